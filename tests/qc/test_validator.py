@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from rxneval import Structure, read_xyz, validate_guess
+from rxneval import Structure, parse_reaction, read_xyz, validate_guess
 from rxneval.chem.structure import HARTREE_KCAL_MOL
+from rxneval.qc.endpoints import EndpointMatch
 from rxneval.qc.protocol import PROTOCOLS
 from rxneval.qc.validator import Validation
 from rxneval.qc.xtb import XtbSurface
@@ -42,6 +43,27 @@ def test_known_saddles_pass(validate, name, reaction, energy, wavenumber):
     assert (verdict.passed, verdict.stage) == (True, None)
     assert verdict.energy_hartree == pytest.approx(energy, abs=1e-5)
     assert verdict.imaginary_cm1 == pytest.approx([wavenumber], abs=10)
+    energies, top = [f.energy_hartree for f in verdict.trace.path], verdict.trace.saddle_index
+    assert max(np.diff(energies[top:]).max(), np.diff(energies[top::-1]).max()) < 0
+
+
+@pytest.mark.parametrize(
+    ("name", "reaction", "energy"),
+    [
+        ("loose_complex", "CF.[Cl]>>[CH3].FCl", -12.782435),
+        ("hydroboration", "CC=C.B>>CCCB", -12.194850),
+        ("ammonia_borane", "N.B>>NB.[H][H]", -7.1327),
+        ("ammonia_hydroxyl", "N.[OH]>>[NH2].O", -8.8892),
+    ],
+)
+def test_an_end_may_be_a_loose_or_a_donor_acceptor_complex(validate, name, reaction, energy):
+    verdict = validate(name, reaction)
+    assert verdict.passed
+    assert verdict.energy_hartree == pytest.approx(energy, abs=1e-4)
+    ends = tuple(end.structure for end in verdict.trace.ends)
+    reactant = reaction.partition(">")[0]
+    for product in [reactant, *(["CC(B)C"] if name == "hydroboration" else [])]:
+        assert not EndpointMatch(parse_reaction(f"{reactant}>>{product}"), ends).passed
 
 
 def test_the_path_runs_from_the_reactant_whichever_way_it_is_written(validate):
@@ -76,7 +98,8 @@ def test_linear_water_has_two_imaginary_bends(validate):
 def test_another_reaction_of_the_same_atoms_fails_and_shows_what_was_found(validate):
     verdict = validate("carbene", "C=O>>[H][H].[C-]#[O+]")
     assert (verdict.stage, verdict.endpoints) == ("endpoint_matching", ("C=O", "[CH]O"))
-    assert "lacks H3–H4" in verdict.message
+    assert "one end is the reactant; the other is [CH]O" in verdict.message
+    assert re.search(r"it forms O2–H(\d) and breaks C1–H\1\.$", verdict.message)
 
 
 @pytest.mark.parametrize(

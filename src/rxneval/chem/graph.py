@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,8 @@ class BondGraph:
 
     numbers: tuple[int, ...]
     bonds: frozenset[Bond]
+    # Of the geometry that the bonds were read from, if any.
+    distances_angstrom: Array | None = field(default=None, compare=False, repr=False)
 
     @cached_property
     def neighbours(self) -> tuple[tuple[int, ...], ...]:
@@ -43,7 +45,7 @@ class BondGraph:
         return matrix
 
     def without(self, bonds: Iterable[Bond]) -> "BondGraph":
-        return BondGraph(self.numbers, self.bonds.difference(bonds))
+        return replace(self, bonds=self.bonds.difference(bonds))
 
     def fragment_of(self, atom: int) -> set[int]:
         """Return the atoms connected to `atom`, itself included."""
@@ -72,9 +74,10 @@ def bond_limits_angstrom(numbers: tuple[int, ...], factor: float = BOND_FACTOR) 
 
 
 def graph_of_structure(structure: Structure, factor: float = BOND_FACTOR) -> BondGraph:
-    bonded = structure.distances_angstrom() < bond_limits_angstrom(structure.numbers, factor)
+    distances = structure.distances_angstrom()
+    bonded = distances < bond_limits_angstrom(structure.numbers, factor)
     pairs = np.argwhere(np.triu(bonded, k=1)).tolist()
-    return BondGraph(structure.numbers, frozenset((first, second) for first, second in pairs))
+    return BondGraph(structure.numbers, frozenset((a, b) for a, b in pairs), distances)
 
 
 def graph_of_molecule(molecule: Chem.Mol) -> BondGraph:

@@ -1,5 +1,6 @@
 """One side of a saddle: the IRC, then the optimisation of its end."""
 
+from collections import deque
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal
@@ -17,6 +18,8 @@ from rxneval.qc.verdict import Frame, Stage
 from rxneval.qc.walker import Walker
 
 _STEADY_STEPS = 20
+# An end that is still on its way down gets this many times the usual steps.
+_PATIENCE = 4
 _INTEGRATORS = {"corrected": corrected_descent, "quadratic": quadratic_descent}
 
 
@@ -45,16 +48,20 @@ def follow_branch(walker: Walker, direction: Array, settings: BranchSettings) ->
     branch, surface = Branch(), walker.surface
     stage: Stage = "irc"
     try:
+        top_hartree = walker.point.energy_hartree
         walker.move_to(leave_saddle(walker, direction, settings.irc_accuracy), bofill_update)
         points = [walker.point]
         steps = _INTEGRATORS[settings.integrator](walker, settings.irc_accuracy)
         points += islice(steps, settings.max_irc_steps)
-        branch.path = [frame_of(surface.numbers, point) for point in points]
+        branch.path = [
+            frame_of(surface.numbers, point)
+            for point in points
+            if point.energy_hartree < top_hartree
+        ]
         branch.gradient_calls[stage] = surface.gradient_calls
         stage = "endpoint_optimization"
-        walker = Walker(surface, points[-1])
-        if _optimise_end(walker, settings):
-            branch.end = frame_of(surface.numbers, walker.point)
+        if end := _optimise_end(Walker(surface, points[-1]), settings):
+            branch.end = frame_of(surface.numbers, end)
         else:
             branch.failure = stage, "An endpoint was still changing when its steps ran out."
     except SurfaceError as error:
@@ -63,18 +70,26 @@ def follow_branch(walker: Walker, direction: Array, settings: BranchSettings) ->
     return branch
 
 
-def _optimise_end(walker: Walker, settings: BranchSettings) -> bool:
-    """Minimise, and say whether the bond graph is final."""
-    max_steps = max(3 * len(walker.surface.numbers), 50)
-    graphs: list[BondGraph] = []
-    for step, _ in enumerate(
-        descend(walker, settings.endpoint_convergence, settings.endpoint_accuracy), 1
-    ):
-        if step > max_steps - _STEADY_STEPS:
-            graphs.append(
-                graph_of_structure(frame_of(walker.surface.numbers, walker.point).structure)
-            )
-        if step == max_steps:
-            # A loose complex can drift for hundreds of steps with no change in its bonds.
-            return len(set(graphs)) == 1 and is_flat(walker.point)
-    return True
+def _optimise_end(walker: Walker, settings: BranchSettings) -> Point | None:
+    """Return the minimum, or the lowest point found once its bonds have settled.
+
+    A loose complex can drift for hundreds of steps with no change in its bonds, and the SCF of
+    its fragments can jump between states or fail.
+    """
+    numbers, lowest = walker.surface.numbers, walker.point
+    usual_steps = max(3 * len(numbers), 50)
+    graphs: deque[BondGraph] = deque(maxlen=_STEADY_STEPS)
+    steps = descend(walker, settings.endpoint_convergence, settings.endpoint_accuracy)
+    try:
+        for step, _ in enumerate(steps, 1):
+            lowest = min(lowest, walker.point, key=lambda point: point.energy_hartree)
+            if step > usual_steps - _STEADY_STEPS:
+                graphs.append(graph_of_structure(frame_of(numbers, lowest).structure))
+            is_settled = step >= usual_steps and len(set(graphs)) == 1
+            if (is_settled and is_flat(lowest)) or step == _PATIENCE * usual_steps:
+                return lowest if is_settled else None
+    except SurfaceError:
+        if is_flat(lowest):
+            return lowest
+        raise
+    return walker.point

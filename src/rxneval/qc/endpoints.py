@@ -2,7 +2,7 @@
 
 from rxneval.chem.graph import BondGraph, graph_of_structure
 from rxneval.chem.lewis import smiles_of_structure
-from rxneval.chem.matching import ReactionMatcher
+from rxneval.chem.matching import ReactionMatcher, describe_bonds
 from rxneval.chem.reaction import Reaction, parse_smiles
 from rxneval.chem.stereo import fits_stereochemistry
 from rxneval.chem.structure import Structure
@@ -24,8 +24,8 @@ class EndpointMatch:
         self.passed = self._joined
         if self._joined and stereochemistry:
             if backward == forward:  # an identity reaction, whose sides only stereo tells apart
-                self.reversed = not _has_stereochemistry(reaction, ends)
-            self.passed = _has_stereochemistry(reaction, ends[::-1] if self.reversed else ends)
+                self.reversed = not self._has_stereochemistry(ends)
+            self.passed = self._has_stereochemistry(ends[::-1] if self.reversed else ends)
         self._graphs = (second, first) if self.reversed else (first, second)
         self._ends = ends[::-1] if self.reversed else ends
 
@@ -45,33 +45,63 @@ class EndpointMatch:
                 )
         return tuple(names)
 
-    def explain(self) -> str:
+    def explain(self, numbered_sides: tuple[BondGraph, BondGraph] | None = None) -> str:
+        """Say what the path does, in the atom numbers of its ends.
+
+        SMILES do not say which atoms should react. So a bond is called missing only against
+        `numbered_sides`: the reactant and the product in those same numbers.
+        """
         if self.passed:
             return "The IRC joins the reactant and the product."
         if self._joined:
             return "The IRC joins other stereoisomers of the reactant and the product."
-        start, end = self._graphs
-        if self._matcher.significant(start) == self._matcher.significant(end):
-            return f"No bond changes along the IRC: each end {self._identify(start, False)}."
+        start, end = (self._matcher.significant(graph) for graph in self._graphs)
+        first, second = self._identify(numbered_sides)
+        if start == end:
+            return f"No bond changes along the IRC: each end {first}."
+        change = describe_bonds(
+            start, forms=end.bonds - start.bonds, breaks=start.bonds - end.bonds
+        )
         return (
-            f"The IRC joins other molecules: one end {self._identify(start, False)}; "
-            f"the other {self._identify(end, True)}."
+            f"The IRC joins other molecules: one end {first}; the other {second}. "
+            f"From the first to the second, it {change}."
         )
 
     def _sides(self, graph: BondGraph) -> list[str]:
         tests = ("reactant", self._matcher.is_reactant), ("product", self._matcher.is_product)
         return [side for side, matches in tests if matches(graph)]
 
-    def _identify(self, graph: BondGraph, as_product: bool) -> str:
-        if sides := self._sides(graph):
-            return f"is the {sides[0]}"
-        difference = self._matcher.describe_difference(graph, as_product)
-        return f"{difference}, unlike the {'product' if as_product else 'reactant'}"
+    def _identify(self, numbered_sides: tuple[BondGraph, BondGraph] | None) -> list[str]:
+        if numbered_sides is None:
+            others = [f"is {smiles}" for smiles in self.smiles()]
+        else:
+            others = self._differences(numbered_sides)
+        return [
+            f"is the {sides[0]}" if (sides := self._sides(graph)) else other
+            for graph, other in zip(self._graphs, others, strict=True)
+        ]
 
+    def _differences(self, numbered_sides: tuple[BondGraph, BondGraph]) -> list[str]:
+        ends = [self._matcher.significant(graph) for graph in self._graphs]
+        sides = list(zip(("reactant", "product"), numbered_sides, strict=True))
+        if ends[0] == ends[1]:
+            sides = [min(sides, key=lambda side: len(side[1].bonds ^ ends[0].bonds))] * 2
+        elif not any(map(self._sides, self._graphs)):
+            sides = min(
+                (sides, sides[::-1]),
+                key=lambda order: sum(len(order[i][1].bonds ^ ends[i].bonds) for i in (0, 1)),
+            )
+        return [
+            describe_bonds(end, has=end.bonds - side.bonds, lacks=side.bonds - end.bonds)
+            + f", unlike the {name}"
+            for end, (name, side) in zip(ends, sides, strict=True)
+        ]
 
-def _has_stereochemistry(reaction: Reaction, ends: tuple[Structure, Structure]) -> bool:
-    sides = reaction.reactant_smiles, reaction.product_smiles
-    return all(
-        fits_stereochemistry(parse_smiles(side), end, graph_of_structure(end))
-        for side, end in zip(sides, ends, strict=True)
-    )
+    def _has_stereochemistry(self, ends: tuple[Structure, Structure]) -> bool:
+        sides = self._reaction.reactant_smiles, self._reaction.product_smiles
+        return all(
+            fits_stereochemistry(
+                parse_smiles(side), end, self._matcher.covalent(graph_of_structure(end))
+            )
+            for side, end in zip(sides, ends, strict=True)
+        )

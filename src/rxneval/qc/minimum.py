@@ -6,6 +6,7 @@ import numpy as np
 
 from rxneval.qc.convergence import Convergence
 from rxneval.qc.steps import restricted_step
+from rxneval.qc.surface import SurfaceError
 from rxneval.qc.updates import bfgs_update
 from rxneval.qc.walker import Walker
 
@@ -30,10 +31,18 @@ def descend(walker: Walker, convergence: Convergence, accuracy: float) -> Iterat
         if np.isfinite(energy_change) and convergence.is_met(walker, step, energy_change):
             return
         predicted = walker.predicted_change_hartree(step)
-        point = walker.try_step(step, accuracy)
-        change = point.energy_hartree - walker.point.energy_hartree
         length = float(step @ step) ** 0.5
-        if change > _ENERGY_NOISE_HARTREE and length > 1.01 * _MIN_RADIUS_AU:
+        can_shorten = length > 1.01 * _MIN_RADIUS_AU
+        try:
+            point = walker.try_step(step, accuracy)
+        except SurfaceError:
+            if not can_shorten:
+                raise
+            radius = max(length / 4, _MIN_RADIUS_AU)
+            yield
+            continue
+        change = point.energy_hartree - walker.point.energy_hartree
+        if change > _ENERGY_NOISE_HARTREE and can_shorten:
             # A step uphill might cross a low barrier, so it is only learned from.
             here = walker.point
             walker.move_to(point, bfgs_update)

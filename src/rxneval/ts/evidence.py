@@ -6,9 +6,11 @@ from pydantic import BaseModel
 from rxneval.chem.changes import BondChanges, changes_between_graphs
 from rxneval.chem.contacts import MAX_DESCRIBED, Contact, short_contacts
 from rxneval.chem.graph import Bond, BondGraph, bond, graph_of_structure
+from rxneval.chem.matching import ReactionMatcher
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Array, Structure
 from rxneval.chem.xyz import parse_xyz
-from rxneval.qc.verdict import Trace
+from rxneval.qc.endpoints import EndpointMatch
+from rxneval.qc.verdict import Trace, Verdict
 from rxneval.ts.corpus import Task
 
 _PROFILE_POINTS_PER_SIDE = 5
@@ -58,6 +60,21 @@ def gather_evidence(task: Task, guess: Structure, trace: Trace) -> Evidence:
             changes_between_graphs(graph, graph_of_structure(end.structure)) for end in trace.ends
         ),
     )
+
+
+def in_task_terms(task: Task, verdict: Verdict) -> Verdict:
+    """Word a mismatch against the bonds that the task names, which the validator does not know."""
+    if verdict.stage != "endpoint_matching":
+        return verdict
+    first, second = (end.structure for end in verdict.trace.ends)
+    match = EndpointMatch(task.target, (first, second))
+    if match.passed:  # the bonds are right, so the message is about something else
+        return verdict
+    before = graph_of_structure(parse_xyz(task.reactant_xyz))
+    bonds = (before.bonds - task.changes.broken_bonds) | task.changes.formed_bonds
+    significant = ReactionMatcher(task.target).significant
+    sides = significant(before), significant(BondGraph(before.numbers, bonds))
+    return verdict.model_copy(update={"message": match.explain(sides)})
 
 
 def _key_distances(

@@ -1,0 +1,83 @@
+"""Does every reference TS pass for its reaction, and none for another of its formula?
+
+Each reference is validated once, and its ends are stored. A second call goes on from there, and
+matches the stored ends again. Delete the file after a change to the saddle search or the IRC.
+"""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from rxneval import parse_xyz, validate_guess
+from rxneval.chem.elements import formula
+from rxneval.chem.structure import HARTREE_KCAL_MOL
+from rxneval.chem.xyz import format_xyz
+from rxneval.qc.endpoints import EndpointMatch
+from rxneval.ts.corpus import CorpusEntry, load_set
+
+
+def validated(entry: CorpusEntry, protocol: str) -> dict:
+    verdict = validate_guess(parse_xyz(entry.reference.ts_xyz), entry.task.target, protocol)
+    energies, top = (
+        [frame.energy_hartree for frame in verdict.trace.path],
+        verdict.trace.saddle_index,
+    )
+    rises = [*np.diff(energies[top:]), *np.diff(energies[top::-1])]
+    return {
+        "id": entry.id,
+        "message": verdict.message,
+        "climb_kcal_mol": max([0, *rises]) * HARTREE_KCAL_MOL,
+        "gradient_calls": verdict.gradient_calls,
+        "ends": [format_xyz(end.structure) for end in verdict.trace.ends],
+    }
+
+
+def stored_rows(entries: list[CorpusEntry], protocol: str, path: Path) -> dict[str, dict]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    text = path.read_text(encoding="utf-8") if path.exists() else ""
+    whole_lines = text[: text.rfind("\n") + 1]
+    rows = {row["id"]: row for row in map(json.loads, whole_lines.splitlines())}
+    with path.open("a", encoding="utf-8", buffering=1) as file:
+        file.truncate(len(whole_lines))
+        for entry in sorted(entries, key=lambda entry: entry.atoms):
+            if entry.id not in rows:
+                rows[entry.id] = validated(entry, protocol)
+                file.write(json.dumps(rows[entry.id]) + "\n")
+    return rows
+
+
+def main(name: str = "extended", protocol: str = "paper", folder: Path = Path("runs")) -> None:
+    entries = load_set(name)
+    path = folder / f"reference_matching-{Path(name).stem}-{protocol}.jsonl"
+    rows = stored_rows(entries, protocol, path)
+    isomers = defaultdict(list)
+    for entry in entries:
+        isomers[formula(entry.task.target.reactant_graph.numbers)].append(entry)
+    failed, crossed, tried = [], [], 0
+    for group in isomers.values():
+        for entry in group:
+            ends = tuple(map(parse_xyz, rows[entry.id]["ends"]))
+            if not ends:
+                failed.append(f"{entry.id}: {rows[entry.id]['message']}")
+                continue
+            for other in group:
+                match = EndpointMatch(other.task.target, ends)
+                tried += other is not entry
+                if other is entry and not match.passed:
+                    failed.append(f"{entry.id}: {match.explain()}")
+                elif other is not entry and match.passed:
+                    crossed.append(f"{entry.id} passes for {other.id}.")
+    climbing = [f"{key} climbs." for key, row in rows.items() if row["climb_kcal_mol"] > 0]
+    print(f"{len(entries) - len(failed)} of {len(entries)} references pass with {protocol}.")
+    print(f"{len(crossed)} of {tried} matches against another reaction of the same formula pass.")
+    print(f"{len(climbing)} IRCs climb.")
+    for fault in (faults := [*failed, *crossed, *climbing]):
+        print(f"- {fault}")
+    raise typer.Exit(bool(faults))
+
+
+if __name__ == "__main__":
+    typer.run(main)
