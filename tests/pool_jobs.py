@@ -22,6 +22,20 @@ def wait_for(path):
         time.sleep(0.01)
 
 
+def _refuse():
+    raise RuntimeError("The wavefunction is corrupt.")
+
+
+class Unloadable:
+    def __reduce__(self):
+        return _refuse, ()
+
+
+class SlowToLoad:
+    def __reduce__(self):
+        return time.sleep, (600,)
+
+
 def thread_counts():
     import tblite.interface  # noqa: F401
     from threadpoolctl import threadpool_info

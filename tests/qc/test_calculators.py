@@ -3,9 +3,10 @@ from pathlib import Path
 
 import calculators
 import pytest
+from ase.calculators.calculator import CalculationFailed, SCFError
 from ase.calculators.emt import EMT
 
-from rxneval import InputError, find_ts, read_xyz, validate_guess
+from rxneval import InputError, UnfinishedError, find_ts, read_xyz, validate_guess
 from rxneval.runs.folder import read_records
 from rxneval.ts.records import TsRecord
 
@@ -53,3 +54,25 @@ def test_a_run_on_another_engine_is_labelled_and_not_compared(rxneval, data, tmp
 def test_an_engine_that_would_compute_something_else_is_refused(data, engine, cause):
     with pytest.raises(InputError, match=cause):
         validate_guess(read_xyz(data / "hcn.xyz"), "C#[N+]>>[C]#[NH+]", engine=engine)
+
+
+def failing_with(error):
+    class Failing(EMT):
+        def calculate(self, atoms, *arguments):
+            if len(atoms) > 2:  # it works on a small trial, as when memory is short
+                raise error
+            super().calculate(atoms, *arguments)
+
+    return Failing()
+
+
+@pytest.mark.parametrize("error", [SCFError(), CalculationFailed("SCF not converged in 9 cycles")])
+def test_a_failure_of_the_chemistry_fails_the_guess(data, error):
+    verdict = validate_guess(read_xyz(data / "hcn.xyz"), HCN, engine=failing_with(error))
+    assert verdict.stage == "ts_optimization"
+
+
+@pytest.mark.parametrize("error", [CalculationFailed("exit code 137"), MemoryError()])
+def test_any_other_failure_is_no_verdict(data, error):
+    with pytest.raises(UnfinishedError):
+        validate_guess(read_xyz(data / "hcn.xyz"), HCN, engine=failing_with(error))

@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -40,6 +41,15 @@ def test_nearby_gradients_depend_on_neither_their_order_nor_the_process(data):
         assert np.array_equal(
             surface.gradients_near(nearby, 1.0), copied.gradients_near(nearby[::-1], 1.0)[::-1]
         )
+
+
+def test_a_wavefunction_pickled_on_many_threads_at_once_is_whole(data):
+    structure = read_xyz(data / "vinoxy.xyz")
+    surface = XtbSurface(structure, 0, 2)
+    energy, _ = surface(structure.coordinates_bohr)
+    with ThreadPoolExecutor(8) as threads:
+        copies = list(threads.map(lambda each: pickle.loads(pickle.dumps(each)), [surface] * 100))
+    assert [each(structure.coordinates_bohr)[0] for each in copies] == pytest.approx([energy] * 100)
 
 
 def test_an_element_without_parameters_is_refused():

@@ -1,13 +1,14 @@
 import re
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rxneval.errors import InputError
-from rxneval.runs.folder import file_name, open_run, read_info, read_records
+from rxneval.runs.folder import file_name, open_run, preview_run, read_info, read_records
 from rxneval.runs.progress import printable
-from rxneval.runs.records import Item, Record, RunInfo, Usage
+from rxneval.runs.records import Invocation, Item, Record, RunInfo, Usage
 
 
 def info(ids="ab", **changes):
@@ -75,6 +76,37 @@ def test_a_change_that_would_move_a_score_is_refused(tmp_path, other, cause):
     with pytest.raises(InputError, match=cause):
         write(tmp_path, other)
     assert read_info(tmp_path) == info()
+
+
+def test_a_setting_that_is_newer_than_a_folder_had_its_default(tmp_path):
+    write(tmp_path, info())
+    with pytest.raises(InputError, match='style is "plain" there'):
+        preview_run(tmp_path, info(settings={"seed": 0, "style": "x"}), Record, {"style": "plain"})
+    preview_run(tmp_path, info(settings={"seed": 0, "style": "plain"}), Record, {"style": "plain"})
+
+
+def test_the_output_limit_may_rise_and_never_fall(tmp_path):
+    for limit in (100, 200):
+        write(tmp_path, info(settings={"max_output_tokens": limit}))
+    with pytest.raises(InputError, match="max_output_tokens is 200 there and 150 now"):
+        write(tmp_path, info(settings={"max_output_tokens": 150}))
+
+
+@pytest.mark.parametrize(
+    ("task", "package", "is_refused"),
+    [
+        ("ts", "tblite", True),
+        ("ts", "rdkit", True),
+        ("fdqa", "pypdfium2", True),
+        ("ts", "pillow", False),
+        ("sfqa", "tblite", False),
+    ],
+)
+def test_another_library_is_refused_where_it_can_move_a_score(tmp_path, task, package, is_refused):
+    earlier = Invocation(platform="", packages={package: "0.0.1"}, options={})
+    write(tmp_path, info(task=task, invocations=[earlier]))
+    with pytest.raises(InputError, match=f"{package}==0.0.1") if is_refused else nullcontext():
+        write(tmp_path, info(task=task))
 
 
 def test_a_run_grows_and_never_shrinks(tmp_path):

@@ -3,13 +3,15 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import pool_jobs
 import pytest
 
 from rxneval.runs.failures import NotScoredError, result_of
-from rxneval.runs.pool import JobCrashedError, WorkerLostError, WorkerPool, usable_cores
+from rxneval.runs.pool import WorkerPool, usable_cores
+from rxneval.runs.worker import WorkerLostError
 
 
 @pytest.fixture(scope="module")
@@ -30,15 +32,46 @@ def test_a_bug_in_a_job_leaves_its_evaluation_not_scored(pool):
         asyncio.run(result_of(pool.submit(divmod, 1, 0)))
 
 
-def test_a_repeated_crash_fails_only_its_own_job(pool, tmp_path):
+def test_a_repeated_crash_loses_only_its_own_job(pool, tmp_path):
     crash = pool.submit(pool_jobs.die, signal.SIGSEGV)
     fluke = pool.submit(pool_jobs.crash_once, tmp_path / "crashed")
-    assert isinstance(crash.exception(), JobCrashedError)
+    assert isinstance(crash.exception(), WorkerLostError)
     assert fluke.result() == "recovered"
 
 
-def test_a_killed_worker_is_lost_and_not_the_jobs_fault(pool):
-    assert isinstance(pool.submit(pool_jobs.die, signal.SIGKILL).exception(), WorkerLostError)
+@pytest.mark.parametrize("death", [(pool_jobs.die, signal.SIGKILL), (os._exit, 1), (sys.exit, 0)])
+def test_a_dead_worker_is_never_the_jobs_fault(pool, death):
+    assert isinstance(pool.submit(*death).exception(), WorkerLostError)
+
+
+def test_a_job_or_an_answer_that_cannot_be_delivered_fails_at_once(pool):
+    assert "cannot pickle" in str(pool.submit(id, threading.Lock()).exception(0))
+    assert "corrupt" in str(pool.submit(id, pool_jobs.Unloadable()).exception(60))
+    assert "corrupt" in str(pool.submit(pool_jobs.Unloadable).exception(60))
+    assert "cannot pickle" in str(pool.submit(threading.Lock).exception(60))
+
+
+def test_the_watchdog_covers_the_loading_of_a_job():
+    with WorkerPool(1, watchdog_seconds=0.5) as pool:
+        assert isinstance(pool.submit(id, pool_jobs.SlowToLoad()).exception(60), WorkerLostError)
+
+
+def test_cancelling_a_running_job_ends_it_and_what_it_started(pool, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    job = pool.submit(subprocess.run, ["sh", "-c", 'exec sleep 600 > "$0"', pipe])
+    with pipe.open() as held:  # it opens when the program runs, and ends when that does
+        assert job.cancel()
+        assert held.read() == ""
+    assert pool.submit(abs, -2).result() == 2
+
+
+def test_a_script_needs_no_main_guard(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "from rxneval.runs.pool import WorkerPool\n"
+        "def double(x): return 2 * x\n"
+        "with WorkerPool(1) as pool: print(pool.submit(double, 21).result())\n"
+    )
+    assert subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True) == "42\n"
 
 
 def test_a_worker_killed_while_idle_costs_nothing(pool):

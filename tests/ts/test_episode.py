@@ -9,7 +9,9 @@ from rxneval.chem.structure import Structure
 from rxneval.chem.xyz import parse_xyz
 from rxneval.errors import InputError
 from rxneval.qc.verdict import Frame, Trace, Verdict
-from rxneval.runs.pool import WorkerLostError, WorkerPool
+from rxneval.runs.failures import NotScoredError
+from rxneval.runs.pool import WorkerPool
+from rxneval.runs.worker import WorkerLostError
 from rxneval.ts.corpus import load_set, read_corpus
 from rxneval.ts.episode import Episode, EpisodeState
 from rxneval.ts.records import Guess, Judgement, Round, terminal_stage
@@ -54,7 +56,7 @@ def test_there_is_no_seventh_guess_and_no_fourth_round(episode_on):
         episode.submit("h", "late", [])
 
 
-def test_a_crash_fails_one_guess_and_a_lost_worker_only_delays_one(episode_on):
+def test_a_crashed_or_killed_worker_only_delays_a_guess(episode_on):
     with FaultyPool(signal.SIGSEGV, signal.SIGKILL) as pool:
         episode = episode_on(pool)
         guesses = [episode.submit("h", "middle", CLASH) for _ in range(3)]
@@ -63,8 +65,22 @@ def test_a_crash_fails_one_guess_and_a_lost_worker_only_delays_one(episode_on):
         assert not episode.judged_rounds
         asyncio.run(episode.judge_round())
     stages = sorted(guess.judgement.verdict.stage for guess in guesses)
-    assert stages == ["guess_preparation", "guess_preparation", "ts_optimization"]
-    assert (pool.jobs, len(episode.judged_rounds)) == (4, 1)
+    assert stages == ["guess_preparation"] * 3
+    assert (pool.jobs, len(episode.judged_rounds)) == (5, 1)
+
+
+def test_a_pass_decides_a_round_whatever_becomes_of_the_other_guesses(data):
+    async def judge(_, guess):
+        if guess.number == 1:
+            raise NotScoredError("internal_error", "A bug.")
+        return Judgement(verdict=Verdict(passed=True, stage=None, message=""))
+
+    task = read_corpus(data / "two_reactions.jsonl")[0].task
+    episode = Episode(EpisodeState(task=task), judge, save=lambda: None)
+    episode.submit("h", "early", [])
+    episode.submit("h", "late", [])
+    assert asyncio.run(episode.judge_round()).passed
+    assert episode.is_over
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
@@ -138,3 +139,19 @@ def test_bad_options_are_named_before_serving(rxneval, tmp_path, arguments, caus
     done = rxneval("mcp", *arguments, cwd=tmp_path)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
+
+
+def test_a_cancelled_calculation_ends(connect, data, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    (program := tmp_path / "orca").write_text(f"#!/bin/sh\nexec sleep 600 > '{pipe}'\n")
+    program.chmod(0o755)
+    given = {"xyz": (data / "hcn.xyz").read_text(), "reaction": "C#N>>[C-]#[NH+]"}
+
+    async def play():
+        async with connect("--engine", f"orca:{program}") as client:
+            calculation = asyncio.create_task(client.call_tool("validate", given))
+            with await asyncio.to_thread(pipe.open) as held:  # for as long as the program runs
+                calculation.cancel()
+                assert await asyncio.wait_for(asyncio.to_thread(held.read), 60) == ""
+
+    asyncio.run(play())

@@ -14,19 +14,18 @@ from typing import Any
 
 import numpy as np
 from ase import units
-from ase.calculators.calculator import CalculationFailed, CalculatorSetupError
+from ase.calculators.calculator import CalculationFailed, CalculatorSetupError, SCFError
 
 from rxneval.chem.interop import to_ase
 from rxneval.chem.reaction import fitting_multiplicity
 from rxneval.chem.structure import BOHR_ANGSTROM, Array, Structure
 from rxneval.errors import UnfinishedError
-from rxneval.qc.surface import Surface, SurfaceError, UnsupportedError
+from rxneval.qc.surface import Surface, SurfaceError, UnsupportedError, engine_error
 
 State = tuple[int, int]  # charge and multiplicity
 
 _STATE_NAMES = "charge", "multiplicity"
 _SAME_ENERGY_HARTREE = 1e-6
-_HYDROGEN = Structure((1, 1), np.array([[0, 0, 0], [0, 0, 0.74]]))
 _ONE_AT_A_TIME = threading.RLock()  # a calculator holds the state of its last call
 
 
@@ -71,11 +70,10 @@ class Source:
         """Return the energy in Eh and the gradient in Eh/bohr. Errors are sorted by their cause."""
         try:
             return self._calculate(structure, state)
-        except (CalculationFailed, subprocess.CalledProcessError) as error:
-            # A program that is missing fails in the same way as an SCF.
-            if self._fails_on_hydrogen():
-                raise UnfinishedError(f"{self.name} fails even on H2: {_brief(error)}") from error
+        except SCFError as error:
             raise SurfaceError(f"{self.name} failed: {_brief(error)}") from error
+        except (CalculationFailed, subprocess.CalledProcessError) as error:
+            raise engine_error(self.name, f"{error} {error.__cause__ or ''}") from error
         except (NotImplementedError, CalculatorSetupError) as error:
             raise UnsupportedError(f"{self.name} cannot do this: {_brief(error)}") from error
         except (SurfaceError, UnsupportedError):
@@ -134,16 +132,6 @@ class Source:
             raise UnsupportedError(
                 f"{self.name} ignores the {name} of the atoms. Give a factory that takes `{name}`."
             )
-
-    def _fails_on_hydrogen(self) -> bool:
-        try:
-            self._told((0, 1))
-            self._calculate(_HYDROGEN, (0, 1))
-        except UnsupportedError:  # it is fixed to another state, so there is no telling
-            return False
-        except Exception:
-            return True
-        return False
 
 
 class AseSurface(Surface):

@@ -8,6 +8,10 @@ from rxneval.qc.convergence import LOOSE
 from rxneval.qc.hessian import Differences
 from rxneval.qc.saddle import SaddleSettings
 
+# Raise this when a verdict can change, or what the screen or the finder makes of it. It is part of
+# the exam's version, and of the name of every cached result.
+VALIDATOR_VERSION = 2
+
 
 class Protocol(BaseModel, frozen=True, extra="forbid"):
     """The defaults are the paper's settings."""

@@ -1,11 +1,19 @@
 """The one thing that the optimisers know about an engine."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rxneval.chem.structure import Array
-from rxneval.errors import InputError, RxnevalError
+from rxneval.errors import InputError, RxnevalError, UnfinishedError
+
+# How engines say that the chemistry failed at a geometry.
+_GEOMETRY_FAILURE = re.compile(
+    r"not converge|convergence fail|fail\w* to converge|too close|"
+    r"failed to solve eigenvalue problem|mixing failed",
+    re.IGNORECASE,
+)
 
 
 class SurfaceError(RxnevalError):
@@ -14,6 +22,12 @@ class SurfaceError(RxnevalError):
 
 class UnsupportedError(InputError):
     """The engine, as it is set up, has no answer at any geometry. That says nothing of a guess."""
+
+
+def engine_error(engine: str, words: str) -> RxnevalError:
+    """Return the error for an engine's own words. Only a known failure counts against a guess."""
+    kind = SurfaceError if _GEOMETRY_FAILURE.search(words) else UnfinishedError
+    return kind(f"{engine} failed: {' '.join(words.split())[:300].rstrip('.: ')}")
 
 
 @dataclass(frozen=True)

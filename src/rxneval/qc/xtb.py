@@ -1,6 +1,7 @@
 """GFN2-xTB, from tblite."""
 
 import tempfile
+import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,13 +11,14 @@ from tblite.interface import Calculator, Result
 
 from rxneval.chem.elements import SYMBOLS
 from rxneval.chem.structure import Array, Structure
-from rxneval.errors import InputError
-from rxneval.qc.surface import Surface, SurfaceError
+from rxneval.qc.surface import Surface, SurfaceError, UnsupportedError, engine_error
 
 HEAVIEST_ELEMENT = 86
 
 _BOLTZMANN_HARTREE_KELVIN = 3.166808578545117e-06
 _TEMPERATURE_KELVIN = 300
+# tblite's Fortran input and output is not thread-safe, and an executor may pickle on any thread.
+_ONE_FILE_AT_A_TIME = threading.Lock()
 
 
 class _Scf(NamedTuple):
@@ -43,7 +45,9 @@ class XtbSurface(Surface):
     ) -> None:
         super().__init__(structure.numbers)
         if (heaviest := max(structure.numbers)) > HEAVIEST_ELEMENT:
-            raise InputError(f"GFN2-xTB covers the elements up to Rn, and not {SYMBOLS[heaviest]}.")
+            raise UnsupportedError(
+                f"GFN2-xTB covers the elements up to Rn, and not {SYMBOLS[heaviest]}."
+            )
         self._charge, self._unpaired, self._solvent = charge, multiplicity - 1, solvent
         self._calculator: Calculator | None = None
         self._wavefunction: Result | None = None
@@ -55,15 +59,16 @@ class XtbSurface(Surface):
                 for scf in recipe:
                     result = start = self._solve(coordinates_bohr, scf, accuracy, start)
             except TBLiteRuntimeError as error:
-                reason = str(error)
                 self._calculator = None  # it may still hold messages from this failure
+                if not isinstance(failure := engine_error("GFN2-xTB", str(error)), SurfaceError):
+                    raise failure from error
                 continue
             energy, gradient = float(result["energy"]), result["gradient"]
             if np.isfinite(energy + gradient.sum()):
                 self._wavefunction = result
                 return energy, gradient
-            reason = "the energy is not a number"
-        raise SurfaceError(f"GFN2-xTB failed: {reason}")
+            failure = SurfaceError("GFN2-xTB failed: the energy is not a number")
+        raise failure
 
     def _solve(
         self, coordinates_bohr: Array, scf: _Scf, accuracy: float, start: Result | None
@@ -97,7 +102,7 @@ class XtbSurface(Surface):
     def __getstate__(self) -> dict[str, Any]:
         saved = None
         if self._wavefunction is not None:
-            with tempfile.TemporaryDirectory() as folder:
+            with _ONE_FILE_AT_A_TIME, tempfile.TemporaryDirectory() as folder:
                 path = Path(folder) / "wavefunction.npz"
                 self._wavefunction.save(str(path))
                 saved = path.read_bytes()
@@ -106,7 +111,7 @@ class XtbSurface(Surface):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         if state["_wavefunction"] is not None:
-            with tempfile.TemporaryDirectory() as folder:
+            with _ONE_FILE_AT_A_TIME, tempfile.TemporaryDirectory() as folder:
                 path = Path(folder) / "wavefunction.npz"
                 path.write_bytes(state["_wavefunction"])
                 self._wavefunction = Result()

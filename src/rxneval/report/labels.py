@@ -31,7 +31,8 @@ def label_runs(infos: Sequence[RunInfo], paths: Sequence[Path]) -> list[Label]:
 
 def controls(info: RunInfo) -> dict[str, JsonValue]:
     """Return the settings that belong to the exam."""
-    own = {key: value for key, value in info.settings.items() if key not in sampling(info)}
+    apart = {*sampling(info), "budget"}  # the exam's version fixes the budget
+    own = {key: value for key, value in info.settings.items() if key not in apart}
     imported = "replies" in info.hashes and "prompts" not in info.hashes
     return own | ({IMPORTED: True} if imported and info.model not in BUILT_IN_MODELS else {})
 

@@ -1,24 +1,18 @@
 """A Dask cluster as a pool of workers. Jobs carry all that they need, so no files are shared."""
 
-import multiprocessing
-import pickle
 import re
 import threading
-from collections.abc import Callable
 from concurrent import futures
-from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
+from concurrent.futures import Future
 from functools import cache, partial
 from importlib.metadata import version
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from rxneval.errors import InputError, UnfinishedError
 from rxneval.extras import require_extra
-from rxneval.runs.pool import Pool, WorkerLostError, WorkerPool
+from rxneval.runs.pool import WATCHDOG_SECONDS, Pool, WorkerPool, deliver
 from rxneval.runs.progress import notify
-
-P = ParamSpec("P")
-T = TypeVar("T")
+from rxneval.runs.worker import Worker, WorkerLostError, pack_error
 
 _ADDRESS = re.compile(r"(\w+://)?[^\s/]+:[0-9]{1,5}/?")
 _CONNECT_SECONDS = 10
@@ -53,25 +47,19 @@ class ClusterPool(Pool):
         self.workers = workers or max(threads, _LEAST_WORKERS)
         self._unfinished: dict[Future[Any], Any] = {}  # Dask drops a job that nothing refers to
 
-    def submit_with_priority(
-        self, priority: float, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
-    ) -> Future[T]:
-        future: Future[T] = Future()
-        job = pickle.dumps(partial(fn, *args, **kwargs))  # Dask would look inside the arguments
+    def _start(self, priority: float, job: bytes, future: Future[Any]) -> None:
         try:
             remote = self._client.submit(
                 rxneval_job, job, _versions(), priority=priority, pure=False
             )
         except Exception as error:
-            future.set_exception(_lost(error))
-            return future
+            raise _lost(error) from error
         self._unfinished[future] = remote
-        future.add_done_callback(self._unfinished.pop)
-        remote.add_done_callback(partial(_deliver, future))
-        return future
+        future.add_done_callback(lambda done: self._unfinished.pop(done).release())
+        remote.add_done_callback(lambda done: deliver(future, partial(_answer_of, done)))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Leave the cluster, which stays up. A job that has started there runs to its end."""
+        """Leave the cluster, which stays up."""
         if wait and not cancel_futures:
             futures.wait(list(self._unfinished))
         for future in list(self._unfinished):
@@ -80,36 +68,33 @@ class ClusterPool(Pool):
 
 
 def rxneval_job(job: bytes, versions: str) -> bytes:
-    """Run on a Dask worker's thread, and return the result and the error, one of them None.
+    """Run on a Dask worker's thread, and return the answer.
 
     The work is done in a process of the thread's own, so a crash or a hang is judged just as it
     is locally, and threads do not wait for each other.
     """
+    from distributed import get_worker
+
+    dask_worker = get_worker()
+    task = dask_worker.state.tasks[dask_worker.get_current_task()]
     try:
         if versions != _versions():
             raise WorkerLostError(f"A Dask worker has {_versions()}, and this machine {versions}.")
-        if not hasattr(_own, "pool"):
-            multiprocessing.current_process().daemon = False  # a daemon may have no children
-            _own.pool = WorkerPool(1)
-        return pickle.dumps((_own.pool.submit(_run, job).result(), None))
+        if not hasattr(_own, "worker"):
+            _own.worker = Worker(WATCHDOG_SECONDS)
+        return _own.worker.run(job, lambda: task.state == "cancelled")
     except Exception as error:
-        return pickle.dumps((None, error))
+        return pack_error(error)
 
 
-def _run(job: bytes) -> object:
-    return pickle.loads(job)()
-
-
-def _deliver(future: Future[Any], remote: Any) -> None:
+def _answer_of(remote: Any) -> bytes:
     try:
-        result, error = pickle.loads(remote.result())
-    except Exception as failure:
-        result, error = None, _lost(failure)
-    with suppress(InvalidStateError):  # it was cancelled
-        future.set_result(result) if error is None else future.set_exception(error)
+        return remote.result()
+    except BaseException as error:
+        raise _lost(error) from error
 
 
-def _lost(error: Exception) -> WorkerLostError:
+def _lost(error: BaseException) -> WorkerLostError:
     cause = " ".join(str(error).split())[:300]
     return WorkerLostError(f"The cluster lost a job: {type(error).__name__}: {cause}")
 

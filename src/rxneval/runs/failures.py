@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from typing import Literal, TypeVar
 
 from rxneval.errors import InputError, UnfinishedError
-from rxneval.runs.pool import JobCrashedError, WorkerLostError
+from rxneval.runs.worker import WorkerLostError
 
 T = TypeVar("T")
 
@@ -41,8 +41,16 @@ class ApiError(NotScoredError):
         self.retry_after_seconds = retry_after_seconds
 
 
+class RequestTooLargeError(ApiError):
+    """A request is over a limit of the provider or the account, and not of the model."""
+
+    def __init__(self, message: str, status_code: int | None) -> None:
+        super().__init__(f"The request is larger than the provider takes: {message}", status_code)
+        self.reason = "does_not_fit"
+
+
 class ContextOverflowError(Exception):
-    """The conversation does not fit. The caller knows whether the model or the task filled it."""
+    """The model's context is full. The caller knows whether the model or the task filled it."""
 
 
 StopReason = Literal["cap", "check", "refused", "outage", "interrupted"]
@@ -60,7 +68,7 @@ def reason_not_scored(error: UnfinishedError) -> str:
     """Return the word that a record stores for this failure."""
     if isinstance(error, NotScoredError):
         return error.reason
-    return "worker_lost" if isinstance(error, WorkerLostError | JobCrashedError) else "unfinished"
+    return "worker_lost" if isinstance(error, WorkerLostError) else "unfinished"
 
 
 async def result_of(job: Future[T]) -> T:

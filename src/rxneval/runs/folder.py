@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
 from rxneval.errors import InputError
 from rxneval.files import read_text, replace_text
@@ -18,6 +18,7 @@ from rxneval.runs.resume import continued
 
 R = TypeVar("R", bound=Record)
 M = TypeVar("M", bound=BaseModel)
+Settings = Mapping[str, JsonValue]
 
 INFO_FILE, RESULTS_FILE = "run.json", "results.jsonl"
 _MAX_JSON_BYTES = 200_000_000
@@ -34,9 +35,11 @@ def read_records(path: Path, record_type: type[R]) -> dict[str, R]:
     return {record.id: record for record in read_entries(path / RESULTS_FILE, record_type)}
 
 
-def preview_run(path: Path, wanted: RunInfo, record_type: type[R]) -> dict[str, R]:
+def preview_run(
+    path: Path, wanted: RunInfo, record_type: type[R], defaults: Settings | None = None
+) -> dict[str, R]:
     """Return the records that `open_run` would find, or refuse as it would. Nothing is written."""
-    _info_to_store(path, wanted)
+    _info_to_store(path, wanted, defaults or {})
     return read_records(path, record_type)
 
 
@@ -93,10 +96,12 @@ class RunFolder(Generic[R]):
 
 
 @contextmanager
-def open_run(path: Path, wanted: RunInfo, record_type: type[R]) -> Iterator[RunFolder[R]]:
+def open_run(
+    path: Path, wanted: RunInfo, record_type: type[R], defaults: Settings | None = None
+) -> Iterator[RunFolder[R]]:
     """Start a run in a folder, or continue the one that it holds. Any other run is refused."""
     with locked(path):
-        folder = RunFolder(path, _info_to_store(path, wanted), record_type)
+        folder = RunFolder(path, _info_to_store(path, wanted, defaults or {}), record_type)
         folder.save_info()
         mend_last_line(path / RESULTS_FILE)
         yield folder
@@ -125,13 +130,13 @@ def file_name(text: str) -> str:
     return f"{readable}-{digest(text)[:10]}".lstrip("-")
 
 
-def _info_to_store(path: Path, wanted: RunInfo) -> RunInfo:
+def _info_to_store(path: Path, wanted: RunInfo, defaults: Settings) -> RunInfo:
     if not (path / INFO_FILE).exists():
         if (path / RESULTS_FILE).exists() or (path / "checkpoints").exists():
             raise InputError(f"{path} has results but no {INFO_FILE}. Choose another --out.")
         return wanted
     stored = read_info(path)
     try:
-        return continued(stored, wanted)
+        return continued(stored, wanted, defaults)
     except InputError as error:
         raise InputError(f"{path} {error}") from error

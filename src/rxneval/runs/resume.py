@@ -2,6 +2,7 @@
 
 import json
 import platform
+from collections.abc import Mapping
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 
@@ -11,20 +12,36 @@ from rxneval.errors import InputError
 from rxneval.runs.records import Invocation, RunInfo
 
 _PACKAGES = ("rxneval", "tblite", "rdkit", "numpy", "scipy", "inspect-ai", "pillow", "pypdfium2")
+# These make what a player sees, or judge it. The others differ only by rounding.
+_MOVE_SCORES = {"ts": ("tblite", "rdkit"), "fdqa": ("pypdfium2",)}
+_LIMIT = "max_output_tokens"
 
 
 def this_invocation(options: dict[str, JsonValue]) -> Invocation:
+    system = f"{platform.system()} {platform.machine()}"
+    return Invocation(platform=system, packages=_installed(), options=options)
+
+
+def _installed() -> dict[str, str]:
     packages = {"python": platform.python_version()}
     for name in _PACKAGES:
         with suppress(PackageNotFoundError):
             packages[name] = version(name)
-    system = f"{platform.system()} {platform.machine()}"
-    return Invocation(platform=system, packages=packages, options=options)
+    return packages
 
 
-def continued(stored: RunInfo, wanted: RunInfo) -> RunInfo:
-    """Return the stored run, grown to include the wanted one. A run never shrinks."""
-    before, after = _identity(stored), _identity(wanted)
+def continued(stored: RunInfo, wanted: RunInfo, defaults: Mapping[str, JsonValue]) -> RunInfo:
+    """Return the stored run, grown to include the wanted one. A run never shrinks.
+
+    A setting that is newer than the folder had its value in `defaults`.
+    """
+    if stored.task == wanted.task and stored.exam_version != wanted.exam_version:
+        raise InputError(
+            f"holds a run of exam version {stored.exam_version}, and this rxneval sets version "
+            f"{wanted.exam_version}. Their scores must not be mixed: choose another --out."
+        )
+    settings = {**defaults, **stored.settings, **_allowed_changes(stored, wanted)}
+    before, after = _identity(stored, settings), _identity(wanted, {**defaults, **wanted.settings})
     differences = [
         f"{name} is {json.dumps(before.get(name))} there and {json.dumps(after.get(name))} now"
         for name in {**before, **after}
@@ -35,11 +52,13 @@ def continued(stored: RunInfo, wanted: RunInfo) -> RunInfo:
             f"holds a different run: {'; '.join(differences)}. "
             "Use its settings to resume it, or choose another --out."
         )
+    _check_packages(stored)
     _check_equal_weights(stored, wanted)
     items = {item.id: item for item in (*stored.items, *wanted.items)}
     new_invocations = tuple(each for each in wanted.invocations if each not in stored.invocations)
     growth = {
         "items": tuple(items.values()),
+        "settings": settings,
         "name": wanted.name or stored.name,
         "tags": wanted.tags or stored.tags,
         "spending": stored.spending | wanted.spending,
@@ -49,10 +68,36 @@ def continued(stored: RunInfo, wanted: RunInfo) -> RunInfo:
     return stored.model_copy(update=growth)
 
 
-def _identity(info: RunInfo) -> dict[str, JsonValue]:
+def _allowed_changes(stored: RunInfo, wanted: RunInfo) -> dict[str, JsonValue]:
+    """Return the settings that may change, since the benchmark does again what they touched."""
+    changes = {"judge": wanted.settings["judge"]} if "judge" in wanted.settings else {}
+    old, new = stored.settings.get(_LIMIT), wanted.settings.get(_LIMIT)
+    if isinstance(new, int) and new > (old if isinstance(old, int) else _limit_sent(stored)):
+        changes[_LIMIT] = new
+    return changes
+
+
+def _limit_sent(info: RunInfo) -> int:
+    """Return the output limit that was sent for want of one from the user, or else 0."""
+    sent = info.invocations[-1].options.get(f"{_LIMIT}_sent") if info.invocations else None
+    limit = sent.get("model") if isinstance(sent, dict) else None
+    return limit if isinstance(limit, int) else 0
+
+
+def _identity(info: RunInfo, settings: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
     hashes = {f"the hash of the {name}": value[:16] for name, value in info.hashes.items()}
-    exam: dict[str, JsonValue] = {"task": info.task, "exam version": info.exam_version}
-    return {**exam, "model": info.model, **info.settings, **hashes}
+    return {"task": info.task, "model": info.model, **settings, **hashes}
+
+
+def _check_packages(stored: RunInfo) -> None:
+    installed = _installed()
+    for name in _MOVE_SCORES.get(stored.task, ()):
+        now = installed.get(name)
+        if others := {each.packages.get(name, now) for each in stored.invocations} - {now}:
+            raise InputError(
+                f"was run with {name} {(used := others.pop())}, and {now} is installed. That can "
+                f"move a score. Install {name}=={used} to resume it, or choose another --out."
+            )
 
 
 def _check_equal_weights(stored: RunInfo, wanted: RunInfo) -> None:

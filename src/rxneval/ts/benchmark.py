@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from pydantic import JsonValue
 
 from rxneval.errors import InputError
-from rxneval.qc.protocol import protocol_named
 from rxneval.runs.cluster import open_pool
 from rxneval.runs.estimate import REPLY_TOKENS, Estimate, Workload
 from rxneval.runs.folder import open_run, preview_run
@@ -56,7 +55,7 @@ def run_benchmark(
     with open_pool(workers, scheduler) as pool:
         info = started(info, reactions, limit, pool, labels, session.transport)
         at_once = 2 * pool.workers + (options.connections if client else 0)
-        with open_run(out, info, TsRecord) as folder:
+        with open_run(out, info, TsRecord, TsSettings().stored()) as folder:
             evaluate = _evaluator(Examiner(entries, settings, folder, pool), model, client)
             if stop := run_evaluations(session, folder, order, evaluate, at_once):
                 pool.shutdown(wait=False)
@@ -74,7 +73,8 @@ def estimate_benchmark(
 ) -> Estimate:
     """Return what `run_benchmark` would still spend."""
     info, entries = _plan(model, reactions, settings, options, limit, repeats)
-    scored = [r for r in preview_run(out, info, TsRecord).values() if r.outcome != "not_scored"]
+    records = preview_run(out, info, TsRecord, TsSettings().stored())
+    scored = [r for r in records.values() if r.outcome != "not_scored"]
     done = {record.id for record in scored}
     left = [_guess(entries[e.item.id].atoms) for e in info.evaluations if e.id not in done]
     pilot = [
@@ -128,7 +128,7 @@ def plan_run(
         exam_version=EXAM_VERSION,
         model=model,
         settings={**settings.stored(), **own_settings},
-        hashes=_hashes(corpus, settings.protocol) | prompts,
+        hashes={"data": _data_hash(corpus)} | prompts,
         repeats=repeats,
         items=tuple(Item(id=e.id, cluster=e.id, groups={"subset": e.subset}) for e in chosen),
     )
@@ -172,11 +172,11 @@ def _evaluator(
     return partial(examiner.evaluate, driver=play)
 
 
-def _hashes(corpus: Sequence[CorpusEntry], protocol: str) -> dict[str, str]:
+def _data_hash(corpus: Sequence[CorpusEntry]) -> str:
     # Only what a record depends on: a corrected citation must not stop a resume.
     lines = (
-        f"{e.id} {e.subset} {e.task.model_dump_json()} {e.reference.ts_energy_hartree!r}"
+        f"{e.id} {e.subset} {e.task.model_dump_json(exclude_defaults=True)} "
+        f"{e.reference.ts_energy_hartree!r}"
         for e in corpus
     )
-    settings = protocol_named(protocol).model_dump_json()
-    return {"data": digest(*sorted(lines)), "protocol": digest(settings)}
+    return digest(*sorted(lines))

@@ -129,7 +129,8 @@ class Episode:
     async def judge_round(self) -> Round:
         """Close the last round and validate all its guesses at once, saving each verdict.
 
-        If a worker is lost, the other verdicts are kept and its error is raised.
+        If a guess gets no verdict, the others' are kept and its error is raised, unless one of
+        them is a pass: no verdict could then change the outcome.
         """
         self.close_round()
         current = self.state.rounds[-1]
@@ -139,9 +140,10 @@ class Episode:
             guess.judgement = await self._judge(current.number, guess)
             self.save()
 
-        waiting = [judge(guess) for guess in current.guesses if guess.judgement is None]
-        for result in await asyncio.gather(*waiting, return_exceptions=True):
-            if result is not None:
-                raise result
+        for _ in range(2):  # after a pass, no resume will come back for a missing verdict
+            waiting = [judge(guess) for guess in current.guesses if guess.judgement is None]
+            for error in filter(None, await asyncio.gather(*waiting, return_exceptions=True)):
+                if not current.passed or isinstance(error, OSError | asyncio.CancelledError):
+                    raise error
         current.judged = True
         return current

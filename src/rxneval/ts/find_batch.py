@@ -19,13 +19,13 @@ from rxneval.finder.energies import Energetics, Energies
 from rxneval.finder.output import RESULT_FILE, write_dft_inputs, write_result
 from rxneval.finder.problem import Problem, cautions
 from rxneval.finder.search import FindResult, solve
+from rxneval.qc.protocol import VALIDATOR_VERSION
 from rxneval.runs.folder import file_name
 from rxneval.ts.reaction_table import Row
 
 SUMMARY_FILE = "summary.csv"
 # Written last, so it shows that the folder is whole and what it answers.
 _REQUEST_FILE = ".request"
-_REQUEST_VERSION = 1
 
 Status = Literal["found", "not_found", "bad_input", "unfinished"]
 
@@ -112,7 +112,7 @@ class Batch:
     def _request(self, problem: Problem) -> str:
         reaction = problem.reaction
         return (
-            f"{_REQUEST_VERSION} {reaction.reactant_smiles}>>{reaction.product_smiles} "
+            f"{VALIDATOR_VERSION} {reaction.reactant_smiles}>>{reaction.product_smiles} "
             f"{reaction.charge} {reaction.multiplicity} {problem.engine.label} {problem.seed} "
             f"{self.conformers} {problem.protocol.model_dump_json(exclude_defaults=True)}\n"
         )

@@ -16,7 +16,6 @@ from rxneval.qc.engines import Engine
 from rxneval.qc.protocol import protocol_named
 from rxneval.qc.surface import UnsupportedError
 from rxneval.qc.verdict import Frame, Trace, Verdict
-from rxneval.runs.pool import JobCrashedError
 from rxneval.ts.corpus import Task
 from rxneval.ts.records import Judgement, Search
 from rxneval.ts.referee import Referee, annotated_step, engine_result
@@ -26,12 +25,8 @@ async def search(referee: Referee, seed: int) -> Search:
     """Search in one worker, and compare a pass with the reference as an episode's would be."""
     task = referee.task
     given = task.target, referee.engine, referee.protocol, seed
-    try:
-        result = await engine_result(
-            referee.pool.submit_with_priority(referee.entry.atoms, _find, *given)
-        )
-    except JobCrashedError as error:
-        result = FindResult(passed=False, stage="ts_optimization", message=str(error))
+    job = referee.pool.submit_with_priority(referee.entry.atoms, _find, *given)
+    result = await engine_result(job)
     verdict = Verdict(**{name: getattr(result, name) for name in Verdict.model_fields})
     if not result.passed or result.guess is None:
         return Search(attempts=result.attempts, judgement=Judgement(verdict=verdict))

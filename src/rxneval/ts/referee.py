@@ -20,9 +20,9 @@ from rxneval.qc.surface import UnsupportedError
 from rxneval.qc.verdict import Trace, Verdict
 from rxneval.runs.failures import NotScoredError, result_of
 from rxneval.runs.folder import file_name
-from rxneval.runs.pool import JobCrashedError, Pool
+from rxneval.runs.pool import Pool
 from rxneval.ts.corpus import CorpusEntry, Task
-from rxneval.ts.evidence import gather_evidence
+from rxneval.ts.evidence import gather_evidence, in_task_terms
 from rxneval.ts.records import Guess, Judgement
 
 T = TypeVar("T")
@@ -55,13 +55,11 @@ class Referee:
     async def _validate(self, structure: Structure) -> Verdict:
         given = structure, self.task.target, protocol_named(self.protocol), None
         job = self.pool.submit_with_priority(len(structure), self.engine.validate, *given)
-        try:
-            return await engine_result(job)
-        except JobCrashedError as error:
-            return Verdict(passed=False, stage="ts_optimization", message=str(error))
+        return await engine_result(job)
 
     def conclude(self, structure: Structure, verdict: Verdict, place: str) -> Judgement:
         """Store a validated guess's geometries under the name `place`, and measure it."""
+        verdict = in_task_terms(self.task, verdict)
         folder = f"structures/{file_name(self.evaluation_id)}/{place}"
         write_structures(verdict, self.run_path / folder, STORED_PATH_FRAMES)
         (self.run_path / folder / "guess.xyz").write_text(format_xyz(structure), encoding="utf-8")

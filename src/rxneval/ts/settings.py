@@ -5,10 +5,12 @@ from typing import Literal
 from pydantic import BaseModel, JsonValue
 
 from rxneval.qc.engines import DEFAULT_ENGINE, Engine, choose_engine
+from rxneval.qc.protocol import VALIDATOR_VERSION
 from rxneval.ts.corpus import Subset
 
-# Raise this when a change to the validator, the editor, the agent or a baseline can move a score.
-EXAM_VERSION = 1
+# Raise this when the prompts, the tools, the agent, a built-in or a set can move a score.
+_EPISODE_REVISION = 0
+EXAM_VERSION = VALIDATOR_VERSION + _EPISODE_REVISION  # so a rise in either is a new exam
 
 FINDER = "finder"  # the built-in that plays no episode
 
@@ -35,6 +37,13 @@ class TsSettings(BaseModel, frozen=True, extra="forbid"):
     def stored(self) -> dict[str, JsonValue]:
         """Return the settings for `run.json`. Another engine goes by its label, not by a path."""
         stored = self.model_dump(exclude={"engine"})
+        stored["budget"] = {
+            "rounds": MAX_ROUNDS,
+            "guesses_per_round": GUESSES_PER_ROUND,
+            "turns_per_round": TURNS_PER_ROUND,
+            "idle_turns_per_round": IDLE_TURNS_PER_ROUND,
+            "diagnosis_turns": DIAGNOSIS_TURNS,
+        }
         if self.engine != DEFAULT_ENGINE:
             stored["engine"] = self.chosen_engine().label
         return stored

@@ -1,6 +1,9 @@
 """The driver, with a stand-in that answers in ORCA's words with our own validator's results."""
 
 import json
+import os
+import signal
+import subprocess
 
 import pytest
 
@@ -94,9 +97,8 @@ def test_the_papers_inputs_give_the_validators_verdict(orca, ours, rxneval, data
     ("stage", "job", "answer"),
     [
         ("ts_optimization", "ts", lambda trace: optimised("ts", trace.optimized, marker="")),
-        ("ts_optimization", "ts", lambda _: {"printed": "abnormal termination of xtb"}),
+        ("ts_optimization", "ts", lambda _: {"printed": "SCF NOT CONVERGED AFTER 9 CYCLES"}),
         ("frequency", "freq", lambda _: frequencies(-1400, -12, 2400)),
-        ("irc", "irc", lambda _: {"printed": ENDED}),
         ("endpoint_optimization", "end_f", lambda t: optimised("end_f", t.ends[0], marker="")),
         ("endpoint_matching", "end_f", lambda trace: optimised("end_f", trace.ends[1])),
     ],
@@ -111,12 +113,33 @@ def test_the_first_unmet_condition_names_the_stage(orca, ours, guess, stage, job
     [
         ("a job that was killed", UnfinishedError),
         (ENDED, UnfinishedError),
+        ("no libmpi.so\nORCA finished by error termination in Startup", UnfinishedError),
+        ("No space left on device\nabnormal termination of xtb", UnfinishedError),
         ("Please provide the xtb executables", InputError),
     ],
 )
 def test_a_fault_of_the_installation_is_no_verdict(orca, guess, printed, error):
     with pytest.raises(error):
         validate_guess(guess, REACTION, engine=orca(freq={"printed": printed}))
+
+
+def test_an_irc_that_leaves_no_files_is_no_verdict(orca, guess):
+    with pytest.raises(UnfinishedError, match="both ends"):
+        validate_guess(guess, REACTION, engine=orca(irc={"printed": ENDED}))
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_orca_and_its_modules_end_with_the_command(command, data, tmp_path, ending):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    (program := tmp_path / "orca").write_text(f"#!/bin/sh\nsleep 600 > '{pipe}' & wait\n")
+    program.chmod(0o755)
+    options = "--reaction", REACTION, "--engine", f"orca:{program}"
+    with (
+        subprocess.Popen([command, "ts", "validate", data / "hcn.xyz", *options]) as running,
+        pipe.open() as held,
+    ):
+        running.send_signal(ending)
+        assert held.read() == ""  # the pipe ends when the module does
 
 
 def test_the_screen_reader_is_not_started(orca, guess, tmp_path, monkeypatch):

@@ -22,6 +22,8 @@ _SADDLE = "! XTB OptTS TightOpt\n%geom Calc_Hess true Recalc_Hess 5 MaxIter 200 
 _FREQUENCIES = "! XTB NumFreq\n%xtb Accuracy 1.0 end"
 _IRC = "! XTB IRC\n%irc Direction both HessMode 0 MaxIter 100 end"
 _ENDPOINT = "! XTB Opt"
+# ORCA and its modules must not outlive us, however we end. Our end closes the pipe that this reads.
+_LIFELINE = 'exec 3<&0; (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$0" "$1" </dev/null'
 
 
 def find_program(path: str) -> Path:
@@ -44,6 +46,23 @@ def validate_in_orca(
 ) -> Verdict:
     with TemporaryDirectory(prefix="rxneval-orca-") as folder:
         return _Pipeline(program, Path(folder), guess, reaction).run(stereochemistry)
+
+
+def _run(program: Path, input_name: str, folder: Path) -> str:
+    """Return all that ORCA prints."""
+    process = subprocess.Popen(
+        ["/bin/sh", "-c", _LIFELINE, program, input_name],
+        cwd=folder,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        start_new_session=True,
+    )
+    with process:
+        assert process.stdout is not None
+        return process.stdout.read()
 
 
 class _Pipeline:
@@ -90,7 +109,7 @@ class _Pipeline:
         """A branch that runs out of steps still has an end, so convergence is not asked for."""
         self._job("irc", "irc", _IRC, "ts.xyz")
         if not all((self._folder / f"irc_IRC_{side}.xyz").exists() for side in "BF"):
-            raise UnmetError("ORCA's IRC did not give both ends.")
+            raise UnreadableError("ORCA's IRC did not give both ends.")
         frames = self._frames("irc_IRC_Full_trj.xyz")
         path = [Frame(each, energy) for each, energy in frames if energy is not None]
         if len(path) < len(frames):
@@ -119,16 +138,7 @@ class _Pipeline:
         self._stage = stage
         state = f"{self._reaction.charge} {self._reaction.multiplicity}"
         (self._folder / f"{name}.inp").write_text(f"{job}\n* xyzfile {state} {start}\n", "utf-8")
-        text = subprocess.run(
-            [self._program, f"{name}.inp"],
-            cwd=self._folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            check=False,
-        ).stdout
+        text = _run(self._program, f"{name}.inp", self._folder)
         output = read_output(text)
         if output.setup_error:
             raise UnsupportedError(f"ORCA refused {name}.inp: {output.setup_error}.")

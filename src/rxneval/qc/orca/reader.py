@@ -13,11 +13,11 @@ _ENERGY = re.compile(r"^FINAL SINGLE POINT ENERGY +(\S*)", re.MULTILINE)
 _FREQUENCY = re.compile(rf" *([0-9]{{1,9}}): +({_DECIMAL}) cm\*\*-1")
 _IRC_ROW = re.compile(rf"^ +[0-9]{{1,9}}(?: +{_DECIMAL}){{4}}", re.MULTILINE)
 _FRAME_ENERGY = re.compile(rf"\bE +({_DECIMAL})$")
-# The first kind would meet every guess. The second belongs to one geometry.
+# The first kind would meet every guess. The second belongs to one geometry. "Error termination"
+# alone is neither: a missing library and a full disk end in the same way.
 _SETUP_ERROR = re.compile(r"INPUT ERROR|Error : multiplicity|Please provide the xtb executables")
 _CALCULATION_ERROR = re.compile(
-    r"ORCA finished by error termination in \w{1,40}|SCF NOT CONVERGED AFTER"
-    r"|Self consistent charge iterator did not converge|abnormal termination of xtb"
+    r"SCF NOT CONVERGED|Self consistent charge iterator did not converge"
 )
 _CONVERGED = "THE OPTIMIZATION HAS CONVERGED"
 _FREQUENCIES = "\nVIBRATIONAL FREQUENCIES"

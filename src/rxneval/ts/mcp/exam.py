@@ -74,7 +74,7 @@ def serve_exam(
         model, reactions, settings, limit, repeats, {"harness": "mcp"}, _prompts_hash()
     )
     info = started(info, reactions, limit, pool, labels, {})
-    with open_run(out, info, TsRecord) as folder:
+    with open_run(out, info, TsRecord, TsSettings().stored()) as folder:
         # A harness that keeps its context should not meet one reaction twice in a row.
         order = sorted(info.evaluations, key=lambda each: each.repeat)
         sitting = _Sitting(Examiner(entries, settings, folder, pool), order)

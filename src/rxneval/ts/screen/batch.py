@@ -10,14 +10,12 @@ from pydantic import ValidationError
 
 from rxneval.chem.graph import BondGraph, find_isomorphism
 from rxneval.chem.reaction import Reaction
+from rxneval.errors import UnfinishedError
 from rxneval.files import replace_text
-from rxneval.runs.pool import JobCrashedError
+from rxneval.qc.protocol import VALIDATOR_VERSION
 from rxneval.ts.corpus import CorpusEntry
 from rxneval.ts.screen.candidates import Candidate
 from rxneval.ts.screen.checks import LOSSES, Screened, screen_candidate
-
-# Part of each cached result's name. Raise it when a check or the validator changes a result.
-SCREEN_VERSION = 1
 
 
 class DistinctReactions:
@@ -74,20 +72,27 @@ def screen_all(
             on_result(candidate, results[candidate.id])
         except (FileNotFoundError, ValidationError):
             jobs[executor.submit(screen_candidate, candidate)] = candidate
+    unfinished = []
     for job in as_completed(jobs):
         candidate = jobs[job]
         try:
             result = job.result()
-        except JobCrashedError as crash:
-            result = Screened(lost_at="ts_optimization", message=str(crash))
+        except UnfinishedError as error:
+            unfinished.append(f"{candidate.id}: {error}")
+            continue
         replace_text(_cache_file(cache, candidate), result.model_dump_json())
         results[candidate.id] = result
         on_result(candidate, result)
+    if unfinished:
+        raise UnfinishedError(
+            f"{len(unfinished)} of {len(candidates)} could not be screened, and the same command "
+            f"tries only those again. {unfinished[0]}"
+        )
     return _report(candidates, results, known or DistinctReactions())
 
 
 def _cache_file(cache: Path, candidate: Candidate) -> Path:
-    return cache / f"{candidate.fingerprint}.v{SCREEN_VERSION}.json"
+    return cache / f"{candidate.fingerprint}.v{VALIDATOR_VERSION}.json"
 
 
 def _report(
