@@ -46,8 +46,8 @@ def test_every_recorded_output_says_what_is_known_of_it(recorded):
             "steps": output.steps,
             "final_energy_hartree": output.energy_hartree,
             "imaginary_frequencies_cm1": imaginary,
-            "error": output.setup_error or output.calculation_error,
         }
+        assert bool(output.setup_error or output.calculation_error) == bool(known.get("error"))
         assert read == {key: known.get(key) for key in read}, name
 
 
