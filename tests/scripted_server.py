@@ -22,11 +22,11 @@ _call_numbers = count(1)
 @dataclass(frozen=True)
 class Response:
     status: int
-    body: dict
+    body: dict | list  # a list is sent as a stream of events
 
 
-def say(text, finish_reason="stop"):
-    return _completion({"content": text}, finish_reason)
+def say(text, finish_reason="stop", **more):
+    return _completion({"content": text, **more}, finish_reason)
 
 
 def call(*calls):
@@ -58,7 +58,8 @@ def tool_names(request):
 
 def text_of(request):
     """Return the text of the last message."""
-    content = request["messages"][-1]["content"]
+    last = next(request[key] for key in ("messages", "input", "contents") if key in request)[-1]
+    content = last.get("content") or last.get("parts") or ""
     return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
 
 
@@ -85,6 +86,13 @@ def _completion(message, finish_reason):
     return Response(200, body)
 
 
+def _encoded(body):
+    if isinstance(body, dict):
+        return "application/json", json.dumps(body).encode()
+    events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in body)
+    return "text/event-stream", "".join(events).encode()
+
+
 class ScriptedServer:
     """`script` takes a request's JSON and returns a `Response`, or None to hang until the end.
 
@@ -100,10 +108,15 @@ class ScriptedServer:
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
     def environment(self, folder):
-        """Return the variables that point MODEL here, and keep Inspect's files in `folder`."""
+        """Return the variables that point every provider here, and keep Inspect's files in `folder`."""
         return {
             "LOCAL_BASE_URL": self.url,
             "LOCAL_API_KEY": API_KEY,
+            "OPENAI_BASE_URL": self.url,
+            **dict.fromkeys(
+                ("ANTHROPIC_BASE_URL", "GOOGLE_BASE_URL"), self.url.removesuffix("/v1")
+            ),
+            **dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GOOGLE_API_KEY"), API_KEY),
             "XDG_DATA_HOME": str(folder / "inspect-data"),
         }
 
@@ -131,10 +144,10 @@ class ScriptedServer:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 response = respond(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-                content = json.dumps(response.body).encode()
+                kind, content = _encoded(response.body)
                 with suppress(ConnectionError):  # the test may have killed the client
                     self.send_response(response.status)
-                    self.send_header("Content-Type", "application/json")
+                    self.send_header("Content-Type", kind)
                     self.send_header("Content-Length", str(len(content)))
                     self.send_header("Retry-After-Ms", "1")
                     self.end_headers()

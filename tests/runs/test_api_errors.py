@@ -3,7 +3,6 @@ from types import SimpleNamespace
 import pytest
 
 from rxneval.runs.api_errors import sorted_error
-from rxneval.runs.failures import ContextOverflowError
 from rxneval.runs.model_options import ModelOptions
 from rxneval.runs.prices import parse_price
 from rxneval.runs.provider import Provider
@@ -36,8 +35,10 @@ def test_an_error_is_sorted_by_its_remedy(status, text, remedy):
     assert error(status, text).remedy == remedy
 
 
-def test_a_request_that_can_never_fit_is_not_waited_for():
-    assert isinstance(error(429, "Request too large for this tier"), ContextOverflowError)
+def test_a_cache_write_costs_a_quarter_more_unless_its_price_is_given():
+    usage = Usage(cache_write_tokens=10**6)
+    prices = "4,10", "4,10,1", "4,10,1,8"
+    assert [parse_price(price).cost_usd(usage) for price in prices] == [5, 5, 8]
 
 
 def test_the_servers_pause_is_kept():

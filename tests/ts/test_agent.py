@@ -296,7 +296,7 @@ def test_a_model_that_loops_or_only_talks_runs_out_of_turns(run):
     assert endings == [("out_of_turns", TURNS_PER_ROUND), ("idle", 3), ("idle", 3)]
     assert (summary.scored, summary.accuracy) == (1, 0)
     assert summary.usage.faults == {"empty": 1, "cut_off": 1, "refusal": 1}
-    assert len(summary.warnings) == 4
+    assert sum("replies were" in warning for warning in summary.warnings) == 3
 
 
 @pytest.mark.parametrize(
@@ -306,6 +306,9 @@ def test_a_model_that_loops_or_only_talks_runs_out_of_turns(run):
         ([say("Hmm."), OVERFLOW], "wrong", "out_of_context"),
         ([say("Hmm."), fail(400, "Long", "context_length_exceeded")], "wrong", "out_of_context"),
         ([say("Hmm."), fail(400, "No tool parser")], "not_scored", "api_error"),
+        ([say("Hmm."), fail(429, "Request too large a minute")], "not_scored", "does_not_fit"),
+        ([say("Hmm."), fail(413, "Too large")], "not_scored", "does_not_fit"),
+        ([say("Hmm."), say("", "abort")], "not_scored", "api_error"),
         ([fail(429, "Slow down")], "not_scored", "api_error"),
         ([Response(200, {**say("").body, "choices": []})], "not_scored", "api_error"),
         ([None], "not_scored", "api_error"),

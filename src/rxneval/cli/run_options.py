@@ -80,7 +80,11 @@ WaitOption = Annotated[
     typer.Option(min=0, help="Seconds to wait for an outage to end.", rich_help_panel=_COST_PANEL),
 ]
 CheckFlag = Annotated[
-    bool, typer.Option(help="Send a small trial request first.", rich_help_panel=_COST_PANEL)
+    bool,
+    typer.Option(
+        help="Stop if the server drops images, cuts prompts or loses replies.",
+        rich_help_panel=_COST_PANEL,
+    ),
 ]
 NameOption = Annotated[str | None, typer.Option(help="What reports call this run.")]
 TagOption = Annotated[

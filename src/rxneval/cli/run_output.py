@@ -83,7 +83,7 @@ def finish(summary: "Summary", as_json: bool, print_scores: Callable[[], None]) 
     from rxneval.runs.progress import notify, printable
 
     stop = summary.stopped
-    if as_json and stop and stop.reason == "refused":
+    if as_json and stop and stop.reason in ("refused", "check"):
         counts = {"total", "scored", "not_scored", "correct", "task", "model", "spent", "stopped"}
         scores = {"accuracy": None, "interval": None}
         print(json.dumps(summary.model_dump(mode="json", include=counts) | scores))

@@ -18,7 +18,7 @@ from rxneval.qa.pictures import as_figure, as_option_image, read_picture
 from rxneval.qa.prompts import question_parts
 from rxneval.qa.records import FIGURE_FOLDER, QaRecord, QaSettings
 from rxneval.runs.content import InlineImage, Part, user_message
-from rxneval.runs.failures import ContextOverflowError, NotScoredError
+from rxneval.runs.failures import ContextOverflowError, NotScoredError, RequestTooLargeError
 from rxneval.runs.folder import RunFolder
 from rxneval.runs.records import Evaluation, Usage
 
@@ -113,7 +113,11 @@ class Examiner:
         try:
             usage = record.usage.setdefault("model", Usage())
             reply = await self._client.ask([user_message(parts)], usage)
-        except ContextOverflowError as error:
-            message = f"The question does not fit the model's context: {error}"
+        except (ContextOverflowError, RequestTooLargeError) as error:
+            has_pages = record.images_sent > len(question.images)
+            advice = " A lower --dpi or --max-pages makes it smaller." if has_pages else ""
+            limit = "model's context" if isinstance(error, ContextOverflowError) else "request"
+            message = f"The question does not fit the {limit}.{advice} {error}"
             raise NotScoredError("does_not_fit", message) from error
         record.reply, record.reply_fault = reply.message.text, reply.fault
+        record.max_output_tokens = self._client.options.max_output_tokens

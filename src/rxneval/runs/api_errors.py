@@ -6,20 +6,29 @@ from contextlib import suppress
 
 from tenacity import RetryError
 
-from rxneval.runs.failures import ApiError, ContextOverflowError, Remedy
+from rxneval.runs.failures import ApiError, ContextOverflowError, RequestTooLargeError
 
-MAX_MESSAGE_CHARACTERS = 400
-# Inspect knows the large providers' error codes, but vLLM, SGLang and llama.cpp only have words.
+_MAX_MESSAGE_CHARACTERS = 400
+# The model's own context. Inspect knows the large providers' codes, but others only have words.
 _OVERFLOW = re.compile(
-    r"maximum context length|maximum model length|prompt is too long|too many images|"
-    r"(exceeds?|longer than) the (model's |available )?context|at most [1-9]\d* image|"
-    r"exceeds the maximum number of tokens|request too large",
+    r"maximum (context|model) length|(prompt|input) is too long|context_length_exceeded|"
+    r"(exceeds?|longer than) (the )?(model's |available )?context|input length.* exceed|"
+    r"exceeds the maximum number of tokens",
     re.IGNORECASE,
 )
+# A limit of the account, the server or a gateway, which another set-up would not have.
+_TOO_LARGE = re.compile(
+    r"(request|payload|entity|body)[ _](is )?too[ _]large|too (many|much) (images|media)|"
+    r"at most [1-9]\d* image|(image|payload|request)\b[^.]{0,40}\bexceed|"
+    r"exceed\w* (the )?max\w* number of images",
+    re.IGNORECASE,
+)
+_CONTENT_BLOCK = re.compile(r"content.?(filter|management)|policy|safety|invalid_prompt", re.I)
 _BAD_KEY = re.compile(r"API[ _]key[ _](not valid|invalid|expired)", re.IGNORECASE)
 _NO_CREDIT = re.compile(
     r"insufficient[ _](quota|balance|credit|funds)|credit balance|out of credit|arrearage|"
-    r"billing[ _]hard[ _]limit|reached your specified API usage limit|余额不足|"
+    r"billing[ _]hard[ _]limit|reached your (specified )?(\w+ )?API usage limit|余额不足|"
+    r"credits? (are|is) depleted|spend(ing)? (cap|limit)|\blimit: 0(?![.,]?\d)|"
     # Google words its limit for a minute in the same way, but calls it RESOURCE_EXHAUSTED.
     r"\A(?!.*RESOURCE_EXHAUSTED).*exceeded your current quota",
     re.IGNORECASE | re.DOTALL,
@@ -33,22 +42,47 @@ def sorted_error(error: BaseException, redact: Callable[[str], str]) -> Exceptio
     is_transient = isinstance(error, RetryError)
     if isinstance(error, RetryError):
         error = error.last_attempt.exception() or error
+    if hasattr(error, "provider_message"):  # and what it would not, with the request in its text
+        error = error.__cause__ or error
     codes = getattr(error, "status_code", None), getattr(error, "code", None)
     status = next((code for code in codes if isinstance(code, int)), None)
-    text = str(getattr(error, "provider_message", None) or error) or type(error).__name__
-    message = " ".join(redact(text).split())[:MAX_MESSAGE_CHARACTERS]
-    text += f" {codes} {getattr(error, 'body', '')}"  # the cause may be in a code alone
-    remedy: Remedy = "none"
-    if status == 402 or (status and status < 500 and _NO_CREDIT.search(text)):
-        remedy = "new_credit"
-    elif _is_bad_key(status, text):
-        remedy = "new_key"
-    elif status == 413 or (status in (400, 422, 429) and _OVERFLOW.search(text)):
+    text, body = str(error) or type(error).__name__, getattr(error, "body", None) or ""
+    if text == f"Error code: {status}":  # the client shows only a body of OpenAI's own form
+        text += f" - {body}"
+    details = f"{text} {codes} {body}"  # the cause may be in a code alone
+    result = sorted_text(status, redact(text), details, is_transient)
+    if isinstance(result, ApiError):
+        result.timed_out = "Timeout" in type(error).__name__ or status == 504
+        result.retry_after_seconds = _retry_after_seconds(error)
+    return result
+
+
+def sorted_text(
+    status: int | None, text: str, details: str, is_transient: bool = False
+) -> ApiError | ContextOverflowError:
+    """Return our own error for a provider's. `text` is shown, and `details` are searched."""
+    message = shortened(text)
+    if status == 402 or ((status or 0) < 500 and _NO_CREDIT.search(details)):
+        return ApiError(message, status, "new_credit")
+    if _is_bad_key(status, details):
+        return ApiError(message, status, "new_key")
+    if status in (400, 422) and _OVERFLOW.search(details):
         return ContextOverflowError(message)
-    elif is_transient or status == 429 or (status or 0) >= 500:
-        remedy = "patience"
-    timed_out = "Timeout" in type(error).__name__ or status == 504
-    return ApiError(message, status, remedy, timed_out, _retry_after_seconds(error))
+    # Most 429s pass with time, whatever they say was exceeded.
+    is_over_rate = status == 429 and "too large" in details.lower()
+    if status == 413 or is_over_rate or (status in (400, 422) and _TOO_LARGE.search(details)):
+        return RequestTooLargeError(message, status)
+    will_pass = is_transient or status == 429 or (status or 0) >= 500
+    return ApiError(message, status, "patience" if will_pass else "none")
+
+
+def is_content_block(details: str) -> bool:
+    """Tell a provider's filter from an account or a model that is merely "blocked"."""
+    return bool(_CONTENT_BLOCK.search(details))
+
+
+def shortened(text: str) -> str:
+    return " ".join(text.split())[:_MAX_MESSAGE_CHARACTERS]
 
 
 def _is_bad_key(status: int | None, text: str) -> bool:

@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 
 from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageTool, ChatMessageUser
+from inspect_ai.model._assistant_internal import (
+    dump_sample_assistant_internal,
+    init_sample_assistant_internal,
+)
 from inspect_ai.tool import ToolCall, ToolCallError, ToolInfo, ToolParams
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
 from rxneval.errors import InputError
 from rxneval.runs.models import ModelClient, Reply
@@ -18,6 +22,8 @@ class Conversation(BaseModel):
     """Messages are only ever appended, so each request extends the last and caches work."""
 
     messages: list[ChatMessage] = []
+    # What Inspect keeps beside the messages to send them back as they came, such as block order.
+    replay: JsonValue = None
 
     @property
     def has_reply(self) -> bool:
@@ -33,7 +39,10 @@ class Conversation(BaseModel):
         self, client: ModelClient, tools: Sequence[Tool[str]], usage: Usage
     ) -> Reply:
         """Get one reply, and answer its tool calls in order. A failed call changes nothing."""
+        init_sample_assistant_internal()
+        init_sample_assistant_internal(self.replay)
         reply = await client.ask(self.messages, usage, [_described(tool) for tool in tools])
+        self.replay = client.provider.storable(dump_sample_assistant_internal())
         self.messages.append(reply.message)
         for number, call in enumerate(reply.message.tool_calls or (), 1):
             answer = ChatMessageTool(content="", tool_call_id=call.id, function=call.function)

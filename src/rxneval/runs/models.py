@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from inspect_ai.model import ChatMessage, ChatMessageUser
 from inspect_ai.tool import ToolInfo
 
+from rxneval.runs.checks import PING, Checks
 from rxneval.runs.failures import ApiError, StoppedError
 from rxneval.runs.failures import ContextOverflowError as ContextOverflowError
 from rxneval.runs.model_options import ModelOptions
@@ -17,7 +18,6 @@ from rxneval.runs.provider import Reply as Reply
 from rxneval.runs.records import Usage
 from rxneval.runs.spending import Meter
 
-PING = "Reply with the one word OK."
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 60.0
 _REFUSALS = {"new_key": "refused the API key", "new_credit": "says that the credit is used up"}
 
@@ -28,6 +28,7 @@ class ModelClient:
     def __init__(self, name: str, options: ModelOptions, meter: Meter, role: str) -> None:
         self.name, self.options, self.role = name, options, role
         self.provider = Provider(name, options)
+        self.checks = Checks(self) if options.check_first else None
         self._meter = meter
         self._connections = asyncio.Semaphore(options.connections)
         self._probing = asyncio.Lock()
@@ -41,11 +42,14 @@ class ModelClient:
         `ApiError` and `ContextOverflowError` concern this request. `StoppedError` ends the whole
         run, and must be let through.
         """
-        first_failure, rounds = None, 0
+        first_failure, rounds, reply = None, 0, None
         while True:
             outages = self._outages
             try:
-                return await self._with_retries(messages, tools, usage, self.role)
+                reply = reply or await self._with_retries(messages, tools, usage, self.role)
+                if self.checks:
+                    await self.checks.vouch_for(reply, messages, tools)
+                return reply
             except ApiError as error:
                 first_failure = first_failure or time.monotonic()
                 if error.remedy != "patience" or not self.options.wait_seconds:
@@ -62,12 +66,22 @@ class ModelClient:
                     await asyncio.sleep(_pause_seconds(None, self.options.retries + rounds))
                     rounds += 1
 
-    async def check(self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo] = ()) -> Reply:
+    async def check(
+        self,
+        messages: Sequence[ChatMessage],
+        tools: Sequence[ToolInfo] = (),
+        is_brief: bool = False,
+    ) -> Reply:
         """Ask something that is no part of the work. An outage is not waited for."""
-        return await self._with_retries(messages, tools, Usage(), f"{self.role}_check")
+        return await self._with_retries(messages, tools, Usage(), f"{self.role}_check", is_brief)
 
     async def _with_retries(
-        self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo], usage: Usage, role: str
+        self,
+        messages: Sequence[ChatMessage],
+        tools: Sequence[ToolInfo],
+        usage: Usage,
+        role: str,
+        is_brief: bool = False,
     ) -> Reply:
         retries = 0
         while True:
@@ -76,7 +90,7 @@ class ModelClient:
                     if self._probing.locked():
                         async with self._probing:  # everything pauses during an outage
                             pass
-                    return await self._attempt(messages, tools, usage, role)
+                    return await self._attempt(messages, tools, usage, role, is_brief)
             except ApiError as error:
                 if error.remedy != "patience" or retries == self.options.retries:
                     raise
@@ -84,13 +98,18 @@ class ModelClient:
                 retries += 1
 
     async def _attempt(
-        self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo], usage: Usage, role: str
+        self,
+        messages: Sequence[ChatMessage],
+        tools: Sequence[ToolInfo],
+        usage: Usage,
+        role: str,
+        is_brief: bool = False,
     ) -> Reply:
         used = Usage()
         try:
             async with self._meter.request():
                 try:
-                    return await self.provider.request(messages, tools, used)
+                    return await self.provider.request(messages, tools, used, is_brief)
                 finally:
                     self._meter.charge(role, self.name, used)
                     usage.add(used)

@@ -7,6 +7,8 @@ from pydantic import BaseModel
 from rxneval.errors import InputError
 from rxneval.runs.records import Usage
 
+_CACHE_WRITE_FACTOR = 1.25  # Anthropic's, for a cache of five minutes
+
 
 class Price(BaseModel, frozen=True):
     """US dollars for a million tokens."""
@@ -28,7 +30,7 @@ class Price(BaseModel, frozen=True):
 
 
 def parse_price(text: str | None) -> Price | None:
-    """Read `INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE]]`. Cached tokens default to the input price."""
+    """Read `INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE]]`. Cached tokens default to their dearest."""
     if text is None:
         return None
     try:
@@ -40,16 +42,7 @@ def parse_price(text: str | None) -> Price | None:
             f"The price {text!r} must be INPUT,OUTPUT or INPUT,OUTPUT,CACHE_READ,CACHE_WRITE, "
             "in dollars for a million tokens, such as 1.25,10."
         )
-    return Price(**dict(zip(Price.model_fields, [*rates, rates[0], rates[0]], strict=False)))
-
-
-def inspect_price(model: str) -> Price | None:
-    """Return the price that Inspect has for a model, if any."""
-    # The public lookup may start the provider, which a dry run must not do.
-    from inspect_ai.model._model_info import _get_model_info_direct
-
-    info = _get_model_info_direct(model)
-    if info is None or (cost := info.cost) is None:
-        return None
-    cache = {"cache_read": cost.input_cache_read, "cache_write": cost.input_cache_write}
-    return Price(input=cost.input, output=cost.output, **cache)
+    defaults = rates[0], _CACHE_WRITE_FACTOR * rates[0]
+    return Price(
+        **dict(zip(Price.model_fields, [*rates, *defaults[len(rates) - 2 :]], strict=True))
+    )

@@ -162,6 +162,11 @@ class RunInfo(BaseModel, frozen=True):
         return total_usage(self.spending.values()).cost_usd
 
     @property
+    def is_unchecked(self) -> bool:
+        """Whether any command reached a model with `--no-check`."""
+        return any(each.options.get("check_first") is False for each in self.invocations)
+
+    @property
     def evaluations(self) -> list[Evaluation]:
         """Everything that the run is to do. One that has no record is not scored."""
         return evaluations_of(self.items, self.repeats)

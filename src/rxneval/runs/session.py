@@ -61,7 +61,7 @@ class Session:
         """How the models are reached, for `run.json`. A resume may change all of it."""
         if not self._clients:
             return {}
-        sent = {each.role: each.provider.model.config.max_tokens for each, _ in self._clients}
+        sent = {each.role: each.provider.output_limit for each, _ in self._clients}
         return {**self.options.transport, "max_output_tokens_sent": dict(sent)}
 
     def forecast(
@@ -123,10 +123,9 @@ class Session:
             raise errors[0]
 
     async def _check_models(self) -> None:
-        for client, need in self._clients if self.options.check_first else ():
-            from rxneval.runs.checks import check_model
-
-            await check_model(client, need)
+        for client, need in self._clients:
+            if client.checks:
+                await client.checks.before_run(need)
 
     async def _run_pass(
         self, task: str, names: Sequence[str], work: Callable[[str], Awaitable[None]], at_once: int

@@ -13,7 +13,7 @@ from rxneval.errors import InputError
 from rxneval.runs.failures import StoppedError
 from rxneval.runs.journal import append_entry, mend_last_line, read_entries
 from rxneval.runs.model_options import ModelOptions
-from rxneval.runs.prices import Price, inspect_price
+from rxneval.runs.prices import Price
 from rxneval.runs.records import Usage, now, total_usage
 
 CALLS_FILE = "calls.jsonl"
@@ -48,9 +48,9 @@ class Meter:
         return total_usage(self.by_role.values())
 
     def settle_price(self, model: str, given: Price | None) -> Price | None:
-        """Fix a model's price: the one given, or the last used in this folder, or Inspect's."""
+        """Fix a model's price: the one given, or the last used in this folder."""
         price = given or self._prices.get(model) or self._last_prices().get(model)
-        if price := price or inspect_price(model):
+        if price:
             self._prices[model] = price
         elif self._options.max_cost_usd is not None:
             raise InputError(

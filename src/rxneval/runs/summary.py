@@ -11,6 +11,10 @@ from rxneval.runs.records import Evaluation, Record, ReplyFault, RunInfo, Usage,
 from rxneval.runs.scores import PassAtK, Score, pass_at_k, score
 
 FAULT_WARNING_SHARE = 0.02
+UNCHECKED = (
+    "The server was not checked (--no-check), so dropped images, cut prompts or misplaced answers "
+    "may have counted against the model."
+)
 _MAX_CAUSES = 3
 _FAULT_PHRASES = {
     "refusal": "were refusals",
@@ -59,6 +63,7 @@ class Summary(Score, frozen=True):
                 *_not_scored(evaluations, records),
                 *_fault_warnings(*cls._faults(own, usage)),
                 *_changed_models(info),
+                *([UNCHECKED] if info.is_unchecked else []),
                 *warnings,
             ),
         }

@@ -1,6 +1,8 @@
 """Tools that a model may call, described once by a Pydantic model of their arguments."""
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -24,7 +26,9 @@ class Tool(Generic[T_co]):
 
     def call(self, arguments: dict[str, Any]) -> T_co:
         try:
-            parsed = self.arguments.model_validate(arguments)
+            parsed = self.arguments.model_validate(
+                _unquoted(arguments, flat_schema(self.arguments))
+            )
         except ValidationError as error:
             faults = (
                 f"{'.'.join(map(str, fault['loc']))[:80]}: {fault['msg']}"
@@ -32,6 +36,18 @@ class Tool(Generic[T_co]):
             )
             raise InputError(f"Bad arguments for {self.name}. {'; '.join(faults)}.") from error
         return self.run(parsed)
+
+
+def _unquoted(value: Any, schema: dict[str, Any]) -> Any:
+    """Decode the lists and objects that a server's tool parser has delivered as JSON text."""
+    if isinstance(value, str) and schema.get("type") in ("array", "object"):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    if isinstance(value, list) and "items" in schema:
+        return [_unquoted(item, schema["items"]) for item in value]
+    if isinstance(value, dict) and (known := schema.get("properties")):
+        return {key: _unquoted(item, known.get(key, {})) for key, item in value.items()}
+    return value
 
 
 def flat_schema(arguments: type[BaseModel]) -> dict[str, Any]:
