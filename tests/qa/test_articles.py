@@ -1,5 +1,6 @@
 import pytest
-from question_sets import pdf
+from question_sets import doi, evaluate, pdf, write_fdqa
+from scripted_server import say
 
 from rxneval.errors import InputError
 from rxneval.qa.articles import Library
@@ -41,9 +42,63 @@ def test_two_different_files_for_one_doi_are_named(tmp_path):
     (tmp_path / "a.pdf").write_bytes(pdf(DOI))
     (tmp_path / "copy.pdf").write_bytes(pdf(DOI))
     assert find(tmp_path).name == "a.pdf"
-    (tmp_path / "si.pdf").write_bytes(pdf(DOI, "Supporting information"))
-    with pytest.raises(NotScoredError, match=r"si\.pdf both match"):
+    (tmp_path / "preprint.pdf").write_bytes(pdf(DOI, "An earlier version"))
+    with pytest.raises(NotScoredError, match=r"preprint\.pdf both match"):
         find(tmp_path)
+
+
+TITLE = ["A title", "over two lines", "Some Authors", "An Institute", "A City"]
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("a.pdf", ["Supporting Information", f"for DOI: {DOI}"]),
+        ("a.pdf", ["S1", *TITLE, DOI]),
+        ("a.pdf", ["Electronic Supplementary Material (ESI) for Test.", *TITLE, DOI]),
+        ("a.pdf", ["A Journal", DOI, "Supplementary Materials for", *TITLE]),
+        ("a.pdf", [*TITLE, "SUPPORTING  INFORMATION", DOI]),
+        ("a.pdf", [DOI, "Peer Review File"]),
+        ("ol5c0001_si_001.pdf", [DOI]),
+        ("1-s2.0-S00-mmc1.pdf", [DOI]),
+        ("41467_2020_1_MOESM1_ESM.pdf", [DOI]),
+    ],
+)
+def test_supporting_information_is_not_the_article(tmp_path, name, lines):
+    (tmp_path / name).write_bytes(pdf(*lines))
+    with pytest.raises(NotScoredError, match=f"{name} prints its DOI, but looks like supporting"):
+        find(tmp_path)
+    (tmp_path / "z.pdf").write_bytes(pdf(DOI))
+    assert find(tmp_path).name == "z.pdf"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["A title", "* Supporting Information"],
+        [*TITLE, "Supporting Information", "ABSTRACT: We made it."],
+        [*TITLE, "Supporting information for this article is available online."],
+        [*TITLE, "Electronic supplementary information (ESI) available: spectra."],
+    ],
+)
+def test_an_article_may_point_to_its_supporting_information(tmp_path, lines):
+    (tmp_path / "a.pdf").write_bytes(pdf(*lines, DOI))
+    assert find(tmp_path).name == "a.pdf"
+
+
+def test_a_run_sends_no_supporting_information_and_names_a_match_by_printed_doi(tmp_path):
+    write_fdqa(tmp_path / "set", "A")
+    (folder := tmp_path / "pdfs").mkdir()
+    (folder / "one.pdf").write_bytes(pdf("Supporting Information", f"for DOI: {doi(0)}"))
+    done = evaluate(tmp_path, lambda _: say("A"), "--pdfs", folder, task="fdqa")
+    assert (done.status, done.json["scored"], done.server.requests) == (3, 0, [])
+    assert "one.pdf prints its DOI" in done.stderr
+    (folder / "two.pdf").write_bytes(pdf(doi(0)))
+    done = evaluate(tmp_path, lambda _: say("A"), "--pdfs", folder, task="fdqa")
+    named = f"two.pdf is taken for the article {doi(0)}"
+    assert (done.status, done.json["correct"]) == (0, 2)
+    assert named in done.json["warnings"][0]
+    assert done.stderr.index(named) < done.stderr.index("#1: correct")
 
 
 def test_published_articles_are_matched_by_their_first_pages(data, tmp_path):

@@ -15,6 +15,22 @@ from rxneval.qa.pages import first_page_text, open_pdf
 from rxneval.runs.failures import NotScoredError
 
 _MIN_SUFFIX_CHARACTERS = 8  # a shorter end of a DOI could be any file's name
+# Supporting information prints its article's DOI too. An article's own first page points to it
+# in a footnote or under a mark, and never has it for a heading.
+_SUPPLEMENT = (
+    r"(?:(?:electronic|online) )?(?:support(?:ing|ive)|supplement(?:ary|al)) (?:online )?"
+    r"(?:info(?:rmation)?|materials?|data|methods|files?|figures|appendix)(?: \(e?si\))?|"
+    r"peer review file|reporting summary|支持信息|支撑材料|补充材料|补充信息"
+)
+_OPENS_AS_SUPPLEMENT = re.compile(
+    rf"\A(?:.*\n){{0,3}}(?:\W*s?\W*\d+\W+)?(?:{_SUPPLEMENT})|\A\W*s\W?1\W*$", re.MULTILINE
+)
+_SUPPLEMENT_HEADING = re.compile(
+    rf"^[-–— (\[]*(?:{_SUPPLEMENT})(?: for| to)?[-–— :)\]]*$", re.MULTILINE
+)
+_ARTICLE_PARTS = re.compile(r"\babstract\b|\breceived\b|摘 ?要")
+# As ACS, Wiley, Elsevier, Springer and others name their files.
+_SUPPLEMENT_NAME = re.compile(r"(?:^|_)(?:e?si|esm|sup|supp|suppl\w*|supporting|mmc\d+)(?:_|$)")
 
 
 class Library:
@@ -27,6 +43,9 @@ class Library:
         self._dois = {_bare(doi) for doi in dois}
         self._unread = self._match_names(files)
         self._checked: set[Path] = set()
+        self._supplements: dict[str, Path] = {}
+        self._printing: set[Path] = set()
+        self.matched_by_print: dict[str, Path] = {}  # of the articles asked for so far
 
     def pdf_of(self, source: Source) -> Path:
         """Return the article's file, or raise `NotScoredError` to say why there is none."""
@@ -35,7 +54,10 @@ class Library:
             self._match_first_pages()
         if not self._files[doi]:
             link = source.url or f"https://doi.org/{doi}"
-            raise NotScoredError("missing_input", f"Missing {pdf_name(source.doi)}: {link}")
+            message = f"Missing {pdf_name(source.doi)}: {link}"
+            if supplement := self._supplements.get(doi):
+                message += f" ({supplement} prints its DOI, but looks like supporting information)"
+            raise NotScoredError("missing_input", message)
         first, *others = self._files[doi]
         if first not in self._checked:
             if rivals := [each for each in others if not filecmp.cmp(first, each, shallow=False)]:
@@ -49,6 +71,8 @@ class Library:
                     self._checked.add(first)
             except InputError as error:
                 raise NotScoredError("bad_input", str(error)) from error
+        if first in self._printing:
+            self.matched_by_print[source.doi] = first
         return first
 
     def _match_names(self, files: Iterable[Path]) -> list[Path]:
@@ -72,8 +96,13 @@ class Library:
             with suppress(InputError):  # other files may lie in the folder
                 text = re.sub("[\u2010-\u2015\u2212\x02\ufffe]", "-", first_page_text(file).lower())
                 printed = [doi for doi in self._dois if _is_printed(doi, text)]
-                if len(printed) == 1 and printed[0] in wanting:
+                if len(printed) != 1 or printed[0] not in wanting:
+                    continue
+                if _is_supplement(file, text):
+                    self._supplements[printed[0]] = file
+                else:
                     self._files[printed[0]].append(file)
+                    self._printing.add(file)
 
 
 def _bare(doi: str) -> str:
@@ -82,6 +111,13 @@ def _bare(doi: str) -> str:
 
 def _as_name(text: str) -> str:
     return re.sub(r"[\W_]+", "_", _bare(text)).strip("_")
+
+
+def _is_supplement(file: Path, first_page: str) -> bool:
+    text = "\n".join(" ".join(line.split()) for line in first_page.splitlines() if line.strip())
+    is_headed = _SUPPLEMENT_HEADING.search(text) and not _ARTICLE_PARTS.search(text)
+    is_named = _SUPPLEMENT_NAME.search(_as_name(file.stem))
+    return bool(_OPENS_AS_SUPPLEMENT.search(text) or is_headed or is_named)
 
 
 def _is_printed(doi: str, text: str) -> bool:
