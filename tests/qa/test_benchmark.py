@@ -38,7 +38,7 @@ def test_sfqa_sends_the_text_and_then_the_figure_and_clusters_by_figure(tmp_path
         assert "\nA. 0 °C\nB. 25 °C\nC. 60 °C\nD. 100 °C\n" in text
         assert text.startswith("问题：Q" if " zh?" in text else "Question: Q")
         assert (kind, figure.format, figure.size) == ("image/jpeg", "JPEG", (32, 24))
-        assert not {"temperature", "top_p", "seed", "max_tokens", "tools"} & set(request)
+        assert not {"temperature", "top_p", "seed", "tools"} & set(request)
     assert "SECRET" not in json.dumps(done.server.requests)
     assert (done.status, done.json["total"], done.json["accuracy"]) == (0, 8, 0.5)
     # Eight answers, but only two figures, on each of which they all agree.
@@ -102,7 +102,7 @@ def test_each_way_to_fail_ends_in_its_own_outcome(tmp_path):
         (in_turn(fail(500, "Oops")), "not_scored", "api_error"),
         (in_turn(None), "not_scored", "api_error"),
         (in_turn(say("")), "wrong", "empty"),
-        (in_turn(say("Answer: A", "length")), "wrong", "cut_off"),
+        (in_turn(say("Option A would need", "length")), "wrong", "cut_off"),
         (in_turn(say("A", "content_filter")), "wrong", "refusal"),
         (in_turn(fail(400, "A", "context_length_exceeded")), "not_scored", "does_not_fit"),
         (in_turn(fail(400, "The maximum context length is 8")), "not_scored", "does_not_fit"),

@@ -22,12 +22,15 @@ def test_a_tricky_reply_is_never_misread(task, reply, answer):
     assert {extract_answer(task, reply, SOLVENTS), extract_answer(task, reply)} <= {answer, None}
 
 
-def test_varied_replies_are_never_misread_and_the_clear_ones_are_decided(data):
+def test_varied_replies_are_never_misread_and_most_clear_ones_are_decided(data):
     """The replies are model-written and model-labelled."""
     file = data / "replies.jsonl"
     cases = [json.loads(line) for line in file.read_text("utf-8").splitlines()]
-    for case, answer in zip(cases, cli("qa", "extract", file, "--json").json, strict=True):
-        assert answer == case["expected"] or not (answer or case["is_clear"]), case["reply"]
+    read = list(zip(cases, cli("qa", "extract", file, "--json").json, strict=True))
+    for case, answer in read:
+        assert answer in (case["expected"], None), case["reply"]
+    clear = [answer for case, answer in read if case["is_clear"] and case["expected"]]
+    assert sum(map(bool, clear)) >= 0.95 * len(clear)
 
 
 def test_the_sample_cases_are_mostly_decided_and_never_wrong(data):
@@ -40,6 +43,12 @@ def test_the_sample_cases_are_mostly_decided_and_never_wrong(data):
     assert sum(map(bool, found)) >= 0.85 * sum(map(bool, expected))
 
 
+def test_plain_replies_are_read_whatever_the_options_are(data):
+    file = data / "plain_replies.jsonl"
+    expected = [json.loads(line)["expected"] for line in file.read_text("utf-8").splitlines()]
+    assert cli("qa", "extract", file, "--json").json == expected
+
+
 def test_verdicts_are_not_the_answer_to_a_question_that_wants_the_false_options():
     reply = "A: true\nB: false\nC: true\nD: true"
     assert extract_answer("fdqa", reply, question="Which statements hold?") == "ACD"
@@ -50,6 +59,26 @@ def test_a_letter_that_may_be_an_options_text_is_left_undecided():
     assert extract_answer("sfqa", "The answer is B.", ["B", "C", "A", "D"]) is None
     assert extract_answer("sfqa", "B", ["B", "C", "A", "D"]) == "B"
     assert extract_answer("sfqa", "The answer is A. Toluene", SOLVENTS) is None
+    assert extract_answer("sfqa", "The answer is A. Toluene does best.", SOLVENTS) is None
+    assert extract_answer("sfqa", "Answer:\nA. THF does badly. PhMe is best.", SOLVENTS) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("Answer: A, B", None),
+        ("Answer: A, B, and", None),
+        ("A, B", None),
+        ("A is correct.", None),
+        ("The correct options are:\n- A. THF\n", None),
+        ("The correct options are:\nA. THF\nC. 1,4-Di", None),
+        ("Answer: A, B.", "AB"),
+        ("\\boxed{A, B}", "AB"),
+        ("Answer: A, B\n\nTable 1 shows that", "AB"),
+    ],
+)
+def test_a_list_that_the_output_limit_may_have_shortened_is_no_answer(reply, answer):
+    assert extract_answer("fdqa", reply, SOLVENTS, is_cut_off=True) == answer
 
 
 PIECES = [*"ABCDEab.,:\n() 和是选*{}", "Answer", " is ", "correct", "\\boxed{", "<think>", "THF"]

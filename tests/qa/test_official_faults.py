@@ -14,7 +14,7 @@ from question_sets import (
     write_fdqa,
     write_sfqa,
 )
-from scripted_server import API_KEY, MODEL, fail, say, text_of
+from scripted_server import API_KEY, MODEL, fail, in_turn, say, text_of
 
 from rxneval.qa.layout import pdf_name
 from rxneval.runs.folder import read_info
@@ -92,7 +92,7 @@ def test_sfqa_replies(sfqa, fault, reply, outcome, answer, reason):
     [
         (7, "Judge, say Word=B", "correct", "B", None),
         (8, "Judge, fail", "not_scored", None, "not_judged"),
-        (8, "Judge, say nothing useful", "wrong", None, "unreadable"),
+        (8, "Judge, say nothing useful", "not_scored", None, "not_judged"),
         (9, "", "not_scored", None, "api_error"),
         (10, "A\nC", "correct", "AC", None),
         (11, "Bad.", "wrong", None, "no_answer"),
@@ -106,7 +106,7 @@ def test_fdqa_replies(fdqa, fault, reply, outcome, answer, reason):
 
 def test_9_and_12_failed_calls_stay_in_the_total_and_never_reach_the_judge(fdqa):
     done, records = fdqa
-    assert [done.json[key] for key in ("total", "scored", "correct")] == [8, 5, 2]
+    assert [done.json[key] for key in ("total", "scored", "correct")] == [8, 4, 2]
     assert not records[""].usage
     assert records["A, C, D"].reason == "wrong_answer"  # no partial credit
 
@@ -130,10 +130,11 @@ def test_14_the_types_add_up_to_the_total(sfqa):
         assert sum(row[key] for row in rows) == summary[key] == count
 
 
-def test_15_only_a_named_judge_judges(tmp_path):
+def test_15_the_judge_is_recorded_and_another_can_read_the_same_replies(tmp_path):
     write_sfqa(tmp_path / "set", "B")
-    alone = evaluate(tmp_path, lambda _: say("Judge, say B"), "--lang", "en", "--temperature", "1")
-    assert (len(alone.server.requests), alone.json["unanswered"]) == (1, {"unreadable": 1})
+    script = in_turn(say("Judge, say B"), say("C"))
+    alone = evaluate(tmp_path, script, "--lang", "en", "--temperature", "1")
+    assert (alone.json["judge"], alone.json["correct"]) == (MODEL, 0)
     before = (tmp_path / "run" / "results.jsonl").read_bytes()
     done = served(tmp_path, judge, "qa", "score", tmp_path / "run", "--judge", JUDGE, "--json")
     assert [request["model"] for request in done.server.requests] == ["judge"]

@@ -9,7 +9,7 @@ import typer
 from rxneval.cli import run_options as shared
 from rxneval.cli.options import JsonFlag
 from rxneval.cli.run_output import finish, print_estimate
-from rxneval.cli.run_qa import DataOption, JudgeOption, print_scores
+from rxneval.cli.run_qa import DataOption, print_scores
 
 if TYPE_CHECKING:
     from rxneval.runs.model_options import ModelOptions
@@ -23,6 +23,14 @@ LinesArgument = Annotated[
 StoredArgument = Annotated[
     list[Path],
     typer.Argument(metavar="DIR|FILE...", help="A run folder, or the official scripts' replies."),
+]
+JudgeOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME|none",
+        help="The model that reads what the rules cannot. With none, those are not scored.",
+        show_default="none",
+    ),
 ]
 OutOption = Annotated[
     Path | None,
@@ -57,8 +65,10 @@ def score(
     as_json: JsonFlag = False,
 ) -> None:
     """Score stored replies without asking the model again. Model options apply to the judge."""
+    from rxneval.qa.judge import NO_JUDGE
     from rxneval.qa.rescoring import Rescoring, estimate_rescoring, rescore
 
+    judge = None if judge == NO_JUDGE else judge
     job = Rescoring(paths=paths, options=options, data=data, judge=judge, out=out, labels=labels)
     if dry_run:
         print_estimate(estimate_rescoring(job), as_json)

@@ -22,7 +22,12 @@ ModelOption = Annotated[
 DataOption = Annotated[str, typer.Option(metavar="official|generated|DIR", help="The questions.")]
 LangOption = Annotated[Literal["en", "zh", "both"], typer.Option(help="Their language.")]
 JudgeOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A model to read what the rules cannot.")
+    str | None,
+    typer.Option(
+        metavar="NAME|none",
+        help="The model that reads the replies which the rules cannot.",
+        show_default="the folder's judge, or else the evaluated model",
+    ),
 ]
 JudgePriceOption = Annotated[
     str | None, typer.Option(metavar="IN,OUT", help="As --price, for the judge.")
@@ -93,15 +98,14 @@ def _run(
 ) -> None:
     from rxneval.qa.benchmark import QaRun, estimate_benchmark, run_benchmark
     from rxneval.qa.items import LANGUAGES
-    from rxneval.qa.judge import Judge
     from rxneval.runs.prices import parse_price
 
-    price = parse_price(judge_price)
     run = QaRun(
         options=options,
         out=out or shared.default_folder(fields["task"], fields["model"]),
         languages=LANGUAGES if lang == "both" else (lang,),
-        judge=Judge.beside(judge, price, fields["model"], options) if judge else None,
+        judge_name=judge,
+        judge_price=parse_price(judge_price),
         **fields,
     )
     if dry_run:
@@ -133,8 +137,10 @@ def print_scores(summary: "QaSummary", out: Path) -> None:
     if summary.unanswered:
         counts = ", ".join(f"{n} {why.replace('_', ' ')}" for why, n in summary.unanswered.items())
         print(f"Wrong for giving no answer: {counts}.")
-    if summary.judge:
-        print(f"Read by the judge: {summary.read_by.get('judge', 0)}.")
+    if summary.judge and summary.judge_share is not None:
+        who = summary.judge + (", the evaluated model" if summary.judge == summary.model else "")
+        count = f"{summary.read_by.get('judge', 0)} of {summary.scored} ({summary.judge_share:.1%})"
+        print(printable(f"Read by the judge: {count}. The judge is {who}."))
     if summary.departures:
         print(f"Not the paper's protocol: {'; '.join(summary.departures)}.")
     print(printable(f"Run folder: {out}"))

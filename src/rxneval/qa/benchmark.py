@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -13,24 +14,26 @@ from rxneval.qa.articles import Library
 from rxneval.qa.asking import Examiner, Materials
 from rxneval.qa.controls import CONTROLS
 from rxneval.qa.items import LANGUAGES, Language, Question, Task
-from rxneval.qa.judge import Judge
+from rxneval.qa.judge import NO_JUDGE, Judge
 from rxneval.qa.marking import Marker, blank_record, not_scored
 from rxneval.qa.prompts import prompts_hash
 from rxneval.qa.records import EXAM_VERSION, PAPER_DPI, QaRecord, QaSettings
+from rxneval.qa.reopening import reopen, reopened
 from rxneval.qa.selection import Selection, select
-from rxneval.qa.summary import QaSummary, summarise
+from rxneval.qa.summary import QaSummary, save_readers, summarise
 from rxneval.qa.workload import judge_workload, question_workload
 from rxneval.runs.estimate import Estimate
 from rxneval.runs.failures import NotScoredError
-from rxneval.runs.folder import open_run, preview_run
+from rxneval.runs.folder import INFO_FILE, open_run, preview_run, read_info
 from rxneval.runs.model_options import ModelOptions, is_built_in
+from rxneval.runs.prices import Price
 from rxneval.runs.progress import notify
 from rxneval.runs.records import Evaluation, Labels, RunInfo, Usage
 from rxneval.runs.resume import this_invocation
 from rxneval.runs.runner import run_evaluations
 from rxneval.runs.session import Session
 
-_AHEAD = 2  # questions whose images are made while every connection is busy
+_DEFAULTS = QaSettings().model_dump()  # for a folder that is older than a setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +53,18 @@ class QaRun:
     dpi: int = PAPER_DPI
     max_pages: int | None = None
     seed: int = 0
-    judge: Judge | None = None
+    judge_name: str | None = None  # a model, or NO_JUDGE
+    judge_price: Price | None = None
     labels: Labels = field(default_factory=Labels)
+
+    @cached_property
+    def judge(self) -> Judge | None:
+        """The judge that is named, or else the one that the folder has, or else the model."""
+        if not self.is_remote or self.judge_name == NO_JUDGE:
+            return None
+        stored = read_info(self.out).settings if (self.out / INFO_FILE).is_file() else {}
+        name = str(self.judge_name or stored.get("judge") or self.model)
+        return Judge.beside(name, self.judge_price, self.model, self.options)
 
     @property
     def settings(self) -> QaSettings:
@@ -79,10 +92,14 @@ def run_benchmark(run: QaRun) -> QaSummary:
         started = this_invocation(free | session.transport)
         info = _info(run, selection).model_copy(update={"invocations": (started,)})
         questions = {question.id: question for question in selection.questions}
-        materials = _materials(run, selection)
-        with open_run(run.out, info, QaRecord) as folder, ThreadPoolExecutor(1) as renderer:
+        library = _library(run, selection)
+        materials = Materials(run.settings, library)
+        opened = open_run(run.out, info, QaRecord, _DEFAULTS)
+        with opened as folder, ThreadPoolExecutor(1) as renderer:
+            reopen(folder)
             unasked = [e for e in info.evaluations if _lacks_reply(folder.records.get(e.id))]
             blocked = _blocked(unasked, questions, materials)
+            matches = _name_matches(library)
             for record in blocked.values():
                 earlier = folder.records.get(record.id)
                 if earlier is None or earlier.message != record.message:
@@ -91,9 +108,10 @@ def run_benchmark(run: QaRun) -> QaSummary:
             ready.sort(key=lambda each: each.item.cluster)
             marker = Marker(run.task, judge, folder.append)
             examiner = Examiner(questions, folder, materials, renderer, client, marker)
-            at_once = run.options.connections + _AHEAD
+            at_once = run.options.connections  # for the model and the judge together
             stop = run_evaluations(session, folder, ready, examiner.evaluate, at_once)
-            return summarise(folder.part(info), folder.records).after(stop)
+            save_readers(folder)
+            return summarise(folder.part(info), folder.records, matches).after(stop)
 
 
 def estimate_benchmark(run: QaRun) -> Estimate:
@@ -101,15 +119,19 @@ def estimate_benchmark(run: QaRun) -> Estimate:
     session = Session(run.out, run.options)
     with select(run.task, run.data, run.languages, run.limit, run.out) as selection:
         info = _info(run, selection)
-        records = preview_run(run.out, info, QaRecord)
+        records = preview_run(run.out, info, QaRecord, _DEFAULTS)
+        records |= reopened(info, records.values())
         questions = {question.id: question for question in selection.questions}
-        materials = _materials(run, selection)
+        library = _library(run, selection)
+        materials = Materials(run.settings, library)
         unasked = [e for e in info.evaluations if _lacks_reply(records.get(e.id))]
         blocked = _blocked(unasked, questions, materials)
+        _name_matches(library)
         left = [questions[each.item.id] for each in unasked if each.id not in blocked]
         guesses = [question_workload(q.text, q.choices, materials.image_count(q)) for q in left]
     done = [record for record in records.values() if record.outcome != "not_scored"]
-    waiting = [record for record in records.values() if record.reason == "not_judged"]
+    own = [records[each.id] for each in info.evaluations if each.id in records]
+    waiting = [record for record in own if record.reason == "not_judged"]
     roles = []
     if run.is_remote:
         pilot = [
@@ -127,7 +149,6 @@ def estimate_benchmark(run: QaRun) -> Estimate:
 
 
 def _info(run: QaRun, selection: Selection) -> RunInfo:
-    uses_prompts = run.is_remote or run.judge
     return RunInfo(
         task=run.task,
         exam_version=EXAM_VERSION,
@@ -136,19 +157,30 @@ def _info(run: QaRun, selection: Selection) -> RunInfo:
         data=selection.data,
         settings=run.settings.model_dump() | (run.options.sampling if run.is_remote else {}),
         hashes={"data": selection.data_hash}
-        | ({"prompts": prompts_hash()} if uses_prompts else {}),
+        | ({"prompts": prompts_hash()} if run.is_remote else {}),
         repeats=run.repeats,
         items=selection.items,
     )
 
 
-def _materials(run: QaRun, selection: Selection) -> Materials:
+def _library(run: QaRun, selection: Selection) -> Library | None:
     if run.pdfs is not None and not run.pdfs.is_dir():
         raise InputError(f"--pdfs must be a folder. There is no {str(run.pdfs)!r}.")
     if run.task == "sfqa" or run.blind or not run.is_remote:
-        return Materials(run.settings, None)
+        return None
     dois = {question.source.doi for question in selection.whole.questions}
-    return Materials(run.settings, Library(run.pdfs or selection.pdfs, dois))
+    return Library(run.pdfs or selection.pdfs, dois)
+
+
+def _name_matches(library: Library | None) -> list[str]:
+    """Name the files that only a printed DOI ties to their articles, before any is sent."""
+    matches = [
+        f"{file} is taken for the article {doi}, only because its first page prints that DOI."
+        for doi, file in (library.matched_by_print if library else {}).items()
+    ]
+    for match in matches:
+        notify(match)
+    return matches
 
 
 def _lacks_reply(record: QaRecord | None) -> bool:

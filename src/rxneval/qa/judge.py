@@ -13,6 +13,8 @@ from rxneval.runs.session import Session
 if TYPE_CHECKING:
     from rxneval.runs.models import ModelClient
 
+NO_JUDGE = "none"  # as a value of --judge
+
 
 @dataclass(frozen=True)
 class Judge:
@@ -23,13 +25,14 @@ class Judge:
     def beside(cls, judge: str, price: Price | None, model: str, options: ModelOptions) -> Self:
         """Return a judge that shares none of the evaluated model's sampling options.
 
-        It shares `--base-url` only within one `openai-api/SERVICE`, so no key goes astray.
+        It shares `--base-url` only if it is that model, or of the same `openai-api/SERVICE`, so
+        no key goes astray. One model has one price.
         """
-        is_same_service = judge.startswith("openai-api/") and (
-            judge.split("/")[:2] == model.split("/")[:2]
+        is_same_service = judge == model or (
+            judge.startswith("openai-api/") and judge.split("/")[:2] == model.split("/")[:2]
         )
         own = {
-            "price": price or (options.price if judge == model else None),
+            "price": (options.price or price) if judge == model else price,
             "base_url": options.base_url if is_same_service else None,
         }
         return cls(judge, options.model_copy(update=dict.fromkeys(options.sampling) | own))

@@ -9,13 +9,13 @@ from rxneval.qa.items import LANGUAGES, Language, Source
 from rxneval.runs.records import Record, ReplyFault, RunInfo
 
 # Raise this when a change to the prompts, the images or the reading of replies can move a score.
-EXAM_VERSION = 1
+EXAM_VERSION = 2
 PAPER_DPI = 144
 FIGURE_FOLDER = "figures"
 
 
 class QaSettings(BaseModel, frozen=True):
-    """Each of these can change a score, so a resume must keep them all."""
+    """Each of these can change a score. A resume may change only the judge, who reads anew."""
 
     blind: bool = False
     dpi: int = PAPER_DPI
@@ -38,8 +38,10 @@ class QaRecord(Record):
     key: str
     reply: str | None = None  # None if the model gave none, which is not the same as ""
     reply_fault: ReplyFault | None = None
+    max_output_tokens: int | None = None  # the run's setting when the reply was asked for
     answer: str | None = None  # sorted letters
     read_by: Literal["rules", "judge"] | None = None
+    judge: str | None = None  # who gave `judge_reply`
     judge_reply: str | None = None
 
 

@@ -56,7 +56,7 @@ def _from_run(path: Path) -> StoredReplies:
     records = read_records(path, QaRecord)
     for record in records.values():
         record.usage.pop("judge", None)
-        record.judge_reply = None
+        record.judge = record.judge_reply = None
     origin = digest(info.model, *(str(each.started_at) for each in info.invocations[:1]))
     changes = {
         "hashes": {"replies": origin} | info.hashes,

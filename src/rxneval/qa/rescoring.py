@@ -10,13 +10,15 @@ from pydantic import JsonValue
 from rxneval.errors import InputError
 from rxneval.qa.items import Task
 from rxneval.qa.judge import Judge
-from rxneval.qa.marking import Marker, marked_by_rules
+from rxneval.qa.marking import WAITING, Marker, marked_by_rules, not_scored
 from rxneval.qa.prompts import prompts_hash
 from rxneval.qa.records import EXAM_VERSION, QaRecord
+from rxneval.qa.reopening import reopen, reopened
 from rxneval.qa.replies import StoredReplies, stored_replies
-from rxneval.qa.summary import QaSummary, summarise
+from rxneval.qa.summary import QaSummary, save_readers, summarise
 from rxneval.qa.workload import judge_workload
 from rxneval.runs.estimate import Estimate
+from rxneval.runs.failures import NotScoredError
 from rxneval.runs.folder import file_name, open_run, preview_run
 from rxneval.runs.model_options import ModelOptions
 from rxneval.runs.records import Evaluation, Labels, RunInfo, digest
@@ -27,7 +29,10 @@ from rxneval.runs.session import Session
 
 @dataclass(frozen=True, kw_only=True)
 class Rescoring:
-    """Everything that `rxneval qa score` is told. `options` are the judge's."""
+    """Everything that `rxneval qa score` is told. `options` are the judge's.
+
+    Only a judge that is named is asked: the evaluated model may be gone, or be somebody else's.
+    """
 
     paths: Sequence[Path]
     options: ModelOptions
@@ -47,37 +52,57 @@ def rescore(job: Rescoring) -> tuple[QaSummary, Path]:
         started = this_invocation(free | session.transport)
         info = info.model_copy(update={"invocations": (*info.invocations, started)})
         with open_run(out, info, QaRecord) as folder:
+            reopen(folder, can_ask=False)
             undecided: list[Evaluation] = []
             for evaluation in info.evaluations:
-                if folder.is_scored(evaluation) or evaluation.id not in replies.records:
+                source = replies.records.get(evaluation.id)
+                if source is None or _is_done(folder.records.get(evaluation.id), source):
                     continue
-                record = replies.with_images(replies.records[evaluation.id], out)
+                record = replies.with_images(source, out)
                 if settled := record if record.reply is None else marked_by_rules(task, record):
                     folder.append(settled)
                 else:
-                    undecided.append(evaluation)
+                    folder.append(not_scored(record, _unread(info)))
+                    undecided += [evaluation] if judge else []
             marker = Marker(task, judge, folder.append)
 
             async def evaluate(evaluation: Evaluation) -> QaRecord:
                 return await marker.mark(replies.records[evaluation.id])
 
             stop = run_evaluations(session, folder, undecided, evaluate, job.options.connections)
+            save_readers(folder)
             return summarise(folder.part(info), folder.records).after(stop), out
 
 
 def estimate_rescoring(job: Rescoring) -> Estimate:
     with stored_replies(job.paths, job.data) as replies:
         info, out = _destination(job, replies)
-    done = {r.id for r in preview_run(out, info, QaRecord).values() if r.outcome != "not_scored"}
+    stored = preview_run(out, info, QaRecord)
+    stored |= reopened(info, stored.values(), can_ask=False)
     work = [
         judge_workload(record)
         for record in replies.records.values()
-        if record.id not in done and record.reply is not None
+        if record.reply is not None and not _is_done(stored.get(record.id), record)
         if marked_by_rules(cast(Task, info.task), record) is None
     ]
     session = Session(out, job.options)
     roles = [Judge(job.judge, job.options).forecast(session, work)] if job.judge else []
     return session.estimate(len(work), roles)
+
+
+def _is_done(stored: QaRecord | None, source: QaRecord) -> bool:
+    """The first run may since have asked again for a reply that was cut off."""
+    if stored is None or stored.outcome == "not_scored":
+        return False
+    return (stored.reply, stored.reply_fault) == (source.reply, source.reply_fault)
+
+
+def _unread(info: RunInfo) -> NotScoredError:
+    if info.settings["judge"]:
+        return WAITING
+    example = f", such as --judge {info.model}" if "/" in info.model else ""
+    message = f"The rules could not read the reply. Name a judge with --judge MODEL{example}."
+    return NotScoredError("not_judged", message)
 
 
 def _destination(job: Rescoring, replies: StoredReplies) -> tuple[RunInfo, Path]:
@@ -88,7 +113,7 @@ def _destination(job: Rescoring, replies: StoredReplies) -> tuple[RunInfo, Path]
     changes = {
         "exam_version": EXAM_VERSION,
         "settings": settings,
-        "hashes": info.hashes | ({"judge's prompt": prompts_hash()} if job.judge else {}),
+        "hashes": info.hashes | {"judge's prompt": prompts_hash()},
         "name": job.labels.name or info.name,
         "tags": job.labels.tags or info.tags,
     }

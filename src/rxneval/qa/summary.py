@@ -7,11 +7,15 @@ from typing import get_args
 
 from pydantic import BaseModel
 
+from rxneval.files import replace_text
 from rxneval.qa.items import FDQA_TYPES, LANGUAGES, SFQA_TYPES
 from rxneval.qa.records import QaRecord, departures_from_paper
+from rxneval.runs.folder import RunFolder
 from rxneval.runs.records import Evaluation, Record, ReplyFault, RunInfo, Usage
 from rxneval.runs.scores import Score, clustered_interval, score
 from rxneval.runs.summary import FAULT_WARNING_SHARE, Summary
+
+READERS_FILE = "readers.json"
 
 
 class Mean(BaseModel, frozen=True):
@@ -29,6 +33,7 @@ class Row(BaseModel, frozen=True):
 class QaSummary(Summary, frozen=True):
     data: str
     judge: str | None
+    judge_share: float | None  # of the scored replies, those that the judge read
     by_language: dict[str, Score]
     mean: Mean
     by_type: dict[str, Row]
@@ -44,7 +49,9 @@ class QaSummary(Summary, frozen=True):
         return {fault: reasons.count(fault) for fault in get_args(ReplyFault)}, len(reasons)
 
 
-def summarise(info: RunInfo, records: Mapping[str, QaRecord]) -> QaSummary:
+def summarise(
+    info: RunInfo, records: Mapping[str, QaRecord], warnings: Sequence[str] = ()
+) -> QaSummary:
     evaluations = info.evaluations
     scored = [r for e in evaluations if (r := records.get(e.id)) and r.outcome != "not_scored"]
     present = {item.groups["question_type"] for item in info.items}
@@ -54,18 +61,27 @@ def summarise(info: RunInfo, records: Mapping[str, QaRecord]) -> QaSummary:
         for name in (*known, *sorted(present.difference(known)))
     }
     unanswered = Counter(str(record.reason) for record in scored if record.answer is None)
+    read_by = Counter(record.read_by for record in scored if record.read_by)
     return QaSummary.of(
         info,
         records,
-        _warnings(info, unanswered, len(scored)),
+        [*_warnings(unanswered, len(scored)), *warnings],
         data=info.data.kind if info.data else "unknown",
         judge=info.settings.get("judge"),
+        judge_share=read_by["judge"] / len(scored) if scored else None,
         **dict(_row(evaluations, records)),
         by_type=by_type,
         unanswered=unanswered,
-        read_by=Counter(record.read_by for record in scored if record.read_by),
+        read_by=read_by,
         departures=departures_from_paper(info),
     )
+
+
+def save_readers(folder: RunFolder[QaRecord]) -> None:
+    """Note in the folder who read its replies, and what share. Nothing reads this back."""
+    summary = summarise(folder.info, folder.records)
+    text = summary.model_dump_json(include={"judge", "judge_share", "scored", "read_by"}, indent=2)
+    replace_text(folder.path / READERS_FILE, text + "\n")
 
 
 def _having(evaluations: Sequence[Evaluation], group: str, name: str) -> list[Evaluation]:
@@ -91,16 +107,13 @@ def _row(evaluations: Sequence[Evaluation], records: Mapping[str, QaRecord]) -> 
     return Row(by_language=by_language, mean=Mean(accuracy=fmean(shares), interval=interval))
 
 
-def _warnings(info: RunInfo, unanswered: Counter[str], scored: int) -> list[str]:
-    judge = info.settings.get("judge")
+def _warnings(unanswered: Counter[str], scored: int) -> list[str]:
     warnings = []
     if unanswered["no_answer"] > FAULT_WARNING_SHARE * scored:
         warnings.append(f"{unanswered['no_answer']} of {scored} replies gave no answer.")
-    if judge is None and (undecided := unanswered["unreadable"] + unanswered["refusal"]):
+    if unanswered["unreadable"]:  # only exam version 1 has these
         warnings.append(
-            f"{undecided} replies count as wrong because the rules found no sure answer in them. "
+            f"{unanswered['unreadable']} replies count as wrong because nobody could read them. "
             "`rxneval qa score DIR --judge MODEL` has a judge read them, without asking again."
         )
-    if judge == info.model:
-        warnings.append("The model is its own judge.")
     return warnings

@@ -7,7 +7,7 @@ from rxneval.qa.records import QaRecord
 from rxneval.runs.estimate import IMAGE_TOKENS, REPLY_TOKENS, Workload, text_tokens
 
 _INSTRUCTION_TOKENS = 50
-_JUDGED_SHARE, _JUDGE_INPUT_TOKENS, _JUDGE_OUTPUT_TOKENS = 0.15, 1_000, 100
+_JUDGED_SHARE, _JUDGE_INPUT_TOKENS, _JUDGE_OUTPUT_TOKENS = 0.2, 1_000, 100
 
 
 def question_workload(text: str, choices: Sequence[str], images: int) -> Workload:

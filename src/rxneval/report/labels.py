@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from rxneval.qa.judge import NO_JUDGE
 from rxneval.report.document import Label
 from rxneval.runs.model_options import ModelOptions
 from rxneval.runs.progress import printable
@@ -30,9 +31,11 @@ def label_runs(infos: Sequence[RunInfo], paths: Sequence[Path]) -> list[Label]:
 
 
 def controls(info: RunInfo) -> dict[str, JsonValue]:
-    """Return the settings that belong to the exam."""
+    """Return the settings that belong to the exam. Models that judge themselves share one."""
     apart = {*sampling(info), "budget"}  # the exam's version fixes the budget
     own = {key: value for key, value in info.settings.items() if key not in apart}
+    if "judge" in own and info.model not in BUILT_IN_MODELS:
+        own["judge"] = None if own["judge"] == info.model else own["judge"] or NO_JUDGE
     imported = "replies" in info.hashes and "prompts" not in info.hashes
     return own | ({IMPORTED: True} if imported and info.model not in BUILT_IN_MODELS else {})
 

@@ -132,14 +132,39 @@ def _qa_exam(runs: Runs) -> Iterable[str]:
         yield f"{f'The first {pages} pages' if pages else 'All pages'} were shown at {dpi} dpi."
     if others.pop(IMPORTED, None):
         yield "The replies were collected with another harness, and only scored with rxneval."
-    judge = others.pop("judge", None)
-    yield (
-        f"Answers were read by fixed rules{f', or failing those by {judge}' if judge else ''}. "
-        "A refusal, or a reply with no answer that could be read, counted as wrong."
-    )
+    others.pop("judge", None)
+    yield from _reading(runs)
     yield from _other_settings(others)
     if reasons := dict.fromkeys(reason for run in runs for reason in obstacles(run)):
         yield f"The scores are not comparable with the paper's ({'; '.join(reasons)})."
+
+
+def _reading(runs: Runs) -> Iterable[str]:
+    info = runs[0].info
+    if judge := info.settings.get("judge"):
+        if judge == info.model:
+            judge = "each evaluated model itself" if len(runs) > 1 else f"{judge} itself"
+        shares = _listed(_judged_share(run, is_named=len(runs) > 1) for run in runs)
+        yield (
+            f"Answers were read by fixed rules, or failing those by {judge}, which was shown the "
+            f"text of the question and the reply but not the key. The judge read {shares}."
+        )
+    else:
+        yield "Answers were read by fixed rules alone."
+    if info.exam_version == 1:
+        yield "A refusal, or a reply with no answer that could be read, counted as wrong."
+    else:
+        yield (
+            "A refusal, a reply with no answer, or one cut off before it stated an answer counted "
+            "as wrong. A reply that could not be read was not scored."
+        )
+
+
+def _judged_share(run: Run[Any], is_named: bool) -> str:
+    readers = [record.read_by for _, record in run.trials if record]
+    share = f" ({readers.count('judge') / len(readers):.1%})" if readers else ""
+    whose = f" of {run.label.name}" if is_named else ""
+    return f"{readers.count('judge'):,} of the {len(readers):,} scored replies{whose}{share}"
 
 
 def _statistics(runs: Runs) -> Iterable[str]:
@@ -152,6 +177,11 @@ def _statistics(runs: Runs) -> Iterable[str]:
         )
     else:
         yield "Every evaluation was scored."
+    if unchecked := [run.label.name for run in runs if run.info.is_unchecked]:
+        yield (
+            f"The server was not checked (--no-check) for {_listed(unchecked)}, "
+            "so dropped images, cut prompts or misplaced answers may have counted as wrong."
+        )
     yield (
         "Intervals are 95% Wilson intervals, with the sample size divided by the design effect of "
         f"clustering by {unit}."

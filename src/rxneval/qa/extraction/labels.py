@@ -19,7 +19,7 @@ from rxneval.qa.extraction.letters import (
     Listed,
     mentions,
 )
-from rxneval.qa.extraction.text import sentence_after
+from rxneval.qa.extraction.text import sentence_after, sentences
 from rxneval.qa.items import NONE_LETTER, OPTION_LETTERS
 
 
@@ -93,5 +93,6 @@ def _opens_with_its_choice(
     if is_bare:  # its own words, which the rules can take only for a label
         is_label = re.match(r"[.。、]|(?<=\)) |, ?(?:because|since|因为)", rest) or ")" in text[:3]
         is_complete = rest.endswith((".", "。")) or not re.search(r"[,:\n]| \w+ \w+ \w+ ", rest)
-        return bool(is_label) and is_complete and len(listed.letters) == 1
+        may_open_review = listed.letters == {"A"} and len(sentences(rest)) > 1
+        return bool(is_label) and is_complete and not may_open_review and len(listed.letters) == 1
     return rest.startswith((".", "。", ","))

@@ -9,6 +9,7 @@ from rxneval.qa.extraction.letters import LIST, mentions
 from rxneval.qa.extraction.option_texts import answer_from_texts
 from rxneval.qa.extraction.statements import find_statements
 from rxneval.qa.extraction.text import (
+    MARK,
     plain,
     sentence_after,
     sentences,
@@ -30,30 +31,36 @@ _QUALIFIED = re.compile(
     r"或|如果|若|可能|也许|错误|不对|不正确|除)|[,;] ?(?:and|和)?$",
     re.IGNORECASE,
 )
+_LIST_TAIL = re.compile(r"[,;、 ]*(?:and|和)?")
 _LEFT_OPEN = re.compile(r",? ?(?:etc\b|among\b|and\b|\.\.\.)", re.IGNORECASE)
 
 
 def extract_answer(
-    task: Task, reply: str, choices: Sequence[str] = (), question: str = ""
+    task: Task,
+    reply: str,
+    choices: Sequence[str] = (),
+    question: str = "",
+    is_cut_off: bool = False,
 ) -> str | None:
     """Return the sorted letters that a reply gives as its answer, or None if that is not sure.
 
     `question` is the wording before the options. It and `choices` help, but are not needed.
+    Of a reply that the output limit cut off, only an outright statement counts.
     """
     visible = visible_text(reply)
     if len(visible) > MAX_REPLY_CHARACTERS or _ERROR.match(visible):
         return None
-    text = with_capital_answer(plain(without_json(visible)))
-    options = ["" if PLACEHOLDER in c else plain(c).rstrip(".。") for c in choices]
+    text, options = _plain_reply(visible), _plain_options(choices)
     if any(re.fullmatch(LIST, option) for option in options):
         # The options are themselves letters, so only a bare one is surely the one asked for.
         text, options = (text if re.fullmatch(rf"{LIST}[.。]?", text) else ""), []
     if not text:
         return None
     several = task == "fdqa"
-    if statements := find_statements(text, options, several):
-        letters = _stated_answer(text, statements, options, several)
-    elif words.CORRECTION.search(text) or words.UNDECIDED.search(text):
+    if statements := find_statements(text, options, several, is_cut_off):
+        is_unfinished = is_cut_off and _may_go_on(text, statements[-1], several)
+        letters = None if is_unfinished else _stated_answer(text, statements, options, several)
+    elif is_cut_off or words.CORRECTION.search(text) or words.UNDECIDED.search(text):
         letters = None
     else:
         letters = answer_from_texts(text, options, several)
@@ -66,9 +73,37 @@ def extract_answer(
     return None if key_fault(task, answer) else answer
 
 
+def announces_answer(task: Task, reply: str, choices: Sequence[str]) -> bool:
+    """Say whether a reply that was cut off got as far as an answer, however hard to read."""
+    visible, half = visible_text(reply), MAX_REPLY_CHARACTERS // 2
+    text = _plain_reply(visible[:half] + visible[half:][-half:])
+    options, several = _plain_options(choices), task == "fdqa"
+    statements = find_statements(text, options, several, is_cut_off=True)
+    if any(each.is_asserted and not _may_go_on(text, each, several) for each in statements):
+        return True
+    return not several and any(is_right for _, is_right in verdicts_in(text, options))
+
+
 def is_refusal(reply: str) -> bool:
     """Say whether a reply with no answer declines to give one. This only names the failure."""
     return words.REFUSAL.search(plain(visible_text(reply)[:300])) is not None
+
+
+def _plain_reply(visible: str) -> str:
+    return with_capital_answer(plain(without_json(visible)))
+
+
+def _plain_options(choices: Sequence[str]) -> list[str]:
+    """An option that is a picture, or only its own letter, has no text to go by."""
+    texts = ["" if PLACEHOLDER in choice else plain(choice).rstrip(".。") for choice in choices]
+    return ["" if text == own else text for own, text in zip(OPTION_LETTERS, texts, strict=False)]
+
+
+def _may_go_on(text: str, statement: Statement, several: bool) -> bool:
+    """Say whether the cut may have fallen inside a statement, as in "Answer: A, B"."""
+    if not _LIST_TAIL.fullmatch(text, statement.end) or MARK in text[statement.start :]:
+        return False
+    return several or not statement.letters
 
 
 def _stated_answer(

@@ -21,6 +21,7 @@ from rxneval.qa.extraction.letters import (
     letters_in,
     mentions,
     option_named_at,
+    read_list,
 )
 from rxneval.qa.extraction.text import MARK, sentence_after, sentence_before
 from rxneval.qa.items import NONE_LETTER, OPTION_LETTERS
@@ -29,12 +30,14 @@ _APT = (
     r"(?:likely|probable|appropriate|accurate|plausible|reasonable|suitable|sensible|consistent|"
     r"logical|fitting|precise|complete|correct)"
 )
-_BEST = rf"(?:correct|right|best(?:-\w+| matching)?|final|most {_APT}|closest|only correct)"
+_BEST = (
+    rf"(?:correct|right|best(?:-\w+| matching)?|matching|final|most {_APT}|closest|only correct)"
+)
 # Any other word may make it somebody else's answer, or a part: "the obvious answer", "your answer".
 _OWN_OPENING = re.compile(
     r"(?:^|[^a-z -]|\b(?:(?<!one of )the|my|our|so|therefore|thus|hence|and|to|I|we|will)| -) ?"
     rf"(?:(?:{_BEST}|{_APT}|only|single|definitive|short|full|overall|selected|chosen|"
-    r"corrected|revised|updated|matching|intended)[ _])*$",
+    r"corrected|revised|updated|intended)[ _])*$",
     re.IGNORECASE,
 )
 _OWN_OPENING_ZH = re.compile(
@@ -82,14 +85,17 @@ _SWEEPING = {
 }
 
 
-def find_statements(text: str, choices: Sequence[str], several: bool) -> list[Statement]:
+def find_statements(
+    text: str, choices: Sequence[str], several: bool, is_cut_off: bool = False
+) -> list[Statement]:
     """Return the statements in order. `several` says that an answer may have many letters."""
     found = [*_announced(text, choices, several), *_concluded(text)]
-    found += _closing(text, choices, several)
-    found += standing_alone(text, choices, several)
+    # What closes a reply that was cut off is no conclusion: a last "B" may head the next option.
+    found += [] if is_cut_off else _closing(text, choices, several)
+    found += [e for e in standing_alone(text, choices, several) if not (is_cut_off and e.start)]
     found += _sweeping(text) if several else []
     if len(found) > MAX_STATEMENTS:  # a model caught in a loop
-        return [Statement(0, len(text), None)]
+        return [Statement(0, 0, None)]
     kept: list[Statement] = []
     for each in found:  # the earlier kinds know more about the same letters
         if not any(each.start < other.end and other.start < each.end for other in kept):
@@ -102,6 +108,10 @@ def _announced(text: str, choices: Sequence[str], several: bool) -> Iterator[Sta
         listed = read_block(text, cue.end(), choices, several)
         if listed is None:
             listed = _described_answer(text, cue.end(), choices, several)
+        elif not ends_well(text, listed, choices) and "\n" not in cue[0]:
+            # "The answer is B. Toluene gives ...": the option's text opens the next sentence.
+            bare = read_list(text, cue.end(), ())
+            listed = bare if bare and text.startswith((". ", "。"), bare.end) else listed
         if listed is not None:
             letters = listed.letters if ends_well(text, listed, choices) else None
             is_asserted = asserts(text, cue.start()) and _is_own(text, cue, listed)

@@ -6,9 +6,12 @@ import unicodedata
 
 _THINKING = r"(?:think|thinking|thought|reasoning)"
 _THINKING_TAG = re.compile(rf"([<◁\[]/?{_THINKING}[>▷\]])", re.IGNORECASE)
+# With no closing tag, "[Reasoning]" only heads a part of the reply. "[THINK]" is Mistral's tag.
+_THINKING_HEADING = re.compile(r"\[(thinking|thought|reasoning)\]", re.IGNORECASE)
+_ANSWER_HEADING = re.compile(r"^ ?[\[【]((?:final )?answer)[\]】]:?", re.IGNORECASE | re.MULTILINE)
 _CHAT_TEMPLATE = re.compile(
-    r"\A(?:analysis.*assistantfinal|assistant:)|<\|(?:im_end|eot_id|end|endoftext)\|>|</s>|"
-    r"<end_of_(?:turn|utterance)>",
+    r"\A(?:analysis.*assistantfinal|.*<\|channel\|>final<\|message\|>|assistant:)|"
+    r"(?:(?:<[|｜](?!end_of_box)[^<>\s]{1,40}[|｜]>|</s>|<eos>|<end_of_\w+>)\s*){1,5}\Z",
     re.IGNORECASE | re.DOTALL,
 )
 _SYMBOLS = {r"\\%": "%", r"\^\{?\\circ\}? ?": "°", "−": "-", "’": "'", r"\r": "\n"}
@@ -34,17 +37,24 @@ _REACH = 400  # characters; no rule looks further for the end of a sentence
 MARK = "⟦"  # stands before what the model put in a box or in answer tags
 
 
-def visible_text(reply: str) -> str:
-    """Return what lies outside the thinking tags, either of which may be missing."""
+def visible_text(reply: str, keep_unclosed: bool = False) -> str:
+    """Return what lies outside the thinking tags, either of which may be missing.
+
+    A reply that ended by itself with a tag still open may have its answer after that tag.
+    """
+    if "[/" not in reply:
+        reply = _THINKING_HEADING.sub(r"\1:", reply)
+    pieces = _THINKING_TAG.split(reply)
     kept: list[str] = []
     is_inside = False
-    for number, piece in enumerate(_THINKING_TAG.split(reply)):
+    for number, piece in enumerate(pieces):
         if number % 2 == 0:
             kept += [] if is_inside else [piece]
             continue
         if "/" in piece and not is_inside:
             kept.clear()
         is_inside = "/" not in piece
+    kept += pieces[-1:] if is_inside and keep_unclosed else []
     return _CHAT_TEMPLATE.sub("", "\n".join(kept).strip()).strip()
 
 
@@ -72,7 +82,8 @@ def plain(text: str) -> str:
     text = _MARKED_ANSWER.sub(lambda m: f" {MARK}{m[m.lastindex or 0].strip()}", text)
     text = re.sub(r"[^\S\n]+", " ", _MARKUP.sub("", text))
     text = re.sub(rf"({MARK}[A-E] ?(?:,|and|和|、) ?){MARK}", r"\1", text)  # a box for each letter
-    lines = (line.strip() for line in _LINE_OPENING.sub("", text).split("\n"))
+    text = _ANSWER_HEADING.sub(r"\1:", _LINE_OPENING.sub("", text))
+    lines = (line.strip() for line in text.split("\n"))
     return "\n".join(line for line in lines if line.strip("-=|: "))
 
 

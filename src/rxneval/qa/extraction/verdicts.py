@@ -1,14 +1,14 @@
-"""Reading a reply that judges the options one by one, and never sums up."""
+"""Finding the options that a reply calls right or wrong."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from rxneval.qa.extraction import words
 from rxneval.qa.extraction.letters import ITEM, LIST, letters_in, mentions, read_list
-from rxneval.qa.extraction.text import sentence_after, sentence_before, sentences
+from rxneval.qa.extraction.text import sentence_after, sentence_before
 from rxneval.qa.items import NONE_LETTER, OPTION_LETTERS
 
-_YES = r"(?:[✓✔✅] ?)?(?:(?i:correct|true|right)|正确)|对(?=[,;。]|$)|符合题意|[✓✔✅√]"
+_YES = r"(?:[✓✔✅] ?)?(?:(?i:correct|true|right)|正确)|对(?=的?(?:[,;。]|$))|符合题意|[✓✔✅√]"
 _NO = (
     r"(?:[✗✘❌] ?)?(?:(?i:incorrect|wrong|false|not (?:correct|true))|错误|不正确)|"
     r"不对|错(?=[,;。]|$)|不符合题意|[✗✘❌]"
@@ -37,14 +37,6 @@ _LINE_VERDICT = re.compile(
     re.IGNORECASE,
 )
 _ROW = re.compile(rf"^(?:({_YES})|{_NO}): ?({LIST})[.。]?$", re.MULTILINE)
-_DISMISSED = re.compile(rf"[,;]? (?:whereas |while |but )?({LIST}) (?:is|are) not\.?")
-_POINTER = re.compile(
-    r"(?:(?i:that|this|which) (?:leaves(?: only)?|"
-    r"(?:corresponds to|matches|is(?: consistent with)?)(?= option))|"
-    r"(?i:corresponding to|matching)(?= option)|\((?=option|选项)|"
-    rf"leaving(?= option| [A-D] as the only)|(?:对应|即)于?(?=选项)|只剩下?) ?({ITEM})"
-    r"(?: as the (?:only )?\w+)?$"
-)
 
 
 def verdicts_in(text: str, choices: Sequence[str]) -> Iterator[tuple[str, bool | None]]:
@@ -79,45 +71,12 @@ def answer_from_verdicts(text: str, choices: Sequence[str], several: bool) -> fr
     right = frozenset(letter for letter, verdict in verdicts.items() if verdict)
     if set(OPTION_LETTERS) <= set(verdicts):
         return right or (frozenset(NONE_LETTER) if several and not verdicts.get("E") else None)
-    others = mentions(text) - right
-    if not right:
-        return None if several else _pointed_to(text, set(verdicts))
-    if not several:
-        return None if _has_rival(text, right) else right
-    # The other options may yet be to come, unless one claim closes the matter.
-    claims = [claim for claim in _CLAIM.finditer(text) if claim[2]]
-    if len(claims) != 1 or letters_in(claims[0][1]) != right or _has_rival(text, right):
-        return None
-    is_only = _ONLY.search(sentence_before(text, claims[0].start()))
-    after = text[claims[0].end() :]
-    if dismissed := _DISMISSED.fullmatch(after):
-        return right if right ^ letters_in(dismissed[1]) == set(OPTION_LETTERS) else None
-    is_last = not after.strip(".。") and "also" not in claims[0][0]
-    is_whole = len(right) > 1 or len(sentences(text)) == 1
-    return right if is_only or (is_last and is_whole and not others) else None
-
-
-def _has_rival(text: str, right: frozenset[str]) -> bool:
-    for sentence in sentences(text):
-        for clause in re.split(r"[,;]", sentence):
-            is_praised = words.RIVAL.search(clause) or words.HEDGE.search(clause)
-            if mentions(clause) - right and is_praised and not words.DENIAL.search(clause):
-                return True
-    return False
-
-
-def _pointed_to(text: str, rejected: set[str]) -> frozenset[str] | None:
-    """Read a last sentence such as `That leaves C.`"""
-    *_, previous, last = ["", *sentences(text)]
-    if not (found := _POINTER.search(last)):
-        return None
-    letters = letters_in(found[1])
-    is_remainder = re.search("leav|剩", found[0])
-    context = last.rpartition(",")[2] if is_remainder else f"{previous} {last}"
-    if (
-        words.HEDGE.search(f"{context} {last}")
-        or words.DENIAL.search(context)
-        or letters & rejected
-    ):
-        return None
-    return None if not is_remainder and mentions(text) != letters else letters
+    # Other options may yet be to come, unless one claim closes the matter.
+    for claim in _CLAIM.finditer(text):
+        is_alone = mentions(text[: claim.start()] + text[claim.end() :]) <= right
+        is_only = _ONLY.search(sentence_before(text, claim.start()))
+        is_last = not text[claim.end() :].strip(".。") and "also" not in claim[0]
+        is_whole = not several or is_only or (is_last and (len(right) > 1 or claim.start() == 0))
+        if letters_in(claim[1]) == right and ((is_only and is_last) or (is_alone and is_whole)):
+            return right
+    return None
