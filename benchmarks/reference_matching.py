@@ -31,7 +31,11 @@ def validated(entry: CorpusEntry, protocol: str) -> dict:
         "message": verdict.message,
         "climb_kcal_mol": max([0, *rises]) * HARTREE_KCAL_MOL,
         "gradient_calls": verdict.gradient_calls,
-        "ends": [format_xyz(end.structure) for end in verdict.trace.ends],
+        "ends": [
+            [format_xyz(end.structure) for end in ends]
+            for ends in (verdict.trace.ends, verdict.trace.other_ends)
+            if ends
+        ],
     }
 
 
@@ -59,12 +63,13 @@ def main(name: str = "extended", protocol: str = "paper", folder: Path = Path("r
     failed, crossed, tried = [], [], 0
     for group in isomers.values():
         for entry in group:
-            ends = tuple(map(parse_xyz, rows[entry.id]["ends"]))
-            if not ends:
+            pairs = [tuple(map(parse_xyz, ends)) for ends in rows[entry.id]["ends"]]
+            if not pairs:
                 failed.append(f"{entry.id}: {rows[entry.id]['message']}")
                 continue
             for other in group:
-                match = EndpointMatch(other.task.target, ends)
+                matches = (EndpointMatch(other.task.target, ends) for ends in pairs)
+                match = max(matches, key=lambda match: match.passed)
                 tried += other is not entry
                 if other is entry and not match.passed:
                     failed.append(f"{entry.id}: {match.explain()}")

@@ -66,6 +66,22 @@ def test_an_end_may_be_a_loose_or_a_donor_acceptor_complex(validate, name, react
         assert not EndpointMatch(parse_reaction(f"{reactant}>>{product}"), ends).passed
 
 
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("seed", range(3))
+def test_products_that_part_are_an_end_though_they_could_meet_again(data, protocol, seed):
+    """On this surface, HF can turn round and hand its hydrogen to the methyl with no barrier."""
+    saddle = read_xyz(data / "fluorine_abstraction.xyz")
+    noise = np.random.default_rng(seed).normal(0, 0.02, (len(saddle), 3))
+    guess = saddle.moved_to(saddle.coordinates_angstrom + noise)
+    verdict = validate_guess(guess, "CF.[H]>>[CH3].F", protocol)
+    assert verdict.passed
+    assert depths_kcal_mol(verdict) == pytest.approx([39.7, 39], abs=1)
+
+
+def test_a_rotation_in_a_loose_complex_is_no_abstraction(validate):
+    assert not validate("loose_rotation", "CBr.[Cl]>>[CH3].BrCl").passed
+
+
 def test_the_path_runs_from_the_reactant_whichever_way_it_is_written(validate):
     forward, backward = validate("hcn", HCN), validate("hcn", "[C-]#[NH+]>>C#N")
     assert forward.endpoints == backward.endpoints[::-1] == ("C#N", "[C-]#[NH+]")

@@ -20,6 +20,8 @@ from rxneval.qc.walker import Walker
 _STEADY_STEPS = 20
 # An end that is still on its way down gets this many times the usual steps.
 _PATIENCE = 4
+# Of the covalent radii. Molecules further apart than this share not even a partial bond.
+_APART_FACTOR = 1.6
 _INTEGRATORS = {"corrected": corrected_descent, "quadratic": quadratic_descent}
 
 
@@ -35,6 +37,8 @@ class BranchSettings(BaseModel, frozen=True, extra="forbid"):
 class Branch:
     path: list[Frame] = field(default_factory=list)
     end: Frame | None = None
+    # Where the molecules came to rest, if on the way to `end` they met again and reacted.
+    loose_end: Frame | None = None
     failure: tuple[Stage, str] | None = None
     gradient_calls: dict[Stage, int] = field(default_factory=dict)
 
@@ -60,8 +64,12 @@ def follow_branch(walker: Walker, direction: Array, settings: BranchSettings) ->
         ]
         branch.gradient_calls[stage] = surface.gradient_calls
         stage = "endpoint_optimization"
-        if end := _optimise_end(Walker(surface, points[-1]), settings):
+        descent = points[-1:]
+        if end := _optimise_end(Walker(surface, points[-1]), settings, descent):
             branch.end = frame_of(surface.numbers, end)
+            rest = frame_of(surface.numbers, next(filter(is_flat, descent), end))
+            if _meet_again(rest.structure, branch.end.structure):
+                branch.loose_end = rest
         else:
             branch.failure = stage, "An endpoint was still changing when its steps ran out."
     except SurfaceError as error:
@@ -70,11 +78,18 @@ def follow_branch(walker: Walker, direction: Array, settings: BranchSettings) ->
     return branch
 
 
-def _optimise_end(walker: Walker, settings: BranchSettings) -> Point | None:
+def _meet_again(rest: Structure, end: Structure) -> bool:
+    """Say whether bonds form from `rest` to `end`, and all between molecules that were apart."""
+    formed = graph_of_structure(end).bonds - graph_of_structure(rest).bonds
+    near = graph_of_structure(rest, _APART_FACTOR)
+    return bool(formed) and all(second not in near.fragment_of(first) for first, second in formed)
+
+
+def _optimise_end(walker: Walker, settings: BranchSettings, descent: list[Point]) -> Point | None:
     """Return the minimum, or the lowest point found once its bonds have settled.
 
     A loose complex can drift for hundreds of steps with no change in its bonds, and the SCF of
-    its fragments can jump between states or fail.
+    its fragments can jump between states or fail. The points on the way are added to `descent`.
     """
     numbers, lowest = walker.surface.numbers, walker.point
     usual_steps = max(3 * len(numbers), 50)
@@ -82,6 +97,7 @@ def _optimise_end(walker: Walker, settings: BranchSettings) -> Point | None:
     steps = descend(walker, settings.endpoint_convergence, settings.endpoint_accuracy)
     try:
         for step, _ in enumerate(steps, 1):
+            descent.append(walker.point)
             lowest = min(lowest, walker.point, key=lambda point: point.energy_hartree)
             if step > usual_steps - _STEADY_STEPS:
                 graphs.append(graph_of_structure(frame_of(numbers, lowest).structure))

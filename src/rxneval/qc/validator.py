@@ -19,7 +19,7 @@ from rxneval.qc.hessian import Differences, measure_hessian, recheck_lowest_mode
 from rxneval.qc.protocol import Protocol
 from rxneval.qc.saddle import Ending, find_saddle
 from rxneval.qc.surface import Surface, SurfaceError
-from rxneval.qc.verdict import STAGES, Stage, Trace, Verdict
+from rxneval.qc.verdict import STAGES, Frame, Stage, Trace, Verdict
 from rxneval.qc.vibrations import analyse_vibrations
 from rxneval.qc.walker import Walker
 
@@ -111,13 +111,21 @@ class Validation:
         if failures := [branch.failure for branch in branches if branch.failure]:
             self._stage, message = min(failures, key=lambda failure: STAGES.index(failure[0]))
             raise UnmetError(message)
+        if backward.loose_end or forward.loose_end:
+            pairs = zip(branches, self._trace.ends, strict=True)
+            rests = tuple(branch.loose_end or end for branch, end in pairs)
+            self._trace = replace(self._trace, other_ends=rests)
 
     def _match(self, reaction: Reaction) -> str:
         self._enter("endpoint_matching")
-        first, second = self._trace.ends
-        match = EndpointMatch(
-            reaction, (first.structure, second.structure), self._protocol.stereochemistry
-        )
+        trace, stereochemistry = self._trace, self._protocol.stereochemistry
+
+        def matched(ends: tuple[Frame, ...]) -> EndpointMatch:
+            return EndpointMatch(reaction, (ends[0].structure, ends[1].structure), stereochemistry)
+
+        match = matched(trace.ends)
+        if not match.passed and trace.other_ends and (other := matched(trace.other_ends)).passed:
+            match, self._trace = other, replace(trace, ends=trace.other_ends, other_ends=trace.ends)
         if match.reversed:
             self._trace = self._trace.reversed()
         self._endpoints = match.smiles()

@@ -41,6 +41,8 @@ class Trace:
     path: tuple[Frame, ...] = ()  # the IRC, with the saddle at `saddle_index`
     saddle_index: int = 0
     ends: tuple[Frame, ...] = ()  # the two optimised endpoints
+    # A second pair, if the molecules at an end came to rest and then reacted again.
+    other_ends: tuple[Frame, ...] = ()
 
     def reversed(self) -> "Trace":
         return Trace(
@@ -49,6 +51,7 @@ class Trace:
             path=self.path[::-1],
             saddle_index=len(self.path) - 1 - self.saddle_index,
             ends=self.ends[::-1],
+            other_ends=self.other_ends[::-1],
         )
 
 
