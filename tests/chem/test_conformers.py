@@ -15,6 +15,7 @@ from rxneval.chem.measure import measure
 from rxneval.chem.reaction import parse_smiles
 from rxneval.chem.structure import Structure
 from rxneval.chem.xyz import parse_xyz, read_xyz
+from rxneval.qc.xtb import XtbSurface
 from rxneval.ts.corpus import load_set
 from rxneval.ts.starts import scrambled_task
 
@@ -113,3 +114,24 @@ def test_a_scrambled_task_differs_only_in_its_geometry():
     assert graph_of_structure(after) == graph_of_structure(before)
     assert np.abs(after.distances_angstrom() - before.distances_angstrom()).max() > 1
     assert fresh.model_copy(update={"reactant_xyz": task.reactant_xyz}) == task
+
+
+def test_a_conformer_that_does_not_survive_relaxation_is_replaced():
+    start, *state = built("CCCCO")
+    offered = []
+
+    def relax(molecule, charge):
+        offered.append(molecule)
+        burst = molecule.moved_to(2 * molecule.coordinates_angstrom)
+        return [burst, None, molecule][len(offered) - 1]
+
+    fresh = scrambled(start, *state, 0, relax)
+    assert fresh.distances_angstrom() == pytest.approx(offered[2].distances_angstrom())
+
+
+def test_a_start_whose_first_conformer_loses_a_proton_is_still_a_minimum():
+    task = next(entry.task for entry in load_set("extended") if entry.id == "bh9-07_6")
+    start = parse_xyz(scrambled_task(task, seed=1).reactant_xyz)
+    assert graph_of_structure(start) == graph_of_structure(parse_xyz(task.reactant_xyz))
+    _, gradient_au = XtbSurface(start, task.charge, task.multiplicity)(start.coordinates_bohr)
+    assert np.abs(gradient_au).max() < 1e-3

@@ -9,7 +9,10 @@ from rxneval import measure, parse_xyz, read_xyz
 def test_a_ring_bond_is_set_and_the_hydrogens_keep_their_bonds(rxneval, data):
     path = data / "cyclobutene.xyz"
     done = rxneval("ts", "edit", path, "bond", 1, 4, 2.1, "--move", "fragment")
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (
+        0,
+        "Other bonds that moved: C3-C4 from 1.51 to 1.65 Å.\n",
+    )
     before, after = read_xyz(path), parse_xyz(done.stdout)
     assert after.numbers == before.numbers
     assert measure(after, (1, 4)).value == pytest.approx(2.1, abs=1e-5)

@@ -15,8 +15,8 @@ from rxneval.chem.graph import BondGraph, bond_limits_angstrom, graph_of_structu
 from rxneval.chem.lewis import lewis_structure
 from rxneval.chem.structure import Array, Structure
 
-# Takes one molecule and its charge, and returns a nearby minimum.
-Relax = Callable[[Structure, int], Structure]
+# Takes one molecule and its charge, and returns a nearby minimum, or None if it finds none.
+Relax = Callable[[Structure, int], Structure | None]
 
 GAP_ANGSTROM = 0.5  # between the van der Waals surfaces of separate molecules
 _EMBEDDINGS = 12
@@ -74,8 +74,10 @@ def _new_conformer(
 
     for candidate in filter(is_same_molecule, candidates()):
         relaxed = relax(candidate, Chem.GetFormalCharge(lewis)) if relax else candidate
-        # Without its partner, a molecule may have no minimum with these bonds.
-        return relaxed if is_same_molecule(relaxed) else candidate
+        # A conformer may react as it relaxes, as when a proton hops along a new hydrogen bond.
+        if relaxed is not None and is_same_molecule(relaxed):
+            return relaxed
+    # Without its partner, a molecule may have no minimum with these bonds.
     return given
 
 

@@ -1,4 +1,4 @@
-"""Atoms that an edit has pushed too close together."""
+"""Atoms that an edit has pushed too close together, and bonds that it has changed."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from rxneval.chem.editor import editing_graph
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, VDW_RADII_ANGSTROM
-from rxneval.chem.graph import Bond, bond_limits_angstrom
+from rxneval.chem.graph import Bond, bond, bond_limits_angstrom
 from rxneval.chem.measure import atom_indices, check_same_atoms
 from rxneval.chem.structure import Array, Structure
 
@@ -18,6 +18,8 @@ CRUSHED_BOND_FACTOR = 0.68
 # A contact that the reference has too is new once it has closed by this much more.
 CLOSER_ANGSTROM = 0.1
 MAX_DESCRIBED = 8
+# About half of the way from a double bond to a single one.
+MOVED_ANGSTROM = 0.1
 
 
 class Contact(BaseModel, frozen=True):
@@ -29,6 +31,43 @@ class Contact(BaseModel, frozen=True):
 
     def describe(self) -> str:
         return f"{'···'.join(self.labels)} {self.distance_angstrom:.2f} Å"
+
+
+class MovedBond(BaseModel, frozen=True):
+    """A bond whose length has changed much, numbered from 1."""
+
+    atoms: tuple[int, int]
+    labels: tuple[str, str]
+    before_angstrom: float
+    after_angstrom: float
+
+    def describe(self) -> str:
+        lengths = f"{self.before_angstrom:.2f} to {self.after_angstrom:.2f}"
+        return f"{'-'.join(self.labels)} from {lengths} Å"
+
+
+def moved_bonds(
+    structure: Structure, reference: Structure, ignore: Iterable[Sequence[int]] = ()
+) -> list[MovedBond]:
+    """Return the reference's bonds that are much longer or shorter now, but for `ignore`."""
+    before, after = reference.distances_angstrom(), structure.distances_angstrom()
+    intended = {bond(first - 1, second - 1) for first, second in ignore}
+    return [
+        MovedBond(
+            atoms=(first + 1, second + 1),
+            labels=(structure.label(first), structure.label(second)),
+            before_angstrom=round(before[first, second], 3),
+            after_angstrom=round(after[first, second], 3),
+        )
+        for first, second in sorted(editing_graph(reference).bonds - intended)
+        if abs(after[first, second] - before[first, second]) > MOVED_ANGSTROM
+    ]
+
+
+def describe_moved_bonds(bonds: Sequence[MovedBond]) -> str:
+    if not bonds:
+        return f"No other bond has moved by more than {MOVED_ANGSTROM} Å."
+    return f"Other bonds that moved: {', '.join(each.describe() for each in bonds)}."
 
 
 def short_contacts(

@@ -31,17 +31,25 @@ _OFF_LINE_ANGSTROM = 0.1
 
 EDITING_RULES = """\
 An edit sets one distance (bond A B, in Å), angle (A B C) or dihedral (A B C D, in degrees). The \
-atoms need not be bonded. The last atom named moves; the others named never do. With move="atom" \
-it moves alone. With move="fragment", the default, a rigid group moves with it. If it is in \
-another molecule than the first atom named, the group is its whole molecule. Otherwise the group \
-is every branch on it that does not lead back to another named atom: one whole side of a chain, \
-but in a ring just that atom and what hangs on it outside the ring. A dihedral turns all such \
-branches on C together when D is in one of them, as a rotation about a bond does. Molecules, \
-branches and rings are always those of the starting structure, because edits never make or break \
-a bond: a stretched bond still carries its group, a forming bond carries nothing, and a hydrogen \
-in flight stays with the atom it started on. A straight angle can be bent, but a dihedral through \
-one is undefined. Edits apply in order, and a later one can change a value set earlier.\
+atoms need not be bonded. The last atom named moves; the others named never do. `move` says what \
+goes with it:
+- "fragment": its whole molecule, if the first atom named is in another. Otherwise every branch \
+on it that does not lead back to another named atom: one side of a chain, but in a ring only \
+what hangs on it, so ring bonds stretch. A dihedral turns all such branches on C together when D \
+is in one of them, as a rotation about a bond does.
+- "atom": nothing. To pyramidalise or flatten an atom D with neighbours A, B and C, set dihedral \
+A B C D: 0 is flat, ±15 is partly pyramidal and ±35 is tetrahedral.
+- "flap": for a dihedral whose B and C are across a ring. D's side of the ring folds about the \
+line B-C, away from or towards A's side; substituents follow and no bond changes length. To flip \
+a corner, change the dihedral's sign. In a chair numbered 1 to 6, flipping 3 2 6 1 gives a boat, \
+and then flipping 2 3 5 4 gives the other chair.
+Molecules, branches and rings are always those before any edit: a stretched bond still carries \
+its group, a forming bond carries nothing, and a hydrogen in flight stays with the atom it \
+started on. A straight angle can be bent, but a dihedral through one is undefined. Edits apply \
+in order, and a later one can change a value set earlier.\
 """
+
+Move = Literal["fragment", "atom", "flap"]
 
 
 class Edit(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -53,12 +61,12 @@ class Edit(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     kind: Kind
     atoms: tuple[int, ...]
     value: float
-    move: Literal["fragment", "atom"] = "fragment"
+    move: Move = "fragment"
 
     def describe(self) -> str:
         """Return the edit as `rxneval ts edit` takes it, such as 'bond 1 4 2.1'."""
         words = [self.kind, *map(str, self.atoms), f"{self.value:.10g}"]
-        return " ".join(words) + (" --move atom" if self.move == "atom" else "")
+        return " ".join(words) + ("" if self.move == "fragment" else f" --move {self.move}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +111,9 @@ def apply_edit(structure: Structure, edit: Edit) -> Structure:
     check_apart(structure, *indices[-2:])
     check_defined(structure, indices)
     graph = editing_graph(structure)
+    if edit.move == "flap":
+        folded = _folded(structure, graph, indices, edit.value)
+        return EditedStructure(structure.numbers, folded, graph)
     moving = moving_atoms(graph, indices) if edit.move == "fragment" else indices[-1:]
     coordinates = structure.coordinates_angstrom.copy()
     place = {"bond": _stretched, "angle": _bent, "dihedral": _twisted}[edit.kind]
@@ -132,6 +143,8 @@ def _check_edit(edit: Edit) -> None:
             "A bond takes 2 atoms, an angle 3 and a dihedral 4, "
             f"but this {edit.kind} names {len(edit.atoms)}."
         )
+    if edit.move == "flap" and edit.kind != "dihedral":
+        raise InputError("Only a dihedral can move a flap.")
     low, high, unit = _LIMITS[edit.kind]
     if not low <= edit.value <= high:
         raise InputError(
@@ -149,6 +162,33 @@ def _twisted(coordinates: Array, named: list[int], moving: list[int], degrees: f
     points = coordinates[named]
     turn = degrees - internal_coordinate(points)
     return points[2] + _rotated(coordinates[moving] - points[2], points[2] - points[1], turn)
+
+
+def _folded(structure: Structure, graph: BondGraph, named: list[int], degrees: float) -> Array:
+    """Turn part of a ring about the line through two of its atoms, whose substituents follow."""
+    from scipy.spatial.transform import Rotation  # slow to import
+
+    anchor, *hinge, tip = named
+    cut = graph.without(pair for pair in graph.bonds if not set(hinge).isdisjoint(pair))
+    base, flap = cut.fragment_of(anchor), cut.fragment_of(tip)
+    sides = [set(graph.neighbours[atom]) for atom in hinge]
+    if anchor in flap or any(around.isdisjoint(part) for around in sides for part in (base, flap)):
+        first, second, third, last = map(structure.label, named)
+        raise InputError(
+            f"{second} and {third} do not cut a ring in two, with {first} on one side and {last} "
+            "on the other. For a flap, name the two ring atoms that it hinges on in the middle."
+        )
+    before = structure.coordinates_angstrom
+    after = before.copy()
+    after[sorted(flap)] = _twisted(before, named, sorted(flap), degrees)
+    for atom, other in hinge, hinge[::-1]:
+        hanging = sorted(_with_branches(graph, atom, [anchor, other, tip]) - {atom})
+        ring = [near for near in graph.neighbours[atom] if near not in hanging]
+        if hanging:
+            arms = ([_unit(each[near] - each[atom]) for near in ring] for each in (after, before))
+            turn = Rotation.align_vectors(*map(np.array, arms))[0]
+            after[hanging] = before[atom] + turn.apply(before[hanging] - before[atom])
+    return after
 
 
 def _bent(coordinates: Array, named: list[int], moving: list[int], degrees: float) -> Array:

@@ -34,8 +34,10 @@ def edit(
         ),
     ],
     move: Annotated[
-        Literal["fragment", "atom"],
-        typer.Option(help="Move the last atom named with its bonded group, or alone."),
+        Literal["fragment", "atom", "flap"],
+        typer.Option(
+            help="Move the last atom named with its bonded group, alone, or with its ring flap."
+        ),
     ] = "fragment",
     bonds_from: Annotated[
         Path | None,
@@ -46,7 +48,12 @@ def edit(
     ] = None,
 ) -> None:
     """Set one distance, angle or dihedral, and print the new XYZ."""
-    from rxneval.chem.contacts import describe_contacts, short_contacts
+    from rxneval.chem.contacts import (
+        describe_contacts,
+        describe_moved_bonds,
+        moved_bonds,
+        short_contacts,
+    )
     from rxneval.chem.editor import Edit, apply_edit, with_bonds_of
     from rxneval.chem.measure import KIND_OF_COUNT
     from rxneval.chem.xyz import format_xyz
@@ -63,8 +70,11 @@ def edit(
         before = with_bonds_of(before, _read(bonds_from))
     after = apply_edit(before, change)
     print(format_xyz(after, change.describe()), end="")
-    if contacts := short_contacts(after, before, [change.atoms] if kind == "bond" else []):
+    intended = [change.atoms] if kind == "bond" else []
+    if contacts := short_contacts(after, before, intended):
         print(describe_contacts(contacts), file=sys.stderr)
+    if moved := moved_bonds(after, before, intended):
+        print(describe_moved_bonds(moved), file=sys.stderr)
 
 
 @app.command(context_settings=_NEGATIVE_NUMBERS)

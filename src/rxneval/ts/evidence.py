@@ -1,12 +1,15 @@
 """What can be measured about a guess and its validation. None of it uses the reference."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from pydantic import BaseModel
 
 from rxneval.chem.changes import BondChanges, changes_between_graphs
-from rxneval.chem.contacts import MAX_DESCRIBED, Contact, short_contacts
+from rxneval.chem.contacts import MAX_DESCRIBED, Contact, MovedBond, moved_bonds, short_contacts
 from rxneval.chem.graph import Bond, BondGraph, bond, graph_of_structure
 from rxneval.chem.matching import ReactionMatcher
+from rxneval.chem.measure import internal_coordinate
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Array, Structure
 from rxneval.chem.xyz import parse_xyz
 from rxneval.qc.endpoints import EndpointMatch
@@ -31,10 +34,19 @@ class KeyDistance(BaseModel, frozen=True):
     mode_stretch: float | None = None  # change of the distance along the unit imaginary mode
 
 
+class KeyAngle(BaseModel, frozen=True):
+    """In the guess, between a forming bond and the bond that gives way to it."""
+
+    atoms: tuple[int, int, int]
+    degrees: float
+
+
 class Evidence(BaseModel, frozen=True):
     key_distances: tuple[KeyDistance, ...]
     short_contacts: tuple[Contact, ...]  # in the guess
     bonds_lost_in_guess: tuple[Pair, ...]  # bonds that the reaction keeps
+    moved_bonds: tuple[MovedBond, ...] = ()  # in the guess, of those that the reaction keeps
+    key_angles: tuple[KeyAngle, ...] = ()
     stray_changes: BondChanges | None = None  # after optimisation, outside the reaction
     mode_shares: tuple[tuple[int, float], ...] = ()  # the atoms that the mode moves most
     profile_kcal_mol: tuple[float, ...] = ()  # the thinned IRC, relative to the saddle
@@ -52,6 +64,8 @@ def gather_evidence(task: Task, guess: Structure, trace: Trace) -> Evidence:
         key_distances=_key_distances(task, reactant, guess, trace),
         short_contacts=tuple(short_contacts(guess, reactant, task.formed)[:MAX_DESCRIBED]),
         bonds_lost_in_guess=_stray_changes(task, graph, guess).broken,
+        moved_bonds=tuple(moved_bonds(guess, reactant, task.broken)),
+        key_angles=_key_angles(task, guess),
         stray_changes=_stray_changes(task, graph, saddle.structure) if saddle else None,
         mode_shares=() if trace.imaginary_mode is None else _mode_shares(trace.imaginary_mode),
         profile_kcal_mol=tuple(_kcal_mol(energy - top) for energy in _thinned_energies(trace)),
@@ -97,6 +111,26 @@ def _key_distances(
             else None,
         )
         for change, pair in changes
+    )
+
+
+def _key_angles(task: Task, guess: Structure) -> tuple[KeyAngle, ...]:
+    """Return the X–H–Y angle of a transfer, and the angle of attack on an atom or a π bond."""
+    weakened = [change[:2] for change in task.order_changes if change[3] < change[2]]
+
+    def partners(atom: int, pairs: Iterable[Pair]) -> list[int]:
+        return [sum(pair) - atom for pair in pairs if atom in pair]
+
+    triples = [
+        (incoming, centre, other)
+        for pair in task.formed
+        for incoming, centre in (pair, pair[::-1])
+        for other in partners(centre, task.broken) or partners(centre, weakened)[:1]
+    ]
+    points = guess.coordinates_angstrom
+    return tuple(
+        KeyAngle(atoms=atoms, degrees=round(internal_coordinate(points[np.subtract(atoms, 1)]), 1))
+        for atoms in triples
     )
 
 

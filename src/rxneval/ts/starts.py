@@ -20,7 +20,7 @@ def scrambled_task(task: Task, seed: int) -> Task:
     """Return the task with a fresh reactant: like the aligned one a minimum, but in no pose."""
     reactant = parse_xyz(task.reactant_xyz)
 
-    def settle(molecule: Structure, charge: int) -> Structure:
+    def settle(molecule: Structure, charge: int) -> Structure | None:
         spin = task.multiplicity if len(molecule) == len(reactant) else None
         try:
             surface = XtbSurface(
@@ -28,7 +28,7 @@ def scrambled_task(task: Task, seed: int) -> Task:
             )
             return relax(surface, molecule).structure
         except (SurfaceError, InputError):
-            return molecule
+            return None
 
     return _starting_from(task, scrambled(reactant, task.charge, task.multiplicity, seed, settle))
 

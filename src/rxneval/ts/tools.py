@@ -27,7 +27,8 @@ class EditArguments(BaseModel, extra="forbid"):
     edits: list[Edit] = Field(
         max_length=MAX_EDITS_PER_CALL,
         description="Applied in order. A bond takes 2 atoms, an angle 3 and a dihedral 4. The "
-        "value is the new one, in ångström or degrees. The last atom or its fragment moves.",
+        "value is the new one, in ångström or degrees. The last atom moves, with its fragment, "
+        "alone, or with its flap of a ring.",
     )
 
 
@@ -62,7 +63,8 @@ class EndRoundArguments(BaseModel):
 TOOL_SPECIFICATIONS: dict[str, tuple[str, type[BaseModel]]] = {
     "edit": (
         "Apply edits to a structure and keep the result under a name. Reports the reacting "
-        "distances, new short contacts and bonds pulled apart. If one edit fails, none is kept.",
+        "distances and angles, new short contacts, and other bonds that moved. If one edit fails, "
+        "none is kept.",
         EditArguments,
     ),
     "measure": (

@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 
 from rxneval.chem.changes import BondChanges
-from rxneval.chem.contacts import describe_contacts
+from rxneval.chem.contacts import describe_contacts, describe_moved_bonds
 from rxneval.chem.editor import EDITING_RULES
 from rxneval.chem.structure import Structure
 from rxneval.chem.xyz import parse_xyz
@@ -55,11 +55,13 @@ def describe_task(task: Task) -> str:
 
 def describe_build(evidence: Evidence, atoms: Structure) -> str:
     """Describe a structure before any calculation."""
-    distances = (
+    # A bond that only changes order is named with the others, once it has moved.
+    distances = ", ".join(
         f"{_name(atoms, key.atoms)} {key.guess_angstrom:.2f} Å ({key.change})"
         for key in evidence.key_distances
+        if key.change != "order"
     )
-    return f"Reacting bonds: {', '.join(distances)}.\n{_soundness(evidence, atoms)}"
+    return f"Reacting bonds: {distances or 'none'}.\n{_as_built(evidence, atoms)}"
 
 
 def describe_verdicts(judged: Round) -> str:
@@ -105,7 +107,7 @@ def _guess_in_full(guess: Guess, atoms: Structure) -> str:
     if guess.judgement is None or (evidence := guess.judgement.evidence) is None:
         return "\n".join(lines)
     verdict = guess.judgement.verdict
-    lines += [f"As built: {_soundness(evidence, atoms)}", "Reacting bonds, in Å:"]
+    lines += [f"As built: {_as_built(evidence, atoms)}", "Reacting bonds, in Å:"]
     lines += [f"  {_history(key, atoms)}" for key in evidence.key_distances]
     if evidence.stray_changes is not None:
         lines.append(f"Other bonds after optimisation: {_changes(evidence.stray_changes, atoms)}")
@@ -137,12 +139,16 @@ def _history(key: KeyDistance, atoms: Structure) -> str:
     return f"{_name(atoms, key.atoms)} ({key.change}): {', '.join(parts)}"
 
 
-def _soundness(evidence: Evidence, atoms: Structure) -> str:
-    contacts = describe_contacts(evidence.short_contacts)
-    if not evidence.bonds_lost_in_guess:
-        return f"{contacts} The other bonds are intact."
-    lost = _names(atoms, evidence.bonds_lost_in_guess)
-    return f"{contacts} Bonds that should stay but are pulled apart: {lost}."
+def _as_built(evidence: Evidence, atoms: Structure) -> str:
+    angles = ", ".join(f"{_name(atoms, a.atoms)} {a.degrees:.0f}°" for a in evidence.key_angles)
+    sentences = [f"Angles: {angles}."] if angles else []
+    sentences += (
+        describe_contacts(evidence.short_contacts),
+        describe_moved_bonds(evidence.moved_bonds),
+    )
+    if lost := evidence.bonds_lost_in_guess:
+        sentences.append(f"Bonds that should stay but are pulled apart: {_names(atoms, lost)}.")
+    return " ".join(sentences)
 
 
 def _changes(changes: BondChanges, atoms: Structure) -> str:

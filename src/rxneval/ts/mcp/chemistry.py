@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from rxneval.chem.contacts import short_contacts
+from rxneval.chem.contacts import moved_bonds, short_contacts
 from rxneval.chem.editor import EDITING_RULES, Edit, apply_edits, with_bonds_of
 from rxneval.chem.mapping import map_reaction
 from rxneval.chem.measure import measure
@@ -117,8 +117,11 @@ class _Bench:
             before = with_bonds_of(before, start)
         after = apply_edits(before, given.edits)
         meant = [edit.atoms for edit in given.edits if edit.kind == "bond"]
-        contacts = short_contacts(after, before, meant)
-        return {"xyz": format_xyz(after), "short_contacts": [_plain(each) for each in contacts]}
+        return {
+            "xyz": format_xyz(after),
+            "short_contacts": [_plain(each) for each in short_contacts(after, before, meant)],
+            "moved_bonds": [_plain(each) for each in moved_bonds(after, before, meant)],
+        }
 
     async def measure(self, given: MeasureArguments) -> dict[str, Any]:
         structure = parse_xyz(given.xyz, "xyz")
