@@ -120,7 +120,8 @@ def test_each_way_to_fail_ends_in_its_own_outcome(tmp_path):
     assert [done.status, done.json["scored"], done.json["accuracy"]] == [3, 5, 0.4]
     assert "1 of 5 replies were cut off" in done.stderr
     spent = done.json["spent"]
-    assert spent["replies"] + spent["failed_calls"] == len(done.server.requests) + 1
+    sent = done.server.requests + done.server.check_requests
+    assert spent["replies"] + spent["failed_calls"] == len(sent)
     assert records["en-4"].usage["model"].guessed_tokens > 0  # a timeout may well be billed
 
 

@@ -66,6 +66,14 @@ def test_the_model_reads_what_the_rules_cannot_and_is_named_with_its_share(tmp_p
     assert "The judge read 1 of the 4 scored replies (25.0%)." in methods
 
 
+def test_a_pilot_measures_how_often_the_judge_is_needed(tmp_path):
+    write_sfqa(tmp_path / "set", "B" * 35)
+    evaluate(tmp_path, script([say(VAGUE)] * 35), *EN, "--limit", 5)
+    _, judge = evaluate(tmp_path, None, *EN, "--dry-run").json["roles"]
+    # Five of five, with the usual one of five, make 60% of the 30 left, at the server's counts.
+    assert (judge["calls"], judge["input_tokens"], judge["output_tokens"]) == (18, 1800, 180)
+
+
 def test_the_cap_counts_the_default_judge_and_a_stop_loses_no_reply(tmp_path):
     write_sfqa(tmp_path / "set", "BB")
     replies, options = script([say(VAGUE)] * 2), (*EN, "--no-check", "--connections", 1)

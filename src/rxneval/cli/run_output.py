@@ -74,7 +74,7 @@ def print_estimate(estimate: "Estimate", as_json: bool) -> None:
         print(f"Estimated cost: {describe_dollars(estimate.cost_usd)}.")
     if estimate.spent.total_tokens:
         print(f"Already spent: {describe_spending(estimate.spent)}.")
-    if estimate.remaining and any(not each.pilot_size for each in estimate.roles):
+    if estimate.remaining and not any(each.pilot_size for each in estimate.roles):
         print("For a measured estimate, run a pilot on this folder first, such as --limit 5.")
 
 

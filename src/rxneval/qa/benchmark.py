@@ -21,14 +21,14 @@ from rxneval.qa.records import EXAM_VERSION, PAPER_DPI, QaRecord, QaSettings
 from rxneval.qa.reopening import reopen, reopened
 from rxneval.qa.selection import Selection, select
 from rxneval.qa.summary import QaSummary, save_readers, summarise
-from rxneval.qa.workload import judge_workload, question_workload
+from rxneval.qa.workload import judge_workload, likely_judge_workload, question_workload
 from rxneval.runs.estimate import Estimate
 from rxneval.runs.failures import NotScoredError
 from rxneval.runs.folder import INFO_FILE, open_run, preview_run, read_info
 from rxneval.runs.model_options import ModelOptions, is_built_in
 from rxneval.runs.prices import Price
 from rxneval.runs.progress import notify
-from rxneval.runs.records import Evaluation, Labels, RunInfo, Usage
+from rxneval.runs.records import Evaluation, Labels, RunInfo
 from rxneval.runs.resume import this_invocation
 from rxneval.runs.runner import run_evaluations
 from rxneval.runs.session import Session
@@ -140,11 +140,9 @@ def estimate_benchmark(run: QaRun) -> Estimate:
         ]
         roles.append(session.forecast(run.model, guesses, pilot))
     if run.judge:
-        work = [judge_workload()] * len(left) + [judge_workload(each) for each in waiting]
-        pilot = [(judge_workload(), record.usage.get("judge", Usage())) for record in done]
-        # A pilot in which the judge was never needed says nothing about its tokens.
-        is_measured = any(usage.replies for _, usage in pilot)
-        roles.append(run.judge.forecast(session, work, pilot if is_measured else []))
+        work = [likely_judge_workload(done)] * len(left) + [*map(judge_workload, waiting)]
+        pilot = [(judge_workload(r), r.usage["judge"]) for r in done if r.read_by == "judge"]
+        roles.append(run.judge.forecast(session, work, pilot))
     return session.estimate(len(left) + len(waiting), roles)
 
 

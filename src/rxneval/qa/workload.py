@@ -1,13 +1,15 @@
 """Guesses at the tokens that one question takes, for a dry run."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 from rxneval.qa.prompts import judge_prompt
 from rxneval.qa.records import QaRecord
 from rxneval.runs.estimate import IMAGE_TOKENS, REPLY_TOKENS, Workload, text_tokens
 
 _INSTRUCTION_TOKENS = 50
-_JUDGED_SHARE, _JUDGE_INPUT_TOKENS, _JUDGE_OUTPUT_TOKENS = 0.2, 1_000, 100
+_JUDGE_INPUT_TOKENS, _JUDGE_OUTPUT_TOKENS = 1_000, 100
+_REPLIES_FOR_ONE_JUDGED = 5
 
 
 def question_workload(text: str, choices: Sequence[str], images: int) -> Workload:
@@ -15,10 +17,17 @@ def question_workload(text: str, choices: Sequence[str], images: int) -> Workloa
     return Workload(1, words + IMAGE_TOKENS * images, REPLY_TOKENS)
 
 
-def judge_workload(undecided: QaRecord | None = None) -> Workload:
-    """Return the judge's work on a stored reply, or its average work on one still to come."""
-    if undecided is None:
-        share = _JUDGED_SHARE
-        return Workload(share, share * _JUDGE_INPUT_TOKENS, share * _JUDGE_OUTPUT_TOKENS)
+def likely_judge_workload(pilot: Sequence[QaRecord]) -> Workload:
+    """Return the judge's average work on a reply still to come.
+
+    The usual share counts as a few more replies, since a short pilot may never need the judge.
+    """
+    judged = [judge_workload(record) for record in pilot if record.read_by == "judge"]
+    share = (len(judged) + 1) / (len(pilot) + _REPLIES_FOR_ONE_JUDGED)
+    tokens = fmean(each.input_tokens for each in judged) if judged else _JUDGE_INPUT_TOKENS
+    return Workload(share, share * tokens, share * _JUDGE_OUTPUT_TOKENS)
+
+
+def judge_workload(undecided: QaRecord) -> Workload:
     prompt = judge_prompt("fdqa", undecided.question, undecided.choices, undecided.reply or "")
     return Workload(1, text_tokens(prompt), _JUDGE_OUTPUT_TOKENS)
