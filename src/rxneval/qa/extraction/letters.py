@@ -29,7 +29,6 @@ _LIST = re.compile(rf"(?:(?i:only|both) |只有 ?|仅 ?)?({LIST})")
 _GLOSS = re.compile(r" ?\([^()\n]{1,120}\)")
 _NONE_TEXT = re.compile(r"[.:、]? ?(?i:none of the above|以上(?:选项)?[都均](?:不对|不正确|不是))")
 _MORE = re.compile(rf"{_JOIN}(?={LIST})")
-_MORE_DESCRIBED = re.compile(rf"; ?(?=({ITEM}))")
 _MENTION = re.compile(rf"{_ALONE_BEFORE}(?<![A-Za-z][-–−])(?=[A-E]){_RUN}{_ALONE_AFTER}")
 _NAMED_THING = re.compile(
     r"(?:ring|intermediate|vitamin|procedure|method|conditions?|path(?:way)?|panel|complex|"
@@ -61,17 +60,10 @@ def read_list(text: str, position: int, choices: Sequence[str]) -> Listed | None
             return None
         letters |= letters_in(found[1])
         end = _after_description(text, found.end(), max(letters_in(found[1])), choices)
-        if not (more := _MORE.match(text, end) or _more_described(text, end, choices)):
+        if not (more := _MORE.match(text, end)):
             return Listed(letters, end)
         position = more.end()
     return None
-
-
-def _more_described(text: str, position: int, choices: Sequence[str]) -> re.Match[str] | None:
-    """A semicolon goes on with a list only before a letter with its option's text."""
-    more = _MORE_DESCRIBED.match(text, position)
-    named = more and option_named_at(text, more.end(1), choices)
-    return more if more and named and {named[0]} == letters_in(more[1]) else None
 
 
 def _after_description(text: str, position: int, letter: str, choices: Sequence[str]) -> int:

@@ -23,7 +23,6 @@ from rxneval.qa.items import OPTION_LETTERS, PLACEHOLDER, Task, key_fault
 MAX_REPLY_CHARACTERS = 50_000  # without the thinking; a longer reply is left undecided
 _ERROR = re.compile(r"\W*(?:error|exception|traceback|错误码|请求失败)", re.IGNORECASE)
 _OBJECTION = re.compile(r"(?:but|however|yet|the question)\b|但|不过|然而|题目", re.IGNORECASE)
-_REASON = re.compile(rf",? ?(?:because |since |因为){LIST}")
 _EXPLANATION = r"(?:(?:Explanation|【?解析)[:】] ?)?"
 _QUALIFIED = re.compile(
     r"\W*(?:(?:or|if|unless|maybe|perhaps|possibly|probably not|assuming|not sure|except|"
@@ -153,9 +152,7 @@ def _is_shaken(text: str, last: Statement, options: Sequence[str], several: bool
     if any(is_right != (letter in answer) for letter, is_right in verdicts_in(rest, options)):
         return True
     same_sentence = sentence_after(text, last.end)
-    reason = _REASON.match(same_sentence)  # "C, because A and B lack the ester"
-    unexplained = mentions(same_sentence[reason.end() if reason else 0 :]) - answer
-    if unexplained and not words.DENIAL.search(same_sentence):
+    if mentions(same_sentence) - answer and not words.DENIAL.search(same_sentence):
         return True
     for number, sentence in enumerate(sentences(rest)):
         rivals = [o for a, o in zip(OPTION_LETTERS, options, strict=False) if o and a not in answer]
