@@ -7,6 +7,7 @@ from rxneval.chem.xyz import format_xyz, parse_xyz
 from rxneval.errors import InputError
 from rxneval.qc.relax import relax
 from rxneval.qc.surface import SurfaceError
+from rxneval.qc.validator import one_thread
 from rxneval.qc.xtb import XtbSurface
 from rxneval.ts.corpus import Task
 
@@ -26,7 +27,8 @@ def scrambled_task(task: Task, seed: int) -> Task:
             surface = XtbSurface(
                 molecule, charge, fitting_multiplicity(molecule.numbers, charge, spin)
             )
-            return relax(surface, molecule).structure
+            with one_thread():
+                return relax(surface, molecule).structure
         except (SurfaceError, InputError):
             return None
 
