@@ -108,7 +108,7 @@ class ScriptedServer:
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
     def environment(self, folder):
-        """Return the variables that point every provider here, and keep Inspect's files in `folder`."""
+        """Return the variables that point each provider here, and Inspect's files at `folder`."""
         return {
             "LOCAL_BASE_URL": self.url,
             "LOCAL_API_KEY": API_KEY,

@@ -1,14 +1,21 @@
 """Servers that are set up badly, and weak models on good ones."""
 
+import asyncio
 import json
 
 import pytest
+from inspect_ai.tool import ToolInfo
 from question_sets import evaluate, records_in, write_fdqa, write_sfqa
-from scripted_server import Response, fail, is_check, say, text_of
+from scripted_server import MODEL, Response, ScriptedServer, fail, is_check, say, text_of
 
 from rxneval.report.methods import about_sections
 from rxneval.report.runs import load_runs
+from rxneval.runs.content import user_message
+from rxneval.runs.failures import StoppedError
 from rxneval.runs.folder import read_info
+from rxneval.runs.model_options import ModelOptions
+from rxneval.runs.records import Usage
+from rxneval.runs.session import Session
 
 
 def server(colour="Green", image_tokens=300, images_kept=99, context=10**6, cuts=True):
@@ -77,6 +84,26 @@ def test_a_model_that_gets_its_whole_prompt_is_scored(run, script):
     done = run(script)
     assert (done.status, done.json["correct"]) == (0, 4)
     assert len(done.server.check_requests) <= 5
+
+
+def test_a_server_that_fails_on_the_long_check_alone_is_scored(run):
+    def checks(request):
+        return fail(500, "Out of memory") if "Ignore" in text_of(request) else server()(request)
+
+    done = run(server(), "--retries", 0, checks=checks)
+    assert (done.status, done.json["correct"]) == (0, 4)
+    assert "got no reply" in done.stderr
+
+
+def test_a_dialogue_stops_on_a_server_that_would_cut_it_later(tmp_path, monkeypatch):
+    with ScriptedServer(server(context=4096), server(context=4096)) as cutting:
+        for name, value in cutting.environment(tmp_path).items():
+            monkeypatch.setenv(name, value)
+        options = ModelOptions(connections=1, timeout_seconds=60, retries=0, check_first=True)
+        client = Session(tmp_path, options).connect(MODEL, "tools")
+        tools = [ToolInfo(name="measure", description="Measure.")]
+        with pytest.raises(StoppedError, match="silently kept 4,096"):
+            asyncio.run(client.ask([user_message(["atom " * 3000])], Usage(), tools))
 
 
 def test_answers_that_turn_to_reasoning_after_the_trial_are_never_wrong(run):

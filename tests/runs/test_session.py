@@ -29,6 +29,7 @@ from rxneval.runs.folder import read_info
 
 SIZE = 12
 EN = "--lang", "en"
+NO_JUDGE = *EN, "--judge", "none"
 PRICE = "--price", "1000,10000"  # so that a request costs $0.20
 
 
@@ -50,7 +51,7 @@ ONCE_EACH = Counter(range(SIZE))
 
 
 def test_a_run_stops_within_its_connections_of_the_cap_and_resumes_under_a_higher_one(folder):
-    capped = evaluate(folder, right, *EN, *PRICE, "--max-cost", 1, "--connections", 3)
+    capped = evaluate(folder, right, *NO_JUDGE, *PRICE, "--max-cost", 1, "--connections", 3)
     asked = len(capped.server.requests)
     assert 4 <= asked <= 4 + 2  # the trial request and four more reach the cap
     assert (capped.status, capped.json["scored"]) == (3, asked)  # no paid reply is dropped
@@ -58,10 +59,10 @@ def test_a_run_stops_within_its_connections_of_the_cap_and_resumes_under_a_highe
     assert re.search(r"#1: correct \(\d+ tokens, \$\d\.\d0\)\n", capped.stderr)
     assert "\x1b" not in capped.stderr
 
-    again = evaluate(folder, right, *EN, "--max-cost", 1)  # the price is remembered
+    again = evaluate(folder, right, *NO_JUDGE, "--max-cost", 1)  # the price is remembered
     assert (again.status, again.server.requests, again.server.check_requests) == (3, [], [])
     labels = "--name", "Ours", "--tag", "thinking", "--tag", "open-weight"
-    done = evaluate(folder, right, *EN, "--max-cost", 5, *labels)
+    done = evaluate(folder, right, *NO_JUDGE, "--max-cost", 5, *labels)
     assert (done.status, times_asked(capped, done)) == (0, ONCE_EACH)
     info = read_info(folder / "run")
     assert info.cost_usd == pytest.approx(0.2 * (SIZE + 2))
@@ -90,17 +91,17 @@ def test_a_server_that_counts_no_tokens_still_reaches_the_cap(folder):
 
 def test_a_pilot_sets_the_estimate_and_is_paid_for_once(folder):
     arguments = "run", "sfqa", "--model", MODEL, "--data", folder / "set", "--out", folder / "run"
-    guess = cli(*arguments, *EN, "--dry-run")  # with no key and no server
+    guess = cli(*arguments, *NO_JUDGE, "--dry-run")  # with no key and no server
     assert (guess.status, (folder / "run").exists()) == (0, False)
     assert "12 calls" in guess.stdout
     assert "a rough guess" in guess.stdout
 
-    pilot = evaluate(folder, right, *EN, "--limit", 5)
-    dry = evaluate(folder, right, *EN, *PRICE, "--dry-run")
+    pilot = evaluate(folder, right, *NO_JUDGE, "--limit", 5)
+    dry = evaluate(folder, right, *NO_JUDGE, *PRICE, "--dry-run")
     assert not dry.server.requests + dry.server.check_requests
     assert [dry.json[key] for key in ("calls", "input_tokens", "output_tokens")] == [7, 700, 70]
     assert [dry.json["cost_usd"], dry.json["spent"]["cost_usd"]] == pytest.approx([1.4, 1.2])
-    assert times_asked(pilot, evaluate(folder, right, *EN)) == ONCE_EACH
+    assert times_asked(pilot, evaluate(folder, right, *NO_JUDGE)) == ONCE_EACH
 
 
 def test_an_outage_pauses_the_run_and_it_ends_complete(folder):

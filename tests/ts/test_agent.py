@@ -166,7 +166,7 @@ def test_the_folder_replays_each_guess_and_holds_the_transcript(solved):
         read_xyz(stored / "guess.xyz").coordinates_angstrom, abs=1e-6
     )
     assert (stored / "irc.xyz").exists()
-    assert set(read_info(folder).hashes) == {"data", "protocol", "prompts"}
+    assert set(read_info(folder).hashes) == {"data", "prompts"}
     [log] = (folder / "logs").glob("*.eval")
     [sample] = read_eval_log(log).samples
     assert sum(event.event == "model" for event in sample.events) == 5

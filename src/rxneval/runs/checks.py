@@ -2,7 +2,6 @@
 
 import asyncio
 import io
-import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -154,8 +153,8 @@ class Checks:
             counted = await self._count([f"{PING} Ignore these words: {_filler(sent)}"])
             if _SMALLEST_CONTEXT_TOKENS / 2 <= counted < _SURELY_COUNTED * sent:
                 self._cut_tokens = counted
-            else:  # A server that refuses a long prompt does not cut it.
-                self._whole_tokens = _SURELY_COUNTED * sent if counted else math.inf
+            else:  # A server that refuses a long prompt does not cut it either.
+                self._whole_tokens = _SURELY_COUNTED * sent
         if self._cut_tokens and (is_growing or tokens >= _NEARLY_FULL * self._cut_tokens):
             raise self._stop(
                 f"gets its prompts cut: the server silently kept {self._cut_tokens:,} tokens of a "
@@ -169,8 +168,9 @@ class Checks:
         except ContextOverflowError:
             return 0
         except ApiError as error:
+            # It may fail on this prompt alone, which must not hold up the real ones.
             if error.remedy == "patience":
-                raise
+                notify(f"Warning: a check on {self._client.name} got no reply: {error}")
             return 0
 
     def _stop(self, finding: str) -> StoppedError:
