@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from rxneval import parse_reaction
+from rxneval import Structure, parse_reaction
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM
-from rxneval.chem.graph import BondGraph
+from rxneval.chem.graph import BondGraph, graph_of_structure
 from rxneval.chem.matching import ReactionMatcher
 
 
@@ -12,7 +12,7 @@ def reactant_with(text, lengths_angstrom):
     reaction = parse_reaction(text)
     drawn = reaction.reactant_graph
     radii = COVALENT_RADII_ANGSTROM[list(drawn.numbers)]
-    distances = np.add.outer(radii, radii)
+    distances = np.where(drawn.adjacency() > 0, np.add.outer(radii, radii), 3.0)
     for pair, length in lengths_angstrom.items():
         distances[pair] = distances[pair[::-1]] = length
     found = BondGraph(drawn.numbers, drawn.bonds | set(lengths_angstrom), distances)
@@ -76,3 +76,12 @@ def test_reaching_a_shared_proton_is_no_transfer():
     apart = shared.without([(0, 1)])
     assert not matcher.joins(apart, shared)
     assert matcher.joins(apart, shared.without([(1, 2)]))
+
+
+@pytest.mark.parametrize(
+    ("molecules", "numbers", "places"),
+    [("FF.[Cl-]", (9, 9, 17), (0, 1.7, 3.9)), ("[H][H].[F-]", (1, 1, 9), (0, 0.88, 2.2))],
+)
+def test_a_bond_that_a_donor_has_stretched_is_still_there(molecules, numbers, places):
+    found = graph_of_structure(Structure(numbers, np.outer(places, [1, 0, 0])))
+    assert ReactionMatcher(parse_reaction(f"{molecules}>>{molecules}")).is_reactant(found)

@@ -64,3 +64,12 @@ def test_the_report_gives_the_angle_of_a_transfer_or_an_attack(name):
     angle = measure(built, [*formed - old, *formed & old, *old - formed])
     assert f"Angles: {'-'.join(angle.labels)} {angle.value:.0f}°." in text
     assert "(order)" not in text
+
+
+def test_an_identity_reaction_keeps_the_sides_of_the_task_apart():
+    task = ENTRIES["birkholz-04_cpht"].task
+    reactant = parse_xyz(task.reactant_xyz)
+    points = reactant.coordinates_angstrom.copy()
+    points[8] = 50
+    message = mismatch(task, reactant.moved_to(points), reactant)
+    assert "one end lacks C4–H9, unlike the product; the other is the reactant" in message

@@ -4,12 +4,16 @@ Both can be shorter than the limit of a bond. Length alone does not part them: t
 H3N·BH3 is as short as a covalent one.
 """
 
+from dataclasses import replace
+
+import numpy as np
 from rdkit import Chem
 
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, METALS
-from rxneval.chem.graph import Bond, BondGraph
+from rxneval.chem.graph import Bond, BondGraph, bond
 
 # Lengths as multiples of a single bond's.
+_STILL_BONDED = 1.3
 _LONGER_THAN_COVALENT = 1.15
 _LONGER_THAN_USUAL = 1.07
 _ALIKE = 0.08
@@ -17,9 +21,26 @@ _ALIKE = 0.08
 _HALOGENS = frozenset({9, 17, 35, 53, 85})
 _GROUP_13 = frozenset({5, 13, 31, 49, 81})
 _MOST_NEIGHBOURS = {1: 1, 5: 4, 6: 4, 7: 4} | dict.fromkeys(_HALOGENS, 1)
-# Lone pairs push N, O and F apart, so their bonds to each other are longer than their radii say.
-_CROWDED_RADII_ANGSTROM = {7: 0.73, 8: 0.74, 9: 0.71}
-_DIHYDROGEN_ANGSTROM = 0.74
+# These bonds are longer than their atoms' radii say. The first three are near the limit of a bond.
+_NEAR_LIMIT_ANGSTROM = {(1, 1): 0.74, (8, 9): 1.42, (9, 9): 1.42}
+_SINGLE_BONDS_ANGSTROM = _NEAR_LIMIT_ANGSTROM | {
+    (7, 7): 1.46,
+    (7, 8): 1.46,
+    (7, 9): 1.4,
+    (8, 8): 1.48,
+}
+
+
+def with_stretched_bonds(found: BondGraph) -> BondGraph:
+    """Add the bonds that a donor or an acceptor has pulled over the limit, as ammonia does F–F."""
+    if found.distances_angstrom is None:
+        return found
+    bonds = set(found.bonds)
+    for kind, length in _NEAR_LIMIT_ANGSTROM.items():
+        fits = np.outer(*(np.equal(found.numbers, number) for number in kind))
+        pairs = np.argwhere(fits & (found.distances_angstrom < _STILL_BONDED * length)).tolist()
+        bonds |= {bond(first, second) for first, second in pairs if first != second}
+    return replace(found, bonds=frozenset(bonds))
 
 
 def could_be_contact(found: BondGraph, pair: Bond) -> bool:
@@ -79,11 +100,6 @@ def _is_overfull(graph: BondGraph, atom: int) -> bool:
 
 def _stretch(graph: BondGraph, pair: Bond) -> float:
     assert graph.distances_angstrom is not None
-    numbers = [graph.numbers[atom] for atom in pair]
-    if all(number in _CROWDED_RADII_ANGSTROM for number in numbers):
-        single = sum(_CROWDED_RADII_ANGSTROM[number] for number in numbers)
-    elif numbers == [1, 1]:
-        single = _DIHYDROGEN_ANGSTROM
-    else:
-        single = COVALENT_RADII_ANGSTROM[numbers].sum()
+    kind = bond(*(graph.numbers[atom] for atom in pair))
+    single = _SINGLE_BONDS_ANGSTROM.get(kind) or COVALENT_RADII_ANGSTROM[list(kind)].sum()
     return float(graph.distances_angstrom[pair] / single)

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import combinations, islice
 from typing import NamedTuple
 
 from rxneval.chem.alignment import align_graphs
-from rxneval.chem.complexes import could_be_contact, is_contact
+from rxneval.chem.complexes import could_be_contact, is_contact, with_stretched_bonds
 from rxneval.chem.elements import METALS, SYMBOLS
 from rxneval.chem.graph import Bond, BondGraph, bond, find_isomorphism
 from rxneval.chem.reaction import Reaction, parse_smiles
@@ -48,8 +49,10 @@ class ReactionMatcher:
 
     def covalent(self, graph: BondGraph) -> BondGraph:
         """Return the graph without the contacts that make it a complex of a side's molecules."""
-        readings = self._readings(graph)
-        return graph.without(readings[0].contacts) if readings else graph
+        if not (readings := self._readings(graph)):
+            return graph
+        _, molecules, contacts = readings[0]
+        return replace(graph, bonds=(graph.bonds | molecules.bonds) - contacts)
 
     def significant(self, graph: BondGraph) -> BondGraph:
         """Return the graph without the contacts that play no part in the reaction."""
@@ -83,6 +86,8 @@ class ReactionMatcher:
         """Return the readings that take the fewest bonds for mere contacts."""
         graph = self._without_idle_metals(graph)
         found = [each for side in (False, True) for each in self._readings_as(graph, side)]
+        if not found and (stretched := with_stretched_bonds(graph)) != graph:
+            return self._readings(stretched)
         fewest = min((len(reading.contacts) for reading in found), default=0)
         return [reading for reading in found if len(reading.contacts) == fewest]
 

@@ -19,11 +19,11 @@ class EndpointMatch:
         first, second = (graph_of_structure(end) for end in ends)
         forward = matcher.is_reactant(first) + matcher.is_product(second)
         backward = matcher.is_reactant(second) + matcher.is_product(first)
-        self.reversed = backward > forward
+        self.reversed, self._fits_either_way = backward > forward, backward == forward
         self._joined = matcher.joins(*((second, first) if self.reversed else (first, second)))
         self.passed = self._joined
         if self._joined and stereochemistry:
-            if backward == forward:  # an identity reaction, whose sides only stereo tells apart
+            if self._fits_either_way:  # an identity reaction, whose sides only stereo tells apart
                 self.reversed = not self._has_stereochemistry(ends)
             self.passed = self._has_stereochemistry(ends[::-1] if self.reversed else ends)
         self._graphs = (second, first) if self.reversed else (first, second)
@@ -72,29 +72,28 @@ class EndpointMatch:
         return [side for side, matches in tests if matches(graph)]
 
     def _identify(self, numbered_sides: tuple[BondGraph, BondGraph] | None) -> list[str]:
+        names = ["reactant", "product"]
         if numbered_sides is None:
             others = [f"is {smiles}" for smiles in self.smiles()]
         else:
-            others = self._differences(numbered_sides)
-        return [
-            f"is the {sides[0]}" if (sides := self._sides(graph)) else other
-            for graph, other in zip(self._graphs, others, strict=True)
-        ]
-
-    def _differences(self, numbered_sides: tuple[BondGraph, BondGraph]) -> list[str]:
-        ends = [self._matcher.significant(graph) for graph in self._graphs]
-        sides = list(zip(("reactant", "product"), numbered_sides, strict=True))
-        if ends[0] == ends[1]:
-            sides = [min(sides, key=lambda side: len(side[1].bonds ^ ends[0].bonds))] * 2
-        elif not any(map(self._sides, self._graphs)):
-            sides = min(
-                (sides, sides[::-1]),
-                key=lambda order: sum(len(order[i][1].bonds ^ ends[i].bonds) for i in (0, 1)),
+            wanted = {name: side.bonds for name, side in zip(names, numbered_sides, strict=True)}
+            ends = [self._matcher.significant(graph) for graph in self._graphs]
+            orders = [names, names[::-1]] if self._fits_either_way else [names]
+            if ends[0] == ends[1]:
+                orders = [[name, name] for name in names]
+            names = min(
+                orders, key=lambda order: sum(len(wanted[order[i]] ^ ends[i].bonds) for i in (0, 1))
             )
+            others = [
+                describe_bonds(end, has=end.bonds - wanted[name], lacks=wanted[name] - end.bonds)
+                + f", unlike the {name}"
+                for end, name in zip(ends, names, strict=True)
+            ]
         return [
-            describe_bonds(end, has=end.bonds - side.bonds, lacks=side.bonds - end.bonds)
-            + f", unlike the {name}"
-            for end, (name, side) in zip(ends, sides, strict=True)
+            f"is the {name if name in sides else sides[0]}" if sides else other
+            for sides, name, other in zip(
+                map(self._sides, self._graphs), names, others, strict=True
+            )
         ]
 
     def _has_stereochemistry(self, ends: tuple[Structure, Structure]) -> bool:
