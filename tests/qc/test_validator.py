@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from rxneval import Structure, parse_reaction, read_xyz, validate_guess
+from rxneval import Structure, parse_reaction, parse_xyz, read_xyz, validate_guess
 from rxneval.chem.structure import HARTREE_KCAL_MOL
 from rxneval.qc.endpoints import EndpointMatch
 from rxneval.qc.protocol import PROTOCOLS
 from rxneval.qc.validator import Validation
 from rxneval.qc.xtb import XtbSurface
 from rxneval.runs.pool import WorkerPool
+from rxneval.ts.corpus import load_set
 
 HCN = "C#N>>[C-]#[NH+]"
 FLAT_TOP = "[SH-].CCl>>CS.[Cl-]"
@@ -169,6 +170,14 @@ def test_bakers_poor_guesses_converge(published, protocol):
         verdict = Validation(surface, PROTOCOLS[protocol], None).run(guess, None)
         converged += verdict.energy_hartree is not None
     assert converged >= 23
+
+
+def test_the_quick_hessian_invents_no_second_imaginary_mode():
+    """By one-sided differences alone, this saddle's mode at 33 cm⁻¹ comes out as 59i."""
+    entry = next(entry for entry in load_set("extended") if entry.id == "bh9-02_41")
+    verdict = validate_guess(parse_xyz(entry.reference.ts_xyz), entry.task.target, "fast")
+    assert verdict.passed
+    assert verdict.imaginary_cm1 == pytest.approx([-364], abs=10)
 
 
 def test_noise_at_a_shallow_minimum_is_no_imaginary_mode(data):

@@ -84,6 +84,10 @@ class Validation:
         if count := self._protocol.rechecked_modes:
             recheck_lowest_modes(walker, Differences(), count)
         vibrations = analyse_vibrations(walker)
+        if len(vibrations.imaginary_cm1) != 1 and not self._protocol.frequencies.central:
+            # One-sided differences can turn a soft mode imaginary, so they alone fail no guess.
+            measure_hessian(walker, Differences(), self._executor)
+            vibrations = analyse_vibrations(walker)
         self._imaginary_cm1 = vibrations.imaginary_cm1
         if self._imaginary_cm1:
             self._trace = replace(self._trace, imaginary_mode=vibrations.displacements[0])
