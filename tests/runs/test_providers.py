@@ -305,6 +305,14 @@ def test_an_article_writes_no_cache_and_one_too_large_names_the_remedy(tmp_path)
     assert "--dpi or --max-pages" in lost.message
 
 
+def test_a_judge_is_not_sent_the_token_that_stands_for_an_image(tmp_path):
+    write_fdqa(tmp_path / "set", "A")
+    script = in_turn(say("Hard to say, with this <image>."), say("A"))
+    done = evaluate(tmp_path, script, "--lang", "en", task="fdqa")
+    _, judged = map(json.dumps, done.server.requests)
+    assert ("<image>" in judged, "A. [image]" in judged) == (False, True)
+
+
 def test_every_request_to_openai_is_counted_and_an_error_is_no_second_model(tmp_path):
     write_sfqa(tmp_path / "set", "AAA")
     script = in_turn(

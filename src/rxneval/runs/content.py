@@ -26,9 +26,12 @@ Part = str | InlineImage
 def user_message(parts: Iterable[Part]) -> "ChatMessageUser":
     from inspect_ai.model import ChatMessageUser, ContentImage, ContentText
 
+    # To many models `<image>` is a special token, and their servers refuse one with no image.
     return ChatMessageUser(
         content=[
-            ContentText(text=part) if isinstance(part, str) else ContentImage(image=part.url)
+            ContentText(text=part.replace("<image>", "[image]"))
+            if isinstance(part, str)
+            else ContentImage(image=part.url)
             for part in parts
         ]
     )
