@@ -1,17 +1,12 @@
-"""RxnBench's exam, as the command sets it: what is sent, and how replies are read.
-
-A failure here means that a score can move. If that is meant, raise `EXAM_VERSION`, add a line to
-the changelog, and run this file once with `RECORD_GOLDEN=1`. What a version has recorded is never
-replaced. A case added at the end of its file is recorded in the same way, with no new version.
-"""
+"""RxnBench's exam: what is sent, and how replies are read. See `recorded.py` for a failure."""
 
 import json
-import os
 from pathlib import Path
 
 import pytest
 from PIL import Image, ImageStat
 from question_sets import cli, evaluate, parts_of, row_of, served, write_fdqa, write_sfqa
+from recorded import check, record
 from scripted_server import MODEL, say, text_of
 
 CASES = Path(__file__).with_name("qa_exam")
@@ -103,19 +98,6 @@ def dialogues(folder):
     return ended
 
 
-def record(file, found):
-    """Add new cases. What is recorded already stays, so a change to it fails all the same."""
-    known = json.loads(file.read_text("utf-8")) if file.exists() else {}
-    whole = known | {name: value for name, value in found.items() if name not in known}
-    file.parent.mkdir(exist_ok=True)
-    file.write_text(json.dumps(whole, ensure_ascii=False, indent=1) + "\n", "utf-8")
-
-
-def check(file, found):
-    assert file.exists(), f"Nothing is recorded for {file.parent.name}. {__doc__}"
-    assert found == json.loads(file.read_text("utf-8")), __doc__
-
-
 @pytest.fixture(scope="module")
 def version(tmp_path_factory):
     out = tmp_path_factory.mktemp("version")
@@ -125,16 +107,13 @@ def version(tmp_path_factory):
 
 @pytest.mark.parametrize("part", [requests, readings, dialogues])
 def test_the_exam_is_the_one_recorded_for_its_version(tmp_path, version, part):
-    file, found = CASES / f"version_{version}" / f"{part.__name__}.json", part(tmp_path)
-    if os.environ.get("RECORD_GOLDEN"):
-        record(file, found)
-    check(file, found)
+    check(CASES / f"version_{version}" / f"{part.__name__}.json", part(tmp_path))
 
 
 def test_recording_again_cannot_hide_a_change(tmp_path):
     file = tmp_path / "readings.json"
     record(file, {"a reply": "A"})
     record(file, {"a reply": "B"})
-    with pytest.raises(AssertionError, match="raise `EXAM_VERSION`"):
+    with pytest.raises(AssertionError, match="raise the exam's version"):
         check(file, {"a reply": "B"})
     check(file, {"a reply": "A"})

@@ -19,7 +19,7 @@ from rxneval.report.runs import TASK_NAMES, Run
 from rxneval.report.samples import exam_key, grouped
 from rxneval.runs.records import RunInfo
 from rxneval.ts.corpus import SUBSETS
-from rxneval.ts.settings import FINDER, GUESSES_PER_ROUND, MAX_ROUNDS
+from rxneval.ts.settings import FINDER
 
 PART = "About"
 
@@ -73,8 +73,9 @@ def _ts_exam(runs: Runs) -> Iterable[str]:
         f"task of {TSBENCH}."
     )
     if any(run.info.model != FINDER for run in runs):
+        budget: Any = info.settings.get("budget", {"rounds": 3, "guesses_per_round": 6})
         yield (
-            f"An episode allowed {MAX_ROUNDS} rounds of up to {GUESSES_PER_ROUND} "
+            f"An episode allowed {budget['rounds']} rounds of up to {budget['guesses_per_round']} "
             "transition-state guesses, each built by editing the reactant's geometry."
         )
     if any(run.info.model == FINDER for run in runs):

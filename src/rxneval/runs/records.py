@@ -106,6 +106,11 @@ class Record(BaseModel):
     usage: dict[str, Usage] = {}  # by role; it includes earlier tries at this evaluation
     finished_at: datetime = Field(default_factory=now)
 
+    @property
+    def is_final(self) -> bool:
+        """Whether a resume has nothing to add."""
+        return self.outcome != "not_scored"
+
 
 class Invocation(BaseModel, frozen=True):
     """One start of the command on a folder."""

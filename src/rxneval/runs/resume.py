@@ -39,6 +39,7 @@ def continued(stored: RunInfo, wanted: RunInfo, defaults: Mapping[str, JsonValue
         raise InputError(
             f"holds a run of exam version {stored.exam_version}, and this rxneval sets version "
             f"{wanted.exam_version}. Their scores must not be mixed: choose another --out."
+            + ("" if stored.task == "ts" else " `rxneval qa score DIR` rescores its replies.")
         )
     settings = {**defaults, **stored.settings, **_allowed_changes(stored, wanted)}
     before, after = _identity(stored, settings), _identity(wanted, {**defaults, **wanted.settings})

@@ -28,7 +28,8 @@ def run_evaluations(
     `evaluate` returns a record for each of the three outcomes. Whatever it raises stops the run.
     A stop that leaves something to report, such as a cap, is returned.
     """
-    pending = {each.id: each for each in evaluations if not folder.is_scored(each)}
+    final = {name for name, record in folder.records.items() if record.is_final}
+    pending = {each.id: each for each in evaluations if each.id not in final}
     finished = [folder.records[e.id] for e in evaluations if folder.is_scored(e)]
     with progress_display(len(evaluations), finished) as advance:
 
@@ -37,7 +38,8 @@ def run_evaluations(
             folder.append(record)
             spent = session.meter.total
             advance(record, describe_spending(spent) if spent.total_tokens else "")
-            return record.reason not in _WORTH_ANOTHER_TRY
+            is_lost = record.outcome == "not_scored" and record.reason not in _WORTH_ANOTHER_TRY
+            return record.is_final or is_lost
 
         try:
             session.run(folder.info.task, list(pending), work, at_once)

@@ -140,10 +140,9 @@ class Episode:
             guess.judgement = await self._judge(current.number, guess)
             self.save()
 
-        for _ in range(2):  # after a pass, no resume will come back for a missing verdict
-            waiting = [judge(guess) for guess in current.guesses if guess.judgement is None]
-            for error in filter(None, await asyncio.gather(*waiting, return_exceptions=True)):
-                if not current.passed or isinstance(error, OSError | asyncio.CancelledError):
-                    raise error
+        waiting = [judge(guess) for guess in current.guesses if guess.judgement is None]
+        for error in filter(None, await asyncio.gather(*waiting, return_exceptions=True)):
+            if not current.passed or isinstance(error, OSError | asyncio.CancelledError):
+                raise error
         current.judged = True
         return current

@@ -60,6 +60,7 @@ class Examiner:
         try:
             episode = await self.open_episode(evaluation)
             await driver(episode, evaluation.seed(self.settings.seed))
+            await episode.judge_round()  # a pass may have left another guess with no verdict
         except UnfinishedError as error:
             if episode is not None:
                 episode.save()  # the failed call is part of the usage
@@ -84,6 +85,8 @@ class Examiner:
         """Return the evaluation's episode, where its checkpoint left it if it has one."""
         entry = self.entries[evaluation.item.id]
         saved = self.folder.load_checkpoint(evaluation, EpisodeState)
+        if (done := self.folder.records.get(evaluation.id)) and done.solved_round and done.task:
+            saved = EpisodeState(task=done.task, rounds=done.rounds, usage=done.usage)
         state = saved or await self._fresh_state(entry, evaluation)
         referee = self._referee(evaluation, state.task)
         return Episode(state, referee.judge, lambda: self.folder.save_checkpoint(evaluation, state))

@@ -108,6 +108,12 @@ class TsRecord(Record):
     same_bond_changes: bool | None = None
     above_reference_kcal_mol: float | None = None
 
+    @property
+    def is_final(self) -> bool:
+        """A pass is scored at once, though another guess of its round may still lack a verdict."""
+        verdicts = (guess.judgement for each in self.rounds for guess in each.guesses)
+        return super().is_final and all(verdicts)
+
 
 def terminal_stage(rounds: Sequence[Round]) -> Stage | None:
     """Return the commonest failure of the last round with guesses. The earlier stage wins a tie."""
