@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pypdfium2
@@ -200,6 +201,49 @@ def test_line_numbers_a_stamp_and_a_watermark_stay_out(tmp_path):
         article.place(article.caption(f"Scheme {number}."), article.scheme(2))
     article.text()
     check(article, tmp_path, decorate=stamp)
+
+
+@pytest.mark.parametrize("is_ruled", [True, False])
+@pytest.mark.parametrize("table_first", [True, False])
+@pytest.mark.parametrize("caption_words", [3, 30])
+def test_a_table_of_numbers_beside_body_text_is_whole(
+    is_ruled, table_first, caption_words, tmp_path
+):
+    article = Article(caption_size=8)
+    article.text(20)
+    caption = article.caption("Table 1.", caption_words)
+    rows = [["Entry", "Solvent", "Yield"], *([n, "THF", n * 37 % 90 + 10] for n in range(1, 9))]
+    whole = (0, 0), (-1, -1)
+    style = [("FONT", *whole, "Helvetica", 8), ("TEXTCOLOR", *whole, article.colour)]
+    style += [("LINEBELOW", (0, 0), (-1, 0), 0.5, article.colour)] * is_ruled
+    table = [caption, Table(rows, [40, 200, 35], style=style)]
+    text = Paragraph(article.sentence(90), article.style(10, alignment=4))
+    order = 1 if table_first else -1
+    top = [("VALIGN", *whole, "TOP")]
+    article.story.append(Table([[table, text][::order]], [290, 193][::order], style=top))
+    article.text(20)
+    check(article, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["table_dropped.pdf", "column_erased.pdf"])
+def test_a_wide_table_keeps_its_yields_and_none_of_the_text_beside_it(name, data, tmp_path):
+    [table] = crop_figures(data / name, tmp_path)
+    assert "We then" not in table.caption
+    picture = Image.open(tmp_path / table.image).convert("L")
+    scale = 300 / 72
+    assert picture.width / scale == pytest.approx(352, abs=5)
+    # The first yield is at (348, 156) on the page, and the picture starts at (46, 55).
+    assert picture.crop([round(scale * n) for n in (300, 99, 313, 111)]).getextrema()[0] < 100
+
+
+def test_a_cited_label_with_no_crop_is_named(tmp_path, capsys):
+    article = Article()
+    article.text(8, "As Schemes 1–3, Table S1 and Supplementary Fig. 4 show (Table 2, entry 5), ")
+    article.place(article.caption("Scheme 1."), article.scheme())
+    article.text()
+    check(article, tmp_path)
+    named = re.findall(r"(\w+ \w+) \(page 1\)", capsys.readouterr().err)
+    assert sorted(named) == ["Scheme 2", "Scheme 3", "Table 2"]
 
 
 def test_a_page_that_is_stored_sideways_is_cropped_upright(tmp_path):

@@ -14,9 +14,10 @@ _KINDS = {
     "Table": r"table|tab\.|续?表",
     "Chart": "chart",
 }
+KIND_PATTERN = f"(?i:{'|'.join(f'(?P<{kind}>{names})' for kind, names in _KINDS.items())})"
 _LABEL = re.compile(
     r"(?P<series>(?i:supplementary|extended data) )?(?![a-z])"
-    f"(?i:{'|'.join(f'(?P<{kind}>{names})' for kind, names in _KINDS.items())})"
+    f"{KIND_PATTERN}"
     r" ?(?P<number>[A-Z]?\.?\d{1,3}(?:\.\d{1,2}(?=[ .:]|$))?|[IVX]{1,5}\b)(?![0-9a-z])"
     r" ?(?P<mark>[.:|：．—–-]?) ?(?P<title>.*)"
 )
@@ -43,6 +44,10 @@ class Caption:
         return joined.replace("-\n", "-").replace("\n", " ")
 
 
+def kind_of(match: re.Match[str]) -> str:
+    return next(kind for kind in _KINDS if match[kind])
+
+
 def starts_with_label(line: Line) -> bool:
     return _LABEL.match(line.text) is not None
 
@@ -61,7 +66,7 @@ def find_captions(sheet: Sheet, body: Typography) -> Iterator[Caption]:
             continue
         if _is_inside_a_sentence(line, lines, body):
             continue
-        kind = next(kind for kind in _KINDS if match[kind])
+        kind = kind_of(match)
         label = f"{(match['series'] or '').title()}{kind} {match['number']}"
         caption_lines = _with_later_lines(row, lines, sheet, body, has_title=bool(title))
         caption_lines += _second_column(caption_lines, lines, sheet, body)
@@ -100,8 +105,23 @@ def _row(first: Line, lines: Sequence[Line], sheet: Sheet, reach_em: float) -> l
         is_near = -2 < line.box.left - end < reach_em * first.size and line is not first
         is_parted = any(end - 8 < gutter < line.box.left for gutter in sheet.gutters)
         if is_near and not is_parted and not starts_with_label(line):
-            row.append(line)
+            label = _LABEL.match(first.text)
+            awaits_title = len(row) == 1 and label and not label["title"]
+            if awaits_title or not _is_in_own_paragraph(line, lines):
+                row.append(line)
     return row
+
+
+def _is_in_own_paragraph(line: Line, lines: Sequence[Line]) -> bool:
+    """Body text that flows round a figure can come as close as the next piece of its caption."""
+    return any(
+        other.has_size(line.size)
+        and other.words >= 2
+        and 0.5 < abs(other.baseline - line.baseline) / line.size < 2.2
+        and -2 * line.size < other.box.left - line.box.left < 2 * line.size
+        and other.font == line.font
+        for other in lines
+    )
 
 
 def _with_later_lines(

@@ -12,6 +12,7 @@ from PIL import Image
 from rxneval.errors import InputError
 from rxneval.qa.authoring.content import Figure
 from rxneval.qa.authoring.figures.captions import find_captions
+from rxneval.qa.authoring.figures.citations import cited_labels
 from rxneval.qa.authoring.figures.continuation import join_continuations
 from rxneval.qa.authoring.figures.elements import Box, Sheet, box_of
 from rxneval.qa.authoring.figures.furniture import mark_furniture
@@ -34,7 +35,7 @@ def crop_figures(pdf: Path, out: Path) -> list[Figure]:
     """Write a PNG file into `out` for each figure, and return them in reading order."""
     figures: list[Figure] = []
     with open_pdf(pdf) as document:
-        regions = _locate(_read(document, pdf))
+        regions = _locate(_read(document, pdf), pdf)
         out.mkdir(parents=True, exist_ok=True)
         for region in regions:
             caption = region.caption
@@ -70,7 +71,7 @@ def _read(document: pypdfium2.PdfDocument, pdf: Path) -> list[Sheet]:
     )
 
 
-def _locate(sheets: Sequence[Sheet]) -> list[Region]:
+def _locate(sheets: Sequence[Sheet], pdf: Path) -> list[Region]:
     body = read_typography(sheets)
     captions = [caption for sheet in sheets for caption in find_captions(sheet, body)]
     captions.sort(key=lambda c: (c.sheet.index, column_span(c.sheet, c.box).left, c.box.top))
@@ -78,7 +79,12 @@ def _locate(sheets: Sequence[Sheet]) -> list[Region]:
         line.role = "caption"
     mark_prose(sheets, body)
     mark_furniture(sheets, body)
-    return join_continuations(find_regions(captions), sheets)
+    regions = join_continuations(find_regions(captions), sheets)
+    pages = cited_labels(sheets) | {each.label: each.sheet.index + 1 for each in captions}
+    cropped = {region.caption.label for region in regions}
+    if missing := [f"{label} (page {n})" for label, n in pages.items() if label not in cropped]:
+        notify(f"{pdf}: the text names these, but they have no crop: {', '.join(missing)}.")
+    return regions
 
 
 def _picture(document: pypdfium2.PdfDocument, parts: Sequence[Part]) -> Image.Image:
@@ -97,11 +103,11 @@ def _picture(document: pypdfium2.PdfDocument, parts: Sequence[Part]) -> Image.Im
 
 
 def _piece(document: pypdfium2.PdfDocument, part: Part, scale: float) -> Image.Image:
-    """Render a part without the body text, line numbers and stamps that reach into its box."""
+    """Render a part without the text that reaches in from outside. What lies inside stays."""
     left, top, right, bottom = box_of(part.elements)
     bleed = _BLEED_POINTS
     box = Box(left - bleed, top - bleed, right + bleed, bottom + bleed)
-    own = set(part.elements)
+    own = {*part.elements, *(line for line in part.sheet.lines if box.holds(line.box))}
     foreign = [x for x in part.sheet.lines if x not in own and x.role not in ("loose", "note")]
     kept = {place for x in part.sheet.lines if x in own for place in x.objects}
     with closing(document[part.sheet.index]) as page:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -123,7 +124,7 @@ def _mark_heads_and_feet(sheet: Sheet, area: Box, repeated: set[Element]) -> Non
 
 
 def _mark_line_numbers(sheet: Sheet) -> None:
-    numbers = [line for line in sheet.lines if line.role == "loose" and line.text.isdigit()]
+    numbers = [line for line in sheet.lines if line.role == "loose" and line.text.isdecimal()]
     prose = [line for line in sheet.lines if line.role == "prose"]
     sure = [
         number
@@ -140,7 +141,33 @@ def _mark_line_numbers(sheet: Sheet) -> None:
         is_in_gutter = any(abs(number.box.centre_x - gutter) < 12 for gutter in sheet.gutters)
         is_in_text = any(number.box.overlap_x(line.box) > 1 for line in prose)
         if len(alike) > 1 and (is_in_gutter or not is_in_text):
-            number.role = "furniture"
+            column = [
+                other
+                for other in numbers
+                if (other.font, other.size) == (number.font, number.size)
+                and other.box.overlap_x(number.box) > 0
+            ]
+            if _counts_lines(sorted(column, key=lambda each: each.baseline), sheet):
+                number.role = "furniture"
+
+
+def _counts_lines(column: list[Line], sheet: Sheet) -> bool:
+    """A table's numbers may stand beside body text too, but they have a heading or no order."""
+    values = [int(number.text) for number in column]
+    steps = [after - before for before, after in pairwise(values)]
+    is_regular = any(2 * steps.count(step) > len(steps) for step in (1, 2, 5, 10))
+    first = column[0]
+    has_heading = any(
+        line.role == "loose"
+        and line.is_upright
+        and not line.text.isdigit()
+        and line.box.overlap_x(first.box) > 0
+        and line.box.width < 12 * first.size
+        and 0 < first.baseline - line.baseline < 8 * first.size
+        and not _is_in_margin(line.box, sheet, _OUTER_MARGIN_SHARE)
+        for line in sheet.lines
+    )
+    return is_regular and not has_heading
 
 
 def _mark_backgrounds(sheet: Sheet) -> None:
