@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 
 import pypdfium2
 import pytest
@@ -60,8 +61,9 @@ def test_an_article_is_a_whole_paper_in_its_own_fonts(folder):
 def test_questions_from_elsewhere_are_never_overwritten(tmp_path):
     generate_set("sfqa", 4, 1, tmp_path)
     info_file(tmp_path, "sfqa").unlink()
+    shutil.rmtree(tmp_path / ".rxneval")
     before = contents(tmp_path, "sfqa", 1)
-    with pytest.raises(InputError, match="not generated"):
+    with pytest.raises(InputError, match="parquet is in the way"):
         generate_set("sfqa", 5, 1, tmp_path)
     assert contents(tmp_path, "sfqa", 1) == before
 

@@ -56,7 +56,7 @@ def test_out_holds_the_saddle_its_mode_and_its_path(rxneval, data, tmp_path):
     assert mode[5] < mode[0] < mode[15]  # it swings towards the product first
 
     rxneval("ts", "validate", data / "water_linear.xyz", "--reaction", "O>>O", "--out", out)
-    assert {file.name for file in out.iterdir()} == {
+    assert {file.name for file in out.glob("[!.]*")} == {
         "ts.xyz",
         "mode.xyz",
         "verdict.json",

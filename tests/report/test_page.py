@@ -170,7 +170,7 @@ def test_questions_that_may_not_be_passed_on_are_left_out_unless_asked_for(tmp_p
     for asked in (False, True):
         report = build_report([folder], include_questions=asked)
         write_page(report, tmp_path / "r.html")
-        report.write_tables(tmp_path / "t")
+        report.table_files()
         page = everything_in(tmp_path / "r.html")
         table = (tmp_path / "t" / "sfqa-wrong-answers.csv").read_text("utf-8")
         assert "You ask" in page

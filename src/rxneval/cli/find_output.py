@@ -28,11 +28,13 @@ _REFERENCES = {
 
 
 def describe_result(result: FindResult, problem: Problem) -> str:
+    state = f"  charge     {problem.reaction.charge}, multiplicity {problem.reaction.multiplicity}"
     if result.energies is None:
-        return result.message
+        return f"{result.message}\n{state}"
     lines = [
         f"Found a TS, proven by IRC, at {problem.engine.label}.",
         f"  reaction   {'>>'.join(result.endpoints)}",
+        state,
         f"  energy     {result.energy_hartree:.6f} Eh",
         f"  imaginary  {result.imaginary_cm1[0]:.0f} cm⁻¹",
         f"  attempts   {result.attempts}, with {result.gradient_calls} gradients",
@@ -53,19 +55,16 @@ def _energy_table(energies: Energies) -> list[str]:
 
 
 def write_view_of(result: FindResult, reaction: Reaction, folder: Path) -> None:
-    from rxneval.report.guess_page import VIEW_FILE, write_view
+    from rxneval.report.guess_page import write_view
 
-    if result.guess is None:
-        (folder / VIEW_FILE).unlink(missing_ok=True)
-    else:
+    if result.guess is not None:
         write_view(result.guess, reaction, result, folder)
 
 
 def run_table(path: Path, batch: Batch, executor: Executor, as_json: bool) -> int:
     """Run a table of reactions with a progress bar, and return the exit status."""
     rows = read_reaction_table(path)
-    if (summary := batch.out / SUMMARY_FILE).resolve() == path.resolve():
-        raise InputError(f"{path} would be replaced by the summary. Choose another --out.")
+    summary = batch.out / SUMMARY_FILE
     columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
     with Progress(*columns, console=Console(stderr=True), disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("reactions", total=len(rows))
@@ -74,7 +73,7 @@ def run_table(path: Path, batch: Batch, executor: Executor, as_json: bool) -> in
             bar.advance(task)
             notify(f"{result.row.name}: {result.status.replace('_', ' ')}")
 
-        results = batch.run(rows, executor, advance)
+        results = batch.run(rows, executor, advance, path)
     counts = Counter(result.status for result in results)
     if as_json:
         print(json.dumps([result.fields for result in results]))

@@ -43,9 +43,11 @@ def figures(
     as_json: JsonFlag = False,
 ) -> None:
     """Crop each scheme, figure and table of an article, with its caption and footnotes."""
+    from rxneval.output import claim_folder
     from rxneval.qa.authoring.figures.crops import crop_figures
 
-    found = crop_figures(article, out)
+    with claim_folder(out, "figures", []) as output, output.replacing() as new:
+        found = crop_figures(article, new)
     if as_json:
         print(
             json.dumps([f.model_dump() | {"image": str(out.absolute() / f.image)} for f in found])
@@ -187,7 +189,7 @@ def review(
 @app.command()
 def export(
     draft: DraftArgument,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or an earlier export.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="An earlier export there is replaced.")],
     include_unreviewed: Annotated[
         bool, typer.Option("--include-unreviewed", help="Also write what nobody has accepted.")
     ] = False,

@@ -34,20 +34,15 @@ def report(
     as_json: JsonFlag = False,
 ) -> None:
     """Show the results of any mix of runs."""
-    # The suffix also keeps a slip of the hand from replacing a run's own files.
     if out and (out.is_dir() or out.suffix.lower() not in (".html", ".htm")):
         raise InputError(f"--out must name a file that ends in .html, not {out}.")
-    from rxneval.report.build import build_report
-    from rxneval.report.page import write_page
+    from rxneval.report.saving import save_report
     from rxneval.report.terminal import print_report
 
     # A large report is a million small objects, which the collector would scan again and again.
     gc.disable()
     try:
-        built = build_report(folders, include_questions)
-        if tables:
-            built.write_tables(tables)
-        notices = write_page(built, out) if out else []
+        built, notices = save_report(folders, out, tables, include_questions)
     finally:
         gc.freeze()
         gc.enable()

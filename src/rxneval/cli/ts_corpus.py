@@ -66,14 +66,18 @@ def show(
 @app.command()
 def screen(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="XYZ files of TSs, or their folders.")
+        list[Path], typer.Argument(metavar="PATH...", help="Files of TSs, or their folders.")
     ],
     out: OutOption,
     charge: Annotated[
-        int | None, typer.Option(help="For files that state none.", show_default="0")
+        int | None,
+        typer.Option(help="For files that state none; others must agree.", show_default="0"),
     ] = None,
     multiplicity: Annotated[
-        int | None, typer.Option(help="For files that state none.", show_default="the lowest")
+        int | None,
+        typer.Option(
+            help="For files that state none; others must agree.", show_default="the lowest"
+        ),
     ] = None,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
@@ -81,18 +85,18 @@ def screen(
 ) -> None:
     """Keep the reference transition states that make fair tasks, as a corpus for --set."""
     from rxneval.runs.cluster import open_pool
-    from rxneval.ts.corpus import read_corpus, write_corpus
-    from rxneval.ts.screen.batch import DistinctReactions, screen_all
+    from rxneval.ts.screen.batch import screen_all
     from rxneval.ts.screen.candidates import find_candidates
+    from rxneval.ts.screen.growing import open_corpus
 
     candidates = find_candidates(paths, charge, multiplicity)
-    # Reading it first also keeps a mistyped --out from replacing some other file.
-    earlier = read_corpus(out) if out.exists() else []
-    screened = {candidate.id for candidate in candidates}
-    others = [entry for entry in earlier if entry.id not in screened]
-    with open_pool(workers, scheduler) as pool:
-        report = screen_all(candidates, _cache(out), pool, print_result, DistinctReactions(others))
-    write_corpus(out, others + report.kept)
+    with open_corpus(out) as corpus, open_pool(workers, scheduler) as pool:
+        report = screen_all(candidates, corpus.cache, pool, print_result, corpus.held)
+        corpus.add(report.kept)
+    for new_id in sorted({e.id for e in report.kept} - {each.id for each in candidates}):
+        print(
+            f"The corpus has another reaction of that name, so this is {new_id}.", file=sys.stderr
+        )
     print(_report_json(report) if as_json else describe_report(report, out))
     raise typer.Exit(0 if report.kept else 1)
 
@@ -108,25 +112,24 @@ def generate(
 ) -> None:
     """Put new substituents on known transition states, and keep those that pass the screen."""
     from rxneval.runs.cluster import open_pool
-    from rxneval.ts.corpus import load_set, read_corpus, write_corpus
-    from rxneval.ts.screen.generate import generate_reactions
+    from rxneval.ts.corpus import load_set
+    from rxneval.ts.screen.generate import could_extend, generate_reactions
+    from rxneval.ts.screen.growing import open_corpus
 
-    earlier = read_corpus(out) if out.exists() else []
-    with open_pool(workers, scheduler) as pool:
-        report = generate_reactions(
-            load_set("extended"), seed, count, _cache(out), pool, print_result
-        )
-    if others := {entry.id for entry in earlier} - {entry.id for entry in report.kept}:
-        raise InputError(
-            f"{out} holds {len(others)} reactions that this seed and count do not give, "
-            "and is left as it is. Delete it, and the same command finishes at once."
-        )
-    write_corpus(out, report.kept)
+    parents = load_set("extended")
+    refusal = InputError(
+        f"{out} holds reactions that this seed and count do not give, and is left as it is. "
+        "Move it, or write somewhere else."
+    )
+    with open_corpus(out) as corpus:
+        if not could_extend(corpus.held, parents, seed, count):
+            raise refusal
+        with open_pool(workers, scheduler) as pool:
+            report = generate_reactions(parents, seed, count, corpus.cache, pool, print_result)
+        if {entry.id for entry in corpus.held} - {entry.id for entry in report.kept}:
+            raise refusal
+        corpus.add(report.kept)
     print(_report_json(report) if as_json else describe_report(report, out))
-
-
-def _cache(out: Path) -> Path:
-    return out.with_name(f"{out.name}.cache")
 
 
 def print_result(candidate: "Candidate", result: "Screened") -> None:

@@ -1,6 +1,7 @@
 """`rxneval ts find`."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -26,14 +27,12 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx", ".xls"
-
 
 @app.command()
 def find(
     reaction: Annotated[
         str | None,
-        typer.Argument(metavar="REACTION", help='SMILES, "reactants>>products", or a CSV of them.'),
+        typer.Argument(metavar="REACTION", help='SMILES, "reactants>>products", or a table.'),
     ] = None,
     reactant: Annotated[
         Path | None, typer.Option(metavar="R.xyz", help="A geometry to start from.")
@@ -65,22 +64,23 @@ def find(
     as_json: JsonFlag = False,
 ) -> None:
     """Find a transition state from the reaction alone, and prove it by IRC."""
-    from rxneval.chem.reaction import parse_reaction
-    from rxneval.chem.xyz import read_xyz
+    from rxneval.chem.reaction import agreed_state, reaction_for
+    from rxneval.chem.structure_files import read_structure
     from rxneval.cli.find_output import describe_result, run_table, write_view_of
     from rxneval.finder.dft_inputs import DftMethods
-    from rxneval.finder.output import write_result
+    from rxneval.finder.output import claim_result, write_result
     from rxneval.finder.problem import Problem, cautions, reaction_between
     from rxneval.finder.search import solve
     from rxneval.qc.engines import choose_engine
     from rxneval.qc.protocol import protocol_named
     from rxneval.runs.cluster import open_pool
     from rxneval.ts.find_batch import Batch
+    from rxneval.ts.reaction_table import TABLE_SUFFIXES
 
     with reserved_stdout():
         chosen, settings = choose_engine(solvent, engine, protocol), protocol_named(protocol)
     methods = DftMethods(orca_method, gaussian_method)
-    if reaction and reaction.lower().endswith(_TABLE_SUFFIXES):
+    if reaction and reaction.lower().endswith(TABLE_SUFFIXES):
         if out is None or reactant or product:
             raise InputError("A table of reactions needs --out DIR, and takes no geometries.")
 
@@ -92,27 +92,28 @@ def find(
         with open_pool(workers, scheduler) as pool:
             status = run_table(Path(reaction), batch, pool, as_json)
         raise typer.Exit(status)
-    start, end = (read_xyz(path) if path else None for path in (reactant, product))
+    start, end = (read_structure(path) if path else None for path in (reactant, product))
     if reaction:
-        target = parse_reaction(reaction, charge, multiplicity)
+        target = reaction_for(reaction, start, end, charge=charge, multiplicity=multiplicity)
     elif start and end:
         target = reaction_between(start, end, charge, multiplicity)
     else:
         raise InputError('Give a reaction, "reactants>>products", or --reactant and --product.')
     problem = Problem(target, chosen, settings, seed, start, end)
-    if out:
-        out.mkdir(parents=True, exist_ok=True)  # a bad folder is refused before the work
-    for caution in cautions(target, multiplicity is not None, chosen.is_gfn2):
+    _, stated_spin = agreed_state(start, end, multiplicity=multiplicity)
+    for caution in cautions(target, stated_spin is not None, chosen.is_gfn2):
         print(f"Warning: {caution}", file=sys.stderr)
-    pool = open_pool(workers, scheduler)
-    executor = chosen.usable(pool if scheduler or pool.workers > 1 else None)
-    try:
-        with reserved_stdout():
-            result = solve(problem, conformers, executor)
-    finally:
-        pool.shutdown(wait=False)  # attempts after the one that passed may still be running
-    print(result.model_dump_json() if as_json else describe_result(result, problem))
-    if out:
-        write_result(result, target, methods, out)
-        write_view_of(result, target, out)
+    with claim_result(out, [reactant, product]) if out else nullcontext() as output:
+        pool = open_pool(workers, scheduler)
+        executor = chosen.usable(pool if scheduler or pool.workers > 1 else None)
+        try:
+            with reserved_stdout():
+                result = solve(problem, conformers, executor)
+        finally:
+            pool.shutdown(wait=False)  # attempts after the one that passed may still be running
+        print(result.model_dump_json() if as_json else describe_result(result, problem))
+        if output:
+            with output.replacing() as new:
+                write_result(result, target, methods, new)
+                write_view_of(result, target, new)
     raise typer.Exit(0 if result.passed else 1)

@@ -19,6 +19,7 @@ from rxneval.cli.options import (
 from rxneval.cli.streams import reserved_stdout
 
 if TYPE_CHECKING:
+    from rxneval.chem.reaction import Reaction
     from rxneval.qc.verdict import Verdict
 
 app = typer.Typer()
@@ -29,7 +30,9 @@ _MIN_ATOMS_FOR_WORKERS = 16
 
 @app.command()
 def validate(
-    guess: Annotated[Path, typer.Argument(metavar="GUESS.xyz", help="The guess, in ångström.")],
+    guess: Annotated[
+        Path, typer.Argument(metavar="GUESS.xyz", help="XYZ, SDF, MOL, PDB, Gaussian or ORCA.")
+    ],
     reaction: Annotated[str, typer.Option(help='Reaction SMILES: "reactants>>products".')],
     charge: ChargeOption = None,
     multiplicity: MultiplicityOption = None,
@@ -44,36 +47,40 @@ def validate(
     as_json: JsonFlag = False,
 ) -> None:
     """Check that a guess leads to the transition state of a reaction."""
-    from rxneval.chem.reaction import parse_reaction
-    from rxneval.chem.xyz import read_xyz
+    from rxneval.chem.reaction import reaction_for
+    from rxneval.chem.structure_files import read_structure
     from rxneval.qc.engines import validate_guess
-    from rxneval.qc.export import write_structures
+    from rxneval.qc.export import claim_structures, write_structures
     from rxneval.runs.pool import WorkerPool, usable_cores
 
-    structure, target = read_xyz(guess), parse_reaction(reaction, charge, multiplicity)
-    if out:
-        out.mkdir(parents=True, exist_ok=True)  # a bad folder is refused before the work
+    structure = read_structure(guess)
+    target = reaction_for(reaction, structure, charge=charge, multiplicity=multiplicity)
     workers = workers or usable_cores()
     is_quick = engine == DEFAULT_ENGINE and len(structure) < _MIN_ATOMS_FOR_WORKERS
     spread = workers > 1 and not is_quick
-    with reserved_stdout(), WorkerPool(workers) if spread else nullcontext() as pool:
-        verdict = validate_guess(structure, target, protocol, pool, solvent=solvent, engine=engine)
-    print(verdict.model_dump_json() if as_json else describe(verdict))
-    if out:
-        from rxneval.report.guess_page import write_view
+    with claim_structures(out, ["verdict.json"], [guess]) if out else nullcontext() as output:
+        with reserved_stdout(), WorkerPool(workers) if spread else nullcontext() as pool:
+            verdict = validate_guess(
+                structure, target, protocol, pool, solvent=solvent, engine=engine
+            )
+        print(verdict.model_dump_json() if as_json else describe(verdict, target))
+        if out and output:
+            from rxneval.report.guess_page import VIEW_FILE, write_view
 
-        write_structures(verdict, out)
-        (out / "verdict.json").write_text(verdict.model_dump_json(indent=2) + "\n", "utf-8")
-        view = write_view(structure, target, verdict, out)
-        if not as_json:
-            print(f"  view       {view}")
+            with output.replacing() as new:
+                write_structures(verdict, new)
+                (new / "verdict.json").write_text(verdict.model_dump_json(indent=2) + "\n", "utf-8")
+                write_view(structure, target, verdict, new)
+            if not as_json:
+                print(f"  view       {out / VIEW_FILE}")
     raise typer.Exit(0 if verdict.passed else 1)
 
 
-def describe(verdict: "Verdict") -> str:
+def describe(verdict: "Verdict", reaction: "Reaction") -> str:
     from rxneval.chem.structure import HARTREE_KCAL_MOL
 
     lines = [f"{'Passed' if verdict.passed else f'Failed at {verdict.stage}'}. {verdict.message}"]
+    lines.append(f"  charge     {reaction.charge}, multiplicity {reaction.multiplicity}")
     if (energy := verdict.energy_hartree) is not None:
         lines.append(f"  energy     {energy:.6f} Eh")
         if verdict.imaginary_cm1:

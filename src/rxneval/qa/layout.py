@@ -5,6 +5,8 @@ import io
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -13,10 +15,13 @@ from pydantic import BaseModel, JsonValue
 
 from rxneval.errors import InputError
 from rxneval.files import replace_text
+from rxneval.output import Output, claim_folder
+from rxneval.output.unrecorded import unrecorded_set
 from rxneval.qa.items import LANGUAGES, OPTION_LETTERS, Language, Picture, Question, Task, key_fault
 
 SET_FORMAT_VERSION = 1
 PDF_FOLDER, IMAGE_FOLDER = "pdf_files", "images"
+QUESTION_FILES = {"sfqa": "data/{}-*.parquet", "fdqa": "rxnbench_doc.{}.jsonl"}
 _ROWS_PER_GROUP = 50  # a reader holds one group of figures at a time
 
 # "unknown" is a folder that does not say what it is.
@@ -39,9 +44,7 @@ def info_file(folder: Path, task: Task) -> Path:
 
 def question_files(folder: Path, task: Task, language: Language) -> list[Path]:
     """Return the files that hold one language's questions, in row order."""
-    if task == "sfqa":
-        return sorted((folder / "data").glob(f"{language}-*.parquet"))
-    return [file for file in [_jsonl_file(folder, language)] if file.is_file()]
+    return sorted(f for f in folder.glob(QUESTION_FILES[task].format(language)) if f.is_file())
 
 
 def pdf_name(doi: str) -> str:
@@ -58,6 +61,16 @@ def picture_name(content: bytes) -> str:
         return f"{hashlib.sha256(content).hexdigest()[:20]}.{str(image.format).lower()}"
 
 
+def claim_set(
+    out: Path, kind: SetKind, tasks: Sequence[Task], more: Sequence[str]
+) -> AbstractContextManager[Output]:
+    """Claim a folder for a set. Any file that would be read as its questions is in the way."""
+    names = [info_file(out, task).name for task in tasks]
+    names += [QUESTION_FILES[task].format(language) for task in tasks for language in LANGUAGES]
+    recognise = partial(unrecorded_set, kind=kind, tasks=tasks)
+    return claim_folder(out, "-".join([kind, *tasks]), [*names, *more], recognise=recognise)
+
+
 def write_set(
     out: Path,
     questions: Sequence[Question],
@@ -66,13 +79,11 @@ def write_set(
 ) -> None:
     """Write questions of one task, each language in the order given, and PDFs by their DOIs.
 
-    Questions of that task which the folder held before are replaced.
+    `out` is a scratch folder. A user's is written through `claim_set`.
     """
     task = _checked_task(questions)
     out.mkdir(parents=True, exist_ok=True)
     for language in LANGUAGES:
-        for stale in question_files(out, task, language):
-            stale.unlink()
         if rows := [question for question in questions if question.language == language]:
             (_write_sfqa if task == "sfqa" else _write_fdqa)(out, language, rows)
     for doi, article in (articles or {}).items():
@@ -148,7 +159,7 @@ def _write_fdqa(out: Path, language: Language, questions: Sequence[Question]) ->
         for question in questions
     )
     lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-    replace_text(_jsonl_file(out, language), "".join(lines))
+    replace_text(out / QUESTION_FILES["fdqa"].format(language), "".join(lines))
 
 
 def store_picture(base: Path, folder: str, content: bytes) -> str:
@@ -158,7 +169,3 @@ def store_picture(base: Path, folder: str, content: bytes) -> str:
         file.parent.mkdir(exist_ok=True)
         file.write_bytes(content)
     return f"{folder}/{file.name}"
-
-
-def _jsonl_file(folder: Path, language: Language) -> Path:
-    return folder / f"rxnbench_doc.{language}.jsonl"

@@ -1,19 +1,28 @@
 """Reading a question set in RxnBench's layout. `docs/formats.md` describes it."""
 
 import hashlib
-import re
-import unicodedata
+import json
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.resources.abc import Traversable
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, Json, JsonValue, StringConstraints, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    Json,
+    JsonValue,
+    StringConstraints,
+    model_validator,
+)
 
 from rxneval.errors import InputError
 from rxneval.files import read_text
+from rxneval.output import finish_interrupted
 from rxneval.qa import layout
 from rxneval.qa.items import (
     LANGUAGES,
@@ -24,8 +33,9 @@ from rxneval.qa.items import (
     Task,
     canonical_type,
     key_fault,
+    read_key,
 )
-from rxneval.runs.parsing import json_lines, parse, parse_versioned
+from rxneval.runs.parsing import parse, parse_versioned
 
 MAX_JSONL_BYTES = 100_000_000
 MAX_ROWS = 100_000
@@ -49,6 +59,7 @@ class QuestionSet:
 def tasks_in(folder: Path) -> list[Task]:
     """Return the tasks that a folder has questions for."""
     tasks: tuple[Task, ...] = ("sfqa", "fdqa")
+    finish_interrupted(folder)
     return [t for t in tasks if any(layout.question_files(folder, t, each) for each in LANGUAGES)]
 
 
@@ -68,6 +79,8 @@ def load_set(folder: Path, task: Task) -> QuestionSet:
         rows = [question for file in files for question in reader.read(file, language)]
         if files and not 0 < len(rows) <= MAX_ROWS:
             raise InputError(f"{files[0]}: has {len(rows)} questions, not 1 to {MAX_ROWS:,}.")
+        if rows and all(question.flaw for question in rows):
+            raise InputError(f"{folder}: no {language} question can be read. {rows[0].flaw}")
         questions += _numbered(rows, questions)
     return QuestionSet(task, folder, info, tuple(questions))
 
@@ -78,9 +91,24 @@ def _numbered(rows: list[Question], originals: list[Question]) -> list[Question]
     same = {}
     if len(rows) == len(originals):
         for row, original in zip(rows, originals, strict=True):
-            if row.cluster not in known:
+            if row.cluster not in known and not (row.flaw or original.flaw):
                 same[row.cluster] = original.cluster
     return [replace(q, row=n, cluster=same.get(q.cluster, q.cluster)) for n, q in enumerate(rows)]
+
+
+def _flawed(task: Task, language: Language, values: object, error: InputError) -> Question:
+    """Stand in for a row that cannot be read, under its own type if that can be."""
+    fields = values if isinstance(values, dict) else {}
+    kind = fields.get("question_type")
+    return Question(
+        task=task,
+        language=language,
+        text="",
+        key="",
+        question_type=canonical_type(task, "unknown" if kind is None else str(kind)[:200]),
+        flaw=str(error),
+        cluster=str(fields.get("pdf_doi") or "unreadable")[:200].strip().lower(),
+    )
 
 
 class _Row(BaseModel, coerce_numbers_to_str=True):
@@ -104,10 +132,17 @@ class _Figure(BaseModel):
     content: bytes = Field(alias="bytes", min_length=1)
 
 
+def _index_of_letter(answer: object) -> object:
+    if isinstance(answer, bool):
+        raise ValueError("a truth value is no answer")
+    key = read_key(answer) if isinstance(answer, str) else None
+    return OPTION_LETTERS.index(key) if key and not key_fault("sfqa", key) else answer
+
+
 class _SfqaRow(_Row):
     image: _Figure
     choices: tuple[str, str, str, str]
-    answer: int = Field(ge=0, lt=len(OPTION_LETTERS))
+    answer: Annotated[int, BeforeValidator(_index_of_letter), Field(ge=0, lt=len(OPTION_LETTERS))]
     meta_info: dict[str, str | None] = {}
 
 
@@ -116,17 +151,28 @@ class _SfqaReader:
         self._figures: dict[str, bytes] = {}  # ten rows share each figure, which is kept once
 
     def read(self, file: Path, language: Language) -> Iterator[Question]:
+        answers = set()
         for number, values in enumerate(_parquet_rows(file)):
-            row = parse(_SfqaRow, values, f"{file}, row {number}")
-            cluster = hashlib.sha256(row.image.content).hexdigest()[:20]
-            yield Question(
-                **row.shared_fields("sfqa", language),
-                key=OPTION_LETTERS[row.answer],
-                choices=_without_letters(row.choices),
-                images=(self._figures.setdefault(cluster, row.image.content),),
-                source=Source(**{name: value or "" for name, value in row.meta_info.items()}),
-                cluster=cluster,
-            )
+            answers.add(str(values.get("answer")).removesuffix(".0"))
+            try:
+                yield self._question(
+                    parse(_SfqaRow, values, f"{file.name}, row {number}"), language
+                )
+            except InputError as error:
+                yield _flawed("sfqa", language, values, error)
+        if "4" in answers and "0" not in answers:  # then the other rows are wrong too
+            raise InputError(f"{file}: its answers seem to count from 1. Use 0 for A to 3 for D.")
+
+    def _question(self, row: _SfqaRow, language: Language) -> Question:
+        cluster = hashlib.sha256(row.image.content).hexdigest()[:20]
+        return Question(
+            **row.shared_fields("sfqa", language),
+            key=OPTION_LETTERS[row.answer],
+            choices=_without_letters(row.choices),
+            images=(self._figures.setdefault(cluster, row.image.content),),
+            source=Source(**{name: value or "" for name, value in row.meta_info.items()}),
+            cluster=cluster,
+        )
 
 
 def _parquet_rows(file: Path) -> Iterator[dict[str, Any]]:
@@ -170,19 +216,34 @@ class _FdqaReader:
                 raise InputError(f"{file}: not a readable zip file: {error}.") from error
 
     def read(self, file: Path, language: Language) -> Iterator[Question]:
-        for place, row in json_lines(_FdqaRow, file, MAX_JSONL_BYTES):
-            written = unicodedata.normalize("NFKC", "".join(row.gt))
-            key = "".join(sorted(set("".join(re.findall(r"(?![A-E]+[a-z])[A-E]", written)))))
-            if fault := key_fault("fdqa", key):
-                raise InputError(f"{place}: gt is {row.gt!r}, but it {fault}.")
-            doi = row.pdf_doi.strip()
-            yield Question(
-                **row.shared_fields("fdqa", language),
-                key=key,
-                images=tuple(self._image(entry, place) for entry in row.images),
-                source=Source(title=row.pdf_title, doi=doi, url=row.pdf_link),
-                cluster=doi.lower(),
-            )
+        # Not `splitlines`, which would also cut at separators that JSON allows inside a string.
+        for number, line in enumerate(read_text(file, MAX_JSONL_BYTES).split("\n"), 1):
+            line = line.lstrip("\ufeff").strip()
+            if not line or line.startswith(
+                ("#", "//", "```")
+            ):  # as rows, they would shift the rest
+                continue
+            place = f"{file.name}, line {number}"
+            try:
+                yield self._question(parse(_FdqaRow, line, place), language, place)
+            except InputError as error:
+                values = None
+                with suppress(ValueError, RecursionError):
+                    values = json.loads(line)
+                yield _flawed("fdqa", language, values, error)
+
+    def _question(self, row: _FdqaRow, language: Language, place: str) -> Question:
+        key = read_key(row.gt if isinstance(row.gt, str) else ",".join(row.gt)) or ""
+        if fault := key_fault("fdqa", key):
+            raise InputError(f"{place}: gt is {str(row.gt)[:60]!r}, but it {fault}.")
+        doi = row.pdf_doi.strip()
+        return Question(
+            **row.shared_fields("fdqa", language),
+            key=key,
+            images=tuple(self._image(entry, place) for entry in row.images),
+            source=Source(title=row.pdf_title, doi=doi, url=row.pdf_link),
+            cluster=doi.lower(),
+        )
 
     def _image(self, entry: str, place: str) -> Traversable:
         path = PureWindowsPath(entry)  # which takes either kind of slash

@@ -1,14 +1,27 @@
 """A verdict's geometries as XYZ files that any viewer opens."""
 
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
 
 from rxneval.chem.xyz import format_xyz
+from rxneval.output import Output, claim_folder
+from rxneval.output.unrecorded import unrecorded_structures
 from rxneval.qc.verdict import Frame, Trace, Verdict
 
 _MODE_FRAMES = 20
 _MODE_AMPLITUDE_ANGSTROM = 0.4
+_FILES = "ts.xyz", "unconverged.xyz", "mode.xyz", "irc.xyz", "endpoint_[12].xyz", "view.html"
+
+
+def claim_structures(
+    folder: Path, more: Sequence[str] | None, inputs: Sequence[Path | None] = ()
+) -> AbstractContextManager[Output]:
+    """Claim a folder for a verdict's geometries, its view and `more`. None checks nothing yet."""
+    names = None if more is None else [*_FILES, *more]
+    return claim_folder(folder, "structures", names, inputs=inputs, recognise=unrecorded_structures)
 
 
 def write_structures(verdict: Verdict, folder: Path, max_path_frames: int | None = None) -> None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rxneval.files import replace_text
 from rxneval.report import published, ts_failures, ts_scores
 from rxneval.report.answers import answers_section
 from rxneval.report.document import Browser, Grid, Paragraph, Section, Table
@@ -57,15 +56,17 @@ class Report:
         tables = {name: table.records() for name, table in self.tables.items()}
         return {"runs": runs, "tables": tables, "methods": self.methods}
 
-    def write_tables(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, table in self.tables.items():
-            for suffix, export in EXPORTS.items():
-                replace_text(folder / f"{name}.{suffix}", export(table))
+    def table_files(self) -> dict[str, str]:
+        """The text of each file of `--tables`, by its name."""
+        files = {
+            f"{name}.{suffix}": export(table)
+            for name, table in self.tables.items()
+            for suffix, export in EXPORTS.items()
+        }
         for block in (block for section in self.sections for block in section.blocks):
             if isinstance(block, Browser):
-                replace_text(folder / f"{block.table.name}.csv", to_csv(block.table))
-        replace_text(folder / "methods.txt", "\n\n".join(self.methods) + "\n")
+                files[f"{block.table.name}.csv"] = to_csv(block.table)
+        return files | {"methods.txt": "\n\n".join(self.methods) + "\n"}
 
 
 def build_report(folders: Sequence[Path], include_questions: bool = False) -> Report:

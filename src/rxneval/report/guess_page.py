@@ -49,7 +49,6 @@ def write_view(guess: Structure, reaction: Reaction, verdict: Verdict, folder: P
         "message": _INFERRED if distances and not verdict.passed else "",
         "guess": {"verdict": verdict_view(judgement, guess.numbers), **geometry},
     }
-    folder.mkdir(parents=True, exist_ok=True)
     replace_text(folder / VIEW_FILE, render("guess.html", stored={"guess": pack(view)}))
     return folder / VIEW_FILE
 

@@ -65,7 +65,6 @@ def write_page(report: Report, file: Path, max_bytes: int = MAX_PAGE_BYTES) -> l
         room -= shelf.fill(room // (len(shelves) - place))
         stored |= shelf.stored
     notices = {task: _notice(task, s) for task, s in shelves.items() if s.kept < s.total}
-    file.parent.mkdir(parents=True, exist_ok=True)
     replace_text(file, page(notices))
     return list(notices.values())
 

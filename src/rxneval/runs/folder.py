@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, JsonValue
 
 from rxneval.errors import InputError
 from rxneval.files import read_text, replace_text
+from rxneval.output import locked
+from rxneval.output.places import in_the_way
 from rxneval.runs.journal import append_entry, mend_last_line, read_entries
 from rxneval.runs.parsing import parse, parse_versioned
 from rxneval.runs.records import RUN_FORMAT_VERSION, Evaluation, Record, RunInfo, Usage, digest, now
@@ -21,6 +22,8 @@ M = TypeVar("M", bound=BaseModel)
 Settings = Mapping[str, JsonValue]
 
 INFO_FILE, RESULTS_FILE = "run.json", "results.jsonl"
+_HASH = "[0-9a-f]" * 10
+_OTHER_FILES = "calls.jsonl", "readers.json", f"figures/{_HASH * 2}.*", f"structures/*{_HASH}"
 _MAX_JSON_BYTES = 200_000_000
 
 
@@ -107,23 +110,6 @@ def open_run(
         yield folder
 
 
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Make a folder if need be, and keep other commands out of it."""
-    if path.exists() and not path.is_dir():
-        raise InputError(f"{path} is a file. --out needs a folder.")
-    path.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout as error:
-        raise InputError(f"{path} is in use by another rxneval command.") from error
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 def file_name(text: str) -> str:
     """Return a readable name that is safe on every file system, and differs when the text does."""
     readable = re.sub(r"[^A-Za-z0-9]+", "-", text)[:60].strip("-")
@@ -134,6 +120,8 @@ def _info_to_store(path: Path, wanted: RunInfo, defaults: Settings) -> RunInfo:
     if not (path / INFO_FILE).exists():
         if (path / RESULTS_FILE).exists() or (path / "checkpoints").exists():
             raise InputError(f"{path} has results but no {INFO_FILE}. Choose another --out.")
+        for found in (found for pattern in _OTHER_FILES for found in path.glob(pattern)):
+            raise in_the_way(found, f"has a name that a run writes, but there is no {INFO_FILE}")
         return wanted
     stored = read_info(path)
     try:

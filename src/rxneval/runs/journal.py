@@ -49,7 +49,7 @@ def mend_last_line(path: Path) -> None:
 
 def _is_torn(line: bytes) -> bool:
     """Say whether a line is an entry whose writing was cut short."""
-    if line.endswith(b"\n"):
+    if line.endswith(b"\n") or not line.startswith((b"{", b"\0")):
         return False
     try:
         json.loads(line)

@@ -71,8 +71,8 @@ class Meter:
     def start(self) -> None:
         """Get ready to count. The caller holds the folder's lock."""
         self._file.parent.mkdir(parents=True, exist_ok=True)
+        self.load()  # first, so that a file that is not ours is refused unchanged
         mend_last_line(self._file)
-        self.load()
         if self._options.max_cost_usd is not None and self.total.is_unpriced:
             raise InputError(
                 f"--max-cost cannot be kept: {self._file} has calls to another model with no "

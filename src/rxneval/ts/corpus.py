@@ -108,7 +108,11 @@ def read_corpus(path: Path) -> list[CorpusEntry]:
 
 
 def write_corpus(path: Path, entries: Iterable[CorpusEntry]) -> None:
-    replace_text(path, "".join(entry.model_dump_json() + "\n" for entry in entries))
+    replace_text(path, corpus_lines(entries))
+
+
+def corpus_lines(entries: Iterable[CorpusEntry]) -> str:
+    return "".join(entry.model_dump_json() + "\n" for entry in entries)
 
 
 def check_consistency(entry: CorpusEntry) -> None:

@@ -13,19 +13,21 @@ from pydantic import ValidationError
 
 from rxneval.chem.reaction import Reaction
 from rxneval.errors import InputError, UnfinishedError
-from rxneval.files import replace_text, spreadsheet_text
+from rxneval.files import spreadsheet_text
 from rxneval.finder.dft_inputs import DftMethods
 from rxneval.finder.energies import Energetics, Energies
-from rxneval.finder.output import RESULT_FILE, write_dft_inputs, write_result
+from rxneval.finder.output import RESULT_FILE, claim_result, write_dft_inputs, write_result
 from rxneval.finder.problem import Problem, cautions
 from rxneval.finder.search import FindResult, solve
+from rxneval.output import Output, claim_folder, finish_interrupted
+from rxneval.output.unrecorded import unrecorded_summary
+from rxneval.qc.export import claim_structures
 from rxneval.qc.protocol import VALIDATOR_VERSION
 from rxneval.runs.folder import file_name
 from rxneval.ts.reaction_table import Row
 
 SUMMARY_FILE = "summary.csv"
-# Written last, so it shows that the folder is whole and what it answers.
-_REQUEST_FILE = ".request"
+_REQUEST_FILE = ".request"  # what a row's folder answers
 
 Status = Literal["found", "not_found", "bad_input", "unfinished"]
 
@@ -73,10 +75,25 @@ class Batch:
     write_view: Callable[[FindResult, Reaction, Path], object]
 
     def run(
-        self, rows: Sequence[Row], executor: Executor, on_result: Callable[[RowResult], None]
+        self,
+        rows: Sequence[Row],
+        executor: Executor,
+        on_result: Callable[[RowResult], None],
+        table: Path | None = None,
     ) -> list[RowResult]:
         """Search for each row whose folder does not answer it yet, and write the summary."""
-        self.out.mkdir(parents=True, exist_ok=True)
+        with claim_folder(
+            self.out, "summary", [SUMMARY_FILE], inputs=[table], recognise=unrecorded_summary
+        ) as output:
+            return self._run(rows, executor, on_result, output)
+
+    def _run(
+        self,
+        rows: Sequence[Row],
+        executor: Executor,
+        on_result: Callable[[RowResult], None],
+        output: Output,
+    ) -> list[RowResult]:
         results, waiting = {}, []
 
         def conclude(result: RowResult) -> None:
@@ -92,6 +109,9 @@ class Batch:
             if stored := self._stored(row, problem):
                 conclude(_searched(row, problem, stored))
             else:
+                if (folder := self.out / file_name(row.name)).exists():
+                    with claim_result(folder, more=[_REQUEST_FILE]):
+                        pass  # what is in the way is refused before any search
                 waiting.append((row, problem))
         waiting.sort(key=lambda each: -len(each[1].reaction.reactant_graph.numbers))
         jobs = {executor.submit(solve, each[1], self.conformers): each for each in waiting}
@@ -99,14 +119,17 @@ class Batch:
             for job in as_completed(jobs):
                 row, problem = jobs.pop(job)
                 try:
-                    conclude(_searched(row, problem, self._keep(row, problem, job.result())))
+                    result = job.result()
                 except InputError as error:
                     conclude(_bad(row, error))
                 except UnfinishedError as error:
                     conclude(RowResult(row, "unfinished", str(error), problem))
+                else:
+                    conclude(_searched(row, problem, self._keep(row, problem, result)))
         finally:
             ordered = [results.get(row) or RowResult(row, "unfinished", "Not run.") for row in rows]
-            replace_text(self.out / SUMMARY_FILE, _summary_text(ordered))
+            with output.replacing() as new:
+                (new / SUMMARY_FILE).write_bytes(_summary_text(ordered).encode())
         return ordered
 
     def _request(self, problem: Problem) -> str:
@@ -119,19 +142,24 @@ class Batch:
 
     def _stored(self, row: Row, problem: Problem) -> FindResult | None:
         folder = self.out / file_name(row.name)
-        with suppress(FileNotFoundError, ValidationError):
+        finish_interrupted(folder)
+        with suppress(FileNotFoundError, NotADirectoryError, UnicodeError, ValidationError):
             if (folder / _REQUEST_FILE).read_text(encoding="utf-8") == self._request(problem):
                 result = FindResult.model_validate_json((folder / RESULT_FILE).read_bytes())
-                write_dft_inputs(result, problem.reaction, self.methods, folder)
+                with (
+                    claim_structures(folder, None) as kept,
+                    kept.replacing(keep_others=True) as new,
+                ):
+                    write_dft_inputs(result, problem.reaction, self.methods, new)
                 return result
         return None
 
     def _keep(self, row: Row, problem: Problem, result: FindResult) -> FindResult:
         folder = self.out / file_name(row.name)
-        (folder / _REQUEST_FILE).unlink(missing_ok=True)
-        write_result(result, problem.reaction, self.methods, folder)
-        self.write_view(result, problem.reaction, folder)
-        replace_text(folder / _REQUEST_FILE, self._request(problem))
+        with claim_result(folder, more=[_REQUEST_FILE]) as output, output.replacing() as new:
+            write_result(result, problem.reaction, self.methods, new)
+            self.write_view(result, problem.reaction, new)
+            (new / _REQUEST_FILE).write_bytes(self._request(problem).encode())
         return result
 
 

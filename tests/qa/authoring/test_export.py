@@ -70,11 +70,6 @@ def test_a_damaged_figure_is_not_exported(article, tmp_path):
         export(article.folder, tmp_path / "set")
 
 
-def test_other_files_are_not_overwritten(article, tmp_path):
-    with pytest.raises(InputError, match="not an earlier export"):
-        export(article.folder, tmp_path)
-
-
 def test_a_newer_draft_is_refused(article, tmp_path):
     file = article.folder / "reviews/scheme-1-q1.json"
     file.write_bytes(file.read_bytes().replace(b'"format_version": 1', b'"format_version": 2'))

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 import yaml
 
 from rxneval.qa.items import Question
+from rxneval.qa.layout import QUESTION_FILES
 
-_FILES = {"sfqa": "data/{}-*.parquet", "fdqa": "rxnbench_doc.{}.jsonl"}
 _CARD = """\
 ---
 {header}---
@@ -53,7 +53,7 @@ def dataset_card(questions: Sequence[Question], licence: str) -> str:
     configs = [
         {
             "config_name": task,
-            "data_files": [{"split": x, "path": _FILES[task].format(x)} for x in languages],
+            "data_files": [{"split": x, "path": QUESTION_FILES[task].format(x)} for x in languages],
         }
         for task in tasks
     ]

@@ -1,5 +1,6 @@
 """Turning a reviewed draft into a set in the official layout."""
 
+import glob
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,21 +10,20 @@ from random import Random
 from pydantic import BaseModel, JsonValue
 
 from rxneval.errors import InputError
-from rxneval.files import read_text, replace_text
 from rxneval.qa import layout
 from rxneval.qa.authoring.audit.checks import LANGUAGE_NAMES, check_question
 from rxneval.qa.authoring.audit.subjects import from_draft
 from rxneval.qa.authoring.card import dataset_card
 from rxneval.qa.authoring.content import TYPES, Content
-from rxneval.qa.authoring.draft import MAX_FILE_BYTES, Article, required_folders
+from rxneval.qa.authoring.draft import Article, required_folders
 from rxneval.qa.authoring.history import History
 from rxneval.qa.authoring.wording import as_question, depends_on_order
-from rxneval.qa.items import LANGUAGES, OPTION_LETTERS, Language, Question, Source, Task
+from rxneval.qa.items import LANGUAGES, OPTION_LETTERS, Language, Question, Source
 from rxneval.qa.pictures import read_picture
 from rxneval.runs.failures import NotScoredError
-from rxneval.runs.parsing import parse_versioned
 
 _LISTED_FAULTS = 10
+_CARD_FILE = "README.md"
 
 
 class Exported(BaseModel, frozen=True):
@@ -77,32 +77,22 @@ def export(
 ) -> Exported:
     """Nothing is written unless every accepted question is fit to be asked."""
     articles = [Article.at(folder) for folder in required_folders(draft)]
-    _check_destination(out)
     entries = [
         _Entry(a, name, history) for a in articles for name, history in a.questions().items()
     ]
     chosen, left_out = _choose(entries, languages, with_unreviewed)
     by_task = {task: [each for each in chosen if each.content.task == task] for task in TYPES}
     pdfs = _pdfs(by_task["fdqa"])
-    questions = {task: list(_questions(own, languages)) for task, own in by_task.items()}
-    for task, own in by_task.items():
-        if not own:
-            _remove(out, task)
-            continue
-        counts: dict[str, JsonValue] = {
-            "articles": len({each.article.info.sha256 for each in own}),
-            "questions": len(own),
-            "reviewed": sum(each.is_reviewed for each in own),
-            "written_by_a_model": sum(each.history.model is not None for each in own),
-        }
-        about = f"Built from articles. A person reviewed {counts['reviewed']} of {len(own)}."
-        info = layout.SetInfo(
-            kind="authored", licence=licence, description=about, provenance=counts
-        )
-        layout.write_set(out, questions[task], info, pdfs if task == "fdqa" else None)
-    everything = [question for own in questions.values() for question in own]
-    _remove_unused(out, pdfs, questions["fdqa"])
-    replace_text(out / "README.md", dataset_card(everything, licence))
+    more = [_CARD_FILE, *(f"{layout.PDF_FOLDER}/{glob.escape(layout.pdf_name(d))}" for d in pdfs)]
+    with layout.claim_set(out, "authored", list(TYPES), more) as output, output.replacing() as new:
+        everything: list[Question] = []
+        for task, own in by_task.items():
+            if questions := list(_questions(own, languages)):
+                layout.write_set(
+                    new, questions, _info(own, licence), pdfs if task == "fdqa" else None
+                )
+                everything += questions
+        (new / _CARD_FILE).write_bytes(dataset_card(everything, licence).encode())
     unreviewed = sum(not each.is_reviewed for each in chosen)
     sizes = {task: len(own) for task, own in by_task.items()}
     return Exported(
@@ -135,34 +125,15 @@ def _choose(
     return chosen, left_out
 
 
-def _check_destination(out: Path) -> None:
-    """An earlier export may be replaced. Nothing else may."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. --out needs a folder.")
-    files = [file for task in TYPES if (file := layout.info_file(out, task)).exists()]
-    texts = {file: read_text(file, MAX_FILE_BYTES) for file in files}
-    version = layout.SET_FORMAT_VERSION
-    kinds = {parse_versioned(layout.SetInfo, texts[file], file, version).kind for file in files}
-    if kinds != {"authored"} and any(out.glob("[!.]*")):
-        raise InputError(
-            f"{out} holds files that are not an earlier export. Choose another folder."
-        )
-
-
-def _remove(out: Path, task: Task) -> None:
-    for language in LANGUAGES:
-        for file in layout.question_files(out, task, language):
-            file.unlink()
-    layout.info_file(out, task).unlink(missing_ok=True)
-
-
-def _remove_unused(out: Path, pdfs: dict[str, Path], questions: Sequence[Question]) -> None:
-    """An article that was dropped from the draft must not be published with the next export."""
-    used = {layout.picture_name(layout.content_of(p)) for each in questions for p in each.images}
-    used |= {layout.pdf_name(doi) for doi in pdfs}
-    for pattern in (f"{layout.PDF_FOLDER}/*.pdf", f"{layout.IMAGE_FOLDER}/*.png"):
-        for file in (file for file in out.glob(pattern) if file.name not in used):
-            file.unlink()
+def _info(entries: Sequence[_Entry], licence: str) -> layout.SetInfo:
+    counts: dict[str, JsonValue] = {
+        "articles": len({each.article.info.sha256 for each in entries}),
+        "questions": len(entries),
+        "reviewed": sum(each.is_reviewed for each in entries),
+        "written_by_a_model": sum(each.history.model is not None for each in entries),
+    }
+    about = f"Built from articles. A person reviewed {counts['reviewed']} of {len(entries)}."
+    return layout.SetInfo(kind="authored", licence=licence, description=about, provenance=counts)
 
 
 def _pdfs(entries: Sequence[_Entry]) -> dict[str, Path]:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from rxneval.errors import InputError
-from rxneval.files import read_text
 from rxneval.qa.generated import GENERATOR_VERSION, fdqa, prose, sfqa
 from rxneval.qa.generated.drawing import figures
 from rxneval.qa.generated.drawing.boxes import Box
@@ -16,14 +14,10 @@ from rxneval.qa.generated.molecules import Species
 from rxneval.qa.generated.optimisation import Optimisation
 from rxneval.qa.generated.routes import Route
 from rxneval.qa.items import LANGUAGES, Question, Source, Task
-from rxneval.qa.layout import SET_FORMAT_VERSION, SetInfo, info_file, question_files, write_set
-from rxneval.runs.parsing import parse_versioned
-
-_MAX_INFO_BYTES = 1_000_000
+from rxneval.qa.layout import PDF_FOLDER, SetInfo, claim_set, pdf_name, write_set
 
 
 def write_generated(task: Task, seed: int, count: int, out: Path) -> None:
-    _check_destination(task, out)
     info = SetInfo(
         kind="generated",
         description="Its results are invented, and its scores are not RxnBench's.",
@@ -33,21 +27,9 @@ def write_generated(task: Task, seed: int, count: int, out: Path) -> None:
     questions = (
         _about_figures(seed, count) if task == "sfqa" else _about_articles(seed, count, articles)
     )
-    write_set(out, list(questions), info, articles)
-
-
-def _check_destination(task: Task, out: Path) -> None:
-    """A generated set can be made again, so it may be replaced. No other set may."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out}: not a folder.")
-    if any(question_files(out, task, language) for language in LANGUAGES):
-        file = info_file(out, task)
-        text = read_text(file, _MAX_INFO_BYTES) if file.exists() else ""
-        if not text or parse_versioned(SetInfo, text, file, SET_FORMAT_VERSION).kind != "generated":
-            raise InputError(
-                f"{out} holds {task} questions that were not generated. Choose another folder."
-            )
-    out.mkdir(parents=True, exist_ok=True)  # so that a bad path fails before the work
+    pdfs = [f"{PDF_FOLDER}/{pdf_name(_identifier(seed, 'article*'))}"] if task == "fdqa" else []
+    with claim_set(out, "generated", [task], pdfs) as output, output.replacing() as new:
+        write_set(new, list(questions), info, articles)
 
 
 def artwork(content: sfqa.Content) -> figures.Artwork:

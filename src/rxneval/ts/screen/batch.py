@@ -17,6 +17,8 @@ from rxneval.ts.corpus import CorpusEntry
 from rxneval.ts.screen.candidates import Candidate
 from rxneval.ts.screen.checks import LOSSES, Screened, screen_candidate
 
+_SAME_TS_HARTREE = 1e-5
+
 
 class DistinctReactions:
     """Reactions that differ in their bond graphs, whichever way they are written."""
@@ -57,11 +59,12 @@ def screen_all(
     cache: Path,
     executor: Executor,
     on_result: Callable[[Candidate, Screened], None] = lambda *_: None,
-    known: DistinctReactions | None = None,
+    held: Sequence[CorpusEntry] = (),
 ) -> ScreenReport:
     """Screen what the `cache` folder does not hold yet, the smallest first.
 
-    Of candidates that give one reaction, the first in `candidates` is kept.
+    Of candidates that give one reaction, the first in `candidates` is kept. `held` is what the
+    corpus has already: a reaction in it is not kept again, and an id in it is not used again.
     """
     cache.mkdir(parents=True, exist_ok=True)
     results, jobs = {}, {}
@@ -80,7 +83,8 @@ def screen_all(
         except UnfinishedError as error:
             unfinished.append(f"{candidate.id}: {error}")
             continue
-        replace_text(_cache_file(cache, candidate), result.model_dump_json())
+        if not (file := _cache_file(cache, candidate)).exists():  # an unreadable one is not ours
+            replace_text(file, result.model_dump_json())
         results[candidate.id] = result
         on_result(candidate, result)
     if unfinished:
@@ -88,7 +92,7 @@ def screen_all(
             f"{len(unfinished)} of {len(candidates)} could not be screened, and the same command "
             f"tries only those again. {unfinished[0]}"
         )
-    return _report(candidates, results, known or DistinctReactions())
+    return _report(candidates, results, held)
 
 
 def _cache_file(cache: Path, candidate: Candidate) -> Path:
@@ -96,9 +100,11 @@ def _cache_file(cache: Path, candidate: Candidate) -> Path:
 
 
 def _report(
-    candidates: Sequence[Candidate], results: dict[str, Screened], known: DistinctReactions
+    candidates: Sequence[Candidate], results: dict[str, Screened], held: Sequence[CorpusEntry]
 ) -> ScreenReport:
-    report = ScreenReport()
+    report, known = ScreenReport(), DistinctReactions(held)
+    unclaimed = {entry.id: entry for entry in held}
+    taken = set(unclaimed)
     for candidate in candidates:
         result = results[candidate.id]
         if result.task is None or result.reference is None:
@@ -113,8 +119,26 @@ def _report(
             task=result.task,
             reference=result.reference,
         )
-        if twin := known.add(entry.id, entry.task.target):
-            report.lost[entry.id] = Screened(lost_at="duplicate", message=f"The same as {twin}.")
-        else:
+        if entry.id in taken:
+            entry = entry.model_copy(update={"id": f"{entry.id}-{candidate.fingerprint[:6]}"})
+        twin = known.add(entry.id, entry.task.target)
+        if twin is None and entry.id not in taken:
             report.kept.append(entry)
+        elif twin in (candidate.id, entry.id) and _is_repeat(entry, unclaimed.get(twin)):
+            report.kept.append(unclaimed.pop(twin))
+        else:
+            same = twin or entry.id
+            advice = " To replace that, delete its line." if same in taken else ""
+            message = f"The same as {same}.{advice}"
+            report.lost[candidate.id] = Screened(lost_at="duplicate", message=message)
     return report
+
+
+def _is_repeat(entry: CorpusEntry, held: CorpusEntry | None) -> bool:
+    """Say whether two entries of one reaction have the same TS, described alike."""
+    if held is None:
+        return False
+    gap_hartree = abs(entry.reference.ts_energy_hartree - held.reference.ts_energy_hartree)
+    notes = {"subset", "label", "source", "citation"}
+    is_alike = entry.model_dump(include=notes) == held.model_dump(include=notes)
+    return is_alike and gap_hartree < _SAME_TS_HARTREE

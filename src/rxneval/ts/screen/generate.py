@@ -11,6 +11,18 @@ from rxneval.ts.screen.candidates import Candidate
 from rxneval.ts.screen.checks import Screened
 from rxneval.ts.screen.variants import candidate_of, draw_variants
 
+_DRAWS_TO_FIRST_KEPT = 200  # far more than any seed needs
+
+
+def could_extend(
+    held: Sequence[CorpusEntry], parents: Sequence[CorpusEntry], seed: int, count: int
+) -> bool:
+    """Say, without screening, whether a corpus looks like the start of a seed's reactions."""
+    if not held:
+        return True
+    first_draws = islice(draw_variants(parents, seed), _DRAWS_TO_FIRST_KEPT)
+    return len(held) <= count and any(variant.id == held[0].id for variant in first_draws)
+
 
 def generate_reactions(
     parents: Sequence[CorpusEntry],

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from rxneval.errors import InputError
+from rxneval.output import locked
 from rxneval.qa.authoring.audit.checks import LANGUAGE_NAMES
 from rxneval.qa.authoring.audit.subjects import BLIND_FILE, Finding, Subject, Version
 from rxneval.qa.authoring.wording import depends_on_order
@@ -20,7 +21,6 @@ from rxneval.qa.prompts import question_parts
 from rxneval.runs.content import user_message
 from rxneval.runs.estimate import IMAGE_TOKENS, REPLY_TOKENS, Estimate, Workload, text_tokens
 from rxneval.runs.failures import ContextOverflowError, NotScoredError, StoppedError
-from rxneval.runs.folder import locked
 from rxneval.runs.journal import append_entry, mend_last_line, read_entries
 from rxneval.runs.model_options import ModelOptions
 from rxneval.runs.progress import notify
@@ -138,9 +138,9 @@ class BlindTest:
         client = self._session.connect(self._model, "images" if has_pictures else "text", "blind")
         stopped = None
         with locked(self._out):
+            done = self.trials()  # first, so that a file that is not ours is refused unchanged
             for file in {job.file for job in self._jobs.values()}:
                 mend_last_line(file)
-            done = self.trials()
             left = [name for name in self._jobs if name not in done]
             at_once = self._session.options.connections
             try:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from rxneval.errors import InputError
+from rxneval.output import locked
 from rxneval.qa.authoring.content import Figure
 from rxneval.qa.authoring.draft import INFO_FILE, Article, Proposal
 from rxneval.qa.authoring.intake import known_articles, take_in
@@ -23,7 +24,6 @@ from rxneval.qa.records import PAPER_DPI
 from rxneval.runs.content import InlineImage
 from rxneval.runs.estimate import IMAGE_TOKENS, REPLY_TOKENS, Estimate, Workload
 from rxneval.runs.failures import ApiError, ContextOverflowError, NotScoredError, StoppedError
-from rxneval.runs.folder import locked
 from rxneval.runs.model_options import ModelOptions
 from rxneval.runs.parsing import parse
 from rxneval.runs.progress import notify

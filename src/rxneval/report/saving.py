@@ -1,0 +1,32 @@
+"""Building a report and saving it where the user asked."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from rxneval.output import claim_file, claim_folder
+from rxneval.output.unrecorded import unrecorded_page, unrecorded_tables
+from rxneval.report.build import Report, build_report
+from rxneval.report.page import write_page
+
+
+def save_report(
+    folders: Sequence[Path], page: Path | None, tables: Path | None, include_questions: bool = False
+) -> tuple[Report, list[str]]:
+    """Return the report, and a notice for each kind of view that the page cut short."""
+    report, notices = build_report(folders, include_questions), []
+    with ExitStack() as stack:
+        if page:
+            recognise = partial(unrecorded_page, name=page.name)
+            page_output = stack.enter_context(claim_file(page, recognise=recognise))
+        if tables:
+            files = report.table_files()
+            claim = claim_folder(tables, "tables", files, recognise=unrecorded_tables)
+            new = stack.enter_context(stack.enter_context(claim).replacing())
+            for name, text in files.items():
+                (new / name).write_bytes(text.encode())
+        if page:
+            with page_output.replacing() as new:
+                notices = write_page(report, new / page.name)
+    return report, notices

@@ -1,0 +1,130 @@
+"""A folder is replaced whole or not at all, wherever the command dies."""
+
+import itertools
+import os
+import resource
+import signal
+import subprocess
+import sys
+import warnings
+from dataclasses import replace
+
+import pytest
+from question_sets import cli
+
+from rxneval.errors import InputError
+from rxneval.output import claim_folder, finish_interrupted
+from rxneval.qa.loader import load_set
+
+OLD = {"a": "old a", "label": "old", "sub/b": "old b", "sub/stale": "old"}
+NEW = {"a": "new a", "label": "new", "sub/b": "new b", "more/c": "new c"}
+CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir"}
+
+
+def write(folder, files):
+    with claim_folder(folder, "test", files) as output, output.replacing() as new:
+        for name, text in files.items():
+            (new / name).parent.mkdir(exist_ok=True)
+            (new / name).write_text(text)
+
+
+def read(folder):
+    files = {p.relative_to(folder).as_posix(): p for p in folder.rglob("*") if p.is_file()}
+    return {name: file.read_text() for name, file in files.items() if ".rxneval" not in name}
+
+
+def is_killed_at(step, work):
+    """Do the work in a child, which gets SIGKILL just before its nth change to the file system."""
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        child = os.fork()
+    if not child:
+        steps = itertools.count()
+
+        def hook(event, details):
+            is_change = event in CHANGES or (event == "open" and details[2] & os.O_CREAT)
+            if is_change and next(steps) == step:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        sys.addaudithook(hook)
+        try:
+            work()
+        finally:
+            os._exit(0)
+    return os.WIFSIGNALED(os.waitpid(child, 0)[1])
+
+
+def test_a_kill_at_any_step_leaves_the_old_or_the_new_and_the_command_then_finishes(tmp_path):
+    outcomes = []
+    for step in itertools.count():
+        write(folder := tmp_path / str(step), OLD)
+        if not is_killed_at(step, lambda folder=folder: write(folder, NEW)):
+            break
+        left = read(folder).items()
+        assert left <= OLD.items() or left <= NEW.items()
+        finish_interrupted(folder)
+        outcomes.append([OLD, NEW].index(read(folder)))
+        write(folder, NEW)
+        assert read(folder) == NEW
+    assert outcomes == sorted(outcomes)
+    assert set(outcomes) == {0, 1}
+
+
+def test_a_file_put_there_during_the_work_is_kept(tmp_path):
+    write(tmp_path, OLD)
+
+    def overtaken():
+        with claim_folder(tmp_path, "test", []) as output, output.replacing() as new:
+            (new / "c").write_text("ours")
+            (tmp_path / "c").write_text("mine")
+
+    with pytest.raises(InputError, match="c is in the way"):
+        overtaken()
+    assert read(tmp_path) == OLD | {"c": "mine"}
+
+
+@pytest.mark.parametrize(("link", "target"), [("a", "mine/a"), ("a", "nowhere"), ("sub", "mine")])
+def test_nothing_is_written_through_a_link(link, target, tmp_path):
+    write(tmp_path / "mine", {"a": "mine"})
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / link).symlink_to(tmp_path / target)
+    with pytest.raises(InputError, match=f"{link} is in the way"):
+        write(tmp_path / "out", NEW)
+    assert read(tmp_path / "mine") == {"a": "mine"}
+
+
+def generate(seed, out):
+    return cli("qa", "generate", "sfqa", "--seed", seed, "--count", 1, "--out", out)
+
+
+def seen(folder):
+    loaded = load_set(folder, "sfqa")
+    return replace(loaded, folder=None)
+
+
+def test_a_set_whose_files_were_half_moved_is_read_whole(tmp_path, monkeypatch):
+    assert generate(1, tmp_path / "set").status == generate(2, tmp_path / "new").status == 0
+    rename = type(tmp_path).replace
+
+    def fail_at_chinese(source, target):
+        if source.name.startswith("zh-"):
+            raise OSError("the power failed")
+        return rename(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(type(tmp_path), "replace", fail_at_chinese)
+        assert generate(2, tmp_path / "set").status == 3
+    assert seen(tmp_path / "set") == seen(tmp_path / "new")
+
+
+def test_a_disk_with_no_room_leaves_the_old_set_and_the_command_then_finishes(tmp_path, command):
+    assert generate(1, tmp_path).status == 0
+    old = seen(tmp_path)
+    done = subprocess.run(
+        [command, "qa", "generate", "sfqa", "--seed", "2", "--count", "1", "--out", tmp_path],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
+        capture_output=True,
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+    )
+    assert (done.returncode, seen(tmp_path)) == (3, old), done.stderr
+    assert generate(2, tmp_path).status == 0
+    assert seen(tmp_path).info.provenance["seed"] == 2
