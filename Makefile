@@ -6,7 +6,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 # Tests start the command many times, and without bytecode each start compiles every library.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint bench corpus lock
+.PHONY: install demo lowest test lint bench corpus lock
 
 install: $(INSTALLED)
 
@@ -16,10 +16,23 @@ $(INSTALLED): pyproject.toml requirements-dev.txt
 	$(INSTALL) --requirements requirements-dev.txt --editable .
 	touch $@
 
+define demo
+	$(1)/rxneval run ts --model baseline --set demo $(TS_OPTIONS) --out $(2)/ts
+	$(1)/rxneval run sfqa --model longest --data generated --limit 40 --out $(2)/sfqa
+	$(1)/rxneval report $(2)/ts $(2)/sfqa --out $(2)/report.html
+endef
+
 demo: install
-	$(BIN)/rxneval run ts --model baseline --set demo --out build/demo/ts
-	$(BIN)/rxneval run sfqa --model longest --data generated --limit 40 --out build/demo/sfqa
-	$(BIN)/rxneval report build/demo/ts build/demo/sfqa --out build/demo/report.html
+	$(call demo,$(BIN),build/demo)
+
+# The demo, with the lowest version of each dependency that pyproject.toml allows.
+# TS_OPTIONS="--limit 1" shortens it.
+lowest: install
+	rm -rf build/lowest
+	$(BIN)/uv venv --quiet --python $(BIN)/python build/lowest/venv
+	$(BIN)/uv pip install --quiet --python build/lowest/venv/bin/python --resolution lowest-direct \
+		--all-extras --requirements pyproject.toml .
+	$(call demo,build/lowest/venv/bin,build/lowest)
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist worksteal

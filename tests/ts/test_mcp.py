@@ -5,7 +5,7 @@ import json
 import os
 
 import pytest
-from mcp import Client, MCPError, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters, stdio_client
 
 from rxneval.runs.folder import read_records
 from rxneval.ts.corpus import read_corpus, write_corpus
@@ -23,7 +23,7 @@ CLASH = [{"kind": "bond", "atoms": [1, 2], "value": 0.3}]
 def connect(command):
     def connect(*arguments):
         words = ["mcp", "--workers", "1", *map(str, arguments)]
-        return Client(StdioServerParameters(command=command, args=words))
+        return Client(stdio_client(StdioServerParameters(command=command, args=words)))
 
     return connect
 

@@ -138,7 +138,8 @@ def write_esmiles(structure: Markush) -> str:
         for tag, label in found
         if tag != "r"
     ]
-    for index, ring in enumerate(_read_smiles(smiles).GetRingInfo().AtomRings()):
+    reread = _read_smiles(smiles)  # named, or RDKit 2025 frees it while its rings are read
+    for index, ring in enumerate(reread.GetRingInfo().AtomRings()):
         shared = reduce(and_, (Counter(written[atom]) for atom in ring))
         records += [f"<r>{index}:{label}</r>" for tag, label in shared.elements() if tag == "r"]
     return f"{smiles}{SEPARATOR}{''.join(records)}{structure.polymer}"
