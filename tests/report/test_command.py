@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 
 from rxneval.cli.report import report as report_command
 from rxneval.errors import InputError
+from rxneval.output import claim_file
 from rxneval.report.build import build_report
 from rxneval.report.document import Estimate, Label, Table
 from rxneval.report.exports import to_csv, to_latex, to_markdown
@@ -102,7 +103,8 @@ def test_text_in_latex_holds_no_command():
 def test_a_damaged_folder_is_named_and_the_old_page_is_kept(tmp_path, file, old, new, words):
     path = ts_run(tmp_path / "a", [1]) / file
     path.write_text(path.read_text().replace(old, new))
-    (page := tmp_path / "r.html").write_text("old")
+    with claim_file(page := tmp_path / "r.html") as output, output.replacing() as folder:
+        (folder / page.name).write_text("old")
     with pytest.raises(InputError, match=words):
         report_command([path.parent], out=page)
     assert page.read_text() == "old"

@@ -170,9 +170,8 @@ def test_questions_that_may_not_be_passed_on_are_left_out_unless_asked_for(tmp_p
     for asked in (False, True):
         report = build_report([folder], include_questions=asked)
         write_page(report, tmp_path / "r.html")
-        report.table_files()
         page = everything_in(tmp_path / "r.html")
-        table = (tmp_path / "t" / "sfqa-wrong-answers.csv").read_text("utf-8")
+        table = report.table_files()["sfqa-wrong-answers.csv"]
         assert "You ask" in page
         assert ('id="figure-' in page) == asked
         assert {secret in text for secret in (QUESTION, "Oxolane") for text in (page, table)} == {
