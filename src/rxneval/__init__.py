@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rxneval.chem.reaction import Reaction as Reaction
     from rxneval.chem.reaction import parse_reaction as parse_reaction
     from rxneval.chem.structure import Structure as Structure
+    from rxneval.chem.structure_files import read_structure as read_structure
     from rxneval.chem.xyz import format_xyz as format_xyz
     from rxneval.chem.xyz import parse_xyz as parse_xyz
     from rxneval.chem.xyz import read_xyz as read_xyz
@@ -50,6 +51,7 @@ _MODULE_OF = {
     "measure": "chem.measure",
     "parse_reaction": "chem.reaction",
     "parse_xyz": "chem.xyz",
+    "read_structure": "chem.structure_files",
     "read_xyz": "chem.xyz",
     "to_ase": "chem.interop",
     "to_rdkit": "chem.interop",

@@ -13,8 +13,8 @@ _MAX_CELL_CHARACTERS = 32_000  # Excel's limit is 32,767
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
-def read_text(path: Path, max_bytes: int) -> str:
-    """Return a UTF-8 file's text, with \\n line ends. A byte that is not UTF-8 becomes U+FFFD."""
+def read_text(path: Path, max_bytes: int, *, lenient: bool = False) -> str:
+    """Return a UTF-8 file's text, with \\n line ends. If `lenient`, other bytes become U+FFFD."""
     try:
         with path.open("rb") as file:
             content = file.read(max_bytes + 1)
@@ -24,7 +24,12 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"{path}: larger than the limit of {max_bytes / 1e6:g} MB.")
     if b"\0" in content:
         raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.")
-    return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read()
+    try:
+        errors = "replace" if lenient else "strict"
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors).read()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: not UTF-8 text. Save it as UTF-8.") from error
 
 
 def replace_text(path: Path, text: str) -> None:

@@ -57,7 +57,7 @@ def test_fixing_a_row_reruns_only_that_row(rxneval, tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (f"a,{HCN}\n", "headings name and reaction"),
+        (f"a,{HCN}\n", "the heading reaction"),
         (f"name,reaction\na,{HCN}\n\na,{HCN}\n", "line 4: the name 'a' is also on line 2"),
         ("name,reaction\n", "no reactions"),
         (f"name,reaction,reaction\na,{HCN},{HCN}\n", "two columns"),

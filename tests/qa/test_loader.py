@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pyarrow as pa
@@ -61,10 +62,60 @@ def test_fdqa_loads_as_windows_saves_it_with_its_images_still_zipped(tmp_path):
         ({"images": ["/a.png"]}, "not a path inside"),
     ],
 )
-def test_a_bad_row_is_named(tmp_path, change, cause):
-    write_rows(tmp_path, ROW, ROW | change)
-    with pytest.raises(InputError, match=f"zh.jsonl, line 3: .*{cause}"):
+def test_a_bad_row_is_named_and_keeps_its_place(tmp_path, change, cause):
+    write_rows(tmp_path, ROW, ROW | change, ROW)
+    first, bad, last = load_set(tmp_path, "fdqa").questions
+    assert re.search(f"zh.jsonl, line 3: .*{cause}", bad.fault)
+    assert (first.fault, last.fault, last.id) == (None, None, "zh-2")
+
+
+@pytest.mark.parametrize("gt", ["A, c", "ac", "CA", "A and C", "Ａ、Ｃ", "(A)(C)", ["C", "a"]])
+def test_a_key_that_is_plainly_letters_is_read(tmp_path, gt):
+    write_rows(tmp_path, ROW | {"gt": gt})
+    assert load_set(tmp_path, "fdqa").questions[0].key == "AC"
+
+
+@pytest.mark.parametrize("gt", ["B. DMF", "A-C", "N/A", "A or C", "not B", "bad", "Ac", "AF", ""])
+def test_any_other_key_is_refused(tmp_path, gt):
+    write_rows(tmp_path, ROW | {"gt": gt})
+    with pytest.raises(InputError, match="line 1: gt is"):
         load_set(tmp_path, "fdqa")
+
+
+def test_a_comment_line_is_no_row(tmp_path):
+    (tmp_path / "rxnbench_doc.zh.jsonl").write_text(f"// checked\n{json.dumps(ROW)}")
+    assert [(q.id, q.key) for q in load_set(tmp_path, "fdqa").questions] == [("zh-0", "AC")]
+
+
+def test_another_encoding_is_refused_and_never_garbled(tmp_path):
+    text = json.dumps(ROW | {"question": "哪个溶剂最好？"}, ensure_ascii=False)
+    (tmp_path / "rxnbench_doc.zh.jsonl").write_text(f"\n{text}", encoding="gbk")
+    with pytest.raises(InputError, match="line 2: not UTF-8"):
+        load_set(tmp_path, "fdqa")
+
+
+def test_bad_rows_are_named_and_counted_but_not_scored(tmp_path):
+    good = {"pdf_doi": "10.1/x", "question": "Q\nA. the longest\nB. b\nC. c\nD. d", "gt": "A"}
+    write_rows(tmp_path, good, good | {"gt": "N/A"}, good | {"images": ["a.png"]}, "text", good)
+    arguments = "--model", "longest", "--data", tmp_path, "--lang", "zh", "--json"
+    summary = cli("run", "fdqa", *arguments, "--out", tmp_path / "run").json
+    assert (summary["total"], summary["not_scored"], summary["correct"]) == (5, 3, 2)
+    assert "line 3: gt is 'N/A'" in (tmp_path / "run" / "results.jsonl").read_text("utf-8")
+
+
+def write_sfqa_answers(folder, *answers):
+    row = {"image": {"bytes": png("red")}, "question": "Q", "choices": [*"wxyz"]}
+    (folder / "data").mkdir(exist_ok=True)
+    table = pa.Table.from_pylist([row | {"answer": answer} for answer in answers])
+    pq.write_table(table, folder / "data" / "en-0.parquet")
+
+
+def test_one_odd_answer_costs_its_row_but_counting_from_one_refuses_the_set(tmp_path):
+    write_sfqa_answers(tmp_path, 0, 4, None, 3)
+    assert [q.key for q in load_set(tmp_path, "sfqa").questions] == ["A", "", "", "D"]
+    write_sfqa_answers(tmp_path, 1, 2, 3, 4)
+    with pytest.raises(InputError, match="count from 1"):
+        load_set(tmp_path, "sfqa")
 
 
 def test_a_newer_set_is_refused(tmp_path):

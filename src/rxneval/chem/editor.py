@@ -86,7 +86,11 @@ def editing_graph(structure: Structure) -> BondGraph:
 def with_bonds_of(structure: Structure, start: Structure) -> Structure:
     """Return `structure` as if it had been edited from `start`. XYZ text does not record that."""
     check_same_atoms(structure, start)
-    return EditedStructure(structure.numbers, structure.coordinates_angstrom, editing_graph(start))
+    return _edited(structure, structure.coordinates_angstrom, editing_graph(start))
+
+
+def _edited(structure: Structure, coordinates: Array, graph: BondGraph) -> Structure:
+    return EditedStructure(structure.numbers, coordinates, graph).stating(*structure.state)
 
 
 def apply_edits(structure: Structure, edits: Iterable[Edit]) -> Structure:
@@ -113,12 +117,12 @@ def apply_edit(structure: Structure, edit: Edit) -> Structure:
     graph = editing_graph(structure)
     if edit.move == "flap":
         folded = _folded(structure, graph, indices, edit.value)
-        return EditedStructure(structure.numbers, folded, graph)
+        return _edited(structure, folded, graph)
     moving = moving_atoms(graph, indices) if edit.move == "fragment" else indices[-1:]
     coordinates = structure.coordinates_angstrom.copy()
     place = {"bond": _stretched, "angle": _bent, "dihedral": _twisted}[edit.kind]
     coordinates[moving] = place(coordinates, indices, moving, edit.value)
-    return EditedStructure(structure.numbers, coordinates, graph)
+    return _edited(structure, coordinates, graph)
 
 
 def moving_atoms(graph: BondGraph, indices: Sequence[int]) -> list[int]:

@@ -6,25 +6,25 @@ import numpy as np
 from rdkit import Chem
 
 from rxneval.chem.lewis import lewis_structure
-from rxneval.chem.reaction import fitting_multiplicity
+from rxneval.chem.reaction import state_of
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
-from rxneval.extras import require_extra
 
 if TYPE_CHECKING:
     from ase import Atoms
 
 
-def to_ase(structure: Structure, charge: int = 0, multiplicity: int | None = None) -> "Atoms":
+def to_ase(
+    structure: Structure, charge: int | None = None, multiplicity: int | None = None
+) -> "Atoms":
     """Return atoms that state their charge and spin in both ways that calculators read.
 
     The initial charges and magnetic moments sum to the charge and the unpaired electrons.
     `info["charge"]` and `info["spin"]` hold the charge and the multiplicity.
     """
-    require_extra("ase")
     from ase import Atoms
 
-    multiplicity = fitting_multiplicity(structure.numbers, charge, multiplicity)
+    charge, multiplicity = state_of(structure, charge, multiplicity)
     # All on one atom, so that the sums are whole numbers: some calculators truncate them.
     heaviest = np.arange(len(structure)) == np.argmax(structure.numbers)
     return Atoms(
@@ -40,12 +40,19 @@ def from_ase(atoms: "Atoms") -> Structure:
     """Return the structure of an isolated molecule or complex."""
     if atoms.pbc.any():
         raise InputError("The atoms are periodic. For a molecule in a box, set pbc to False.")
-    return _checked(Structure(tuple(atoms.numbers), atoms.positions))
+    charge = atoms.info.get("charge", round(atoms.get_initial_charges().sum()) or None)
+    unpaired = round(abs(atoms.get_initial_magnetic_moments().sum()))
+    multiplicity = atoms.info.get("multiplicity") or atoms.info.get("spin") or unpaired + 1
+    is_stated = unpaired or {"multiplicity", "spin"} & atoms.info.keys()
+    structure = _checked(Structure(tuple(atoms.numbers), atoms.positions))
+    return structure.stating(charge and int(charge), int(multiplicity) if is_stated else None)
 
 
-def to_rdkit(structure: Structure, charge: int = 0, multiplicity: int | None = None) -> Chem.Mol:
+def to_rdkit(
+    structure: Structure, charge: int | None = None, multiplicity: int | None = None
+) -> Chem.Mol:
     """Return a molecule with one conformer, and the best Lewis structure for its geometry."""
-    multiplicity = fitting_multiplicity(structure.numbers, charge, multiplicity)
+    charge, multiplicity = state_of(structure, charge, multiplicity)
     molecule = lewis_structure(structure, charge, multiplicity)
     conformer = Chem.Conformer(len(structure))
     conformer.SetPositions(np.array(structure.coordinates_angstrom, order="C"))
@@ -63,7 +70,8 @@ def from_rdkit(molecule: Chem.Mol, conformer_id: int = -1) -> Structure:
     if (conformer := next(wanted, None)) is None or not conformer.Is3D():
         raise InputError("The molecule has no such 3D conformer. Use AllChem.EmbedMolecule first.")
     numbers = tuple(atom.GetAtomicNum() for atom in molecule.GetAtoms())
-    return _checked(Structure(numbers, conformer.GetPositions()))
+    charge = Chem.GetFormalCharge(molecule) or None
+    return _checked(Structure(numbers, conformer.GetPositions(), charge=charge))
 
 
 def _checked(structure: Structure) -> Structure:

@@ -7,9 +7,10 @@ from functools import cached_property
 
 from rdkit import Chem, rdBase
 
+from rxneval.chem.cxsmiles import with_ions_apart, without_extensions
 from rxneval.chem.elements import METALS, formula
 from rxneval.chem.graph import BondGraph, graph_of_molecule
-from rxneval.chem.structure import MAX_ATOMS
+from rxneval.chem.structure import MAX_ATOMS, Structure
 from rxneval.errors import InputError
 
 MAX_REACTION_CHARACTERS = 20_000
@@ -67,6 +68,47 @@ def parse_reaction(
     return Reaction(reactant_smiles, product_smiles, charge, multiplicity)
 
 
+def reaction_for(
+    reaction: Reaction | str,
+    *structures: Structure | None,
+    charge: int | None = None,
+    multiplicity: int | None = None,
+) -> Reaction:
+    """Return the reaction with the charge and spin that its structures state.
+
+    A conflict is refused. Only the `charge` argument can overrule the SMILES.
+    """
+    if isinstance(reaction, Reaction):
+        agreed_state(*structures, charge=reaction.charge, multiplicity=reaction.multiplicity)
+        return reaction
+    state = agreed_state(*structures, charge=charge, multiplicity=multiplicity)
+    if charge is None and state[0] is not None:
+        drawn = [Chem.GetFormalCharge(parse_smiles(side)) for side in _split_sides(reaction)]
+        if state[0] not in drawn:
+            raise InputError(
+                f"The structure states charge {state[0]}, which conflicts with the SMILES's "
+                f"charge {drawn[0]}. Correct one of them."
+            )
+    return parse_reaction(reaction, *state)
+
+
+def agreed_state(
+    *structures: Structure | None, charge: int | None = None, multiplicity: int | None = None
+) -> tuple[int | None, int | None]:
+    """Return the one charge and multiplicity that the structures and the arguments state."""
+    for structure in filter(None, structures):
+        charge, multiplicity = structure.stating(charge, multiplicity).state
+    return charge, multiplicity
+
+
+def state_of(
+    structure: Structure, charge: int | None = None, multiplicity: int | None = None
+) -> tuple[int, int]:
+    """Return the stated charge and multiplicity, or else neutral and the lowest that fits."""
+    charge, multiplicity = structure.stating(charge, multiplicity).state
+    return charge or 0, fitting_multiplicity(structure.numbers, charge or 0, multiplicity)
+
+
 def fitting_multiplicity(numbers: tuple[int, ...], charge: int, multiplicity: int | None) -> int:
     """Return the given multiplicity if the electrons allow it, or the lowest that they do."""
     electrons = sum(numbers) - charge
@@ -95,6 +137,8 @@ def parse_smiles(smiles: str) -> Chem.Mol:
         _check_size(molecule)
         if any(atom.GetAtomicNum() == 0 or atom.HasQuery() for atom in molecule.GetAtoms()):
             raise InputError(f"{smiles[:200]!r} has a wildcard atom. Name every element.")
+        if "~" in smiles:
+            raise InputError(f'{smiles[:200]!r} has "~". Write the bond, or "." for none.')
         _separate_charges(molecule)
         try:
             Chem.SanitizeMol(molecule)
@@ -131,8 +175,7 @@ def _separate_charges(molecule: Chem.Mol) -> None:
 def _split_sides(text: str) -> tuple[str, str]:
     if len(text) > MAX_REACTION_CHARACTERS:
         raise InputError(f"The reaction is longer than {MAX_REACTION_CHARACTERS} characters.")
-    without_extensions = re.sub(r"\s\|[^|]*\|\s*$", "", text)
-    sides = [side.strip() for side in _SIDE_SEPARATOR.split(without_extensions)]
+    sides = [side.strip() for side in _SIDE_SEPARATOR.split(without_extensions(text))]
     if len(sides) != 3 or not sides[0] or not sides[2]:
         raise InputError(f'Write the reaction as "reactants>>products", not {text[:200]!r}.')
     return _join_molecules(sides[0]), _join_molecules(sides[2])
@@ -142,7 +185,7 @@ def _join_molecules(side: str) -> str:
     joined = re.sub(r"\s*\.\s*|\s+\+\s+", ".", side)
     if len(joined.split()) > 1:
         raise InputError(f'{side[:200]!r} has a space in it. Separate molecules with ".".')
-    return joined
+    return with_ions_apart(joined)
 
 
 def _check_size(molecule: Chem.Mol) -> None:

@@ -1,7 +1,8 @@
 """Atoms in space."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +19,15 @@ MAX_ATOMS = 500
 
 @dataclass(frozen=True, eq=False)
 class Structure:
-    """Atomic numbers, and coordinates of shape (atoms, 3). Immutable."""
+    """Atomic numbers, and coordinates of shape (atoms, 3). Immutable.
+
+    The charge and the multiplicity are None unless the structure's source states them.
+    """
 
     numbers: tuple[int, ...]
     coordinates_angstrom: Array
+    charge: int | None = field(default=None, kw_only=True)
+    multiplicity: int | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         coordinates = np.array(self.coordinates_angstrom, dtype=float)
@@ -46,12 +52,32 @@ class Structure:
         return f"{SYMBOLS[self.numbers[index]]}{index + 1}"
 
     def moved_to(self, coordinates_angstrom: Array) -> "Structure":
-        return Structure(self.numbers, coordinates_angstrom)
+        return Structure(self.numbers, coordinates_angstrom).stating(*self.state)
+
+    @property
+    def state(self) -> tuple[int | None, int | None]:
+        return self.charge, self.multiplicity
+
+    def stating(self, charge: int | None, multiplicity: int | None, source: str = "") -> Self:
+        """Return the structure with this charge and spin too. It must not state others."""
+        pairs = zip(("charge", "multiplicity"), self.state, (charge, multiplicity), strict=True)
+        for name, own, other in pairs:
+            if None not in (own, other) and own != other:
+                raise InputError(
+                    f"{source or 'The structure'} states {name} {own}, which conflicts with "
+                    f"{name} {other}. Correct one of them."
+                )
+        return replace(
+            self,
+            charge=self.charge if charge is None else charge,
+            multiplicity=self.multiplicity if multiplicity is None else multiplicity,
+        )
 
     def reordered(self, order: Sequence[int]) -> "Structure":
         """Return the structure whose atom i is this one's atom `order[i]`."""
         numbers = tuple(self.numbers[index] for index in order)
-        return Structure(numbers, self.coordinates_angstrom[list(order)])
+        chosen = Structure(numbers, self.coordinates_angstrom[list(order)])
+        return chosen.stating(*self.state) if len(order) == len(self) else chosen
 
     def distances_angstrom(self) -> Array:
         return distance_matrix(self.coordinates_angstrom)

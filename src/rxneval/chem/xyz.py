@@ -1,12 +1,15 @@
 """XYZ files, as programs and people write them."""
 
+import logging
 import os
 import re
 from pathlib import Path
 
 import numpy as np
 
+from rxneval.chem.comments import comment_fields, stated_state
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, NUMBER_OF_SYMBOL, SYMBOLS
+from rxneval.chem.extended_xyz import plain_rows
 from rxneval.chem.structure import BOHR_ANGSTROM, MAX_ATOMS, Structure
 from rxneval.errors import InputError
 from rxneval.files import read_text
@@ -24,12 +27,19 @@ Atom = tuple[int, list[float]]
 
 def read_xyz(path: str | os.PathLike[str]) -> Structure:
     """Read an XYZ file in ångström. Of several frames, the last is returned."""
-    return parse_xyz(read_text(Path(path), MAX_XYZ_BYTES), source=str(path))
+    return parse_xyz(read_text(Path(path), MAX_XYZ_BYTES, lenient=True), source=str(path))
 
 
 def parse_xyz(text: str, source: str = "XYZ") -> Structure:
     """Parse XYZ text in ångström. Of several frames, the last is returned."""
-    return parse_frames(text, source)[-1][0]
+    frames = parse_frames(text, source)
+    if note := frame_note(len(frames), source):
+        logging.getLogger(__name__).warning(note)
+    return frames[-1][0]
+
+
+def frame_note(count: int, source: str) -> str | None:
+    return f"{source}: using the last frame, {count} of {count}." if count > 1 else None
 
 
 def parse_frames(text: str, source: str = "XYZ") -> list[tuple[Structure, str]]:
@@ -45,6 +55,10 @@ def parse_frames(text: str, source: str = "XYZ") -> list[tuple[Structure, str]]:
     while start < len(rows):
         structure, comment, start = _parse_frame(rows, start, source)
         frames.append((structure, comment))
+    # Some programs state the charge and the spin in the first frame only.
+    (first, _), (last, comment) = frames[0], frames[-1]
+    if last.state == (None, None) and first.numbers == last.numbers:
+        frames[-1] = last.stating(*first.state), comment
     if _looks_like_bohr(frames[-1][0]):
         raise InputError(
             f"{source}: the coordinates look like bohr: no two atoms are bonded, but they would be "
@@ -54,7 +68,9 @@ def parse_frames(text: str, source: str = "XYZ") -> list[tuple[Structure, str]]:
 
 
 def format_xyz(structure: Structure, comment: str = "") -> str:
-    """Return XYZ text in ångström."""
+    """Return XYZ text in ångström. Its comment states any charge and spin of the structure."""
+    fields = zip(("charge", "multiplicity"), structure.state, strict=True)
+    comment += "".join(f" {name}={value}" for name, value in fields if value is not None)
     # Adding zero turns -0.0 into 0.0.
     coordinates = structure.coordinates_angstrom.round(6) + 0.0
     atoms = (
@@ -79,6 +95,11 @@ def _parse_frame(
     in_comment_place = bool(body) and body[0][0] == count_line + 1
     if body and (not _is_atom(body[0][1]) or (in_comment_place and len(body) == count + 1)):
         comment = body.pop(0)[1]
+    place = f"{source}, line {count_line + 1}"
+    state = stated_state(comment, place)
+    if properties := comment_fields(comment).get("properties", "") if ":pos:" in comment else "":
+        body, sums = plain_rows(body, properties, source)
+        state = sums[0] if state[0] is None else state[0], state[1] or sums[1]
     atoms = [_parse_atom(line, f"{source}, line {number}") for number, line in body[:MAX_ATOMS]]
     if len(body) != count:
         raise InputError(
@@ -86,21 +107,27 @@ def _parse_frame(
         )
     numbers, coordinates = zip(*atoms, strict=True)
     _refuse_column_before_x([line for _, line in body], numbers, f"{source}, line {body[0][0]}")
-    return Structure(numbers, np.array(coordinates)), comment, end
+    return Structure(numbers, np.array(coordinates)).stating(*state), comment, end
 
 
 def _refuse_column_before_x(lines: list[str], numbers: tuple[int, ...], place: str) -> None:
-    """Refuse GAMESS's nuclear charges and Gaussian's freeze flags, which would be read as x."""
+    """Refuse columns that would be read as the element or as x."""
     rows = [line.replace("−", "-").split(maxsplit=5) for line in lines]
     if not all(len(row) > 4 and _NUMBER.fullmatch(row[4]) for row in rows):
         return
-    charges = all(_parse_coordinate(r[1], place) == n for r, n in zip(rows, numbers, strict=True))
-    if charges or all(row[1] in ("0", "-1") for row in rows):
-        raise InputError(
-            f"{place}: the second of five columns looks like "
-            f"{'a nuclear charge' if charges else 'a freeze flag'}, not x. "
-            "Keep only the element, x, y and z."
-        )
+    second = [_parse_coordinate(row[1], place) for row in rows]
+    serials = list(range(1, len(rows) + 1))
+    if second == list(numbers):
+        found = "the second column looks like a nuclear charge, not x"
+    elif all(row[1] in ("0", "-1") for row in rows):
+        found = "the second column looks like a freeze flag, not x"
+    elif [row[0] for row in rows] == list(map(str, serials)) and rows[0][1].isdigit():
+        found = "the first column numbers the rows, as in a Gaussian output"
+    elif all(row[1].isdigit() for row in rows) and any("." in row[4] for row in rows):
+        found = "the second column looks like a number or a type of the atom, not x"
+    else:
+        return
+    raise InputError(f"{place}: {found}. Keep only the element, x, y and z.")
 
 
 def _parse_count(header: str, place: str) -> int:

@@ -9,10 +9,11 @@ import typer
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print exactly one JSON value.")]
 ChargeOption = Annotated[
-    int | None, typer.Option(help="Total charge.", show_default="the SMILES's")
+    int | None, typer.Option(help="Total charge.", show_default="the file's or the SMILES's")
 ]
 MultiplicityOption = Annotated[
-    int | None, typer.Option(help="Spin multiplicity.", show_default="the lowest that fits")
+    int | None,
+    typer.Option(help="Spin multiplicity.", show_default="the file's, or the lowest that fits"),
 ]
 ProtocolOption = Annotated[
     Literal["paper", "fast"],

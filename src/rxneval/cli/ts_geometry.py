@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 XyzArgument = Annotated[
-    Path, typer.Argument(metavar="IN.xyz", help="An XYZ file, or - for standard input.")
+    Path, typer.Argument(metavar="IN.xyz", help="A structure file, or - for standard input.")
 ]
 # Without this, a negative number such as -60 is refused as an unknown option.
 _NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
@@ -98,12 +98,13 @@ def measure(
 
 
 def _read(path: Path) -> "Structure":
-    from rxneval.chem.xyz import MAX_XYZ_BYTES, parse_xyz, read_xyz
+    from rxneval.chem.structure_files import parse_structure_file, read_structure
+    from rxneval.chem.xyz import MAX_XYZ_BYTES
 
     if path != Path("-"):
-        return read_xyz(path)
+        return read_structure(path)
     content = sys.stdin.buffer.read(MAX_XYZ_BYTES + 1)
-    return parse_xyz(content.decode(errors="replace"), "standard input")
+    return parse_structure_file(content.decode(errors="replace"), "standard input").noted()
 
 
 def _refuse_options(words: list[str]) -> None:

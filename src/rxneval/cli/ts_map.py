@@ -31,11 +31,12 @@ def map_atoms(
 ) -> None:
     """Find the bonds that a reaction forms and breaks, the most plausible step first."""
     from rxneval.chem.mapping import map_reaction
-    from rxneval.chem.reaction import parse_reaction
-    from rxneval.chem.xyz import read_xyz
+    from rxneval.chem.reaction import reaction_for
+    from rxneval.chem.structure_files import read_structure
 
-    parsed = parse_reaction(reaction, charge)
-    best, *others = map_reaction(parsed, read_xyz(xyz) if xyz else None, limit=alternatives + 1)
+    reactant = read_structure(xyz) if xyz else None
+    parsed = reaction_for(reaction, reactant, charge=charge)
+    best, *others = map_reaction(parsed, reactant, limit=alternatives + 1)
     if as_json:
         print(json.dumps({**best.model_dump(), "alternatives": [m.model_dump() for m in others]}))
         return

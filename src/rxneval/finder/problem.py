@@ -11,7 +11,7 @@ from rxneval.chem.graph import BondGraph, graph_of_molecule, graph_of_structure
 from rxneval.chem.lewis import lewis_structure
 from rxneval.chem.mapping import map_reaction
 from rxneval.chem.matching import ReactionMatcher
-from rxneval.chem.reaction import Reaction, fitting_multiplicity, parse_reaction, parse_smiles
+from rxneval.chem.reaction import Reaction, agreed_state, parse_reaction, parse_smiles, state_of
 from rxneval.chem.stereo import stereo_smiles
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
@@ -88,7 +88,7 @@ def reaction_between(
 ) -> Reaction:
     """Return the reaction that two geometries show, with their stereochemistry."""
     _check_same_atoms(product.numbers, reactant.numbers, "the reactant's")
-    state = charge or 0, fitting_multiplicity(reactant.numbers, charge or 0, multiplicity)
+    state = state_of(reactant, *agreed_state(product, charge=charge, multiplicity=multiplicity))
     sides = (stereo_smiles(lewis_structure(each, *state), each) for each in (reactant, product))
     return parse_reaction(">>".join(sides), *state)
 

@@ -6,7 +6,7 @@ from concurrent.futures import Executor, Future
 
 from pydantic import BaseModel, Field, InstanceOf
 
-from rxneval.chem.reaction import Reaction, parse_reaction
+from rxneval.chem.reaction import Reaction, reaction_for
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
 from rxneval.chem.xyz import format_xyz
 from rxneval.errors import InputError
@@ -67,8 +67,7 @@ def find_ts(
     are tried and the lowest TS is returned. An `executor` of processes changes only the speed.
     `engine` is as for `validate_guess`.
     """
-    if isinstance(reaction, str):
-        reaction = parse_reaction(reaction)
+    reaction = reaction_for(reaction, reactant, product)
     chosen = choose_engine(solvent, engine, protocol)
     problem = Problem(reaction, chosen, protocol_named(protocol), seed, reactant, product)
     return solve(problem, conformers, chosen.usable(executor))
@@ -152,6 +151,7 @@ def _failure(problem: Problem, outcomes: list[Outcome]) -> FindResult:
         message=explain_failure(problem.reaction, outcomes),
     )
     top = best_top(outcomes)
+    top = top and top.stating(problem.reaction.charge, problem.reaction.multiplicity)
     unverified = top and format_xyz(top, "UNVERIFIED: the top of the best path, not a proven TS")
     return _result(verdict, outcomes, 0, guess=top, unverified_xyz=unverified)
 

@@ -166,7 +166,7 @@ def _library(run: QaRun, selection: Selection) -> Library | None:
         raise InputError(f"--pdfs must be a folder. There is no {str(run.pdfs)!r}.")
     if run.task == "sfqa" or run.blind or not run.is_remote:
         return None
-    dois = {question.source.doi for question in selection.whole.questions}
+    dois = {question.source.doi for question in selection.whole.questions if not question.flaw}
     return Library(run.pdfs or selection.pdfs, dois)
 
 

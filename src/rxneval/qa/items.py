@@ -1,6 +1,7 @@
 """The one question type. Official, generated and authored questions all load into it."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.resources.abc import Traversable
@@ -65,6 +66,7 @@ class Question:
     source: Source = field(default_factory=Source)
     reasoning: str = ""  # why the key is right; never sent to a model
     extra: Mapping[str, JsonValue] = field(default_factory=dict)  # the author's own notes
+    flaw: str = ""  # why its row could not be read; the row keeps its place, and is not scored
     # The loader sets these two. Row i is the same question in each language.
     row: int = 0
     cluster: str = ""
@@ -82,6 +84,8 @@ class Question:
     @property
     def fault(self) -> str | None:
         """Why the question cannot be asked, if so."""
+        if self.flaw:
+            return self.flaw
         places = 1 if self.task == "sfqa" else len(self.pieces) - 1
         if places != len(self.images):
             return f"The question has {places} placeholders and {len(self.images)} images."
@@ -94,6 +98,17 @@ def key_fault(task: Task, key: str) -> str | None:
         return None if re.fullmatch("[A-D]", key) else "must be one letter from A to D"
     is_valid = re.fullmatch("(?=.)A?B?C?D?|E", key)
     return None if is_valid else "must be letters from A to D, or E alone"
+
+
+def read_key(written: str) -> str | None:
+    """Return the sorted letters of an answer key, if it is plainly a set of letters."""
+    words = re.findall(r"[^\s,;/|、和。.&+()\[\]'\"]+", unicodedata.normalize("NFKC", written))
+    words = [word for word in words if word.lower() != "and"]
+    # "ac" is two options, but "bad" is a word, and "Ac" a group.
+    if not words or not all(re.fullmatch("[A-E]+|a?b?c?d?e?", word) for word in words):
+        return None
+    letters = "".join(words).upper()
+    return "".join(sorted(letters)) if len({*letters}) == len(letters) else None
 
 
 def canonical_type(task: Task, value: str) -> str:

@@ -95,6 +95,7 @@ def _from_files(paths: Sequence[Path], data: str) -> Iterator[StoredReplies]:
         )
         questions = {question.id: question for question in selection.questions}
         sizes = {language: len(selection.whole.in_language(language)) for language in languages}
+        flaws = [question.flaw for question in questions.values() if question.flaw]
         records = {}
         for evaluation in info.evaluations:
             question = questions[evaluation.item.id]
@@ -102,8 +103,12 @@ def _from_files(paths: Sequence[Path], data: str) -> Iterator[StoredReplies]:
             counts = f"{path.name} has {len(texts):,} replies for {size:,} questions."
             if len(texts) > size:
                 raise InputError(f"{counts} Does --data name the right set?")
+            if len(texts) < size and flaws:  # a row that is broken in two shifts those after it
+                raise InputError(f"{counts} Mend the set first: {flaws[0]}")
             record = blank_record(evaluation, question)
-            if question.row >= len(texts):
+            if question.flaw:
+                record = not_scored(record, NotScoredError("bad_input", question.flaw))
+            elif question.row >= len(texts):
                 record = not_scored(record, NotScoredError("missing_input", counts))
             elif texts[question.row] in _FAILURES[task]:
                 failure = NotScoredError("api_error", f"{path.name} records a failed call.")

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
 from rxneval.chem.elements import formula
-from rxneval.chem.reaction import Reaction, parse_reaction
+from rxneval.chem.reaction import Reaction, reaction_for
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
-from rxneval.extras import require_extra
 from rxneval.qc.orca.driver import find_program, validate_in_orca
 from rxneval.qc.protocol import Protocol, protocol_named
 from rxneval.qc.solvents import solvent_named
@@ -53,7 +52,8 @@ class Engine(ABC):
         self, guess: Structure, reaction: Reaction, protocol: Protocol, executor: Executor | None
     ) -> Verdict:
         surface = self.surface(guess, reaction.charge, reaction.multiplicity)
-        return Validation(surface, protocol, executor).run(guess, reaction)
+        verdict = Validation(surface, protocol, executor).run(guess, reaction)
+        return verdict.stating(reaction.charge, reaction.multiplicity)
 
     def usable(self, executor: Executor | None) -> Executor | None:
         """Return the executor, unless this engine cannot reach its workers."""
@@ -97,12 +97,13 @@ class OrcaEngine(Engine):
     def validate(
         self, guess: Structure, reaction: Reaction, protocol: Protocol, executor: Executor | None
     ) -> Verdict:
-        return validate_in_orca(find_program(self._path), guess, reaction, protocol.stereochemistry)
+        program = find_program(self._path)
+        verdict = validate_in_orca(program, guess, reaction, protocol.stereochemistry)
+        return verdict.stating(reaction.charge, reaction.multiplicity)
 
 
 class AseEngine(Engine):
     def __init__(self, given: EngineChoice) -> None:
-        require_extra("ase")
         from rxneval.qc.calculators import Source, source_named
 
         self._source = source_named(given) if isinstance(given, str) else Source(given)
@@ -171,8 +172,7 @@ def validate_guess(
     branches are spread over it, and the verdict is the same. `solvent` names an ALPB solvent.
     `engine` is "xtb", "orca", "ase:package.module:factory", an ASE calculator or its factory.
     """
-    if isinstance(reaction, str):
-        reaction = parse_reaction(reaction)
+    reaction = reaction_for(reaction, guess)
     expected = reaction.reactant_graph.numbers
     if Counter(guess.numbers) != Counter(expected):
         raise InputError(

@@ -1,11 +1,12 @@
 """What the validator says about a guess."""
 
-from dataclasses import dataclass
-from typing import Literal, get_args
+from dataclasses import dataclass, replace
+from typing import Literal, Self, get_args
 
 from pydantic import BaseModel, Field, InstanceOf
 
 from rxneval.chem.structure import Array, Structure
+from rxneval.chem.xyz import format_xyz
 
 Stage = Literal[
     "guess_preparation",
@@ -68,3 +69,20 @@ class Verdict(BaseModel, frozen=True):
     gradient_calls: int = 0
     gradient_calls_by_stage: dict[Stage, int] = {}
     trace: InstanceOf[Trace] = Field(default=Trace(), exclude=True, repr=False)
+
+    def stating(self, charge: int, multiplicity: int) -> Self:
+        """Return the verdict with the charge and the spin stated in each of its geometries."""
+
+        def stated(frame: Frame) -> Frame:
+            return replace(frame, structure=frame.structure.stating(charge, multiplicity))
+
+        saddle = self.trace.optimized and stated(self.trace.optimized)
+        trace = replace(
+            self.trace,
+            optimized=saddle,
+            path=tuple(map(stated, self.trace.path)),
+            ends=tuple(map(stated, self.trace.ends)),
+            other_ends=tuple(map(stated, self.trace.other_ends)),
+        )
+        ts_xyz = format_xyz(saddle.structure, saddle.comment) if saddle and self.ts_xyz else None
+        return self.model_copy(update={"trace": trace, "ts_xyz": ts_xyz})

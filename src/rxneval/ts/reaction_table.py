@@ -1,18 +1,59 @@
 """A table of reactions, as a spreadsheet saves it."""
 
-import csv
-import io
+import logging
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from rxneval.chem.reaction import Reaction, parse_reaction
+from rxneval.chem.comments import multiplicity_of
+from rxneval.chem.reaction import MAX_REACTION_CHARACTERS, Reaction, parse_reaction
 from rxneval.errors import InputError
 from rxneval.files import read_text, whole_number
+from rxneval.tables import (
+    MAX_TABLE_BYTES,
+    OTHER_SPREADSHEETS,
+    WORKBOOK_SUFFIXES,
+    Column,
+    Table,
+    read_table,
+)
 
-MAX_TABLE_BYTES = 20_000_000
-_MAX_TITLE_LINES = 50
-_COLUMNS = "name", "reaction", "charge", "multiplicity", "solvent"
-_OTHER_HEADINGS = {"smiles": "reaction", "reaction smiles": "reaction", "mult": "multiplicity"}
+_LIST_SUFFIXES = ".smi", ".rsmi", ".smiles", ".cxsmiles"
+TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".txt",
+    *_LIST_SUFFIXES,
+    *WORKBOOK_SUFFIXES,
+    *OTHER_SPREADSHEETS,
+)
+_COLUMNS = {
+    "name": Column(
+        ("name", "名称"), stand_ins=("reaction name", "reaction id", "id", "entry", "label")
+    ),
+    "reaction": Column(
+        ("reaction", "smiles", "reaction smiles"),
+        stand_ins=("rxn smiles", "rxnsmiles", "rxn", "reactions", "反应"),
+    ),
+    "charge": Column(
+        ("charge", "电荷"),
+        stand_ins=("total charge", "net charge", "overall charge", "charges", "chrg", "chg"),
+        hints=("charge", "q", "ladung"),
+    ),
+    "multiplicity": Column(
+        ("multiplicity", "mult", "多重度"),
+        stand_ins=("spin multiplicity", "spin mult", "自旋多重度"),
+        hints=("multiplicity", "mult", "spin", "uhf", "unpaired", "2s"),
+    ),
+    "solvent": Column(
+        ("solvent", "溶剂"),
+        stand_ins=("alpb solvent", "implicit solvent", "solvent name", "solvents", "solv", "alpb"),
+        hints=("solvent", "solvation", "medium"),
+    ),
+}
+# SMILES with no spaces, any CXSMILES field, and then a name.
+_LISTED = re.compile(r"([^\s>]++>\S*>[^\s>]\S*+(?:\s+\|[^|]*\|)?)\s+([^\s+.|].*)")
 
 
 @dataclass(frozen=True)
@@ -32,27 +73,19 @@ class Row:
         return parse_reaction(
             self.reaction,
             whole_number(self.charge, "charge") if self.charge else charge,
-            whole_number(self.multiplicity, "multiplicity") if self.multiplicity else multiplicity,
+            multiplicity_of(self.multiplicity) if self.multiplicity else multiplicity,
         )
 
 
 def read_reaction_table(path: Path) -> list[Row]:
     """Return the rows with their cells as text, so that a bad cell fails only its own row."""
-    text = io.StringIO(read_text(path, MAX_TABLE_BYTES), newline="")
-    try:
-        header_line, delimiter, headings = _read_header(text, path)
-        reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
-        lines = [(header_line + reader.line_num, [c.strip() for c in cells]) for cells in reader]
-    except csv.Error as error:
-        raise InputError(f"{path}: {error}. Look for a quote that is never closed.") from error
-    if twice := [column for column in _COLUMNS if headings.count(column) > 1]:
-        raise InputError(f"{path}: two columns are headed {twice[0]}.")
+    is_list = path.suffix.lower() in _LIST_SUFFIXES
+    table = _read_list(path) if is_list else read_table(path, _COLUMNS, required="reaction")
+    if table.ignored:
+        names = ", ".join(repr(heading[:80]) for heading in table.ignored)
+        logging.getLogger(__name__).warning(f"{path}: ignoring the columns {names}.")
     rows: dict[str, Row] = {}
-    for number, cells in lines:
-        if not any(cells):
-            continue
-        fields = {key: cell for key, cell in zip(headings, cells, strict=False) if key in _COLUMNS}
-        fields |= {"reaction": fields.get("reaction", ""), "stray": "".join(cells[len(headings) :])}
+    for number, fields in table.rows:
         row = Row(number, **fields | {"name": fields.get("name") or fields["reaction"]})
         if "\ufffd" in row.name:
             raise InputError(f'{path}, line {number}: not UTF-8 text. Save it as "CSV UTF-8".')
@@ -65,14 +98,11 @@ def read_reaction_table(path: Path) -> list[Row]:
     return list(rows.values())
 
 
-def _read_header(text: io.StringIO, path: Path) -> tuple[int, str, list[str]]:
-    """Skip any title, and return the header's line number, its delimiter and its headings."""
-    for number in range(1, _MAX_TITLE_LINES + 2):
-        line = text.readline()
-        for delimiter in ",;\t":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            words = [cell.strip().lower() for cell in cells]
-            headings = [_OTHER_HEADINGS.get(word, word) for word in words]
-            if {"name", "reaction"} <= set(headings):
-                return number, delimiter, headings
-    raise InputError(f"{path}: no row at the top holds the headings name and reaction.")
+def _read_list(path: Path) -> Table:
+    rows = []
+    for number, line in enumerate(read_text(path, MAX_TABLE_BYTES).split("\n"), 1):
+        if (line := line.strip()) and not line.startswith("#"):
+            named = _LISTED.fullmatch(line[:MAX_REACTION_CHARACTERS])
+            reaction, name = named.groups() if named else (line, "")
+            rows.append((number, {"reaction": reaction, "name": name}))
+    return Table(rows, ignored=[])

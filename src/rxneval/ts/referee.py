@@ -89,7 +89,9 @@ async def engine_result(job: Future[T]) -> T:
 def replay(task: Task, edits: tuple[Edit, ...]) -> Structure:
     """Return the geometry of a guess."""
     edited = apply_edits(parse_xyz(task.reactant_xyz), edits)
-    return Structure(edited.numbers, edited.coordinates_angstrom)
+    return Structure(edited.numbers, edited.coordinates_angstrom).stating(
+        task.charge, task.multiplicity
+    )
 
 
 def annotated_step(task: Task) -> tuple[BondGraph, BondChanges]:

@@ -31,7 +31,8 @@ def ours(guess):
 
 
 def xyz(*frames):
-    return "".join(format_xyz(f.structure, f"From ORCA E {f.energy_hartree:.12f}") for f in frames)
+    text = "".join(format_xyz(f.structure, f"From ORCA E {f.energy_hartree:.12f}") for f in frames)
+    return text.replace(" charge=0 multiplicity=1", "")  # ORCA states neither
 
 
 def optimised(name, frame, marker="THE OPTIMIZATION HAS CONVERGED"):

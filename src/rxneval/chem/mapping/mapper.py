@@ -10,7 +10,7 @@ from rxneval.chem.mapping.numbering import GeometryNumbering, smiles_indices
 from rxneval.chem.mapping.ranking import ranked_steps
 from rxneval.chem.mapping.sides import Side, prepare_sides
 from rxneval.chem.mapping.step import full_image, step_of
-from rxneval.chem.reaction import Reaction, parse_reaction
+from rxneval.chem.reaction import Reaction, reaction_for
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
 
@@ -37,7 +37,7 @@ def map_reaction(
     if limit < 1:
         raise InputError(f"The limit on maps must be at least 1, not {limit}.")
     if isinstance(reaction, str):
-        reaction = parse_reaction(reaction)
+        reaction = reaction_for(reaction, reactant)
     before, after = prepare_sides(reaction)
     geometry = None if reactant is None else GeometryNumbering(reaction, before, reactant)
     drawing = DrawingMatcher(before, after)

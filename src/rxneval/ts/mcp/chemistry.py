@@ -10,9 +10,10 @@ from rxneval.chem.contacts import moved_bonds, short_contacts
 from rxneval.chem.editor import EDITING_RULES, Edit, apply_edits, with_bonds_of
 from rxneval.chem.mapping import map_reaction
 from rxneval.chem.measure import measure
-from rxneval.chem.reaction import Reaction, parse_reaction
+from rxneval.chem.reaction import Reaction, agreed_state, reaction_for
 from rxneval.chem.structure import Structure
-from rxneval.chem.xyz import format_xyz, parse_xyz
+from rxneval.chem.structure_files import parse_structure_file
+from rxneval.chem.xyz import format_xyz
 from rxneval.finder.problem import cautions
 from rxneval.finder.search import MAX_CONFORMERS, find_ts
 from rxneval.qc.engines import choose_engine, validate_guess
@@ -30,7 +31,7 @@ _INSTRUCTIONS = (
 
 class _ReactionArguments(BaseModel, extra="forbid"):
     reaction: str = Field(description='Balanced reaction SMILES: "reactants>>products".')
-    charge: int | None = Field(None, description="The default is the SMILES's.")
+    charge: int | None = Field(None, description="The default is the structure's or the SMILES's.")
 
 
 class MapArguments(_ReactionArguments):
@@ -52,12 +53,15 @@ class MeasureArguments(BaseModel, extra="forbid"):
 
 
 class _CalculationArguments(_ReactionArguments):
-    multiplicity: int | None = Field(None, description="The default is the lowest that fits.")
+    multiplicity: int | None = Field(
+        None, description="The default is the structure's, or the lowest."
+    )
     solvent: str | None = Field(None, description="An ALPB solvent. The default is the gas phase.")
     protocol: Literal["paper", "fast"] = Field("paper", description="fast has the same criteria.")
 
-    def parsed(self) -> Reaction:
-        return parse_reaction(self.reaction, self.charge, self.multiplicity)
+    def parsed(self, *structures: Structure | None) -> Reaction:
+        state = {"charge": self.charge, "multiplicity": self.multiplicity}
+        return reaction_for(self.reaction, *structures, **state)
 
 
 class ValidateArguments(_CalculationArguments):
@@ -107,13 +111,16 @@ class _Bench:
         self._pool, self._engine, self._is_gfn2 = pool, engine, is_gfn2
 
     async def map(self, given: MapArguments) -> dict[str, Any]:
-        reaction, reactant = parse_reaction(given.reaction, given.charge), _read(given.xyz, "xyz")
+        read = _Reader(given)
+        reactant = read.optional("xyz")
+        reaction = reaction_for(given.reaction, reactant, charge=given.charge)
         best, *others = await asyncio.to_thread(map_reaction, reaction, reactant, limit=5)
-        return {**_plain(best), "alternatives": [_plain(other) for other in others]}
+        return {**_plain(best), "alternatives": [_plain(other) for other in others], **read.notes}
 
     async def edit(self, given: EditArguments) -> dict[str, Any]:
-        before = parse_xyz(given.xyz, "xyz")
-        if start := _read(given.bonds_from, "bonds_from"):
+        read = _Reader(given)
+        before = read("xyz")
+        if start := read.optional("bonds_from"):
             before = with_bonds_of(before, start)
         after = apply_edits(before, given.edits)
         meant = [edit.atoms for edit in given.edits if edit.kind == "bond"]
@@ -121,35 +128,55 @@ class _Bench:
             "xyz": format_xyz(after),
             "short_contacts": [_plain(each) for each in short_contacts(after, before, meant)],
             "moved_bonds": [_plain(each) for each in moved_bonds(after, before, meant)],
+            **read.notes,
         }
 
     async def measure(self, given: MeasureArguments) -> dict[str, Any]:
-        structure = parse_xyz(given.xyz, "xyz")
-        return _plain(measure(structure, given.atoms, _read(given.against, "against")))
+        read = _Reader(given)
+        return _plain(measure(read("xyz"), given.atoms, read.optional("against"))) | read.notes
 
     async def validate(self, given: ValidateArguments) -> dict[str, Any]:
-        guess = parse_xyz(given.xyz, "xyz")
-        return await self._calculate(partial(validate_guess, guess, given.parsed()), given)
+        read = _Reader(given)
+        guess = read("xyz")
+        job = partial(validate_guess, guess, given.parsed(guess))
+        return await self._calculate(job, given) | read.notes
 
     async def find(self, given: FindArguments) -> dict[str, Any]:
+        read = _Reader(given)
+        ends = read.optional("reactant_xyz"), read.optional("product_xyz")
         search = partial(
             find_ts,
-            reaction := given.parsed(),
-            reactant=_read(given.reactant_xyz, "reactant_xyz"),
-            product=_read(given.product_xyz, "product_xyz"),
+            reaction := given.parsed(*ends),
+            reactant=ends[0],
+            product=ends[1],
             conformers=given.conformers,
             seed=given.seed,
         )
-        notes = cautions(reaction, given.multiplicity is not None, self._is_gfn2)
-        return {**await self._calculate(search, given), "warnings": notes}
+        _, stated_spin = agreed_state(*ends, multiplicity=given.multiplicity)
+        notes = cautions(reaction, stated_spin is not None, self._is_gfn2)
+        warnings = [*read.notes.get("warnings", []), *notes]
+        return {**await self._calculate(search, given), "warnings": warnings}
 
     async def _calculate(self, job: partial[Any], given: _CalculationArguments) -> dict[str, Any]:
         level = {"protocol": given.protocol, "solvent": given.solvent, "engine": self._engine}
         return _plain(await result_of(self._pool.submit(job, **level)))
 
 
-def _read(xyz: str | None, name: str) -> Structure | None:
-    return parse_xyz(xyz, name) if xyz else None
+class _Reader:
+    """Reads a call's structures, and keeps what the caller must be told about them."""
+
+    def __init__(self, given: BaseModel) -> None:
+        self._given = given
+        self.notes: dict[str, list[str]] = {}
+
+    def __call__(self, name: str) -> Structure:
+        file = parse_structure_file(getattr(self._given, name), name)
+        if file.note:
+            self.notes.setdefault("warnings", []).append(file.note)
+        return file.structure
+
+    def optional(self, name: str) -> Structure | None:
+        return self(name) if getattr(self._given, name) else None
 
 
 def _plain(result: BaseModel) -> dict[str, Any]:

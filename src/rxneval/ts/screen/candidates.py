@@ -1,23 +1,29 @@
 """Reference structures waiting to be screened, and the files they come from."""
 
 import hashlib
+import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rxneval.chem.comments import comment_fields
 from rxneval.chem.elements import formula
 from rxneval.chem.lewis import smiles_of_structure
-from rxneval.chem.reaction import Reaction, fitting_multiplicity, parse_reaction
+from rxneval.chem.reaction import Reaction, parse_reaction, reaction_for, state_of
 from rxneval.chem.structure import Structure
-from rxneval.chem.xyz import MAX_XYZ_BYTES, format_xyz, parse_frames
+from rxneval.chem.structure_files import (
+    OUTPUT_SUFFIXES,
+    STRUCTURE_SUFFIXES,
+    read_structure,
+    read_structure_file,
+)
+from rxneval.chem.xyz import format_xyz
 from rxneval.errors import InputError
-from rxneval.files import read_text, whole_number
 from rxneval.ts.corpus import SUBSETS, Subset
 
 _TS_NAME = re.compile(r"(.*?)([-_. ]?)(?:TS|(?<![A-Za-z])ts)")
-_FIELD = re.compile(r"""(\w+)\s*[=:]\s*(?:"([^"]*)"|([^\s,;]+))""")
-_FIELD_SPELLINGS = {"chrg": "charge", "mult": "multiplicity"}
+_SUFFIXES = ".xyz", *OUTPUT_SUFFIXES, *STRUCTURE_SUFFIXES
 _MAX_HEAVY_ATOMS: dict[Subset, int] = {"simple": 5, "intermediate": 12}
 
 
@@ -44,12 +50,12 @@ class Candidate:
 def find_candidates(
     paths: Iterable[Path], charge: int | None = None, multiplicity: int | None = None
 ) -> list[Candidate]:
-    """Read XYZ files and folders of them. The charge and spin apply where a file states none."""
+    """Read files and folders of them. A file that states a charge or spin must agree with these."""
     files = {file.resolve(): file for path in paths for file in _ts_files(path)}
     candidates: dict[str, Candidate] = {}
     for file in files.values():
         if file.stem in candidates:
-            raise InputError(f"Two files are named {file.name}, and the name is the reaction's id.")
+            raise InputError(f"Two files are named {file.stem}, and the name is the reaction's id.")
         candidates[file.stem] = read_candidate(file, charge, multiplicity)
     return list(candidates.values())
 
@@ -58,23 +64,30 @@ def read_candidate(
     path: Path, charge: int | None = None, multiplicity: int | None = None
 ) -> Candidate:
     """Read a TS, with the fields of its comment line and any reactants and products beside it."""
-    structure, fields = _read(path)
-    sides = fields.get("reaction") or _sides_beside(path)
+    file = read_structure_file(path)
+    structure, fields = file.noted(), comment_fields(file.comment)
+    beside, has_charges = ("", True) if fields.get("reaction") else _sides_beside(path)
     try:
-        charge = _integer(fields, "charge", charge)
-        multiplicity = _integer(fields, "multiplicity", multiplicity)
-        stated = parse_reaction(sides, charge, multiplicity) if sides else None
+        stated = None
+        if sides := fields.get("reaction") or beside:
+            stated = (
+                reaction_for(sides, structure, charge=charge, multiplicity=multiplicity)
+                if has_charges
+                else parse_reaction(sides, *structure.stating(charge, multiplicity).state)
+            )
         if stated and sorted(stated.reactant_graph.numbers) != sorted(structure.numbers):
             raise InputError(
                 f"the atoms do not match the reaction: the TS is {formula(structure.numbers)}, "
                 f"and the reaction is {formula(stated.reactant_graph.numbers)}."
             )
-        charge = stated.charge if stated else charge or 0
+        charge, multiplicity = state_of(
+            structure, stated.charge if stated else charge, multiplicity
+        )
         return Candidate(
             id=path.stem,
-            structure=structure,
+            structure=Structure(structure.numbers, structure.coordinates_angstrom),
             charge=charge,
-            multiplicity=fitting_multiplicity(structure.numbers, charge, multiplicity),
+            multiplicity=multiplicity,
             subset=_subset(structure, fields.get("subset")),
             label=fields.get("label", ""),
             source=fields.get("source", path.name),
@@ -88,15 +101,26 @@ def read_candidate(
 def _ts_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = _xyz_files(path)
+    files = _structure_files(path)
     if not files:
-        raise InputError(f"{path}: the folder holds no .xyz files.")
+        raise InputError(f"{path}: the folder holds no .xyz files, and no other structures.")
+    stems = {file.stem for file in files}
+    if left := [file.name for file in _visible(path, _SUFFIXES) if file.stem not in stems]:
+        logging.getLogger(__name__).warning(
+            f"{path}: only the {files[0].suffix} files are read. Name these to screen them too: "
+            f"{', '.join(left)}."
+        )
     sides = {side for file in files for letter in "RP" for side in _side_files(file, letter, files)}
     return [file for file in files if file not in sides]
 
 
-def _xyz_files(folder: Path) -> list[Path]:
-    return sorted(f for f in folder.glob("*.[xX][yY][zZ]") if not f.name.startswith("."))
+def _structure_files(folder: Path) -> list[Path]:
+    """Return the files of one format: a job's folder holds the same structure in several."""
+    return next((files for suffix in _SUFFIXES if (files := _visible(folder, [suffix]))), [])
+
+
+def _visible(folder: Path, suffixes: Sequence[str]) -> list[Path]:
+    return sorted(f for f in folder.glob("[!.]*") if f.suffix.lower() in suffixes)
 
 
 def _side_files(ts_path: Path, letter: str, files: list[Path]) -> list[Path]:
@@ -107,32 +131,21 @@ def _side_files(ts_path: Path, letter: str, files: list[Path]) -> list[Path]:
     return [file for file in files if pattern.fullmatch(file.stem)]
 
 
-def _sides_beside(ts_path: Path) -> str:
-    files = _xyz_files(ts_path.parent)
-    sides = [".".join(map(_smiles, _side_files(ts_path, letter, files))) for letter in "RP"]
-    return ">>".join(sides) if all(sides) else ""
+def _sides_beside(ts_path: Path) -> tuple[str, bool]:
+    """Return the reaction SMILES, and whether each of its files states a charge."""
+    files = _visible(ts_path.parent, [ts_path.suffix.lower()])
+    sides = [{f: read_structure(f) for f in _side_files(ts_path, each, files)} for each in "RP"]
+    if not all(sides):
+        return "", False
+    smiles = (".".join(_smiles(*each) for each in side.items()) for side in sides)
+    return ">>".join(smiles), all(s.charge is not None for side in sides for s in side.values())
 
 
-def _smiles(path: Path) -> str:
-    structure, fields = _read(path)
+def _smiles(path: Path, structure: Structure) -> str:
     try:
-        charge = _integer(fields, "charge", None) or 0
-        spin = fitting_multiplicity(
-            structure.numbers, charge, _integer(fields, "multiplicity", None)
-        )
+        return smiles_of_structure(structure, *state_of(structure))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    return smiles_of_structure(structure, charge, spin)
-
-
-def _read(path: Path) -> tuple[Structure, dict[str, str]]:
-    structure, comment = parse_frames(read_text(path, MAX_XYZ_BYTES), str(path))[-1]
-    pairs = ((key.lower(), quoted or bare) for key, quoted, bare in _FIELD.findall(comment))
-    return structure, {_FIELD_SPELLINGS.get(key, key): value for key, value in pairs}
-
-
-def _integer(fields: dict[str, str], key: str, default: int | None) -> int | None:
-    return whole_number(fields[key], f"{key} on the comment line") if key in fields else default
 
 
 def _subset(structure: Structure, stated: str | None) -> Subset:

@@ -1,0 +1,47 @@
+"""Notation around SMILES that would change the molecules if it were dropped."""
+
+import re
+
+from rdkit import Chem, rdBase
+
+from rxneval.errors import InputError
+
+_CHANGES_BONDS = re.compile(r"(?:^|,)(C|H|Sg|m|LN):")
+_ATOM = re.compile(r"\[[^\]]*\]|Cl|Br|[BCNOPSFIbcnops*]")
+
+
+def without_extensions(text: str) -> str:
+    """Remove a CXSMILES field, unless it says something that the SMILES does not."""
+    if not (field := re.search(r"\s\|([^|]*)\|\s*$", text)):
+        return text
+    smiles = text[: field.start()]
+    if feature := _CHANGES_BONDS.search(field[1]):
+        raise InputError(
+            f"The CXSMILES field {feature[1]}: changes the bonds, and cannot be read. "
+            "Write plain SMILES, with -> for a dative bond."
+        )
+    atoms = _ATOM.findall(smiles)
+    radicals = ",".join(re.findall(r"\^\d:(\d{1,9}(?:,\d{1,9})*)", field[1]))
+    for index in map(int, re.findall(r"\d+", radicals)):
+        if index >= len(atoms) or not atoms[index].startswith("["):
+            raise InputError(
+                f"The CXSMILES field makes atom {index} a radical, and the SMILES does not. "
+                "Write radicals in brackets, as in C[CH2]."
+            )
+    return smiles
+
+
+def with_ions_apart(side: str) -> str:
+    """Reaction databases join the ions of a salt with "~", which is no bond."""
+    for salt in side.split("."):
+        if "~" in salt and not all(map(_is_ion, salt.split("~"))):
+            raise InputError(
+                f'{salt[:200]!r} has "~" other than between ions. Write the bond, or "." for none.'
+            )
+    return side.replace("~", ".")
+
+
+def _is_ion(smiles: str) -> bool:
+    with rdBase.BlockLogs():
+        molecule = Chem.MolFromSmiles(smiles, sanitize=False)
+    return molecule is not None and Chem.GetFormalCharge(molecule) != 0
