@@ -17,7 +17,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from typeset_articles import faults, random_article
 
 from rxneval.qa.authoring.figures.crops import crop_figures
-from rxneval.qa.pages import render_pages
+from rxneval.qa.sets.pages import render_pages
 
 
 def published(folder: Path, scratch: Path) -> None:

@@ -15,9 +15,9 @@ import typer
 from pydantic import BaseModel
 
 from rxneval import find_ts
-from rxneval.files import replace_text
-from rxneval.runs.pool import WorkerPool
-from rxneval.ts.corpus import CorpusEntry, load_set
+from rxneval.support.files import replace_text
+from rxneval.ts.problems import Problem, load_set
+from rxneval.workers.pool import WorkerPool
 
 MAX_ATOMS = 35
 SIZES = 10, 15, 20, 25, 30, 35
@@ -31,18 +31,18 @@ class Outcome(BaseModel):
     message: str
 
 
-def part_of(entry: CorpusEntry) -> str:
+def part_of(entry: Problem) -> str:
     lot = int(hashlib.sha256(f"finder {entry.id}".encode()).hexdigest(), 16)
     return "tuning" if lot % 3 else "held out"
 
 
-def measure(entry: CorpusEntry, protocol: str) -> Outcome:
+def measure(entry: Problem, protocol: str) -> Outcome:
     start = time.process_time()
     result = find_ts(entry.task.target, protocol=protocol)
     return Outcome(seconds=time.process_time() - start, **dict(result))
 
 
-def print_table(title: str, found: dict[CorpusEntry, Outcome], key: Callable) -> None:
+def print_table(title: str, found: dict[Problem, Outcome], key: Callable) -> None:
     print(f"\n| {title} | reactions | solved | median gradients | median s | mean s |")
     print("|---" * 6 + "|")
     for group in sorted({key(entry) for entry in found}):

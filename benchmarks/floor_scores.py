@@ -11,22 +11,24 @@ from pathlib import Path
 import typer
 
 from rxneval import InputError, validate_guess
-from rxneval.files import replace_text
-from rxneval.runs.pool import WorkerPool
 from rxneval.runs.records import Evaluation, Item
-from rxneval.ts.baselines import BASELINES
-from rxneval.ts.corpus import SUBSETS, CorpusEntry, load_set
+from rxneval.support.files import replace_text
+from rxneval.ts.players.built_in import BASELINES
+from rxneval.ts.problems import SUBSETS, Problem, load_set
 from rxneval.ts.referee import replay
-from rxneval.ts.starts import aligned_task, scrambled_task
+from rxneval.ts.starts import aligned_briefing, scrambled_briefing
+from rxneval.workers.pool import WorkerPool
 
 FLOORS = ("baseline", "aligned"), ("baseline", "scrambled"), ("random", "aligned")
 ROUNDS = 1, 2, 3
 
 
-def solved_round(entry: CorpusEntry, model: str, start: str) -> int:
+def solved_round(entry: Problem, model: str, start: str) -> int:
     """Return the round of the first pass, or 0."""
     seed = Evaluation(Item(id=entry.id, cluster=entry.id, groups={}), 1).seed(0)
-    task = aligned_task(entry.task) if start == "aligned" else scrambled_task(entry.task, seed)
+    task = (
+        aligned_briefing(entry.task) if start == "aligned" else scrambled_briefing(entry.task, seed)
+    )
     for number in ROUNDS:
         proposals = BASELINES[model](task, number - 1, seed)
         for proposal in sorted(proposals, key=lambda each: each.progress != "middle"):

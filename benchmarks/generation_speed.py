@@ -19,7 +19,7 @@ import pypdfium2
 from rdkit import Chem
 from rdkit.Chem import Draw
 
-from rxneval.qa.loader import load_set
+from rxneval.qa.sets.loader import load_set
 
 IMATINIB = "Cc1ccc(NC(=O)c2ccc(CN3CCN(C)CC3)cc2)cc1Nc1nccc(-c2cccnc2)n1"
 

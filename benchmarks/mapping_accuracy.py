@@ -11,22 +11,22 @@ import typer
 from threadpoolctl import threadpool_limits
 
 from rxneval import map_reaction, parse_xyz
-from rxneval.chem.changes import BondChanges, changes_between_graphs, same_up_to_symmetry
-from rxneval.chem.graph import BondGraph, graph_of_structure
-from rxneval.chem.matching import ReactionMatcher
-from rxneval.ts.corpus import SUBSETS, CorpusEntry, load_set
+from rxneval.chem.bonds.changes import BondChanges, changes_between_graphs, same_up_to_symmetry
+from rxneval.chem.bonds.graph import BondGraph, graph_of_structure
+from rxneval.chem.bonds.matching import ReactionMatcher
+from rxneval.ts.problems import SUBSETS, Problem, load_set
 
 LISTED = 5
 
 
 @dataclass(frozen=True)
 class Outcome:
-    entry: CorpusEntry
+    entry: Problem
     rank: int | None  # None: not among those listed
     seconds: float
 
 
-def measure(entry: CorpusEntry) -> Outcome:
+def measure(entry: Problem) -> Outcome:
     reaction = entry.task.target
     start = time.perf_counter()
     maps = map_reaction(reaction, limit=LISTED)

@@ -19,8 +19,8 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from rxneval.qa.items import Question, Source
-from rxneval.qa.layout import SetInfo, write_set
+from rxneval.qa.sets.layout import SetInfo, write_set
+from rxneval.qa.sets.questions import Question, Source
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from scripted_server import MODEL, ScriptedServer, say

@@ -13,7 +13,7 @@ from functools import partial
 from itertools import combinations
 
 from rxneval.qa.generated import fdqa, sfqa
-from rxneval.qa.items import LANGUAGES, OPTION_LETTERS, SFQA_TYPES
+from rxneval.qa.sets.questions import LANGUAGES, OPTION_LETTERS, SFQA_TYPES
 
 NUMBER = re.compile(r"−?\d+(?:\.\d+)?")
 

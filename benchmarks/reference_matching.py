@@ -13,13 +13,13 @@ import typer
 
 from rxneval import parse_xyz, validate_guess
 from rxneval.chem.elements import formula
+from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.structure import HARTREE_KCAL_MOL
-from rxneval.chem.xyz import format_xyz
 from rxneval.qc.endpoints import EndpointMatch
-from rxneval.ts.corpus import CorpusEntry, load_set
+from rxneval.ts.problems import Problem, load_set
 
 
-def validated(entry: CorpusEntry, protocol: str) -> dict:
+def validated(entry: Problem, protocol: str) -> dict:
     verdict = validate_guess(parse_xyz(entry.reference.ts_xyz), entry.task.target, protocol)
     energies, top = (
         [frame.energy_hartree for frame in verdict.trace.path],
@@ -39,7 +39,7 @@ def validated(entry: CorpusEntry, protocol: str) -> dict:
     }
 
 
-def stored_rows(entries: list[CorpusEntry], protocol: str, path: Path) -> dict[str, dict]:
+def stored_rows(entries: list[Problem], protocol: str, path: Path) -> dict[str, dict]:
     path.parent.mkdir(parents=True, exist_ok=True)
     text = path.read_text(encoding="utf-8") if path.exists() else ""
     whole_lines = text[: text.rfind("\n") + 1]

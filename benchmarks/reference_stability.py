@@ -5,21 +5,21 @@ import typer
 
 from rxneval import Reaction, parse_xyz, validate_guess
 from rxneval.qc.endpoints import EndpointMatch
-from rxneval.runs.pool import WorkerPool
-from rxneval.ts.corpus import CorpusEntry, load_set
+from rxneval.ts.problems import Problem, load_set
+from rxneval.workers.pool import WorkerPool
 
 NOISE_ANGSTROM = 0.03
 
 
-def isomeric_reactions(entry: CorpusEntry) -> list[Reaction]:
-    def formula(each: CorpusEntry) -> list[int]:
+def isomeric_reactions(entry: Problem) -> list[Reaction]:
+    def formula(each: Problem) -> list[int]:
         return sorted(parse_xyz(each.reference.ts_xyz).numbers)
 
     others = [other for other in load_set("extended") if other.id != entry.id]
     return [other.task.target for other in others if formula(other) == formula(entry)]
 
 
-def run_trials(entry: CorpusEntry, trials: int, protocol: str) -> tuple[int, int, int]:
+def run_trials(entry: Problem, trials: int, protocol: str) -> tuple[int, int, int]:
     """Return the passes, the matches tried against other reactions, and those that passed."""
     saddle, others = parse_xyz(entry.reference.ts_xyz), isomeric_reactions(entry)
     passes, crossed = 0, []

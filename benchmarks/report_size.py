@@ -21,15 +21,15 @@ from playwright.sync_api import sync_playwright
 from rdkit import Chem
 from rdkit.Chem import rdDistGeom
 
-from rxneval.chem.editor import Edit
+from rxneval.chem.editing.editor import Edit
+from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.structure import Structure
-from rxneval.chem.xyz import format_xyz
+from rxneval.models.usage import Usage
 from rxneval.qc.export import write_structures
 from rxneval.qc.verdict import Frame, Trace, Verdict
-from rxneval.runs.records import Usage
-from rxneval.ts.corpus import Task
 from rxneval.ts.evidence import gather_evidence
-from rxneval.ts.records import Judgement
+from rxneval.ts.problems import Briefing
+from rxneval.ts.records import Assessment
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from generated_runs import ENDS, MISMATCH, SEARCH, episode, round_of, ts_run
@@ -50,7 +50,7 @@ def enolisation(tail):
     moving = max(atom.GetIdx() for atom in molecule.GetAtomWithIdx(2).GetNeighbors())
     end = start.copy()
     end[moving] = start[0] + 0.8 * (start[0] - start[1])
-    task = Task(
+    task = Briefing(
         reaction=f"O=CC{tail}>>OC=C{tail}",
         charge=0,
         multiplicity=1,
@@ -102,7 +102,7 @@ def generated_episode(rng, reaction, folder, place):
                 for atoms in rng.integers(1, len(start), (EDITS_PER_GUESS, 3)).tolist()
             )
             verdict = Verdict(passed=stage is None, stage=stage, message=words(15), **facts)
-            each.judgement = Judgement(verdict=verdict, evidence=evidence, structures=structures)
+            each.judgement = Assessment(verdict=verdict, evidence=evidence, structures=structures)
     usage = {"generator": Usage(replies=20, total_tokens=200_000, cost_usd=rng.uniform(0.2, 1))}
     return episode(rounds) | {"task": task, "usage": usage, "label": "enolisation"}
 

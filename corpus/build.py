@@ -6,10 +6,10 @@ from pathlib import Path
 import choose
 from sources import gather
 
-from rxneval.cli.ts_corpus import describe_report, print_result
-from rxneval.runs.pool import WorkerPool
-from rxneval.ts.corpus import SETS_FOLDER, write_corpus
+from rxneval.cli.ts.corpus import describe_report, print_result
+from rxneval.ts.problems import SETS_FOLDER, write_corpus
 from rxneval.ts.screen.batch import screen_all
+from rxneval.workers.pool import WorkerPool
 
 
 def main() -> None:

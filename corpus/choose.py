@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import TypeVar
 
-from rxneval.ts.corpus import CorpusEntry
+from rxneval.ts.problems import Problem
 from rxneval.ts.screen.candidates import Candidate
 
 SEED = 0
@@ -19,7 +19,7 @@ _DEMO_SIZE, _DEMO_MAX_ATOMS = 14, 20
 _LARGE_IN_CORE = 2
 _USUAL_INTERMEDIATE_ATOMS = 25  # larger ones only fill up
 
-Member = TypeVar("Member", Candidate, CorpusEntry)
+Member = TypeVar("Member", Candidate, Problem)
 
 
 def to_screen(candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -38,13 +38,13 @@ def to_screen(candidates: Sequence[Candidate]) -> list[Candidate]:
     ]
 
 
-def demo(entries: Sequence[CorpusEntry]) -> list[CorpusEntry]:
+def demo(entries: Sequence[Problem]) -> list[Problem]:
     small = (e for e in _from(entries, "bh9") if e.atoms <= _DEMO_MAX_ATOMS)
     return _take(_DEMO_SIZE, _in_turn(small))
 
 
-def core(entries: Sequence[CorpusEntry]) -> list[CorpusEntry]:
-    def textbook(source: str, multiplicity: int) -> list[CorpusEntry]:
+def core(entries: Sequence[Problem]) -> list[Problem]:
+    def textbook(source: str, multiplicity: int) -> list[Problem]:
         state = 0, multiplicity
         members = [
             e for e in _from(entries, source) if (e.task.charge, e.task.multiplicity) == state
@@ -64,11 +64,11 @@ def core(entries: Sequence[CorpusEntry]) -> list[CorpusEntry]:
     ]
 
 
-def _from(entries: Sequence[CorpusEntry], source: str) -> list[CorpusEntry]:
+def _from(entries: Sequence[Problem], source: str) -> list[Problem]:
     return [entry for entry in entries if entry.id.startswith(f"{source}-")]
 
 
-def _take(count: int, entries: list[CorpusEntry]) -> list[CorpusEntry]:
+def _take(count: int, entries: list[Problem]) -> list[Problem]:
     if len(entries) < count:
         raise SystemExit(f"A set needs {count} reactions of a kind, and {len(entries)} survived.")
     return entries[:count]

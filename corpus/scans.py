@@ -10,15 +10,15 @@ import numpy as np
 from rdkit.Chem import rdDistGeom
 from rdkit.DistanceGeometry import DoTriangleSmoothing
 
+from rxneval.chem.bonds.graph import Bond, bond
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM
-from rxneval.chem.graph import Bond, bond
+from rxneval.chem.formats.xyz import format_xyz, parse_xyz, read_xyz
 from rxneval.chem.reaction import Reaction, parse_reaction, parse_smiles
 from rxneval.chem.structure import Structure
-from rxneval.chem.xyz import format_xyz, parse_xyz, read_xyz
-from rxneval.files import replace_text
-from rxneval.qc.drive import highest_peak, relaxed_drive
+from rxneval.qc.engines.tblite import XtbSurface
+from rxneval.qc.search.drive import highest_peak, relaxed_drive
 from rxneval.qc.surface import SurfaceError
-from rxneval.qc.xtb import XtbSurface
+from rxneval.support.files import replace_text
 
 _ATOM_LINE = re.compile(r"^ *[A-Z][a-z]?(?: +-?\d+\.\d*){3} *$", re.MULTILINE)
 _STAGES = 14

@@ -5,16 +5,18 @@ from itertools import cycle
 
 from PIL import Image
 
-from rxneval.qa.records import QaRecord, QaSettings
+from rxneval.models.usage import Usage
+from rxneval.qa.exam import QaExam
+from rxneval.qa.records import QaRecord
 from rxneval.qc.verdict import Verdict
-from rxneval.runs.records import DataInfo, Invocation, Item, RunInfo, Usage
-from rxneval.ts.corpus import Task
-from rxneval.ts.records import BranchDecision, Diagnosis, Guess, Judgement, Round, TsRecord
+from rxneval.runs.records import DataInfo, Invocation, Item, RunInfo
+from rxneval.ts.exam import TsExam
+from rxneval.ts.problems import Briefing
+from rxneval.ts.records import Assessment, BranchDecision, Diagnosis, Guess, Round, TsRecord
 from rxneval.ts.records import terminal_stage as stage_of_last_round
-from rxneval.ts.settings import TsSettings
 
 MISMATCH, SEARCH, ENDS = "endpoint_matching", "ts_optimization", "endpoint_optimization"
-HCN = Task(
+HCN = Briefing(
     reaction="C#N>>[C-]#[NH+]",
     charge=0,
     multiplicity=1,
@@ -45,7 +47,7 @@ def round_of(number, stages, decisions=(), text="A 1,2-shift."):
             hypothesis=text,
             progress="middle",
             edits=(),
-            judgement=Judgement(verdict=Verdict(passed=stage is None, stage=stage, message="So.")),
+            judgement=Assessment(verdict=Verdict(passed=stage is None, stage=stage, message="So.")),
         )
         for place, stage in enumerate(stages, 1)
     ]
@@ -80,7 +82,7 @@ def ts_run(folder, endings, subsets=("simple",), repeats=1, settings=None, **fie
         own = {"id": f"{item.id}#{repeat}", "item": item.id, "repeat": repeat, **item.groups}
         own |= {"label": "shift", "task": HCN}
         records.append(TsRecord(**own | (ending if isinstance(ending, dict) else episode(ending))))
-    settings = TsSettings().stored() | (settings or {})
+    settings = TsExam().stored() | (settings or {})
     return write_run(
         folder, records, task="ts", items=items, repeats=repeats, settings=settings, **fields
     )
@@ -120,7 +122,7 @@ def qa_run(folder, answers, task="sfqa", kind="generated", types=("Fact Extracti
             )
             records.append(record)
     size = fields.pop("size", max(map(len, answers.values())))
-    settings = QaSettings().model_dump() | fields.pop("settings", {})
+    settings = QaExam().model_dump() | fields.pop("settings", {})
     data = DataInfo(kind=kind, size=size)
     return write_run(
         folder, records, task=task, items=items, settings=settings, data=data, **fields

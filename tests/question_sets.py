@@ -14,9 +14,9 @@ from reportlab.pdfgen.canvas import Canvas
 from scripted_server import MODEL, ScriptedServer, pass_checks, text_of
 
 from rxneval.cli.main import main
-from rxneval.qa.items import LANGUAGES, Question, Source
-from rxneval.qa.layout import SetInfo, write_set
 from rxneval.qa.records import QaRecord
+from rxneval.qa.sets.layout import SetInfo, write_set
+from rxneval.qa.sets.questions import LANGUAGES, Question, Source
 from rxneval.runs.folder import read_records
 
 CHOICES = ("0 °C", "25 °C", "60 °C", "100 °C")

@@ -18,11 +18,11 @@ from rxneval import (
     validate_guess,
 )
 from rxneval.chem.reaction import parse_smiles
-from rxneval.runs.pool import WorkerPool
-from rxneval.ts.baselines import BASELINES
-from rxneval.ts.baselines.proposal import Proposal
-from rxneval.ts.corpus import Task, load_set
-from rxneval.ts.starts import scrambled_task
+from rxneval.ts.players.built_in import BASELINES
+from rxneval.ts.players.proposal import Proposal
+from rxneval.ts.problems import Briefing, load_set
+from rxneval.ts.starts import scrambled_briefing
+from rxneval.workers.pool import WorkerPool
 
 GUESSES = Path(__file__).with_name("guesses.jsonl")
 SEED = 2026
@@ -63,7 +63,7 @@ def load_cases() -> tuple[list[Case], Case]:
     return cases, large
 
 
-def _case(name: str, task: Task, proposal: Proposal) -> Case:
+def _case(name: str, task: Briefing, proposal: Proposal) -> Case:
     return Case(
         name=name,
         xyz=format_xyz(apply_edits(parse_xyz(task.reactant_xyz), proposal.edits)),
@@ -81,7 +81,7 @@ def _draw(
     lots.shuffle(entries)
     cases: list[Case] = []
     for number, entry in enumerate(cycle(entries), first):
-        task = scrambled_task(entry.task, number)
+        task = scrambled_briefing(entry.task, number)
         guesses = [
             _case(f"{entry.id}/{number}/{place}", task, proposal)
             for place, proposal in enumerate(BASELINES["baseline"](task, lots.randrange(3), SEED))
@@ -95,7 +95,7 @@ def _draw(
     return cases[:count]
 
 
-def _large_task() -> Task:
+def _large_task() -> Briefing:
     """Return a Claisen rearrangement with bulky, stiff substituents."""
     reaction = parse_reaction(f"{_LARGE}>>{_LARGE_PRODUCT}")
     molecule = parse_smiles(reaction.reactant_smiles)
@@ -103,7 +103,7 @@ def _large_task() -> Task:
     rdForceFieldHelpers.MMFFOptimizeMolecule(molecule, maxIters=2000)
     reactant = Structure(reaction.reactant_graph.numbers, molecule.GetConformer().GetPositions())
     changes = map_reaction(reaction, reactant)[0]
-    return Task(
+    return Briefing(
         reaction=reaction.canonical_smiles,
         charge=0,
         multiplicity=1,

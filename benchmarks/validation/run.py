@@ -15,8 +15,8 @@ from measure import SIDE_BY_SIDE, Measurement, measure
 
 import rxneval
 from rxneval import format_xyz
-from rxneval.files import replace_text
-from rxneval.runs.pool import WorkerPool
+from rxneval.support.files import replace_text
+from rxneval.workers.pool import WorkerPool
 
 SELLA_SAMPLE = 24
 NUDGE_ANGSTROM = 0.001

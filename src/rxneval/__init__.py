@@ -7,22 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rxneval.chem.editor import Edit as Edit
-    from rxneval.chem.editor import apply_edits as apply_edits
-    from rxneval.chem.interop import from_ase as from_ase
-    from rxneval.chem.interop import from_rdkit as from_rdkit
-    from rxneval.chem.interop import to_ase as to_ase
-    from rxneval.chem.interop import to_rdkit as to_rdkit
+    from rxneval.chem.editing.editor import Edit as Edit
+    from rxneval.chem.editing.editor import apply_edits as apply_edits
+    from rxneval.chem.editing.measure import measure as measure
+    from rxneval.chem.formats.interop import from_ase as from_ase
+    from rxneval.chem.formats.interop import from_rdkit as from_rdkit
+    from rxneval.chem.formats.interop import to_ase as to_ase
+    from rxneval.chem.formats.interop import to_rdkit as to_rdkit
+    from rxneval.chem.formats.structure_files import read_structure as read_structure
+    from rxneval.chem.formats.xyz import format_xyz as format_xyz
+    from rxneval.chem.formats.xyz import parse_xyz as parse_xyz
+    from rxneval.chem.formats.xyz import read_xyz as read_xyz
     from rxneval.chem.mapping import AtomMap as AtomMap
     from rxneval.chem.mapping import map_reaction as map_reaction
-    from rxneval.chem.measure import measure as measure
     from rxneval.chem.reaction import Reaction as Reaction
     from rxneval.chem.reaction import parse_reaction as parse_reaction
     from rxneval.chem.structure import Structure as Structure
-    from rxneval.chem.structure_files import read_structure as read_structure
-    from rxneval.chem.xyz import format_xyz as format_xyz
-    from rxneval.chem.xyz import parse_xyz as parse_xyz
-    from rxneval.chem.xyz import read_xyz as read_xyz
     from rxneval.errors import InputError as InputError
     from rxneval.errors import RxnevalError as RxnevalError
     from rxneval.errors import UnfinishedError as UnfinishedError
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that the command starts quickly.
 _MODULE_OF = {
     "AtomMap": "chem.mapping",
-    "Edit": "chem.editor",
+    "Edit": "chem.editing.editor",
     "FindResult": "finder.search",
     "InputError": "errors",
     "Reaction": "chem.reaction",
@@ -42,19 +42,19 @@ _MODULE_OF = {
     "Structure": "chem.structure",
     "UnfinishedError": "errors",
     "Verdict": "qc.verdict",
-    "apply_edits": "chem.editor",
+    "apply_edits": "chem.editing.editor",
     "find_ts": "finder.search",
-    "format_xyz": "chem.xyz",
-    "from_ase": "chem.interop",
-    "from_rdkit": "chem.interop",
+    "format_xyz": "chem.formats.xyz",
+    "from_ase": "chem.formats.interop",
+    "from_rdkit": "chem.formats.interop",
     "map_reaction": "chem.mapping",
-    "measure": "chem.measure",
+    "measure": "chem.editing.measure",
     "parse_reaction": "chem.reaction",
-    "parse_xyz": "chem.xyz",
-    "read_structure": "chem.structure_files",
-    "read_xyz": "chem.xyz",
-    "to_ase": "chem.interop",
-    "to_rdkit": "chem.interop",
+    "parse_xyz": "chem.formats.xyz",
+    "read_structure": "chem.formats.structure_files",
+    "read_xyz": "chem.formats.xyz",
+    "to_ase": "chem.formats.interop",
+    "to_rdkit": "chem.formats.interop",
     "validate_guess": "qc.engines",
 }
 __all__ = list(_MODULE_OF)

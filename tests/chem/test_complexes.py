@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from rxneval import Structure, parse_reaction
+from rxneval.chem.bonds.graph import BondGraph, graph_of_structure
+from rxneval.chem.bonds.matching import ReactionMatcher
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM
-from rxneval.chem.graph import BondGraph, graph_of_structure
-from rxneval.chem.matching import ReactionMatcher
 
 
 def reactant_with(text, lengths_angstrom):

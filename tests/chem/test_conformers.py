@@ -8,16 +8,16 @@ from hypothesis import strategies as st
 from rdkit import Chem
 from rdkit.Chem import AllChem
 
+from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.chem.conformers import scrambled
+from rxneval.chem.editing.measure import measure
 from rxneval.chem.elements import VDW_RADII_ANGSTROM
-from rxneval.chem.graph import graph_of_structure
-from rxneval.chem.measure import measure
+from rxneval.chem.formats.xyz import parse_xyz, read_xyz
 from rxneval.chem.reaction import parse_smiles
 from rxneval.chem.structure import Structure
-from rxneval.chem.xyz import parse_xyz, read_xyz
-from rxneval.qc.xtb import XtbSurface
-from rxneval.ts.corpus import load_set
-from rxneval.ts.starts import scrambled_task
+from rxneval.qc.engines.tblite import XtbSurface
+from rxneval.ts.problems import load_set
+from rxneval.ts.starts import scrambled_briefing
 
 SMILES = [
     "C[C@H](O)/C=C/[C@@H](F)Cl",
@@ -109,7 +109,7 @@ def test_an_octahedral_centre_keeps_its_shape(data):
 
 def test_a_scrambled_task_differs_only_in_its_geometry():
     task = next(e.task for e in load_set("demo") if "." in e.task.reaction.split(">")[0])
-    fresh = scrambled_task(task, seed=0)
+    fresh = scrambled_briefing(task, seed=0)
     before, after = parse_xyz(task.reactant_xyz), parse_xyz(fresh.reactant_xyz)
     assert graph_of_structure(after) == graph_of_structure(before)
     assert np.abs(after.distances_angstrom() - before.distances_angstrom()).max() > 1
@@ -131,7 +131,7 @@ def test_a_conformer_that_does_not_survive_relaxation_is_replaced():
 
 def test_a_start_whose_first_conformer_loses_a_proton_is_still_a_minimum():
     task = next(entry.task for entry in load_set("extended") if entry.id == "bh9-07_6")
-    start = parse_xyz(scrambled_task(task, seed=1).reactant_xyz)
+    start = parse_xyz(scrambled_briefing(task, seed=1).reactant_xyz)
     assert graph_of_structure(start) == graph_of_structure(parse_xyz(task.reactant_xyz))
     _, gradient_au = XtbSurface(start, task.charge, task.multiplicity)(start.coordinates_bohr)
     assert np.abs(gradient_au).max() < 1e-3

@@ -3,9 +3,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from rxneval.chem.changes import BondChanges
+from rxneval.chem.bonds.changes import BondChanges
+from rxneval.chem.bonds.graph import graph_of_molecule
 from rxneval.chem.drawing import CHANGE_COLOURS, draw_reaction
-from rxneval.chem.graph import graph_of_molecule
 from rxneval.chem.reaction import parse_smiles
 
 

@@ -8,7 +8,7 @@ from rdkit import Chem
 from rdkit.Chem import AllChem
 
 from rxneval import Edit, Structure, apply_edits, measure
-from rxneval.chem.graph import graph_of_structure
+from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.errors import InputError
 
 

@@ -10,9 +10,9 @@ from rdkit.Chem import rdDistGeom, rdMolTransforms
 from scipy.spatial.transform import Rotation
 
 from rxneval import Edit, InputError, Structure, apply_edits, measure, read_xyz
-from rxneval.chem.contacts import describe_contacts, short_contacts
-from rxneval.chem.editor import apply_edit
-from rxneval.chem.measure import KIND_OF_COUNT, wrapped_degrees
+from rxneval.chem.editing.contacts import describe_contacts, short_contacts
+from rxneval.chem.editing.editor import apply_edit
+from rxneval.chem.editing.measure import KIND_OF_COUNT, wrapped_degrees
 
 
 def embedded(smiles):

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rxneval.chem.graph import (
+from rxneval.chem.bonds.graph import (
     BondGraph,
     bond,
     find_isomorphism,

@@ -2,7 +2,7 @@ import pytest
 from rdkit.Chem import rdDistGeom
 
 from rxneval import Structure, parse_reaction, read_xyz
-from rxneval.chem.lewis import smiles_of_structure
+from rxneval.chem.bonds.lewis import smiles_of_structure
 from rxneval.chem.reaction import canonical_smiles, parse_smiles
 
 

@@ -3,8 +3,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from rxneval import parse_reaction
-from rxneval.chem.graph import BondGraph, bond
-from rxneval.chem.matching import ReactionMatcher
+from rxneval.chem.bonds.graph import BondGraph, bond
+from rxneval.chem.bonds.matching import ReactionMatcher
 
 
 def sides(text):

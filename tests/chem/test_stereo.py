@@ -2,7 +2,7 @@ import pytest
 from rdkit.Chem import rdDistGeom
 
 from rxneval import Structure
-from rxneval.chem.graph import graph_of_molecule
+from rxneval.chem.bonds.graph import graph_of_molecule
 from rxneval.chem.reaction import parse_smiles
 from rxneval.chem.stereo import fits_stereochemistry
 

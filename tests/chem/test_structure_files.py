@@ -11,7 +11,7 @@ import rxneval
 from rxneval import InputError, parse_xyz, read_structure
 from rxneval.chem.reaction import reaction_for
 from rxneval.finder.dft_inputs import gaussian_input, orca_input
-from rxneval.finder.problem import reaction_between
+from rxneval.finder.request import reaction_between
 from rxneval.ts.screen.candidates import read_candidate
 
 ROWS = "O 0.0 0.0 0.1\nH 0.0 0.0 1.07\n"

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rxneval import InputError, Structure, format_xyz, parse_xyz, read_xyz
-from rxneval.chem.xyz import MAX_XYZ_BYTES
+from rxneval.chem.formats.xyz import MAX_XYZ_BYTES
 
 ATOMS = "C 0.0 0.0 0.0\nN 1.19 0.0 0.0\nH 0.35 1.13 0.0\n"
 HCN = f"3\nHCN\n{ATOMS}"

@@ -7,8 +7,8 @@ import pytest
 
 from rxneval.errors import InputError
 from rxneval.qa.generated import generate_set
-from rxneval.qa.layout import content_of, info_file, pdf_name
-from rxneval.qa.loader import load_set
+from rxneval.qa.sets.layout import content_of, info_file, pdf_name
+from rxneval.qa.sets.loader import load_set
 
 
 @pytest.fixture(scope="module")

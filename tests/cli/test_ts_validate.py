@@ -5,7 +5,7 @@ import pytest
 from rdkit import Chem
 
 from rxneval import parse_xyz, read_xyz
-from rxneval.chem.xyz import parse_frames
+from rxneval.chem.formats.xyz import parse_frames
 
 HCN = "C#N>>[C-]#[NH+]"
 

@@ -4,10 +4,10 @@ from rdkit import Chem
 from rdkit.Chem import rdDetermineBonds
 
 from rxneval import InputError, find_ts, format_xyz, parse_reaction, parse_xyz, validate_guess
-from rxneval.chem.changes import changes_between_graphs
-from rxneval.chem.graph import graph_of_structure
-from rxneval.finder.problem import cautions, reaction_between
-from rxneval.runs.pool import WorkerPool
+from rxneval.chem.bonds.changes import changes_between_graphs
+from rxneval.chem.bonds.graph import graph_of_structure
+from rxneval.finder.request import cautions, reaction_between
+from rxneval.workers.pool import WorkerPool
 
 
 def find(reaction, **options):

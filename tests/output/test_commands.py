@@ -11,7 +11,7 @@ from scripted_author import author, write_article
 from scripted_server import MODEL, say
 
 from rxneval.cli.main import app
-from rxneval.output import claim_file, locked
+from rxneval.support.output import claim_file, locked
 
 DATA = Path(__file__).parent.parent / "data"
 HCN, QUICK = "C#N>>[C-]#[NH+]", ("--protocol", "fast", "--workers", 1)

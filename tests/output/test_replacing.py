@@ -13,8 +13,8 @@ import pytest
 from question_sets import cli
 
 from rxneval.errors import InputError
-from rxneval.output import claim_folder, finish_interrupted
-from rxneval.qa.loader import load_set
+from rxneval.qa.sets.loader import load_set
+from rxneval.support.output import claim_folder, finish_interrupted
 
 OLD = {"a": "old a", "label": "old", "sub/b": "old b", "sub/stale": "old"}
 NEW = {"a": "new a", "label": "new", "sub/b": "new b", "more/c": "new c"}

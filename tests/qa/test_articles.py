@@ -2,11 +2,10 @@ import pytest
 from question_sets import doi, evaluate, pdf, write_fdqa
 from scripted_server import say
 
-from rxneval.errors import InputError
-from rxneval.qa.articles import Library
-from rxneval.qa.items import Source
-from rxneval.qa.pages import render_pages
-from rxneval.runs.failures import NotScoredError
+from rxneval.errors import InputError, NotScoredError
+from rxneval.qa.sets.articles import Library
+from rxneval.qa.sets.pages import render_pages
+from rxneval.qa.sets.questions import Source
 
 DOI, OTHER = "10.5555/acs.test.1c01234", "10.5555/s41467-020-1"
 

@@ -19,9 +19,9 @@ from question_sets import (
 )
 from scripted_server import fail, in_turn, say, text_of
 
-from rxneval.qa import asking
-from rxneval.qa.layout import pdf_name
-from rxneval.qa.pictures import as_figure
+from rxneval.qa import materials as asking
+from rxneval.qa.sets.layout import pdf_name
+from rxneval.qa.sets.pictures import as_figure
 from rxneval.runs.folder import read_info
 from rxneval.runs.scores import wilson_interval
 
@@ -43,7 +43,10 @@ def test_sfqa_sends_the_text_and_then_the_figure_and_clusters_by_figure(tmp_path
     assert (done.status, done.json["total"], done.json["accuracy"]) == (0, 8, 0.5)
     # Eight answers, but only two figures, on each of which they all agree.
     assert done.json["interval"] == pytest.approx(wilson_interval(0.5, 2))
-    assert done.json["mean"] == {"accuracy": 0.5, "interval": done.json["interval"]}
+    assert (done.json["mean"]["accuracy"], done.json["mean"]["interval"]) == (
+        0.5,
+        done.json["interval"],
+    )
     assert list(done.json["by_type"]) == ["Fact Extraction", "Reagent Roles & Functions"]
     record = records_in(tmp_path / "run")["zh-2"]
     assert (tmp_path / "run" / record.images[0]).read_bytes() == png((1, 0, 200))
@@ -170,14 +173,14 @@ def test_a_limit_takes_the_same_rows_of_every_type_in_each_language(tmp_path):
     assert len(read_info(tmp_path / "random").items) == 46
 
 
-def test_the_mean_weighs_the_languages_alike_when_one_is_incomplete(tmp_path):
+def test_there_is_one_headline_even_when_a_language_is_incomplete(tmp_path):
     write_sfqa(tmp_path / "set", "AAAA")
     (tmp_path / "m_en.json").write_text('["A", "A", "A", "A"]')
     (tmp_path / "m_zh.json").write_text('["B", null, null, null]')
     files = tmp_path.glob("m_*.json")
     summary = cli("qa", "score", *files, "--data", tmp_path / "set", "--json").json
     low, high = summary["mean"]["interval"]
-    assert (summary["accuracy"], summary["mean"]["accuracy"]) == (0.8, 0.5)
+    assert (summary["accuracy"], summary["mean"]["accuracy"]) == (0.8, 0.8)
     assert (low + high) / 2 == pytest.approx(0.5)
 
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from model_replies import CLEAR, SOLVENTS, TRICKY
 from question_sets import cli
 
-from rxneval.qa.extraction import extract_answer
-from rxneval.qa.items import key_fault
-from rxneval.qa.options import split_options
+from rxneval.qa.marking.extraction import extract_answer
+from rxneval.qa.sets.options import split_options
+from rxneval.qa.sets.questions import key_fault
 
 
 @pytest.mark.parametrize(("task", "reply", "answer"), CLEAR)

@@ -8,8 +8,8 @@ import pytest
 from question_sets import cli, png, write_fdqa
 
 from rxneval.errors import InputError
-from rxneval.qa.layout import content_of
-from rxneval.qa.loader import load_set
+from rxneval.qa.sets.layout import content_of
+from rxneval.qa.sets.loader import load_set
 
 ROW = {"pdf_doi": "10.1/x", "question": "Q <answer>", "gt": "C, A", "images": ["images\\a.png"]}
 

@@ -16,7 +16,7 @@ from question_sets import (
 )
 from scripted_server import API_KEY, MODEL, fail, in_turn, say, text_of
 
-from rxneval.qa.layout import pdf_name
+from rxneval.qa.sets.layout import pdf_name
 from rxneval.runs.folder import read_info
 
 LONG_REFUSAL = "I am sorry, but this scheme is beyond me. " * 5

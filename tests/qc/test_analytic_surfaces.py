@@ -5,8 +5,8 @@ import pytest
 
 from rxneval import Structure
 from rxneval.chem.structure import BOHR_ANGSTROM, distance_matrix
-from rxneval.qc.drive import highest_peak, relaxed_drive
 from rxneval.qc.protocol import PROTOCOLS
+from rxneval.qc.search.drive import highest_peak, relaxed_drive
 from rxneval.qc.surface import Surface, SurfaceError
 from rxneval.qc.validator import Validation
 

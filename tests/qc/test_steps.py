@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
-from rxneval.qc.steps import restricted_step, steepest_descent_step
-from rxneval.qc.updates import bfgs_update, bofill_update, secant_update
+from rxneval.qc.search.steps import restricted_step, steepest_descent_step
+from rxneval.qc.search.updates import bfgs_update, bofill_update, secant_update
 
 RNGS = st.integers(0, 10**6).map(np.random.default_rng)
 

@@ -7,11 +7,11 @@ from scipy.spatial.transform import Rotation
 from rxneval import Structure, parse_reaction, parse_xyz, read_xyz, validate_guess
 from rxneval.chem.structure import HARTREE_KCAL_MOL
 from rxneval.qc.endpoints import EndpointMatch
+from rxneval.qc.engines.tblite import XtbSurface
 from rxneval.qc.protocol import PROTOCOLS
 from rxneval.qc.validator import Validation
-from rxneval.qc.xtb import XtbSurface
-from rxneval.runs.pool import WorkerPool
-from rxneval.ts.corpus import load_set
+from rxneval.ts.problems import load_set
+from rxneval.workers.pool import WorkerPool
 
 HCN = "C#N>>[C-]#[NH+]"
 FLAT_TOP = "[SH-].CCl>>CS.[Cl-]"

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from rxneval import InputError, Structure, read_xyz
+from rxneval.qc.engines.tblite import XtbSurface
 from rxneval.qc.validator import one_thread
-from rxneval.qc.xtb import XtbSurface
 
 
 def test_an_isolated_molecule_feels_no_net_force(data):

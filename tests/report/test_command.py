@@ -13,11 +13,11 @@ from markdown_it import MarkdownIt
 
 from rxneval.cli.report import report as report_command
 from rxneval.errors import InputError
-from rxneval.output import claim_file
 from rxneval.report.build import build_report
 from rxneval.report.document import Estimate, Label, Table
 from rxneval.report.exports import to_csv, to_latex, to_markdown
 from rxneval.report.terminal import print_report
+from rxneval.support.output import claim_file
 
 FORMULA = '=HYPERLINK("x", "甲")'
 

@@ -11,11 +11,11 @@ import pytest
 from generated_runs import MISMATCH, SEARCH, qa_run, round_of, ts_run
 
 from rxneval import validate_guess
+from rxneval.chem.formats.xyz import read_xyz
 from rxneval.chem.reaction import parse_reaction
-from rxneval.chem.xyz import read_xyz
 from rxneval.report.build import build_report
-from rxneval.report.guess_page import write_view
-from rxneval.report.page import write_page
+from rxneval.report.html.page import write_page
+from rxneval.report.ts.guess_page import write_view
 
 MARKUP = "</script><script>document.title='ran'</script><a href='x'>link</a>"
 QUESTION = "Which solvent does entry 1 of the scheme use?"

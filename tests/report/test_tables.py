@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 from rxneval.chem.reaction import parse_reaction
 from rxneval.report.build import build_report
 from rxneval.report.paired import NOT_SEPARATED
-from rxneval.report.ts_reactions import heavy_atoms_and_rings
+from rxneval.report.ts.reactions import heavy_atoms_and_rings
 
 
 def rows(report, name):

@@ -5,14 +5,14 @@ import pytest
 from generated_runs import MISMATCH, SEARCH, episode, round_of, ts_run
 from scipy.spatial.transform import Rotation
 
-from rxneval.chem.editor import Edit, apply_edits
+from rxneval.chem.editing.editor import Edit, apply_edits
+from rxneval.chem.formats.xyz import read_xyz
 from rxneval.chem.reaction import parse_reaction
-from rxneval.chem.xyz import read_xyz
 from rxneval.qc.engines import validate_guess
 from rxneval.qc.verdict import Verdict
-from rxneval.report.episodes import deciding_guess
-from rxneval.report.geometry import Geometries, Point, scene
-from rxneval.report.intent import intended_step
+from rxneval.report.ts.episodes import deciding_guess
+from rxneval.report.ts.geometry import Geometries, Point, scene
+from rxneval.report.ts.intent import intended_step
 from rxneval.runs.folder import read_records
 from rxneval.ts.records import TsRecord
 

@@ -6,9 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rxneval.errors import InputError
-from rxneval.runs.folder import file_name, open_run, preview_run, read_info, read_records
-from rxneval.runs.progress import printable
-from rxneval.runs.records import Invocation, Item, Record, RunInfo, Usage
+from rxneval.models.usage import Usage
+from rxneval.runs.folder import open_run, preview_run, read_info, read_records
+from rxneval.runs.records import Invocation, Item, Record, RunInfo
+from rxneval.support.identity import file_name
+from rxneval.support.progress import printable
 
 
 def info(ids="ab", **changes):
@@ -33,7 +35,7 @@ def test_the_last_record_wins_and_only_a_scored_one_ends_the_checkpoint(tmp_path
         folder.save_checkpoint(first, Usage(replies=3))
         folder.append(record("a", "not_scored"))
     with open_run(tmp_path, info(), Record) as folder:
-        assert not folder.is_scored(first)
+        assert not folder.records[first.id].is_scored
         assert folder.load_checkpoint(first, Usage).replies == 3
         folder.append(record("a", "wrong"))
         assert folder.load_checkpoint(first, Usage) is None

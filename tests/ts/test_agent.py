@@ -8,6 +8,7 @@ import subprocess
 from itertools import pairwise
 
 import pytest
+from benchmarking import estimate_of, summary_of
 from inspect_ai.log import read_eval_log
 from scripted_server import (
     API_KEY,
@@ -23,15 +24,11 @@ from scripted_server import (
     tool_names,
 )
 
-from rxneval.chem.xyz import parse_xyz, read_xyz
+from rxneval.chem.formats.xyz import parse_xyz, read_xyz
 from rxneval.runs.folder import read_info, read_records
-from rxneval.runs.model_options import ModelOptions
-from rxneval.runs.prices import parse_price
-from rxneval.ts.benchmark import estimate_benchmark, run_benchmark
-from rxneval.ts.corpus import read_corpus, write_corpus
+from rxneval.ts.problems import read_corpus, write_corpus
 from rxneval.ts.records import TsRecord
 from rxneval.ts.referee import replay
-from rxneval.ts.settings import TURNS_PER_ROUND, TsSettings
 
 SECRETS = {"id": "SECRET-id/../x", "label": "SECRET-label", "source": "SECRET-source"}
 ADVICE = "The hydrogen never left oxygen; bring it over the C-O bond."
@@ -85,12 +82,11 @@ def corpus(data, tmp_path_factory):
 
 def run_in(folder, corpus, script, checks=pass_checks, options=None, **settings):
     """Return the summary, the one record, and the requests that the server got."""
-    transport = {"connections": 2, "timeout_seconds": 60, "retries": 0, **(options or {})}
-    options = ModelOptions(**transport, **SAMPLING)
+    options = {"set": corpus, "connections": 2, **SAMPLING, **(options or {}), **settings}
     with ScriptedServer(script, checks) as server, pytest.MonkeyPatch.context() as patch:
         for name, value in server.environment(folder).items():
             patch.setenv(name, value)
-        summary = run_benchmark(MODEL, corpus, folder / "run", TsSettings(**settings), options)
+        summary = summary_of("ts", MODEL, folder / "run", **options)
     [record] = read_records(folder / "run", TsRecord).values() or [None]
     return summary, record, server.requests
 
@@ -212,7 +208,7 @@ def test_an_outage_in_an_episode_is_waited_out_and_nothing_is_asked_twice(run, s
     summary, record, requests = run(
         lambda request: next(outage, None) or chemist(request),
         checks=lambda request: next(outage, None) or pass_checks(request),
-        options={"retries": 1, "wait_seconds": 60},
+        options={"retries": 1, "wait": 60},
     )
     assert (summary.not_scored, summary.correct, summary.stopped) == (0, 1, None)
     assert [len(r["messages"]) for r in requests[:3] + requests[5:]] == [
@@ -233,16 +229,13 @@ def test_a_cap_counts_the_diagnostician_and_the_episode_goes_on_under_a_higher_o
 
 def test_a_server_with_no_tool_parser_is_not_taken_for_a_bad_model(run):
     as_text = in_turn(say('<tool_call>{"name": "ready"}</tool_call>'))
-    summary, record, requests = run(chemist, checks=as_text, options={"check_first": True})
+    summary, record, requests = run(chemist, checks=as_text, options={"check": True})
     assert (summary.accuracy, record, requests) == (None, None, [])
     assert "<tool_call>" in summary.stopped.message
 
 
 def test_a_dry_run_scales_from_the_pilot(solved, corpus):
-    options = ModelOptions(
-        connections=1, timeout_seconds=1, retries=0, price=parse_price("2,10"), **SAMPLING
-    )
-    estimate = estimate_benchmark(MODEL, corpus, solved[0], TsSettings(), options, repeats=4)
+    estimate = estimate_of("ts", MODEL, solved[0], set=corpus, repeats=4, price="2,10", **SAMPLING)
     assert (estimate.remaining, estimate.calls, estimate.input_tokens) == (3, 15, 1500)
     assert estimate.cost_usd == pytest.approx((1500 * 2 + 150 * 10) / 1e6)
 
@@ -289,11 +282,11 @@ def test_bad_tool_calls_come_back_as_helpful_errors(run):
 
 
 def test_a_model_that_loops_or_only_talks_runs_out_of_turns(run):
-    loop = [call(("measure", {"queries": [[1, 2]]}))] * TURNS_PER_ROUND
+    loop = [call(("measure", {"queries": [[1, 2]]}))] * 30
     faults = [say(""), say("I will", "length"), say("No.", "content_filter")]
     summary, record, _ = run(in_turn(*loop, *faults, say("Shall I go on?")))
     endings = [(each.ended_by, each.turns) for each in record.rounds]
-    assert endings == [("out_of_turns", TURNS_PER_ROUND), ("idle", 3), ("idle", 3)]
+    assert endings == [("out_of_turns", 30), ("idle", 3), ("idle", 3)]
     assert (summary.scored, summary.accuracy) == (1, 0)
     assert summary.usage.faults == {"empty": 1, "cut_off": 1, "refusal": 1}
     assert sum("replies were" in warning for warning in summary.warnings) == 3
@@ -315,7 +308,7 @@ def test_a_model_that_loops_or_only_talks_runs_out_of_turns(run):
     ],
 )
 def test_failures_are_sorted_by_whose_they_are(run, responses, outcome, reason):
-    _, record, _ = run(in_turn(*responses), options={"timeout_seconds": 60 if responses[0] else 1})
+    _, record, _ = run(in_turn(*responses), options={"timeout": 60 if responses[0] else 1})
     assert (record.outcome, record.reason) == (outcome, reason)
 
 

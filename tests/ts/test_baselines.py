@@ -9,12 +9,12 @@ from rdkit.Chem import rdDistGeom
 from scipy.spatial.transform import Rotation
 
 from rxneval import Structure, apply_edits, format_xyz, measure, parse_xyz
-from rxneval.chem.contacts import short_contacts
-from rxneval.chem.graph import graph_of_structure
+from rxneval.chem.bonds.graph import graph_of_structure
+from rxneval.chem.editing.contacts import short_contacts
 from rxneval.qc.engines import validate_guess
-from rxneval.ts.baselines import BASELINES
-from rxneval.ts.baselines.script import edits_towards
-from rxneval.ts.corpus import Task
+from rxneval.ts.players.built_in import BASELINES
+from rxneval.ts.players.script import edits_towards
+from rxneval.ts.problems import Briefing
 
 
 def scrambled(smiles, seed=0):
@@ -29,7 +29,7 @@ def scrambled(smiles, seed=0):
 
 
 def task_of(reaction, formed, broken, order_changes=(), charge=0, multiplicity=1):
-    return Task(
+    return Briefing(
         reaction=reaction,
         charge=charge,
         multiplicity=multiplicity,

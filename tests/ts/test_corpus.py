@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from rxneval import InputError, parse_xyz, validate_guess
-from rxneval.chem.changes import changes_between_graphs
-from rxneval.chem.graph import graph_of_structure
-from rxneval.ts.corpus import builtin_sets, check_consistency, load_set, stratified
+from rxneval.chem.bonds.changes import changes_between_graphs
+from rxneval.chem.bonds.graph import graph_of_structure
+from rxneval.ts.problems import builtin_sets, check_consistency, load_set, stratified
 from rxneval.ts.screen.batch import DistinctReactions
 
 DEMO = load_set("demo")

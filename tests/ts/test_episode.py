@@ -4,18 +4,18 @@ import signal
 import pool_jobs
 import pytest
 
-from rxneval.chem.editor import Edit
+from rxneval.chem.editing.editor import Edit
+from rxneval.chem.formats.xyz import parse_xyz
 from rxneval.chem.structure import Structure
-from rxneval.chem.xyz import parse_xyz
-from rxneval.errors import InputError
+from rxneval.errors import NotScoredError
 from rxneval.qc.verdict import Frame, Trace, Verdict
-from rxneval.runs.failures import NotScoredError
-from rxneval.runs.pool import WorkerPool
-from rxneval.runs.worker import WorkerLostError
-from rxneval.ts.corpus import load_set, read_corpus
 from rxneval.ts.episode import Episode, EpisodeState
-from rxneval.ts.records import Guess, Judgement, Round, terminal_stage
+from rxneval.ts.exam import TsExam
+from rxneval.ts.problems import load_set, read_corpus
+from rxneval.ts.records import Assessment, Guess, Round, terminal_stage
 from rxneval.ts.referee import Referee, follows_annotations
+from rxneval.workers.pool import WorkerPool
+from rxneval.workers.worker import WorkerLostError
 
 CLASH = [Edit(kind="bond", atoms=(1, 2), value=0.3)]
 
@@ -34,53 +34,67 @@ class FaultyPool(WorkerPool):
 
 
 @pytest.fixture
-def episode_on(data, tmp_path):
-    entry = read_corpus(data / "two_reactions.jsonl")[0]
-
-    def open_episode(pool):
-        referee = Referee(entry, entry.task, "paper", pool, tmp_path, "x#1")
-        return Episode(EpisodeState(task=entry.task), referee.judge, save=lambda: None)
-
-    return open_episode
+def problem(data):
+    return read_corpus(data / "two_reactions.jsonl")[0]
 
 
-def test_there_is_no_seventh_guess_and_no_fourth_round(episode_on):
-    episode = episode_on(WorkerPool(1))
-    for _ in range(3):
-        for _ in range(6):
-            episode.submit("h", "early", [Edit(kind="bond", atoms=(1, 99), value=1)])
-        with pytest.raises(InputError, match="room for 0"):
-            episode.submit("h", "late", [])
-        assert terminal_stage([asyncio.run(episode.judge_round())]) == "guess_preparation"
-    with pytest.raises(InputError, match="is over"):
-        episode.submit("h", "late", [])
+def episode_on(problem, pool=None, assess=None):
+    referee = Referee(problem, problem.task, TsExam(), pool)
+
+    async def by_referee(_, guess):
+        return (await referee.assess(guess.edits))[0]
+
+    episode = Episode(TsExam(), EpisodeState(task=problem.task), assess or by_referee, lambda: None)
+    step(episode, "edit", name="clash", edits=CLASH)
+    return episode
 
 
-def test_a_crashed_or_killed_worker_only_delays_a_guess(episode_on):
+def step(episode, tool, **arguments):
+    return asyncio.run(episode.step(tool, arguments))
+
+
+def submit(episode, times):
+    guesses = [{"structure": "clash", "progress": "early"}] * times
+    return step(episode, "submit", hypothesis="h", guesses=guesses)
+
+
+def test_there_is_no_seventh_guess_and_no_fourth_round(problem):
+    with WorkerPool(1) as pool:
+        episode = episode_on(problem, pool)
+        for number in (1, 2, 3):
+            assert not submit(episode, 5).validated
+            assert "room for 1" in submit(episode, 2).text
+            last = submit(episode, 1)
+            assert (terminal_stage([last.validated]), last.done) == (
+                "guess_preparation",
+                number == 3,
+            )
+    assert submit(episode, 1).is_error
+    assert [len(each.guesses) for each in episode.state.rounds] == [6, 6, 6]
+
+
+def test_a_crashed_or_killed_worker_only_delays_a_guess(problem):
     with FaultyPool(signal.SIGSEGV, signal.SIGKILL) as pool:
-        episode = episode_on(pool)
-        guesses = [episode.submit("h", "middle", CLASH) for _ in range(3)]
+        episode = episode_on(problem, pool)
+        submit(episode, 3)
         with pytest.raises(WorkerLostError):
-            asyncio.run(episode.judge_round())
-        assert not episode.judged_rounds
-        asyncio.run(episode.judge_round())
-    stages = sorted(guess.judgement.verdict.stage for guess in guesses)
-    assert stages == ["guess_preparation"] * 3
-    assert (pool.jobs, len(episode.judged_rounds)) == (5, 1)
+            step(episode, "end_round")
+        assert not episode.validated_rounds
+        guesses = step(episode, "end_round").validated.guesses
+    assert [guess.judgement.verdict.stage for guess in guesses] == ["guess_preparation"] * 3
+    assert (pool.jobs, len(episode.validated_rounds)) == (5, 1)
 
 
-def test_a_pass_decides_a_round_whatever_becomes_of_the_other_guesses(data):
-    async def judge(_, guess):
+def test_a_pass_decides_a_round_whatever_becomes_of_the_other_guesses(problem):
+    async def assess(_, guess):
         if guess.number == 1:
             raise NotScoredError("internal_error", "A bug.")
-        return Judgement(verdict=Verdict(passed=True, stage=None, message=""))
+        return Assessment(verdict=Verdict(passed=True, stage=None, message=""))
 
-    task = read_corpus(data / "two_reactions.jsonl")[0].task
-    episode = Episode(EpisodeState(task=task), judge, save=lambda: None)
-    episode.submit("h", "early", [])
-    episode.submit("h", "late", [])
-    assert asyncio.run(episode.judge_round()).passed
-    assert episode.is_over
+    episode = episode_on(problem, assess=assess)
+    submit(episode, 2)
+    ended = step(episode, "end_round")
+    assert (ended.validated.passed, ended.done) == (True, True)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +109,7 @@ def test_a_pass_decides_a_round_whatever_becomes_of_the_other_guesses(data):
 )
 def test_the_terminal_stage_is_the_last_rounds_commonest_failure(rounds, expected):
     def guess(stage):
-        judgement = Judgement(verdict=Verdict(passed=stage is None, stage=stage, message=""))
+        judgement = Assessment(verdict=Verdict(passed=stage is None, stage=stage, message=""))
         return Guess(
             number=1, branch=1, hypothesis="", progress="late", edits=(), judgement=judgement
         )

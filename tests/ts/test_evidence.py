@@ -1,10 +1,10 @@
 import pytest
 
 from rxneval import Edit, apply_edits, measure, parse_xyz
-from rxneval.chem.graph import graph_of_structure
+from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.qc.verdict import Frame, Trace, Verdict
-from rxneval.ts.corpus import load_set
 from rxneval.ts.evidence import gather_evidence, in_task_terms
+from rxneval.ts.problems import load_set
 from rxneval.ts.wording import describe_build
 
 ENTRIES = {entry.id: entry for entry in load_set("extended")}

@@ -6,17 +6,16 @@ import signal
 
 import pool_jobs
 import pytest
+from benchmarking import summary_of
 from scripted_server import MODEL, ScriptedServer, call, fail, say, tool_names
 
 from rxneval.errors import UnfinishedError
+from rxneval.runs import benchmark
 from rxneval.runs.folder import read_records
-from rxneval.runs.model_options import ModelOptions
-from rxneval.runs.pool import WorkerPool
-from rxneval.ts import benchmark
 from rxneval.ts.records import TsRecord
 from rxneval.ts.screen.batch import screen_all
 from rxneval.ts.screen.candidates import find_candidates
-from rxneval.ts.settings import TsSettings
+from rxneval.workers.pool import WorkerPool
 
 PROVIDER_FAULTS = [
     fail(500, "The server had an error."),
@@ -63,15 +62,14 @@ def chemist(request):
 
 def finished_records(folder, data, provider_fault=lambda: None, worker_fault=lambda: None):
     """Repeat the command until all is scored."""
-    options = ModelOptions(connections=1, timeout_seconds=60, retries=0)
     server = ScriptedServer(lambda request: provider_fault() or chemist(request))
     with server, pytest.MonkeyPatch.context() as patch:
         for name, value in server.environment(folder).items():
             patch.setenv(name, value)
         patch.setattr(benchmark, "open_pool", lambda *_: FaultyPool(worker_fault))
-        corpus, exam = data / "two_reactions.jsonl", TsSettings(protocol="fast")
+        options = {"set": data / "two_reactions.jsonl", "protocol": "fast", "connections": 1}
         for _ in range(20):
-            benchmark.run_benchmark(MODEL, corpus, folder / "run", exam, options)
+            summary_of("ts", MODEL, folder / "run", **options)
             records = read_records(folder / "run", TsRecord)
             if len(records) == 2 and all(record.is_final for record in records.values()):
                 break

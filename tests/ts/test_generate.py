@@ -2,11 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 from rxneval import parse_xyz, read_xyz, validate_guess
-from rxneval.chem.graph import find_isomorphism, graph_of_molecule, graph_of_structure
-from rxneval.chem.lewis import lewis_structure
+from rxneval.chem.bonds.graph import find_isomorphism, graph_of_molecule, graph_of_structure
+from rxneval.chem.bonds.lewis import lewis_structure
+from rxneval.chem.editing.substitution import substituted_molecule, substituted_structure
 from rxneval.chem.reaction import canonical_smiles, parse_smiles
-from rxneval.chem.substitution import substituted_molecule, substituted_structure
-from rxneval.ts.corpus import check_consistency, load_set
+from rxneval.ts.problems import check_consistency, load_set
 from rxneval.ts.screen.batch import DistinctReactions
 from rxneval.ts.screen.generate import generate_reactions
 from rxneval.ts.screen.variants import GROUPS, MAX_ATOMS, draw_variants

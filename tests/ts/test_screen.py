@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from rxneval import InputError, format_xyz, parse_xyz, read_xyz
-from rxneval.ts.corpus import load_set
+from rxneval.ts.problems import load_set
 from rxneval.ts.screen.candidates import find_candidates, read_candidate
 from rxneval.ts.screen.checks import screen_candidate
 

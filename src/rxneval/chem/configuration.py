@@ -6,8 +6,8 @@ import numpy as np
 from rdkit import Chem
 from rdkit.Geometry import Point3D
 
-from rxneval.chem.graph import BondGraph
-from rxneval.chem.measure import internal_coordinate, is_straight, wrapped_degrees
+from rxneval.chem.bonds.graph import BondGraph
+from rxneval.chem.editing.measure import internal_coordinate, is_straight, wrapped_degrees
 from rxneval.chem.structure import Structure
 
 Quartet = tuple[int, int, int, int]

@@ -8,11 +8,11 @@ from rdkit import Chem, rdBase
 from rdkit.Chem import rdDistGeom
 from scipy.spatial.transform import Rotation
 
+from rxneval.chem.bonds.graph import BondGraph, bond_limits_angstrom, graph_of_structure
+from rxneval.chem.bonds.lewis import lewis_structure
 from rxneval.chem.configuration import Configuration
-from rxneval.chem.contacts import short_contacts
+from rxneval.chem.editing.contacts import short_contacts
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, VDW_RADII_ANGSTROM
-from rxneval.chem.graph import BondGraph, bond_limits_angstrom, graph_of_structure
-from rxneval.chem.lewis import lewis_structure
 from rxneval.chem.structure import Array, Structure
 
 # Takes one molecule and its charge, and returns a nearby minimum, or None if it finds none.

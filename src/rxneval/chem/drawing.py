@@ -6,9 +6,9 @@ from rdkit import Chem, rdBase
 from rdkit.Chem import rdDepictor
 from rdkit.Chem.Draw import rdMolDraw2D
 
-from rxneval.chem.changes import BondChanges, changes_between_molecules
+from rxneval.chem.bonds.changes import BondChanges, changes_between_molecules
+from rxneval.chem.bonds.graph import Bond, BondGraph, bond, find_isomorphism
 from rxneval.chem.elements import METALS
-from rxneval.chem.graph import Bond, BondGraph, bond, find_isomorphism
 from rxneval.chem.mapping.symmetry import isomorphism_with
 
 # From Okabe and Ito's palette, which stays distinct under colour blindness.

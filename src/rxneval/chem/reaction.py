@@ -7,9 +7,9 @@ from functools import cached_property
 
 from rdkit import Chem, rdBase
 
+from rxneval.chem.bonds.graph import BondGraph, graph_of_molecule
 from rxneval.chem.cxsmiles import with_ions_apart, without_extensions
 from rxneval.chem.elements import METALS, formula
-from rxneval.chem.graph import BondGraph, graph_of_molecule
 from rxneval.chem.structure import MAX_ATOMS, Structure
 from rxneval.errors import InputError
 

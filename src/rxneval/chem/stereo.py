@@ -3,8 +3,8 @@
 import numpy as np
 from rdkit import Chem, rdBase
 
-from rxneval.chem.alignment import closest_image
-from rxneval.chem.graph import BondGraph, graph_of_molecule
+from rxneval.chem.bonds.alignment import closest_image
+from rxneval.chem.bonds.graph import BondGraph, graph_of_molecule
 from rxneval.chem.structure import Array, Structure
 
 _TETRAHEDRAL = Chem.ChiralType.CHI_TETRAHEDRAL_CW, Chem.ChiralType.CHI_TETRAHEDRAL_CCW

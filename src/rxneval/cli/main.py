@@ -9,20 +9,17 @@ from typing import Annotated
 
 import typer
 
-from rxneval.cli import (
-    mcp,
-    qa_author,
-    qa_generate,
-    qa_score,
-    report,
-    run_qa,
-    run_ts,
-    ts_corpus,
-    ts_find,
-    ts_geometry,
-    ts_map,
-    ts_validate,
-)
+from rxneval.cli import mcp, report
+from rxneval.cli.qa import author as qa_author
+from rxneval.cli.qa import generate as qa_generate
+from rxneval.cli.qa import score as qa_score
+from rxneval.cli.run import qa as run_qa
+from rxneval.cli.run import ts as run_ts
+from rxneval.cli.ts import corpus as ts_corpus
+from rxneval.cli.ts import find as ts_find
+from rxneval.cli.ts import geometry as ts_geometry
+from rxneval.cli.ts import mapping as ts_map
+from rxneval.cli.ts import validate as ts_validate
 from rxneval.errors import InputError, UnfinishedError
 
 app = typer.Typer(

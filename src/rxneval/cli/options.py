@@ -36,5 +36,3 @@ SolventOption = Annotated[
 SetOption = Annotated[
     str, typer.Option("--set", metavar="NAME|FILE", help="A built-in set, or a corpus file.")
 ]
-DEFAULT_SET = "core"
-DEFAULT_ENGINE = "xtb"

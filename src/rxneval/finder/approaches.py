@@ -6,14 +6,14 @@ import numpy as np
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdDistGeom, rdForceFieldHelpers
 
+from rxneval.chem.bonds.graph import graph_of_molecule
 from rxneval.chem.conformers import scattered
-from rxneval.chem.graph import graph_of_molecule
 from rxneval.chem.poses.centre import ReactionCentre, reaction_centre
 from rxneval.chem.poses.folding import Pose, given_pose, is_new, random_pose, shape_restraints
 from rxneval.chem.poses.rules import mechanism_at
 from rxneval.chem.stereo import fits_stereochemistry
 from rxneval.chem.structure import Structure
-from rxneval.finder.problem import Route
+from rxneval.finder.request import Route
 
 _MAX_TRIES_PER_SAMPLE = 8  # most fail when several stereocentres are new
 # The user's own geometry is preferred by this much of a pose's cost.

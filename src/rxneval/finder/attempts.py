@@ -6,19 +6,19 @@ from typing import Literal
 
 import numpy as np
 
-from rxneval.chem.changes import changes_between_graphs, same_up_to_symmetry
-from rxneval.chem.graph import Bond, graph_of_structure
-from rxneval.chem.matching import ReactionMatcher
+from rxneval.chem.bonds.changes import changes_between_graphs, same_up_to_symmetry
+from rxneval.chem.bonds.graph import Bond, graph_of_structure
+from rxneval.chem.bonds.matching import ReactionMatcher
 from rxneval.chem.poses.folding import settled, shape_restraints
 from rxneval.chem.poses.rules import mechanism_at, single_bond_angstrom
 from rxneval.chem.structure import Structure
 from rxneval.finder.approaches import Approach
-from rxneval.finder.problem import Problem, Route
-from rxneval.qc.drive import peaks_of, relaxed_drive
+from rxneval.finder.request import FindRequest, Route
 from rxneval.qc.engines import Engine
 from rxneval.qc.protocol import PROTOCOLS, Protocol
-from rxneval.qc.relax import relax
-from rxneval.qc.string import relaxed_string
+from rxneval.qc.search.drive import peaks_of, relaxed_drive
+from rxneval.qc.search.relax import relax
+from rxneval.qc.search.string import relaxed_string
 from rxneval.qc.surface import Surface, SurfaceError
 from rxneval.qc.validator import one_thread
 from rxneval.qc.verdict import Frame, Verdict
@@ -53,7 +53,7 @@ class Outcome:
 class Attempt:
     """`rules` tries one geometry. `drive` tries the top of a drive, and then of a string."""
 
-    problem: Problem
+    problem: FindRequest
     route: Route
     method: Method
     approach: Approach | None = None  # None: a string between the route's two geometries

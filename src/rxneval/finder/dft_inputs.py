@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.structure import Structure
-from rxneval.chem.xyz import format_xyz
 from rxneval.errors import InputError
 
 

@@ -8,20 +8,20 @@ from typing import NamedTuple
 from pydantic import BaseModel
 from rdkit import Chem
 
-from rxneval.chem.alignment import closest_image
-from rxneval.chem.graph import graph_of_molecule, graph_of_structure
-from rxneval.chem.matching import ReactionMatcher
+from rxneval.chem.bonds.alignment import closest_image
+from rxneval.chem.bonds.graph import graph_of_molecule, graph_of_structure
+from rxneval.chem.bonds.matching import ReactionMatcher
 from rxneval.chem.reaction import parse_smiles
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
-from rxneval.finder.problem import Problem
+from rxneval.finder.request import FindRequest
 from rxneval.qc.engines import Engine
-from rxneval.qc.hessian import Differences, measure_hessian
-from rxneval.qc.relax import relax
+from rxneval.qc.search.hessian import Differences, measure_hessian
+from rxneval.qc.search.relax import relax
+from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import SurfaceError, UnsupportedError
 from rxneval.qc.validator import one_thread
 from rxneval.qc.verdict import Trace
 from rxneval.qc.vibrations import analyse_vibrations
-from rxneval.qc.walker import Walker
 
 _HARTREE_CM1 = 219474.6314
 _MAX_RELAXATION_STEPS = 100
@@ -77,7 +77,7 @@ class _Species:
 
 
 def measure_energies(
-    problem: Problem, trace: Trace, executor: Executor | None
+    problem: FindRequest, trace: Trace, executor: Executor | None
 ) -> tuple[Energies, int]:
     """Return the energies of a passing trace, and the gradients that they took."""
     assert trace.optimized is not None
@@ -122,7 +122,7 @@ def _energetics(reactant: float, saddle: float, product: float) -> Energetics:
     )
 
 
-def _molecules(problem: Problem, smiles: str, end: _Species) -> list[_Species]:
+def _molecules(problem: FindRequest, smiles: str, end: _Species) -> list[_Species]:
     """Cut an end into its SMILES's molecules. Return none if their states do not add up to its."""
     drawn = parse_smiles(smiles)
     parts = Chem.GetMolFrags(drawn)

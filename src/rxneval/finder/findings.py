@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
 from rxneval.finder.attempts import Outcome
-from rxneval.qc.drive import highest_peak
+from rxneval.qc.search.drive import highest_peak
 from rxneval.qc.verdict import Frame
 
 # A bump below this is the noise of a loosely relaxed path.

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from rxneval.chem.formats.xyz import parse_xyz
 from rxneval.chem.reaction import Reaction
-from rxneval.chem.xyz import parse_xyz
 from rxneval.finder.dft_inputs import DftMethods, gaussian_input, orca_input
 from rxneval.finder.search import FindResult
-from rxneval.output import Output
 from rxneval.qc.export import claim_structures, write_structures
+from rxneval.support.output import Output
 
 RESULT_FILE = "result.json"
 # Not ts.inp: ORCA would write its result over ts.xyz.

@@ -6,15 +6,15 @@ from concurrent.futures import Executor, Future
 
 from pydantic import BaseModel, Field, InstanceOf
 
+from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import Reaction, reaction_for
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
-from rxneval.chem.xyz import format_xyz
 from rxneval.errors import InputError
 from rxneval.finder.attempts import Attempt, Method, Outcome, Trial
 from rxneval.finder.energies import Energies, measure_energies
 from rxneval.finder.findings import best_top, explain_failure
 from rxneval.finder.plan import plan_attempts, plan_conformers
-from rxneval.finder.problem import Problem, routes_of
+from rxneval.finder.request import FindRequest, routes_of
 from rxneval.qc.engines import DEFAULT_ENGINE, EngineChoice, choose_engine
 from rxneval.qc.protocol import protocol_named
 from rxneval.qc.verdict import STAGES, Stage, Verdict
@@ -69,11 +69,13 @@ def find_ts(
     """
     reaction = reaction_for(reaction, reactant, product)
     chosen = choose_engine(solvent, engine, protocol)
-    problem = Problem(reaction, chosen, protocol_named(protocol), seed, reactant, product)
+    problem = FindRequest(reaction, chosen, protocol_named(protocol), seed, reactant, product)
     return solve(problem, conformers, chosen.usable(executor))
 
 
-def solve(problem: Problem, conformers: int = 1, executor: Executor | None = None) -> FindResult:
+def solve(
+    problem: FindRequest, conformers: int = 1, executor: Executor | None = None
+) -> FindResult:
     if not 1 <= conformers <= MAX_CONFORMERS:
         raise InputError(f"Ask for 1 to {MAX_CONFORMERS} conformers, not {conformers}.")
     outcomes, success = [], None
@@ -142,7 +144,7 @@ def _other(trial: Trial, best: Trial) -> OtherSaddle:
     )
 
 
-def _failure(problem: Problem, outcomes: list[Outcome]) -> FindResult:
+def _failure(problem: FindRequest, outcomes: list[Outcome]) -> FindResult:
     """Name the furthest stage reached. No saddle is returned: it would be another reaction's."""
     stages = [t.verdict.stage for outcome in outcomes for t in outcome.trials if t.verdict.stage]
     verdict = Verdict(

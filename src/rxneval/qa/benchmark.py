@@ -1,206 +1,209 @@
 """Running SF-QA and FD-QA."""
 
+import asyncio
 from collections import Counter
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
-from pydantic import JsonValue
+from pydantic import BaseModel, JsonValue
 
-from rxneval.errors import InputError
-from rxneval.qa.articles import Library
-from rxneval.qa.asking import Examiner, Materials
-from rxneval.qa.controls import CONTROLS
-from rxneval.qa.items import LANGUAGES, Language, Question, Task
-from rxneval.qa.judge import NO_JUDGE, Judge
-from rxneval.qa.marking import Marker, blank_record, not_scored
+from rxneval import defaults
+from rxneval.errors import InputError, NotScoredError
+from rxneval.models.content import InlineImage, user_message
+from rxneval.models.errors import ContextOverflowError, RequestTooLargeError
+from rxneval.models.estimate import Estimate
+from rxneval.models.options import is_built_in
+from rxneval.models.prices import GivenPrice
+from rxneval.models.usage import Usage
+from rxneval.qa.exam import EXAM_VERSION, QaExam
+from rxneval.qa.marking.judge import NO_JUDGE, Judge
+from rxneval.qa.marking.marker import Marker, blank_record, not_scored
+from rxneval.qa.marking.reopening import reopen, reopened
+from rxneval.qa.materials import Materials, stored_images
+from rxneval.qa.players import BUILT_INS
 from rxneval.qa.prompts import prompts_hash
-from rxneval.qa.records import EXAM_VERSION, PAPER_DPI, QaRecord, QaSettings
-from rxneval.qa.reopening import reopen, reopened
-from rxneval.qa.selection import Selection, select
+from rxneval.qa.records import QaRecord
+from rxneval.qa.sets.articles import Library
+from rxneval.qa.sets.questions import LANGUAGES, Question, Task
+from rxneval.qa.sets.selection import Selection, recorded_revision, select
 from rxneval.qa.summary import QaSummary, save_readers, summarise
 from rxneval.qa.workload import judge_workload, likely_judge_workload, question_workload
-from rxneval.runs.estimate import Estimate
-from rxneval.runs.failures import NotScoredError
-from rxneval.runs.folder import INFO_FILE, open_run, preview_run, read_info
-from rxneval.runs.model_options import ModelOptions, is_built_in
-from rxneval.runs.prices import Price
-from rxneval.runs.progress import notify
-from rxneval.runs.records import Evaluation, Labels, RunInfo
-from rxneval.runs.resume import this_invocation
-from rxneval.runs.runner import run_evaluations
-from rxneval.runs.session import Session
+from rxneval.runs.benchmark import Benchmark, Commons, Options
+from rxneval.runs.folder import INFO_FILE, read_info
+from rxneval.runs.records import Evaluation, RunInfo
+from rxneval.support.parsing import from_options
+from rxneval.support.progress import notify
 
-_DEFAULTS = QaSettings().model_dump()  # for a folder that is older than a setting
+if TYPE_CHECKING:
+    from rxneval.models.client import ModelClient
 
 
-@dataclass(frozen=True, kw_only=True)
-class QaRun:
-    """Everything that `rxneval run sfqa` or `fdqa` is told."""
+class QaSources(BaseModel, frozen=True):
+    """Where the questions and articles come from, and what the judge costs."""
 
-    task: Task
-    model: str
-    out: Path
-    options: ModelOptions
-    data: str = "official"
+    data: str | Path = defaults.DATA
+    lang: Literal["en", "zh", "both"] = defaults.LANGUAGE
     pdfs: Path | None = None
-    languages: Sequence[Language] = LANGUAGES
-    limit: int | None = None
-    repeats: int = 1
-    blind: bool = False
-    dpi: int = PAPER_DPI
-    max_pages: int | None = None
-    seed: int = 0
-    judge_name: str | None = None  # a model, or NO_JUDGE
-    judge_price: Price | None = None
-    labels: Labels = field(default_factory=Labels)
+    judge_price: GivenPrice = None
 
-    @cached_property
-    def judge(self) -> Judge | None:
-        """The judge that is named, or else the one that the folder has, or else the model."""
-        if not self.is_remote or self.judge_name == NO_JUDGE:
+
+class QaBenchmark(Benchmark[QaRecord]):
+    record_type, default_settings = QaRecord, QaExam().model_dump()
+    _client: "ModelClient | None" = None
+    _judge_client: "ModelClient | None" = None
+
+    def __init__(self, task: Task, model: str, out: Path, options: Options, commons: Commons):
+        super().__init__(model, out, options, commons)
+        self.task, self.sources = task, from_options(QaSources, options)
+        self._is_built_in = is_built_in(model, BUILT_INS, self.session.options)
+        exam = from_options(QaExam, options)
+        self._judge = None if self._is_built_in else self._choose_judge(exam.judge)
+        self.exam = exam.model_copy(update={"judge": self._judge and self._judge.model})
+        if (pdfs := self.sources.pdfs) is not None and not pdfs.is_dir():
+            raise InputError(f"--pdfs must be a folder. There is no {str(pdfs)!r}.")
+
+    def _choose_judge(self, named: str | None) -> Judge | None:
+        """Take the judge that is named, or else the one that the folder has, or else the model."""
+        if named == NO_JUDGE:
             return None
         stored = read_info(self.out).settings if (self.out / INFO_FILE).is_file() else {}
-        name = str(self.judge_name or stored.get("judge") or self.model)
-        return Judge.beside(name, self.judge_price, self.model, self.options)
+        name = str(named or stored.get("judge") or self.model)
+        return Judge.beside(name, self.sources.judge_price, self.model, self.session.options)
 
-    @property
-    def settings(self) -> QaSettings:
-        pages = {"dpi": self.dpi, "max_pages": self.max_pages}
-        judge = self.judge.model if self.judge else None
-        return QaSettings.model_validate(
-            {"blind": self.blind, "judge": judge, "seed": self.seed, **pages}
+    @cached_property
+    def selection(self) -> Selection:
+        data, language = str(self.sources.data), self.sources.lang
+        languages = LANGUAGES if language == "both" else (language,)
+        revision = recorded_revision(self.task, self.out) if data == "official" else None
+        return self.commons.once(select, self.task, data, languages, self.scope.limit, revision)
+
+    @cached_property
+    def questions(self) -> dict[str, Question]:
+        return {question.id: question for question in self.selection.questions}
+
+    @cached_property
+    def _materials(self) -> Materials:
+        if self.task == "sfqa" or self.exam.blind or self._is_built_in:
+            return Materials(self.exam, None)
+        dois = {
+            question.source.doi for question in self.selection.whole.questions if not question.flaw
+        }
+        return Materials(self.exam, Library(self.sources.pdfs or self.selection.pdfs, dois))
+
+    def plan(self) -> RunInfo:
+        is_model = not self._is_built_in
+        return RunInfo(
+            task=self.task,
+            exam_version=EXAM_VERSION,
+            model=self.model,
+            data=self.selection.data,
+            settings=self.exam.model_dump() | (self.session.options.sampling if is_model else {}),
+            hashes={"data": self.selection.data_hash}
+            | ({"prompts": prompts_hash()} if is_model else {}),
+            repeats=self.scope.repeats,
+            items=self.selection.items,
         )
 
-    @property
-    def is_remote(self) -> bool:
-        return not is_built_in(self.model, CONTROLS, self.options)
+    def connect(self) -> dict[str, JsonValue]:
+        if not self._is_built_in:
+            is_text = self.exam.blind and self.task == "sfqa"
+            self._client = self.session.connect(self.model, "text" if is_text else "images")
+        if judge := self._judge:
+            self._judge_client = self.session.connect(judge.model, "text", "judge", judge.options)
+        return {"data": Path(self.sources.data).name, "limit": self.scope.limit}
 
+    def prepare(self) -> Sequence[Evaluation]:
+        reopen(self.folder)
+        blocked = self._blocked(self.folder.records)
+        for record in blocked.values():
+            earlier = self.folder.records.get(record.id)
+            if earlier is None or earlier.message != record.message:
+                self.folder.append(record)
+        ready = [each for each in self.info.evaluations if each.id not in blocked]
+        return sorted(ready, key=lambda each: each.item.cluster)
 
-def run_benchmark(run: QaRun) -> QaSummary:
-    """Evaluate a model on a question set, or resume doing so, and return the scores."""
-    session = Session(run.out, run.options)
-    needs_images = not (run.blind and run.task == "sfqa")
-    client = None
-    if run.is_remote:
-        client = session.connect(run.model, "images" if needs_images else "text")
-    judge = run.judge.connect(session) if run.judge else None
-    with select(run.task, run.data, run.languages, run.limit, run.out) as selection:
-        free: dict[str, JsonValue] = {"data": Path(run.data).name, "limit": run.limit}
-        started = this_invocation(free | session.transport)
-        info = _info(run, selection).model_copy(update={"invocations": (started,)})
-        questions = {question.id: question for question in selection.questions}
-        library = _library(run, selection)
-        materials = Materials(run.settings, library)
-        opened = open_run(run.out, info, QaRecord, _DEFAULTS)
-        with opened as folder, ThreadPoolExecutor(1) as renderer:
-            reopen(folder)
-            unasked = [e for e in info.evaluations if _lacks_reply(folder.records.get(e.id))]
-            blocked = _blocked(unasked, questions, materials)
-            matches = _name_matches(library)
-            for record in blocked.values():
-                earlier = folder.records.get(record.id)
-                if earlier is None or earlier.message != record.message:
-                    folder.append(record)
-            ready = [each for each in info.evaluations if each.id not in blocked]
-            ready.sort(key=lambda each: each.item.cluster)
-            marker = Marker(run.task, judge, folder.append)
-            examiner = Examiner(questions, folder, materials, renderer, client, marker)
-            at_once = run.options.connections  # for the model and the judge together
-            stop = run_evaluations(session, folder, ready, examiner.evaluate, at_once)
-            save_readers(folder)
-            return summarise(folder.part(info), folder.records, matches).after(stop)
-
-
-def estimate_benchmark(run: QaRun) -> Estimate:
-    """Return what `run_benchmark` would still spend on the questions that can be asked."""
-    session = Session(run.out, run.options)
-    with select(run.task, run.data, run.languages, run.limit, run.out) as selection:
-        info = _info(run, selection)
-        records = preview_run(run.out, info, QaRecord, _DEFAULTS)
-        records |= reopened(info, records.values())
-        questions = {question.id: question for question in selection.questions}
-        library = _library(run, selection)
-        materials = Materials(run.settings, library)
-        unasked = [e for e in info.evaluations if _lacks_reply(records.get(e.id))]
-        blocked = _blocked(unasked, questions, materials)
-        _name_matches(library)
-        left = [questions[each.item.id] for each in unasked if each.id not in blocked]
-        guesses = [question_workload(q.text, q.choices, materials.image_count(q)) for q in left]
-    done = [record for record in records.values() if record.outcome != "not_scored"]
-    own = [records[each.id] for each in info.evaluations if each.id in records]
-    waiting = [record for record in own if record.reason == "not_judged"]
-    roles = []
-    if run.is_remote:
-        pilot = [
-            (question_workload(r.question, r.choices, r.images_sent), r.usage["model"])
-            for r in (*done, *waiting)
-        ]
-        roles.append(session.forecast(run.model, guesses, pilot))
-    if run.judge:
-        work = [likely_judge_workload(done)] * len(left) + [*map(judge_workload, waiting)]
-        pilot = [(judge_workload(r), r.usage["judge"]) for r in done if r.read_by == "judge"]
-        roles.append(run.judge.forecast(session, work, pilot))
-    return session.estimate(len(left) + len(waiting), roles)
-
-
-def _info(run: QaRun, selection: Selection) -> RunInfo:
-    return RunInfo(
-        task=run.task,
-        exam_version=EXAM_VERSION,
-        model=run.model,
-        **dict(run.labels),
-        data=selection.data,
-        settings=run.settings.model_dump() | (run.options.sampling if run.is_remote else {}),
-        hashes={"data": selection.data_hash}
-        | ({"prompts": prompts_hash()} if run.is_remote else {}),
-        repeats=run.repeats,
-        items=selection.items,
-    )
-
-
-def _library(run: QaRun, selection: Selection) -> Library | None:
-    if run.pdfs is not None and not run.pdfs.is_dir():
-        raise InputError(f"--pdfs must be a folder. There is no {str(run.pdfs)!r}.")
-    if run.task == "sfqa" or run.blind or not run.is_remote:
-        return None
-    dois = {question.source.doi for question in selection.whole.questions if not question.flaw}
-    return Library(run.pdfs or selection.pdfs, dois)
-
-
-def _name_matches(library: Library | None) -> list[str]:
-    """Name the files that only a printed DOI ties to their articles, before any is sent."""
-    matches = [
-        f"{file} is taken for the article {doi}, only because its first page prints that DOI."
-        for doi, file in (library.matched_by_print if library else {}).items()
-    ]
-    for match in matches:
-        notify(match)
-    return matches
-
-
-def _lacks_reply(record: QaRecord | None) -> bool:
-    return record is None or record.reply is None
-
-
-def _blocked(
-    evaluations: Sequence[Evaluation], questions: dict[str, Question], materials: Materials
-) -> dict[str, QaRecord]:
-    """List what is missing, and return the records of the evaluations that it holds up."""
-    blocked = {}
-    for evaluation in evaluations:
-        question = questions[evaluation.item.id]
+    async def evaluate(self, evaluation: Evaluation) -> QaRecord:
+        question = self.questions[evaluation.item.id]
+        earlier = self.folder.records.get(evaluation.id)
+        record = earlier.model_copy(deep=True) if earlier else blank_record(evaluation, question)
         try:
-            materials.check(question)
+            if record.reply is None:
+                await self._ask(question, record, evaluation.seed(self.exam.seed))
         except NotScoredError as error:
-            blocked[evaluation.id] = not_scored(blank_record(evaluation, question), error)
-    causes = Counter(record.message for record in blocked.values())
-    if causes:
-        notify(f"{len(blocked)} questions cannot be asked, and are not scored:")
-        for cause, count in causes.items():
-            notify(f"  {cause}  ({count} questions)")
-    if any(cause.startswith("Missing") for cause in causes):
-        notify("Save the articles in the folder of --pdfs DIR, and run the same command again.")
-    return blocked
+            return not_scored(record, error)
+        return await Marker(self.task, self._judge_client, self.folder.append).mark(record)
+
+    async def _ask(self, question: Question, record: QaRecord, seed: int) -> None:
+        record.images = stored_images(question, self.out)
+        if self._client is None:
+            record.reply = BUILT_INS[self.model](question, seed)
+            return
+        job = self.commons.renderer.submit(self._materials.parts, question)
+        parts = await asyncio.wrap_future(job)
+        record.images_sent = sum(isinstance(part, InlineImage) for part in parts)
+        try:
+            usage = record.usage.setdefault("model", Usage())
+            reply = await self._client.ask([user_message(parts)], usage)
+        except (ContextOverflowError, RequestTooLargeError) as error:
+            has_pages = record.images_sent > len(question.images)
+            advice = " A lower --dpi or --max-pages makes it smaller." if has_pages else ""
+            limit = "model's context" if isinstance(error, ContextOverflowError) else "request"
+            message = f"The question does not fit the {limit}.{advice} {error}"
+            raise NotScoredError("does_not_fit", message) from error
+        record.reply, record.reply_fault = reply.message.text, reply.fault
+        record.max_output_tokens = self._client.options.max_output_tokens
+
+    def sign_off(self) -> None:
+        super().sign_off()
+        save_readers(self.folder)
+
+    def summarise(self, info: RunInfo, records: Mapping[str, QaRecord]) -> QaSummary:
+        return summarise(info, records, self._materials.doubtful_matches)
+
+    def forecast(self, records: dict[str, QaRecord]) -> Estimate:
+        records |= reopened(self.info, records.values())
+        blocked = self._blocked(records)
+        left = [self.questions[e.item.id] for e in self._unasked(records) if e.id not in blocked]
+        done = [record for record in records.values() if record.is_scored]
+        own = [records[each.id] for each in self.info.evaluations if each.id in records]
+        waiting = [record for record in own if record.reason == "not_judged"]
+        roles = []
+        if not self._is_built_in:
+            count = self._materials.image_count
+            guesses = [question_workload(q.text, q.choices, count(q)) for q in left]
+            pilot = [
+                (question_workload(r.question, r.choices, r.images_sent), r.usage["model"])
+                for r in (*done, *waiting)
+            ]
+            roles.append(self.session.forecast(self.model, guesses, pilot))
+        if judge := self._judge:
+            work = [likely_judge_workload(done)] * len(left) + [*map(judge_workload, waiting)]
+            pilot = [(judge_workload(r), r.usage["judge"]) for r in done if r.read_by == "judge"]
+            roles.append(self.session.forecast(judge.model, work, pilot, "judge", judge.options))
+        return self.session.estimate(len(left) + len(waiting), roles)
+
+    def _unasked(self, records: Mapping[str, QaRecord]) -> list[Evaluation]:
+        answered = {name for name, record in records.items() if record.reply is not None}
+        return [each for each in self.info.evaluations if each.id not in answered]
+
+    def _blocked(self, records: Mapping[str, QaRecord]) -> dict[str, QaRecord]:
+        """List what is missing, and return the records of the evaluations that it holds up."""
+        blocked = {}
+        for evaluation in self._unasked(records):
+            question = self.questions[evaluation.item.id]
+            try:
+                self._materials.check(question)
+            except NotScoredError as error:
+                blocked[evaluation.id] = not_scored(blank_record(evaluation, question), error)
+        causes = Counter(record.message for record in blocked.values())
+        if causes:
+            notify(f"{len(blocked)} questions cannot be asked, and are not scored:")
+            for cause, count in causes.items():
+                notify(f"  {cause}  ({count} questions)")
+        if any(cause.startswith("Missing") for cause in causes):
+            notify("Save the articles in the folder of --pdfs DIR, and run the same command again.")
+        for match in self._materials.doubtful_matches:
+            notify(match)
+        return blocked

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from rxneval.qa.items import OPTION_LETTERS, Question, Task
-from rxneval.runs.content import InlineImage, Part
-from rxneval.runs.records import digest
+from rxneval.models.content import InlineImage, Part
+from rxneval.qa.sets.questions import OPTION_LETTERS, Question, Task
+from rxneval.support.identity import digest
 
 _SFQA = {
     "en": (

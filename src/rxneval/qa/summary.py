@@ -2,41 +2,35 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 from typing import get_args
 
 from pydantic import BaseModel
 
-from rxneval.files import replace_text
-from rxneval.qa.items import FDQA_TYPES, LANGUAGES, SFQA_TYPES
-from rxneval.qa.records import QaRecord, departures_from_paper
+from rxneval.models.usage import ReplyFault, Usage
+from rxneval.qa.exam import departures_from_paper
+from rxneval.qa.records import QaRecord
+from rxneval.qa.sets.questions import FDQA_TYPES, LANGUAGES, SFQA_TYPES
 from rxneval.runs.folder import RunFolder
-from rxneval.runs.records import Evaluation, Record, ReplyFault, RunInfo, Usage
-from rxneval.runs.scores import Score, clustered_interval, score
+from rxneval.runs.records import Evaluation, Record, RunInfo
+from rxneval.runs.scores import Score, score, scored_records
 from rxneval.runs.summary import FAULT_WARNING_SHARE, Summary
+from rxneval.support.files import replace_text
 
 READERS_FILE = "readers.json"
 
 
-class Mean(BaseModel, frozen=True):
-    """The paper's headline: the plain mean of the languages' accuracies."""
+class TypeScores(BaseModel, frozen=True):
+    """With every question scored, `mean` is the paper's plain mean of the languages."""
 
-    accuracy: float | None
-    interval: tuple[float, float] | None
-
-
-class Row(BaseModel, frozen=True):
     by_language: dict[str, Score]
-    mean: Mean
+    mean: Score
 
 
-class QaSummary(Summary, frozen=True):
+class QaSummary(Summary, TypeScores, frozen=True):
     data: str
     judge: str | None
     judge_share: float | None  # of the scored replies, those that the judge read
-    by_language: dict[str, Score]
-    mean: Mean
-    by_type: dict[str, Row]
+    by_type: dict[str, TypeScores]
     unanswered: dict[str, int]  # the wrong ones that gave no letters, by reason
     read_by: dict[str, int]
     departures: tuple[str, ...]  # from the paper's protocol
@@ -53,7 +47,7 @@ def summarise(
     info: RunInfo, records: Mapping[str, QaRecord], warnings: Sequence[str] = ()
 ) -> QaSummary:
     evaluations = info.evaluations
-    scored = [r for e in evaluations if (r := records.get(e.id)) and r.outcome != "not_scored"]
+    scored = scored_records(evaluations, records)
     present = {item.groups["question_type"] for item in info.items}
     known = [name for name in (*SFQA_TYPES, *FDQA_TYPES) if name in present]
     by_type = {
@@ -88,23 +82,10 @@ def _having(evaluations: Sequence[Evaluation], group: str, name: str) -> list[Ev
     return [each for each in evaluations if each.item.groups[group] == name]
 
 
-def _row(evaluations: Sequence[Evaluation], records: Mapping[str, QaRecord]) -> Row:
+def _row(evaluations: Sequence[Evaluation], records: Mapping[str, QaRecord]) -> TypeScores:
     parts = {language: _having(evaluations, "language", language) for language in LANGUAGES}
     by_language = {str(language): score(some, records) for language, some in parts.items() if some}
-    shares = [each.accuracy for each in by_language.values() if each.accuracy is not None]
-    if len(shares) < len(by_language):
-        return Row(by_language=by_language, mean=Mean(accuracy=None, interval=None))
-    # Weighted so that each language counts the same, however many of its questions were scored.
-    mean_size = fmean(each.scored for each in by_language.values())
-    correct: dict[str, float] = {}
-    size: dict[str, float] = {}
-    for each in evaluations:
-        if (record := records.get(each.id)) and record.outcome != "not_scored":
-            weight, cluster = mean_size / by_language[record.language].scored, each.item.cluster
-            size[cluster] = size.get(cluster, 0) + weight
-            correct[cluster] = correct.get(cluster, 0) + weight * (record.outcome == "correct")
-    interval = clustered_interval([(correct[cluster], size[cluster]) for cluster in size])
-    return Row(by_language=by_language, mean=Mean(accuracy=fmean(shares), interval=interval))
+    return TypeScores(by_language=by_language, mean=score(evaluations, records))
 
 
 def _warnings(unanswered: Counter[str], scored: int) -> list[str]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from rxneval.models.estimate import IMAGE_TOKENS, REPLY_TOKENS, Workload, text_tokens
 from rxneval.qa.prompts import judge_prompt
 from rxneval.qa.records import QaRecord
-from rxneval.runs.estimate import IMAGE_TOKENS, REPLY_TOKENS, Workload, text_tokens
 
 _INSTRUCTION_TOKENS = 50
 _JUDGE_INPUT_TOKENS, _JUDGE_OUTPUT_TOKENS = 1_000, 100

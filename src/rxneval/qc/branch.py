@@ -7,15 +7,15 @@ from typing import Literal
 
 from pydantic import BaseModel, PositiveFloat, PositiveInt
 
-from rxneval.chem.graph import BondGraph, graph_of_structure
+from rxneval.chem.bonds.graph import BondGraph, graph_of_structure
 from rxneval.chem.structure import BOHR_ANGSTROM, Array, Structure
-from rxneval.qc.convergence import NORMAL, Convergence
-from rxneval.qc.irc import corrected_descent, is_flat, leave_saddle, quadratic_descent
-from rxneval.qc.minimum import descend
+from rxneval.qc.search.convergence import NORMAL, Convergence
+from rxneval.qc.search.irc import corrected_descent, is_flat, leave_saddle, quadratic_descent
+from rxneval.qc.search.minimum import descend
+from rxneval.qc.search.updates import bofill_update
+from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import Point, SurfaceError
-from rxneval.qc.updates import bofill_update
 from rxneval.qc.verdict import Frame, Stage
-from rxneval.qc.walker import Walker
 
 _STEADY_STEPS = 20
 # An end that is still on its way down gets this many times the usual steps.

@@ -1,8 +1,8 @@
 """The last stage: are the two ends of the path the two sides of the reaction?"""
 
-from rxneval.chem.graph import BondGraph, graph_of_structure
-from rxneval.chem.lewis import smiles_of_structure
-from rxneval.chem.matching import ReactionMatcher, describe_bonds
+from rxneval.chem.bonds.graph import BondGraph, graph_of_structure
+from rxneval.chem.bonds.lewis import smiles_of_structure
+from rxneval.chem.bonds.matching import ReactionMatcher, describe_bonds
 from rxneval.chem.reaction import Reaction, parse_smiles
 from rxneval.chem.stereo import fits_stereochemistry
 from rxneval.chem.structure import Structure

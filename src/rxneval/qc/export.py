@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from rxneval.chem.xyz import format_xyz
-from rxneval.output import Output, claim_folder
-from rxneval.output.unrecorded import unrecorded_structures
+from rxneval.chem.formats.xyz import format_xyz
 from rxneval.qc.verdict import Frame, Trace, Verdict
+from rxneval.support.output import Output, claim_folder
+from rxneval.support.output.unrecorded import unrecorded_structures
 
 _MODE_FRAMES = 20
 _MODE_AMPLITUDE_ANGSTROM = 0.4

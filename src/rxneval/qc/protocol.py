@@ -4,9 +4,9 @@ from pydantic import BaseModel, NonNegativeInt
 
 from rxneval.errors import InputError
 from rxneval.qc.branch import BranchSettings
-from rxneval.qc.convergence import LOOSE
-from rxneval.qc.hessian import Differences
-from rxneval.qc.saddle import SaddleSettings
+from rxneval.qc.search.convergence import LOOSE
+from rxneval.qc.search.hessian import Differences
+from rxneval.qc.search.saddle import SaddleSettings
 
 # Raise this when a verdict can change, or what the screen or the finder makes of it. It is part of
 # the exam's version, and of the name of every cached result.

@@ -10,18 +10,18 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM
+from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import Array, Structure
-from rxneval.chem.xyz import format_xyz
 from rxneval.qc.branch import Branch, follow_branch, frame_of
 from rxneval.qc.endpoints import EndpointMatch
-from rxneval.qc.hessian import Differences, measure_hessian, recheck_lowest_modes
 from rxneval.qc.protocol import Protocol
-from rxneval.qc.saddle import Ending, find_saddle
+from rxneval.qc.search.hessian import Differences, measure_hessian, recheck_lowest_modes
+from rxneval.qc.search.saddle import Ending, find_saddle
+from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import Surface, SurfaceError
 from rxneval.qc.verdict import STAGES, Frame, Stage, Trace, Verdict
 from rxneval.qc.vibrations import analyse_vibrations
-from rxneval.qc.walker import Walker
 
 # Closer than this share of a bond's length, two atoms are on top of each other.
 _OVERLAP_SHARE = 0.5

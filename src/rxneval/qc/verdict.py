@@ -5,8 +5,8 @@ from typing import Literal, Self, get_args
 
 from pydantic import BaseModel, Field, InstanceOf
 
+from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.structure import Array, Structure
-from rxneval.chem.xyz import format_xyz
 
 Stage = Literal[
     "guess_preparation",

@@ -6,8 +6,8 @@ import numpy as np
 
 from rxneval.chem.elements import MASSES_DALTON
 from rxneval.chem.structure import Array
-from rxneval.qc.chart import complement, rigid_motions
-from rxneval.qc.walker import Walker
+from rxneval.qc.search.coordinates.chart import complement, rigid_motions
+from rxneval.qc.search.walker import Walker
 
 # The wavenumber of a curvature of 1 Eh / (bohr² × dalton).
 _UNIT_WAVENUMBER_CM1 = 5140.487

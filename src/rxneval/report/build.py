@@ -5,17 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rxneval.report import published, ts_failures, ts_scores
-from rxneval.report.answers import answers_section
+from rxneval.report import published
 from rxneval.report.document import Browser, Grid, Paragraph, Section, Table
 from rxneval.report.exports import EXPORTS, to_csv
 from rxneval.report.methods import about_sections
 from rxneval.report.paired import comparison_section
-from rxneval.report.qa_scores import score_sections
+from rxneval.report.qa.answers import answers_section
+from rxneval.report.qa.scores import score_sections
 from rxneval.report.runs import TASK_NAMES, Run, Runs, load_runs
 from rxneval.report.samples import cost_usd, ranked
-from rxneval.report.ts_reactions import reaction_sections
-from rxneval.runs.progress import printable
+from rxneval.report.ts import failures as ts_failures
+from rxneval.report.ts import scores as ts_scores
+from rxneval.report.ts.reactions import reaction_sections
+from rxneval.support.progress import printable
 from rxneval.ts.records import TsRecord
 
 

@@ -5,9 +5,9 @@ import io
 import re
 from collections.abc import Callable, Iterable
 
-from rxneval.files import spreadsheet_text
 from rxneval.report.document import Cell, Table, Value, cell_text
-from rxneval.runs.progress import printable
+from rxneval.support.files import spreadsheet_text
+from rxneval.support.progress import printable
 
 _LATEX_PAGE_ROWS = 35
 _LATEX = {

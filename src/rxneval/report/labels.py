@@ -7,12 +7,13 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from rxneval.qa.judge import NO_JUDGE
+from rxneval.models.options import ModelOptions
+from rxneval.qa.marking.judge import NO_JUDGE
 from rxneval.report.document import Label
-from rxneval.runs.model_options import ModelOptions
-from rxneval.runs.progress import printable
-from rxneval.runs.records import RunInfo, digest
-from rxneval.ts.settings import FINDER
+from rxneval.runs.records import RunInfo
+from rxneval.support.identity import digest
+from rxneval.support.progress import printable
+from rxneval.ts.exam import FINDER
 
 BUILT_IN_MODELS = ("baseline", "random", "longest", FINDER)
 IMPORTED = "imported replies"

@@ -14,12 +14,13 @@ from rxneval.report.labels import (
     sampling,
 )
 from rxneval.report.published import RXNBENCH, TSBENCH, obstacles
-from rxneval.report.qa_scores import LANGUAGE_NAMES
+from rxneval.report.qa.scores import LANGUAGE_NAMES
 from rxneval.report.runs import TASK_NAMES, Run
 from rxneval.report.samples import exam_key, grouped
 from rxneval.runs.records import RunInfo
-from rxneval.ts.corpus import SUBSETS
-from rxneval.ts.settings import FINDER
+from rxneval.ts.exam import FINDER
+from rxneval.ts.problems import SUBSETS
+from rxneval.ts.summary import budget_of
 
 PART = "About"
 
@@ -73,9 +74,9 @@ def _ts_exam(runs: Runs) -> Iterable[str]:
         f"task of {TSBENCH}."
     )
     if any(run.info.model != FINDER for run in runs):
-        budget: Any = info.settings.get("budget", {"rounds": 3, "guesses_per_round": 6})
+        budget = budget_of(info)
         yield (
-            f"An episode allowed {budget['rounds']} rounds of up to {budget['guesses_per_round']} "
+            f"An episode allowed {budget.rounds} rounds of up to {budget.guesses_per_round} "
             "transition-state guesses, each built by editing the reactant's geometry."
         )
     if any(run.info.model == FINDER for run in runs):

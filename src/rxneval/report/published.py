@@ -4,10 +4,11 @@ import csv
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
-from rxneval.qa.items import FDQA_TYPES, LANGUAGES, SFQA_TYPES
-from rxneval.qa.records import QaRecord, departures_from_paper
+from rxneval.qa.exam import departures_from_paper
+from rxneval.qa.records import QaRecord
+from rxneval.qa.sets.questions import FDQA_TYPES, LANGUAGES, SFQA_TYPES
 from rxneval.report.document import Block, Cell, Estimate, Label, Paragraph, Section, Table
-from rxneval.report.qa_scores import Answers, language_scores, question_types, tags_of
+from rxneval.report.qa.scores import Answers, language_scores, question_types, tags_of
 from rxneval.report.runs import TASK_NAMES, Run
 from rxneval.report.samples import each_run
 
@@ -118,7 +119,9 @@ def _own_row(sample: Answers) -> dict[str, Cell]:
 
 
 def _published_rows(task: str) -> Iterator[dict[str, Cell]]:
-    text = (files(__package__) / "assets" / f"published-{task}.csv").read_text(encoding="utf-8")
+    text = (files(__package__) / "html" / "assets" / f"published-{task}.csv").read_text(
+        encoding="utf-8"
+    )
     for row in csv.DictReader(text.splitlines()):
         name, tags = Label(row.pop("Model")), row.pop("Tags").replace(" ", ", ")
         scores = {measure: Estimate(float(value), decimals=2) for measure, value in row.items()}

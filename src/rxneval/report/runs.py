@@ -8,15 +8,16 @@ from typing import Any, Generic, TypeVar
 
 from rxneval.errors import InputError
 from rxneval.qa import summary as qa_summary
-from rxneval.qa.items import LANGUAGES
-from rxneval.qa.records import QaRecord, QaSettings
+from rxneval.qa.exam import QaExam
+from rxneval.qa.records import QaRecord
+from rxneval.qa.sets.questions import LANGUAGES
 from rxneval.report.document import Label
 from rxneval.report.labels import BUILT_IN_MODELS, label_runs
 from rxneval.runs.folder import INFO_FILE, read_info, read_records
-from rxneval.runs.parsing import parse
 from rxneval.runs.records import Evaluation, Record, RunInfo
 from rxneval.runs.summary import Summary
-from rxneval.ts.corpus import SUBSETS
+from rxneval.support.parsing import parse
+from rxneval.ts.problems import SUBSETS
 from rxneval.ts.records import TsRecord
 from rxneval.ts.summary import summarise
 
@@ -98,7 +99,7 @@ def _checked_info(path: Path) -> RunInfo:
     if not info.evaluations:
         raise InputError(f"{file}: the run has no items.")
     if info.task != "ts":
-        parse(QaSettings, info.settings, file)
+        parse(QaExam, info.settings, file)
     for item in info.items:
         if info.task == "ts" and item.groups.get("subset") not in SUBSETS:
             raise InputError(f"{file}: item {item.id!r} is in none of the subsets.")

@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from rxneval.output import claim_file, claim_folder
-from rxneval.output.unrecorded import unrecorded_page, unrecorded_tables
 from rxneval.report.build import Report, build_report
-from rxneval.report.page import write_page
+from rxneval.report.html.page import write_page
+from rxneval.support.output import claim_file, claim_folder
+from rxneval.support.output.unrecorded import unrecorded_page, unrecorded_tables
 
 
 def save_report(

@@ -1,1 +1,1 @@
-"""Run folders, records, statistics, models and the worker pool."""
+"""Run folders, records, resume, scores and the runner."""

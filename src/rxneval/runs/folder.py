@@ -1,6 +1,5 @@
 """A run folder on disk: the only source of scores and of resume."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,13 +8,15 @@ from typing import Generic, TypeVar
 from pydantic import BaseModel, JsonValue
 
 from rxneval.errors import InputError
-from rxneval.files import read_text, replace_text
-from rxneval.output import locked
-from rxneval.output.places import in_the_way
-from rxneval.runs.journal import append_entry, mend_last_line, read_entries
-from rxneval.runs.parsing import parse, parse_versioned
-from rxneval.runs.records import RUN_FORMAT_VERSION, Evaluation, Record, RunInfo, Usage, digest, now
+from rxneval.models.usage import Usage
+from rxneval.runs.records import RUN_FORMAT_VERSION, Evaluation, Record, RunInfo
 from rxneval.runs.resume import continued
+from rxneval.support.files import read_text, replace_text
+from rxneval.support.identity import file_name, now
+from rxneval.support.journal import append_entry, mend_last_line, read_entries
+from rxneval.support.output import locked
+from rxneval.support.output.places import in_the_way
+from rxneval.support.parsing import parse, parse_versioned
 
 R = TypeVar("R", bound=Record)
 M = TypeVar("M", bound=BaseModel)
@@ -39,10 +40,10 @@ def read_records(path: Path, record_type: type[R]) -> dict[str, R]:
 
 
 def preview_run(
-    path: Path, wanted: RunInfo, record_type: type[R], defaults: Settings | None = None
+    path: Path, wanted: RunInfo, record_type: type[R], defaults: Settings
 ) -> dict[str, R]:
     """Return the records that `open_run` would find, or refuse as it would. Nothing is written."""
-    _info_to_store(path, wanted, defaults or {})
+    _info_to_store(path, wanted, defaults)
     return read_records(path, record_type)
 
 
@@ -54,15 +55,11 @@ class RunFolder(Generic[R]):
         self.info = info
         self.records = read_records(path, record_type)
 
-    def is_scored(self, evaluation: Evaluation) -> bool:
-        record = self.records.get(evaluation.id)
-        return record is not None and record.outcome != "not_scored"
-
     def append(self, record: R) -> None:
         """Store a record for good. A scored one needs its checkpoint no longer."""
         append_entry(self.path / RESULTS_FILE, record)
         self.records[record.id] = record
-        if record.outcome != "not_scored":
+        if record.is_scored:
             self._checkpoint_file(record.id).unlink(missing_ok=True)
 
     def save_checkpoint(self, evaluation: Evaluation, state: BaseModel) -> None:
@@ -87,10 +84,6 @@ class RunFolder(Generic[R]):
         self.info = self.info.model_copy(update=news)
         self.save_info()
 
-    def part(self, wanted: RunInfo) -> RunInfo:
-        """Return the stored run, cut down to the evaluations that this command asked for."""
-        return self.info.model_copy(update={"items": wanted.items, "repeats": wanted.repeats})
-
     def save_info(self) -> None:
         replace_text(self.path / INFO_FILE, self.info.model_dump_json(indent=2) + "\n")
 
@@ -108,12 +101,6 @@ def open_run(
         folder.save_info()
         mend_last_line(path / RESULTS_FILE)
         yield folder
-
-
-def file_name(text: str) -> str:
-    """Return a readable name that is safe on every file system, and differs when the text does."""
-    readable = re.sub(r"[^A-Za-z0-9]+", "-", text)[:60].strip("-")
-    return f"{readable}-{digest(text)[:10]}".lstrip("-")
 
 
 def _info_to_store(path: Path, wanted: RunInfo, defaults: Settings) -> RunInfo:

@@ -1,28 +1,19 @@
 """What a run folder stores, whatever the task. `docs/formats.md` describes each field."""
 
-import hashlib
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field, JsonValue
+
+from rxneval.models.usage import Usage, total_usage
+from rxneval.support.identity import digest, now
 
 RUN_FORMAT_VERSION = 1
 
 # What the model did is correct or wrong. What happened around it is not scored.
 Outcome = Literal["correct", "wrong", "not_scored"]
-ReplyFault = Literal["refusal", "empty", "cut_off", "unreadable"]
-
-
-def now() -> datetime:
-    return datetime.now(UTC).replace(microsecond=0)
-
-
-def digest(*texts: str) -> str:
-    """Return the SHA-256 of some texts, in hexadecimal."""
-    return hashlib.sha256("\0".join(texts).encode(errors="backslashreplace")).hexdigest()
 
 
 class Item(BaseModel, frozen=True):
@@ -53,47 +44,6 @@ def evaluations_of(items: Sequence[Item], repeats: int) -> list[Evaluation]:
     return [Evaluation(item, repeat) for item in items for repeat in range(1, repeats + 1)]
 
 
-class Usage(BaseModel):
-    """One role's calls to a model. The three kinds of input token do not overlap."""
-
-    replies: int = 0
-    failed_calls: int = 0
-    input_tokens: int = 0
-    cache_read_tokens: int = 0
-    cache_write_tokens: int = 0
-    output_tokens: int = 0
-    reasoning_tokens: int = 0
-    total_tokens: int = 0
-    guessed_tokens: int = 0  # of the total, where the provider gave no count
-    cost_usd: float | None = None  # None unless every one of these tokens has a price
-    faults: dict[ReplyFault, int] = {}
-    served_models: list[str] = []  # the versions that the provider named in its replies
-
-    @property
-    def all_input_tokens(self) -> int:
-        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
-
-    @property
-    def is_unpriced(self) -> bool:
-        return self.total_tokens > 0 and self.cost_usd is None
-
-    def add(self, other: "Usage") -> None:
-        costs = [each.cost_usd for each in (self, other) if each.total_tokens or each.cost_usd]
-        self.cost_usd = None if not costs or None in costs else sum(filter(None, costs), 0.0)
-        for name, value in other:
-            if isinstance(value, int):
-                setattr(self, name, getattr(self, name) + value)
-        self.faults = dict(Counter(self.faults) + Counter(other.faults))
-        self.served_models = sorted({*self.served_models, *other.served_models})
-
-
-def total_usage(usages: Iterable[Usage]) -> Usage:
-    total = Usage()
-    for usage in usages:
-        total.add(usage)
-    return total
-
-
 class Record(BaseModel):
     """One line of `results.jsonl`. Each task adds its own fields in a subclass."""
 
@@ -107,9 +57,18 @@ class Record(BaseModel):
     finished_at: datetime = Field(default_factory=now)
 
     @property
+    def is_scored(self) -> bool:
+        return self.outcome != "not_scored"
+
+    @property
     def is_final(self) -> bool:
         """Whether a resume has nothing to add."""
-        return self.outcome != "not_scored"
+        return self.is_scored
+
+    @property
+    def asked(self) -> tuple[str, str, str | None]:
+        """The question, the target and the answer, for a viewer of logs."""
+        return self.item, "", None
 
 
 class Invocation(BaseModel, frozen=True):
@@ -120,13 +79,6 @@ class Invocation(BaseModel, frozen=True):
     platform: str
     packages: dict[str, str]
     options: dict[str, JsonValue]  # those that change no score
-
-
-class Labels(BaseModel, frozen=True):
-    """What the user calls a run. A resume may change them."""
-
-    name: str | None = None
-    tags: tuple[str, ...] = ()
 
 
 class DataInfo(BaseModel, frozen=True):

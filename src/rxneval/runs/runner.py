@@ -1,50 +1,62 @@
-"""Working through the evaluations of a run that are not yet scored."""
+"""Running benchmarks side by side. One that fails stops no other."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack
+from typing import Any
 
-from rxneval.runs.failures import StoppedError
-from rxneval.runs.folder import RunFolder
-from rxneval.runs.progress import progress_display
-from rxneval.runs.records import Evaluation, Record
-from rxneval.runs.session import Session
-from rxneval.runs.spending import describe_spending
-
-R = TypeVar("R", bound=Record)
+from rxneval.errors import InputError, StoppedError
+from rxneval.runs.benchmark import Benchmark
+from rxneval.runs.records import Evaluation
+from rxneval.runs.scores import score
+from rxneval.support.progress import notify
+from rxneval.workers.batch import Batch, JobEnd, run_batches
 
 # The other reasons for not being scored would only come back.
 _WORTH_ANOTHER_TRY = ("api_error", "not_judged", "worker_lost")
 
 
-def run_evaluations(
-    session: Session,
-    folder: RunFolder[R],
-    evaluations: Sequence[Evaluation],
-    evaluate: Callable[[Evaluation], Awaitable[R]],
-    at_once: int,
-) -> StoppedError | None:
-    """Start the unscored evaluations in order, and store each record as it comes.
+def run(benchmarks: Sequence[Benchmark[Any]], stop: Future[None] | None = None) -> None:
+    """Make and store what each folder lacks. A stop, such as a cap, is left in `Benchmark.stop`."""
+    batches = {}
+    with ExitStack() as ending:
+        for each in benchmarks:
+            title = f"{each.info.task} {each.model}" if len(benchmarks) > 1 else ""
+            try:
+                each.open()
+            except InputError as error:
+                if not title:
+                    raise
+                notify(f"{title}: {error}")
+                each.stop = StoppedError("refused", str(error))
+                continue
+            ending.callback(each.sign_off)
+            batches[each] = _batch(each, title)
+        run_batches([*batches.values()], stop)
+    for each, batch in batches.items():
+        if isinstance(batch.error, StoppedError):
+            each.stop = batch.error
+        elif batch.error:
+            raise batch.error
 
-    `evaluate` returns a record for each of the three outcomes. Whatever it raises stops the run.
-    A stop that leaves something to report, such as a cap, is returned.
-    """
-    final = {name for name, record in folder.records.items() if record.is_final}
-    pending = {each.id: each for each in evaluations if each.id not in final}
-    finished = [folder.records[e.id] for e in evaluations if folder.is_scored(e)]
-    with progress_display(len(evaluations), finished) as advance:
 
-        async def work(name: str) -> bool:
-            record = await evaluate(pending[name])
-            folder.append(record)
-            spent = session.meter.total
-            advance(record, describe_spending(spent) if spent.total_tokens else "")
-            is_lost = record.outcome == "not_scored" and record.reason not in _WORTH_ANOTHER_TRY
-            return record.is_final or is_lost
+async def evaluate_and_store(benchmark: Benchmark[Any], evaluation: Evaluation) -> JobEnd:
+    record = await benchmark.evaluate(evaluation)
+    benchmark.folder.append(record)
+    try_again = not record.is_final and (record.is_scored or record.reason in _WORTH_ANOTHER_TRY)
+    return JobEnd(record.outcome.replace("_", " "), try_again=try_again)
 
-        try:
-            session.run(folder.info.task, list(pending), work, at_once)
-        except StoppedError as stop:
-            return stop
-        finally:
-            folder.sign_off(session.meter.by_role)
-    return None
+
+def _batch(benchmark: Benchmark[Any], title: str) -> Batch:
+    info, records = benchmark.info, benchmark.folder.records
+    ready = {each.id: each for each in benchmark.prepare()}
+    batch = benchmark.session.batch(
+        info.task,
+        [name for name in ready if name not in records or not records[name].is_final],
+        lambda name: evaluate_and_store(benchmark, ready[name]),
+        records,
+        lambda: score(info.evaluations, records),
+    )
+    batch.done = {n: records[n].outcome for n in ready if n in records and records[n].is_scored}
+    batch.title, batch.at_once = title, benchmark.at_once
+    return batch

@@ -26,6 +26,10 @@ class Score(BaseModel, frozen=True):
     interval: tuple[float, float] | None
 
 
+def scored_records(evaluations: Iterable[Evaluation], records: Mapping[str, R]) -> list[R]:
+    return [record for _, record in _scored(evaluations, records)]
+
+
 def is_correct(record: Record) -> bool:
     return record.outcome == "correct"
 
@@ -101,4 +105,4 @@ def _scored(
     evaluations: Iterable[Evaluation], records: Mapping[str, R]
 ) -> list[tuple[Evaluation, R]]:
     pairs = ((e, records[e.id]) for e in evaluations if e.id in records)
-    return [(evaluation, record) for evaluation, record in pairs if record.outcome != "not_scored"]
+    return [(evaluation, record) for evaluation, record in pairs if record.is_scored]

@@ -1,36 +1,33 @@
-"""One command's use of models: the price first, a check, a cap, outages and a clean stop.
+"""One folder's use of models: the price first, a check, a cap, and a log of every call.
 
     session = Session(out, options)
     client = session.connect(model, "images")
-    session.run("build", names, work, options.connections)  # `work` awaits `client.ask`
+    session.batch("build", names, work).run()  # `work` awaits `client.ask`
 
 For a dry run, call `forecast` and `estimate` instead. They need no key and write nothing.
 """
 
-import asyncio
-import signal
-import threading
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
 from rxneval.errors import InputError
-from rxneval.runs.estimate import Estimate, Forecast, Workload, estimate_of, forecast
-from rxneval.runs.failures import StoppedError
-from rxneval.runs.model_options import ModelOptions
-from rxneval.runs.progress import notify
-from rxneval.runs.records import Usage
-from rxneval.runs.spending import Meter
+from rxneval.models.estimate import Estimate, Forecast, Workload, estimate_of, forecast
+from rxneval.models.options import ModelOptions
+from rxneval.models.spending import Meter, describe_spending
+from rxneval.models.usage import Usage
+from rxneval.runs.records import Record
+from rxneval.runs.scores import Score
+from rxneval.workers.batch import Batch, JobEnd
 
 if TYPE_CHECKING:
-    from rxneval.runs.checks import Need
-    from rxneval.runs.models import ModelClient
+    from inspect_ai.model import Model
 
-# Does the job of that name, saving as it goes. Returns False to be tried once more at the end.
-Work = Callable[[str], Awaitable[bool]]
+    from rxneval.models.checks import Need
+    from rxneval.models.client import ModelClient
 
 
 class Session:
@@ -40,6 +37,7 @@ class Session:
         options.check()
         self.options = options
         self.meter = Meter(folder, options)
+        self.models: dict[str, Model] = {}  # by name, so that one that judges itself loads once
         self._logs = folder / "logs"
         self._clients: list[tuple[ModelClient, Need]] = []
 
@@ -48,10 +46,11 @@ class Session:
     ) -> "ModelClient":
         """Return a client. A second model, such as a judge, has its own role and options."""
         _check_name(model)
-        from rxneval.runs.models import ModelClient
+        from rxneval.models.client import ModelClient
 
         options = options or self.options
-        client = ModelClient(model, options, self.meter, role)
+        client = ModelClient(model, options, self.meter, role, self.models.get(model))
+        self.models.setdefault(model, client.provider.model)
         self.meter.settle_price(model, options.price)
         self._clients.append((client, need))
         return client
@@ -81,90 +80,46 @@ class Session:
         self.meter.load()
         return estimate_of(remaining, roles, self.meter.total)
 
-    def run(self, task: str, names: Sequence[str], work: Work, at_once: int) -> None:
-        """Check the models, and start the jobs in order. Call this once, with the folder locked.
-
-        Raises `StoppedError` for a cap, a failed check, a refused key, an outage that outlasts
-        the wait, Ctrl-C or SIGTERM. Whatever `work` raises stops the run too.
-        """
-        if self._clients:
-            self.meter.start()
-        if names:
-            asyncio.run(self._supervise(task, names, work, at_once))
-
-    async def _supervise(self, task: str, names: Sequence[str], work: Work, at_once: int) -> None:
-        errors: list[Exception] = []
-        unsettled: set[str] = set()
-
-        def halt(error: Exception) -> None:
-            errors.append(error)
-            self.meter.stop(_interrupted())
-            if len(errors) == 1:
-                passes.cancel()
-
-        async def guarded(name: str) -> None:
-            try:
-                if not errors and not await work(name):
-                    unsettled.add(name)
-            except Exception as error:
-                halt(error)
-
-        async def both_passes() -> None:
-            await self._check_models()
-            await self._run_pass(task, names, guarded, at_once)
-            if (again := [name for name in names if name in unsettled]) and not errors:
-                notify(f"Trying {len(again)} once more.")
-                await self._run_pass(task, again, guarded, at_once)
-
-        passes = asyncio.create_task(both_passes())
-        with _on_stop_signals(lambda: halt(_interrupted())), suppress(asyncio.CancelledError):
-            await passes
-        if errors:
-            raise errors[0]
-
-    async def _check_models(self) -> None:
+    async def start(self) -> None:
+        """Start counting, and check the models. Call this once, with the folder locked."""
+        self.meter.start()
         for client, need in self._clients:
             if client.checks:
                 await client.checks.before_run(need)
 
-    async def _run_pass(
-        self, task: str, names: Sequence[str], work: Callable[[str], Awaitable[None]], at_once: int
-    ) -> None:
-        if self._clients:
-            from rxneval.runs.transcripts import run_with_transcripts
+    def batch(
+        self,
+        task: str,
+        names: Sequence[str],
+        work: Callable[[str], Awaitable[JobEnd]],
+        records: Mapping[str, Record] | None = None,
+        headline: Callable[[], Score] | None = None,
+    ) -> Batch:
+        """Return these jobs, checked, counted and logged. The last two give the log its scores.
 
-            providers = [client.provider for client, _ in self._clients]
-            await run_with_transcripts(task, names, work, at_once, providers, self._logs)
-            return
-        waiting = iter(names)
+        A cap, a failed check, a refused key or a long outage ends it with a `StoppedError`.
+        """
+        if not self._clients:
+            return Batch(names, work, self.options.connections)
+        from rxneval.runs.logs import Log
 
-        async def take_turns() -> None:
-            for name in waiting:
-                await work(name)
-                await asyncio.sleep(0)  # a job that never waits must still let a signal in
+        log = Log(self._logs, task, [client.provider for client, _ in self._clients], names)
 
-        await asyncio.gather(*(take_turns() for _ in range(at_once)))
+        async def logged(name: str) -> JobEnd:
+            async with log.sample(name, {} if records is None else records):
+                end = await work(name)
+            return end._replace(note=end.note or describe_spending(self.meter.total))
+
+        @asynccontextmanager
+        async def around() -> AsyncIterator[None]:
+            await self.start()
+            async with log.writing(headline):
+                yield
+
+        self.meter.load()
+        return Batch(names, logged, self.options.connections, around=around)
 
 
 def _check_name(model: str) -> None:
     if "/" not in model:
         raise InputError(f"Unknown model {model!r}. Use PROVIDER/NAME, such as openai/gpt-4o.")
-
-
-def _interrupted() -> StoppedError:
-    return StoppedError("interrupted", "Interrupted. The same command resumes the run.")
-
-
-@contextmanager
-def _on_stop_signals(react: Callable[[], None]) -> Iterator[None]:
-    loop = asyncio.get_running_loop()
-    is_main = threading.current_thread() is threading.main_thread()
-    before = {
-        number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(react))
-        for number in ((signal.SIGINT, signal.SIGTERM) if is_main else ())
-    }
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

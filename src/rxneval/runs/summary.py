@@ -6,8 +6,9 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from rxneval.runs.failures import StoppedError, StopReason
-from rxneval.runs.records import Evaluation, Record, ReplyFault, RunInfo, Usage, total_usage
+from rxneval.errors import StoppedError, StopReason
+from rxneval.models.usage import ReplyFault, Usage, total_usage
+from rxneval.runs.records import Evaluation, Record, RunInfo
 from rxneval.runs.scores import PassAtK, Score, pass_at_k, score
 
 FAULT_WARNING_SHARE = 0.02

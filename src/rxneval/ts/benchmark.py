@@ -1,32 +1,41 @@
-"""Running TSBench."""
+"""Running TSBench: an episode started or taken up again, played to its end, and recorded."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import partial
+import asyncio
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from pydantic import JsonValue
+from pydantic import BaseModel, JsonValue
 
-from rxneval.errors import InputError
-from rxneval.runs.cluster import open_pool
-from rxneval.runs.estimate import REPLY_TOKENS, Estimate, Workload
-from rxneval.runs.folder import open_run, preview_run
-from rxneval.runs.model_options import ModelOptions, is_built_in
-from rxneval.runs.pool import Pool
-from rxneval.runs.records import Evaluation, Item, Labels, RunInfo, digest, total_usage
-from rxneval.runs.resume import this_invocation
-from rxneval.runs.runner import run_evaluations
-from rxneval.runs.session import Session
-from rxneval.ts.baselines import BASELINES
-from rxneval.ts.corpus import CorpusEntry, load_set
-from rxneval.ts.episode import Episode
-from rxneval.ts.evaluation import Examiner, baseline_driver
-from rxneval.ts.records import TsRecord
-from rxneval.ts.settings import EXAM_VERSION, FINDER, TsSettings
+from rxneval import defaults
+from rxneval.chem.formats.xyz import format_xyz
+from rxneval.chem.structure import Structure
+from rxneval.errors import InputError, StoppedError, UnfinishedError
+from rxneval.models.estimate import REPLY_TOKENS, Estimate, Workload
+from rxneval.models.options import is_built_in
+from rxneval.models.tools import portable_schema
+from rxneval.models.usage import total_usage
+from rxneval.qc.export import write_structures
+from rxneval.qc.verdict import Trace
+from rxneval.runs.benchmark import Benchmark, Commons, Options
+from rxneval.runs.records import Evaluation, Item, RunInfo
+from rxneval.support.identity import digest, file_name
+from rxneval.support.parsing import from_options
+from rxneval.ts.episode import Episode, EpisodeState
+from rxneval.ts.exam import EXAM_VERSION, FINDER, TsExam
+from rxneval.ts.players.built_in import BASELINES, play_built_in
+from rxneval.ts.players.finder import search
+from rxneval.ts.problems import Problem, load_set
+from rxneval.ts.records import Assessment, Guess, Search, TsRecord, ending_of
+from rxneval.ts.referee import STORED_PATH_FRAMES, Referee
+from rxneval.ts.starts import aligned_briefing, briefing_for
 from rxneval.ts.summary import TsSummary, summarise
+from rxneval.ts.tools import REPORT_TOOL, specifications
+from rxneval.ts.wording import prompts_hash
 
 if TYPE_CHECKING:
-    from rxneval.runs.models import ModelClient
+    from rxneval.models.client import ModelClient
 
 BUILT_INS = (*BASELINES, FINDER)
 
@@ -34,60 +43,152 @@ BUILT_INS = (*BASELINES, FINDER)
 _CALLS, _FIRST_REQUEST_TOKENS, _TOKENS_PER_ATOM, _GROWTH_TOKENS_PER_CALL = 17, 2_500, 30, 600
 
 
-def run_benchmark(
-    model: str,
-    reactions: str | Path,
-    out: Path,
-    settings: TsSettings,
-    options: ModelOptions,
-    limit: int | None = None,
-    repeats: int = 1,
-    workers: int | None = None,
-    labels: Labels | None = None,
-    scheduler: str | None = None,
-) -> TsSummary:
-    """Evaluate a model on a set of reactions, or resume doing so, and return the scores."""
-    info, entries = _plan(model, reactions, settings, options, limit, repeats)
-    session = Session(out, options)
-    client = None if model in BUILT_INS else session.connect(model, "tools")
-    # The largest go first, so that the run does not end with one worker on a long episode.
-    order = sorted(info.evaluations, key=lambda each: -entries[each.item.id].atoms)
-    with open_pool(workers, scheduler) as pool:
-        info = started(info, reactions, limit, pool, labels, session.transport)
-        at_once = 2 * pool.workers + (options.connections if client else 0)
-        with open_run(out, info, TsRecord, TsSettings().stored()) as folder:
-            evaluate = _evaluator(Examiner(entries, settings, folder, pool), model, client)
-            if stop := run_evaluations(session, folder, order, evaluate, at_once):
-                pool.shutdown(wait=False)
-            return summarise(folder.part(info), folder.records).after(stop)
+class TsSources(BaseModel, frozen=True):
+    set: str | Path = defaults.SET
 
 
-def estimate_benchmark(
-    model: str,
-    reactions: str | Path,
-    out: Path,
-    settings: TsSettings,
-    options: ModelOptions,
-    limit: int | None = None,
-    repeats: int = 1,
-) -> Estimate:
-    """Return what `run_benchmark` would still spend."""
-    info, entries = _plan(model, reactions, settings, options, limit, repeats)
-    records = preview_run(out, info, TsRecord, TsSettings().stored())
-    scored = [r for r in records.values() if r.outcome != "not_scored"]
-    done = {record.id for record in scored}
-    left = [_guess(entries[e.item.id].atoms) for e in info.evaluations if e.id not in done]
-    pilot = [
-        (_guess(entries[record.item].atoms), total_usage(record.usage.values()))
-        for record in scored
-        if record.item in entries
-    ]
-    session = Session(out, options)
-    roles = [] if model in BUILT_INS else [session.forecast(model, left, pilot)]
-    return session.estimate(len(left), roles)
+class TsBenchmark(Benchmark[TsRecord]):
+    record_type, default_settings = TsRecord, TsExam().stored()
+    _client: "ModelClient | None" = None
+
+    def __init__(self, model: str, out: Path, options: Options, commons: Commons) -> None:
+        super().__init__(model, out, options, commons)
+        self.exam, self.set = from_options(TsExam, options), from_options(TsSources, options).set
+
+    @cached_property
+    def problems(self) -> dict[str, Problem]:
+        return {problem.id: problem for problem in load_set(self.set)}
+
+    def player_facts(self) -> tuple[dict[str, JsonValue], dict[str, str]]:
+        """Return the player's settings and hashes."""
+        if is_built_in(self.model, BUILT_INS, self.session.options):
+            return {}, {}
+        tools = [*specifications(self.exam.budget), REPORT_TOOL]
+        told = prompts_hash((name, text, portable_schema(given)) for name, text, given in tools)
+        return self.session.options.sampling, {"prompts": told}
+
+    def plan(self) -> RunInfo:
+        settings, hashes = self.player_facts()
+        problems, subset = self.problems.values(), self.exam.subset
+        if not (chosen := [p for p in problems if subset in (None, p.subset)][: self.scope.limit]):
+            present = ", ".join(sorted({problem.subset for problem in problems}))
+            raise InputError(f"The set has no {subset} reactions. Its subsets are: {present}.")
+        return RunInfo(
+            task="ts",
+            exam_version=EXAM_VERSION,
+            model=self.model,
+            settings=self.exam.stored() | settings,
+            hashes={"data": digest(*sorted(map(_identity, problems)))} | hashes,
+            repeats=self.scope.repeats,
+            items=tuple(Item(id=p.id, cluster=p.id, groups={"subset": p.subset}) for p in chosen),
+        )
+
+    def connect(self) -> dict[str, JsonValue]:
+        if "prompts" in self.info.hashes and "harness" not in self.info.settings:
+            self._client = self.session.connect(self.model, "tools")
+        self.pool = self.commons.pool(self.scope)
+        self.at_once = 2 * self.pool.workers + (self.at_once if self._client else 0)
+        return {"set": Path(self.set).name, "limit": self.scope.limit, "workers": self.pool.workers}
+
+    def prepare(self) -> Sequence[Evaluation]:
+        # The largest go first, so that the run does not end with one worker on a long episode.
+        return sorted(self.info.evaluations, key=lambda each: -self.problems[each.item.id].atoms)
+
+    async def evaluate(self, evaluation: Evaluation) -> TsRecord:
+        episode, seed = None, evaluation.seed(self.exam.seed)
+        try:
+            if self.model == FINDER:
+                return await self._find(evaluation, seed)
+            episode = await self.open_episode(evaluation)
+            if self._client is None:
+                await play_built_in(self.model, episode, seed, self.pool)
+            else:
+                from rxneval.ts.players.agent import Agent
+
+                await Agent(episode, self._client).play()
+            await episode.validate_round()  # a pass may have left another guess with no verdict
+        except UnfinishedError as error:
+            if episode is not None:
+                episode.save()  # the failed call is part of the usage
+            if isinstance(error, StoppedError):
+                raise
+            return self.record(evaluation, episode, error)
+        return self.record(evaluation, episode)
+
+    async def open_episode(self, evaluation: Evaluation) -> Episode:
+        """Return the evaluation's episode, where it was left if it has begun."""
+        problem, seed = self.problems[evaluation.item.id], evaluation.seed(self.exam.seed)
+        saved = self.folder.load_checkpoint(evaluation, EpisodeState)
+        if (done := self.folder.records.get(evaluation.id)) and done.solved_round and done.task:
+            saved = EpisodeState(task=done.task, rounds=done.rounds, usage=done.usage)
+        state = saved or EpisodeState(task=await briefing_for(problem, self.exam, seed, self.pool))
+        referee = Referee(problem, state.task, self.exam, self.pool)
+
+        async def assess(number: int, guess: Guess) -> Assessment:
+            assessed, place = (
+                await referee.assess(guess.edits),
+                f"round{number}-guess{guess.number}",
+            )
+            return await asyncio.to_thread(self._stored, evaluation, place, *assessed)
+
+        return Episode(
+            self.exam, state, assess, lambda: self.folder.save_checkpoint(evaluation, state)
+        )
+
+    def record(
+        self,
+        evaluation: Evaluation,
+        episode: Episode | None,
+        error: UnfinishedError | None = None,
+        **ending: Any,
+    ) -> TsRecord:
+        """Return the record of an episode that is over, or that `error` has ended."""
+        problem, state = self.problems[evaluation.item.id], episode.state if episode else None
+        if error:
+            ending = {"outcome": "not_scored", "reason": error.reason, "message": str(error)}
+        elif state:
+            ending = ending_of(state.rounds)
+        facts = {"id": evaluation.id, "item": problem.id, "repeat": evaluation.repeat}
+        facts |= {"subset": problem.subset, "label": problem.label}
+        played = dict(state) if state else {"task": None, "rounds": []}
+        return TsRecord.model_validate(facts | played | ending)
+
+    async def _find(self, evaluation: Evaluation, seed: int) -> TsRecord:
+        problem = self.problems[evaluation.item.id]
+        referee = Referee(problem, aligned_briefing(problem.task), self.exam, self.pool)
+        attempts, assessment, guess = await search(referee, seed)
+        found = Search(
+            attempts=attempts, judgement=self._stored(evaluation, "found", assessment, guess)
+        )
+        return self.record(
+            evaluation, None, task=referee.briefing, search=found, **ending_of(found)
+        )
+
+    def _stored(
+        self, evaluation: Evaluation, place: str, assessment: Assessment, guess: Structure | None
+    ) -> Assessment:
+        """Move a guess's geometries, which are large, into the run folder."""
+        if guess is None:
+            return assessment
+        folder = f"structures/{file_name(evaluation.id)}/{place}"
+        write_structures(assessment.verdict, self.out / folder, STORED_PATH_FRAMES)
+        (self.out / folder / "guess.xyz").write_text(format_xyz(guess), encoding="utf-8")
+        verdict = assessment.verdict.model_copy(update={"trace": Trace()})
+        return assessment.model_copy(update={"verdict": verdict, "structures": folder})
+
+    def summarise(self, info: RunInfo, records: Mapping[str, TsRecord]) -> TsSummary:
+        return summarise(info, records)
+
+    def forecast(self, records: dict[str, TsRecord]) -> Estimate:
+        guesses = {name: _workload(problem.atoms) for name, problem in self.problems.items()}
+        done = {name: record for name, record in records.items() if record.is_scored}
+        left = [guesses[each.item.id] for each in self.info.evaluations if each.id not in done]
+        pilot = [(guesses[r.item], total_usage(r.usage.values())) for r in done.values()]
+        roles = [] if self.model in BUILT_INS else [self.session.forecast(self.model, left, pilot)]
+        return self.session.estimate(len(left), roles)
 
 
-def _guess(atoms: int) -> Workload:
+def _workload(atoms: int) -> Workload:
     """Every request repeats the dialogue so far."""
     mean_request = (
         _FIRST_REQUEST_TOKENS + _TOKENS_PER_ATOM * atoms + _GROWTH_TOKENS_PER_CALL * _CALLS / 2
@@ -95,88 +196,7 @@ def _guess(atoms: int) -> Workload:
     return Workload(_CALLS, _CALLS * mean_request, _CALLS * REPLY_TOKENS)
 
 
-def _plan(
-    model: str,
-    reactions: str | Path,
-    settings: TsSettings,
-    options: ModelOptions,
-    limit: int | None,
-    repeats: int,
-) -> tuple[RunInfo, dict[str, CorpusEntry]]:
-    if is_built_in(model, BUILT_INS, options):
-        return plan_run(model, reactions, settings, limit, repeats, {}, None)
-    from rxneval.ts.agent import prompts_hash
-
-    return plan_run(model, reactions, settings, limit, repeats, options.sampling, prompts_hash())
-
-
-def plan_run(
-    model: str,
-    reactions: str | Path,
-    settings: TsSettings,
-    limit: int | None,
-    repeats: int,
-    own_settings: Mapping[str, JsonValue],
-    prompts_hash: str | None,
-) -> tuple[RunInfo, dict[str, CorpusEntry]]:
-    """Return what is to be run, and the set by id. The last two arguments describe the player."""
-    corpus = load_set(reactions)
-    chosen = _chosen(corpus, settings.subset)[:limit]
-    prompts = {"prompts": prompts_hash} if prompts_hash else {}
-    info = RunInfo(
-        task="ts",
-        exam_version=EXAM_VERSION,
-        model=model,
-        settings={**settings.stored(), **own_settings},
-        hashes={"data": _data_hash(corpus)} | prompts,
-        repeats=repeats,
-        items=tuple(Item(id=e.id, cluster=e.id, groups={"subset": e.subset}) for e in chosen),
-    )
-    return info, {entry.id: entry for entry in corpus}
-
-
-def started(
-    info: RunInfo,
-    reactions: str | Path,
-    limit: int | None,
-    pool: Pool,
-    labels: Labels | None,
-    transport: Mapping[str, JsonValue],
-) -> RunInfo:
-    """Add what this command may change without changing a score."""
-    free: dict[str, JsonValue] = {"set": Path(reactions).name, "limit": limit}
-    invocation = this_invocation({**free, "workers": pool.workers, **transport})
-    return info.model_copy(update={"invocations": (invocation,), **dict(labels or Labels())})
-
-
-def _chosen(corpus: list[CorpusEntry], subset: str | None) -> list[CorpusEntry]:
-    chosen = [entry for entry in corpus if subset in (None, entry.subset)]
-    if not chosen:
-        present = ", ".join(sorted({entry.subset for entry in corpus}))
-        raise InputError(f"The set has no {subset} reactions. Its subsets are: {present}.")
-    return chosen
-
-
-def _evaluator(
-    examiner: Examiner, model: str, client: "ModelClient | None"
-) -> Callable[[Evaluation], Awaitable[TsRecord]]:
-    if model == FINDER:
-        return examiner.evaluate_finder
-    if client is None:
-        return partial(examiner.evaluate, driver=baseline_driver(BASELINES[model], examiner.pool))
-    from rxneval.ts.agent import Agent
-
-    async def play(episode: Episode, seed: int) -> None:
-        await Agent(episode, client, examiner.settings.feedback, examiner.engine.label).play()
-
-    return partial(examiner.evaluate, driver=play)
-
-
-def _data_hash(corpus: Sequence[CorpusEntry]) -> str:
+def _identity(problem: Problem) -> str:
     # Only what a record depends on: a corrected citation must not stop a resume.
-    lines = (
-        f"{e.id} {e.subset} {e.task.model_dump_json(exclude_defaults=True)} "
-        f"{e.reference.ts_energy_hartree!r}"
-        for e in corpus
-    )
-    return digest(*sorted(lines))
+    briefing = problem.task.model_dump_json(exclude_defaults=True)
+    return f"{problem.id} {problem.subset} {briefing} {problem.reference.ts_energy_hartree!r}"

@@ -5,16 +5,21 @@ from collections.abc import Iterable
 import numpy as np
 from pydantic import BaseModel
 
-from rxneval.chem.changes import BondChanges, changes_between_graphs
-from rxneval.chem.contacts import MAX_DESCRIBED, Contact, MovedBond, moved_bonds, short_contacts
-from rxneval.chem.graph import Bond, BondGraph, bond, graph_of_structure
-from rxneval.chem.matching import ReactionMatcher
-from rxneval.chem.measure import internal_coordinate
+from rxneval.chem.bonds.changes import BondChanges, changes_between_graphs
+from rxneval.chem.bonds.graph import Bond, BondGraph, bond, graph_of_structure
+from rxneval.chem.bonds.matching import ReactionMatcher
+from rxneval.chem.editing.contacts import (
+    MAX_DESCRIBED,
+    Contact,
+    MovedBond,
+    moved_bonds,
+    short_contacts,
+)
+from rxneval.chem.editing.measure import internal_coordinate
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Array, Structure
-from rxneval.chem.xyz import parse_xyz
 from rxneval.qc.endpoints import EndpointMatch
 from rxneval.qc.verdict import Trace, Verdict
-from rxneval.ts.corpus import Task
+from rxneval.ts.problems import Briefing
 
 _PROFILE_POINTS_PER_SIDE = 5
 _MODE_ATOMS = 5
@@ -54,9 +59,9 @@ class Evidence(BaseModel, frozen=True):
     end_changes: tuple[BondChanges, ...] = ()  # each endpoint's bonds, against the reactant's
 
 
-def gather_evidence(task: Task, guess: Structure, trace: Trace) -> Evidence:
+def gather_evidence(task: Briefing, guess: Structure, trace: Trace) -> Evidence:
     """Measure a guess, and as much of its validation as `trace` holds."""
-    reactant = parse_xyz(task.reactant_xyz)
+    reactant = task.reactant
     graph = graph_of_structure(reactant)
     saddle = trace.optimized
     top = saddle.energy_hartree if saddle else 0.0
@@ -76,7 +81,7 @@ def gather_evidence(task: Task, guess: Structure, trace: Trace) -> Evidence:
     )
 
 
-def in_task_terms(task: Task, verdict: Verdict) -> Verdict:
+def in_task_terms(task: Briefing, verdict: Verdict) -> Verdict:
     """Word a mismatch against the bonds that the task names, which the validator does not know."""
     if verdict.stage != "endpoint_matching":
         return verdict
@@ -84,15 +89,12 @@ def in_task_terms(task: Task, verdict: Verdict) -> Verdict:
     match = EndpointMatch(task.target, (first, second))
     if match.passed:  # the bonds are right, so the message is about something else
         return verdict
-    before = graph_of_structure(parse_xyz(task.reactant_xyz))
-    bonds = (before.bonds - task.changes.broken_bonds) | task.changes.formed_bonds
-    significant = ReactionMatcher(task.target).significant
-    sides = significant(before), significant(BondGraph(before.numbers, bonds))
-    return verdict.model_copy(update={"message": match.explain(sides)})
+    before, after = map(ReactionMatcher(task.target).significant, task.graphs)
+    return verdict.model_copy(update={"message": match.explain((before, after))})
 
 
 def _key_distances(
-    task: Task, reactant: Structure, guess: Structure, trace: Trace
+    task: Briefing, reactant: Structure, guess: Structure, trace: Trace
 ) -> tuple[KeyDistance, ...]:
     changes = [("formed", pair) for pair in task.formed]
     changes += [("broken", pair) for pair in task.broken]
@@ -114,7 +116,7 @@ def _key_distances(
     )
 
 
-def _key_angles(task: Task, guess: Structure) -> tuple[KeyAngle, ...]:
+def _key_angles(task: Briefing, guess: Structure) -> tuple[KeyAngle, ...]:
     """Return the X–H–Y angle of a transfer, and the angle of attack on an atom or a π bond."""
     weakened = [change[:2] for change in task.order_changes if change[3] < change[2]]
 
@@ -147,7 +149,7 @@ def _stretch(saddle: Structure, mode: Array, pair: Pair) -> float:
     return round(float(_span(mode, pair) @ along / np.linalg.norm(along)), 2) + 0.0
 
 
-def _stray_changes(task: Task, reactant: BondGraph, structure: Structure) -> BondChanges:
+def _stray_changes(task: Briefing, reactant: BondGraph, structure: Structure) -> BondChanges:
     reacting: set[Bond] = {bond(a - 1, b - 1) for a, b in (*task.formed, *task.broken)}
     after = graph_of_structure(structure)
     return changes_between_graphs(reactant.without(reacting), after.without(reacting))

@@ -2,21 +2,21 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from rxneval.chem.editor import Edit
+from rxneval.chem.editing.editor import Edit
 from rxneval.qc.verdict import STAGES, Stage, Verdict
 from rxneval.runs.records import Record
-from rxneval.ts.baselines.proposal import Progress
-from rxneval.ts.corpus import Subset, Task
 from rxneval.ts.evidence import Evidence
+from rxneval.ts.problems import Briefing, Subset
 
+Progress = Literal["early", "middle", "late"]
 RoundEnding = Literal["all_submitted", "ended", "out_of_turns", "idle", "out_of_context"]
 
 
-class Judgement(BaseModel, frozen=True):
+class Assessment(BaseModel, frozen=True):
     """What became of a guess. Only a pass is compared with the reference."""
 
     verdict: Verdict
@@ -35,7 +35,7 @@ class Guess(BaseModel):
     progress: Progress
     name: str = ""  # what the model called the structure
     edits: tuple[Edit, ...]
-    judgement: Judgement | None = None
+    judgement: Assessment | None = None
 
     @property
     def passed(self) -> bool:
@@ -91,7 +91,7 @@ class Search(BaseModel, frozen=True):
     """What the finder did, in place of rounds."""
 
     attempts: int
-    judgement: Judgement
+    judgement: Assessment
 
 
 class TsRecord(Record):
@@ -99,7 +99,7 @@ class TsRecord(Record):
 
     subset: Subset
     label: str
-    task: Task | None  # as given to the model; None if the run stopped before there was a start
+    task: Briefing | None  # as given to the model; None if the run stopped before there was a start
     rounds: list[Round]
     search: Search | None = None
     solved_round: int | None = None
@@ -113,6 +113,36 @@ class TsRecord(Record):
         """A pass is scored at once, though another guess of its round may still lack a verdict."""
         verdicts = (guess.judgement for each in self.rounds for guess in each.guesses)
         return super().is_final and all(verdicts)
+
+    @property
+    def asked(self) -> tuple[str, str, str | None]:
+        reaction = self.task.reaction if self.task else self.item
+        solved = f"solved in round {self.solved_round}" if self.solved_round else None
+        return reaction, f"a transition state of {reaction}", solved
+
+    def solved_by(self, last_round: int) -> bool:
+        return self.solved_round is not None and self.solved_round <= last_round
+
+
+def ending_of(played: Sequence[Round] | Search) -> dict[str, Any]:
+    """Return the fields of a record that say how a finished episode or search went."""
+    if isinstance(played, Search):
+        last, number = [played.judgement], None
+        failure = {"reason": "no_pass", "terminal_stage": played.judgement.verdict.stage}
+    else:
+        last, number = [g.judgement for g in played[-1].guesses if g.judgement], played[-1].number
+        reason = "no_pass" if any(each.guesses for each in played) else "no_guess"
+        reason = "out_of_context" if played[-1].ended_by == "out_of_context" else reason
+        failure = {"reason": reason, "terminal_stage": terminal_stage(played)}
+    if not (passes := [each for each in last if each.verdict.passed]):
+        return {"outcome": "wrong", **failure}
+    gaps = [gap for each in passes if (gap := each.above_reference_kcal_mol) is not None]
+    return {
+        "outcome": "correct",
+        "solved_round": number,
+        "same_bond_changes": any(each.same_bond_changes for each in passes),
+        "above_reference_kcal_mol": min(gaps, default=None),
+    }
 
 
 def terminal_stage(rounds: Sequence[Round]) -> Stage | None:

@@ -1,25 +1,35 @@
 """The reactant geometry that an episode starts from."""
 
 from rxneval.chem.conformers import scrambled
+from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import fitting_multiplicity
 from rxneval.chem.structure import Structure
-from rxneval.chem.xyz import format_xyz, parse_xyz
 from rxneval.errors import InputError
-from rxneval.qc.relax import relax
+from rxneval.qc.engines.tblite import XtbSurface
+from rxneval.qc.search.relax import relax
 from rxneval.qc.surface import SurfaceError
 from rxneval.qc.validator import one_thread
-from rxneval.qc.xtb import XtbSurface
-from rxneval.ts.corpus import Task
+from rxneval.ts.exam import TsExam
+from rxneval.ts.problems import Briefing, Problem
+from rxneval.workers.pool import URGENT, Pool, result_of
 
 
-def aligned_task(task: Task) -> Task:
+async def briefing_for(problem: Problem, exam: TsExam, seed: int, pool: Pool) -> Briefing:
+    if exam.start == "aligned":
+        return aligned_briefing(problem.task)
+    return await result_of(
+        pool.submit_with_priority(URGENT, scrambled_briefing, problem.task, seed)
+    )
+
+
+def aligned_briefing(task: Briefing) -> Briefing:
     """Return the task as the corpus has it, but for the XYZ comment, which might name it."""
-    return _starting_from(task, parse_xyz(task.reactant_xyz))
+    return _starting_from(task, task.reactant)
 
 
-def scrambled_task(task: Task, seed: int) -> Task:
+def scrambled_briefing(task: Briefing, seed: int) -> Briefing:
     """Return the task with a fresh reactant: like the aligned one a minimum, but in no pose."""
-    reactant = parse_xyz(task.reactant_xyz)
+    reactant = task.reactant
 
     def settle(molecule: Structure, charge: int) -> Structure | None:
         spin = task.multiplicity if len(molecule) == len(reactant) else None
@@ -35,5 +45,5 @@ def scrambled_task(task: Task, seed: int) -> Task:
     return _starting_from(task, scrambled(reactant, task.charge, task.multiplicity, seed, settle))
 
 
-def _starting_from(task: Task, reactant: Structure) -> Task:
+def _starting_from(task: Briefing, reactant: Structure) -> Briefing:
     return task.model_copy(update={"reactant_xyz": format_xyz(reactant)})

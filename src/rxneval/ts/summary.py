@@ -6,9 +6,9 @@ from functools import partial
 from rxneval.runs.records import Evaluation, RunInfo
 from rxneval.runs.scores import Score, score
 from rxneval.runs.summary import Summary
-from rxneval.ts.corpus import SUBSETS
+from rxneval.ts.exam import FINDER, Budget
+from rxneval.ts.problems import SUBSETS
 from rxneval.ts.records import TsRecord
-from rxneval.ts.settings import FINDER, MAX_ROUNDS
 
 
 class TsSummary(Summary, frozen=True):
@@ -22,13 +22,22 @@ class TsSummary(Summary, frozen=True):
     same_bond_changes: int  # the correct evaluations that followed the reference's mechanism
 
 
+def budget_of(info: RunInfo) -> Budget:
+    return Budget.model_validate(info.settings.get("budget", {}))
+
+
 def summarise(info: RunInfo, records: Mapping[str, TsRecord]) -> TsSummary:
     evaluations = info.evaluations
     own = [records[e.id] for e in evaluations if e.id in records]
     subsets = {s: [e for e in evaluations if e.item.groups["subset"] == s] for s in SUBSETS}
 
     def scores(some: Sequence[Evaluation]) -> tuple[Score, ...]:
-        return (score(some, records),) if info.model == FINDER else _by_round(some, records)
+        if info.model == FINDER:
+            return (score(some, records),)
+        tests = (
+            partial(TsRecord.solved_by, last_round=n + 1) for n in range(budget_of(info).rounds)
+        )
+        return tuple(score(some, records, test) for test in tests)
 
     return TsSummary.of(
         info,
@@ -38,17 +47,6 @@ def summarise(info: RunInfo, records: Mapping[str, TsRecord]) -> TsSummary:
         by_subset={name: scores(some) for name, some in subsets.items() if some},
         same_bond_changes=sum(bool(record.same_bond_changes) for record in own),
     )
-
-
-def _by_round(
-    evaluations: Sequence[Evaluation], records: Mapping[str, TsRecord]
-) -> tuple[Score, ...]:
-    rounds = range(1, MAX_ROUNDS + 1)
-    return tuple(score(evaluations, records, partial(_solved_by, last)) for last in rounds)
-
-
-def _solved_by(last_round: int, record: TsRecord) -> bool:
-    return record.solved_round is not None and record.solved_round <= last_round
 
 
 def _warnings(records: Sequence[TsRecord]) -> list[str]:

@@ -1,19 +1,21 @@
 """Tasks, verdicts and evidence as the text that a model reads."""
 
+import json
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from string import Template
+from typing import Any
 
-from rxneval.chem.changes import BondChanges
-from rxneval.chem.contacts import describe_contacts, describe_moved_bonds
-from rxneval.chem.editor import EDITING_RULES
+from rxneval.chem.bonds.changes import BondChanges
+from rxneval.chem.editing.contacts import describe_contacts, describe_moved_bonds
+from rxneval.chem.editing.editor import EDITING_RULES
 from rxneval.chem.structure import Structure
-from rxneval.chem.xyz import parse_xyz
-from rxneval.ts.corpus import Task
+from rxneval.support.identity import digest
 from rxneval.ts.evidence import Evidence, KeyDistance
+from rxneval.ts.exam import TsExam
+from rxneval.ts.problems import Briefing
 from rxneval.ts.records import Diagnosis, Guess, Round
-from rxneval.ts.settings import GUESSES_PER_ROUND, MAX_ROUNDS
 
 PROMPTS_FOLDER = Path(__file__).parent / "prompts"
 
@@ -24,24 +26,51 @@ def prompt_texts() -> dict[str, str]:
     return {file.stem: file.read_text(encoding="utf-8").strip() for file in files}
 
 
-def prompt(name: str, **values: object) -> str:
+def prompt(exam: TsExam, name: str, /, **values: object) -> str:
     return Template(prompt_texts()[name]).substitute(values)
 
 
-def describe_rules(level: str, ending: str) -> str:
-    """Return the generator's instructions. `ending` says how a round ends."""
-    budget = {"rounds": MAX_ROUNDS, "guesses": GUESSES_PER_ROUND}
-    return prompt("generator", level=level, ending=ending, editing_rules=EDITING_RULES, **budget)
+def prompts_hash(tools: Iterable[tuple[str, str, dict[str, Any]]]) -> str:
+    """Return a hash of all that a player is told, given its tools' descriptions and schemas."""
+    return digest(json.dumps([prompt_texts(), EDITING_RULES, [*tools]]))
 
 
-def describe_task(task: Task) -> str:
-    reactant = parse_xyz(task.reactant_xyz)
+def describe_rules(exam: TsExam, ending: str) -> str:
+    """Return the generator's instructions. `ending` names the prompt on how a round ends."""
+    budget, level = exam.budget, exam.chosen_engine.label
+    limits = {
+        "rounds": budget.rounds,
+        "guesses": budget.guesses_per_round,
+        "turns": budget.turns_per_round,
+        "idle_turns": budget.idle_turns_per_round,
+    }
+    ending = prompt(exam, ending, **limits)
+    return prompt(
+        exam, "generator", level=level, ending=ending, editing_rules=EDITING_RULES, **limits
+    )
+
+
+def describe_outcome(exam: TsExam, ended: Round, task: Briefing, in_full: bool = True) -> str:
+    """Say as much of a validated round as the exam allows. `in_full` adds the measurements."""
+    if ended.passed:
+        return f"Solved in round {ended.number}.\n\n{describe_verdicts(ended)}"
+    failed = prompt(exam, "failed", number=ended.number)
+    if exam.feedback == "none":
+        return failed
+    if exam.feedback == "diagnosis" and ended.guesses and in_full:
+        return f"{failed}\n\n{describe_evidence(ended, task.reactant)}"
+    return f"{failed}\n\n{describe_verdicts(ended)}"
+
+
+def describe_task(exam: TsExam, task: Briefing) -> str:
+    reactant = task.reactant
     orders = [f"{_name(reactant, c[:2])} from {c[2]:g} to {c[3]:g}" for c in task.order_changes]
     atoms = (
         f"{reactant.label(index):<5} {x:z9.4f} {y:z9.4f} {z:z9.4f}"
         for index, (x, y, z) in enumerate(reactant.coordinates_angstrom.tolist())
     )
     return prompt(
+        exam,
         "task",
         reaction=task.reaction,
         charge=task.charge,

@@ -8,8 +8,8 @@ from rdkit import Chem
 from rdkit.Chem import AllChem
 
 from rxneval import InputError, Structure, map_reaction, parse_reaction, read_xyz
-from rxneval.chem.changes import BondChanges, same_up_to_symmetry
-from rxneval.chem.graph import BondGraph, bond, graph_of_molecule, graph_of_structure
+from rxneval.chem.bonds.changes import BondChanges, same_up_to_symmetry
+from rxneval.chem.bonds.graph import BondGraph, bond, graph_of_molecule, graph_of_structure
 from rxneval.chem.mapping.beam import search_maps
 from rxneval.chem.mapping.ranking import ranked_steps
 from rxneval.chem.mapping.sides import prepare_sides
@@ -229,8 +229,8 @@ def test_a_contact_to_an_idle_metal_is_optional(sodium, distance_angstrom):
 
 @pytest.mark.parametrize("name", ["03_cope", "06_dacp2", "08_ene", "09_grignard", "15_oxycope"])
 def test_published_reactions_are_mapped_from_their_smiles(published, name):
-    from rxneval.chem.changes import changes_between_graphs
-    from rxneval.chem.lewis import lewis_structure
+    from rxneval.chem.bonds.changes import changes_between_graphs
+    from rxneval.chem.bonds.lewis import lewis_structure
 
     ends = [read_xyz(published / "birkholz" / f"{name}_{end}.xyz") for end in "RP"]
     smiles = ">>".join(canonical_smiles(lewis_structure(end, 0, 1)) for end in ends)

@@ -9,7 +9,7 @@ import re
 import pytest
 
 from rxneval import map_reaction, parse_reaction
-from rxneval.chem.changes import BondChanges, same_up_to_symmetry
+from rxneval.chem.bonds.changes import BondChanges, same_up_to_symmetry
 
 MECHANISMS = {
     "Cope": ("C=CCCC=C>>C=CCCC=C", "+1:6 -3:4"),

@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 from scripted_server import MODEL, ScriptedServer, fail, say, text_of
 
-from rxneval.qa.authoring.audit.auditing import Target, audit
-from rxneval.qa.items import Question, Source
-from rxneval.qa.layout import SetInfo, write_set
-from rxneval.runs.model_options import ModelOptions
+from rxneval.models.options import ModelOptions
+from rxneval.qa.audit.auditing import Target, audit
+from rxneval.qa.sets.layout import SetInfo, write_set
+from rxneval.qa.sets.questions import Question, Source
 
 
 def picture(shade=0):
@@ -134,7 +134,7 @@ def test_only_what_is_answered_at_every_letter_counts_as_blind(tmp_path, monkeyp
 
     known = question("What is K2CO3?", ("Acid", "Base", "Salt", "Fuel"), key="B")
     write_set(tmp_path, [known, question(), question("And 3c?")], SetInfo(kind="unknown"))
-    options = ModelOptions(connections=2, timeout_seconds=30, retries=0)
+    options = ModelOptions(connections=2, timeout_seconds=30, retries=0, wait=0, check=False)
     with ScriptedServer(answer) as server:
         for name, value in server.environment(tmp_path).items():
             monkeypatch.setenv(name, value)

@@ -15,14 +15,14 @@ from scripted_author import (
 )
 from scripted_server import MODEL, ScriptedServer, fail, say, text_of
 
+from rxneval.models.options import ModelOptions
 from rxneval.qa.authoring.draft import Article, article_folders
 from rxneval.qa.authoring.intake import own_doi
 from rxneval.qa.authoring.proposing.building import build, estimate_build
 from rxneval.qa.authoring.proposing.replies import json_in, read_entries
 from rxneval.qa.esmiles import structure_key
-from rxneval.runs.model_options import ModelOptions
 
-OPTIONS = ModelOptions(connections=1, timeout_seconds=30, retries=0)
+OPTIONS = ModelOptions(connections=1, timeout_seconds=30, retries=0, wait=0, check=False)
 
 
 @pytest.fixture

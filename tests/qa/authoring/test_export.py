@@ -10,8 +10,8 @@ from rxneval.qa.authoring.content import Content, Option, Words
 from rxneval.qa.authoring.draft import Article
 from rxneval.qa.authoring.export import balanced, export
 from rxneval.qa.authoring.structures import draw_png
-from rxneval.qa.loader import load_set, tasks_in
-from rxneval.qa.options import split_options
+from rxneval.qa.sets.loader import load_set, tasks_in
+from rxneval.qa.sets.options import split_options
 
 
 @pytest.fixture

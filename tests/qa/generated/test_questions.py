@@ -14,7 +14,7 @@ from rxneval.qa.generated.article import plan_article
 from rxneval.qa.generated.library import reactions
 from rxneval.qa.generated.molecules import notation
 from rxneval.qa.generated.sets import artwork
-from rxneval.qa.items import SFQA_TYPES
+from rxneval.qa.sets.questions import SFQA_TYPES
 
 BENCHMARK = Path(__file__).parents[3] / "benchmarks" / "question_shortcuts.py"
 PAPER_COUNTS = dict(zip(SFQA_TYPES, (568, 252, 296, 216, 59, 134), strict=True))

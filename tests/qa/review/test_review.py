@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 
 from rxneval.cli.main import app
 from rxneval.qa.authoring.draft import Article
-from rxneval.qa.loader import load_set
+from rxneval.qa.sets.loader import load_set
 
 expect.set_options(timeout=30_000)
 

@@ -2,7 +2,7 @@
 
 from itertools import combinations
 
-from rxneval.chem.graph import Bond, bond
+from rxneval.chem.bonds.graph import Bond, bond
 from rxneval.chem.mapping.sides import Side
 from rxneval.chem.mapping.symmetry import isomorphism_with, symmetry_classes
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, permutations
 
-from rxneval.chem.graph import bond
+from rxneval.chem.bonds.graph import bond
 from rxneval.chem.mapping.sides import Side
 from rxneval.chem.mapping.step import Step, atoms_of
 

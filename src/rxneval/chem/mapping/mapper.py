@@ -4,7 +4,7 @@ from itertools import islice
 
 from rdkit import Chem
 
-from rxneval.chem.changes import BondChanges, changes_between_molecules
+from rxneval.chem.bonds.changes import BondChanges, changes_between_molecules
 from rxneval.chem.mapping.drawing import DrawingMatcher
 from rxneval.chem.mapping.numbering import GeometryNumbering, smiles_indices
 from rxneval.chem.mapping.ranking import ranked_steps

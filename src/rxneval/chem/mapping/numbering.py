@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from rdkit import Chem
 
+from rxneval.chem.bonds.graph import Bond, BondGraph, find_isomorphism, graph_of_structure
+from rxneval.chem.bonds.matching import ReactionMatcher
 from rxneval.chem.elements import METALS, formula
-from rxneval.chem.graph import Bond, BondGraph, find_isomorphism, graph_of_structure
 from rxneval.chem.mapping.sides import Side
 from rxneval.chem.mapping.step import Step
 from rxneval.chem.mapping.symmetry import bond_distances, isomorphism_with, symmetry_classes
-from rxneval.chem.matching import ReactionMatcher
 from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError

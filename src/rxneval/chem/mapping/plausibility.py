@@ -7,8 +7,8 @@ forming and breaking alike, since a reaction and its reverse share one transitio
 from collections import Counter
 from collections.abc import Iterable
 
+from rxneval.chem.bonds.graph import Bond
 from rxneval.chem.elements import METALS
-from rxneval.chem.graph import Bond
 from rxneval.chem.mapping.rings import Ring, RingFinder
 from rxneval.chem.mapping.sides import Side
 from rxneval.chem.mapping.step import Step, atoms_of

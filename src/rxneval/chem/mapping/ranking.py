@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from rxneval.chem.changes import BondChanges, same_up_to_symmetry
-from rxneval.chem.graph import bond
+from rxneval.chem.bonds.changes import BondChanges, same_up_to_symmetry
+from rxneval.chem.bonds.graph import bond
 from rxneval.chem.mapping.hydrogens import place_hydrogens
 from rxneval.chem.mapping.plausibility import Judge
 from rxneval.chem.mapping.relays import possible_relays

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, combinations
 
-from rxneval.chem.graph import BondGraph
+from rxneval.chem.bonds.graph import BondGraph
 from rxneval.chem.mapping.sides import Side
 from rxneval.chem.mapping.step import Step, atoms_of
 from rxneval.chem.mapping.symmetry import UNCONNECTED, symmetry_classes

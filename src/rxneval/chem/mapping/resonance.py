@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from rdkit import Chem
 
+from rxneval.chem.bonds.graph import Bond, BondGraph, bond
 from rxneval.chem.elements import METALS
-from rxneval.chem.graph import Bond, BondGraph, bond
 
 PiBond = tuple[int, int, int]  # two atoms, then 0 for their first π bond and 1 for their second
 Form = frozenset[PiBond]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rxneval.chem.graph import Bond, BondGraph, bond
+from rxneval.chem.bonds.graph import Bond, BondGraph, bond
 from rxneval.chem.mapping.step import Step, atoms_of
 
 Ring = tuple[int, ...]  # atoms, in order round the ring

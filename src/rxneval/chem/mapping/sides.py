@@ -6,7 +6,7 @@ from functools import cached_property
 
 from rdkit import Chem
 
-from rxneval.chem.graph import BondGraph, graph_of_molecule
+from rxneval.chem.bonds.graph import BondGraph, graph_of_molecule
 from rxneval.chem.mapping.resonance import PiSystem, pi_systems
 from rxneval.chem.mapping.symmetry import Integers, bond_distances
 from rxneval.chem.reaction import Reaction, parse_smiles

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rxneval.chem.graph import BondGraph
+from rxneval.chem.bonds.graph import BondGraph
 from rxneval.chem.mapping.sides import Side
 from rxneval.chem.mapping.symmetry import Integers, bond_distances, environments, symmetry_classes
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from rxneval.chem.changes import BondChanges
-from rxneval.chem.graph import Bond, bond
+from rxneval.chem.bonds.changes import BondChanges
+from rxneval.chem.bonds.graph import Bond, bond
 from rxneval.chem.mapping.resonance import closest_forms
 from rxneval.chem.mapping.sides import Side
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rxneval.chem.graph import BondGraph, find_isomorphism
+from rxneval.chem.bonds.graph import BondGraph, find_isomorphism
 
 Integers = NDArray[np.int64]
 

@@ -6,9 +6,9 @@ from functools import cached_property
 
 from rdkit import Chem
 
-from rxneval.chem.alignment import closest_image
-from rxneval.chem.changes import BondChanges
-from rxneval.chem.graph import Bond, BondGraph, bond, graph_of_molecule, graph_of_structure
+from rxneval.chem.bonds.alignment import closest_image
+from rxneval.chem.bonds.changes import BondChanges
+from rxneval.chem.bonds.graph import Bond, BondGraph, bond, graph_of_molecule, graph_of_structure
 from rxneval.chem.structure import Structure
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.spatial.distance import cdist, pdist
 from scipy.spatial.transform import Rotation
 
-from rxneval.chem.editor import Edit, apply_edit
-from rxneval.chem.graph import Bond
+from rxneval.chem.bonds.graph import Bond
+from rxneval.chem.editing.editor import Edit, apply_edit
 from rxneval.chem.poses.centre import ReactionCentre
 from rxneval.chem.poses.restraints import Restraint, relax
 from rxneval.chem.poses.rules import (

@@ -7,9 +7,9 @@ from itertools import combinations, product
 
 import numpy as np
 
+from rxneval.chem.bonds.graph import Bond, bond, bond_limits_angstrom
+from rxneval.chem.editing.measure import internal_coordinate, is_straight, wrapped_degrees
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, VDW_RADII_ANGSTROM
-from rxneval.chem.graph import Bond, bond, bond_limits_angstrom
-from rxneval.chem.measure import internal_coordinate, is_straight, wrapped_degrees
 from rxneval.chem.poses.centre import ReactionCentre, ring_size
 from rxneval.chem.poses.restraints import Restraint
 from rxneval.chem.structure import Array

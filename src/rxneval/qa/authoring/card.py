@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import yaml
 
-from rxneval.qa.items import Question
-from rxneval.qa.layout import QUESTION_FILES
+from rxneval.qa.sets.layout import QUESTION_FILES
+from rxneval.qa.sets.questions import Question
 
 _CARD = """\
 ---

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, PositiveInt, model_validator
 
-from rxneval.qa.items import (
+from rxneval.qa.sets.questions import (
     FDQA_TYPES,
     NONE_LETTER,
     OPTION_LETTERS,

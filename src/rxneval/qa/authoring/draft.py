@@ -12,11 +12,12 @@ from typing import TypeVar
 from pydantic import BaseModel, Field, JsonValue
 
 from rxneval.errors import InputError
-from rxneval.files import read_text, replace_text
+from rxneval.models.usage import Usage
 from rxneval.qa.authoring.content import DRAFT_FORMAT_VERSION, ArticleInfo, Content
 from rxneval.qa.authoring.history import History, Revision
-from rxneval.runs.parsing import parse_versioned
-from rxneval.runs.records import Usage, now
+from rxneval.support.files import read_text, replace_text
+from rxneval.support.identity import now
+from rxneval.support.parsing import parse_versioned
 
 INFO_FILE, PDF_FILE, FIGURE_FOLDER = "article.json", "article.pdf", "figures"
 WHOLE_ARTICLE = "article"  # names FD-QA's proposal; a figure's is named for its picture

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, model_validator
 
 from rxneval.errors import InputError
 from rxneval.qa.authoring.content import DRAFT_FORMAT_VERSION, Content
-from rxneval.runs.records import now
+from rxneval.support.identity import now
 
 Status = Literal["pending", "accepted", "rejected"]
 Action = Literal["propose", "write", "edit", "accept", "reject", "undo"]

@@ -12,14 +12,14 @@ from tempfile import TemporaryDirectory
 import pypdfium2
 
 from rxneval.errors import InputError
-from rxneval.files import replace_text
 from rxneval.qa.authoring.content import ArticleInfo
 from rxneval.qa.authoring.draft import FIGURE_FOLDER, INFO_FILE, PDF_FILE, Article, article_folders
 from rxneval.qa.authoring.figures.crops import crop_figures
 from rxneval.qa.authoring.figures.elements import Line
 from rxneval.qa.authoring.figures.reading import read_sheet
-from rxneval.qa.items import Source
-from rxneval.qa.pages import open_pdf
+from rxneval.qa.sets.pages import open_pdf
+from rxneval.qa.sets.questions import Source
+from rxneval.support.files import replace_text
 
 _DOI = re.compile(r"\b10\.\d{4,9}/[-\w.;()/:]*[A-Za-z0-9]", re.ASCII)
 _FRONT_PAGES = 2  # the first may be a publisher's cover

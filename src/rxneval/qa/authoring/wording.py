@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from rxneval.qa.authoring.content import Content, Option
 from rxneval.qa.authoring.structures import draw_png
-from rxneval.qa.items import (
+from rxneval.qa.sets.questions import (
     LAST_OPTION,
     NONE_LETTER,
     OPTION_LETTERS,

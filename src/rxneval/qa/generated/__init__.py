@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rxneval.errors import InputError
-from rxneval.qa.items import Task
+from rxneval.qa.sets.questions import Task
 
 # Raise it whenever a change of code or data changes the questions that a seed gives.
 GENERATOR_VERSION = 1

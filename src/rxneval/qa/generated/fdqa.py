@@ -10,7 +10,7 @@ from rxneval.qa.generated.ask import document
 from rxneval.qa.generated.ask.document import Multiple, Option, Truths
 from rxneval.qa.generated.library import reactions
 from rxneval.qa.generated.molecules import notation
-from rxneval.qa.items import (
+from rxneval.qa.sets.questions import (
     FDQA_TYPES,
     LAST_OPTION,
     NONE_LETTER,

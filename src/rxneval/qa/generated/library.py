@@ -8,8 +8,8 @@ import yaml
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from rxneval.errors import InputError
-from rxneval.files import read_text
 from rxneval.qa.generated.molecules import Species, template_size
+from rxneval.support.files import read_text
 
 DATA = Path(__file__).with_name("data")
 _MAX_BYTES = 1_000_000

@@ -13,8 +13,8 @@ from rxneval.qa.generated.mechanism import Mechanism
 from rxneval.qa.generated.molecules import Species
 from rxneval.qa.generated.optimisation import Optimisation
 from rxneval.qa.generated.routes import Route
-from rxneval.qa.items import LANGUAGES, Question, Source, Task
-from rxneval.qa.layout import PDF_FOLDER, SetInfo, claim_set, pdf_name, write_set
+from rxneval.qa.sets.layout import PDF_FOLDER, SetInfo, claim_set, pdf_name, write_set
+from rxneval.qa.sets.questions import LANGUAGES, Question, Source, Task
 
 
 def write_generated(task: Task, seed: int, count: int, out: Path) -> None:

@@ -15,7 +15,7 @@ from rxneval.qa.generated.optimisation import Optimisation, plan_optimisation
 from rxneval.qa.generated.routes import Route, plan_route
 from rxneval.qa.generated.scope import Scope, plan_grid, plan_markush
 from rxneval.qa.generated.setup import plan_setup
-from rxneval.qa.items import OPTION_LETTERS, SFQA_TYPES
+from rxneval.qa.sets.questions import OPTION_LETTERS, SFQA_TYPES
 
 Content = Optimisation | Scope | Mechanism | Route
 Template = Callable[[Any, Random], Draft | None]

@@ -17,8 +17,8 @@ from pydantic import BaseModel
 from rxneval.errors import InputError
 from rxneval.qa.authoring.content import Text
 from rxneval.qa.authoring.structures import draw_svg, structures_in, wrong_structures
-from rxneval.qa.pages import open_pdf
 from rxneval.qa.review.desk import Change, Desk, NewQuestion, NotFoundError, StaleError
+from rxneval.qa.sets.pages import open_pdf
 
 MAX_REQUEST_BYTES = 500_000
 _STATIC = Path(__file__).with_name("static")

@@ -11,13 +11,13 @@ from filelock import FileLock
 from pydantic import BaseModel, StringConstraints
 
 from rxneval.errors import InputError
-from rxneval.qa.authoring.audit.blind import blind_findings, read_trials
-from rxneval.qa.authoring.audit.checks import check_question, find_duplicates
-from rxneval.qa.authoring.audit.subjects import BLIND_FILE, Finding, from_draft
+from rxneval.qa.audit.blind import blind_findings, read_trials
+from rxneval.qa.audit.checks import check_question, find_duplicates
+from rxneval.qa.audit.subjects import BLIND_FILE, Finding, from_draft
 from rxneval.qa.authoring.content import CAPABILITIES, TYPES, Content
 from rxneval.qa.authoring.draft import Article, article_folders, required_folders
 from rxneval.qa.authoring.history import History
-from rxneval.qa.items import LANGUAGES
+from rxneval.qa.sets.questions import LANGUAGES
 
 Reviewer = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 _LOCK_SECONDS = 10

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from rxneval.chem.graph import BondGraph, find_isomorphism
+from rxneval.chem.bonds.graph import BondGraph, find_isomorphism
 from rxneval.chem.reaction import Reaction
 from rxneval.errors import UnfinishedError
-from rxneval.files import replace_text
 from rxneval.qc.protocol import VALIDATOR_VERSION
-from rxneval.ts.corpus import CorpusEntry
+from rxneval.support.files import replace_text
+from rxneval.ts.problems import Problem
 from rxneval.ts.screen.candidates import Candidate
 from rxneval.ts.screen.checks import LOSSES, Screened, screen_candidate
 
@@ -23,7 +23,7 @@ _SAME_TS_HARTREE = 1e-5
 class DistinctReactions:
     """Reactions that differ in their bond graphs, whichever way they are written."""
 
-    def __init__(self, entries: Iterable[CorpusEntry] = ()) -> None:
+    def __init__(self, entries: Iterable[Problem] = ()) -> None:
         self._known: dict[tuple[int, ...], list[tuple[str, Reaction]]] = {}
         for entry in entries:
             self.add(entry.id, entry.task.target)
@@ -46,7 +46,7 @@ def _has_sides(reaction: Reaction, reactant: BondGraph, product: BondGraph) -> b
 
 @dataclass
 class ScreenReport:
-    kept: list[CorpusEntry] = field(default_factory=list)
+    kept: list[Problem] = field(default_factory=list)
     lost: dict[str, Screened] = field(default_factory=dict)  # by candidate id
 
     def losses(self) -> dict[str, int]:
@@ -59,7 +59,7 @@ def screen_all(
     cache: Path,
     executor: Executor,
     on_result: Callable[[Candidate, Screened], None] = lambda *_: None,
-    held: Sequence[CorpusEntry] = (),
+    held: Sequence[Problem] = (),
 ) -> ScreenReport:
     """Screen what the `cache` folder does not hold yet, the smallest first.
 
@@ -100,7 +100,7 @@ def _cache_file(cache: Path, candidate: Candidate) -> Path:
 
 
 def _report(
-    candidates: Sequence[Candidate], results: dict[str, Screened], held: Sequence[CorpusEntry]
+    candidates: Sequence[Candidate], results: dict[str, Screened], held: Sequence[Problem]
 ) -> ScreenReport:
     report, known = ScreenReport(), DistinctReactions(held)
     unclaimed = {entry.id: entry for entry in held}
@@ -110,7 +110,7 @@ def _report(
         if result.task is None or result.reference is None:
             report.lost[candidate.id] = result
             continue
-        entry = CorpusEntry(
+        entry = Problem(
             id=candidate.id,
             subset=candidate.subset,
             label=candidate.label,
@@ -134,7 +134,7 @@ def _report(
     return report
 
 
-def _is_repeat(entry: CorpusEntry, held: CorpusEntry | None) -> bool:
+def _is_repeat(entry: Problem, held: Problem | None) -> bool:
     """Say whether two entries of one reaction have the same TS, described alike."""
     if held is None:
         return False

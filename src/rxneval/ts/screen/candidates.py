@@ -7,20 +7,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rxneval.chem.comments import comment_fields
+from rxneval.chem.bonds.lewis import smiles_of_structure
 from rxneval.chem.elements import formula
-from rxneval.chem.lewis import smiles_of_structure
-from rxneval.chem.reaction import Reaction, parse_reaction, reaction_for, state_of
-from rxneval.chem.structure import Structure
-from rxneval.chem.structure_files import (
+from rxneval.chem.formats.comments import comment_fields
+from rxneval.chem.formats.structure_files import (
     OUTPUT_SUFFIXES,
     STRUCTURE_SUFFIXES,
     read_structure,
     read_structure_file,
 )
-from rxneval.chem.xyz import format_xyz
+from rxneval.chem.formats.xyz import format_xyz
+from rxneval.chem.reaction import Reaction, parse_reaction, reaction_for, state_of
+from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
-from rxneval.ts.corpus import SUBSETS, Subset
+from rxneval.ts.problems import SUBSETS, Subset
 
 _TS_NAME = re.compile(r"(.*?)([-_. ]?)(?:TS|(?<![A-Za-z])ts)")
 _SUFFIXES = ".xyz", *OUTPUT_SUFFIXES, *STRUCTURE_SUFFIXES

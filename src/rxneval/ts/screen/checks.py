@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel
 
-from rxneval.chem.graph import graph_of_structure
+from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.chem.structure import Array, Structure
 from rxneval.errors import InputError
 from rxneval.qc.engines import validate_guess
+from rxneval.qc.engines.tblite import XtbSurface
 from rxneval.qc.protocol import protocol_named
-from rxneval.qc.relax import relax
+from rxneval.qc.search.relax import relax
 from rxneval.qc.surface import SurfaceError
 from rxneval.qc.validator import Validation
 from rxneval.qc.verdict import STAGES, Frame, Verdict
-from rxneval.qc.xtb import XtbSurface
-from rxneval.ts.corpus import Reference, Task
+from rxneval.ts.problems import Briefing, Reference
 from rxneval.ts.screen.candidates import Candidate
 from rxneval.ts.screen.describe import LewisError, describe_reaction
 
@@ -47,7 +47,7 @@ class Screened(BaseModel, frozen=True):
 
     lost_at: str | None = None
     message: str = ""
-    task: Task | None = None
+    task: Briefing | None = None
     reference: Reference | None = None
 
 
@@ -133,7 +133,7 @@ def _check_barriers(reference: Reference) -> None:
         raise _LostError("no_barrier", f"The saddle is only {lower:.2f} kcal/mol above an end.")
 
 
-def _check_repeatable(saddle: Structure, task: Task, seed: int) -> None:
+def _check_repeatable(saddle: Structure, task: Briefing, seed: int) -> None:
     noises = np.random.default_rng(seed).normal(size=(_DISTURBED_TRIALS, len(saddle), 3))
     for noise in noises:
         disturbed = saddle.moved_to(saddle.coordinates_angstrom + _NOISE_ANGSTROM * noise)

@@ -5,16 +5,16 @@ import hashlib
 import numpy as np
 from rdkit import Chem
 
-from rxneval.chem.changes import changes_between_molecules
+from rxneval.chem.bonds.changes import changes_between_molecules
+from rxneval.chem.bonds.graph import find_isomorphism, graph_of_molecule, graph_of_structure
+from rxneval.chem.bonds.lewis import lewis_structure
 from rxneval.chem.elements import METALS
-from rxneval.chem.graph import find_isomorphism, graph_of_molecule, graph_of_structure
-from rxneval.chem.lewis import lewis_structure
+from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import canonical_smiles, parse_smiles
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
-from rxneval.chem.xyz import format_xyz
 from rxneval.errors import InputError, RxnevalError
 from rxneval.qc.verdict import Frame
-from rxneval.ts.corpus import Reference, Task
+from rxneval.ts.problems import Briefing, Reference
 
 
 class LewisError(RxnevalError):
@@ -23,7 +23,7 @@ class LewisError(RxnevalError):
 
 def describe_reaction(
     saddle: Frame, imaginary_cm1: float, ends: tuple[Frame, Frame], charge: int, multiplicity: int
-) -> tuple[Task, Reference]:
+) -> tuple[Briefing, Reference]:
     """Return the task and its reference, numbered and oriented by the reactant alone."""
     start, finish = ends
     before = lewis_structure(start.structure, charge, multiplicity)
@@ -35,7 +35,7 @@ def describe_reaction(
         format_xyz(structure.reordered(order))
         for structure in _in_frame_of_first(start.structure, saddle.structure, finish.structure)
     )
-    task = Task(
+    task = Briefing(
         reaction=">>".join(smiles),
         charge=charge,
         multiplicity=multiplicity,

@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 from itertools import islice
 from pathlib import Path
 
-from rxneval.ts.corpus import CorpusEntry
+from rxneval.ts.problems import Problem
 from rxneval.ts.screen.batch import DistinctReactions, ScreenReport, screen_all
 from rxneval.ts.screen.candidates import Candidate
 from rxneval.ts.screen.checks import Screened
@@ -15,7 +15,7 @@ _DRAWS_TO_FIRST_KEPT = 200  # far more than any seed needs
 
 
 def could_extend(
-    held: Sequence[CorpusEntry], parents: Sequence[CorpusEntry], seed: int, count: int
+    held: Sequence[Problem], parents: Sequence[Problem], seed: int, count: int
 ) -> bool:
     """Say, without screening, whether a corpus looks like the start of a seed's reactions."""
     if not held:
@@ -25,7 +25,7 @@ def could_extend(
 
 
 def generate_reactions(
-    parents: Sequence[CorpusEntry],
+    parents: Sequence[Problem],
     seed: int,
     count: int,
     cache: Path,

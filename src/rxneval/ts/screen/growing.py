@@ -5,17 +5,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from rxneval.output import claim_file
-from rxneval.ts.corpus import CorpusEntry, corpus_lines, read_corpus
+from rxneval.support.output import claim_file
+from rxneval.ts.problems import Problem, corpus_lines, read_corpus
 
 
 @dataclass(frozen=True)
 class GrowingCorpus:
-    held: Sequence[CorpusEntry]
+    held: Sequence[Problem]
     cache: Path
     append: Callable[[str], None]
 
-    def add(self, entries: Sequence[CorpusEntry]) -> None:
+    def add(self, entries: Sequence[Problem]) -> None:
         """Append the entries whose ids are new."""
         ids = {entry.id for entry in self.held}
         self.append(corpus_lines(entry for entry in entries if entry.id not in ids))

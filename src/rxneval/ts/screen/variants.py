@@ -8,15 +8,19 @@ from functools import cache
 
 from rdkit import Chem
 
-from rxneval.chem.graph import graph_of_structure
-from rxneval.chem.lewis import lewis_structure
+from rxneval.chem.bonds.graph import graph_of_structure
+from rxneval.chem.bonds.lewis import lewis_structure
+from rxneval.chem.editing.substitution import (
+    group_size,
+    substituted_molecule,
+    substituted_structure,
+)
+from rxneval.chem.formats.xyz import parse_xyz
 from rxneval.chem.reaction import Reaction, canonical_smiles, parse_reaction
-from rxneval.chem.substitution import group_size, substituted_molecule, substituted_structure
-from rxneval.chem.xyz import parse_xyz
-from rxneval.qc.drive import relaxed_drive
+from rxneval.qc.engines.tblite import XtbSurface
+from rxneval.qc.search.drive import relaxed_drive
 from rxneval.qc.surface import SurfaceError
-from rxneval.qc.xtb import XtbSurface
-from rxneval.ts.corpus import CorpusEntry
+from rxneval.ts.problems import Problem
 from rxneval.ts.screen.candidates import Candidate
 
 # Each starts at the atom that bonds. None has an acidic hydrogen, which could join the reaction.
@@ -38,7 +42,7 @@ class Placement:
 
 @dataclass(frozen=True)
 class Variant:
-    parent: CorpusEntry
+    parent: Problem
     placements: tuple[Placement, ...]
     reaction: Reaction
 
@@ -48,10 +52,10 @@ class Variant:
         return f"generated-{digest[:12]}"
 
 
-def draw_variants(parents: Sequence[CorpusEntry], seed: int) -> Iterator[Variant]:
+def draw_variants(parents: Sequence[Problem], seed: int) -> Iterator[Variant]:
     """Yield variants without end, some more than once. Each mechanism label is equally likely."""
     lots = random.Random(f"variants {seed}")
-    by_label: dict[str, list[CorpusEntry]] = {}
+    by_label: dict[str, list[Problem]] = {}
     for parent in sorted(parents, key=lambda entry: entry.id):
         if parent.atoms <= MAX_ATOMS and _sites(parent):
             by_label.setdefault(parent.label, []).append(parent)
@@ -93,7 +97,7 @@ def candidate_of(variant: Variant) -> Candidate:
 
 
 @cache
-def _sites(parent: CorpusEntry) -> list[tuple[int, int]]:
+def _sites(parent: Problem) -> list[tuple[int, int]]:
     """Return the C–H bonds that the reaction leaves alone."""
     graph = graph_of_structure(parse_xyz(parent.task.reactant_xyz))
     changes = parent.task.changes
@@ -107,13 +111,13 @@ def _sites(parent: CorpusEntry) -> list[tuple[int, int]]:
 
 
 @cache
-def _sides(parent: CorpusEntry) -> tuple[Chem.Mol, Chem.Mol]:
+def _sides(parent: Problem) -> tuple[Chem.Mol, Chem.Mol]:
     state = parent.task.charge, parent.task.multiplicity
     before = lewis_structure(parse_xyz(parent.task.reactant_xyz), *state)
     return before, lewis_structure(parse_xyz(parent.reference.product_xyz), *state, like=before)
 
 
-def _reaction(parent: CorpusEntry, placements: Sequence[Placement]) -> Reaction:
+def _reaction(parent: Problem, placements: Sequence[Placement]) -> Reaction:
     sides = []
     for side in _sides(parent):
         for each in placements:

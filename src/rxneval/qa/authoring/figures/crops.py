@@ -22,8 +22,8 @@ from rxneval.qa.authoring.figures.reading import hidden, read_sheet, render
 from rxneval.qa.authoring.figures.regions import Part, Region, find_regions
 from rxneval.qa.authoring.figures.text import text_objects
 from rxneval.qa.authoring.figures.typography import read_typography
-from rxneval.qa.pages import POINTS_PER_INCH, open_pdf
-from rxneval.runs.progress import notify
+from rxneval.qa.sets.pages import POINTS_PER_INCH, open_pdf
+from rxneval.support.progress import notify
 
 DPI = 300
 MAX_PAGE_POINTS = 2400  # about A1

@@ -11,27 +11,28 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from rxneval.errors import InputError
-from rxneval.output import locked
+from rxneval.errors import InputError, NotScoredError, StoppedError
+from rxneval.models.content import InlineImage
+from rxneval.models.errors import ApiError, ContextOverflowError
+from rxneval.models.estimate import IMAGE_TOKENS, REPLY_TOKENS, Estimate, Workload
+from rxneval.models.options import ModelOptions
+from rxneval.models.usage import Usage
 from rxneval.qa.authoring.content import Figure
 from rxneval.qa.authoring.draft import INFO_FILE, Article, Proposal
 from rxneval.qa.authoring.intake import known_articles, take_in
 from rxneval.qa.authoring.proposing.full_document import ask_about_article
 from rxneval.qa.authoring.proposing.single_figure import Answered, add_wrong_options, ask_questions
-from rxneval.qa.pages import render_pages
-from rxneval.qa.pictures import as_figure, read_picture
-from rxneval.qa.records import PAPER_DPI
-from rxneval.runs.content import InlineImage
-from rxneval.runs.estimate import IMAGE_TOKENS, REPLY_TOKENS, Estimate, Workload
-from rxneval.runs.failures import ApiError, ContextOverflowError, NotScoredError, StoppedError
-from rxneval.runs.model_options import ModelOptions
-from rxneval.runs.parsing import parse
-from rxneval.runs.progress import notify
-from rxneval.runs.records import Usage
+from rxneval.qa.exam import PAPER_DPI
+from rxneval.qa.sets.pages import render_pages
+from rxneval.qa.sets.pictures import as_figure, read_picture
 from rxneval.runs.session import Session
+from rxneval.support.output import locked
+from rxneval.support.parsing import parse
+from rxneval.support.progress import notify
+from rxneval.workers.batch import JobEnd
 
 if TYPE_CHECKING:
-    from rxneval.runs.models import ModelClient
+    from rxneval.models.client import ModelClient
 
 _PROMPT_TOKENS, _QUESTIONS_TOKENS = 800, 1500
 
@@ -80,23 +81,20 @@ def build(
     with locked(draft), ThreadPoolExecutor(1) as renderer:
         jobs = _jobs(pdfs, draft, draft, built)
         left = [name for name, job in list(jobs.items())[:limit] if not job.is_finished]
-        finished: list[str] = []
 
-        async def work(name: str) -> bool:
+        async def work(name: str) -> JobEnd:
             try:
                 count = await _propose(jobs[name], client, renderer)
             except (NotScoredError, ContextOverflowError, InputError) as error:
                 built.failures[name] = str(error)
-                notify(f"{name}: {error}")
-                return not isinstance(error, ApiError)
+                return JobEnd("failed", str(error), isinstance(error, ApiError))
             built.failures.pop(name, None)
-            finished.append(name)
-            outcome = f"{count} questions" if count else "shows no reaction"
-            notify(f"{len(finished)}/{len(left)} {name}: {outcome}")
-            return True
+            return (
+                JobEnd("proposed", f"{count} questions") if count else JobEnd("shows no reaction")
+            )
 
         try:
-            session.run("build", left, work, options.connections)
+            session.batch("build", left, work).run()
         except StoppedError as stop:
             built.stopped = str(stop)
     for job in jobs.values():

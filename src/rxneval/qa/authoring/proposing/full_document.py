@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BeforeValidator, Field, PositiveInt
 
 from rxneval.errors import InputError
+from rxneval.models.content import InlineImage, Part
+from rxneval.models.usage import Usage
 from rxneval.qa.authoring.content import CAPABILITIES, Capability, Content, Option
 from rxneval.qa.authoring.proposing.prompts import QUESTIONS_EACH, article_prompt
 from rxneval.qa.authoring.proposing.replies import ask_for_entries
 from rxneval.qa.authoring.proposing.single_figure import Asked, check_wording
 from rxneval.qa.authoring.structures import identity, wrong_structures
-from rxneval.runs.content import InlineImage, Part
-from rxneval.runs.parsing import parse
-from rxneval.runs.records import Usage
+from rxneval.support.parsing import parse
 
 if TYPE_CHECKING:
-    from rxneval.runs.models import ModelClient
+    from rxneval.models.client import ModelClient
 
 # Left to itself, a model nearly always makes one or two options right.
 _RIGHT_COUNT_WEIGHTS = 2, 5, 5, 3, 1

@@ -8,17 +8,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel, model_validator
 
-from rxneval.errors import InputError
+from rxneval.errors import InputError, NotScoredError
+from rxneval.models.content import Part, user_message
+from rxneval.models.usage import Usage
 from rxneval.qa.authoring.proposing.prompts import repair_prompt
-from rxneval.qa.extraction import visible_text
-from rxneval.runs.content import Part, user_message
-from rxneval.runs.failures import NotScoredError
-from rxneval.runs.records import Usage
+from rxneval.qa.marking.extraction import visible_text
 
 if TYPE_CHECKING:
     from inspect_ai.model import ChatMessage
 
-    from rxneval.runs.models import ModelClient
+    from rxneval.models.client import ModelClient
 
 MAX_REPLY_CHARACTERS = 200_000
 _MAX_OPENINGS_TRIED = 200

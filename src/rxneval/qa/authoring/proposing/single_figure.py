@@ -5,6 +5,8 @@ from random import Random
 from typing import TYPE_CHECKING, Any
 
 from rxneval.errors import InputError
+from rxneval.models.content import InlineImage
+from rxneval.models.usage import Usage
 from rxneval.qa.authoring.content import TYPES, Content, Figure, Option, Text, Words
 from rxneval.qa.authoring.proposing.prompts import (
     QUESTIONS_EACH,
@@ -13,13 +15,11 @@ from rxneval.qa.authoring.proposing.prompts import (
 )
 from rxneval.qa.authoring.proposing.replies import Entry, ask_for_entries
 from rxneval.qa.authoring.structures import identity, wrong_structures
-from rxneval.qa.items import LANGUAGES, Task, canonical_type
-from rxneval.runs.content import InlineImage
-from rxneval.runs.parsing import parse
-from rxneval.runs.records import Usage
+from rxneval.qa.sets.questions import LANGUAGES, Task, canonical_type
+from rxneval.support.parsing import parse
 
 if TYPE_CHECKING:
-    from rxneval.runs.models import ModelClient
+    from rxneval.models.client import ModelClient
 
 
 class Asked(Entry, frozen=True):

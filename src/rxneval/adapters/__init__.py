@@ -1,0 +1,1 @@
+"""Thin translations for other harnesses."""

@@ -1,0 +1,182 @@
+"""The chemistry tools. They keep no state and touch no files: structures travel as XYZ text."""
+
+import asyncio
+from functools import partial
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from rxneval.adapters.mcp.server import serve
+from rxneval.chem.editing.contacts import moved_bonds, short_contacts
+from rxneval.chem.editing.editor import EDITING_RULES, Edit, apply_edits, with_bonds_of
+from rxneval.chem.editing.measure import measure
+from rxneval.chem.formats.structure_files import parse_structure_file
+from rxneval.chem.formats.xyz import format_xyz
+from rxneval.chem.mapping import map_reaction
+from rxneval.chem.reaction import Reaction, agreed_state, reaction_for
+from rxneval.chem.structure import Structure
+from rxneval.finder.request import cautions
+from rxneval.finder.search import MAX_CONFORMERS, find_ts
+from rxneval.models.tools import Tool
+from rxneval.qc.engines import choose_engine, validate_guess
+from rxneval.ts.tools import MAX_EDITS_PER_CALL
+from rxneval.workers.pool import Pool, result_of
+
+_INSTRUCTIONS = (
+    "Tools for transition states (TS). Structures are XYZ text in ångström, and atoms are numbered "
+    "from 1. Energies are at the level of {level}."
+)
+
+
+class _ReactionArguments(BaseModel, extra="forbid"):
+    reaction: str = Field(description='Balanced reaction SMILES: "reactants>>products".')
+    charge: int | None = Field(None, description="The default is the structure's or the SMILES's.")
+
+
+class MapArguments(_ReactionArguments):
+    xyz: str | None = Field(None, description="The reactant, to number the atoms as it does.")
+
+
+class EditArguments(BaseModel, extra="forbid"):
+    xyz: str
+    edits: list[Edit] = Field(min_length=1, max_length=MAX_EDITS_PER_CALL)
+    bonds_from: str | None = Field(
+        None, description="The starting structure, if `xyz` is the result of earlier edits."
+    )
+
+
+class MeasureArguments(BaseModel, extra="forbid"):
+    xyz: str
+    atoms: list[int] = Field(description="2 for a distance, 3 for an angle, 4 for a dihedral.")
+    against: str | None = Field(None, description="A structure to give the change from.")
+
+
+class _CalculationArguments(_ReactionArguments):
+    multiplicity: int | None = Field(
+        None, description="The default is the structure's, or the lowest."
+    )
+    solvent: str | None = Field(None, description="An ALPB solvent. The default is the gas phase.")
+    protocol: Literal["paper", "fast"] = Field("paper", description="fast has the same criteria.")
+
+    def parsed(self, *structures: Structure | None) -> Reaction:
+        state = {"charge": self.charge, "multiplicity": self.multiplicity}
+        return reaction_for(self.reaction, *structures, **state)
+
+
+class ValidateArguments(_CalculationArguments):
+    xyz: str = Field(description="The guess.")
+
+
+class FindArguments(_CalculationArguments):
+    reactant_xyz: str | None = Field(None, description="A geometry to start from.")
+    product_xyz: str | None = None
+    conformers: int = Field(1, ge=1, le=MAX_CONFORMERS, description="Return the lowest of these.")
+    seed: int = 0
+
+
+def serve_chemistry(pool: Pool, engine: str) -> None:
+    bench = _Bench(pool, engine, choose_engine(engine=engine).is_gfn2)
+    tools = [
+        Tool(
+            "map",
+            "Find the bonds that a reaction forms and breaks, with less plausible alternatives.",
+            MapArguments,
+            bench.map,
+        ),
+        Tool("edit", f"Edit a structure. {EDITING_RULES}", EditArguments, bench.edit),
+        Tool("measure", "Measure a distance, angle or dihedral.", MeasureArguments, bench.measure),
+        Tool(
+            "validate",
+            "Optimise a guess to a saddle, and check by IRC that it is the reaction's TS. "
+            "This takes seconds to minutes.",
+            ValidateArguments,
+            bench.validate,
+        ),
+        Tool(
+            "find",
+            "Find the TS of one elementary step from its SMILES, and prove it by IRC. Barriers "
+            "from GFN2-xTB are rough. This takes seconds to minutes.",
+            FindArguments,
+            bench.find,
+        ),
+    ]
+    asyncio.run(serve(_INSTRUCTIONS.format(level=choose_engine(engine=engine).label), tools))
+
+
+class _Bench:
+    """Each tool answers with the keys that its command prints under `--json`."""
+
+    def __init__(self, pool: Pool, engine: str, is_gfn2: bool) -> None:
+        self._pool, self._engine, self._is_gfn2 = pool, engine, is_gfn2
+
+    async def map(self, given: MapArguments) -> dict[str, Any]:
+        read = _Reader(given)
+        reactant = read.optional("xyz")
+        reaction = reaction_for(given.reaction, reactant, charge=given.charge)
+        best, *others = await asyncio.to_thread(map_reaction, reaction, reactant, limit=5)
+        return {**_plain(best), "alternatives": [_plain(other) for other in others], **read.notes}
+
+    async def edit(self, given: EditArguments) -> dict[str, Any]:
+        read = _Reader(given)
+        before = read("xyz")
+        if start := read.optional("bonds_from"):
+            before = with_bonds_of(before, start)
+        after = apply_edits(before, given.edits)
+        meant = [edit.atoms for edit in given.edits if edit.kind == "bond"]
+        return {
+            "xyz": format_xyz(after),
+            "short_contacts": [_plain(each) for each in short_contacts(after, before, meant)],
+            "moved_bonds": [_plain(each) for each in moved_bonds(after, before, meant)],
+            **read.notes,
+        }
+
+    async def measure(self, given: MeasureArguments) -> dict[str, Any]:
+        read = _Reader(given)
+        return _plain(measure(read("xyz"), given.atoms, read.optional("against"))) | read.notes
+
+    async def validate(self, given: ValidateArguments) -> dict[str, Any]:
+        read = _Reader(given)
+        guess = read("xyz")
+        job = partial(validate_guess, guess, given.parsed(guess))
+        return await self._calculate(job, given) | read.notes
+
+    async def find(self, given: FindArguments) -> dict[str, Any]:
+        read = _Reader(given)
+        ends = read.optional("reactant_xyz"), read.optional("product_xyz")
+        search = partial(
+            find_ts,
+            reaction := given.parsed(*ends),
+            reactant=ends[0],
+            product=ends[1],
+            conformers=given.conformers,
+            seed=given.seed,
+        )
+        _, stated_spin = agreed_state(*ends, multiplicity=given.multiplicity)
+        notes = cautions(reaction, stated_spin is not None, self._is_gfn2)
+        warnings = [*read.notes.get("warnings", []), *notes]
+        return {**await self._calculate(search, given), "warnings": warnings}
+
+    async def _calculate(self, job: partial[Any], given: _CalculationArguments) -> dict[str, Any]:
+        level = {"protocol": given.protocol, "solvent": given.solvent, "engine": self._engine}
+        return _plain(await result_of(self._pool.submit(job, **level)))
+
+
+class _Reader:
+    """Reads a call's structures, and keeps what the caller must be told about them."""
+
+    def __init__(self, given: BaseModel) -> None:
+        self._given = given
+        self.notes: dict[str, list[str]] = {}
+
+    def __call__(self, name: str) -> Structure:
+        file = parse_structure_file(getattr(self._given, name), name)
+        if file.note:
+            self.notes.setdefault("warnings", []).append(file.note)
+        return file.structure
+
+    def optional(self, name: str) -> Structure | None:
+        return self(name) if getattr(self._given, name) else None
+
+
+def _plain(result: BaseModel) -> dict[str, Any]:
+    return result.model_dump(mode="json")

@@ -1,0 +1,148 @@
+"""TSBench for a model in another harness, which plays each episode through five tools."""
+
+import asyncio
+from functools import partial
+
+from pydantic import BaseModel, JsonValue
+
+from rxneval.adapters.mcp.server import ServedTool, serve
+from rxneval.errors import InputError, UnfinishedError
+from rxneval.models.tools import Tool, flat_schema
+from rxneval.ts.benchmark import BUILT_INS, TsBenchmark
+from rxneval.ts.episode import Episode
+from rxneval.ts.exam import Budget
+from rxneval.ts.tools import Specification, specifications
+from rxneval.ts.wording import describe_outcome, describe_rules, describe_task, prompt, prompts_hash
+
+_INSTRUCTIONS = "An exam in building transition states. Call next_task until it says all is done."
+
+
+class NoArguments(BaseModel):
+    pass
+
+
+def _specifications(budget: Budget) -> list[Specification]:
+    own = {
+        "next_task": "Get the rules and the next reaction. While one is unfinished, this "
+        "repeats it.",
+        "submit": "Submit the guesses of one hypothesis. This cannot be undone. A round takes "
+        f"{budget.guesses_per_round} guesses.",
+        "end_round": "End the round and validate its guesses, which can take minutes. Unused "
+        "guesses are lost.",
+    }
+    tools: list[Specification] = [("next_task", "", NoArguments), *specifications(budget)]
+    return [(name, own.get(name, text), arguments) for name, text, arguments in tools]
+
+
+class HarnessBenchmark(TsBenchmark):
+    """One client's turn at a run. Every call is saved, so a restart grants no new budget."""
+
+    _episode: Episode | None = None  # that of the first evaluation waiting
+    _validating: asyncio.Task[str] | None = None  # until its answer has been delivered
+
+    def player_facts(self) -> tuple[dict[str, JsonValue], dict[str, str]]:
+        if self.model in BUILT_INS:
+            raise InputError(f"{self.model!r} is a built-in. Name the model that the harness uses.")
+        tools = (
+            (n, text, flat_schema(given)) for n, text, given in _specifications(self.exam.budget)
+        )
+        return {"harness": "mcp"}, {"prompts": prompts_hash(tools)}
+
+    def serve(self) -> None:
+        """Serve the episodes that are not scored, until the client leaves."""
+        self.open()
+        # A harness that keeps its context should not meet one reaction twice in a row.
+        self._order = sorted(self.info.evaluations, key=lambda each: each.repeat)
+        scored = {name for name, record in self.folder.records.items() if record.is_scored}
+        self._waiting = [each for each in self._order if each.id not in scored]
+        self._one_at_a_time = asyncio.Lock()  # calls sent together must run in order
+        own = {"next_task": self._next_task, "end_round": self._end_round}
+        tools: list[ServedTool] = [
+            Tool(name, text, arguments, own.get(name, partial(self._step, name)))
+            for name, text, arguments in _specifications(self.exam.budget)
+        ]
+        try:
+            asyncio.run(serve(_INSTRUCTIONS, tools))
+        finally:
+            self.sign_off()
+
+    async def _next_task(self, _: BaseModel) -> str:
+        async with self._one_at_a_time:
+            if self._validating:
+                await asyncio.wait([self._validating])
+                self._validating = None
+            if not self._waiting:
+                return "All done. There are no more tasks."
+            try:
+                self._episode = episode = self._episode or await self.open_episode(self._waiting[0])
+            except UnfinishedError as error:
+                raise self._set_aside(error) from error
+            parts = [
+                describe_rules(self.exam, "harness_ending"),
+                f"# Task {self._order.index(self._waiting[0]) + 1} of {len(self._order)}",
+                describe_task(self.exam, episode.briefing),
+                *(
+                    describe_outcome(self.exam, r, episode.briefing)
+                    for r in episode.validated_rounds
+                ),
+                _position(episode),
+            ]
+            return "\n\n".join(parts)
+
+    async def _step(self, name: str, arguments: BaseModel) -> str:
+        async with self._one_at_a_time:
+            episode = self._in_play()
+            observation = await episode.step(name, arguments, defer=True)
+            if observation.is_error:
+                raise InputError(observation.text)
+            episode.save()
+            if name != "submit":
+                return observation.text
+            self._validating = None  # the model has gone on without the last round's answer
+            return observation.text + ("" if episode.guesses_left else " Call end_round.")
+
+    async def _end_round(self, _: BaseModel) -> str:
+        """A call that repeats one that timed out gets that round's answer, and ends no other."""
+        async with self._one_at_a_time:
+            job = self._validating or asyncio.create_task(self._validate(self._in_play()))
+            self._validating = job
+        await asyncio.wait([job])  # unlike awaiting the task, this does not cancel it
+        if self._validating is job:
+            self._validating = None
+        return job.result()
+
+    async def _validate(self, episode: Episode) -> str:
+        try:
+            observation = await episode.step("end_round", {})
+        except UnfinishedError as error:
+            raise self._set_aside(error) from error
+        if not observation.done:
+            episode.save()
+            return f"{observation.text}\n\n{_position(episode)}"
+        self._store()
+        return f"{observation.text}\n\nThis task is over. Call next_task."
+
+    def _set_aside(self, error: UnfinishedError) -> UnfinishedError:
+        """Leave the task not scored. The next server on this folder takes it up again."""
+        self._store(error)
+        return UnfinishedError(f"{error} This task is set aside, not scored. Call next_task.")
+
+    def _store(self, error: UnfinishedError | None = None) -> None:
+        self.folder.append(self.record(self._waiting[0], self._episode, error))
+        self._waiting, self._episode = self._waiting[1:], None
+
+    def _in_play(self) -> Episode:
+        if self._episode is None:
+            raise InputError(
+                "No task is in play: one ends with a pass, or with round "
+                f"{self.exam.budget.rounds}. Call next_task."
+            )
+        return self._episode
+
+
+def _position(episode: Episode) -> str:
+    current, exam = episode.current_round(), episode.exam
+    if current.ended_by:
+        return f"Round {current.number} takes no more guesses. Call end_round."
+    start = prompt(exam, "round", number=current.number, rounds=exam.budget.rounds)
+    return f"{start} Already submitted: {len(current.guesses)}." if current.guesses else start

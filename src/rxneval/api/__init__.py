@@ -1,0 +1,1 @@
+"""Evaluations and their results, for Python and for the command."""

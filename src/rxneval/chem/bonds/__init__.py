@@ -1,0 +1,1 @@
+"""Bond graphs: perceiving, comparing and matching them."""

@@ -1,0 +1,88 @@
+"""The bonds that a reaction forms, breaks or changes in order."""
+
+from collections.abc import Iterable
+
+from pydantic import BaseModel
+from rdkit import Chem
+
+from rxneval.chem.bonds.graph import Bond, BondGraph, bond, find_isomorphism
+
+# Above every element, so that a marker on a changing bond never matches an atom.
+_FORMED_MARKER, _BROKEN_MARKER = 1000, 1001
+
+
+class BondChanges(BaseModel, frozen=True):
+    """Atoms are numbered from 1, as users and models see them. An aromatic bond has order 1.5."""
+
+    formed: tuple[tuple[int, int], ...]
+    broken: tuple[tuple[int, int], ...]
+    order_changes: tuple[tuple[int, int, int | float, int | float], ...] = ()
+
+    @property
+    def formed_bonds(self) -> frozenset[Bond]:
+        """The formed bonds by zero-based index."""
+        return frozenset(bond(first - 1, second - 1) for first, second in self.formed)
+
+    @property
+    def broken_bonds(self) -> frozenset[Bond]:
+        """The broken bonds by zero-based index."""
+        return frozenset(bond(first - 1, second - 1) for first, second in self.broken)
+
+
+def changes_between_graphs(before: BondGraph, after: BondGraph) -> BondChanges:
+    """Compare two graphs that have one atom order."""
+    return BondChanges(
+        formed=_numbered(after.bonds - before.bonds), broken=_numbered(before.bonds - after.bonds)
+    )
+
+
+def changes_between_molecules(reactant: Chem.Mol, product: Chem.Mol) -> BondChanges:
+    """Compare two molecules that have one atom order, with hydrogens as atoms."""
+    before, after = _bond_orders(reactant), _bond_orders(product)
+    return BondChanges(
+        formed=_numbered(after.keys() - before.keys()),
+        broken=_numbered(before.keys() - after.keys()),
+        order_changes=tuple(
+            (pair[0] + 1, pair[1] + 1, before[pair], after[pair])
+            for pair in sorted(before.keys() & after.keys())
+            if before[pair] != after[pair]
+        ),
+    )
+
+
+def same_up_to_symmetry(
+    reactant: BondGraph, changes: BondChanges, other_reactant: BondGraph, other: BondChanges
+) -> bool:
+    """Say whether two reactions form and break the same bonds, but for the atoms' numbers."""
+    return symmetry_image(reactant, changes, other_reactant, other) is not None
+
+
+def symmetry_image(
+    reactant: BondGraph, changes: BondChanges, other_reactant: BondGraph, other: BondChanges
+) -> list[int] | None:
+    """Return the atom of the other reaction that plays each atom's part, if the two are alike."""
+    image = find_isomorphism(_marked_graph(reactant, changes), _marked_graph(other_reactant, other))
+    return image and image[: len(reactant.numbers)]
+
+
+def _marked_graph(reactant: BondGraph, changes: BondChanges) -> BondGraph:
+    """Return the reactant with a marker node in the middle of each changing bond."""
+    numbers, bonds = list(reactant.numbers), set(reactant.bonds - changes.broken_bonds)
+    marks = (_FORMED_MARKER, changes.formed_bonds), (_BROKEN_MARKER, changes.broken_bonds)
+    for marker, pairs in marks:
+        for pair in sorted(pairs):
+            bonds |= {(atom, len(numbers)) for atom in pair}
+            numbers.append(marker)
+    return BondGraph(tuple(numbers), frozenset(bonds))
+
+
+def _numbered(bonds: Iterable[Bond]) -> tuple[tuple[int, int], ...]:
+    return tuple((first + 1, second + 1) for first, second in sorted(bonds))
+
+
+def _bond_orders(molecule: Chem.Mol) -> dict[Bond, int | float]:
+    orders = {
+        bond(b.GetBeginAtomIdx(), b.GetEndAtomIdx()): b.GetBondTypeAsDouble()
+        for b in molecule.GetBonds()
+    }
+    return {pair: int(order) if order.is_integer() else order for pair, order in orders.items()}

@@ -1,0 +1,143 @@
+"""Deciding whether two geometries' bond graphs are the two sides of a reaction."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import combinations, islice
+from typing import NamedTuple
+
+from rxneval.chem.bonds.alignment import align_graphs
+from rxneval.chem.bonds.complexes import could_be_contact, is_contact, with_stretched_bonds
+from rxneval.chem.bonds.graph import Bond, BondGraph, bond, find_isomorphism
+from rxneval.chem.elements import METALS, SYMBOLS
+from rxneval.chem.reaction import Reaction, parse_smiles
+
+ElementPair = tuple[int, int]
+
+# Bounds the search for spare contacts, which only a metal cluster would exhaust.
+_MAX_TRIALS = 2000
+
+
+class _Reading(NamedTuple):
+    """One way to see a graph as a side of the reaction."""
+
+    is_product: bool
+    molecules: BondGraph  # the side's bonds, in the graph's atom order
+    contacts: frozenset[Bond]  # between donors and acceptors, and left out of `molecules`
+
+
+class ReactionMatcher:
+    """Compares element-labelled graphs, hydrogens included.
+
+    Contacts to a metal come and go with the conformer, so they are optional, except the kinds
+    (such as Mg–C) that the reaction changes. Of those, the SMILES's bonds must be there. More
+    are allowed, as in a reactant complex, unless such contacts are all that the reaction changes.
+
+    A donor–acceptor complex of a side's molecules is that side, unless it is the other as drawn.
+    """
+
+    def __init__(self, reaction: Reaction) -> None:
+        self._smiles = reaction.reactant_smiles, reaction.product_smiles
+        sides = reaction.reactant_graph, reaction.product_graph
+        before, after = (_count_kinds(side, _metal_contacts(side)) for side in sides)
+        self._changed_kinds = set((before - after) + (after - before))
+        skeletons = [side.without(_metal_contacts(side)) for side in sides]
+        self._exact_contacts = find_isomorphism(*skeletons) is not None
+        if self._exact_contacts and not self._changed_kinds and find_isomorphism(*sides) is None:
+            self._changed_kinds = set(before)  # a metal moves between atoms of one element
+        self._sides = [self._without_idle_metals(side) for side in sides]
+
+    def covalent(self, graph: BondGraph) -> BondGraph:
+        """Return the graph without the contacts that make it a complex of a side's molecules."""
+        if not (readings := self._readings(graph)):
+            return graph
+        _, molecules, contacts = readings[0]
+        return replace(graph, bonds=(graph.bonds | molecules.bonds) - contacts)
+
+    def significant(self, graph: BondGraph) -> BondGraph:
+        """Return the graph without the contacts that play no part in the reaction."""
+        return self._without_idle_metals(self.covalent(graph))
+
+    def is_reactant(self, graph: BondGraph) -> bool:
+        return any(not reading.is_product for reading in self._readings(graph))
+
+    def is_product(self, graph: BondGraph) -> bool:
+        return any(reading.is_product for reading in self._readings(graph))
+
+    def joins(self, start: BondGraph, end: BondGraph) -> bool:
+        """Say whether a path from `start` to `end`, in one atom order, is the reaction."""
+        # Without a change of bonds, a methyl rotation would pass for any identity reaction,
+        # and so would the way to a complex that lies halfway.
+        before, after = ({r.molecules for r in self._readings(graph)} for graph in (start, end))
+        return before.isdisjoint(after) and self.is_reactant(start) and self.is_product(end)
+
+    def describe_difference(self, graph: BondGraph, from_product: bool) -> str:
+        """List the bonds by which a graph differs from one side, in its own atom numbers."""
+        graph, target = self.significant(graph), self._sides[from_product]
+        image = align_graphs(graph, target)
+        wanted = frozenset(bond(image[first], image[second]) for first, second in target.bonds)
+        return describe_bonds(graph, has=graph.bonds - wanted, lacks=wanted - graph.bonds)
+
+    def _without_idle_metals(self, graph: BondGraph) -> BondGraph:
+        contacts = _metal_contacts(graph)
+        return graph.without(b for b in contacts if _kind(graph, b) not in self._changed_kinds)
+
+    def _readings(self, graph: BondGraph) -> list[_Reading]:
+        """Return the readings that take the fewest bonds for mere contacts."""
+        graph = self._without_idle_metals(graph)
+        found = [each for side in (False, True) for each in self._readings_as(graph, side)]
+        if not found and (stretched := with_stretched_bonds(graph)) != graph:
+            return self._readings(stretched)
+        fewest = min((len(reading.contacts) for reading in found), default=0)
+        return [reading for reading in found if len(reading.contacts) == fewest]
+
+    def _readings_as(self, graph: BondGraph, is_product: bool) -> Iterator[_Reading]:
+        side = self._sides[is_product]
+        if (spare := len(graph.bonds) - len(side.bonds)) < 0:
+            return
+        optional = [] if self._exact_contacts else _metal_contacts(graph)
+        doubtful = [b for b in sorted(graph.bonds - set(optional)) if could_be_contact(graph, b)]
+        # Metal contacts go first, so that doubtful bonds do not use up their trials.
+        choices = (
+            (contacts, ligands)
+            for count in range(min(spare, len(doubtful)) + 1)
+            if spare - count <= len(optional)
+            for contacts in combinations(doubtful, count)
+            for ligands in combinations(optional, spare - count)
+        )
+        for contacts, ligands in islice(choices, _MAX_TRIALS):
+            molecules = graph.without([*contacts, *ligands])
+            if (image := find_isomorphism(molecules, side)) is None:
+                continue
+            if contacts:
+                drawn = parse_smiles(self._smiles[is_product])
+                atoms = [drawn.GetAtomWithIdx(atom) for atom in image]
+                if not all(is_contact(graph, pair, molecules, atoms) for pair in contacts):
+                    continue
+            yield _Reading(is_product, molecules, frozenset(contacts))
+            if not contacts:
+                return
+
+
+def describe_bonds(graph: BondGraph, **bonds_by_verb: Iterable[Bond]) -> str:
+    """Return words such as "has C1–H3 and lacks O2–H3". A verb with no bonds is left out."""
+    names = {
+        verb: [_name(graph, b) for b in sorted(bonds)] for verb, bonds in bonds_by_verb.items()
+    }
+    return " and ".join(f"{verb} {', '.join(each)}" for verb, each in names.items() if each)
+
+
+def _metal_contacts(graph: BondGraph) -> list[Bond]:
+    return sorted(b for b in graph.bonds if not METALS.isdisjoint(_kind(graph, b)))
+
+
+def _kind(graph: BondGraph, pair: Bond) -> ElementPair:
+    return bond(graph.numbers[pair[0]], graph.numbers[pair[1]])
+
+
+def _count_kinds(graph: BondGraph, bonds: list[Bond]) -> Counter[ElementPair]:
+    return Counter(_kind(graph, pair) for pair in bonds)
+
+
+def _name(graph: BondGraph, pair: Bond) -> str:
+    return "–".join(f"{SYMBOLS[graph.numbers[atom]]}{atom + 1}" for atom in pair)

@@ -1,0 +1,121 @@
+"""Atoms that an edit has pushed too close together, and bonds that it has changed."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from pydantic import BaseModel
+
+from rxneval.chem.bonds.graph import Bond, bond, bond_limits_angstrom
+from rxneval.chem.editing.editor import editing_graph
+from rxneval.chem.editing.measure import atom_indices, check_same_atoms
+from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, VDW_RADII_ANGSTROM
+from rxneval.chem.structure import Array, Structure
+
+# Of the van der Waals radii: H···H 1.44 Å, O···H 1.65 Å, C···C 2.04 Å. Hydrogen bonds are longer.
+CLASH_FACTOR = 0.6
+# Of the covalent radii. Triple bonds and metal oxo bonds stay above it.
+CRUSHED_BOND_FACTOR = 0.68
+# A contact that the reference has too is new once it has closed by this much more.
+CLOSER_ANGSTROM = 0.1
+MAX_DESCRIBED = 8
+# About half of the way from a double bond to a single one.
+MOVED_ANGSTROM = 0.1
+
+
+class Contact(BaseModel, frozen=True):
+    """Two atoms that are too close, numbered from 1."""
+
+    atoms: tuple[int, int]
+    labels: tuple[str, str]
+    distance_angstrom: float
+
+    def describe(self) -> str:
+        return f"{'···'.join(self.labels)} {self.distance_angstrom:.2f} Å"
+
+
+class MovedBond(BaseModel, frozen=True):
+    """A bond whose length has changed much, numbered from 1."""
+
+    atoms: tuple[int, int]
+    labels: tuple[str, str]
+    before_angstrom: float
+    after_angstrom: float
+
+    def describe(self) -> str:
+        lengths = f"{self.before_angstrom:.2f} to {self.after_angstrom:.2f}"
+        return f"{'-'.join(self.labels)} from {lengths} Å"
+
+
+def moved_bonds(
+    structure: Structure, reference: Structure, ignore: Iterable[Sequence[int]] = ()
+) -> list[MovedBond]:
+    """Return the reference's bonds that are much longer or shorter now, but for `ignore`."""
+    before, after = reference.distances_angstrom(), structure.distances_angstrom()
+    intended = {bond(first - 1, second - 1) for first, second in ignore}
+    return [
+        MovedBond(
+            atoms=(first + 1, second + 1),
+            labels=(structure.label(first), structure.label(second)),
+            before_angstrom=round(before[first, second], 3),
+            after_angstrom=round(after[first, second], 3),
+        )
+        for first, second in sorted(editing_graph(reference).bonds - intended)
+        if abs(after[first, second] - before[first, second]) > MOVED_ANGSTROM
+    ]
+
+
+def describe_moved_bonds(bonds: Sequence[MovedBond]) -> str:
+    if not bonds:
+        return f"No other bond has moved by more than {MOVED_ANGSTROM} Å."
+    return f"Other bonds that moved: {', '.join(each.describe() for each in bonds)}."
+
+
+def short_contacts(
+    structure: Structure, reference: Structure | None = None, ignore: Iterable[Sequence[int]] = ()
+) -> list[Contact]:
+    """Return the pairs that are too close, and were not in `reference`, the worst first.
+
+    `ignore` lists pairs, numbered from 1, that are meant to be close, such as forming bonds. Like
+    the reference's bonds, they are reported only when they are far shorter than any bond.
+    """
+    if reference is not None:
+        check_same_atoms(structure, reference)
+    intended = [atom_indices(structure, pair) for pair in ignore]
+    bonds = editing_graph(structure if reference is None else reference).bonds
+    limits = contact_limits_angstrom(structure.numbers, bonds | {(a, b) for a, b in intended})
+    distances = structure.distances_angstrom()
+    short = distances < limits
+    if reference is not None:
+        before = reference.distances_angstrom()
+        short &= (before >= limits) | (distances < before - CLOSER_ANGSTROM)
+    pairs = np.argwhere(np.triu(short, k=1)).tolist()
+    return [
+        Contact(
+            atoms=(first + 1, second + 1),
+            labels=(structure.label(first), structure.label(second)),
+            distance_angstrom=distances[first, second],
+        )
+        for first, second in sorted(pairs, key=lambda pair: distances[*pair] / limits[*pair])
+    ]
+
+
+def describe_contacts(contacts: Sequence[Contact]) -> str:
+    """Return one sentence that lists the worst contacts."""
+    if not contacts:
+        return "No new short contacts."
+    listed = ", ".join(contact.describe() for contact in contacts[:MAX_DESCRIBED])
+    rest = len(contacts) - MAX_DESCRIBED
+    return f"New short contacts: {listed}{f' and {rest} more' if rest > 0 else ''}."
+
+
+def contact_limits_angstrom(numbers: tuple[int, ...], bonds: Iterable[Bond]) -> Array:
+    """Return, for each pair of atoms, the distance below which it is a short contact."""
+    bonded = np.zeros((len(numbers), len(numbers)))
+    for first, second in bonds:
+        bonded[first, second] = bonded[second, first] = 1
+    covalent, vdw = COVALENT_RADII_ANGSTROM[list(numbers)], VDW_RADII_ANGSTROM[list(numbers)]
+    bonding = bond_limits_angstrom(numbers)
+    limits = np.maximum(bonding, CLASH_FACTOR * np.add.outer(vdw, vdw))
+    # Two neighbours of one atom are close by nature, most of all in small rings.
+    limits = np.where(bonded @ bonded > 0, bonding, limits)
+    return np.where(bonded > 0, CRUSHED_BOND_FACTOR * np.add.outer(covalent, covalent), limits)

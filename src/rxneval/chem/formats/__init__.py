@@ -1,0 +1,1 @@
+"""Structures to and from files and other libraries."""

@@ -1,0 +1,80 @@
+"""Structures to and from ASE and RDKit. All three use ångström, and keep the atoms' order."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from rdkit import Chem
+
+from rxneval.chem.bonds.lewis import lewis_structure
+from rxneval.chem.reaction import state_of
+from rxneval.chem.structure import Structure
+from rxneval.errors import InputError
+
+if TYPE_CHECKING:
+    from ase import Atoms
+
+
+def to_ase(
+    structure: Structure, charge: int | None = None, multiplicity: int | None = None
+) -> "Atoms":
+    """Return atoms that state their charge and spin in both ways that calculators read.
+
+    The initial charges and magnetic moments sum to the charge and the unpaired electrons.
+    `info["charge"]` and `info["spin"]` hold the charge and the multiplicity.
+    """
+    from ase import Atoms
+
+    charge, multiplicity = state_of(structure, charge, multiplicity)
+    # All on one atom, so that the sums are whole numbers: some calculators truncate them.
+    heaviest = np.arange(len(structure)) == np.argmax(structure.numbers)
+    return Atoms(
+        numbers=structure.numbers,
+        positions=structure.coordinates_angstrom,
+        charges=charge * heaviest,
+        magmoms=(multiplicity - 1) * heaviest,
+        info={"charge": charge, "spin": multiplicity},
+    )
+
+
+def from_ase(atoms: "Atoms") -> Structure:
+    """Return the structure of an isolated molecule or complex."""
+    if atoms.pbc.any():
+        raise InputError("The atoms are periodic. For a molecule in a box, set pbc to False.")
+    charge = atoms.info.get("charge", round(atoms.get_initial_charges().sum()) or None)
+    unpaired = round(abs(atoms.get_initial_magnetic_moments().sum()))
+    multiplicity = atoms.info.get("multiplicity") or atoms.info.get("spin") or unpaired + 1
+    is_stated = unpaired or {"multiplicity", "spin"} & atoms.info.keys()
+    structure = _checked(Structure(tuple(atoms.numbers), atoms.positions))
+    return structure.stating(charge and int(charge), int(multiplicity) if is_stated else None)
+
+
+def to_rdkit(
+    structure: Structure, charge: int | None = None, multiplicity: int | None = None
+) -> Chem.Mol:
+    """Return a molecule with one conformer, and the best Lewis structure for its geometry."""
+    charge, multiplicity = state_of(structure, charge, multiplicity)
+    molecule = lewis_structure(structure, charge, multiplicity)
+    conformer = Chem.Conformer(len(structure))
+    conformer.SetPositions(np.array(structure.coordinates_angstrom, order="C"))
+    molecule.AddConformer(conformer)
+    Chem.SanitizeMol(molecule, Chem.SANITIZE_SETCONJUGATION | Chem.SANITIZE_SETHYBRIDIZATION)
+    Chem.AssignStereochemistryFrom3D(molecule)
+    return molecule
+
+
+def from_rdkit(molecule: Chem.Mol, conformer_id: int = -1) -> Structure:
+    """Return a 3D conformer of a molecule whose hydrogens are atoms. The default is the first."""
+    if any(atom.GetTotalNumHs() for atom in molecule.GetAtoms()):
+        raise InputError("The molecule has hydrogens with no coordinates. Use Chem.AddHs first.")
+    wanted = (each for each in molecule.GetConformers() if conformer_id in (-1, each.GetId()))
+    if (conformer := next(wanted, None)) is None or not conformer.Is3D():
+        raise InputError("The molecule has no such 3D conformer. Use AllChem.EmbedMolecule first.")
+    numbers = tuple(atom.GetAtomicNum() for atom in molecule.GetAtoms())
+    charge = Chem.GetFormalCharge(molecule) or None
+    return _checked(Structure(numbers, conformer.GetPositions(), charge=charge))
+
+
+def _checked(structure: Structure) -> Structure:
+    if not structure.numbers or 0 in structure.numbers:
+        raise InputError("A structure needs at least one atom, and may have no dummy atoms.")
+    return structure

@@ -1,0 +1,184 @@
+"""XYZ files, as programs and people write them."""
+
+import logging
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+
+from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, NUMBER_OF_SYMBOL, SYMBOLS
+from rxneval.chem.formats.comments import comment_fields, stated_state
+from rxneval.chem.formats.extended_xyz import plain_rows
+from rxneval.chem.structure import BOHR_ANGSTROM, MAX_ATOMS, Structure
+from rxneval.errors import InputError
+from rxneval.support.files import read_text
+
+MAX_XYZ_BYTES = 20_000_000
+MAX_COORDINATE_ANGSTROM = 1e5
+
+_COUNT = re.compile(r"[0-9]{1,9}")
+# A symbol may carry the atom's label, as in "C12".
+_ELEMENT = re.compile(r"([A-Za-z]{1,2})[0-9]*|([0-9]{1,3})")
+_NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eEdD][-+]?[0-9]+)?")
+
+Atom = tuple[int, list[float]]
+
+
+def read_xyz(path: str | os.PathLike[str]) -> Structure:
+    """Read an XYZ file in ångström. Of several frames, the last is returned."""
+    return parse_xyz(read_text(Path(path), MAX_XYZ_BYTES, lenient=True), source=str(path))
+
+
+def parse_xyz(text: str, source: str = "XYZ") -> Structure:
+    """Parse XYZ text in ångström. Of several frames, the last is returned."""
+    frames = parse_frames(text, source)
+    if note := frame_note(len(frames), source):
+        logging.getLogger(__name__).warning(note)
+    return frames[-1][0]
+
+
+def frame_note(count: int, source: str) -> str | None:
+    return f"{source}: using the last frame, {count} of {count}." if count > 1 else None
+
+
+def parse_frames(text: str, source: str = "XYZ") -> list[tuple[Structure, str]]:
+    """Return every frame with its comment line. `source` names the text in errors."""
+    if len(text) > MAX_XYZ_BYTES:
+        raise InputError(f"{source}: larger than the limit of {MAX_XYZ_BYTES / 1e6:g} MB.")
+    lines = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
+    rows = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
+    if not rows:
+        raise InputError(f"{source}: the file is empty.")
+    frames = []
+    start = 0
+    while start < len(rows):
+        structure, comment, start = _parse_frame(rows, start, source)
+        frames.append((structure, comment))
+    # Some programs state the charge and the spin in the first frame only.
+    (first, _), (last, comment) = frames[0], frames[-1]
+    if last.state == (None, None) and first.numbers == last.numbers:
+        frames[-1] = last.stating(*first.state), comment
+    if _looks_like_bohr(frames[-1][0]):
+        raise InputError(
+            f"{source}: the coordinates look like bohr: no two atoms are bonded, but they would be "
+            f"after multiplying by {BOHR_ANGSTROM:.6f}. XYZ files must be in ångström."
+        )
+    return frames
+
+
+def format_xyz(structure: Structure, comment: str = "") -> str:
+    """Return XYZ text in ångström. Its comment states any charge and spin of the structure."""
+    fields = zip(("charge", "multiplicity"), structure.state, strict=True)
+    comment += "".join(f" {name}={value}" for name, value in fields if value is not None)
+    # Adding zero turns -0.0 into 0.0.
+    coordinates = structure.coordinates_angstrom.round(6) + 0.0
+    atoms = (
+        f"{SYMBOLS[number]:<2} {x:11.6f} {y:11.6f} {z:11.6f}"
+        for number, (x, y, z) in zip(structure.numbers, coordinates.tolist(), strict=True)
+    )
+    return "\n".join([str(len(structure)), " ".join(comment.split()), *atoms]) + "\n"
+
+
+def _parse_frame(
+    rows: list[tuple[int, str]], start: int, source: str
+) -> tuple[Structure, str, int]:
+    """Parse the frame whose count is `rows[start]`, and say where the next one starts."""
+    count_line, header = rows[start]
+    count = _parse_count(header, f"{source}, line {count_line}")
+    # The row after the count is the comment, whatever it holds, so it never ends the frame.
+    end = min(start + 2, len(rows))
+    while end < len(rows) and not _COUNT.fullmatch(rows[end][1]):
+        end += 1
+    body = rows[start + 1 : end]
+    comment = ""
+    in_comment_place = bool(body) and body[0][0] == count_line + 1
+    if body and (not _is_atom(body[0][1]) or (in_comment_place and len(body) == count + 1)):
+        comment = body.pop(0)[1]
+    place = f"{source}, line {count_line + 1}"
+    state = stated_state(comment, place)
+    if properties := comment_fields(comment).get("properties", "") if ":pos:" in comment else "":
+        body, sums = plain_rows(body, properties, source)
+        state = sums[0] if state[0] is None else state[0], state[1] or sums[1]
+    atoms = [_parse_atom(line, f"{source}, line {number}") for number, line in body[:MAX_ATOMS]]
+    if len(body) != count:
+        raise InputError(
+            f"{source}, line {count_line}: {count} atoms are promised, but {len(body)} follow."
+        )
+    numbers, coordinates = zip(*atoms, strict=True)
+    _refuse_column_before_x([line for _, line in body], numbers, f"{source}, line {body[0][0]}")
+    return Structure(numbers, np.array(coordinates)).stating(*state), comment, end
+
+
+def _refuse_column_before_x(lines: list[str], numbers: tuple[int, ...], place: str) -> None:
+    """Refuse columns that would be read as the element or as x."""
+    rows = [line.replace("−", "-").split(maxsplit=5) for line in lines]
+    if not all(len(row) > 4 and _NUMBER.fullmatch(row[4]) for row in rows):
+        return
+    second = [_parse_coordinate(row[1], place) for row in rows]
+    serials = list(range(1, len(rows) + 1))
+    if second == list(numbers):
+        found = "the second column looks like a nuclear charge, not x"
+    elif all(row[1] in ("0", "-1") for row in rows):
+        found = "the second column looks like a freeze flag, not x"
+    elif [row[0] for row in rows] == list(map(str, serials)) and rows[0][1].isdigit():
+        found = "the first column numbers the rows, as in a Gaussian output"
+    elif all(row[1].isdigit() for row in rows) and any("." in row[4] for row in rows):
+        found = "the second column looks like a number or a type of the atom, not x"
+    else:
+        return
+    raise InputError(f"{place}: {found}. Keep only the element, x, y and z.")
+
+
+def _parse_count(header: str, place: str) -> int:
+    word = header.split()[0]
+    if not _COUNT.fullmatch(word) or _is_atom(header):
+        raise InputError(f"{place}: expected the number of atoms, found {header[:60]!r}.")
+    if not 1 <= int(word) <= MAX_ATOMS:
+        raise InputError(f"{place}: {word} atoms; a structure must have 1 to {MAX_ATOMS}.")
+    return int(word)
+
+
+def _is_atom(line: str) -> bool:
+    try:
+        _parse_atom(line, "")
+    except InputError:
+        return False
+    return True
+
+
+def _parse_atom(line: str, place: str) -> Atom:
+    words = line.replace("−", "-").split(maxsplit=4)[:4]
+    if len(words) < 4:
+        raise InputError(f"{place}: expected an element and three coordinates: {line[:60]!r}.")
+    return _parse_element(words[0], place), [_parse_coordinate(word, place) for word in words[1:]]
+
+
+def _parse_element(word: str, place: str) -> int:
+    number = 0
+    if match := _ELEMENT.fullmatch(word):
+        number = int(match[2]) if match[2] else NUMBER_OF_SYMBOL.get(match[1].capitalize(), 0)
+    if not 0 < number < len(SYMBOLS):
+        raise InputError(f"{place}: {word[:20]!r} is not an element.")
+    return number
+
+
+def _parse_coordinate(word: str, place: str) -> float:
+    if not _NUMBER.fullmatch(word):
+        hint = " Use a decimal point, and spaces between columns." if "," in word else ""
+        raise InputError(f"{place}: {word[:20]!r} is not a coordinate.{hint}")
+    value = float(word.lower().replace("d", "e"))
+    if abs(value) > MAX_COORDINATE_ANGSTROM:
+        raise InputError(f"{place}: {word[:20]} is beyond {MAX_COORDINATE_ANGSTROM:g} Å.")
+    return value
+
+
+def _looks_like_bohr(structure: Structure) -> bool:
+    # Two atoms at any distance are a fair guess for a dissociation.
+    if len(structure) < 3:
+        return False
+    radii = COVALENT_RADII_ANGSTROM[list(structure.numbers)]
+    stretch = structure.distances_angstrom() / np.add.outer(radii, radii)
+    np.fill_diagonal(stretch, np.inf)
+    nearest = stretch.min(axis=1)
+    return bool(nearest.min() > 1.4 and np.median(nearest) * BOHR_ANGSTROM < 1.25)

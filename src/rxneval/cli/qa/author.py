@@ -1,0 +1,218 @@
+"""`rxneval qa figures`, `build`, `audit`, `review` and `export`."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from rxneval.cli.options import JsonFlag
+from rxneval.cli.run import options as shared
+from rxneval.cli.run.output import print_estimate
+from rxneval.errors import InputError, UnfinishedError
+
+if TYPE_CHECKING:
+    from rxneval.qa.audit.auditing import Audit
+    from rxneval.qa.sets.questions import Language
+
+app = typer.Typer()
+
+DraftArgument = Annotated[
+    Path, typer.Argument(metavar="DRAFT", help="A draft, or one article's folder.")
+]
+LanguageChoice = Literal["en", "zh", "both"]
+_LISTED_FINDINGS = 20  # of each check
+
+
+def _languages(choice: LanguageChoice) -> "tuple[Language, ...]":
+    return ("en", "zh") if choice == "both" else (choice,)
+
+
+def _say(text: str) -> None:
+    from rxneval.support.progress import printable
+
+    print(printable(text))
+
+
+@app.command()
+def figures(
+    article: Annotated[Path, typer.Argument(metavar="ARTICLE.pdf", help="Not a scan.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the PNG files.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Crop each scheme, figure and table of an article, with its caption and footnotes."""
+    from rxneval.qa.authoring.figures.crops import crop_figures
+    from rxneval.support.output import claim_folder
+
+    with claim_folder(out, "figures", []) as output, output.replacing() as new:
+        found = crop_figures(article, new)
+    if as_json:
+        print(
+            json.dumps([f.model_dump() | {"image": str(out.absolute() / f.image)} for f in found])
+        )
+        return
+    for figure in found:
+        _say(f"page {figure.page:>3}  {figure.label:<10}  {out / figure.image}")
+    print(f"Cropped {len(found)}." if found else "No captioned scheme, figure or table was found.")
+
+
+@app.command()
+@shared.with_flags(shared.model_flags)
+def build(
+    *,
+    pdfs: Annotated[
+        list[Path], typer.Argument(metavar="PDF...", help="Articles, or folders of them.")
+    ],
+    model: Annotated[str, typer.Option(metavar="NAME", help="An Inspect model: PROVIDER/NAME.")],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The draft. The same command resumes it.")
+    ],
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Only the first N figures or articles, as a pilot.")
+    ] = None,
+    dry_run: shared.DryRunFlag = False,
+    flags: shared.Flags,
+    as_json: JsonFlag = False,
+) -> None:
+    """Have a model propose SF-QA and FD-QA questions about articles, as a draft to review."""
+    from rxneval.models.spending import describe_spending
+    from rxneval.qa.authoring.proposing import building
+
+    if dry_run:
+        print_estimate(
+            building.estimate_build(pdfs, out, model, shared.model_options(flags), limit), as_json
+        )
+        return
+    built = building.build(pdfs, out, model, shared.model_options(flags), limit)
+    if as_json:
+        print(built.model_dump_json())
+    elif built.articles:
+        print(f"Articles: {built.articles}. Figures: {built.figures}, of which ", end="")
+        print(f"{built.without_reaction} show no reaction. Still to do: {built.remaining}.")
+        print(f"Questions: {built.sfqa} SF-QA and {built.fdqa} FD-QA.")
+        print(f"Spent: {describe_spending(built.spent)}.")
+        _say(f"Draft: {out}. Open it with rxneval qa review.")
+    if built.stopped or built.failures:
+        failed = f"{len(built.failures)} failed. The same command tries them again."
+        raise UnfinishedError(built.stopped or failed)
+    if built.bad_files:
+        raise InputError(f"Skipped {len(built.bad_files)} of the PDFs. {built.bad_files[0]}")
+
+
+@app.command()
+@shared.with_flags(shared.model_flags)
+def audit(
+    *,
+    data: Annotated[str, typer.Argument(metavar="DIR", help="A draft, a set, or official.")],
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Ask this model without the figures.")
+    ] = None,
+    lang: Annotated[LanguageChoice, typer.Option(help="What --model is asked in.")] = "both",
+    limit: Annotated[int | None, typer.Option(min=1, help="Ask --model only the first N.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For --model's transcripts.", show_default="DIR/audit"),
+    ] = None,
+    dry_run: shared.DryRunFlag = False,
+    flags: shared.Flags,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check questions for faults and for shortcuts. Exit status 1 means that some have errors."""
+    from rxneval.qa.audit import auditing
+
+    if not model and (dry_run or limit or out or lang != "both"):
+        raise InputError("--dry-run, --lang, --limit and --out need --model.")
+    target = auditing.Target.named(data)
+    test = (
+        target.blind_test(model, shared.model_options(flags), _languages(lang), limit, out)
+        if model
+        else None
+    )
+    if test and dry_run:
+        print_estimate(test.estimate(), as_json)
+        return
+    result = auditing.audit(target, test)
+    if as_json:
+        print(result.model_dump_json())
+    else:
+        _print_audit(result)
+    if (blind := result.blind) and blind.asked < blind.total:
+        left = f"{blind.total - blind.asked} were not asked. The same command tries them again."
+        raise UnfinishedError(blind.stopped or left)
+    raise typer.Exit(1 if result.errors else 0)
+
+
+def _print_audit(result: "Audit") -> None:
+    counts: Counter[str] = Counter()
+    for finding in sorted(result.findings, key=lambda each: each.severity):
+        counts[finding.check] += 1
+        if counts[finding.check] <= _LISTED_FINDINGS:
+            where = f"{finding.question}: " if finding.question else ""
+            _say(f"{finding.severity} ({finding.check}) {where}{finding.message}")
+    for check, count in counts.items():
+        if count > _LISTED_FINDINGS:
+            print(f"... and {count - _LISTED_FINDINGS} more ({check}). --json lists them all.")
+    for each in result.balance:
+        letters = ", ".join(f"{letter} {count}" for letter, count in each.letters.items())
+        longest = each.habits[0]
+        print(
+            f"{each.task} {each.language}: keys {letters}; the longest option is right in "
+            f"{longest.right} of {longest.questions} (chance: {longest.expected:.1f})."
+        )
+    if blind := result.blind:
+        _say(
+            f"Without the figure or article, {blind.model} got {blind.right_at_first} of "
+            f"{blind.asked} right at the first try, gave no answer to {blind.unanswered}, and got "
+            f"{blind.always_right} right at every try."
+        )
+    print(f"Questions: {result.questions}. Errors: {result.errors}. Warnings: {result.warnings}.")
+
+
+@app.command()
+def review(
+    draft: DraftArgument,
+    reviewer: Annotated[
+        str, typer.Option(metavar="NAME", help="Your name.", show_default="the page asks")
+    ] = "",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8765,
+    browser: Annotated[bool, typer.Option(help="Open the page in a web browser.")] = True,
+) -> None:
+    """Accept, edit, reject and write questions on a local web page."""
+    import webbrowser
+
+    from rxneval.qa.review.server import serve
+
+    def announce(address: str) -> None:
+        print(f"Reviewing at {address} (Ctrl-C stops; every change is already saved)", flush=True)
+        if browser:
+            webbrowser.open(address)
+
+    serve(draft, port, reviewer, announce)
+
+
+@app.command()
+def export(
+    draft: DraftArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="An earlier export there is replaced.")],
+    include_unreviewed: Annotated[
+        bool, typer.Option("--include-unreviewed", help="Also write what nobody has accepted.")
+    ] = False,
+    lang: Annotated[LanguageChoice, typer.Option(help="The languages to write.")] = "both",
+    licence: Annotated[str, typer.Option(help="Of the questions, such as cc-by-4.0.")] = "",
+    as_json: JsonFlag = False,
+) -> None:
+    """Write a draft's accepted questions as a set for `run sfqa|fdqa --data DIR`."""
+    from rxneval.qa.authoring import export as exporting
+
+    done = exporting.export(
+        draft, out, _languages(lang), with_unreviewed=include_unreviewed, licence=licence
+    )
+    if as_json:
+        print(done.model_dump_json())
+        return
+    _say(f"Wrote {done.sfqa} SF-QA and {done.fdqa} FD-QA questions to {out}.")
+    if done.unreviewed:
+        print(f"No person has reviewed {done.unreviewed} of them.")
+    if done.left_out:
+        print(f"Left out: {', '.join(f'{n} {why}' for why, n in done.left_out.items())}.")

@@ -1,0 +1,66 @@
+"""`rxneval qa extract` and `score`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rxneval import defaults
+from rxneval.cli.options import JsonFlag
+from rxneval.cli.run import options as shared
+from rxneval.cli.run.output import run_and_print
+from rxneval.cli.run.qa import DataOption, print_scores
+
+app = typer.Typer()
+
+LinesArgument = Annotated[
+    Path, typer.Argument(metavar="REPLIES.jsonl", help="Lines with task, reply and choices.")
+]
+StoredArgument = Annotated[
+    list[Path],
+    typer.Argument(metavar="DIR|FILE...", help="A run folder, or the official scripts' replies."),
+]
+JudgeOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME|none",
+        help="The model that reads what the rules cannot. With none, those are not scored.",
+        show_default="none",
+    ),
+]
+RescoredOption = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The new run folder.", show_default="under rescored/"),
+]
+
+
+@app.command()
+def extract(replies: LinesArgument, as_json: JsonFlag = False) -> None:
+    """Read the chosen letters from replies, by rules that answer only when sure."""
+    from rxneval.qa.marking.extraction.lines import extract_file
+
+    answers = extract_file(replies)
+    if as_json:
+        print(json.dumps(answers))
+    else:
+        for answer in answers:
+            print(answer or "undecided")
+
+
+@app.command()
+@shared.with_flags(shared.label_flags, shared.ending_flags, shared.model_flags)
+def score(
+    flags: shared.Flags,
+    paths: StoredArgument,
+    data: DataOption = defaults.DATA,
+    judge: JudgeOption = None,
+    out: RescoredOption = None,
+) -> None:
+    """Score stored replies without asking the model again. Model options apply to the judge."""
+    from rxneval.qa.marking.rescoring import Rescoring
+    from rxneval.runs.benchmark import Commons
+
+    with Commons() as commons:
+        options = flags | {"data": data, "judge": judge, "out": out}
+        run_and_print(Rescoring(paths, options, commons), flags, print_scores)

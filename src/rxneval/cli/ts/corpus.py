@@ -1,0 +1,159 @@
+"""`rxneval ts list`, `ts show`, `ts screen` and `ts generate`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rxneval import defaults
+from rxneval.cli.options import JsonFlag, SchedulerOption, SetOption, WorkersOption
+from rxneval.errors import InputError
+
+if TYPE_CHECKING:
+    from rxneval.ts.problems import Problem
+    from rxneval.ts.screen.batch import ScreenReport
+    from rxneval.ts.screen.candidates import Candidate
+    from rxneval.ts.screen.checks import Screened
+
+app = typer.Typer()
+
+OutOption = Annotated[Path, typer.Option(metavar="CORPUS.jsonl", help="The corpus to write.")]
+
+
+@app.command("list")
+def list_reactions(set_name: SetOption = defaults.SET, as_json: JsonFlag = False) -> None:
+    """List the reactions of a set, in the order that --limit cuts."""
+    from rxneval.ts.problems import SUBSETS, load_set
+
+    entries = load_set(set_name)
+    if as_json:
+        print(json.dumps([_summary(entry) for entry in entries]))
+        return
+    columns = "id", "subset", "atoms", "charge", "multiplicity", "label", "reaction"
+    rows = [columns, *(tuple(str(_summary(entry)[key]) for key in columns) for entry in entries)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    counts = {subset: sum(entry.subset == subset for entry in entries) for subset in SUBSETS}
+    print(f"{len(entries)} reactions: {', '.join(f'{n} {name}' for name, n in counts.items())}")
+
+
+@app.command()
+def show(
+    reaction_id: Annotated[str, typer.Argument(metavar="ID", help="An id from `ts list`.")],
+    set_name: Annotated[
+        str | None,
+        typer.Option("--set", metavar="NAME|FILE", show_default="every built-in set"),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show exactly what a model is given for a reaction."""
+    from rxneval.ts.exam import TsExam
+    from rxneval.ts.problems import builtin_sets, load_set
+    from rxneval.ts.starts import aligned_briefing
+    from rxneval.ts.wording import describe_task
+
+    names = [set_name] if set_name else builtin_sets()
+    tasks = (entry.task for name in names for entry in load_set(name) if entry.id == reaction_id)
+    if (task := next(tasks, None)) is None:
+        raise InputError(
+            f"No reaction has the id {reaction_id!r} in {', '.join(names)}. See `rxneval ts list`."
+        )
+    task = aligned_briefing(task)
+    print(task.model_dump_json() if as_json else describe_task(TsExam(), task))
+
+
+@app.command()
+def screen(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Files of TSs, or their folders.")
+    ],
+    out: OutOption,
+    charge: Annotated[
+        int | None,
+        typer.Option(help="For files that state none; others must agree.", show_default="0"),
+    ] = None,
+    multiplicity: Annotated[
+        int | None,
+        typer.Option(
+            help="For files that state none; others must agree.", show_default="the lowest"
+        ),
+    ] = None,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Keep the reference transition states that make fair tasks, as a corpus for --set."""
+    from rxneval.ts.screen.batch import screen_all
+    from rxneval.ts.screen.candidates import find_candidates
+    from rxneval.ts.screen.growing import open_corpus
+    from rxneval.workers.cluster import open_pool
+
+    candidates = find_candidates(paths, charge, multiplicity)
+    with open_corpus(out) as corpus, open_pool(workers, scheduler) as pool:
+        report = screen_all(candidates, corpus.cache, pool, print_result, corpus.held)
+        corpus.add(report.kept)
+    for new_id in sorted({e.id for e in report.kept} - {each.id for each in candidates}):
+        print(
+            f"The corpus has another reaction of that name, so this is {new_id}.", file=sys.stderr
+        )
+    print(_report_json(report) if as_json else describe_report(report, out))
+    raise typer.Exit(0 if report.kept else 1)
+
+
+@app.command()
+def generate(
+    out: OutOption,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same reactions.")] = 0,
+    count: Annotated[int, typer.Option(min=1, max=10_000, help="Reactions to keep.")] = 10,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Put new substituents on known transition states, and keep those that pass the screen."""
+    from rxneval.ts.problems import load_set
+    from rxneval.ts.screen.generate import could_extend, generate_reactions
+    from rxneval.ts.screen.growing import open_corpus
+    from rxneval.workers.cluster import open_pool
+
+    parents = load_set("extended")
+    refusal = InputError(
+        f"{out} holds reactions that this seed and count do not give, and is left as it is. "
+        "Move it, or write somewhere else."
+    )
+    with open_corpus(out) as corpus:
+        if not could_extend(corpus.held, parents, seed, count):
+            raise refusal
+        with open_pool(workers, scheduler) as pool:
+            report = generate_reactions(parents, seed, count, corpus.cache, pool, print_result)
+        if {entry.id for entry in corpus.held} - {entry.id for entry in report.kept}:
+            raise refusal
+        corpus.add(report.kept)
+    print(_report_json(report) if as_json else describe_report(report, out))
+
+
+def print_result(candidate: "Candidate", result: "Screened") -> None:
+    outcome = result.task.reaction if result.task else f"lost at {result.lost_at}. {result.message}"
+    print(f"{candidate.id}: {outcome}", file=sys.stderr, flush=True)
+
+
+def describe_report(report: "ScreenReport", out: Path) -> str:
+    losses = [f"  {count:4} lost at {name}" for name, count in report.losses().items()]
+    total = len(report.kept) + len(report.lost)
+    return "\n".join([f"Kept {len(report.kept)} of {total} in {out}.", *losses])
+
+
+def _report_json(report: "ScreenReport") -> str:
+    lost = [{"id": id_, "stage": r.lost_at, "message": r.message} for id_, r in report.lost.items()]
+    return json.dumps({"kept": [entry.id for entry in report.kept], "lost": lost})
+
+
+def _summary(entry: "Problem") -> dict[str, object]:
+    return {
+        **entry.model_dump(include={"id", "subset", "label"}),
+        **entry.task.model_dump(include={"reaction", "charge", "multiplicity"}),
+        "atoms": entry.atoms,
+        "source": entry.source,
+    }

@@ -1,0 +1,119 @@
+"""`rxneval ts find`."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rxneval import defaults
+from rxneval.cli.options import (
+    ChargeOption,
+    EngineOption,
+    JsonFlag,
+    MultiplicityOption,
+    ProtocolOption,
+    SchedulerOption,
+    SolventOption,
+    WorkersOption,
+)
+from rxneval.cli.streams import reserved_stdout
+from rxneval.errors import InputError
+
+if TYPE_CHECKING:
+    from rxneval.finder.request import FindRequest
+    from rxneval.finder.table import Row
+
+app = typer.Typer()
+
+
+@app.command()
+def find(
+    reaction: Annotated[
+        str | None,
+        typer.Argument(metavar="REACTION", help='SMILES, "reactants>>products", or a table.'),
+    ] = None,
+    reactant: Annotated[
+        Path | None, typer.Option(metavar="R.xyz", help="A geometry to start from.")
+    ] = None,
+    product: Annotated[
+        Path | None, typer.Option(metavar="P.xyz", help="With both, the SMILES may be left out.")
+    ] = None,
+    charge: ChargeOption = None,
+    multiplicity: MultiplicityOption = None,
+    solvent: SolventOption = None,
+    conformers: Annotated[
+        int, typer.Option(min=1, max=100, help="Try this many, and return the lowest TS.")
+    ] = 1,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same answer.")] = 0,
+    protocol: ProtocolOption = defaults.PROTOCOL,
+    engine: EngineOption = defaults.ENGINE,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For the TS, its path, a view and DFT inputs."),
+    ] = None,
+    orca_method: Annotated[
+        str, typer.Option(metavar="KEYWORDS", help="The method line of the ORCA input.")
+    ] = "B3LYP D3BJ def2-SVP",
+    gaussian_method: Annotated[
+        str, typer.Option(metavar="KEYWORDS", help="The method line of the Gaussian input.")
+    ] = "B3LYP/def2SVP EmpiricalDispersion=GD3BJ",
+    as_json: JsonFlag = False,
+) -> None:
+    """Find a transition state from the reaction alone, and prove it by IRC."""
+    from rxneval.chem.formats.structure_files import read_structure
+    from rxneval.chem.reaction import agreed_state, reaction_for
+    from rxneval.cli.ts.find_output import describe_result, run_table, write_view_of
+    from rxneval.finder.batch import Batch
+    from rxneval.finder.dft_inputs import DftMethods
+    from rxneval.finder.output import claim_result, write_result
+    from rxneval.finder.request import FindRequest, cautions, reaction_between
+    from rxneval.finder.search import solve
+    from rxneval.finder.table import TABLE_SUFFIXES
+    from rxneval.qc.engines import choose_engine
+    from rxneval.qc.protocol import protocol_named
+    from rxneval.workers.cluster import open_pool
+
+    with reserved_stdout():
+        chosen, settings = choose_engine(solvent, engine, protocol), protocol_named(protocol)
+    methods = DftMethods(orca_method, gaussian_method)
+    if reaction and reaction.lower().endswith(TABLE_SUFFIXES):
+        if out is None or reactant or product:
+            raise InputError("A table of reactions needs --out DIR, and takes no geometries.")
+
+        def problem_of(row: "Row") -> "FindRequest":
+            row_engine = choose_engine(row.solvent or solvent, engine, protocol)
+            return FindRequest(row.parsed(charge, multiplicity), row_engine, settings, seed)
+
+        batch = Batch(problem_of, conformers, methods, out, write_view_of)
+        with open_pool(workers, scheduler) as pool:
+            status = run_table(Path(reaction), batch, pool, as_json)
+        raise typer.Exit(status)
+    start, end = (read_structure(path) if path else None for path in (reactant, product))
+    if reaction:
+        target = reaction_for(reaction, start, end, charge=charge, multiplicity=multiplicity)
+    elif start and end:
+        target = reaction_between(start, end, charge, multiplicity)
+    else:
+        raise InputError('Give a reaction, "reactants>>products", or --reactant and --product.')
+    problem = FindRequest(target, chosen, settings, seed, start, end)
+    _, stated_spin = agreed_state(start, end, multiplicity=multiplicity)
+    for caution in cautions(target, stated_spin is not None, chosen.is_gfn2):
+        print(f"Warning: {caution}", file=sys.stderr)
+    with claim_result(out, [reactant, product]) if out else nullcontext() as output:
+        pool = open_pool(workers, scheduler)
+        executor = chosen.usable(pool if scheduler or pool.workers > 1 else None)
+        try:
+            with reserved_stdout():
+                result = solve(problem, conformers, executor)
+        finally:
+            pool.shutdown(wait=False)  # attempts after the one that passed may still be running
+        print(result.model_dump_json() if as_json else describe_result(result, problem))
+        if output:
+            with output.replacing() as new:
+                write_result(result, target, methods, new)
+                write_view_of(result, target, new)
+    raise typer.Exit(0 if result.passed else 1)

@@ -1,0 +1,95 @@
+"""`rxneval ts validate`."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rxneval import defaults
+from rxneval.cli.options import (
+    ChargeOption,
+    EngineOption,
+    JsonFlag,
+    MultiplicityOption,
+    ProtocolOption,
+    SolventOption,
+    WorkersOption,
+)
+from rxneval.cli.streams import reserved_stdout
+
+if TYPE_CHECKING:
+    from rxneval.chem.reaction import Reaction
+    from rxneval.qc.verdict import Verdict
+
+app = typer.Typer()
+
+# Smaller molecules are done before the workers have started.
+_MIN_ATOMS_FOR_WORKERS = 16
+
+
+@app.command()
+def validate(
+    guess: Annotated[
+        Path, typer.Argument(metavar="GUESS.xyz", help="XYZ, SDF, MOL, PDB, Gaussian or ORCA.")
+    ],
+    reaction: Annotated[str, typer.Option(help='Reaction SMILES: "reactants>>products".')],
+    charge: ChargeOption = None,
+    multiplicity: MultiplicityOption = None,
+    solvent: SolventOption = None,
+    protocol: ProtocolOption = defaults.PROTOCOL,
+    engine: EngineOption = defaults.ENGINE,
+    workers: WorkersOption = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="A folder for the TS, its mode, the IRC, its ends and a page to view."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check that a guess leads to the transition state of a reaction."""
+    from rxneval.chem.formats.structure_files import read_structure
+    from rxneval.chem.reaction import reaction_for
+    from rxneval.qc.engines import validate_guess
+    from rxneval.qc.export import claim_structures, write_structures
+    from rxneval.workers.pool import WorkerPool, usable_cores
+
+    structure = read_structure(guess)
+    target = reaction_for(reaction, structure, charge=charge, multiplicity=multiplicity)
+    workers = workers or usable_cores()
+    is_quick = engine == defaults.ENGINE and len(structure) < _MIN_ATOMS_FOR_WORKERS
+    spread = workers > 1 and not is_quick
+    with claim_structures(out, ["verdict.json"], [guess]) if out else nullcontext() as output:
+        with reserved_stdout(), WorkerPool(workers) if spread else nullcontext() as pool:
+            verdict = validate_guess(
+                structure, target, protocol, pool, solvent=solvent, engine=engine
+            )
+        print(verdict.model_dump_json() if as_json else describe(verdict, target))
+        if out and output:
+            from rxneval.report.ts.guess_page import VIEW_FILE, write_view
+
+            with output.replacing() as new:
+                write_structures(verdict, new)
+                (new / "verdict.json").write_text(verdict.model_dump_json(indent=2) + "\n", "utf-8")
+                write_view(structure, target, verdict, new)
+            if not as_json:
+                print(f"  view       {out / VIEW_FILE}")
+    raise typer.Exit(0 if verdict.passed else 1)
+
+
+def describe(verdict: "Verdict", reaction: "Reaction") -> str:
+    from rxneval.chem.structure import HARTREE_KCAL_MOL
+
+    lines = [f"{'Passed' if verdict.passed else f'Failed at {verdict.stage}'}. {verdict.message}"]
+    lines.append(f"  charge     {reaction.charge}, multiplicity {reaction.multiplicity}")
+    if (energy := verdict.energy_hartree) is not None:
+        lines.append(f"  energy     {energy:.6f} Eh")
+        if verdict.imaginary_cm1:
+            lines.append(
+                f"  imaginary  {', '.join(f'{w:.0f}' for w in verdict.imaginary_cm1)} cm⁻¹"
+            )
+        for smiles, end in zip(verdict.endpoints, verdict.trace.ends, strict=True):
+            drop = (energy - end.energy_hartree) * HARTREE_KCAL_MOL
+            lines.append(f"  endpoint   {smiles}  ({drop:.1f} kcal/mol below)")
+    if verdict.gradient_calls:  # ORCA's are not counted
+        lines.append(f"  gradients  {verdict.gradient_calls}")
+    return "\n".join(lines)

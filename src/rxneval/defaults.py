@@ -1,0 +1,23 @@
+"""The default of every option that the command and Python share. It imports nothing."""
+
+from typing import Final
+
+OUT: Final = "runs"
+REPEATS: Final = 1
+SEED: Final = 0
+
+SET: Final = "core"
+START: Final = "aligned"
+FEEDBACK: Final = "diagnosis"
+PROTOCOL: Final = "paper"
+ENGINE: Final = "xtb"
+
+DATA: Final = "official"
+LANGUAGE: Final = "both"
+DPI: Final = 144
+
+CONNECTIONS: Final = 10
+TIMEOUT_SECONDS: Final = 1200
+RETRIES: Final = 5
+WAIT_SECONDS: Final = 3600
+CHECK: Final = True

@@ -1,0 +1,159 @@
+"""What the finder is asked for, and the atom maps that might answer it."""
+
+from dataclasses import dataclass
+
+from rdkit import Chem
+
+from rxneval.chem.bonds.alignment import closest_image
+from rxneval.chem.bonds.changes import (
+    BondChanges,
+    changes_between_graphs,
+    changes_between_molecules,
+)
+from rxneval.chem.bonds.graph import BondGraph, graph_of_molecule, graph_of_structure
+from rxneval.chem.bonds.lewis import lewis_structure
+from rxneval.chem.bonds.matching import ReactionMatcher
+from rxneval.chem.elements import METALS, formula
+from rxneval.chem.mapping import map_reaction
+from rxneval.chem.reaction import Reaction, agreed_state, parse_reaction, parse_smiles, state_of
+from rxneval.chem.stereo import stereo_smiles
+from rxneval.chem.structure import Structure
+from rxneval.errors import InputError
+from rxneval.qc.engines import Engine
+from rxneval.qc.protocol import Protocol
+
+MAX_ATOMS = 150
+_MAX_MAPS = 4
+# Two files share an atom order if that implies at most this many more changes than the best map.
+_SPARE_CHANGES = 2
+
+
+@dataclass(frozen=True)
+class FindRequest:
+    reaction: Reaction
+    engine: Engine
+    protocol: Protocol  # of the verdict that is returned
+    seed: int = 0
+    reactant: Structure | None = None
+    product: Structure | None = None
+
+    def __post_init__(self) -> None:
+        if (atoms := len(self.reaction.reactant_graph.numbers)) > MAX_ATOMS:
+            raise InputError(f"The finder takes at most {MAX_ATOMS} atoms, and this has {atoms}.")
+        if self.product is not None:
+            graph, matcher = graph_of_structure(self.product), ReactionMatcher(self.reaction)
+            _check_same_atoms(graph.numbers, self.reaction.product_graph.numbers, "the reaction")
+            if not matcher.is_product(graph):
+                difference = matcher.describe_difference(graph, from_product=True)
+                raise InputError(f"The product's geometry {difference}, unlike its SMILES.")
+
+    @property
+    def is_mapped(self) -> bool:
+        """Whether the user has paired atoms, by map numbers or isotopes."""
+        sides = self.reaction.reactant_smiles, self.reaction.product_smiles
+        before, after = (
+            {(a.GetAtomMapNum(), a.GetIsotope()) for a in parse_smiles(side).GetAtoms()}
+            for side in sides
+        )
+        return bool(before & after - {(0, 0)})
+
+
+@dataclass(frozen=True)
+class Route:
+    """One atom map: the two sides as molecules, and any given geometries, in one atom order."""
+
+    molecules: tuple[Chem.Mol, Chem.Mol]
+    given: tuple[Structure | None, Structure | None]
+    penalty: float  # above the most plausible map's
+    is_given_order: bool = False  # the two geometries came with this pairing of their atoms
+
+    def changes_from(self, side: int) -> BondChanges:
+        return changes_between_molecules(self.molecules[side], self.molecules[1 - side])
+
+    def graph(self, side: int) -> BondGraph:
+        return graph_of_molecule(self.molecules[side])
+
+
+def routes_of(problem: FindRequest) -> list[Route]:
+    """Return the atom maps to try, the most plausible first."""
+    maps = map_reaction(problem.reaction, problem.reactant, limit=_MAX_MAPS)
+    routes = []
+    for each in maps:
+        before, after = (_in_map_order(side) for side in each.mapped_smiles.split(">>"))
+        product = problem.product and _renumbered(problem.product, after)
+        penalty = each.penalty - maps[0].penalty
+        routes.append(Route((before, after), (problem.reactant, product), penalty))
+    own = _route_of_files(problem, len(maps[0].formed + maps[0].broken) + _SPARE_CHANGES)
+    return [own, *routes] if own else routes
+
+
+def reaction_between(
+    reactant: Structure, product: Structure, charge: int | None, multiplicity: int | None
+) -> Reaction:
+    """Return the reaction that two geometries show, with their stereochemistry."""
+    _check_same_atoms(product.numbers, reactant.numbers, "the reactant's")
+    state = state_of(reactant, *agreed_state(product, charge=charge, multiplicity=multiplicity))
+    sides = (stereo_smiles(lewis_structure(each, *state), each) for each in (reactant, product))
+    return parse_reaction(">>".join(sides), *state)
+
+
+def cautions(reaction: Reaction, multiplicity_was_given: bool, is_gfn2: bool = True) -> list[str]:
+    """Return what the user should know about the spin state."""
+    radicals = max(
+        sum(a.GetNumRadicalElectrons() for a in side.GetAtoms() if a.GetAtomicNum() not in METALS)
+        for side in map(parse_smiles, (reaction.reactant_smiles, reaction.product_smiles))
+    )
+    notes = []
+    if radicals >= 2 and not multiplicity_was_given:
+        state = ("singlet", "doublet")[reaction.multiplicity - 1]
+        notes.append(
+            f"The SMILES has {radicals} radical electrons, and a {state} was assumed. "
+            "State the multiplicity for another spin state."
+        )
+    if reaction.multiplicity > 2 and is_gfn2:
+        notes.append(
+            "Plain GFN2-xTB has no spin polarisation, so states above a doublet are unreliable: "
+            "it puts triplet CH2 18 kcal/mol above the singlet."
+        )
+    return notes
+
+
+def _route_of_files(problem: FindRequest, most_changes: int) -> Route | None:
+    reactant, product = problem.reactant, problem.product
+    if not reactant or not product or reactant.numbers != product.numbers or problem.is_mapped:
+        return None
+    graphs = graph_of_structure(reactant), graph_of_structure(product)
+    changes = changes_between_graphs(*graphs)
+    if not 0 < len(changes.formed + changes.broken) <= most_changes:
+        return None
+    drawn = map(parse_smiles, (problem.reaction.reactant_smiles, problem.reaction.product_smiles))
+    before, after = (
+        _ordered_by(molecule, closest_image(graph_of_molecule(molecule), graph))
+        for molecule, graph in zip(drawn, graphs, strict=True)
+    )
+    return Route((before, after), (reactant, product), penalty=0, is_given_order=True)
+
+
+def _in_map_order(mapped_smiles: str) -> Chem.Mol:
+    molecule = parse_smiles(mapped_smiles)
+    ordered = _ordered_by(molecule, [atom.GetAtomMapNum() for atom in molecule.GetAtoms()])
+    for atom in ordered.GetAtoms():
+        atom.SetAtomMapNum(0)
+    return ordered
+
+
+def _ordered_by(molecule: Chem.Mol, places: list[int]) -> Chem.Mol:
+    return Chem.RenumberAtoms(molecule, sorted(range(len(places)), key=places.__getitem__))
+
+
+def _renumbered(structure: Structure, like: Chem.Mol) -> Structure:
+    return structure.reordered(
+        closest_image(graph_of_molecule(like), graph_of_structure(structure))
+    )
+
+
+def _check_same_atoms(product: tuple[int, ...], other: tuple[int, ...], name: str) -> None:
+    if sorted(product) != sorted(other):
+        raise InputError(
+            f"The product's geometry is {formula(product)}, and {name} is {formula(other)}."
+        )

@@ -1,0 +1,163 @@
+"""Getting a reply from a model: within the cap, through retries, and across an outage."""
+
+import asyncio
+import random
+import time
+from collections.abc import Sequence
+
+from inspect_ai.model import ChatMessage, ChatMessageUser, Model
+from inspect_ai.tool import ToolInfo
+
+from rxneval.errors import StoppedError
+from rxneval.models.checks import PING, Checks
+from rxneval.models.errors import ApiError
+from rxneval.models.errors import ContextOverflowError as ContextOverflowError
+from rxneval.models.options import ModelOptions
+from rxneval.models.providers.provider import Provider
+from rxneval.models.providers.provider import Reply as Reply
+from rxneval.models.spending import Meter
+from rxneval.models.usage import Usage
+from rxneval.support.progress import notify
+
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 60.0
+_REFUSALS = {"new_key": "refused the API key", "new_credit": "says that the credit is used up"}
+
+
+class ModelClient:
+    """Every call to a model goes through one of these. Get it from `Session.connect`."""
+
+    def __init__(
+        self, name: str, options: ModelOptions, meter: Meter, role: str, loaded: Model | None = None
+    ) -> None:
+        self.name, self.options, self.role = name, options, role
+        self.provider = Provider(name, options, loaded)
+        self.checks = Checks(self) if options.check_first else None
+        self._meter = meter
+        self._connections = asyncio.Semaphore(options.connections)
+        self._probing = asyncio.Lock()
+        self._outages = 0  # that have ended
+
+    async def ask(
+        self, messages: Sequence[ChatMessage], usage: Usage, tools: Sequence[ToolInfo] = ()
+    ) -> Reply:
+        """Return the next reply, and add every attempt at it to `usage`.
+
+        `ApiError` and `ContextOverflowError` concern this request. `StoppedError` ends the whole
+        run, and must be let through.
+        """
+        first_failure, rounds, reply = None, 0, None
+        while True:
+            outages = self._outages
+            try:
+                reply = reply or await self._with_retries(messages, tools, usage, self.role)
+                if self.checks:
+                    await self.checks.vouch_for(reply, messages, tools)
+                return reply
+            except ApiError as error:
+                first_failure = first_failure or time.monotonic()
+                if error.remedy != "patience" or not self.options.wait_seconds:
+                    raise
+                is_overdue = time.monotonic() - first_failure > self.options.wait_seconds
+                if is_overdue and error.status_code == 429:
+                    await self._give_up(error)
+                if is_overdue:
+                    raise
+                await self._wait_for_service(outages)
+                if self._outages == outages:  # a small request gets through, but this one does not
+                    if error.status_code != 429:
+                        raise
+                    await asyncio.sleep(_pause_seconds(None, self.options.retries + rounds))
+                    rounds += 1
+
+    async def check(
+        self,
+        messages: Sequence[ChatMessage],
+        tools: Sequence[ToolInfo] = (),
+        is_brief: bool = False,
+    ) -> Reply:
+        """Ask something that is no part of the work. An outage is not waited for."""
+        return await self._with_retries(messages, tools, Usage(), f"{self.role}_check", is_brief)
+
+    async def _with_retries(
+        self,
+        messages: Sequence[ChatMessage],
+        tools: Sequence[ToolInfo],
+        usage: Usage,
+        role: str,
+        is_brief: bool = False,
+    ) -> Reply:
+        retries = 0
+        while True:
+            try:
+                async with self._connections:
+                    if self._probing.locked():
+                        async with self._probing:  # everything pauses during an outage
+                            pass
+                    return await self._attempt(messages, tools, usage, role, is_brief)
+            except ApiError as error:
+                if error.remedy != "patience" or retries == self.options.retries:
+                    raise
+                await asyncio.sleep(_pause_seconds(error, retries))
+                retries += 1
+
+    async def _attempt(
+        self,
+        messages: Sequence[ChatMessage],
+        tools: Sequence[ToolInfo],
+        usage: Usage,
+        role: str,
+        is_brief: bool = False,
+    ) -> Reply:
+        used = Usage()
+        try:
+            async with self._meter.request():
+                try:
+                    return await self.provider.request(messages, tools, used, is_brief)
+                finally:
+                    self._meter.charge(role, self.name, used)
+                    usage.add(used)
+        except ApiError as error:
+            if error.remedy in _REFUSALS:
+                message = f"The provider of {self.name} {_REFUSALS[error.remedy]}: {error}"
+                self._meter.stop(StoppedError("refused", message))
+                await self._meter.raise_if_stopped()
+            raise
+
+    async def _wait_for_service(self, known_outages: int) -> None:
+        """Return once a small request succeeds. One caller probes, and the others wait for it."""
+        async with self._probing:
+            deadline = time.monotonic() + self.options.wait_seconds
+            failures = 0
+            while self._outages == known_outages and (error := await self._probe()):
+                if not failures:
+                    limit = self.options.wait_seconds
+                    notify(f"{self.name} is down. Waiting for up to {limit} s. It says: {error}")
+                if (left := deadline - time.monotonic()) <= 0:
+                    await self._give_up(error)
+                await asyncio.sleep(min(left, _pause_seconds(None, failures)))
+                failures += 1
+            if failures:
+                self._outages += 1
+                notify(f"{self.name} is back.")
+
+    async def _give_up(self, error: ApiError) -> None:
+        message = f"{self.name} was still down after --wait, and can be resumed. It says: {error}"
+        self._meter.stop(StoppedError("outage", message))
+        await self._meter.raise_if_stopped()
+
+    async def _probe(self) -> ApiError | None:
+        try:
+            await self._attempt([ChatMessageUser(content=PING)], (), Usage(), f"{self.role}_check")
+        except ApiError as error:
+            return error if error.remedy == "patience" else None
+        except ContextOverflowError:
+            pass
+        return None
+
+
+def _pause_seconds(error: ApiError | None, failures: int) -> float:
+    if error is not None and error.retry_after_seconds is not None:
+        return min(error.retry_after_seconds, _LONGEST_PAUSE_SECONDS)
+    doubled = _FIRST_PAUSE_SECONDS * 2 ** min(failures, 10)
+    # The jitter keeps requests from coming back together. It cannot touch a result.
+    return min(doubled, _LONGEST_PAUSE_SECONDS) * random.uniform(0.75, 1.0)

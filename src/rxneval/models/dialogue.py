@@ -1,0 +1,72 @@
+"""A dialogue in which the model uses tools. It can be stored and taken up again."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from inspect_ai.model import ChatMessage, ChatMessageSystem, ChatMessageTool, ChatMessageUser
+from inspect_ai.model._assistant_internal import (
+    dump_sample_assistant_internal,
+    init_sample_assistant_internal,
+)
+from inspect_ai.tool import ToolCall, ToolCallError, ToolInfo, ToolParams
+from pydantic import BaseModel, JsonValue
+
+from rxneval.errors import InputError
+from rxneval.models.client import ModelClient
+from rxneval.models.providers.provider import Reply
+from rxneval.models.tools import Tool, portable_schema
+from rxneval.models.usage import Usage
+
+MAX_CALLS_PER_TURN = 50
+
+# Takes a tool's name and arguments. Raises `InputError` for the model's mistake.
+RunTool = Callable[[str, dict[str, Any]], Awaitable[str]]
+
+
+class Dialogue(BaseModel):
+    """Messages are only ever appended, so each request extends the last and caches work."""
+
+    messages: list[ChatMessage] = []
+    # What Inspect keeps beside the messages to send them back as they came, such as block order.
+    replay: JsonValue = None
+
+    @property
+    def has_reply(self) -> bool:
+        return any(message.role == "assistant" for message in self.messages)
+
+    def instruct(self, text: str) -> None:
+        self.messages.append(ChatMessageSystem(content=text))
+
+    def tell(self, text: str) -> None:
+        self.messages.append(ChatMessageUser(content=text))
+
+    async def take_turn(
+        self, client: ModelClient, tools: Sequence[Tool[Any]], usage: Usage, run: RunTool
+    ) -> Reply:
+        """Get one reply, and `run` its tool calls in order. A failed request changes nothing."""
+        init_sample_assistant_internal()
+        init_sample_assistant_internal(self.replay)
+        reply = await client.ask(self.messages, usage, [_described(tool) for tool in tools])
+        self.replay = client.provider.storable(dump_sample_assistant_internal())
+        self.messages.append(reply.message)
+        for number, call in enumerate(reply.message.tool_calls or (), 1):
+            answer = ChatMessageTool(content="", tool_call_id=call.id, function=call.function)
+            try:
+                _check(call, number)
+                answer.content = await run(call.function, call.arguments)
+            except InputError as error:
+                answer.error = ToolCallError("unknown", str(error))
+            self.messages.append(answer)
+        return reply
+
+
+def _check(call: ToolCall, number: int) -> None:
+    if number > MAX_CALLS_PER_TURN:
+        raise InputError(f"Not run: one reply may make at most {MAX_CALLS_PER_TURN} calls.")
+    if call.parse_error:
+        raise InputError(f"The arguments are not valid JSON. {call.parse_error[-300:]}")
+
+
+def _described(tool: Tool[Any]) -> ToolInfo:
+    parameters = ToolParams.model_validate(portable_schema(tool.arguments))
+    return ToolInfo(name=tool.name, description=tool.description, parameters=parameters)

@@ -1,0 +1,88 @@
+"""How to reach and sample a model. Importing this does not import Inspect."""
+
+import math
+from collections.abc import Collection
+from typing import Literal
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, Field, JsonValue, NonNegativeInt, PositiveInt
+
+from rxneval import defaults
+from rxneval.errors import InputError
+from rxneval.models.prices import GivenPrice
+
+ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+
+_SAMPLING = {"reasoning_effort", "temperature", "max_output_tokens"}
+
+
+class ModelOptions(BaseModel, frozen=True, extra="forbid", validate_by_name=True):
+    """None leaves a choice to the provider. Keys come from the environment, never from here."""
+
+    reasoning_effort: ReasoningEffort | None = None
+    temperature: float | None = None
+    max_output_tokens: PositiveInt | None = None
+    base_url: str | None = None
+    connections: PositiveInt = defaults.CONNECTIONS
+    timeout_seconds: PositiveInt = Field(
+        default=defaults.TIMEOUT_SECONDS, validation_alias="timeout"
+    )
+    retries: NonNegativeInt = defaults.RETRIES
+    wait_seconds: NonNegativeInt = Field(default=defaults.WAIT_SECONDS, validation_alias="wait")
+    check_first: bool = Field(default=defaults.CHECK, validation_alias="check")
+    price: GivenPrice = None
+    # These two are for the whole folder.
+    max_cost_usd: float | None = Field(default=None, validation_alias="max_cost")
+    max_tokens: NonNegativeInt | None = None
+
+    @property
+    def sampling(self) -> dict[str, JsonValue]:
+        """The options that can change a score."""
+        return self.model_dump(include=_SAMPLING)
+
+    @property
+    def transport(self) -> dict[str, JsonValue]:
+        """The options that a resume may change."""
+        return self.model_dump(exclude=_SAMPLING)
+
+    def check(self) -> None:
+        if self.temperature is not None and not 0 <= self.temperature < math.inf:
+            raise InputError(f"The temperature must be a number from 0 up, not {self.temperature}.")
+        if self.max_cost_usd is not None and not 0 <= self.max_cost_usd < math.inf:
+            raise InputError(f"--max-cost must be a number from 0 up, not {self.max_cost_usd}.")
+        if self.base_url is not None:
+            check_base_url(self.base_url)
+
+    def check_unused(self, model: str) -> None:
+        """Refuse options that a built-in model would silently ignore."""
+        for name, value in (*self.sampling.items(), ("base_url", self.base_url)):
+            if value is not None:
+                raise InputError(f"The built-in {model!r} has no --{name.replace('_', '-')}.")
+
+
+def is_built_in(model: str, built_ins: Collection[str], options: ModelOptions) -> bool:
+    """Tell a built-in model from one of Inspect's, and refuse a name that is neither."""
+    if model in built_ins:
+        options.check_unused(model)
+    elif "/" not in model:
+        raise InputError(
+            f"Unknown model {model!r}. Use {', '.join(built_ins)}, or PROVIDER/NAME, "
+            "such as openai-api/local/NAME."
+        )
+    return model in built_ins
+
+
+def check_base_url(url: str) -> None:
+    """Refuse an address that is malformed, or that would carry a secret into the run folder."""
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise InputError("The base URL must look like http://HOST:PORT/v1.")
+    if "@" in parts.netloc or parts.query:
+        raise InputError(
+            "The base URL is stored with the run, so it may hold no password and no query. "
+            "Put the key in the provider's environment variable."
+        )

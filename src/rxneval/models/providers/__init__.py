@@ -1,0 +1,1 @@
+"""One request through Inspect, and what really became of it."""

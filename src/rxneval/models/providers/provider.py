@@ -1,0 +1,214 @@
+"""One request to a model through Inspect, and what came back."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from inspect_ai.model import ChatMessage, ChatMessageAssistant, GenerateConfig, Model, ModelOutput
+from inspect_ai.tool import ToolInfo
+
+from rxneval.models.errors import ApiError, ContextOverflowError
+from rxneval.models.estimate import IMAGE_TOKENS, text_tokens
+from rxneval.models.options import ModelOptions
+from rxneval.models.providers.api_errors import (
+    is_content_block,
+    shortened,
+    sorted_error,
+    sorted_text,
+)
+from rxneval.models.providers.endings import (
+    OWN_ENDINGS,
+    describe_ending,
+    ending_of,
+    fault_of,
+    lone_reasoning,
+)
+from rxneval.models.providers.opening import DEFAULT_OUTPUT_TOKENS, open_model, prepare_client
+from rxneval.models.providers.wire import EXTRA, Exchange
+from rxneval.models.usage import ReplyFault, Usage
+
+# A shorter key is a placeholder, such as "none", and hiding it would garble ordinary words.
+_MIN_SECRET_CHARACTERS = 8
+_NAMES_THE_LIMIT = re.compile(
+    rf"max_(completion_|new_|output_)?tokens|{DEFAULT_OUTPUT_TOKENS} (output|(tokens )?(in|for) )"
+)
+_BRIEF_TOKENS = 16
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: ChatMessageAssistant
+    fault: ReplyFault | None
+    prompt_tokens: int = 0  # as the server counted them, if it did
+    is_only_reasoning: bool = False  # the text of `message` is then that reasoning
+
+
+class Provider:
+    """Making one checks the model's name and options, and that there is a key."""
+
+    def __init__(self, name: str, options: ModelOptions, loaded: Model | None = None) -> None:
+        self.model = open_model(name, options, loaded)
+        self._is_any_server = name.startswith("openai-api/")
+        # Such a server's own default may be tiny, but it may also have no room for ours.
+        self._offers_limit = self._is_any_server and self.model.config.max_tokens is None
+        self._has_taken_limit = False
+        keys = [os.environ.get(name, "") for name in os.environ if name.endswith("_API_KEY")]
+        keys.append(self.model.api.api_key or "")
+        self._secrets = [key for key in keys if len(key) >= _MIN_SECRET_CHARACTERS]
+
+    @property
+    def output_limit(self) -> int | None:
+        return DEFAULT_OUTPUT_TOKENS if self._offers_limit else self.model.config.max_tokens
+
+    async def request(
+        self,
+        messages: Sequence[ChatMessage],
+        tools: Sequence[ToolInfo],
+        usage: Usage,
+        is_brief: bool = False,
+    ) -> Reply:
+        """Get one reply, and add the request to `usage` however it ends.
+
+        Raises `ApiError` or `ContextOverflowError`, so an error's text never passes for a reply.
+        `is_brief` says that only the count of tokens is wanted.
+        """
+        if is_brief and self._is_any_server:
+            return await self._request(messages, tools, usage, _BRIEF_TOKENS)
+        if self._offers_limit:
+            try:
+                reply = await self._request(messages, tools, usage, DEFAULT_OUTPUT_TOKENS)
+            except (ApiError, ContextOverflowError) as error:
+                is_final = getattr(error, "remedy", "none") == "none"
+                if not (is_final and _NAMES_THE_LIMIT.search(str(error))):
+                    raise
+                self._offers_limit = self._has_taken_limit
+            else:
+                self._has_taken_limit = True
+                return reply
+        return await self._request(messages, tools, usage, None)
+
+    async def _request(
+        self,
+        messages: Sequence[ChatMessage],
+        tools: Sequence[ToolInfo],
+        usage: Usage,
+        limit: int | None,
+    ) -> Reply:
+        prepare_client(self.model)
+        exchange = Exchange(_extras_of(messages))
+        # Writing to a cache costs extra, and only a dialogue sends the same beginning again.
+        config = GenerateConfig(max_tokens=limit, cache_prompt=bool(tools))
+        try:
+            with exchange.recording():
+                output = await self.model.generate(list(messages), tools=tools, config=config)
+        except Exception as raised:
+            error = sorted_error(raised, self.redact)
+            is_billed = isinstance(error, ApiError) and error.timed_out
+            usage.add(_guessed_usage(messages) if is_billed else Usage())
+            usage.failed_calls += 1
+            raise error from None
+        except BaseException:  # cancelled in flight
+            usage.add(_guessed_usage(messages))
+            usage.failed_calls += 1
+            raise
+        used = _reported_usage(output)
+        usage.add(used)
+        try:
+            ending = self._own_ending(output, exchange, used)
+        except (ApiError, ContextOverflowError):
+            usage.failed_calls += 1
+            raise
+        if not used.total_tokens and not _is_rejection(output, exchange):
+            usage.add(_guessed_usage(messages, output.message.text))  # or no cap would be reached
+        reply = self._reply(output, exchange, ending)
+        # Inspect signs what it makes of an error with the name that was asked for.
+        served = [output.model] if output.model and not _is_rejection(output, exchange) else []
+        faults = {reply.fault: 1} if reply.fault else {}
+        usage.add(Usage(replies=1, faults=faults, served_models=served))
+        return reply
+
+    def _own_ending(self, output: ModelOutput, exchange: Exchange, used: Usage) -> str:
+        """Return how the model ended its reply, or raise what happened instead."""
+        if _is_rejection(output, exchange):
+            text = self.redact(output.error or output.completion)
+            details = f"{text} {exchange.body}"
+            is_filtered = not output.empty and output.stop_reason == "content_filter"
+            if is_filtered and is_content_block(details):
+                return "content_filter"
+            status = exchange.status if exchange.status not in (None, 200) else 400
+            raise sorted_text(status, text, details)
+        if exchange.is_broken_off:
+            raise ApiError("The provider's stream broke off before its end.", None, "patience")
+        ending = ending_of(exchange.body, output)
+        if ending not in OWN_ENDINGS:
+            raise ApiError(shortened(self.redact(describe_ending(ending, exchange.body))), None)
+        if output.stop_reason == "model_length" and not used.output_tokens:
+            raise ContextOverflowError(shortened(self.redact(output.completion or ending)))
+        return ending
+
+    def _reply(self, output: ModelOutput, exchange: Exchange, ending: str) -> Reply:
+        message = output.message
+        for place, call in enumerate(message.tool_calls or ()):
+            call.parse_error = exchange.call_faults.get(place, call.parse_error)
+        if any(exchange.extras):
+            message.metadata = {**(message.metadata or {}), EXTRA: exchange.extras}
+        is_finished = fault_of(ending, output) == "empty"
+        if reasoning := is_finished and lone_reasoning(exchange.body):
+            message.content = reasoning
+        stored = ChatMessageAssistant.model_validate(self.storable(message.model_dump()))
+        tokens = output.input_context_tokens or 0
+        return Reply(stored, fault_of(ending, output), tokens, bool(reasoning))
+
+    def redact(self, text: str) -> str:
+        """Hide the API keys, which some servers repeat in their errors."""
+        for secret in self._secrets:
+            text = text.replace(secret, "[key]")
+        return text
+
+    def storable(self, value: object) -> Any:
+        """Return JSON with no key, and no half of a surrogate pair, which no file can hold."""
+        text = json.dumps(value, ensure_ascii=False, default=str)
+        return json.loads(self.redact(text.encode(errors="replace").decode()))
+
+
+def _is_rejection(output: ModelOutput, exchange: Exchange) -> bool:
+    """Tell whether Inspect made this output from an error."""
+    return bool(output.error or (exchange.call and exchange.call.error))
+
+
+def _extras_of(messages: Sequence[ChatMessage]) -> list[Any]:
+    return [
+        extra
+        for message in messages
+        if isinstance(message, ChatMessageAssistant)
+        for extra in (message.metadata or {}).get(EXTRA) or [None] * len(message.tool_calls or ())
+    ]
+
+
+def _reported_usage(output: ModelOutput) -> Usage:
+    usage = Usage()
+    if used := output.usage:
+        usage.input_tokens, usage.output_tokens = used.input_tokens, used.output_tokens
+        usage.cache_read_tokens = used.input_tokens_cache_read or 0
+        usage.cache_write_tokens = used.input_tokens_cache_write or 0
+        usage.reasoning_tokens = used.reasoning_tokens or 0
+        usage.total_tokens = max(used.total_tokens, usage.all_input_tokens + used.output_tokens)
+        usage.cost_usd = used.total_cost
+    return usage
+
+
+def image_count(messages: Sequence[ChatMessage]) -> int:
+    return sum(part.type == "image" for message in messages for part in message.content_list)
+
+
+def _guessed_usage(messages: Sequence[ChatMessage], reply: str = "") -> Usage:
+    """Return the usage of a request that may be billed, though the provider gave no count."""
+    tokens_in = IMAGE_TOKENS * image_count(messages) + sum(text_tokens(m.text) for m in messages)
+    tokens_out = text_tokens(reply)
+    total = tokens_in + tokens_out
+    return Usage(
+        input_tokens=tokens_in, output_tokens=tokens_out, total_tokens=total, guessed_tokens=total
+    )

@@ -1,0 +1,143 @@
+"""Seeing what really passes between Inspect and a provider, of which Inspect keeps only a part."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from inspect_ai.model import ModelAPI, ModelCall
+
+from rxneval.models.providers.bodies import (
+    Json,
+    chat_message,
+    hidden_error_status,
+    mend_events,
+    mend_reply,
+    read_object,
+)
+
+# Where Gemini's OpenAI endpoint puts a tool call's thought signature, which it wants back.
+EXTRA = "extra_content"
+_COUNTING = re.compile("count.tokens")  # Inspect has Anthropic count thinking, which is free
+_BODY_HEADERS = ("content-length", "content-encoding", "transfer-encoding")
+
+
+@dataclass
+class Exchange:
+    """One request. The first two fields are given, and the rest are filled in as it goes."""
+
+    extras_to_return: list[Any] = field(default_factory=list)  # one for each earlier tool call
+    is_rehearsal: bool = False  # build the request, and do not send it
+    rehearsed: bytes | None = None
+    status: int | None = None
+    call: ModelCall | None = None
+    extras: list[Any] = field(default_factory=list)
+    call_faults: dict[int, str] = field(default_factory=dict)
+    is_broken_off: bool = False
+
+    @property
+    def body(self) -> Json:
+        """The reply or the error, in the provider's own form."""
+        body: Json = (self.call and self.call.response) or {}
+        last: Json = (body.get("responses") or [body])[-1]  # Gemini may take several requests
+        return last
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+
+_current: ContextVar[Exchange] = ContextVar("exchange")
+
+
+def tap(api: ModelAPI) -> bool:
+    """Have a provider fill in the current exchange. Return whether its HTTP client does too.
+
+    Inspect may replace that client, so call this before each request.
+    """
+    if "generate" not in vars(api):
+        _tap_generate(api)
+    client = getattr(api, "client", None)
+    if type(client).__module__.partition(".")[0] not in ("openai", "anthropic"):
+        return False
+    if "send" not in vars(http := vars(client)["_client"]):
+        _tap_http(http)
+    return True
+
+
+def _tap_generate(api: Any) -> None:
+    generate = api.generate
+
+    async def recorded(*given: Any, **named: Any) -> Any:
+        result = await generate(*given, **named)
+        if isinstance(result, tuple):
+            _current.get(Exchange()).call = result[1]
+        return result
+
+    api.generate = recorded
+
+
+def _tap_http(http: Any) -> None:
+    send = http.send
+
+    async def mended(request: Any, **named: Any) -> Any:
+        is_for_a_reply = request.method == "POST" and not _COUNTING.search(request.url.path)
+        if (exchange := _current.get(None)) is None or not is_for_a_reply:
+            return await send(request, **named)
+        if exchange.is_rehearsal:
+            exchange.rehearsed = request.content
+            raise ConnectionAbortedError
+        if any(exchange.extras_to_return):
+            request = _with_extras(request, exchange.extras_to_return)
+        response = await send(request, **named)
+        await response.aread()
+        if response.status_code == 200:
+            response = _mended(response, exchange)
+        exchange.status = response.status_code
+        return response
+
+    http.send = mended
+
+
+def _with_extras(request: Any, extras: list[Any]) -> Any:
+    body = json.loads(request.content)
+    calls = [call for message in body["messages"] for call in message.get("tool_calls") or ()]
+    for call, extra in zip(calls, extras, strict=True):
+        call.update({EXTRA: extra} if extra else {})
+    kept = {"headers": _other_headers(request), "extensions": request.extensions}
+    return type(request)(request.method, request.url, content=json.dumps(body), **kept)
+
+
+def _mended(response: Any, exchange: Exchange) -> Any:
+    if (body := read_object(response.content)) is not None:
+        if (status := hidden_error_status(body)) is None:
+            exchange.call_faults = mend_reply(body)
+            calls = chat_message(body).get("tool_calls") or ()
+            exchange.extras = [call.get(EXTRA) for call in calls]
+        return _replaced(response, status or 200, json.dumps(body))
+    lines = response.text.replace("\r", "\n").split("\n")
+    found = (read_object(line.removeprefix("data:")) for line in lines if line.startswith("data:"))
+    events = [event for event in found if event and "type" in event]
+    kinds = {event["type"] for event in events}
+    if "message_start" not in kinds:  # not one of Anthropic's streams
+        return response
+    exchange.is_broken_off = "message_stop" not in kinds
+    exchange.call_faults = mend_events(events)
+    stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+    return _replaced(response, 200, stream)
+
+
+def _replaced(response: Any, status: int, content: str) -> Any:
+    headers = _other_headers(response)
+    return type(response)(status, headers=headers, content=content, request=response.request)
+
+
+def _other_headers(message: Any) -> list[tuple[bytes, bytes]]:
+    return [pair for pair in message.headers.raw if pair[0].decode().lower() not in _BODY_HEADERS]

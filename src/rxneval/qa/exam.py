@@ -1,0 +1,42 @@
+"""The rules of SF-QA and FD-QA that can move a score."""
+
+from collections import Counter
+
+from pydantic import BaseModel, Field, PositiveInt
+
+from rxneval import defaults
+from rxneval.qa.sets.questions import LANGUAGES
+from rxneval.runs.records import RunInfo
+
+# Raise this when a change to the prompts, the images or the reading of replies can move a score.
+EXAM_VERSION = 2
+PAPER_DPI = 144
+
+
+class QaExam(BaseModel, frozen=True):
+    """A resume may change only the judge, who reads anew."""
+
+    blind: bool = False
+    dpi: int = Field(default=defaults.DPI, ge=18, le=600)
+    max_pages: PositiveInt | None = None
+    judge: str | None = None
+    seed: int = defaults.SEED
+
+
+def departures_from_paper(info: RunInfo) -> list[str]:
+    """Return the ways in which a run is not the paper's exam. None means it is comparable.
+
+    Whether every question was scored is a separate matter, which the records decide.
+    """
+    settings = QaExam.model_validate(info.settings)
+    asked = Counter(item.groups["language"] for item in info.items)
+    size = info.data.size if info.data else 0
+    departures = {
+        "not the official questions": info.data is None or info.data.kind != "official",
+        "not every question": any(count < size for count in asked.values()),
+        "one language": len(asked) < len(LANGUAGES),
+        "no figure or article shown": settings.blind,
+        f"pages at {settings.dpi} dpi": settings.dpi != PAPER_DPI,
+        f"at most {settings.max_pages} pages": settings.max_pages is not None,
+    }
+    return [departure for departure, applies in departures.items() if applies]

@@ -1,5 +1,0 @@
-"""Reading the chosen letters from a reply. The rules answer only when they are sure."""
-
-from rxneval.qa.extraction.rules import announces_answer, extract_answer, is_refusal, visible_text
-
-__all__ = ["announces_answer", "extract_answer", "is_refusal", "visible_text"]

@@ -1,0 +1,1 @@
+"""From a reply to an outcome: the rules, and then the judge."""

@@ -1,0 +1,10 @@
+"""Reading the chosen letters from a reply. The rules answer only when they are sure."""
+
+from rxneval.qa.marking.extraction.rules import (
+    announces_answer,
+    extract_answer,
+    is_refusal,
+    visible_text,
+)
+
+__all__ = ["announces_answer", "extract_answer", "is_refusal", "visible_text"]

@@ -1,0 +1,181 @@
+"""Finding the places where a reply says outright what its answer is."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from rxneval.qa.marking.extraction import words
+from rxneval.qa.marking.extraction.context import (
+    CONDITION,
+    LABEL,
+    MAX_STATEMENTS,
+    Statement,
+    asserts,
+    ends_well,
+    read_block,
+)
+from rxneval.qa.marking.extraction.labels import standing_alone
+from rxneval.qa.marking.extraction.letters import (
+    LIST,
+    OPEN,
+    Listed,
+    letters_in,
+    mentions,
+    option_named_at,
+    read_list,
+)
+from rxneval.qa.marking.extraction.text import MARK, sentence_after, sentence_before
+from rxneval.qa.sets.questions import NONE_LETTER, OPTION_LETTERS
+
+_APT = (
+    r"(?:likely|probable|appropriate|accurate|plausible|reasonable|suitable|sensible|consistent|"
+    r"logical|fitting|precise|complete|correct)"
+)
+_BEST = (
+    rf"(?:correct|right|best(?:-\w+| matching)?|matching|final|most {_APT}|closest|only correct)"
+)
+# Any other word may make it somebody else's answer, or a part: "the obvious answer", "your answer".
+_OWN_OPENING = re.compile(
+    r"(?:^|[^a-z -]|\b(?:(?<!one of )the|my|our|so|therefore|thus|hence|and|to|I|we|will)| -) ?"
+    rf"(?:(?:{_BEST}|{_APT}|only|single|definitive|short|full|overall|selected|chosen|"
+    r"corrected|revised|updated|intended)[ _])*$",
+    re.IGNORECASE,
+)
+_OWN_OPENING_ZH = re.compile(
+    r"(?:^|[^一-鿿]|正确|最[终佳后]|参考|标准|合[适理]|准确|恰当|可能|题[意目]?|更正后|"
+    r"[我故则即此以上述出知得])的?$"
+)
+_PLAIN_OPENING = re.compile(
+    rf"(?:(?:so|thus|therefore|hence),? )?(?:the|my) (?:{_BEST} )?", re.IGNORECASE
+)
+_SUPPOSED = re.compile(r"\bwould be\b", re.IGNORECASE)
+_CUE = re.compile(
+    rf"(?:(?:\banswers?|\b{_BEST} (?:option|choice|statement|one|letter|selection)s?|"
+    r"\b(?:my|selected) (?:choice|option)s?|\bmy best guess|\"(?:final_?answer|choice|option)s?)"
+    r"(?:\(s\)| \([^()\n]{1,40}\)| to (?:the|this) question| here)?"
+    r"(?:[\"']? ?[:=]| [-–—] | (?:is(?:/are)?|are|(?:would|should|must) be|remains)\b"
+    r"(?: therefore| thus| clearly| still| most likely)?:?|(?=\n))|"
+    r"\b(?:I(?:'d|'ll| would| will)?|we|so|therefore,?) (?:choose|select|pick|go with)\b:?|"
+    r"(?:^|(?<=\n))(?:choice|final|答|correction):|(?<=\. )correction:|最(?:合适|符合题意)的是|"
+    r"(?:答案|(?:正确|最佳|最终|符合题意|最合适)的?(?:选项|选择|说法)|正确的)"
+    r"(?:\"? ?:|(?:应该?|就)?[是为有选]:?|[】\]]:?|(?=\n| ?[A-E]))|"
+    r"(?:(?<![一-鿿])|故|应|该|当|此|以|题|我|终)选择?(?![项择]):?|"
+    rf"{MARK})(?:[ \n]?{MARK})?[ \n]?(?:\[\s?)?",
+    re.IGNORECASE,
+)
+# Words that announce an answer only if its letters end the reply.
+_CLOSING = re.compile(
+    r"(?:(?:^|(?<=[.。,;] )|(?<=[。,;]))"
+    r"(?i:(?:therefore|thus|hence|so),? (?:it(?: is|'s| must be| should be) )?|"
+    r"it (?:must|should) be |(?:所以|因此)(?:应该?)?[是为] ?|(?:只能|应该)是 ?|应只选 ?))"
+    rf"({LIST})[.。]?\Z",
+    re.MULTILINE,
+)
+_IS_THE_ANSWER = re.compile(
+    rf"({LIST})(?: \([^()\n]{{1,80}}\))?(?: (?:is|are) (?:the|my) (?:{_BEST} )?answers?|"
+    r" is the best (?:option|choice)| ?[是为](?:正确|最佳|最终)答案| ?最符合题意)"
+    r"(?: here)?(?=[.。,\n]|$)"
+)
+_ALL = r"(?:the )?(?:four |given |listed )?(?:above|options|statements|choices)(?: above)?"
+_SWEEPING = {
+    NONE_LETTER: rf"none of {_ALL}(?: (?:is|are) (?:correct|true|right))?|"
+    r"(?:以上|上述)(?:四个|所有)?(?:选项|说法)?[都均皆全](?:不对|不正确|不是|错误?)|没有正确(?:选项|答案)",
+    OPTION_LETTERS: rf"all of the above(?: are (?:correct|true))?|"
+    rf"all (?:of )?{_ALL} are (?:correct|true)|"
+    r"(?:以上|上述)(?:四个|所有)?(?:选项|说法)?(?:[都均皆]|全部?)(?:正确|对)",
+}
+
+
+def find_statements(
+    text: str, choices: Sequence[str], several: bool, is_cut_off: bool = False
+) -> list[Statement]:
+    """Return the statements in order. `several` says that an answer may have many letters."""
+    found = [*_announced(text, choices, several), *_concluded(text)]
+    # What closes a reply that was cut off is no conclusion: a last "B" may head the next option.
+    found += [] if is_cut_off else _closing(text, choices, several)
+    found += [e for e in standing_alone(text, choices, several) if not (is_cut_off and e.start)]
+    found += _sweeping(text) if several else []
+    if len(found) > MAX_STATEMENTS:  # a model caught in a loop
+        return [Statement(0, 0, None)]
+    kept: list[Statement] = []
+    for each in found:  # the earlier kinds know more about the same letters
+        if not any(each.start < other.end and other.start < each.end for other in kept):
+            kept.append(each)
+    return sorted(kept, key=lambda each: each.start)
+
+
+def _announced(text: str, choices: Sequence[str], several: bool) -> Iterator[Statement]:
+    for cue in _CUE.finditer(text):
+        listed = read_block(text, cue.end(), choices, several)
+        if listed is None:
+            listed = _described_answer(text, cue.end(), choices, several)
+        elif not ends_well(text, listed, choices) and "\n" not in cue[0]:
+            # "The answer is B. Toluene gives ...": the option's text opens the next sentence.
+            bare = read_list(text, cue.end(), ())
+            listed = bare if bare and text.startswith((". ", "。"), bare.end) else listed
+        if listed is not None:
+            letters = listed.letters if ends_well(text, listed, choices) else None
+            is_asserted = asserts(text, cue.start()) and _is_own(text, cue, listed)
+            yield Statement(cue.start(), listed.end, letters, is_asserted)
+        elif re.search(f"(?i:answer)|答案|{MARK}", cue[0]) and not cue[0].endswith("\n"):
+            # An answer in other words. One that ends its line is only a heading.
+            yield Statement(cue.start(), cue.end(), None, asserts(text, cue.start()))
+
+
+def _is_own(text: str, cue: re.Match[str], listed: Listed) -> bool:
+    """Say whether a cue announces the writer's whole answer to the question as it was asked."""
+    before = sentence_before(text, cue.start())[-60:]
+    if _SUPPOSED.search(cue[0]) and text[listed.end :].strip(".。 "):
+        # "Without the footnote, the answer would be A. With it, ..."
+        return _PLAIN_OPENING.fullmatch(before) is not None
+    if re.match(rf"(?i)answer|{_BEST} ", cue[0]):
+        return _OWN_OPENING.search(before) is not None
+    return not cue[0].startswith("答案") or _OWN_OPENING_ZH.search(before) is not None
+
+
+def _described_answer(
+    text: str, position: int, choices: Sequence[str], several: bool
+) -> Listed | None:
+    """Read `the answer is toluene`, `... is a racemate (option B)`, or `... is none of them`."""
+    for letters, pattern in _SWEEPING.items() if several else ():
+        if found := re.compile(rf"{OPEN}(?:{pattern})", re.I).match(text, position):
+            return Listed(frozenset(letters), found.end())
+    rest = sentence_after(text, position)
+    named = option_named_at(text, position, choices)
+    label = re.search(r"[(,] ?(?:(?i:option|choice) |选项 ?)([A-D])\)?$|\(([A-D])\)$", rest)
+    if label and not several and not words.HEDGE.search(rest):
+        letter = label[1] or label[2]
+        is_other = (named is None and words.DENIAL.search(rest)) or (named and named[0] != letter)
+        if mentions(rest) == {letter} and not is_other:
+            return Listed(frozenset(letter), position + len(rest))
+    if named and not several and named[1] >= position + len(rest):
+        return Listed(frozenset(named[0]), named[1])
+    return None
+
+
+def _concluded(text: str) -> Iterator[Statement]:
+    for found in _IS_THE_ANSWER.finditer(text):
+        if mentions(text[max(0, found.start() - 15) : found.end()]) >= letters_in(found[1]):
+            is_asserted = asserts(text, found.start())
+            yield Statement(found.start(), found.end(), letters_in(found[1]), is_asserted)
+
+
+def _closing(text: str, choices: Sequence[str], several: bool) -> Iterator[Statement]:
+    # Among options such as "Intermediate B", the B of "so it is B" may be the intermediate.
+    if any(re.search(r"(?<![A-Za-z°])[A-E]$", choice) for choice in choices):
+        return
+    if found := _CLOSING.search(text):
+        letters = letters_in(found[1])
+        # Where several may be right, one letter can close the last of many parts, or be a geometry.
+        if not several or len(letters) > 1:
+            yield Statement(found.start(), found.end(), letters, asserts(text, found.start(1)))
+
+
+def _sweeping(text: str) -> Iterator[Statement]:
+    for letters, pattern in _SWEEPING.items():
+        for found in re.finditer(rf"(?:{pattern})(?=[.。!]|$)", text, re.IGNORECASE | re.M):
+            before = sentence_before(text, found.start())
+            if re.search(r"(?:^|[,;]|\b(?:so|thus|therefore|hence)|因此|所以|故) ?$", before, re.I):
+                line = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+                is_asserted = not CONDITION.search(before) and not LABEL.match(line)
+                is_asserted &= "except" not in before.lower() and "除" not in before
+                yield Statement(found.start(), found.end(), frozenset(letters), is_asserted)

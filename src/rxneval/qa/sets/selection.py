@@ -1,0 +1,127 @@
+"""Which questions a run takes: the set that `--data` names, its fixed order, and its identity."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rxneval.errors import InputError
+from rxneval.qa.sets.layout import PDF_FOLDER
+from rxneval.qa.sets.loader import QuestionSet, load_set
+from rxneval.qa.sets.official import download_official, recognised
+from rxneval.qa.sets.questions import Language, Question, Task
+from rxneval.runs.folder import INFO_FILE, read_info
+from rxneval.runs.records import DataInfo, Item
+from rxneval.support.identity import digest
+from rxneval.support.progress import notify
+
+# `--data generated` is one fixed set for each task.
+GENERATED_SEED = 0
+GENERATED_SIZES = {"sfqa": 300, "fdqa": 100}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`data` and `data_hash` describe the whole set, whatever part of it `questions` is."""
+
+    questions: tuple[Question, ...]
+    whole: QuestionSet
+    data: DataInfo
+    data_hash: str
+    pdfs: Path | None
+
+    @property
+    def items(self) -> tuple[Item, ...]:
+        return tuple(
+            Item(
+                id=question.id,
+                cluster=question.cluster,
+                groups={"language": question.language, "question_type": question.question_type},
+            )
+            for question in self.questions
+        )
+
+
+@contextmanager
+def select(
+    task: Task, data: str, languages: Sequence[Language], limit: int | None, revision: str | None
+) -> Iterator[Selection]:
+    """Yield the first `limit` questions in each language. `revision` is of the official set."""
+    if data == "generated":
+        with TemporaryDirectory(prefix="rxneval-") as folder:
+            yield _generated(task, languages, limit, Path(folder))
+        return
+    if data == "official":
+        whole = download_official(task, revision)
+    elif Path(data).is_dir():
+        whole = recognised(load_set(Path(data), task))
+    else:
+        raise InputError(f"--data must be official, generated or a folder. There is no {data!r}.")
+    chosen: list[Question] = []
+    for language in languages:
+        if not (rows := whole.in_language(language)):
+            other = whole.questions[0].language
+            raise InputError(f"{data} has no {language} questions. Use --lang {other}.")
+        chosen += stratified(rows)[:limit]
+    size = max(question.row for question in whole.questions) + 1
+    pdfs = None if data == "official" else whole.folder / PDF_FOLDER
+    yield Selection(tuple(chosen), whole, _data_info(whole, size), _content_hash(whole), pdfs)
+
+
+def stratified(questions: Sequence[Question]) -> list[Question]:
+    """Return a fixed shuffle, every start of which has the types in about their true shares."""
+    by_type: dict[str, list[tuple[str, Question]]] = defaultdict(list)
+    for question in questions:
+        by_type[question.question_type].append((digest("order", str(question.row)), question))
+    places = [
+        ((rank + 0.5) / len(group), lot, question)
+        for group in by_type.values()
+        for rank, (lot, question) in enumerate(sorted(group, key=lambda each: each[0]))
+    ]
+    return [question for *_, question in sorted(places, key=lambda place: place[:2])]
+
+
+def _generated(
+    task: Task, languages: Sequence[Language], limit: int | None, folder: Path
+) -> Selection:
+    """A smaller count gives the first rows of a larger one, so only those asked for are drawn."""
+    from rxneval.qa.generated import GENERATOR_VERSION, generate_set
+
+    size = GENERATED_SIZES[task]
+    count = min(limit or size, size)
+    notify(f"Generating {count} questions in each language.")
+    generate_set(task, GENERATED_SEED, count, folder)
+    whole = load_set(folder, task)
+    chosen = tuple(question for each in languages for question in whole.in_language(each))
+    recipe = {"generator_version": GENERATOR_VERSION, "seed": GENERATED_SEED}
+    data = _data_info(whole, size).model_copy(update={"provenance": recipe})
+    return Selection(chosen, whole, data, digest(task, str(recipe)), folder / PDF_FOLDER)
+
+
+def _data_info(whole: QuestionSet, size: int) -> DataInfo:
+    info = whole.info
+    return DataInfo(kind=info.kind, size=size, licence=info.licence, provenance=info.provenance)
+
+
+def recorded_revision(task: Task, out: Path) -> str | None:
+    if not (out / INFO_FILE).is_file():
+        return None
+    info = read_info(out)
+    revision = info.data.provenance.get("revision") if info.data and info.task == task else None
+    return revision if isinstance(revision, str) else None
+
+
+def _content_hash(whole: QuestionSet) -> str:
+    """FD-QA's files are left out, because a missing one may be added later."""
+    figure_hash = cache(lambda content: hashlib.sha256(content).hexdigest())
+    return digest(
+        *(
+            digest(q.id, q.text, *q.choices, q.key, q.question_type, q.cluster)
+            + "".join(figure_hash(image) for image in q.images if isinstance(image, bytes))
+            for q in whole.questions
+        )
+    )

@@ -1,0 +1,199 @@
+"""A surface from any ASE calculator."""
+
+import inspect
+import pickle
+import pkgutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ase import units
+from ase.calculators.calculator import CalculationFailed, CalculatorSetupError, SCFError
+
+from rxneval.chem.formats.interop import to_ase
+from rxneval.chem.reaction import fitting_multiplicity
+from rxneval.chem.structure import BOHR_ANGSTROM, Array, Structure
+from rxneval.errors import UnfinishedError
+from rxneval.qc.surface import Surface, SurfaceError, UnsupportedError, engine_error
+
+State = tuple[int, int]  # charge and multiplicity
+
+_STATE_NAMES = "charge", "multiplicity"
+_SAME_ENERGY_HARTREE = 1e-6
+_ONE_AT_A_TIME = threading.RLock()  # a calculator holds the state of its last call
+
+
+class Source:
+    """Where calculators come from: "module:factory", a factory, or one calculator.
+
+    Each process loads it once, since a potential's weights can take longer than a validation.
+    """
+
+    def __init__(self, given: Any) -> None:
+        named = given if hasattr(given, "__qualname__") else type(given)
+        self.name = given if isinstance(given, str) else f"{named.__module__}:{named.__qualname__}"
+        made = _imported(given) if isinstance(given, str) else given
+        if not (_is_calculator(made) or callable(made)):
+            raise UnsupportedError(f"{self.name} is neither an ASE calculator nor a factory.")
+        self._made = made
+        takes = () if _is_calculator(made) else inspect.signature(made).parameters
+        self._keywords = [name for name in _STATE_NAMES if name in takes]
+        self._calculators: dict[tuple[tuple[str, int], ...], Any] = {}
+        self._checked: set[tuple[tuple[int, ...], State]] = set()
+        self.pickled: bytes | None = None
+        with suppress(Exception):  # now, because many calculators pickle only until they are used
+            self.pickled = pickle.dumps(given)
+
+    def __reduce__(self) -> tuple[Callable[[Any], "Source"], tuple[bytes | None]]:
+        return _unpickled, (self.pickled,)
+
+    def check_state(self, structure: Structure, state: State) -> None:
+        """Refuse a charge or spin that would be ignored: the energies would be another system's."""
+        if (key := (tuple(sorted(structure.numbers)), state)) in self._checked:
+            return
+        told = self._told(state)
+        charge, multiplicity = state
+        lowest = fitting_multiplicity(structure.numbers, charge, None)
+        if charge and "charge" not in told:
+            self._check_effect(structure, state, (0, sum(structure.numbers) % 2 + 1), "charge")
+        if multiplicity > lowest and "multiplicity" not in told:
+            self._check_effect(structure, state, (charge, lowest), "multiplicity")
+        self._checked.add(key)
+
+    def calculate(self, structure: Structure, state: State) -> tuple[float, Array]:
+        """Return the energy in Eh and the gradient in Eh/bohr. Errors are sorted by their cause."""
+        try:
+            return self._calculate(structure, state)
+        except SCFError as error:
+            raise SurfaceError(f"{self.name} failed: {_brief(error)}") from error
+        except (CalculationFailed, subprocess.CalledProcessError) as error:
+            raise engine_error(self.name, f"{error} {error.__cause__ or ''}") from error
+        except (NotImplementedError, CalculatorSetupError) as error:
+            raise UnsupportedError(f"{self.name} cannot do this: {_brief(error)}") from error
+        except (SurfaceError, UnsupportedError):
+            raise
+        except Exception as error:  # such as a full GPU, which is no fault of the guess
+            raise UnfinishedError(f"{self.name} raised {_brief(error)}") from error
+
+    def _calculate(self, structure: Structure, state: State) -> tuple[float, Array]:
+        atoms = to_ase(structure, *state)
+        with _ONE_AT_A_TIME, _in_own_folder(calculator := self._calculator(state)):
+            atoms.calc = calculator
+            forces_ev_angstrom = np.array(atoms.get_forces(), dtype=float)
+            # With smearing, the forces are the free energy's.
+            free_ev = getattr(calculator, "results", {}).get("free_energy")
+            energy_ev = float(atoms.get_potential_energy() if free_ev is None else free_ev)
+        if not np.isfinite(energy_ev + forces_ev_angstrom.sum()):
+            raise SurfaceError(f"{self.name} failed: the energy or a force is not a number")
+        return energy_ev / units.Hartree, -forces_ev_angstrom * BOHR_ANGSTROM / units.Hartree
+
+    def _calculator(self, state: State) -> Any:
+        if _is_calculator(self._made):
+            return self._made
+        values = dict(zip(_STATE_NAMES, state, strict=True))
+        key = tuple((name, values[name]) for name in self._keywords)
+        if key not in self._calculators:
+            try:
+                calculator = self._made(**dict(key))
+            except Exception as error:
+                raise UnsupportedError(f"{self.name} raised {_brief(error)}") from error
+            if not _is_calculator(calculator):
+                raise UnsupportedError(f"{self.name} did not return an ASE calculator.")
+            self._calculators[key] = calculator
+        return self._calculators[key]
+
+    def _told(self, state: State) -> set[str]:
+        """Return what the calculator has been told outright, and refuse it if that is wrong."""
+        own = dict(getattr(self._calculator(state), "parameters", None) or {})
+        own.setdefault("multiplicity", own.get("mult"))
+        told = set(self._keywords)
+        for name, wanted in zip(_STATE_NAMES, state, strict=True):
+            if isinstance(value := own.get(name), int | float):
+                if value != wanted:
+                    raise UnsupportedError(
+                        f"{self.name} is set to {name} {value}, and this needs {wanted}. "
+                        f"Give a factory that takes `{name}`."
+                    )
+                told.add(name)
+        return told
+
+    def _check_effect(self, structure: Structure, state: State, other: State, name: str) -> None:
+        try:
+            energies = [self.calculate(structure, each)[0] for each in (other, state)]
+        except (SurfaceError, UnfinishedError):
+            return  # the calculator tells the two apart, or the work itself will fail
+        if abs(energies[0] - energies[1]) < _SAME_ENERGY_HARTREE:
+            raise UnsupportedError(
+                f"{self.name} ignores the {name} of the atoms. Give a factory that takes `{name}`."
+            )
+
+
+class AseSurface(Surface):
+    def __init__(
+        self, source: Source, structure: Structure, charge: int, multiplicity: int
+    ) -> None:
+        super().__init__(structure.numbers)
+        self._source, self._state = source, (charge, multiplicity)
+        self._is_checked = False
+
+    def evaluate(self, coordinates_bohr: Array, accuracy: float) -> tuple[float, Array]:
+        structure = Structure(self.numbers, coordinates_bohr * BOHR_ANGSTROM)
+        if not self._is_checked:  # only now is the geometry known to be sane
+            self._source.check_state(structure, self._state)
+            self._is_checked = True
+        return self._source.calculate(structure, self._state)
+
+
+@cache
+def source_named(name: str) -> Source:
+    return Source(name)
+
+
+@cache
+def _unpickled(pickled: bytes) -> Source:
+    return Source(pickle.loads(pickled))
+
+
+def _imported(name: str) -> Any:
+    if not all(name.partition(":")):
+        raise UnsupportedError(
+            f"Write the engine as ase:package.module:factory, not {name[:80]!r}."
+        )
+    try:
+        return pkgutil.resolve_name(name)
+    except Exception as error:
+        raise UnsupportedError(
+            f"Cannot load {name[:200]!r}: {_brief(error)}. Is it installed, or on PYTHONPATH?"
+        ) from error
+
+
+def _is_calculator(thing: object) -> bool:
+    return hasattr(thing, "get_forces") and not isinstance(thing, type)
+
+
+@contextmanager
+def _in_own_folder(calculator: Any) -> Iterator[None]:
+    """Keep a program that writes files from overwriting those of the other workers."""
+    if (given := getattr(calculator, "directory", None)) is None or Path(given) != Path():
+        yield
+        return
+    calculator.directory = Path(_scratch().name)
+    try:
+        yield
+    finally:
+        calculator.directory = given
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="rxneval-ase-")
+
+
+def _brief(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}".rstrip(".: ")

@@ -1,0 +1,1 @@
+"""Moving on a surface: to a saddle, to a minimum, and along a path."""

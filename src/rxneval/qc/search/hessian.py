@@ -1,0 +1,117 @@
+"""Measuring the Hessian by finite differences of gradients."""
+
+from concurrent.futures import Executor
+
+import numpy as np
+from pydantic import BaseModel, PositiveFloat
+
+from rxneval.chem.structure import Array
+from rxneval.qc.search.coordinates.chart import complement
+from rxneval.qc.search.updates import secant_update
+from rxneval.qc.search.walker import Walker
+from rxneval.qc.surface import Surface
+
+_GRADIENTS_PER_JOB = 12
+_MODE_TOLERANCE = 0.15
+
+
+class Differences(BaseModel, frozen=True, extra="forbid"):
+    central: bool = True
+    step_bohr: PositiveFloat = 0.005
+    accuracy: PositiveFloat = 1.0
+    # Take the stiffness of spectator X–H bonds from the model. The Hessian is symmetric, so their
+    # coupling to every other motion is still measured.
+    skip_hydrogen_stretches: bool = False
+
+
+def measure_hessian(walker: Walker, how: Differences, executor: Executor | None = None) -> None:
+    """Replace the walker's Hessian with a measured one.
+
+    The displacements are the model's modes. That skips the six rigid motions, and keeps the SCF's
+    noise in the stiff modes from spilling into the soft ones.
+    """
+    chart, model = walker.chart, walker.model_hessian_au
+    skipped = chart.system.spectator_hydrogen_rows(walker.point.coordinates_bohr)
+    if how.skip_hydrogen_stretches and 0 < len(skipped) < chart.size:
+        rest = complement(chart.to_primitives[skipped].T)
+        directions = rest @ np.linalg.eigh(rest.T @ model @ rest)[1]
+        products = hessian_products(walker, directions, how, executor)
+        walker.hessian_au = secant_update(model, directions, products, model)
+    else:
+        directions = np.linalg.eigh(model)[1]
+        hessian = hessian_products(walker, directions, how, executor) @ directions.T
+        walker.hessian_au = (hessian + hessian.T) / 2
+
+
+def recheck_lowest_modes(walker: Walker, how: Differences, modes: int) -> None:
+    """Measure the Hessian again along its lowest modes."""
+    directions = walker.modes()[1][:, :modes]
+    products = hessian_products(walker, directions, how)
+    walker.hessian_au = secant_update(
+        walker.hessian_au, directions, products, walker.model_hessian_au
+    )
+    # The SCF's noise can invent a negative curvature along a direction that was never probed.
+    lowest = walker.modes()[1][:, 0]
+    if np.linalg.norm(lowest - directions @ (directions.T @ lowest)) > _MODE_TOLERANCE:
+        refine_lowest_modes(walker, how, modes, max_probes=3 * modes)
+
+
+def refine_lowest_modes(walker: Walker, how: Differences, modes: int, max_probes: int) -> None:
+    """Probe the Hessian along its lowest modes, until they stop turning.
+
+    The updated Hessian serves as the preconditioner of Davidson's method. Hermes et al.,
+    J. Chem. Theory Comput. 15, 6536 (2019), refine a saddle search's Hessian in this way.
+    """
+    start = walker.hessian_au
+    directions, products = np.empty((2, walker.chart.size, 0))
+    for _ in range(min(max_probes, walker.chart.size)):
+        lowest = walker.modes()[1][:, :modes]
+        unseen = lowest - directions @ (directions.T @ lowest)
+        sizes = np.linalg.norm(unseen, axis=0)
+        if not len(turning := np.flatnonzero(sizes > _MODE_TOLERANCE)):
+            return
+        directions = np.column_stack([directions, unseen[:, turning[0]] / sizes[turning[0]]])
+        products = np.hstack([products, hessian_products(walker, directions[:, -1:], how)])
+        walker.hessian_au = secant_update(start, directions, products, walker.model_hessian_au)
+
+
+def hessian_products(
+    walker: Walker, directions: Array, how: Differences, executor: Executor | None = None
+) -> Array:
+    """Return the true Hessian times each column of `directions`."""
+    chart, point = walker.chart, walker.point
+    moves = (chart.to_cartesian @ directions).T
+    scales = how.step_bohr / np.linalg.norm(moves, axis=1)
+    moves = (moves * scales[:, None]).reshape(len(moves), -1, 3)
+    ahead = list(point.coordinates_bohr + moves)
+    behind = list(point.coordinates_bohr - moves) if how.central else []
+    gradients = np.array(_gradients(walker.surface, ahead + behind, how.accuracy, executor))
+    if how.central:
+        changes = (gradients[: len(ahead)] - gradients[len(ahead) :]) / 2
+    else:
+        changes = gradients - point.gradient_au
+    # Away from a stationary point, the turning of the coordinates alone changes the gradient.
+    forces = chart.to_primitives @ walker.gradient_au
+    resting = forces @ chart.jacobian
+    jacobian = chart.system.primitives.jacobian
+    turning = [
+        (forces @ jacobian(point.coordinates_bohr + 1e-3 * move) - resting) * 1e3 for move in moves
+    ]
+    return ((changes.reshape(len(moves), -1) - turning) @ chart.to_cartesian).T / scales
+
+
+def _gradients(
+    surface: Surface, geometries_bohr: list[Array], accuracy: float, executor: Executor | None
+) -> list[Array]:
+    if executor is None or len(geometries_bohr) <= _GRADIENTS_PER_JOB:
+        return surface.gradients_near(geometries_bohr, accuracy)
+    surface.gradient_calls += len(geometries_bohr)
+    jobs = [
+        executor.submit(
+            surface.branch().gradients_near,
+            geometries_bohr[start : start + _GRADIENTS_PER_JOB],
+            accuracy,
+        )
+        for start in range(0, len(geometries_bohr), _GRADIENTS_PER_JOB)
+    ]
+    return [gradient for job in jobs for gradient in job.result()]

@@ -1,0 +1,46 @@
+"""Relaxing a structure while springs hold some of its coordinates."""
+
+from collections.abc import Callable
+from itertools import islice
+
+from rxneval.chem.structure import Array, Structure
+from rxneval.qc.branch import frame_of
+from rxneval.qc.search.convergence import LOOSE
+from rxneval.qc.search.minimum import descend
+from rxneval.qc.search.walker import Walker
+from rxneval.qc.surface import Surface
+from rxneval.qc.verdict import Frame
+
+# Takes coordinates in bohr. Returns how far each spring is stretched, in bohr, and the Cartesian
+# derivatives of that, one row a spring.
+Springs = Callable[[Array], tuple[Array, Array]]
+
+# Stiffer than any bond, so that a distance ends within about 0.03 Å of its target.
+_SPRING_AU = 1.5
+
+
+def relax_held(surface: Surface, start: Structure, springs: Springs, max_steps: int) -> Frame:
+    """Return the relaxed structure, with its energy on the plain surface."""
+    held = _Restrained(surface, springs)
+    walker = Walker(held, held.point(start.coordinates_bohr, accuracy=1.0))
+    pulls = springs(start.coordinates_bohr)[1] @ walker.chart.to_cartesian
+    walker.hessian_au = walker.hessian_au + _SPRING_AU * pulls.T @ pulls
+    for _ in islice(descend(walker, LOOSE, accuracy=1.0), max_steps):
+        pass
+    frame, (misses, _) = (
+        frame_of(start.numbers, walker.point),
+        springs(walker.point.coordinates_bohr),
+    )
+    return Frame(frame.structure, frame.energy_hartree - _SPRING_AU * float(misses @ misses) / 2)
+
+
+class _Restrained(Surface):
+    def __init__(self, surface: Surface, springs: Springs) -> None:
+        super().__init__(surface.numbers)
+        self._surface, self._springs = surface, springs
+
+    def evaluate(self, coordinates_bohr: Array, accuracy: float) -> tuple[float, Array]:
+        energy, gradient = self._surface(coordinates_bohr, accuracy)
+        misses, derivatives = self._springs(coordinates_bohr)
+        pull = _SPRING_AU * (misses @ derivatives).reshape(-1, 3)
+        return energy + _SPRING_AU * float(misses @ misses) / 2, gradient + pull

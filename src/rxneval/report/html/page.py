@@ -1,0 +1,120 @@
+"""The report as one HTML file, small enough to send by mail."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from rxneval.errors import InputError
+from rxneval.report.build import Report
+from rxneval.report.exports import EXPORTS
+from rxneval.report.html.templates import pack, render
+from rxneval.report.qa.answers import Mistake, answer_view, figure_key, figure_url, wrong_answers
+from rxneval.report.runs import TASK_NAMES
+from rxneval.report.ts.episodes import all_in_3d, episode_view, recorded_episodes, scheme_view
+from rxneval.report.ts.reactions import episode_key, scheme_key
+from rxneval.support.files import replace_text
+
+# Mail adds a third to an attachment, and most servers stop at 25 MB.
+MAX_PAGE_BYTES = 18_000_000
+MAX_EPISODE_VIEWS = 800  # bounds the time, as the bytes do not when molecules are small
+_ANSWERS_PER_BUNDLE = 20
+_ELEMENT_BYTES = 100  # the tags round one stored value
+
+# Stored values that are kept or dropped together, and the number of views in them.
+Bundle = tuple[int, dict[str, str]]
+
+
+@dataclass
+class Shelf:
+    """The views of one task: how many there are, and how many the page has room for."""
+
+    total: int
+    bundles: Iterable[Bundle]
+    kept: int = 0
+    stored: dict[str, str] = field(default_factory=dict)
+
+    def fill(self, room_bytes: int) -> int:
+        """Keep bundles in order while they fit, and return the bytes used."""
+        used = 0
+        for views, values in self.bundles:
+            size = sum(len(text) + _ELEMENT_BYTES for text in values.values())
+            if used + size > room_bytes:
+                break
+            used += size
+            self.kept += views
+            self.stored |= values
+        return used
+
+
+def write_page(report: Report, file: Path, max_bytes: int = MAX_PAGE_BYTES) -> list[str]:
+    """Write the page, and return a notice for each kind of view that it had to cut short."""
+    shelves = _shelves(report)
+    stored = {
+        f"table-{name}": pack({suffix: export(table) for suffix, export in EXPORTS.items()})
+        for name, table in report.tables.items()
+    }
+
+    def page(notices: dict[str, str]) -> str:
+        facts = {"report": report, "notices": notices, "today": date.today(), "pack": pack}
+        return render("report.html", stored=stored, **facts)
+
+    room = max_bytes - len(page({}).encode()) - 1000 * len(shelves)  # the notices need some too
+    # The smaller go first, and leave what they do not use to the others.
+    for place, shelf in enumerate(sorted(shelves.values(), key=lambda shelf: shelf.total)):
+        room -= shelf.fill(room // (len(shelves) - place))
+        stored |= shelf.stored
+    notices = {task: _notice(task, s) for task, s in shelves.items() if s.kept < s.total}
+    replace_text(file, page(notices))
+    return list(notices.values())
+
+
+def _notice(task: str, shelf: Shelf) -> str:
+    what = "episode views" if task == "ts" else f"wrong {TASK_NAMES[task]} answers"
+    return (
+        f"To stay small enough for mail, the page keeps {shelf.kept:,} of {shelf.total:,} {what}, "
+        "taken evenly from the runs. The scores count all of them. Report fewer runs to see more."
+    )
+
+
+def _shelves(report: Report) -> dict[str, Shelf]:
+    shelves = {}
+    if runs := report.runs.ts:
+        shelves["ts"] = Shelf(len(recorded_episodes(runs)), _episode_bundles(report))
+    for task in dict.fromkeys(run.info.task for run in report.runs.qa):
+        mistakes = wrong_answers([run for run in report.runs.qa if run.info.task == task])
+        bundles = _answer_bundles(task, mistakes, report.include_questions)
+        shelves[task] = Shelf(len(mistakes), bundles)
+    return shelves
+
+
+def _episode_bundles(report: Report) -> Iterator[Bundle]:
+    """A reaction's scheme comes with its first episode. The catalogue shows it too."""
+    drawn = set()
+    every_guess = all_in_3d(report.runs.ts)
+    for run, evaluation in recorded_episodes(report.runs.ts)[:MAX_EPISODE_VIEWS]:
+        record, values = run.records[evaluation.id], {}
+        try:
+            if record.task and (key := scheme_key(record.task)) not in drawn:
+                drawn.add(key)
+                values[key] = pack(scheme_view(record.task))
+            values[episode_key(run, evaluation)] = pack(episode_view(run, record, every_guess))
+        except (InputError, IndexError) as error:
+            cause = error if isinstance(error, InputError) else "it names an atom that it lacks."
+            raise InputError(f"{run.path}, record {record.id!r}: {cause}") from error
+        yield 1, values
+
+
+def _answer_bundles(
+    task: str, mistakes: Sequence[Mistake], include_questions: bool
+) -> Iterator[Bundle]:
+    seen = set()
+    for start in range(0, len(mistakes), _ANSWERS_PER_BUNDLE):
+        views, values = [], {}
+        for run, record in mistakes[start : start + _ANSWERS_PER_BUNDLE]:
+            views.append(answer_view(run, record, include_questions))
+            for name in record.images if views[-1]["figures"] else ():
+                if name not in seen and (url := figure_url(run, name)):
+                    seen.add(name)
+                    values[figure_key(name)] = url
+        yield len(views), values | {f"answers-{task}-{start}": pack(views)}

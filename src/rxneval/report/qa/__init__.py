@@ -1,0 +1,1 @@
+"""RxnBench's parts of a report."""

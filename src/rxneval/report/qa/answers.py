@@ -1,0 +1,120 @@
+"""RxnBench: the wrong answers, as a table and as data for the page's browser."""
+
+import base64
+import io
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any
+
+from PIL import Image
+
+from rxneval.errors import InputError
+from rxneval.qa.records import QaRecord
+from rxneval.qa.sets.options import split_options
+from rxneval.qa.sets.questions import PLACEHOLDER
+from rxneval.report.document import Browser, Cell, Section, Table
+from rxneval.report.qa.scores import LANGUAGE_NAMES
+from rxneval.report.runs import TASK_NAMES, Run, stored_file
+from rxneval.support.identity import digest
+
+MAX_REPLY_CHARACTERS = 20_000
+MAX_FIGURE_PIXELS = 40_000_000
+_FIGURE_BOX = (1400, 1400)
+# A shorter option, such as "Toluene", is a common phrase and no part of the set.
+_MIN_QUOTED_BYTES = 24
+_REASONS = {
+    "wrong_answer": "Wrong answer",
+    "refusal": "Refusal",
+    "empty": "Empty reply",
+    "cut_off": "Cut off",
+    "no_answer": "No answer in the reply",
+    "unreadable": "Unreadable reply",
+}
+
+Mistake = tuple[Run[QaRecord], QaRecord]
+
+
+def wrong_answers(runs: Sequence[Run[QaRecord]]) -> list[Mistake]:
+    """Return the mistakes in the order in which they are kept: every run alike."""
+    by_run = [[(run, r) for _, r in run.trials if r and r.outcome == "wrong"] for run in runs]
+    return [mistake for turn in zip_longest(*by_run) for mistake in turn if mistake]
+
+
+def is_withheld(run: Run[QaRecord], include_questions: bool) -> bool:
+    return not include_questions and not (run.info.data and run.info.data.may_be_shared)
+
+
+def answers_section(runs: Sequence[Run[QaRecord]], include_questions: bool) -> Section:
+    task = runs[0].info.task
+    keys = ("id", "language", "type", "reason", "key", "answer", "read_by", "reply", "question")
+    rows: list[list[Cell]] = []
+    for run, record in wrong_answers(runs):
+        view = answer_view(run, record, include_questions)
+        rows.append([run.label, *(view[key] for key in keys), "\n".join(view["choices"])])
+    columns = ["Run", *(key.replace("_", " ").capitalize() for key in keys), "Options"]
+    table = Table(f"{task}-wrong-answers", "Wrong answers", columns, rows, long=True)
+    withheld = any(is_withheld(run, include_questions) for run in runs)
+    return Section(TASK_NAMES[task], "Wrong answers", [Browser(task, table, withheld)])
+
+
+def answer_view(run: Run[QaRecord], record: QaRecord, include_questions: bool) -> dict[str, Any]:
+    withheld = is_withheld(run, include_questions)
+
+    def shown(reply: str | None) -> str | None:
+        return reply and _shortened(_without_quotes(reply, record) if withheld else reply)
+
+    judge = f"judge {run.info.settings.get('judge') or ''}".strip()
+    return {
+        "run": str(run.label),
+        "id": record.item,
+        "language": LANGUAGE_NAMES[record.language],
+        "type": record.question_type,
+        "reason": _REASONS.get(record.reason or "wrong_answer", record.reason),
+        "key": record.key,
+        "answer": record.answer,
+        "read_by": judge if record.read_by == "judge" else record.read_by,
+        "reply": shown(record.reply),
+        "judge_reply": shown(record.judge_reply),
+        "source": " · ".join(filter(None, [record.source.title, record.source.doi])),
+        "question": None if withheld else record.question,
+        "choices": () if withheld else record.choices,
+        "figures": [] if withheld else [figure_key(name) for name in record.images],
+    }
+
+
+def figure_key(name: str) -> str:
+    """A run names a figure by its content, so runs on one set share their figures."""
+    return f"figure-{digest(name)[:16]}"
+
+
+def figure_url(run: Run[QaRecord], name: str) -> str | None:
+    """Return a stored figure, shrunk, as a data URL. None if it is missing or unreadable."""
+    try:
+        with Image.open(stored_file(run.path, name)) as image:
+            if image.width * image.height > MAX_FIGURE_PIXELS:
+                return None
+            picture = image.convert("RGBA")
+    except (InputError, OSError, ValueError, Image.DecompressionBombError):
+        return None
+    picture.thumbnail(_FIGURE_BOX)
+    content = io.BytesIO()
+    picture.save(content, "WEBP", quality=75, method=2)
+    return "data:image/webp;base64," + base64.b64encode(content.getvalue()).decode()
+
+
+def _without_quotes(reply: str, record: QaRecord) -> str:
+    """Models often repeat the question, which would pass it on after all."""
+    wording, options = split_options(record.question, record.choices)
+    parts = "\n".join([record.question, wording, *options]).replace(PLACEHOLDER, "\n").splitlines()
+    for part in sorted(map(str.strip, parts), key=len, reverse=True):
+        if len(part.encode()) >= _MIN_QUOTED_BYTES:
+            reply = reply.replace(part, "[quotation left out]")
+    return reply
+
+
+def _shortened(reply: str) -> str:
+    """Keep both ends: the answer is usually at one of them."""
+    extra, half = len(reply) - MAX_REPLY_CHARACTERS, MAX_REPLY_CHARACTERS // 2
+    if extra <= 0:
+        return reply
+    return f"{reply[:half]}\n[{extra:,} characters left out]\n{reply[-half:]}"

@@ -1,0 +1,116 @@
+"""RxnBench: accuracy by language, by question type and by the runs' tags."""
+
+from collections.abc import Sequence
+
+from rxneval.qa.records import QaRecord
+from rxneval.qa.sets.questions import FDQA_TYPES, SFQA_TYPES
+from rxneval.report.charts import dot_figure
+from rxneval.report.document import Block, Cell, Chart, Estimate, Label, Section, Table
+from rxneval.report.runs import TASK_NAMES, Run
+from rxneval.report.samples import (
+    ACCOUNT_COLUMNS,
+    Sample,
+    data_note,
+    each_run,
+    exam_key,
+    grouped,
+    pooled,
+)
+from rxneval.support.progress import printable
+
+LANGUAGE_NAMES = {"en": "English", "zh": "Chinese"}
+_AXIS = "Accuracy (%)"
+_NOTE = "Accuracy in % of those scored, with 95% intervals."
+
+Answers = Sample[QaRecord]
+
+
+def score_sections(runs: Sequence[Run[QaRecord]]) -> list[Section]:
+    """The runs stay in their order, but for those with the same tags coming together."""
+    task = runs[0].info.task
+    groups = grouped(runs, lambda info: frozenset(info.tags))
+    samples = each_run([run for group in groups for run in group])
+    languages = sorted({item.groups["language"] for run in runs for item in run.info.items})
+    sections = {
+        "Accuracy": _by_language(samples, languages, f"{task}-languages", "Run"),
+        "Question types": _by_type(samples, languages, f"{task}-types", "Run"),
+    }
+    tagged = _by_tag(runs)
+    if sum(len(sample.runs) for sample in tagged) > 1:
+        sections["Tags"] = [
+            *_by_type(tagged, languages, f"{task}-tags-types", "Tag"),
+            _by_language(tagged, languages, f"{task}-tags", "Tag")[0],
+        ]
+    return [Section(TASK_NAMES[task], title, blocks) for title, blocks in sections.items()]
+
+
+def language_scores(sample: Answers, languages: Sequence[str]) -> dict[str, Estimate]:
+    scores = {LANGUAGE_NAMES[each]: sample.where(language=each).success() for each in languages}
+    return scores | {"Overall": sample.success()}
+
+
+def question_types(samples: Sequence[Answers]) -> list[str]:
+    """Return the types that occur, in the paper's order, and then any others."""
+    found = dict.fromkeys(e.item.groups["question_type"] for s in samples for e, _ in s.trials)
+    return [kind for kind in dict.fromkeys([*SFQA_TYPES, *FDQA_TYPES, *found]) if kind in found]
+
+
+def tags_of(sample: Answers) -> str:
+    return ", ".join(sorted(sample.runs[0].info.tags))
+
+
+def _heads(samples: Sequence[Answers], subject: str) -> tuple[list[str], list[list[Cell]]]:
+    """Return the first columns of a table, and each row's cells under them."""
+    if subject == "Run" and any(map(tags_of, samples)):
+        return [subject, "Tags"], [[sample.label, tags_of(sample)] for sample in samples]
+    return [subject], [[sample.label] for sample in samples]
+
+
+def _by_language(
+    samples: Sequence[Answers], languages: Sequence[str], name: str, subject: str
+) -> list[Block]:
+    scores = [language_scores(sample, languages) for sample in samples]
+    columns, rows = _heads(samples, subject)
+    for row, own, sample in zip(rows, scores, samples, strict=True):
+        row += [*own.values(), *sample.account]
+    title = f"Accuracy by {subject.lower()} and language"
+    note = f"{_NOTE} Overall is the mean of the languages when every question is scored."
+    note += f" {data_note(samples)}"
+    series = {key: [own[key] for own in scores] for key in scores[0] if key != "Overall"}
+    figure = dot_figure([sample.label for sample in samples], series, _AXIS)
+    table = Table(name, title, [*columns, *scores[0], *ACCOUNT_COLUMNS], rows, note)
+    return [table, Chart(name, title, {"All": figure})]
+
+
+def _by_type(
+    samples: Sequence[Answers], languages: Sequence[str], name: str, subject: str
+) -> list[Block]:
+    kinds = question_types(samples)
+    names = [printable(kind) or "No type" for kind in kinds]
+    title = f"Accuracy by {subject.lower()} and question type"
+    note = f"{_NOTE} {data_note(samples)}"
+    figures = {}
+    tables: list[Block] = []
+    for language in languages:
+        parts = [sample.where(language=language) for sample in samples]
+        parts = [part for part in parts if part.trials]
+        scores = [[part.where(question_type=kind).success() for kind in kinds] for part in parts]
+        series = {str(part.label): own for part, own in zip(parts, scores, strict=True)}
+        figures[LANGUAGE_NAMES[language]] = dot_figure(list(map(Label, names)), series, _AXIS)
+        columns, rows = _heads(parts, subject)
+        for row, own, part in zip(rows, scores, parts, strict=True):
+            row += [*own, part.not_scored]
+        full_title = f"{title}, in {LANGUAGE_NAMES[language]}"
+        columns += [*names, "Not scored"]
+        tables.append(Table(f"{name}-{language}", full_title, columns, rows, note))
+    return [Chart(name, title, figures), *tables]
+
+
+def _by_tag(runs: Sequence[Run[QaRecord]]) -> list[Answers]:
+    """Pool the models that carry each tag, exam by exam."""
+    models = [run for run in runs if not run.is_built_in]
+    return [
+        pooled(group, f"{printable(tag)} ({len(group)} run{'s' * (len(group) > 1)})")
+        for tag in dict.fromkeys(tag for run in models for tag in run.info.tags)
+        for group in grouped([run for run in models if tag in run.info.tags], exam_key)
+    ]

@@ -1,0 +1,1 @@
+"""TSBench's parts of a report."""

@@ -1,0 +1,143 @@
+"""TSBench: the grid of runs against reactions, and the catalogue of the reactions."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rxneval.chem.bonds.graph import BondGraph
+from rxneval.errors import InputError
+from rxneval.report.charts import count_figure
+from rxneval.report.document import Block, Cell, Chart, Grid, Mark, Scheme, Section, Table
+from rxneval.report.labels import describe_data
+from rxneval.report.runs import Run
+from rxneval.report.samples import same_data
+from rxneval.report.ts.failures import NO_GUESS
+from rxneval.report.ts.scores import PART, ROUNDS
+from rxneval.report.ts.verdicts import STAGE_NAMES
+from rxneval.runs.records import Evaluation, Item
+from rxneval.support.identity import digest
+from rxneval.ts.exam import FINDER
+from rxneval.ts.problems import SUBSETS, Briefing
+from rxneval.ts.records import TsRecord
+
+
+def episode_key(run: Run[TsRecord], evaluation: Evaluation) -> str:
+    return f"episode-{run.number + 1}-{digest(evaluation.id)[:12]}"
+
+
+def scheme_key(task: Briefing) -> str:
+    """Episodes that start from different geometries of one reaction share a scheme."""
+    atoms = [line.split()[0] for line in task.reactant_xyz.splitlines()[2:] if line.strip()]
+    return "scheme-" + digest(task.reaction, task.changes.model_dump_json(), *atoms)[:12]
+
+
+def describe_outcome(run: Run[TsRecord], record: TsRecord | None) -> tuple[str, str]:
+    """Return an evaluation's state in the grid, and the same in words."""
+    if record is None or record.outcome == "not_scored":
+        return "not_scored", "Not scored"
+    if record.outcome == "wrong":
+        stage = STAGE_NAMES[record.terminal_stage] if record.terminal_stage else NO_GUESS
+        return "wrong", f"Not solved: {stage}"
+    if record.solved_round not in ROUNDS or run.info.model == FINDER:
+        return "solved", "Solved"
+    return f"round{record.solved_round}", f"Solved in round {record.solved_round}"
+
+
+def heavy_atoms_and_rings(graph: BondGraph) -> tuple[int, int]:
+    """The rings are the independent cycles: two for a bicycle."""
+    rings = len(graph.bonds) - len(graph.numbers) + len(graph.fragments())
+    return sum(number > 1 for number in graph.numbers), rings
+
+
+@dataclass(frozen=True)
+class _Reaction:
+    item: Item
+    label: str
+    task: Briefing | None  # None until some run has a record of it
+
+    @property
+    def subset(self) -> str:
+        return self.item.groups["subset"].title()
+
+
+def reaction_sections(runs: Sequence[Run[TsRecord]]) -> list[Section]:
+    grids: list[Block] = []
+    catalogues: list[Block] = []
+    groups = same_data(runs)
+    for number, group in enumerate(groups, 1):
+        suffix = f"-{number}" if len(groups) > 1 else ""
+        where = f" ({describe_data(group[0].info)})" if len(groups) > 1 else ""
+        reactions = _reactions(group)
+        grids.append(_grid(group, reactions, suffix, where))
+        catalogues += _catalogue(reactions, suffix, where)
+    return [Section(PART, "Episodes", grids), Section(PART, "Reactions", catalogues)]
+
+
+def _reactions(runs: Sequence[Run[TsRecord]]) -> list[_Reaction]:
+    items = {item.id: item for run in runs for item in run.info.items}
+    known = {r.item: r for run in runs for r in run.records.values() if r.task}
+    found = [
+        _Reaction(item, known[key].label, known[key].task)
+        if key in known
+        else _Reaction(item, "", None)
+        for key, item in items.items()
+    ]
+    return sorted(found, key=lambda r: (SUBSETS.index(r.item.groups["subset"]), r.label, r.item.id))
+
+
+def _grid(
+    runs: Sequence[Run[TsRecord]], reactions: Sequence[_Reaction], suffix: str, where: str
+) -> Grid:
+    marks: dict[tuple[int, str], list[Mark]] = {}
+    for run in runs:
+        for evaluation, record in run.trials:
+            mark = Mark(episode_key(run, evaluation), *describe_outcome(run, record))
+            marks.setdefault((run.number, evaluation.item.id), []).append(mark)
+    lines = [
+        (
+            each.subset,
+            each.item.id,
+            each.label,
+            [marks.get((run.number, each.item.id), []) for run in runs],
+        )
+        for each in reactions
+    ]
+    rows: list[list[Cell]] = [
+        [name, subset, *("; ".join(mark.description for mark in cell) or None for cell in cells)]
+        for subset, name, _, cells in lines
+    ]
+    columns = ["Reaction", "Subset", *(f"Run: {run.label}" for run in runs)]
+    table = Table(f"ts-grid{suffix}", f"Runs by reactions{where}", columns, rows, long=True)
+    return Grid([run.label for run in runs], lines, table)
+
+
+def _catalogue(reactions: Sequence[_Reaction], suffix: str, where: str) -> list[Block]:
+    rows: list[list[Cell]] = []
+    atoms: dict[str, Counter[int]] = {subset.title(): Counter() for subset in SUBSETS}
+    rings: dict[str, Counter[int]] = {subset.title(): Counter() for subset in SUBSETS}
+    for each in reactions:
+        facts: list[Cell] = [None] * 6
+        if task := each.task:
+            try:
+                target = task.target
+            except InputError as error:
+                raise InputError(f"The record of reaction {each.item.id!r}: {error}") from error
+            heavy, before = heavy_atoms_and_rings(target.reactant_graph)
+            after = heavy_atoms_and_rings(target.product_graph)[1]
+            atoms[each.subset][heavy] += 1
+            rings[each.subset][before] += 1
+            scheme = Scheme(task.reaction, scheme_key(task))
+            facts = [scheme, heavy, before, after, task.charge, task.multiplicity]
+        rows.append([each.item.id, each.subset, each.label, *facts])
+    figures = {
+        "Heavy atoms": count_figure(atoms, "Heavy atoms", "Reactions"),
+        "Rings": count_figure(rings, "Rings in the reactants", "Reactions"),
+    }
+    columns = ["Id", "Subset", "Class", "Reaction", "Heavy atoms", "Rings before", "Rings after"]
+    columns += ["Charge", "Multiplicity"]
+    name, note = f"ts-reactions{suffix}", "A reaction that no run has reached yet has only its id."
+    note = note if any(each.task is None for each in reactions) else ""
+    return [
+        Chart(name, f"Size of the reactions{where}", figures),
+        Table(name, f"Catalogue of the reactions{where}", columns, rows, note, long=True),
+    ]

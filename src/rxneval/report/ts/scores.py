@@ -1,0 +1,128 @@
+"""TSBench: success by subset and round, and the mechanisms of the passes."""
+
+from collections.abc import Sequence
+from functools import partial
+from statistics import median
+
+from rxneval.report.charts import dot_figure, line_figure
+from rxneval.report.document import Block, Cell, Chart, Estimate, Number, Section, Table
+from rxneval.report.runs import Run
+from rxneval.report.samples import ACCOUNT_COLUMNS, Sample, data_note, each_run, pools, share_of
+from rxneval.ts.exam import FINDER, Budget
+from rxneval.ts.problems import SUBSETS
+from rxneval.ts.records import TsRecord
+
+PART = "TSBench"
+ALL = "All"
+IN_PERCENT = "In % of those scored, with 95% intervals."
+ROUNDS = range(1, Budget().rounds + 1)
+
+Episodes = Sample[TsRecord]
+
+
+def with_pools(runs: Sequence[Run[TsRecord]]) -> list[Episodes]:
+    return [*each_run(runs), *pools(runs)]
+
+
+def in_rounds(samples: Sequence[Episodes]) -> list[Episodes]:
+    """Leave out what was not played in rounds, such as the finder."""
+    return [
+        sample
+        for sample in samples
+        if sample.runs[0].info.model != FINDER
+        and all(r.solved_round for r in sample.scored if r.outcome == "correct")
+    ]
+
+
+def by_subset(samples: Sequence[Episodes]) -> dict[str, list[Episodes]]:
+    """Return the samples whole, and cut to each subset if there are several."""
+    parts = {name.title(): [each.where(subset=name) for each in samples] for name in SUBSETS}
+    present = {name: some for name, some in parts.items() if any(each.trials for each in some)}
+    return {ALL: list(samples), **(present if len(present) > 1 else {})}
+
+
+def subset_rows(samples: Sequence[Episodes]) -> list[tuple[str, Episodes]]:
+    return [(name, s) for name, some in by_subset(samples).items() for s in some if s.trials]
+
+
+def success_section(samples: Sequence[Episodes]) -> Section:
+    series = {name: [s.success() for s in some] for name, some in by_subset(samples).items()}
+    rows = [
+        [sample.label, *(scores[place] for scores in series.values()), *sample.account]
+        for place, sample in enumerate(samples)
+    ]
+    title, note = "Success by run and subset", f"{IN_PERCENT} {data_note(samples)}"
+    # The subsets come first, to have the colours that they have in the catalogue.
+    last = dict(sorted(series.items(), key=lambda entry: entry[0] == ALL))
+    figure = dot_figure([sample.label for sample in samples], last, "Reactions solved (%)")
+    table = Table("ts-success", title, ["Run", *series, *ACCOUNT_COLUMNS], rows, note)
+    blocks: list[Block] = [table, Chart("ts-success", title, {ALL: figure})]
+    return Section(
+        PART, "Success", blocks + _repeats([s.runs[0] for s in samples if len(s.runs) == 1])
+    )
+
+
+def rounds_section(samples: Sequence[Episodes]) -> Section:
+    title = "Cumulative success by round"
+    figures = {
+        name: line_figure(
+            [str(number) for number in ROUNDS],
+            {str(sample.label): _cumulative(sample) for sample in some if sample.trials},
+            "Round",
+            "Reactions solved (%)",
+        )
+        for name, some in by_subset(samples).items()
+    }
+    columns = [*(f"Round {number}" for number in ROUNDS), "Failed round 1", "Recovered"]
+    columns += ["Not scored"]
+    note = f"{IN_PERCENT} Recovered is the share of first-round failures solved in a later round."
+    rows = [[sample.label, *_round_cells(sample)] for sample in samples]
+    blocks: list[Block] = [Chart("ts-rounds", title, figures)]
+    blocks.append(Table("ts-rounds", title, ["Run", *columns], rows, note))
+    if parts := [
+        [s.label, name, *_round_cells(s)] for name, s in subset_rows(samples)[len(rows) :]
+    ]:
+        title, columns = f"{title} and subset", ["Run", "Subset", *columns]
+        blocks.append(Table("ts-rounds-by-subset", title, columns, parts, note, long=True))
+    return Section(PART, "Rounds", blocks)
+
+
+def mechanism_section(samples: Sequence[Episodes]) -> Section:
+    rows: list[list[Cell]] = []
+    for sample in samples:
+        passes = [record for record in sample.scored if record.outcome == "correct"]
+        same = sample.share(lambda r: [] if r.same_bond_changes is None else [r.same_bond_changes])
+        gaps = [gap for r in passes if (gap := r.above_reference_kcal_mol) is not None]
+        middle = Number(median(gaps) if gaps else None, "z.1f")
+        rows.append([sample.label, len(passes), same.counts["count"], same, middle])
+    columns = ["Run", "Solved", "Reference mechanism", "Share", "Above reference (kcal/mol)"]
+    note = (
+        "A pass shows only that a saddle joins the right molecules. It follows the reference "
+        "mechanism if it forms and breaks the same bonds, up to symmetry. The share is in %, with "
+        "its 95% interval. The energy is the median, over episodes, of the lowest passing saddle."
+    )
+    title = "Passes that followed the reference mechanism"
+    return Section(PART, "Mechanism", [Table("ts-mechanism", title, columns, rows, note)])
+
+
+def _cumulative(sample: Episodes) -> list[Estimate]:
+    return [sample.success(partial(TsRecord.solved_by, last_round=last)) for last in ROUNDS]
+
+
+def _round_cells(sample: Episodes) -> list[Cell]:
+    recovered = sample.share(lambda r: [] if r.solved_round == 1 else [r.outcome == "correct"])
+    return [*_cumulative(sample), recovered.counts["of"], recovered, sample.not_scored]
+
+
+def _repeats(runs: Sequence[Run[TsRecord]]) -> list[Block]:
+    """The share of reactions that any repeat solved is pass@K, for K repeats."""
+    rows: list[list[Cell]] = []
+    for run in (run for run in runs if run.info.repeats > 1):
+        estimate = run.summary.pass_at_k
+        if estimate.items:
+            solved = round(estimate.by_k[run.info.repeats] * estimate.items)
+            best = share_of([(int(place < solved), 1) for place in range(estimate.items)])
+            rows.append([run.label, run.info.repeats, estimate.items, best])
+    note = "In % of the reactions whose repeats were all scored, with 95% intervals."
+    columns = ["Run", "K", "Reactions", "pass@K"]
+    return [Table("ts-repeats", "Solved in any of K repeats", columns, rows, note)] if rows else []

@@ -1,0 +1,120 @@
+"""One guess and its verdict, as the page shows them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rxneval.chem.bonds.changes import changes_between_graphs
+from rxneval.chem.bonds.graph import bond_limits_angstrom, graph_of_structure
+from rxneval.chem.drawing import draw_reaction
+from rxneval.chem.elements import SYMBOLS
+from rxneval.qc.verdict import Stage
+from rxneval.report.ts.geometry import Geometries, scene
+from rxneval.ts.evidence import Evidence, KeyDistance, Pair
+from rxneval.ts.records import Assessment
+
+STAGE_NAMES: dict[Stage, str] = {
+    "guess_preparation": "Guess preparation",
+    "ts_optimization": "TS optimisation",
+    "frequency": "Frequency",
+    "irc": "IRC",
+    "endpoint_optimization": "Endpoint optimisation",
+    "endpoint_matching": "Endpoint mismatch",
+}
+
+# These choose which remarks are worth making. No score depends on them.
+_DRIFT_ANGSTROM = 0.3
+_APART_FACTOR = 1.9  # of the covalent radii: C···C 2.9 Å, C···H 2.1 Å
+_BONDED_FACTOR = 1.05
+_IDLE_STRETCH = 0.15
+
+
+def verdict_view(judgement: Assessment, numbers: Sequence[int]) -> dict[str, Any]:
+    verdict, evidence = judgement.verdict, judgement.evidence
+    keys = evidence.key_distances if evidence else ()
+    return {
+        "passed": verdict.passed,
+        "stage": verdict.stage and STAGE_NAMES[verdict.stage],
+        "converged": verdict.energy_hartree is not None,
+        "message": verdict.message,
+        "remarks": list(_remarks(judgement, numbers)),
+        "imaginary_cm1": [round(value) for value in verdict.imaginary_cm1],
+        "endpoints": verdict.endpoints,
+        "distances": [{"name": _name(numbers, key.atoms), **key.model_dump()} for key in keys],
+    }
+
+
+def geometry_view(judgement: Assessment, found: Geometries) -> dict[str, Any]:
+    """Return the 3D frames, and a picture of each end with the bonds that the path changes."""
+    evidence, endpoints = judgement.evidence, judgement.verdict.endpoints
+    keys = evidence.key_distances if evidence else ()
+    reacting = [atom for key in keys if key.change != "order" for atom in key.atoms]
+    view: dict[str, Any] = {"scene": scene(found, [atom - 1 for atom in reacting])}
+    if found.ends and len(endpoints) == 2:
+        start, end = (graph_of_structure(each.structure) for each in found.ends)
+        strays = evidence.end_changes if evidence else ()
+        named = [atom for each in strays for pair in each.formed + each.broken for atom in pair]
+        changes = changes_between_graphs(start, end)
+        view["ends"] = draw_reaction(">>".join(endpoints), start, changes, reacting + named)
+    return view
+
+
+def _remarks(judgement: Assessment, numbers: Sequence[int]) -> Iterator[str]:
+    if judgement.verdict.passed:
+        if judgement.same_bond_changes is not None:
+            which = "the same bonds as" if judgement.same_bond_changes else "other bonds than"
+            yield f"The path changes {which} the reference mechanism."
+        if (gap := judgement.above_reference_kcal_mol) is not None:
+            side = "above" if gap >= 0 else "below"
+            height = "level with" if abs(gap) < 0.05 else f"{abs(gap):.1f} kcal/mol {side}"
+            yield f"The saddle lies {height} the reference's."
+    elif judgement.evidence:
+        yield from _faults_of_guess(judgement.evidence, numbers)
+        yield from _faults_of_search(judgement.evidence, numbers)
+
+
+def _faults_of_guess(evidence: Evidence, numbers: Sequence[int]) -> Iterator[str]:
+    if evidence.short_contacts:
+        contacts = ", ".join(contact.describe() for contact in evidence.short_contacts[:3])
+        yield f"Atoms clash in the guess: {contacts}."
+    if evidence.bonds_lost_in_guess:
+        lost = _names(numbers, evidence.bonds_lost_in_guess)
+        yield f"The guess pulls apart bonds that the reaction keeps: {lost}."
+
+
+def _faults_of_search(evidence: Evidence, numbers: Sequence[int]) -> Iterator[str]:
+    reacting = [key for key in evidence.key_distances if key.change != "order"]
+    yield from filter(None, (_drift(key, numbers) for key in reacting))
+    if stray := evidence.stray_changes:
+        for verb, pairs in (("formed", stray.formed), ("broke", stray.broken)):
+            if pairs:
+                yield f"Optimisation {verb} {_names(numbers, pairs)}, outside the reaction."
+    stretches = [abs(key.mode_stretch) for key in reacting if key.mode_stretch is not None]
+    if stretches and max(stretches) < _IDLE_STRETCH:
+        yield "The imaginary mode hardly stretches any bond that should form or break."
+
+
+def _drift(key: KeyDistance, numbers: Sequence[int]) -> str | None:
+    """Say so if a bond that should be half made is not there at all, or is whole."""
+    before, after = key.guess_angstrom, key.optimized_angstrom
+    if after is None:
+        return None
+    elements = tuple(numbers[atom - 1] for atom in key.atoms)
+    if after > bond_limits_angstrom(elements, _APART_FACTOR)[0, 1]:
+        moved, stayed = "fell apart", "stayed far apart"
+    elif after < bond_limits_angstrom(elements, _BONDED_FACTOR)[0, 1]:
+        moved, stayed = "closed to a full bond", "stayed a full bond"
+    else:
+        return None
+    verb = moved if abs(after - before) > _DRIFT_ANGSTROM else stayed
+    task = "form" if key.change == "formed" else "break"
+    return (
+        f"{_name(numbers, key.atoms)}, which should {task}, {verb}: {before:.2f} → {after:.2f} Å."
+    )
+
+
+def _name(numbers: Sequence[int], pair: Pair) -> str:
+    return "–".join(f"{SYMBOLS[numbers[atom - 1]]}{atom}" for atom in pair)
+
+
+def _names(numbers: Sequence[int], pairs: Sequence[Pair]) -> str:
+    return ", ".join(_name(numbers, pair) for pair in pairs)

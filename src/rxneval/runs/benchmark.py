@@ -1,0 +1,137 @@
+"""What turns items into records: one player, on one task, in one run folder."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, Field, JsonValue, PositiveInt
+
+from rxneval import defaults
+from rxneval.errors import StoppedError
+from rxneval.models.estimate import Estimate
+from rxneval.models.options import ModelOptions
+from rxneval.runs.folder import R, RunFolder, Settings, open_run, preview_run
+from rxneval.runs.records import Evaluation, RunInfo
+from rxneval.runs.resume import this_invocation
+from rxneval.runs.session import Session
+from rxneval.runs.summary import Summary
+from rxneval.support.parsing import from_options
+from rxneval.workers.cluster import open_pool
+from rxneval.workers.pool import Pool
+
+T = TypeVar("T")
+Options = Mapping[str, Any]  # by the names of the command's flags
+
+
+def _each_once(tags: Any) -> Any:
+    return [tags] if isinstance(tags, str) else [*dict.fromkeys(tags or ())]
+
+
+class Scope(BaseModel, frozen=True):
+    """How much is run, where, and what it is called. A resume may change all of it."""
+
+    limit: PositiveInt | None = None
+    repeats: int = Field(default=defaults.REPEATS, ge=1, le=1000)
+    name: str | None = None
+    tag: Annotated[tuple[str, ...], BeforeValidator(_each_once)] = ()
+    workers: PositiveInt | None = None
+    scheduler: str | None = None
+
+
+class Commons(ExitStack):
+    """What the benchmarks of one call share. Each is opened on first use."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._opened: dict[Hashable, Any] = {}
+
+    def once(self, opener: Callable[..., AbstractContextManager[T]], *arguments: Hashable) -> T:
+        if (key := (opener, *arguments)) not in self._opened:
+            self._opened[key] = self.enter_context(opener(*arguments))
+        return self._opened[key]
+
+    def pool(self, scope: Scope) -> Pool:
+        pool = self.once(open_pool, scope.workers, scope.scheduler)
+        self.callback(pool.shutdown, wait=False)  # a stopped run may have left a calculation
+        return pool
+
+    @property
+    def renderer(self) -> ThreadPoolExecutor:
+        """The one thread that may use PDFium."""
+        return self.once(ThreadPoolExecutor, 1)
+
+
+class Benchmark(ABC, Generic[R]):
+    """Making one checks its options and writes nothing. `open` it before `evaluate`."""
+
+    record_type: type[R]
+    default_settings: Settings  # for a folder that is older than a setting
+    folder: RunFolder[R]
+
+    def __init__(self, model: str, out: Path, options: Options, commons: Commons) -> None:
+        self.model, self.out, self.commons = model, out, commons
+        self.scope = from_options(Scope, options)
+        self.session = Session(out, from_options(ModelOptions, options))
+        self.at_once = self.session.options.connections
+        self.stop: StoppedError | None = None
+
+    @abstractmethod
+    def plan(self) -> RunInfo:
+        """Return what is to be run."""
+
+    @abstractmethod
+    def connect(self) -> dict[str, JsonValue]:
+        """Reach the models and the workers. Return the options that a resume may change."""
+
+    @abstractmethod
+    def prepare(self) -> Sequence[Evaluation]:
+        """Return the evaluations that can be made, in the order to start them."""
+
+    @abstractmethod
+    async def evaluate(self, evaluation: Evaluation) -> R:
+        """Return a record of any of the three outcomes. Whatever is raised stops the run."""
+
+    @abstractmethod
+    def summarise(self, info: RunInfo, records: Mapping[str, R]) -> Summary: ...
+
+    @abstractmethod
+    def forecast(self, records: dict[str, R]) -> Estimate:
+        """Return what is still to be spent, beyond these records."""
+
+    @cached_property
+    def info(self) -> RunInfo:
+        info, scope = self.plan(), self.scope
+        return info.model_copy(
+            update={"name": scope.name or info.name, "tags": scope.tag or info.tags}
+        )
+
+    @property
+    def is_open(self) -> bool:
+        return hasattr(self, "folder")
+
+    def estimate(self) -> Estimate:
+        return self.forecast(
+            preview_run(self.out, self.info, self.record_type, self.default_settings)
+        )
+
+    def open(self) -> None:
+        """Lock the folder until the commons are closed, and start or continue its run."""
+        invocation = this_invocation(self.connect() | self.session.transport)
+        info = self.info.model_copy(update={"invocations": (*self.info.invocations, invocation)})
+        opened = open_run(self.out, info, self.record_type, self.default_settings)
+        self.folder = self.commons.enter_context(opened)
+
+    def sign_off(self) -> None:
+        self.folder.sign_off(self.session.meter.by_role)
+
+    def summary(self) -> Summary:
+        """Return the scores of what this call asked for, though the folder may hold more."""
+        if not self.is_open:
+            return self.summarise(self.info, {}).after(self.stop)
+        asked = {"items": self.info.items, "repeats": self.info.repeats}
+        part = self.folder.info.model_copy(update=asked)
+        return self.summarise(part, self.folder.records).after(self.stop)

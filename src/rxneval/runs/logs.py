@@ -1,0 +1,142 @@
+"""A batch's calls and scores, as a log that `inspect view` shows.
+
+The log is written directly. `inspect_ai.eval` would allow only one batch at a time in a process,
+and would compute scores of its own.
+"""
+
+import asyncio
+import base64
+import io
+import time
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from functools import lru_cache
+from pathlib import Path
+
+from inspect_ai import log, scorer
+from inspect_ai.event import ModelEvent
+from inspect_ai.log._recorders.eval import EvalRecorder
+from inspect_ai.log._transcript import init_transcript
+from inspect_ai.model import ChatMessage, ContentImage, ModelOutput
+from PIL import Image
+
+from rxneval.models.content import InlineImage
+from rxneval.models.providers.provider import Provider
+from rxneval.runs.records import Record
+from rxneval.runs.scores import Score
+from rxneval.support.identity import now
+
+SCORER = "rxneval"
+_FLUSH_SECONDS = 60
+_PIXELS_PER_MESSAGE = 1_000_000  # whole pages for each question would take gigabytes
+
+
+def inspect_score(record: Record) -> scorer.Score:
+    said = ": ".join(filter(None, (record.reason, record.message))) or None
+    if not record.is_scored:
+        return scorer.Score.unscored(explanation=said)
+    value = scorer.CORRECT if record.outcome == "correct" else scorer.INCORRECT
+    return scorer.Score(value=value, answer=record.asked[2], explanation=said)
+
+
+def inspect_metrics(score: Score) -> dict[str, float]:
+    nothing = float("nan")
+    low, high = score.interval or (nothing, nothing)
+    accuracy = nothing if score.accuracy is None else score.accuracy
+    return {"accuracy": accuracy, "low": low, "high": high, "not_scored": score.not_scored}
+
+
+class Log:
+    def __init__(
+        self, folder: Path, task: str, providers: Sequence[Provider], names: Sequence[str]
+    ) -> None:
+        self._folder, self._providers = folder, providers
+        self._flushed_at = time.monotonic()
+        self._shrunk = lru_cache(100)(_shrunk)
+        self._spec = log.EvalSpec(
+            created=now().isoformat(),
+            task=task,
+            model=str(providers[0].model),
+            dataset=log.EvalDataset(samples=len(names)),
+            config=log.EvalConfig(),
+        )
+
+    @asynccontextmanager
+    async def writing(self, headline: Callable[[], Score] | None) -> AsyncIterator[None]:
+        self._recorder = EvalRecorder(str(self._folder.resolve()))
+        await self._recorder.log_init(self._spec)
+        await self._recorder.log_start(self._spec, log.EvalPlan())
+        status: log.EvalStatus = "cancelled"
+        try:
+            yield
+            status = "success"
+        finally:
+            stats = log.EvalStats(started_at=self._spec.created, completed_at=now().isoformat())
+            results = _results(headline()) if headline else None
+            await self._recorder.log_finish(self._spec, status, stats, results, None, None, True)
+
+    @asynccontextmanager
+    async def sample(self, name: str, records: Mapping[str, Record]) -> AsyncIterator[None]:
+        """Log the calls made in the block, and the record that it leaves."""
+        init_transcript(transcript := log.Transcript(log_model_api=False))
+        try:
+            yield
+        finally:
+            calls = [self._cleaned(e) for e in transcript.events if isinstance(e, ModelEvent)]
+            await asyncio.shield(self._write(name, calls, records.get(name)))
+
+    async def _write(self, name: str, calls: list[ModelEvent], record: Record | None) -> None:
+        question, target, _ = record.asked if record else (name, "", None)
+        sample = log.EvalSample(id=name, epoch=1, input=question, target=target, events=[*calls])
+        sample.scores = {SCORER: inspect_score(record)} if record else None
+        for call in calls:  # the player's dialogue, and not the judge's or the diagnostician's
+            if (
+                not call.output.empty
+                and call.tools == calls[0].tools
+                and len(call.input) > len(sample.messages) - 1
+            ):
+                sample.messages, sample.output = [*call.input, call.output.message], call.output
+        await self._recorder.log_sample(self._spec, log.condense_sample(sample), write_through=True)
+        if time.monotonic() - self._flushed_at > _FLUSH_SECONDS:
+            self._flushed_at = time.monotonic()
+            await self._recorder.flush(self._spec)
+
+    def _cleaned(self, call: ModelEvent) -> ModelEvent:
+        """Remove keys, and shrink images, before anything is written."""
+        call.input = [self._with_small_images(message) for message in call.input]
+        call.call = call.traceback = call.traceback_ansi = None
+        for provider in self._providers:
+            call.error = call.error and provider.redact(call.error)
+            if provider.redact(text := str(call.output.model_dump())) != text:
+                call.output = ModelOutput.from_content(call.model, provider.redact(text))
+        return call
+
+    def _with_small_images(self, message: ChatMessage) -> ChatMessage:
+        if not (images := sum(part.type == "image" for part in message.content_list)):
+            return message
+        pixels = _PIXELS_PER_MESSAGE // images
+        parts = [
+            ContentImage(image=self._shrunk(part.image, pixels)) if part.type == "image" else part
+            for part in message.content_list
+        ]
+        return message.model_copy(update={"content": parts})
+
+
+def _shrunk(url: str, pixels: int) -> str:
+    image = Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2])))
+    if (scale := (pixels / image.width / image.height) ** 0.5) >= 1:
+        return url
+    image.thumbnail((max(1, image.width * scale), max(1, image.height * scale)))
+    image.convert("RGB").save(content := io.BytesIO(), "JPEG")
+    return InlineImage.of(content.getvalue(), "image/jpeg").url
+
+
+def _results(score: Score) -> log.EvalResults:
+    metrics = {k: log.EvalMetric(name=k, value=v) for k, v in inspect_metrics(score).items()}
+    counts = {"scored_samples": score.scored, "unscored_samples": score.not_scored}
+    whole = log.EvalScore.model_validate(
+        {"name": SCORER, "scorer": SCORER, "metrics": metrics} | counts
+    )
+    return log.EvalResults(
+        total_samples=score.total, completed_samples=score.scored, scores=[whole]
+    )

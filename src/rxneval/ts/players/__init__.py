@@ -1,0 +1,1 @@
+"""Those who play an episode: a model, and the built-ins."""

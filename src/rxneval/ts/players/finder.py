@@ -1,0 +1,73 @@
+"""The finder as a reference row: it is given the SMILES alone, with no budget and no rounds."""
+
+import asyncio
+from dataclasses import replace
+
+from rxneval.chem.bonds.alignment import closest_image
+from rxneval.chem.bonds.changes import changes_between_graphs, symmetry_image
+from rxneval.chem.bonds.graph import graph_of_structure
+from rxneval.chem.bonds.matching import ReactionMatcher
+from rxneval.chem.formats.xyz import format_xyz
+from rxneval.chem.reaction import Reaction
+from rxneval.chem.structure import Structure
+from rxneval.errors import InputError
+from rxneval.finder.request import FindRequest
+from rxneval.finder.search import FindResult, solve
+from rxneval.qc.engines import Engine
+from rxneval.qc.protocol import protocol_named
+from rxneval.qc.surface import UnsupportedError
+from rxneval.qc.verdict import Frame, Trace, Verdict
+from rxneval.ts.problems import Briefing
+from rxneval.ts.records import Assessment
+from rxneval.ts.referee import Referee, annotated_step, engine_result
+
+
+async def search(referee: Referee, seed: int) -> tuple[int, Assessment, Structure | None]:
+    """Return the attempts of a search in one worker, and its result as the referee gives one."""
+    task, exam = referee.briefing, referee.exam
+    given = task.target, exam.chosen_engine, exam.protocol, seed
+    result = await engine_result(
+        referee.pool.submit_with_priority(len(task.reactant), _find, *given)
+    )
+    verdict = Verdict(**{name: getattr(result, name) for name in Verdict.model_fields})
+    if not result.passed or result.guess is None:
+        return result.attempts, Assessment(verdict=verdict), None
+    order = _task_order(task, result.trace)
+    guess, verdict = result.guess.reordered(order), _reordered(verdict, order)
+    return result.attempts, await asyncio.to_thread(referee.conclude, guess, verdict), guess
+
+
+def _find(reaction: Reaction, engine: Engine, protocol: str, seed: int) -> FindResult:
+    try:
+        return solve(FindRequest(reaction, engine, protocol_named(protocol), seed))
+    except UnsupportedError:
+        raise
+    except InputError as error:  # the reaction is a fair task, so a refusal is the finder's failure
+        return FindResult(passed=False, stage="guess_preparation", message=str(error))
+
+
+def _task_order(task: Briefing, trace: Trace) -> list[int]:
+    """Return the finder's atom for each of the task's. Of equivalent ones, those that react."""
+    before, wanted = annotated_step(task)
+    significant = ReactionMatcher(task.target).significant
+    start, end = (significant(graph_of_structure(each.structure)) for each in trace.ends)
+    same_step = symmetry_image(before, wanted, start, changes_between_graphs(start, end))
+    return same_step or closest_image(before, start)
+
+
+def _reordered(verdict: Verdict, order: list[int]) -> Verdict:
+    def moved(frame: Frame) -> Frame:
+        return Frame(frame.structure.reordered(order), frame.energy_hartree)
+
+    trace, mode = verdict.trace, verdict.trace.imaginary_mode
+    assert trace.optimized is not None  # a pass has one
+    saddle = moved(trace.optimized)
+    trace = replace(
+        trace,
+        optimized=saddle,
+        imaginary_mode=None if mode is None else mode[order],
+        path=tuple(map(moved, trace.path)),
+        ends=tuple(map(moved, trace.ends)),
+    )
+    ts_xyz = format_xyz(saddle.structure, saddle.comment)
+    return verdict.model_copy(update={"trace": trace, "ts_xyz": ts_xyz})

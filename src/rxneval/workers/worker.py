@@ -1,0 +1,171 @@
+"""One worker process, and the pickled jobs and answers that cross its pipes.
+
+It is a fresh interpreter that never imports the user's script, so that needs no `__main__` guard.
+"""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from typing import IO, Any
+
+import cloudpickle
+
+from rxneval.errors import UnfinishedError
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_POLL_SECONDS = 0.05
+_EXIT_SECONDS = 2.0
+
+
+class WorkerLostError(UnfinishedError):
+    """A worker died or hung. That says nothing of its job, so the job is not scored."""
+
+    reason = "worker_lost"
+
+
+class Worker:
+    """Runs one job at a time, in a process that is replaced when it dies."""
+
+    def __init__(self, watchdog_seconds: float) -> None:
+        self._watchdog_seconds = watchdog_seconds
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def run(self, job: bytes, is_cancelled: Callable[[], bool]) -> bytes:
+        """Return the answer, for `unpack_answer`. A job whose process dies gets one more."""
+        for _ in range(2):
+            if is_cancelled():
+                raise CancelledError
+            if answer := self._attempt(job, is_cancelled):
+                return answer
+            exit_code = self._end()
+        raise WorkerLostError(
+            f"A worker process died twice (exit code {exit_code}). Is memory short?"
+        )
+
+    def close(self) -> None:
+        """Let an idle process tidy up and leave."""
+        if self._process is not None and self._process.stdin is not None:
+            with suppress(OSError, subprocess.TimeoutExpired):
+                self._process.stdin.close()
+                self._process.wait(_EXIT_SECONDS)
+        self._end()
+
+    def _attempt(self, job: bytes, is_cancelled: Callable[[], bool]) -> bytes | None:
+        process = self._process = self._process or _new_process()
+        answers: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        # A thread, so that the watchdog covers the start and the delivery too.
+        threading.Thread(target=lambda: answers.put(_exchange(process, job)), daemon=True).start()
+        deadline = time.monotonic() + self._watchdog_seconds
+        while not is_cancelled() and time.monotonic() < deadline:
+            with suppress(queue.Empty):
+                return answers.get(timeout=_POLL_SECONDS)
+            if process.poll() is not None:  # a child of its own may still hold the pipe open
+                return None
+        self._end()
+        raise WorkerLostError(
+            f"A calculation gave no result in {self._watchdog_seconds:g} s, and was stopped."
+        )
+
+    def _end(self) -> int | None:
+        process, self._process = self._process, None
+        if process is None:
+            return None
+        _kill_with_children(process.pid)
+        with suppress(OSError), process:  # leaving closes the pipes, and waits
+            pass
+        return process.wait()
+
+
+def unpack_answer(answer: bytes) -> Any:
+    """Return a job's result, or raise its error."""
+    result, error = pickle.loads(answer)
+    if error is not None:
+        raise error
+    return result
+
+
+def pack_error(error: BaseException) -> bytes:
+    error.add_note("In the worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
+    try:
+        pickle.loads(answer := cloudpickle.dumps((None, error)))
+    except Exception:
+        return pickle.dumps((None, RuntimeError(f"{type(error).__name__}: {error}")))
+    return answer
+
+
+def serve() -> None:
+    """Be the worker: answer jobs until the parent closes the pipe, or dies."""
+    # An engine must neither read our jobs nor print among our answers.
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    jobs: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+    busy = threading.Event()
+
+    def listen() -> None:
+        while job := _receive(requests):
+            busy.set()
+            jobs.put(job)
+        if busy.is_set():
+            _kill_with_children(os.getpid())
+        jobs.put(None)
+
+    threading.Thread(target=listen, daemon=True).start()
+    while job := jobs.get():
+        try:
+            answer = cloudpickle.dumps((pickle.loads(job)(), None))
+        except Exception as error:
+            answer = pack_error(error)
+        busy.clear()
+        _send(answers, answer)
+
+
+def _new_process() -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            [sys.executable, "-c", _START, *map(os.path.abspath, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | _ONE_THREAD,
+            start_new_session=True,  # a group of its own, to be ended with all that it started
+        )
+    except OSError as error:
+        raise WorkerLostError(f"A worker process could not start: {error}") from error
+
+
+def _exchange(process: subprocess.Popen[bytes], job: bytes) -> bytes | None:
+    assert process.stdin is not None
+    assert process.stdout is not None
+    _send(process.stdin, job)
+    return _receive(process.stdout)
+
+
+def _send(pipe: IO[bytes], message: bytes) -> None:
+    with suppress(OSError, ValueError):  # the other end is gone, which its silence will show
+        pickle.dump(message, pipe)
+        pipe.flush()
+
+
+def _receive(pipe: IO[bytes]) -> bytes | None:
+    try:
+        return pickle.load(pipe)
+    except Exception:
+        return None
+
+
+def _kill_with_children(pid: int) -> None:
+    with suppress(OSError):
+        if sys.platform == "win32":
+            os.kill(pid, signal.SIGTERM)
+        else:
+            os.killpg(pid, signal.SIGKILL)
