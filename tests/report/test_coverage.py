@@ -5,8 +5,7 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from rxneval.report.paired import paired_interval
-from rxneval.report.samples import share_of
+from rxneval.runs.scores import clustered_interval, paired_interval
 
 TRIALS = 2000
 # Clusters, their smallest and largest size, and the beta distribution of their chances of success.
@@ -40,7 +39,7 @@ def coverage(interval, values, sizes, truth):
 def test_a_score(design):
     rng, sizes, chances, truth = draw(design)
     hits = rng.binomial(sizes, chances)
-    assert 0.92 <= coverage(lambda each: share_of(each).interval, hits, sizes, 100 * truth) <= 0.98
+    assert 0.92 <= coverage(clustered_interval, hits, sizes, truth) <= 0.98
 
 
 @pytest.mark.parametrize("loss", [0, 0.2])
@@ -57,9 +56,9 @@ def test_the_simulation_catches_an_interval_that_ignores_clusters():
 
     def naive(clusters):
         hits, total = map(sum, zip(*clusters, strict=True))
-        return share_of([(1, 1)] * hits + [(0, 1)] * (total - hits)).interval
+        return clustered_interval([(1, 1)] * hits + [(0, 1)] * (total - hits))
 
-    assert coverage(naive, rng.binomial(sizes, chances), sizes, 100 * truth) < 0.9
+    assert coverage(naive, rng.binomial(sizes, chances), sizes, truth) < 0.9
 
 
 def test_runs_that_never_disagree_are_not_proved_equal():

@@ -14,7 +14,8 @@ from rxneval.qa.sets.questions import LANGUAGES
 from rxneval.report.document import Label
 from rxneval.report.labels import BUILT_IN_MODELS, label_runs
 from rxneval.runs.folder import INFO_FILE, read_info, read_records
-from rxneval.runs.records import Evaluation, Record, RunInfo
+from rxneval.runs.records import Record, RunInfo
+from rxneval.runs.scores import Trials, trials_of
 from rxneval.runs.summary import Summary
 from rxneval.support.parsing import parse
 from rxneval.ts.problems import SUBSETS
@@ -36,10 +37,8 @@ class Run(Generic[R]):
     summary: Summary
 
     @cached_property
-    def trials(self) -> list[tuple[Evaluation, R | None]]:
-        """Each evaluation, with its record if it was scored."""
-        scored = {key: each for key, each in self.records.items() if each.outcome != "not_scored"}
-        return [(evaluation, scored.get(evaluation.id)) for evaluation in self.info.evaluations]
+    def trials(self) -> Trials[R]:
+        return trials_of(self.info.evaluations, self.records)
 
     @property
     def is_built_in(self) -> bool:

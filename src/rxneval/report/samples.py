@@ -1,18 +1,15 @@
 """The evaluations behind one row of a table: a run, or the runs that may be pooled."""
 
 import json
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic
 
 from rxneval.report.document import Cell, Estimate, Label, Number
 from rxneval.report.labels import controls, describe_data, exam_hashes
 from rxneval.report.runs import R, Run
-from rxneval.runs.records import Evaluation, RunInfo
-from rxneval.runs.scores import clustered_interval, is_correct
-
-K = TypeVar("K")
+from rxneval.runs.records import RunInfo
+from rxneval.runs.scores import Score, Trials, is_correct, share
 
 ACCOUNT_COLUMNS = ("Scored", "Not scored", "Cost (USD)")
 
@@ -21,7 +18,7 @@ ACCOUNT_COLUMNS = ("Scored", "Not scored", "Cost (USD)")
 class Sample(Generic[R]):
     label: Label
     runs: Sequence[Run[R]]
-    trials: Sequence[tuple[Evaluation, R | None]]
+    trials: Trials[R]
 
     @property
     def scored(self) -> list[R]:
@@ -50,27 +47,15 @@ class Sample(Generic[R]):
         return Estimate(found.percent, found.interval, counts)
 
     def share(self, marks: Callable[[R], Sequence[bool]]) -> Estimate:
-        """Return the share of true marks, where a record gives any number of them."""
-        return self.breakdown(marks, [True])[True]
-
-    def breakdown(
-        self, sorter: Callable[[R], Sequence[K]], kinds: Sequence[K]
-    ) -> dict[K, Estimate]:
-        """Return the share of each kind, where a record gives any number of things to sort."""
-        clusters: dict[str, Counter[K]] = defaultdict(Counter)
-        for evaluation, record in self.trials:
-            if record is not None and (own := sorter(record)):
-                clusters[evaluation.item.cluster].update(own)
-        return {kind: share_of([(c[kind], c.total()) for c in clusters.values()]) for kind in kinds}
+        return in_percent(share(self.trials, marks))
 
 
-def share_of(clusters: Sequence[tuple[int, int]]) -> Estimate:
-    """Return a percentage and its interval, from each cluster's (hits, size)."""
-    count, of = sum(hits for hits, _ in clusters), sum(size for _, size in clusters)
-    if not of:
-        return Estimate(None, None, {"count": 0, "of": 0})
-    low, high = clustered_interval(clusters)
-    return Estimate(100 * count / of, (100 * low, 100 * high), {"count": count, "of": of})
+def in_percent(score: Score) -> Estimate:
+    counts = {"count": score.correct, "of": score.scored}
+    if score.accuracy is None or score.interval is None:
+        return Estimate(None, None, counts)
+    low, high = score.interval
+    return Estimate(100 * score.accuracy, (100 * low, 100 * high), counts)
 
 
 def cost_usd(run: Run[R]) -> float | None:

@@ -1,7 +1,7 @@
-"""Accuracy, its interval and pass@k, from records."""
+"""Every score, share, interval and paired difference. Nothing else computes one."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import NormalDist, fmean
 from typing import TypeVar
@@ -11,6 +11,9 @@ from pydantic import BaseModel
 from rxneval.runs.records import Evaluation, Record
 
 R = TypeVar("R", bound=Record)
+K = TypeVar("K")
+# Each evaluation, with its record if it was scored. Several runs' may be pooled.
+Trials = Sequence[tuple[Evaluation, R | None]]
 
 _Z = NormalDist().inv_cdf(0.975)
 
@@ -26,8 +29,13 @@ class Score(BaseModel, frozen=True):
     interval: tuple[float, float] | None
 
 
+def trials_of(evaluations: Iterable[Evaluation], records: Mapping[str, R]) -> Trials[R]:
+    found = ((evaluation, records.get(evaluation.id)) for evaluation in evaluations)
+    return [(each, record if record and record.is_scored else None) for each, record in found]
+
+
 def scored_records(evaluations: Iterable[Evaluation], records: Mapping[str, R]) -> list[R]:
-    return [record for _, record in _scored(evaluations, records)]
+    return [record for _, record in trials_of(evaluations, records) if record]
 
 
 def is_correct(record: Record) -> bool:
@@ -40,15 +48,32 @@ def score(
     counts_as_correct: Callable[[R], bool] = is_correct,
 ) -> Score:
     """Score the evaluations of a run, or of one row of a table. No record means not scored."""
-    clusters = defaultdict(list)
-    for evaluation, record in _scored(evaluations, records):
-        clusters[evaluation.item.cluster].append(counts_as_correct(record))
-    counts = [(sum(marks), len(marks)) for marks in clusters.values()]
+    return share(trials_of(evaluations, records), lambda record: [counts_as_correct(record)])
+
+
+def share(trials: Trials[R], marks: Callable[[R], Sequence[bool]]) -> Score:
+    """Return the share of true marks, where a record gives any number of them."""
+    return shares(trials, marks, [True])[True]
+
+
+def shares(
+    trials: Trials[R], sorter: Callable[[R], Sequence[K]], kinds: Iterable[K]
+) -> dict[K, Score]:
+    """Return the share of each kind, where a record gives any number of things to sort."""
+    clusters: dict[str, Counter[K]] = defaultdict(Counter)
+    for evaluation, record in trials:
+        if record and (own := sorter(record)):
+            clusters[evaluation.item.cluster].update(own)
+    lost = sum(record is None for _, record in trials)
+    return {k: _score([(c[k], c.total()) for c in clusters.values()], lost) for k in kinds}
+
+
+def _score(counts: Sequence[tuple[int, int]], not_scored: int = 0) -> Score:
     correct, scored = sum(hits for hits, _ in counts), sum(size for _, size in counts)
     return Score(
-        total=len(evaluations),
+        total=scored + not_scored,
         scored=scored,
-        not_scored=len(evaluations) - scored,
+        not_scored=not_scored,
         correct=correct,
         accuracy=correct / scored if scored else None,
         interval=clustered_interval(counts) if scored else None,
@@ -90,10 +115,8 @@ class PassAtK(BaseModel, frozen=True):
 def pass_at_k(evaluations: Sequence[Evaluation], records: Mapping[str, Record]) -> PassAtK:
     """The unbiased estimator. Chen et al., arXiv:2107.03374 (2021)."""
     repeats = max((evaluation.repeat for evaluation in evaluations), default=0)
-    tries = defaultdict(list)
-    for evaluation, record in _scored(evaluations, records):
-        tries[evaluation.item.id].append(is_correct(record))
-    misses = [marks.count(False) for marks in tries.values() if len(marks) == repeats]
+    whole = _whole_items(trials_of(evaluations, records))
+    misses = [marks.count(False) for marks in whole.values()]
     by_k = {
         k: fmean(1 - math.comb(missed, k) / math.comb(repeats, k) for missed in misses)
         for k in (range(1, repeats + 1) if misses else ())
@@ -101,8 +124,50 @@ def pass_at_k(evaluations: Sequence[Evaluation], records: Mapping[str, Record]) 
     return PassAtK(items=len(misses), by_k=by_k)
 
 
-def _scored(
-    evaluations: Iterable[Evaluation], records: Mapping[str, R]
-) -> list[tuple[Evaluation, R]]:
-    pairs = ((e, records[e.id]) for e in evaluations if e.id in records)
-    return [(evaluation, record) for evaluation, record in pairs if record.is_scored]
+def any_repeat(trials: Trials[R]) -> Score:
+    """Return pass@K for all K repeats, with its interval."""
+    return _score([(any(marks), 1) for marks in _whole_items(trials).values()])
+
+
+def on_shared_items(runs: Sequence[Trials[R]]) -> list[Trials[R]]:
+    """Cut each run to the items that all of the runs scored in every repeat."""
+    shared = set.intersection(*(set(_whole_items(trials)) for trials in runs))
+    return [[trial for trial in trials if trial[0].item.id in shared] for trials in runs]
+
+
+def paired_difference(first: Trials[R], second: Trials[R]) -> tuple[float, tuple[float, float]]:
+    """Return the first run's lead and its 95% interval. Both come from `on_shared_items`."""
+    ours, theirs = _whole_items(first), _whole_items(second)
+    gaps = defaultdict(list)
+    for item, cluster in {each.item.id: each.item.cluster for each, _ in first}.items():
+        gaps[cluster].append(fmean(ours[item]) - fmean(theirs[item]))
+    clusters = [(math.fsum(own), len(own)) for own in gaps.values()]
+    return math.fsum(gap for gap, _ in clusters) / len(ours), paired_interval(clusters)
+
+
+def paired_interval(clusters: Sequence[tuple[float, int]]) -> tuple[float, float]:
+    """Return the 95% interval of a mean difference, from each cluster's (summed difference, size).
+
+    Agresti and Min, Stat. Med. 24, 729 (2005), with a cluster-robust variance and Student's t.
+    Their two added items keep the interval open when the runs never disagree.
+    """
+    from scipy.special import stdtrit  # slow to load, and only comparisons need it
+
+    if len(clusters) < 2:
+        return -1.0, 1.0
+    size = sum(items for _, items in clusters) + 2
+    centre = sum(difference for difference, _ in clusters) / size
+    spread = sum((difference - centre * items) ** 2 for difference, items in clusters)
+    spread += 1 + 2 * centre**2  # half an item at +1, half at -1, and one at 0
+    half = float(stdtrit(len(clusters) - 1, 0.975)) * math.sqrt(spread) / size
+    return max(centre - half, -1.0), min(centre + half, 1.0)
+
+
+def _whole_items(trials: Trials[R]) -> dict[str, list[bool]]:
+    """Return whether each repeat was correct, for the items whose repeats were all scored."""
+    lost = {evaluation.item.id for evaluation, record in trials if record is None}
+    marks = defaultdict(list)
+    for evaluation, record in trials:
+        if record and evaluation.item.id not in lost:
+            marks[evaluation.item.id].append(is_correct(record))
+    return marks

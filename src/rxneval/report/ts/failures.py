@@ -5,8 +5,10 @@ from itertools import pairwise
 
 from rxneval.report.charts import stacked_figure
 from rxneval.report.document import Block, Cell, Chart, Estimate, Paragraph, Section, Table
+from rxneval.report.samples import in_percent
 from rxneval.report.ts.scores import ALL, PART, Episodes, by_subset, subset_rows
 from rxneval.report.ts.verdicts import STAGE_NAMES
+from rxneval.runs import scores
 from rxneval.ts.records import Round, TsRecord
 
 NO_GUESS = "No guess"
@@ -95,8 +97,8 @@ def _stage_blocks(
 def _shares(
     samples: Sequence[Episodes], sorter: Sorter, kinds: Sequence[str]
 ) -> dict[str, list[Estimate]]:
-    found = [sample.breakdown(sorter, kinds) for sample in samples]
-    return {kind: [each[kind] for each in found] for kind in kinds}
+    found = [scores.shares(sample.trials, sorter, kinds) for sample in samples]
+    return {kind: [in_percent(each[kind]) for each in found] for kind in kinds}
 
 
 def _counted(

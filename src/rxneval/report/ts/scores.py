@@ -7,7 +7,8 @@ from statistics import median
 from rxneval.report.charts import dot_figure, line_figure
 from rxneval.report.document import Block, Cell, Chart, Estimate, Number, Section, Table
 from rxneval.report.runs import Run
-from rxneval.report.samples import ACCOUNT_COLUMNS, Sample, data_note, each_run, pools, share_of
+from rxneval.report.samples import ACCOUNT_COLUMNS, Sample, data_note, each_run, in_percent, pools
+from rxneval.runs.scores import any_repeat
 from rxneval.ts.exam import FINDER, Budget
 from rxneval.ts.problems import SUBSETS
 from rxneval.ts.records import TsRecord
@@ -118,11 +119,8 @@ def _repeats(runs: Sequence[Run[TsRecord]]) -> list[Block]:
     """The share of reactions that any repeat solved is pass@K, for K repeats."""
     rows: list[list[Cell]] = []
     for run in (run for run in runs if run.info.repeats > 1):
-        estimate = run.summary.pass_at_k
-        if estimate.items:
-            solved = round(estimate.by_k[run.info.repeats] * estimate.items)
-            best = share_of([(int(place < solved), 1) for place in range(estimate.items)])
-            rows.append([run.label, run.info.repeats, estimate.items, best])
+        if (best := any_repeat(run.trials)).scored:
+            rows.append([run.label, run.info.repeats, best.scored, in_percent(best)])
     note = "In % of the reactions whose repeats were all scored, with 95% intervals."
     columns = ["Run", "K", "Reactions", "pass@K"]
     return [Table("ts-repeats", "Solved in any of K repeats", columns, rows, note)] if rows else []
