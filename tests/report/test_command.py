@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from rxneval.cli.report import report as report_command
 from rxneval.errors import InputError
 from rxneval.report.build import build_report
-from rxneval.report.document import Estimate, Label, Table
+from rxneval.report.document import Label, Percent, TableBlock
 from rxneval.report.exports import to_csv, to_latex, to_markdown
 from rxneval.report.terminal import print_report
 from rxneval.support.output import claim_file
@@ -23,7 +23,9 @@ FORMULA = '=HYPERLINK("x", "甲")'
 
 
 def table_of(text):
-    return Table("t", "Title", ["Run", "Gap"], [[Label(text), Estimate(-5, (-9, 1), signed=True)]])
+    return TableBlock(
+        "t", "Title", ["Run", "Gap"], [[Label(text), Percent(-5, (-9, 1), signed=True)]]
+    )
 
 
 def read_csv(text):

@@ -26,7 +26,7 @@ from rxneval.qa.players import BUILT_INS
 from rxneval.qa.prompts import prompts_hash
 from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.articles import Library
-from rxneval.qa.sets.questions import LANGUAGES, Question, Task
+from rxneval.qa.sets.questions import LANGUAGES, QaTask, Question
 from rxneval.qa.sets.selection import Selection, recorded_revision, select
 from rxneval.qa.summary import QaSummary, save_readers, summarise
 from rxneval.qa.workload import judge_workload, likely_judge_workload, question_workload
@@ -54,7 +54,7 @@ class QaBenchmark(Benchmark[QaRecord]):
     _client: "ModelClient | None" = None
     _judge_client: "ModelClient | None" = None
 
-    def __init__(self, task: Task, model: str, out: Path, options: Options, commons: Commons):
+    def __init__(self, task: QaTask, model: str, out: Path, options: Options, commons: Commons):
         super().__init__(model, out, options, commons)
         self.task, self.sources = task, from_options(QaSources, options)
         self._is_built_in = is_built_in(model, BUILT_INS, self.session.options)

@@ -13,8 +13,8 @@ from rdkit import Chem, rdBase
 
 from rxneval.qa.esmiles import Markush, is_marked, parse_esmiles, structure_key, write_esmiles
 
-Kind = Literal["regioisomer", "stereoisomer", "double_bond", "chain_length"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+MissKind = Literal["regioisomer", "stereoisomer", "double_bond", "chain_length"]
+KINDS: tuple[MissKind, ...] = get_args(MissKind)
 
 _MAX_PAIRS_TRIED = 60
 _OPPOSITE = {
@@ -31,16 +31,16 @@ _SHORTER = Chem.MolFromSmarts("[#6]-[$([CH2;X4;!R]),$([CH2;r5,r6,r7])]-[!#1]")
 
 class Distractor(NamedTuple):
     structure: str
-    kinds: tuple[Kind, ...]  # how it differs from the key
+    kinds: tuple[MissKind, ...]  # how it differs from the key
 
 
 class _Edit(NamedTuple):
-    kind: Kind
+    kind: MissKind
     action: Literal["invert", "flip", "move", "insert", "delete"]
     atoms: tuple[int, ...]
 
 
-def near_misses(structure: str, kinds: Iterable[Kind] = KINDS) -> list[Distractor]:
+def near_misses(structure: str, kinds: Iterable[MissKind] = KINDS) -> list[Distractor]:
     """Return every distinct structure that is one edit away."""
     parsed = parse_esmiles(structure)
     seen = {structure_key(structure)}
@@ -53,7 +53,7 @@ def near_misses(structure: str, kinds: Iterable[Kind] = KINDS) -> list[Distracto
 
 
 def structure_square(
-    structure: str, rng: Random, *, kinds: Iterable[Kind] = KINDS, avoid: Iterable[str] = ()
+    structure: str, rng: Random, *, kinds: Iterable[MissKind] = KINDS, avoid: Iterable[str] = ()
 ) -> list[Distractor] | None:
     """Return four options that vary two features, two ways each. The first is the key.
 
@@ -91,7 +91,7 @@ def _independent(first: _Edit, second: _Edit) -> bool:
     return not set(first.atoms) & set(second.atoms)
 
 
-def _edits(mol: Chem.Mol, kinds: set[Kind]) -> Iterator[_Edit]:
+def _edits(mol: Chem.Mol, kinds: set[MissKind]) -> Iterator[_Edit]:
     if "stereoisomer" in kinds:
         centres = tuple(a.GetIdx() for a in mol.GetAtoms() if _is_centre(a))
         yield from (_Edit("stereoisomer", "invert", (centre,)) for centre in centres)

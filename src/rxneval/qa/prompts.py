@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from rxneval.models.content import InlineImage, Part
-from rxneval.qa.sets.questions import OPTION_LETTERS, Question, Task
+from rxneval.qa.sets.questions import OPTION_LETTERS, QaTask, Question
 from rxneval.support.identity import digest
 
 _SFQA = {
@@ -61,7 +61,7 @@ def question_parts(
     return [*(part for pair in pairs for part in pair if part), *pages]
 
 
-def judge_prompt(task: Task, question: str, choices: Sequence[str], reply: str) -> str:
+def judge_prompt(task: QaTask, question: str, choices: Sequence[str], reply: str) -> str:
     """The judge sees neither the key nor a figure, so it has little but the reply to go on."""
     if len(reply) > 2 * _JUDGED_CHARACTERS:
         reply = f"{reply[:_JUDGED_CHARACTERS]}\n[...]\n{reply[-_JUDGED_CHARACTERS:]}"

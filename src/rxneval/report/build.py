@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rxneval.report import published
-from rxneval.report.document import Browser, Grid, Paragraph, Section, Table
+from rxneval.report.document import Browser, Grid, Paragraph, Section, TableBlock
 from rxneval.report.exports import EXPORTS, to_csv
 from rxneval.report.methods import about_sections
 from rxneval.report.paired import comparison_section
@@ -28,11 +28,11 @@ class Report:
     include_questions: bool
 
     @property
-    def tables(self) -> dict[str, Table]:
+    def tables(self) -> dict[str, TableBlock]:
         """Every table by its name, but for the wrong answers."""
         blocks = (block for section in self.sections for block in section.blocks)
         found = (block.table if isinstance(block, Grid) else block for block in blocks)
-        return {table.name: table for table in found if isinstance(table, Table)}
+        return {table.name: table for table in found if isinstance(table, TableBlock)}
 
     @property
     def methods(self) -> list[str]:

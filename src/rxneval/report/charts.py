@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rxneval.report.document import Estimate, Label
+from rxneval.report.document import Label, Percent
 
-Figure = dict[str, Any]
+Plot = dict[str, Any]
 
 # Okabe and Ito, "Color universal design" (2008). Markers differ too, for print and for a ninth run.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000", "#f0e442")
@@ -18,10 +18,10 @@ _LINE_PIXELS = 16
 
 def dot_figure(
     rows: Sequence[Label],
-    series: Mapping[str, Sequence[Estimate]],
+    series: Mapping[str, Sequence[Percent]],
     axis: str,
     signed: bool = False,
-) -> Figure:
+) -> Plot:
     """A dot with its interval for each row and series."""
     traces = []
     for place, (name, estimates) in enumerate(series.items()):
@@ -35,8 +35,8 @@ def dot_figure(
 
 
 def stacked_figure(
-    rows: Sequence[Label], series: Mapping[str, Sequence[Estimate]], axis: str
-) -> Figure:
+    rows: Sequence[Label], series: Mapping[str, Sequence[Percent]], axis: str
+) -> Plot:
     """A bar of shares for each row. A series keeps its colour even if an earlier one is empty."""
     traces = [
         {
@@ -63,8 +63,8 @@ def stacked_figure(
 
 
 def line_figure(
-    steps: Sequence[str], series: Mapping[str, Sequence[Estimate]], x_axis: str, y_axis: str
-) -> Figure:
+    steps: Sequence[str], series: Mapping[str, Sequence[Percent]], x_axis: str, y_axis: str
+) -> Plot:
     traces = []
     for place, (name, estimates) in enumerate(series.items()):
         shift = 0.3 * ((place + 0.5) / len(series) - 0.5)
@@ -83,7 +83,7 @@ def line_figure(
     return {"data": traces, "layout": layout}
 
 
-def count_figure(series: Mapping[str, Mapping[int, int]], x_axis: str, y_axis: str) -> Figure:
+def count_figure(series: Mapping[str, Mapping[int, int]], x_axis: str, y_axis: str) -> Plot:
     """Stacked bars of how often each whole number occurs."""
     traces = [
         {
@@ -112,7 +112,7 @@ def count_figure(series: Mapping[str, Mapping[int, int]], x_axis: str, y_axis: s
 
 
 def _estimates(
-    name: str, place: int, estimates: Sequence[Estimate], along: str, where: Sequence[str]
+    name: str, place: int, estimates: Sequence[Percent], along: str, where: Sequence[str]
 ) -> dict[str, Any]:
     spans = [
         (each.percent or 0, *(each.interval or (each.percent or 0,) * 2)) for each in estimates

@@ -23,7 +23,7 @@ class Label:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Percent:
     """A percentage, or a difference of two, with its 95% interval. A published one has none."""
 
     percent: float | None
@@ -84,7 +84,7 @@ class Scheme:
         return {column: self.smiles}
 
 
-Cell = Label | Estimate | Number | Scheme | str | int | None
+Cell = Label | Percent | Number | Scheme | str | int | None
 
 
 def cell_text(cell: Cell) -> str:
@@ -92,7 +92,7 @@ def cell_text(cell: Cell) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     name: str  # of its files
     title: str
     columns: Sequence[str]
@@ -104,7 +104,7 @@ class Table:
     def numeric(self) -> list[bool]:
         """For each column, whether it is set flush right."""
         return [
-            all(isinstance(row[place], Estimate | Number | int | None) for row in self.rows)
+            all(isinstance(row[place], Percent | Number | int | None) for row in self.rows)
             for place in range(len(self.columns))
         ]
 
@@ -121,7 +121,7 @@ def _fields(cell: Cell, column: str) -> dict[str, Value]:
 
 
 @dataclass(frozen=True)
-class Chart:
+class ChartBlock:
     """Plotly figures, of which the reader picks one."""
 
     name: str
@@ -151,7 +151,7 @@ class Grid:
     runs: Sequence[Label]
     # For each reaction: its subset, id and class, and each run's marks.
     reactions: Sequence[tuple[str, str, str, Sequence[Sequence[Mark]]]]
-    table: Table
+    table: TableBlock
 
 
 @dataclass(frozen=True)
@@ -159,11 +159,11 @@ class Browser:
     """The place of a task's wrong answers on the page. `table` is exported in its place."""
 
     task: str
-    table: Table
+    table: TableBlock
     withheld: bool  # whether some run's questions and figures are left out
 
 
-Block = Table | Chart | Paragraph | Grid | Browser
+Block = TableBlock | ChartBlock | Paragraph | Grid | Browser
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable
 
-from rxneval.report.document import Cell, Table, Value, cell_text
+from rxneval.report.document import Cell, TableBlock, Value, cell_text
 from rxneval.support.files import spreadsheet_text
 from rxneval.support.progress import printable
 
@@ -27,7 +27,7 @@ _LATEX = {
 }
 
 
-def to_csv(table: Table) -> str:
+def to_csv(table: TableBlock) -> str:
     """The byte-order mark makes Excel read Chinese and dashes as UTF-8."""
     records = table.records()
     text = io.StringIO()
@@ -37,7 +37,7 @@ def to_csv(table: Table) -> str:
     return "\ufeff" + text.getvalue()
 
 
-def to_markdown(table: Table) -> str:
+def to_markdown(table: TableBlock) -> str:
     def escaped(cell: Cell) -> str:
         return re.sub(r"([\\`*_\[\]<>|&~$!#])", r"\\\1", one_line(cell))
 
@@ -50,7 +50,7 @@ def to_markdown(table: Table) -> str:
     return "\n".join([*lines, "", escaped(table.note)]).rstrip() + "\n"
 
 
-def to_latex(table: Table) -> str:
+def to_latex(table: TableBlock) -> str:
     """Each page of rows is a float, shrunk to the line's width if it has to be."""
 
     def escaped(cell: Cell) -> str:
@@ -75,7 +75,11 @@ def to_latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
-EXPORTS: dict[str, Callable[[Table], str]] = {"csv": to_csv, "md": to_markdown, "tex": to_latex}
+EXPORTS: dict[str, Callable[[TableBlock], str]] = {
+    "csv": to_csv,
+    "md": to_markdown,
+    "tex": to_latex,
+}
 
 
 def one_line(cell: Cell) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rxneval.report.document import Block, Cell, Paragraph, Section, Table
+from rxneval.report.document import Block, Cell, Paragraph, Section, TableBlock
 from rxneval.report.labels import (
     HASH_CHARACTERS,
     IMPORTED,
@@ -48,10 +48,10 @@ _QA_RULES = {
     "fdqa": "Each question is about a whole article, and only the exact set of letters is right.",
 }
 
-Runs = Sequence[Run[Any]]
+AnyRuns = Sequence[Run[Any]]
 
 
-def about_sections(runs: Runs) -> list[Section]:
+def about_sections(runs: AnyRuns) -> list[Section]:
     paragraphs: list[Block] = []
     for group in grouped(runs, exam_key):
         exam = _ts_exam(group) if group[0].info.task == "ts" else _qa_exam(group)
@@ -62,7 +62,7 @@ def about_sections(runs: Runs) -> list[Section]:
     return [Section(PART, "Methods", paragraphs), Section(PART, "Runs", [_run_table(runs)])]
 
 
-def _ts_exam(runs: Runs) -> Iterable[str]:
+def _ts_exam(runs: AnyRuns) -> Iterable[str]:
     info = runs[0].info
     subsets = [item.groups["subset"] for item in info.items]
     sizes = _listed(f"{subsets.count(name)} {name}" for name in SUBSETS if name in subsets)
@@ -117,7 +117,7 @@ def _ts_exam(runs: Runs) -> Iterable[str]:
     )
 
 
-def _qa_exam(runs: Runs) -> Iterable[str]:
+def _qa_exam(runs: AnyRuns) -> Iterable[str]:
     info = runs[0].info
     asked = [item.groups["language"] for item in info.items]
     sizes = _listed(f"{asked.count(k):,} in {v}" for k, v in LANGUAGE_NAMES.items() if k in asked)
@@ -141,7 +141,7 @@ def _qa_exam(runs: Runs) -> Iterable[str]:
         yield f"The scores are not comparable with the paper's ({'; '.join(reasons)})."
 
 
-def _reading(runs: Runs) -> Iterable[str]:
+def _reading(runs: AnyRuns) -> Iterable[str]:
     info = runs[0].info
     if judge := info.settings.get("judge"):
         if judge == info.model:
@@ -169,7 +169,7 @@ def _judged_share(run: Run[Any], is_named: bool) -> str:
     return f"{readers.count('judge'):,} of the {len(readers):,} scored replies{whose}{share}"
 
 
-def _statistics(runs: Runs) -> Iterable[str]:
+def _statistics(runs: AnyRuns) -> Iterable[str]:
     unit = {"ts": "reaction", "sfqa": "figure", "fdqa": "article"}[runs[0].info.task]
     total, lost = (sum(getattr(r.summary, key) for r in runs) for key in ("total", "not_scored"))
     if lost:
@@ -195,7 +195,7 @@ def _other_settings(settings: dict[str, Any]) -> list[str]:
     return [f"Further settings: {', '.join(described)}."] if described else []
 
 
-def _models(runs: Runs) -> str:
+def _models(runs: AnyRuns) -> str:
     def described(info: RunInfo, built_in: bool) -> str:
         if built_in:
             return f"the built-in “{info.model}”"
@@ -207,7 +207,7 @@ def _models(runs: Runs) -> str:
     return _listed(described(run.info, run.is_built_in) for run in runs)
 
 
-def _software(runs: Runs) -> str:
+def _software(runs: AnyRuns) -> str:
     info = runs[0].info
     names = ("rxneval", "tblite") if info.task == "ts" else ("rxneval",)
     starts = [start for run in runs for start in run.info.invocations]
@@ -220,7 +220,7 @@ def _software(runs: Runs) -> str:
     return " ".join(filter(None, ["rxneval", _listed(found["rxneval"]), f"({', '.join(facts)})"]))
 
 
-def _run_table(runs: Runs) -> Table:
+def _run_table(runs: AnyRuns) -> TableBlock:
     rows: list[list[Cell]] = []
     for run in runs:
         info = run.info
@@ -238,7 +238,7 @@ def _run_table(runs: Runs) -> Table:
             ]
         )
     columns = ["Run", "Task", "Model", "Data", "Exam version", "Settings", "Started", "Tokens"]
-    return Table("runs", "What was run", columns, rows, long=True)
+    return TableBlock("runs", "What was run", columns, rows, long=True)
 
 
 def _count(number: int, noun: str) -> str:

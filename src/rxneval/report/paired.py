@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from rxneval.report.charts import dot_figure
-from rxneval.report.document import Block, Cell, Chart, Estimate, Paragraph, Section, Table
+from rxneval.report.document import Block, Cell, ChartBlock, Paragraph, Percent, Section, TableBlock
 from rxneval.report.runs import TASK_NAMES, R, Run
 from rxneval.report.samples import Sample, same_data
 from rxneval.runs.scores import is_correct, on_shared_items, paired_difference
@@ -50,16 +50,16 @@ def comparison_section(runs: Sequence[Run[R]]) -> list[Section]:
             figures[str(run.label)] = dot_figure([o.label for o in others], gaps, axis, signed=True)
     if rows:
         long = len(rows) > _LONG_TABLE_ROWS
-        blocks.append(Chart(f"{task}-comparison", "One run against the others", figures))
+        blocks.append(ChartBlock(f"{task}-comparison", "One run against the others", figures))
         blocks.append(
-            Table(f"{task}-comparison", "Paired differences", _COLUMNS, rows, _NOTE, long)
+            TableBlock(f"{task}-comparison", "Paired differences", _COLUMNS, rows, _NOTE, long)
         )
     return [Section(TASK_NAMES[task], "Paired comparison", blocks)]
 
 
-def _lead(first: Sample[R], second: Sample[R]) -> Estimate:
+def _lead(first: Sample[R], second: Sample[R]) -> Percent:
     mean, (low, high) = paired_difference(first.trials, second.trials)
-    return Estimate(100 * mean, (100 * low, 100 * high), signed=True)
+    return Percent(100 * mean, (100 * low, 100 * high), signed=True)
 
 
 def _row(first: Sample[R], second: Sample[R]) -> list[Cell]:

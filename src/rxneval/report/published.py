@@ -7,7 +7,7 @@ from importlib.resources import files
 from rxneval.qa.exam import departures_from_paper
 from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.questions import FDQA_TYPES, LANGUAGES, SFQA_TYPES
-from rxneval.report.document import Block, Cell, Estimate, Label, Paragraph, Section, Table
+from rxneval.report.document import Block, Cell, Label, Paragraph, Percent, Section, TableBlock
 from rxneval.report.qa.scores import Answers, language_scores, question_types, tags_of
 from rxneval.report.runs import TASK_NAMES, Run
 from rxneval.report.samples import each_run
@@ -58,9 +58,9 @@ _TSBENCH_MODELS = (
 def tsbench_section() -> Section:
     note = f"From the text of {TSBENCH}. Not comparable with scores from rxneval."
     pooled: list[list[Cell]] = [
-        [measure, count, of, Estimate(100 * count / of)] for measure, count, of in _TSBENCH_COUNTS
+        [measure, count, of, Percent(100 * count / of)] for measure, count, of in _TSBENCH_COUNTS
     ]
-    models: list[list[Cell]] = [[name, part, Estimate(x)] for name, part, x in _TSBENCH_MODELS]
+    models: list[list[Cell]] = [[name, part, Percent(x)] for name, part, x in _TSBENCH_MODELS]
     tables = (
         ("", "seven models pooled", ["Measure", "Count", "Of", "Share (%)"], pooled),
         ("-models", "single models", ["Model", "Subset", "Solved (%)"], models),
@@ -70,7 +70,7 @@ def tsbench_section() -> Section:
         "given for context, and cannot be compared with those above."
     )
     blocks = [
-        Table(f"ts-published{suffix}", f"{APART}: {title}", columns, rows, note, long=True)
+        TableBlock(f"ts-published{suffix}", f"{APART}: {title}", columns, rows, note, long=True)
         for suffix, title, columns, rows in tables
     ]
     return Section("TSBench", "Published scores", [warning, *blocks])
@@ -107,7 +107,7 @@ def rxnbench_section(runs: Sequence[Run[QaRecord]]) -> Section:
         cells = [[row.get(column) for column in columns] for row in rows]
         note = f"Accuracy in %. The paper's rows are from Table {number} of {RXNBENCH}. {caveat}"
         name = f"{task}-published{suffix}"
-        blocks.append(Table(name, f"{title}: {subject}", columns, cells, note, long=not full))
+        blocks.append(TableBlock(name, f"{title}: {subject}", columns, cells, note, long=not full))
     return Section(TASK_NAMES[task], "Published scores", blocks)
 
 
@@ -124,5 +124,5 @@ def _published_rows(task: str) -> Iterator[dict[str, Cell]]:
     )
     for row in csv.DictReader(text.splitlines()):
         name, tags = Label(row.pop("Model")), row.pop("Tags").replace(" ", ", ")
-        scores = {measure: Estimate(float(value), decimals=2) for measure, value in row.items()}
+        scores = {measure: Percent(float(value), decimals=2) for measure, value in row.items()}
         yield {"Model": name, "Source": "Paper", "Tags": tags, **scores}

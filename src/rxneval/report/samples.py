@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic
 
-from rxneval.report.document import Cell, Estimate, Label, Number
+from rxneval.report.document import Cell, Label, Number, Percent
 from rxneval.report.labels import controls, describe_data, exam_hashes
 from rxneval.report.runs import R, Run
 from rxneval.runs.records import RunInfo
@@ -40,22 +40,22 @@ class Sample(Generic[R]):
         trials = [trial for trial in self.trials if groups.items() <= trial[0].item.groups.items()]
         return Sample(self.label, self.runs, trials)
 
-    def success(self, passes: Callable[[R], bool] = is_correct) -> Estimate:
+    def success(self, passes: Callable[[R], bool] = is_correct) -> Percent:
         """Return the share of the scored evaluations that pass a test."""
         found = self.share(lambda record: [passes(record)])
         counts = found.counts | {"not scored": self.not_scored}
-        return Estimate(found.percent, found.interval, counts)
+        return Percent(found.percent, found.interval, counts)
 
-    def share(self, marks: Callable[[R], Sequence[bool]]) -> Estimate:
+    def share(self, marks: Callable[[R], Sequence[bool]]) -> Percent:
         return in_percent(share(self.trials, marks))
 
 
-def in_percent(score: Score) -> Estimate:
+def in_percent(score: Score) -> Percent:
     counts = {"count": score.correct, "of": score.scored}
     if score.accuracy is None or score.interval is None:
-        return Estimate(None, None, counts)
+        return Percent(None, None, counts)
     low, high = score.interval
-    return Estimate(100 * score.accuracy, (100 * low, 100 * high), counts)
+    return Percent(100 * score.accuracy, (100 * low, 100 * high), counts)
 
 
 def cost_usd(run: Run[R]) -> float | None:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console, JustifyMethod
-from rich.table import Table as RichTable
+from rich.table import TableBlock as RichTable
 
-from rxneval.report.document import Paragraph, Section, Table
+from rxneval.report.document import Paragraph, Section, TableBlock
 from rxneval.report.exports import one_line
 
 _PIPE_COLUMNS = 200  # where nothing limits the width, a row stays on one line
@@ -23,7 +23,7 @@ def print_report(sections: Sequence[Section]) -> None:
     text_width = min(console.width, _TEXT_COLUMNS)
     for section in sections:
         for block in section.blocks:
-            if isinstance(block, Table) and not block.long:
+            if isinstance(block, TableBlock) and not block.long:
                 console.print(f"{section.part}: {block.title}", style="bold")
                 for part in _fitted(block, console.width):
                     console.print(part)
@@ -35,7 +35,7 @@ def print_report(sections: Sequence[Section]) -> None:
                 console.print(f"{heading}: {one_line(block.text)}\n", width=text_width)
 
 
-def _fitted(table: Table, room: int) -> Iterator[RichTable]:
+def _fitted(table: TableBlock, room: int) -> Iterator[RichTable]:
     """Split a table that is too wide, repeating its labels. Rich alone would cut its numbers."""
     texts = [list(map(one_line, column)) for column in zip(table.columns, *table.rows, strict=True)]
     least = [min(_longest(" ".join(column).split()), _LONGEST_WORD) for column in texts]

@@ -15,7 +15,7 @@ from rxneval.qa.audit.subjects import Finding, Subject, from_draft, from_set
 from rxneval.qa.authoring.draft import Article, article_folders
 from rxneval.qa.sets.loader import load_set, tasks_in
 from rxneval.qa.sets.official import download_official
-from rxneval.qa.sets.questions import LANGUAGES, Language, Task
+from rxneval.qa.sets.questions import LANGUAGES, Language, QaTask
 
 OFFICIAL = "official"
 
@@ -38,7 +38,7 @@ class Target:
     @classmethod
     def named(cls, data: str) -> "Target":
         """A draft's rejected questions are left out."""
-        tasks: Sequence[Task] = ("sfqa", "fdqa")
+        tasks: Sequence[QaTask] = ("sfqa", "fdqa")
         if data == OFFICIAL:
             return cls(None, False, [s for t in tasks for s in from_set(download_official(t))])
         folder = Path(data)

@@ -9,7 +9,7 @@ from scipy import stats
 
 from rxneval.qa.audit.checks import LANGUAGE_NAMES
 from rxneval.qa.audit.subjects import Finding, Subject, Version
-from rxneval.qa.sets.questions import LANGUAGES, NONE_LETTER, OPTION_LETTERS, Language, Task
+from rxneval.qa.sets.questions import LANGUAGES, NONE_LETTER, OPTION_LETTERS, Language, QaTask
 
 _SIGNIFICANCE = 0.01
 
@@ -25,7 +25,7 @@ class Habit(BaseModel, frozen=True):
 
 
 class Balance(BaseModel, frozen=True):
-    task: Task
+    task: QaTask
     language: Language
     questions: int
     letters: dict[str, int]  # how often each is right

@@ -36,7 +36,7 @@ _EXPECTED_TRIES = 1.7
 _BLINDFOLD = "The figure or article is not available. Give your best answer without it."
 
 
-class Trial(BaseModel, frozen=True):
+class BlindTrial(BaseModel, frozen=True):
     """One line of `blind.jsonl`. It counts for as long as the question stays the same."""
 
     format_version: int = 1
@@ -65,16 +65,16 @@ def fingerprint(version: Version) -> str:
     return digest(version.stem, version.key, *(choice.meaning for choice in version.choices))
 
 
-def read_trials(files: Iterable[Path]) -> list[Trial]:
+def read_trials(files: Iterable[Path]) -> list[BlindTrial]:
     trials = []
     for file in dict.fromkeys(files):
-        trials += list(read_entries(file, Trial))
+        trials += list(read_entries(file, BlindTrial))
         if any(trial.format_version > 1 for trial in trials):
             raise InputError(f"{file}: written by a newer rxneval. Upgrade rxneval.")
     return trials
 
 
-def blind_findings(subjects: Sequence[Subject], trials: Sequence[Trial]) -> Iterator[Finding]:
+def blind_findings(subjects: Sequence[Subject], trials: Sequence[BlindTrial]) -> Iterator[Finding]:
     models = {trial.fingerprint: trial.model for trial in trials if trial.is_answerable}
     for subject in subjects if models else ():
         needed = "figure" if subject.task == "sfqa" else "article"
@@ -90,7 +90,7 @@ def blind_findings(subjects: Sequence[Subject], trials: Sequence[Trial]) -> Iter
 
 
 @dataclass(frozen=True)
-class _Job:
+class _BlindJob:
     version: Version
     file: Path
 
@@ -109,13 +109,13 @@ class BlindTest:
         self._model, self._out, self._session = model, out, Session(out, options)
         self._sampling = json.dumps(options.sampling)
         self._jobs = {
-            f"{subject.name} {language}": _Job(version, subject.blind_file or out / BLIND_FILE)
+            f"{subject.name} {language}": _BlindJob(version, subject.blind_file or out / BLIND_FILE)
             for subject in subjects
             for language, version in subject.versions.items()
             if language in languages
         }
 
-    def trials(self) -> dict[str, Trial]:
+    def trials(self) -> dict[str, BlindTrial]:
         """Return this model's results so far, by job."""
         stored = {
             trial.fingerprint: trial
@@ -168,7 +168,7 @@ class BlindTest:
         except (NotScoredError, ContextOverflowError) as error:
             return JobEnd("not asked", str(error), try_again=True)
         mark, model, sampling = fingerprint(job.version), self._model, self._sampling
-        trial = Trial(
+        trial = BlindTrial(
             fingerprint=mark, model=model, sampling=sampling, right=(*right,), usage=usage
         )
         append_entry(job.file, trial)

@@ -26,8 +26,8 @@ from rxneval.qa.sets.questions import (
     OPTION_LETTERS,
     PLACEHOLDER,
     Language,
+    QaTask,
     Question,
-    Task,
 )
 
 Check = Literal[
@@ -87,7 +87,7 @@ class Version:
 @dataclass(frozen=True)
 class Subject:
     name: str
-    task: Task
+    task: QaTask
     versions: dict[Language, Version]
     blind_file: Path | None = None  # a draft keeps such results with the article
     faults: tuple[str, ...] = ()  # files that are missing, and the like

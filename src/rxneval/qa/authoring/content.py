@@ -11,12 +11,12 @@ from rxneval.qa.sets.questions import (
     OPTION_LETTERS,
     SFQA_TYPES,
     Language,
+    QaTask,
     Source,
-    Task,
 )
 
 DRAFT_FORMAT_VERSION = 1
-TYPES: dict[Task, tuple[str, ...]] = {"sfqa": tuple(SFQA_TYPES), "fdqa": FDQA_TYPES}
+TYPES: dict[QaTask, tuple[str, ...]] = {"sfqa": tuple(SFQA_TYPES), "fdqa": FDQA_TYPES}
 
 Capability = Literal[
     "multimodal information extraction",
@@ -68,7 +68,7 @@ class Option(Words, frozen=True):
 class Content(BaseModel, frozen=True):
     """A question in both languages. It may be unfinished; the audit says what it lacks."""
 
-    task: Task
+    task: QaTask
     figure: FileName | None = None  # SF-QA's
     question_type: str
     capability: Capability | None = None  # FD-QA's

@@ -10,7 +10,7 @@ from rxneval.errors import InputError
 from rxneval.qa.authoring.content import DRAFT_FORMAT_VERSION, Content
 from rxneval.support.identity import now
 
-Status = Literal["pending", "accepted", "rejected"]
+ReviewStatus = Literal["pending", "accepted", "rejected"]
 Action = Literal["propose", "write", "edit", "accept", "reject", "undo"]
 
 
@@ -18,7 +18,7 @@ class Revision(BaseModel, frozen=True):
     action: Action
     reviewer: str = ""  # nobody, for a model's proposal
     time: datetime
-    status: Status = "pending"
+    status: ReviewStatus = "pending"
     content: Content
     undo_to: NonNegativeInt | None = None  # the place of an earlier revision
 

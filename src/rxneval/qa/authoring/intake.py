@@ -15,7 +15,7 @@ from rxneval.errors import InputError
 from rxneval.qa.authoring.content import ArticleInfo
 from rxneval.qa.authoring.draft import FIGURE_FOLDER, INFO_FILE, PDF_FILE, Article, article_folders
 from rxneval.qa.authoring.figures.crops import crop_figures
-from rxneval.qa.authoring.figures.elements import Line
+from rxneval.qa.authoring.figures.elements import TextLine
 from rxneval.qa.authoring.figures.reading import read_sheet
 from rxneval.qa.sets.pages import open_pdf
 from rxneval.qa.sets.questions import Source
@@ -84,7 +84,7 @@ def own_doi(metadata: str, pages: Sequence[str]) -> str:
 
 def _printed_title(document: pypdfium2.PdfDocument) -> str:
     """The largest type that makes a phrase. A journal's name is larger, but shorter."""
-    phrases: list[list[Line]] = []
+    phrases: list[list[TextLine]] = []
     for index in range(min(len(document), _FRONT_PAGES)):
         with closing(document[index]) as page:
             lines = [line for line in read_sheet(page, index).lines if line.is_upright]

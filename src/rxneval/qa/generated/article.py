@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from random import Random
 
-from rxneval.qa.generated.library import Reaction
-from rxneval.qa.generated.mechanism import Mechanism, Stage, plan_mechanism
+from rxneval.qa.generated.library import NamedReaction
+from rxneval.qa.generated.mechanism import Intermediate, LabelledMechanism, plan_mechanism
 from rxneval.qa.generated.optimisation import Entry, Optimisation, plan_optimisation
-from rxneval.qa.generated.routes import Route, plan_route
-from rxneval.qa.generated.scope import Example, Scope, plan_grid, plan_markush
+from rxneval.qa.generated.routes import Synthesis, plan_route
+from rxneval.qa.generated.scope import Example, SubstrateScope, plan_grid, plan_markush
 from rxneval.qa.generated.setup import Setup, plan_setup
 
 PURIFICATIONS = ("flash chromatography", "preparative TLC", "preparative HPLC")
@@ -15,17 +15,17 @@ SCALES_MMOL = (0.2, 0.3, 0.4, 0.5)
 
 
 @dataclass(frozen=True)
-class Article:
+class InventedArticle:
     table: Optimisation  # Table 1
-    grid: Scope  # Scheme 1
-    markush: Scope  # Table 2
-    mechanism: Mechanism  # Scheme 2
-    route: Route  # Scheme 3
+    grid: SubstrateScope  # Scheme 1
+    markush: SubstrateScope  # Table 2
+    mechanism: LabelledMechanism  # Scheme 2
+    route: Synthesis  # Scheme 3
     # Only the prose gives these.
     adopted: Entry
     scaled_up: tuple[Example, ...]  # from the grid
     slow: tuple[Example, ...]  # from the Markush table
-    computed: tuple[Stage, ...]
+    computed: tuple[Intermediate, ...]
     # Only the experimental section gives these.
     scale_mmol: float
     partner_equiv: float
@@ -40,7 +40,7 @@ class Article:
         return self.grid.rows + self.markush.rows
 
 
-def plan_article(reaction: Reaction, rng: Random) -> Article:
+def plan_article(reaction: NamedReaction, rng: Random) -> InventedArticle:
     table = plan_optimisation(plan_setup(reaction, rng), rng, names_roles=True)
     # Half of the articles adopt the second-best entry, so the table alone does not say which.
     best, second, *_ = sorted(table.rows, key=lambda entry: -entry.yield_percent)
@@ -59,7 +59,7 @@ def plan_article(reaction: Reaction, rng: Random) -> Article:
     route = plan_route(rng, setup.numbers[-1] + 1)
     labels = [example.label for example in (*grid.rows, *markush.rows)] + list(route.labels[1:])
     chosen = rng.randrange(1, 2 ** len(mechanism.stages))
-    return Article(
+    return InventedArticle(
         table=replace(table, groups=model.groups, rows=entries),
         grid=replace(grid, rows=(model, *others)),
         markush=markush,

@@ -9,14 +9,14 @@ from rdkit import Chem
 from rxneval.qa.generated.molecules import Species, build
 
 
-class Bond(NamedTuple):
+class BondPlace(NamedTuple):
     molecule: int  # which of that side's molecules
     atoms: tuple[int, int]
 
 
 def changed_and_kept(
     side: Sequence[Species], other_side: Sequence[Species]
-) -> tuple[list[Bond], list[Bond]]:
+) -> tuple[list[BondPlace], list[BondPlace]]:
     """Return the bonds of `side` that `other_side` lacks, and those that the reaction leaves alone.
 
     A bond that only changes its order is in neither list, and nor is one within a leaving group.
@@ -29,7 +29,7 @@ def changed_and_kept(
         mol = build(species, keep_maps=True)
         for bond in mol.GetBonds():
             maps = _maps(bond)
-            place = Bond(index, (bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()))
+            place = BondPlace(index, (bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()))
             if 0 not in maps and maps not in orders:
                 changed.append(place)
             elif maps - {0} <= carried and (0 in maps or orders[maps] == bond.GetBondType()):
@@ -43,18 +43,18 @@ def _maps(bond: Chem.Bond) -> frozenset[int]:
 
 def bonds_to_mark(
     side: Sequence[Species], other_side: Sequence[Species], rng: Random
-) -> list[Bond]:
+) -> list[BondPlace]:
     """Return one bond that changes, then three near it that do not; or none, if none changes."""
     changed, kept = changed_and_kept(side, other_side)
     mols = [build(species, keep_maps=True) for species in side]
 
-    def remoteness(bond: Bond) -> float:
+    def remoteness(bond: BondPlace) -> float:
         mol = mols[bond.molecule]
         centre = [atom.GetIdx() for atom in mol.GetAtoms() if atom.GetAtomMapNum()]
         steps = Chem.GetDistanceMatrix(mol)[list(bond.atoms)][:, centre].min()
         return steps + 4 * mol.GetBondBetweenAtoms(*bond.atoms).GetIsAromatic() + 3 * rng.random()
 
-    def kind(bond: Bond) -> tuple[int, ...]:
+    def kind(bond: BondPlace) -> tuple[int, ...]:
         ranks = Chem.CanonicalRankAtoms(build(side[bond.molecule]), breakTies=False)
         return bond.molecule, *sorted(ranks[atom] for atom in bond.atoms)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import islice
 from random import Random
 
-from rxneval.qa.generated.article import Article, plan_article
+from rxneval.qa.generated.article import InventedArticle, plan_article
 from rxneval.qa.generated.ask import document
-from rxneval.qa.generated.ask.document import Multiple, Option, Truths
+from rxneval.qa.generated.ask.document import Claim, Multiple, Truths
 from rxneval.qa.generated.library import reactions
 from rxneval.qa.generated.molecules import notation
 from rxneval.qa.sets.questions import (
@@ -19,13 +19,13 @@ from rxneval.qa.sets.questions import (
     Language,
 )
 
-Template = Callable[[Article, Truths, Random], Multiple | None]
+ArticleTemplate = Callable[[InventedArticle, Truths, Random], Multiple | None]
 
 QUESTIONS_PER_ARTICLE = 5
 CONTEXT, STRUCTURE = FDQA_TYPES
 
 # The paper's four capabilities, each with its Context template, if any, and its Structure ones.
-_TEMPLATES: dict[str, tuple[Template | None, tuple[Template, ...]]] = {
+_TEMPLATES: dict[str, tuple[ArticleTemplate | None, tuple[ArticleTemplate, ...]]] = {
     "multimodal information extraction": (
         document.isolation_by_label,
         (document.isolation_by_structure, document.products_by_purification),
@@ -41,7 +41,7 @@ _MAX_TRIES = 60
 
 
 @dataclass(frozen=True)
-class Planned:
+class ArticleQuestion:
     question_type: str
     capability: str
     template: str
@@ -61,7 +61,7 @@ class Planned:
         return "\n".join([*lines, f"{NONE_LETTER}. {LAST_OPTION[language]}"])
 
 
-def plan_articles(seed: int, count: int) -> Iterator[tuple[Article, list[Planned]]]:
+def plan_articles(seed: int, count: int) -> Iterator[tuple[InventedArticle, list[ArticleQuestion]]]:
     """Yield a seed's articles with their questions, `count` questions in all."""
     for index, done in enumerate(range(0, count, QUESTIONS_PER_ARTICLE)):
         rng = Random(f"fdqa {seed} {index}")
@@ -71,7 +71,9 @@ def plan_articles(seed: int, count: int) -> Iterator[tuple[Article, list[Planned
         yield article, list(islice(questions, count - done))
 
 
-def ask_about(article: Article, context_count: int, rng: Random) -> Iterator[Planned]:
+def ask_about(
+    article: InventedArticle, context_count: int, rng: Random
+) -> Iterator[ArticleQuestion]:
     context = [(CONTEXT, c, template) for c, (template, _) in _TEMPLATES.items() if template]
     structure = [(STRUCTURE, c, t) for c, (_, templates) in _TEMPLATES.items() for t in templates]
     unused = {
@@ -92,11 +94,11 @@ def ask_about(article: Article, context_count: int, rng: Random) -> Iterator[Pla
         )
         unused[question_type].remove(entry)
         covered.add(entry[1])
-        yield Planned(question_type, entry[1], entry[2].__name__, draft)
+        yield ArticleQuestion(question_type, entry[1], entry[2].__name__, draft)
 
 
 def _all_differ(draft: Multiple) -> bool:
-    def identity(option: Option) -> object:
+    def identity(option: Claim) -> object:
         return notation(option.picture) if option.picture else option.words
 
     return len(set(map(identity, draft.options))) == len(draft.options)

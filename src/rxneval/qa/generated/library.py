@@ -15,11 +15,11 @@ DATA = Path(__file__).with_name("data")
 _MAX_BYTES = 1_000_000
 
 
-class Record(BaseModel, frozen=True, extra="forbid"):
+class DataEntry(BaseModel, frozen=True, extra="forbid"):
     pass
 
 
-class Reagent(Record, frozen=True):
+class Reagent(DataEntry, frozen=True):
     """The reagents that can fill one role. Any of them must work with any choice for the others."""
 
     choices: Annotated[tuple[str, ...], Field(min_length=1)]
@@ -28,7 +28,7 @@ class Reagent(Record, frozen=True):
     unit: Literal["equiv", "mol%"] = "equiv"
 
 
-class Step(Record, frozen=True):
+class MechanismStep(DataEntry, frozen=True):
     """A species and the step that consumes it. #1, #2 and #P are the reactants and the product."""
 
     species: str
@@ -40,7 +40,7 @@ class Step(Record, frozen=True):
 FourOrMore = Annotated[tuple[float, ...], Field(min_length=4)]
 
 
-class Reaction(Record, frozen=True):
+class NamedReaction(DataEntry, frozen=True):
     name: str
     substrates: str
     products: str
@@ -53,8 +53,8 @@ class Reaction(Record, frozen=True):
     temperatures_c: FourOrMore
     times_h: FourOrMore
     procedure: str = ""
-    cycle: tuple[Step, ...] = ()
-    pathway: tuple[Step, ...] = ()  # its last step gives the product
+    cycle: tuple[MechanismStep, ...] = ()
+    pathway: tuple[MechanismStep, ...] = ()  # its last step gives the product
     note: str = ""
 
     @model_validator(mode="after")
@@ -99,7 +99,7 @@ class Reaction(Record, frozen=True):
         return self.equation.split(">>")[1]
 
     @property
-    def steps(self) -> tuple[Step, ...]:
+    def steps(self) -> tuple[MechanismStep, ...]:
         return self.cycle or self.pathway
 
     @property
@@ -124,9 +124,9 @@ def read_yaml(path: Path) -> Any:
         raise InputError(f"{path}: not valid YAML: {error}") from error
 
 
-def read_reaction(path: Path) -> Reaction:
+def read_reaction(path: Path) -> NamedReaction:
     try:
-        return Reaction.model_validate(read_yaml(path))
+        return NamedReaction.model_validate(read_yaml(path))
     except ValidationError as error:
         first = error.errors()[0]
         place = "".join(f"{part}: " for part in first["loc"])
@@ -134,7 +134,7 @@ def read_reaction(path: Path) -> Reaction:
 
 
 @cache
-def reactions() -> tuple[Reaction, ...]:
+def reactions() -> tuple[NamedReaction, ...]:
     return tuple(map(read_reaction, sorted((DATA / "reactions").glob("*.yaml"))))
 
 

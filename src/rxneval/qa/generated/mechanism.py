@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, replace
 from random import Random
 
-from rxneval.qa.generated.bonds import Bond, bonds_to_mark
+from rxneval.qa.generated.bonds import BondPlace, bonds_to_mark
 from rxneval.qa.generated.groups import Group
-from rxneval.qa.generated.library import Step
+from rxneval.qa.generated.library import MechanismStep
 from rxneval.qa.generated.molecules import Species
 from rxneval.qa.generated.setup import Setup, draw_groups
 
@@ -15,23 +15,23 @@ _TOO_LARGE = ("stereocentre", "arene", "alkene", "ether", "ester", "polar", "tri
 
 
 @dataclass(frozen=True)
-class Stage:
+class Intermediate:
     """A species, and the step that turns it into the one labelled `next_label`."""
 
     label: str
     next_label: str
     species: Species
-    step: Step
+    step: MechanismStep
 
 
 @dataclass(frozen=True)
-class Mechanism:
+class LabelledMechanism:
     setup: Setup
     groups: tuple[Group, ...]
-    stages: tuple[Stage, ...]
+    stages: tuple[Intermediate, ...]
     # By letter. In each, the first bond is the one that the reaction breaks or forms.
-    reactant_bonds: dict[str, Bond]
-    product_bonds: dict[str, Bond]
+    reactant_bonds: dict[str, BondPlace]
+    product_bonds: dict[str, BondPlace]
 
     @property
     def is_cycle(self) -> bool:
@@ -45,7 +45,7 @@ class Mechanism:
         )
 
 
-def plan_mechanism(setup: Setup, rng: Random, first_number: int | None = None) -> Mechanism:
+def plan_mechanism(setup: Setup, rng: Random, first_number: int | None = None) -> LabelledMechanism:
     """Label a mechanism so that no label says which step is which.
 
     A cycle's numerals start at any of its species. A pathway is numbered from
@@ -71,7 +71,9 @@ def plan_mechanism(setup: Setup, rng: Random, first_number: int | None = None) -
         ]
         setup = replace(setup, numbers=(*numbers, int(labels[-1])))
     stages = tuple(
-        Stage(label, following, setup.species(templates.get(step.species, step.species)), step)
+        Intermediate(
+            label, following, setup.species(templates.get(step.species, step.species)), step
+        )
         for label, following, step in zip(labels, labels[1:], steps, strict=False)
     )
     groups = draw_groups(reaction, rng, avoid=_TOO_LARGE)
@@ -80,4 +82,4 @@ def plan_mechanism(setup: Setup, rng: Random, first_number: int | None = None) -
     reactant_bonds = dict(zip(rng.sample("pqrs", 4), bonds_to_mark(*sides, rng), strict=False))
     formed = bonds_to_mark(sides[1], sides[0], rng)
     product_bonds = dict(zip(rng.sample("wxyz", 4), formed, strict=False))
-    return Mechanism(setup, groups, stages, reactant_bonds, product_bonds)
+    return LabelledMechanism(setup, groups, stages, reactant_bonds, product_bonds)

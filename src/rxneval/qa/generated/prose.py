@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from rdkit import Chem
 from rdkit.Chem import rdMolDescriptors
 
-from rxneval.qa.generated.article import Article
+from rxneval.qa.generated.article import InventedArticle
 from rxneval.qa.generated.molecules import Species, build
 from rxneval.qa.generated.setup import SOLVENT, TEMPERATURE, TIME
 
@@ -22,12 +22,12 @@ def _numbers(labels: Iterable[object]) -> str:
     return listed(f"<b>{label}</b>" for label in labels)
 
 
-def title(article: Article) -> str:
+def title(article: InventedArticle) -> str:
     reaction = article.setup.reaction
     return f"Conditions, scope and mechanism of the {reaction.name} of {reaction.substrates}"
 
 
-def abstract(article: Article) -> str:
+def abstract(article: InventedArticle) -> str:
     reaction = article.setup.reaction
     yields = [example.yield_percent for example in article.examples]
     return (
@@ -39,7 +39,7 @@ def abstract(article: Article) -> str:
     )
 
 
-def introduction(article: Article) -> Iterator[str]:
+def introduction(article: InventedArticle) -> Iterator[str]:
     reaction = article.setup.reaction
     yield (
         f"The {reaction.name} converts {reaction.substrates} into {reaction.products}. "
@@ -55,7 +55,7 @@ def introduction(article: Article) -> Iterator[str]:
     )
 
 
-def optimisation(article: Article) -> Iterator[str]:
+def optimisation(article: InventedArticle) -> Iterator[str]:
     table, adopted = article.table, article.adopted
     *reactants, product = (f"{number}a" for number in article.setup.numbers)
     sentences = [
@@ -82,7 +82,7 @@ def optimisation(article: Article) -> Iterator[str]:
     )
 
 
-def scope(article: Article) -> Iterator[str]:
+def scope(article: InventedArticle) -> Iterator[str]:
     series = article.grid.para_series
     yield (
         "With the standard conditions in hand, we explored the scope (Scheme 1). Products "
@@ -94,7 +94,7 @@ def scope(article: Article) -> Iterator[str]:
     )
 
 
-def second_scope(article: Article) -> Iterator[str]:
+def second_scope(article: InventedArticle) -> Iterator[str]:
     position = ("ortho", "meta", "para")[article.markush.position]
     yield (
         f"A second series kept the substituent at the <i>{position}</i> position and varied its "
@@ -104,7 +104,7 @@ def second_scope(article: Article) -> Iterator[str]:
     )
 
 
-def mechanism(article: Article) -> Iterator[str]:
+def mechanism(article: InventedArticle) -> Iterator[str]:
     plan = article.mechanism
     noun = "catalytic cycle" if plan.is_cycle else "pathway"
     names = [step.step for step in article.setup.reaction.steps]
@@ -116,7 +116,7 @@ def mechanism(article: Article) -> Iterator[str]:
     )
 
 
-def route(article: Article) -> Iterator[str]:
+def route(article: InventedArticle) -> Iterator[str]:
     first, *_, last = article.route.labels
     steps = [step.name for step in article.route.steps]
     yield (
@@ -128,7 +128,7 @@ def route(article: Article) -> Iterator[str]:
     )
 
 
-def conclusions(article: Article) -> Iterator[str]:
+def conclusions(article: InventedArticle) -> Iterator[str]:
     reaction = article.setup.reaction
     yield (
         f"One set of conditions for the {reaction.name} gives {reaction.products} from substrates "
@@ -137,7 +137,7 @@ def conclusions(article: Article) -> Iterator[str]:
     )
 
 
-def procedure(article: Article) -> str:
+def procedure(article: InventedArticle) -> str:
     """Whatever Table 1 varies is named only by its role."""
     setup, varied = article.setup, article.table.factors
     words = {
@@ -164,7 +164,7 @@ def procedure(article: Article) -> str:
     )
 
 
-def compound_data(article: Article) -> Iterator[str]:
+def compound_data(article: InventedArticle) -> Iterator[str]:
     for example in article.examples:
         mol = build(article.setup.product(example.groups))
         amount_mmol = article.scale_mmol * example.yield_percent / 100

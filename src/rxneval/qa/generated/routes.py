@@ -10,7 +10,7 @@ from rdkit import Chem
 from rdkit.Chem import rdChemReactions
 
 from rxneval.qa.generated.groups import Group, phenyls
-from rxneval.qa.generated.library import DATA, Record, read_yaml
+from rxneval.qa.generated.library import DATA, DataEntry, read_yaml
 
 STEPS = 5
 CHAIN_LENGTHS = (1, 2, 3)
@@ -18,28 +18,28 @@ YIELDS = range(58, 98)
 _SHARED_STEPS = 2  # that a route has in common with its rivals
 
 
-class Transformation(Record, frozen=True):
+class Transformation(DataEntry, frozen=True):
     name: str
     smarts: str
     conditions: tuple[tuple[str, str], ...]
 
 
-class _Network(Record, frozen=True):
+class _Network(DataEntry, frozen=True):
     starts: tuple[str, ...]
     avoid: tuple[str, ...]
     steps: tuple[Transformation, ...]
 
 
-Path = tuple[Transformation, ...]
+Steps = tuple[Transformation, ...]
 
 
 @dataclass(frozen=True)
-class Route:
+class Synthesis:
     aryl: Group
     chain_length: int
     start: str
-    steps: Path
-    rivals: tuple[Path, ...]  # three routes that begin in the same way, and were as likely
+    steps: Steps
+    rivals: tuple[Steps, ...]  # three routes that begin in the same way, and were as likely
     conditions: tuple[tuple[str, str], ...]
     yields_percent: tuple[int, ...]
     labels: tuple[str, ...]
@@ -51,10 +51,10 @@ class Route:
         return list(accumulate(self.steps, _product, initial=Chem.CanonSmiles(first)))
 
 
-def plan_route(rng: Random, first_number: int) -> Route:
+def plan_route(rng: Random, first_number: int) -> Synthesis:
     start = rng.choice(network().starts)
     steps, *rivals = rng.sample(rng.choice(_forks(start)), 4)
-    return Route(
+    return Synthesis(
         aryl=rng.choice(phenyls(network().avoid)),
         chain_length=rng.choice(CHAIN_LENGTHS),
         start=start,
@@ -73,14 +73,14 @@ def network() -> _Network:
 
 
 @cache
-def _forks(start: str) -> list[list[Path]]:
+def _forks(start: str) -> list[list[Steps]]:
     """All routes from one functional group, in sets that share their first steps."""
     paths = _walk([Chem.CanonSmiles(f"c1ccccc1C{start}")], ())
     forks = (list(fork) for _, fork in groupby(paths, lambda path: path[:_SHARED_STEPS]))
     return [fork for fork in forks if len(fork) >= 4]
 
 
-def _walk(compounds: list[str], path: Path) -> Iterator[Path]:
+def _walk(compounds: list[str], path: Steps) -> Iterator[Steps]:
     if len(path) == STEPS:
         yield path
         return

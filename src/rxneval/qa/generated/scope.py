@@ -28,7 +28,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Scope:
+class SubstrateScope:
     setup: Setup
     rows: tuple[Example, ...]
     # In a grid: four products that differ only in a para substituent, the highest yield first.
@@ -52,7 +52,7 @@ class Scope:
         return {name: named[name] for name in variable_names(len(named)) if name in named}
 
 
-def plan_grid(setup: Setup, rng: Random, count: int) -> Scope:
+def plan_grid(setup: Setup, rng: Random, count: int) -> SubstrateScope:
     reaction = setup.reaction
     rest = draw_groups(reaction, rng, avoid=["stereocentre"])[1:]
     series = [
@@ -66,10 +66,14 @@ def plan_grid(setup: Setup, rng: Random, count: int) -> Scope:
     members = [next(row for row in rows if row.groups == groups) for groups in series]
     yields = sorted((row.yield_percent for row in members), reverse=True)
     ranked = {r.label: replace(r, yield_percent=y) for r, y in zip(members, yields, strict=True)}
-    return Scope(setup, tuple(ranked.get(row.label, row) for row in rows), tuple(ranked.values()))
+    return SubstrateScope(
+        setup, tuple(ranked.get(row.label, row) for row in rows), tuple(ranked.values())
+    )
 
 
-def plan_markush(setup: Setup, rng: Random, count: int, after: Sequence[Example] = ()) -> Scope:
+def plan_markush(
+    setup: Setup, rng: Random, count: int, after: Sequence[Example] = ()
+) -> SubstrateScope:
     """Invent a table of R groups. Its products and labels follow on from those in `after`."""
     reaction = setup.reaction
     position = rng.choice((ORTHO, META) if after else (ORTHO, META, PARA))  # a grid uses up para
@@ -82,7 +86,7 @@ def plan_markush(setup: Setup, rng: Random, count: int, after: Sequence[Example]
     chosen = _distinct(setup, draw, count, [row.groups for row in after])
     rows = _examples(setup, chosen, rng, skip=len(after))
     variables = rng.sample(variable_names(len(reaction.groups)), len(reaction.groups))
-    return Scope(setup, rows, variables=tuple(variables), position=position)
+    return SubstrateScope(setup, rows, variables=tuple(variables), position=position)
 
 
 def variable_names(count: int) -> tuple[str, str]:

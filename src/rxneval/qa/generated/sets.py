@@ -9,15 +9,15 @@ from rxneval.qa.generated.drawing.boxes import Box
 from rxneval.qa.generated.drawing.pages import JOURNAL, article_pdf
 from rxneval.qa.generated.drawing.pictures import pictures
 from rxneval.qa.generated.drawing.structures import molecule
-from rxneval.qa.generated.mechanism import Mechanism
+from rxneval.qa.generated.mechanism import LabelledMechanism
 from rxneval.qa.generated.molecules import Species
 from rxneval.qa.generated.optimisation import Optimisation
-from rxneval.qa.generated.routes import Route
+from rxneval.qa.generated.routes import Synthesis
 from rxneval.qa.sets.layout import PDF_FOLDER, SetInfo, claim_set, pdf_name, write_set
-from rxneval.qa.sets.questions import LANGUAGES, Question, Source, Task
+from rxneval.qa.sets.questions import LANGUAGES, QaTask, Question, Source
 
 
-def write_generated(task: Task, seed: int, count: int, out: Path) -> None:
+def write_generated(task: QaTask, seed: int, count: int, out: Path) -> None:
     info = SetInfo(
         kind="generated",
         description="Its results are invented, and its scores are not RxnBench's.",
@@ -32,13 +32,13 @@ def write_generated(task: Task, seed: int, count: int, out: Path) -> None:
         write_set(new, list(questions), info, articles)
 
 
-def artwork(content: sfqa.Content) -> figures.Artwork:
+def artwork(content: sfqa.Depicted) -> figures.Artwork:
     match content:
         case Optimisation():
             return figures.optimisation_table(content)
-        case Mechanism():
+        case LabelledMechanism():
             return figures.mechanism_figure(content)
-        case Route():
+        case Synthesis():
             return figures.route_figure(content)
     return figures.scope_figure(content)
 
@@ -49,7 +49,7 @@ def _identifier(seed: int, name: str) -> str:
 
 
 def _about_figures(seed: int, count: int) -> Iterator[Question]:
-    drawn: dict[sfqa.Figure, tuple[bytes, Source]] = {}
+    drawn: dict[sfqa.PlannedFigure, tuple[bytes, Source]] = {}
     for planned in sfqa.plan_questions(seed, count):
         figure = planned.figure
         if figure not in drawn:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from random import Random
 
 from rxneval.qa.generated.groups import Group, draw_group
-from rxneval.qa.generated.library import Reaction
+from rxneval.qa.generated.library import NamedReaction
 from rxneval.qa.generated.molecules import Species, mirror
 
 TEMPERATURE, TIME, SOLVENT = "temperature", "time", "solvent"
@@ -13,7 +13,7 @@ TEMPERATURE, TIME, SOLVENT = "temperature", "time", "solvent"
 
 @dataclass(frozen=True)
 class Setup:
-    reaction: Reaction
+    reaction: NamedReaction
     mirrored: bool
     conditions: dict[str, str]  # by role, and also the temperature and the time
     amounts: dict[str, float]  # by role, in the reagent's unit
@@ -42,7 +42,7 @@ class Setup:
         return self.species(self.reaction.product, groups)
 
 
-def plan_setup(reaction: Reaction, rng: Random, *, may_colour: bool = False) -> Setup:
+def plan_setup(reaction: NamedReaction, rng: Random, *, may_colour: bool = False) -> Setup:
     mirrored = reaction.is_chiral and rng.random() < 0.5
     roles = list(reaction.reagents)
     return Setup(
@@ -55,12 +55,14 @@ def plan_setup(reaction: Reaction, rng: Random, *, may_colour: bool = False) -> 
     )
 
 
-def draw_groups(reaction: Reaction, rng: Random, avoid: Sequence[str] = ()) -> tuple[Group, ...]:
+def draw_groups(
+    reaction: NamedReaction, rng: Random, avoid: Sequence[str] = ()
+) -> tuple[Group, ...]:
     tags = (*reaction.avoid, *avoid)
     return tuple(draw_group(kind, tags, rng) for kind in reaction.groups.values())
 
 
-def _choices(reaction: Reaction, factor: str, mirrored: bool) -> list[str]:
+def _choices(reaction: NamedReaction, factor: str, mirrored: bool) -> list[str]:
     if factor == TEMPERATURE:
         return [f"{degrees:g} °C".replace("-", "−") for degrees in reaction.temperatures_c]
     if factor == TIME:

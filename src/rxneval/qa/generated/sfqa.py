@@ -9,16 +9,16 @@ from typing import Any
 
 from rxneval.qa.generated.ask import conditions, products, results, steps, synthesis, table
 from rxneval.qa.generated.ask.options import Draft, Phrase
-from rxneval.qa.generated.library import Reaction, reactions
-from rxneval.qa.generated.mechanism import Mechanism, plan_mechanism
+from rxneval.qa.generated.library import NamedReaction, reactions
+from rxneval.qa.generated.mechanism import LabelledMechanism, plan_mechanism
 from rxneval.qa.generated.optimisation import Optimisation, plan_optimisation
-from rxneval.qa.generated.routes import Route, plan_route
-from rxneval.qa.generated.scope import Scope, plan_grid, plan_markush
+from rxneval.qa.generated.routes import Synthesis, plan_route
+from rxneval.qa.generated.scope import SubstrateScope, plan_grid, plan_markush
 from rxneval.qa.generated.setup import plan_setup
 from rxneval.qa.sets.questions import OPTION_LETTERS, SFQA_TYPES
 
-Content = Optimisation | Scope | Mechanism | Route
-Template = Callable[[Any, Random], Draft | None]
+Depicted = Optimisation | SubstrateScope | LabelledMechanism | Synthesis
+FigureTemplate = Callable[[Any, Random], Draft | None]
 
 # Fact, Roles, Mechanism, Comparison, Global and Structure, in the paper's order.
 TYPES = dict(zip("FRMCGS", SFQA_TYPES, strict=True))
@@ -42,12 +42,12 @@ _ARROW_ROLES = (
 )
 _ROW_FACTS = (results.yield_of_row, results.ee_of_row, results.row_with_yield)
 _ROW_COMPARISONS = (results.extreme_yield, results.extreme_ee, results.order_of_yields)
-_TABLE: dict[str, Sequence[Template]] = {
+_TABLE: dict[str, Sequence[FigureTemplate]] = {
     "F": (*_ROW_FACTS, table.condition_of_entry, table.entry_with_condition),
     "R": (table.reagent_in_entry, table.role_that_differs, conditions.amounts_by_role),
     "C": (*_ROW_COMPARISONS, table.best_in_series, table.effect_of_change),
 }
-TEMPLATES: dict[str, dict[str, Sequence[Template]]] = {
+TEMPLATES: dict[str, dict[str, Sequence[FigureTemplate]]] = {
     "table": _TABLE,
     "headed table": _TABLE | {"F": (*_TABLE["F"], conditions.reaction_time)},
     "grid": {
@@ -90,16 +90,16 @@ _MAX_TRIES = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class PlannedFigure:
     index: int
     kind: str
     number: int  # as in "Scheme 2"
-    content: Content
+    content: Depicted
 
 
 @dataclass(frozen=True)
-class Planned:
-    figure: Figure
+class FigureQuestion:
+    figure: PlannedFigure
     question_type: str
     template: str
     text: Phrase
@@ -107,10 +107,10 @@ class Planned:
     key: str
 
 
-def plan_questions(seed: int, count: int) -> list[Planned]:
+def plan_questions(seed: int, count: int) -> list[FigureQuestion]:
     """Return a seed's first questions. However many are taken, the types are near their shares."""
     order = _order_in_block()
-    asked: dict[int, list[Planned]] = {}
+    asked: dict[int, list[FigureQuestion]] = {}
     planned = []
     for position in range(count):
         block, place = divmod(position, len(order))
@@ -136,11 +136,11 @@ def _order_in_block() -> list[tuple[int, int]]:
 
 
 def plan_figure(
-    index: int, kind: str, types: str, reaction: Reaction, rng: Random
-) -> list[Planned]:
+    index: int, kind: str, types: str, reaction: NamedReaction, rng: Random
+) -> list[FigureQuestion]:
     """Invent one figure and a question of each of `types` about it."""
-    figure = Figure(index, kind, rng.randint(1, 4), _plan_content(kind, reaction, rng))
-    planned: list[Planned] = []
+    figure = PlannedFigure(index, kind, rng.randint(1, 4), _plan_content(kind, reaction, rng))
+    planned: list[FigureQuestion] = []
     for letter in types:
         used = {question.template for question in planned}
         texts = {question.text for question in planned}
@@ -150,7 +150,9 @@ def plan_figure(
                 options = tuple(draft.options[place] for place in order)
                 key = OPTION_LETTERS[order.index(0)]
                 planned.append(
-                    Planned(figure, TYPES[letter], template.__name__, draft.text, options, key)
+                    FigureQuestion(
+                        figure, TYPES[letter], template.__name__, draft.text, options, key
+                    )
                 )
                 break
         else:  # chance gave a figure with too little to ask about
@@ -158,13 +160,15 @@ def plan_figure(
     return planned
 
 
-def _in_turn(templates: Sequence[Template], used: set[str], rng: Random) -> Iterator[Template]:
+def _in_turn(
+    templates: Sequence[FigureTemplate], used: set[str], rng: Random
+) -> Iterator[FigureTemplate]:
     fresh = [template for template in templates if template.__name__ not in used]
     yield from rng.sample(fresh, len(fresh))
     yield from rng.choices(templates, k=_MAX_TRIES)
 
 
-def _plan_content(kind: str, reaction: Reaction, rng: Random) -> Content:
+def _plan_content(kind: str, reaction: NamedReaction, rng: Random) -> Depicted:
     setup = plan_setup(reaction, rng, may_colour="table" not in kind)
     match kind:
         case "grid":

@@ -17,7 +17,7 @@ from rxneval.qa.marking.extraction import announces_answer, extract_answer, is_r
 from rxneval.qa.prompts import NO_ANSWER, judge_prompt
 from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.options import split_options
-from rxneval.qa.sets.questions import Question, Task
+from rxneval.qa.sets.questions import QaTask, Question
 from rxneval.runs.records import Evaluation
 from rxneval.support.identity import now
 
@@ -55,7 +55,7 @@ def not_scored(record: QaRecord, error: NotScoredError) -> QaRecord:
 
 @dataclass(frozen=True)
 class Marker:
-    task: Task
+    task: QaTask
     judge: "ModelClient | None"
     save: Callable[[QaRecord], None]
 
@@ -85,7 +85,7 @@ class Marker:
         return not_scored(record, NotScoredError("not_judged", message))
 
 
-def marked_by_rules(task: Task, record: QaRecord) -> QaRecord | None:
+def marked_by_rules(task: QaTask, record: QaRecord) -> QaRecord | None:
     """Return the scored record, or None if its reply needs a judge."""
     if record.reply_fault == "refusal":
         return _ended(record, outcome="wrong", reason="refusal")
@@ -103,7 +103,7 @@ def _readable_text(record: QaRecord) -> str:
     return visible_text(record.reply or "", keep_unclosed=record.reply_fault != "cut_off")
 
 
-def _marked_by_verdict(task: Task, record: QaRecord, verdict: str) -> QaRecord | None:
+def _marked_by_verdict(task: QaTask, record: QaRecord, verdict: str) -> QaRecord | None:
     """Return None unless the verdict gives letters or says that there are none, and not both."""
     rest, denials = _SAYS_NO_ANSWER.subn("", visible_text(verdict))
     if answer := extract_answer(task, rest):

@@ -17,7 +17,7 @@ from rxneval.qa.marking.extraction.lines import MAX_REPLY_FILE_BYTES
 from rxneval.qa.marking.marker import blank_record, not_scored
 from rxneval.qa.materials import stored_images
 from rxneval.qa.records import FIGURE_FOLDER, QaRecord
-from rxneval.qa.sets.questions import Language, Task
+from rxneval.qa.sets.questions import Language, QaTask
 from rxneval.qa.sets.selection import select
 from rxneval.runs.folder import read_info, read_records
 from rxneval.runs.records import RunInfo
@@ -130,7 +130,7 @@ def _read_replies(path: Path) -> list[str | None]:
     return parse(_Replies, read_text(path, MAX_REPLY_FILE_BYTES), path).root
 
 
-def _named_by(paths: Sequence[Path]) -> tuple[str, Task, list[Language]]:
+def _named_by(paths: Sequence[Path]) -> tuple[str, QaTask, list[Language]]:
     names = []
     for path in paths:
         if not (name := _FILE_NAME.fullmatch(path.name)):

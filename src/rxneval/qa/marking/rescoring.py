@@ -16,7 +16,7 @@ from rxneval.qa.marking.reopening import reopen, reopened
 from rxneval.qa.marking.replies import stored_replies
 from rxneval.qa.prompts import prompts_hash
 from rxneval.qa.records import QaRecord
-from rxneval.qa.sets.questions import Task
+from rxneval.qa.sets.questions import QaTask
 from rxneval.qa.summary import QaSummary, save_readers, summarise
 from rxneval.qa.workload import judge_workload
 from rxneval.runs.benchmark import Benchmark, Commons, Options
@@ -38,7 +38,7 @@ class Rescoring(Benchmark[QaRecord]):
         self._replies = commons.enter_context(stored_replies(paths, options["data"]))
         self._judge = None if options["judge"] == NO_JUDGE else options["judge"]
         self._info = _rescored(self._replies.info, self._judge, from_options(ModelOptions, options))
-        self._task = cast(Task, self._info.task)
+        self._task = cast(QaTask, self._info.task)
         # The same replies and judge get the same folder, so the same command resumes.
         identity = digest(
             self._info.model_dump_json(include={"exam_version", "settings", "hashes"})

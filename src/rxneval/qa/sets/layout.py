@@ -19,8 +19,8 @@ from rxneval.qa.sets.questions import (
     OPTION_LETTERS,
     Language,
     Picture,
+    QaTask,
     Question,
-    Task,
     key_fault,
 )
 from rxneval.support.files import replace_text
@@ -46,11 +46,11 @@ class SetInfo(BaseModel, frozen=True):
     provenance: dict[str, JsonValue] = {}  # such as a generator's version and seed
 
 
-def info_file(folder: Path, task: Task) -> Path:
+def info_file(folder: Path, task: QaTask) -> Path:
     return folder / f"set.{task}.json"
 
 
-def question_files(folder: Path, task: Task, language: Language) -> list[Path]:
+def question_files(folder: Path, task: QaTask, language: Language) -> list[Path]:
     """Return the files that hold one language's questions, in row order."""
     return sorted(f for f in folder.glob(QUESTION_FILES[task].format(language)) if f.is_file())
 
@@ -70,7 +70,7 @@ def picture_name(content: bytes) -> str:
 
 
 def claim_set(
-    out: Path, kind: SetKind, tasks: Sequence[Task], more: Sequence[str]
+    out: Path, kind: SetKind, tasks: Sequence[QaTask], more: Sequence[str]
 ) -> AbstractContextManager[Output]:
     """Claim a folder for a set. Any file that would be read as its questions is in the way."""
     names = [info_file(out, task).name for task in tasks]
@@ -100,7 +100,7 @@ def write_set(
     replace_text(info_file(out, task), info.model_dump_json(indent=2) + "\n")
 
 
-def _checked_task(questions: Sequence[Question]) -> Task:
+def _checked_task(questions: Sequence[Question]) -> QaTask:
     if len({question.task for question in questions}) != 1:
         raise InputError("A set needs at least one question, and all must be of one task.")
     for question in questions:

@@ -26,9 +26,9 @@ from rxneval.qa.sets.questions import (
     LANGUAGES,
     OPTION_LETTERS,
     Language,
+    QaTask,
     Question,
     Source,
-    Task,
     canonical_type,
     key_fault,
     read_key,
@@ -47,7 +47,7 @@ _Text = Annotated[str, StringConstraints(pattern=r"\S", max_length=100_000)]
 class QuestionSet:
     """`questions` holds every language that the folder has, each in row order."""
 
-    task: Task
+    task: QaTask
     folder: Path
     info: layout.SetInfo
     questions: tuple[Question, ...]
@@ -56,14 +56,14 @@ class QuestionSet:
         return [question for question in self.questions if question.language == language]
 
 
-def tasks_in(folder: Path) -> list[Task]:
+def tasks_in(folder: Path) -> list[QaTask]:
     """Return the tasks that a folder has questions for."""
-    tasks: tuple[Task, ...] = ("sfqa", "fdqa")
+    tasks: tuple[QaTask, ...] = ("sfqa", "fdqa")
     finish_interrupted(folder)
     return [t for t in tasks if any(layout.question_files(folder, t, each) for each in LANGUAGES)]
 
 
-def load_set(folder: Path, task: Task) -> QuestionSet:
+def load_set(folder: Path, task: QaTask) -> QuestionSet:
     """Read a folder's questions. Its PDFs and FD-QA images need not be there."""
     if task not in tasks_in(folder):
         expected = "data/en-*.parquet" if task == "sfqa" else "rxnbench_doc.en.jsonl"
@@ -96,7 +96,7 @@ def _numbered(rows: list[Question], originals: list[Question]) -> list[Question]
     return [replace(q, row=n, cluster=same.get(q.cluster, q.cluster)) for n, q in enumerate(rows)]
 
 
-def _flawed(task: Task, language: Language, values: object, error: InputError) -> Question:
+def _flawed(task: QaTask, language: Language, values: object, error: InputError) -> Question:
     """Stand in for a row that cannot be read, under its own type if that can be."""
     fields = values if isinstance(values, dict) else {}
     kind = fields.get("question_type")
@@ -122,13 +122,13 @@ class _Row(BaseModel, coerce_numbers_to_str=True):
     def _without_nulls(cls, row: Any) -> Any:
         return {k: v for k, v in row.items() if v is not None} if isinstance(row, dict) else row
 
-    def shared_fields(self, task: Task, language: Language) -> dict[str, Any]:
+    def shared_fields(self, task: QaTask, language: Language) -> dict[str, Any]:
         kind = canonical_type(task, self.question_type)
         notes = {"reasoning": self.reasoning, "extra": self.extra, "question_type": kind}
         return {"task": task, "language": language, "text": self.question, **notes}
 
 
-class _Figure(BaseModel):
+class _StoredImage(BaseModel):
     content: bytes = Field(alias="bytes", min_length=1)
 
 
@@ -140,7 +140,7 @@ def _index_of_letter(answer: object) -> object:
 
 
 class _SfqaRow(_Row):
-    image: _Figure
+    image: _StoredImage
     choices: tuple[str, str, str, str]
     answer: Annotated[int, BeforeValidator(_index_of_letter), Field(ge=0, lt=len(OPTION_LETTERS))]
     meta_info: dict[str, str | None] = {}

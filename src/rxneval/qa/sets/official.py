@@ -8,7 +8,7 @@ from pathlib import Path
 from rxneval.errors import UnfinishedError
 from rxneval.qa.sets.layout import SetInfo
 from rxneval.qa.sets.loader import QuestionSet, load_set
-from rxneval.qa.sets.questions import Task
+from rxneval.qa.sets.questions import QaTask
 
 REPOSITORIES = {"sfqa": "UniParser/RxnBench", "fdqa": "UniParser/RxnBench-Doc"}
 LICENCE = "CC BY-NC-SA 4.0"
@@ -17,7 +17,7 @@ _SFQA_TYPE_SIZES = [59, 134, 216, 252, 296, 568]
 _FDQA_SIZE, _FDQA_ARTICLES = 540, 108
 
 
-def download_official(task: Task, revision: str | None = None) -> QuestionSet:
+def download_official(task: QaTask, revision: str | None = None) -> QuestionSet:
     """Return the set at a commit, or at the newest. The Hugging Face cache serves it offline."""
     from huggingface_hub import snapshot_download
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel, JsonValue
 
-Task = Literal["sfqa", "fdqa"]
+QaTask = Literal["sfqa", "fdqa"]
 Language = Literal["en", "zh"]
 LANGUAGES: tuple[Language, ...] = ("en", "zh")
 OPTION_LETTERS = "ABCD"
@@ -56,7 +56,7 @@ class Question:
     are part of `text`, with one `<image>` for each of `images`.
     """
 
-    task: Task
+    task: QaTask
     language: Language
     text: str
     key: str  # sorted letters
@@ -92,7 +92,7 @@ class Question:
         return None
 
 
-def key_fault(task: Task, key: str) -> str | None:
+def key_fault(task: QaTask, key: str) -> str | None:
     """Say what is wrong with the letters of an answer, if anything."""
     if task == "sfqa":
         return None if re.fullmatch("[A-D]", key) else "must be one letter from A to D"
@@ -111,7 +111,7 @@ def read_key(written: str) -> str | None:
     return "".join(sorted(letters)) if len({*letters}) == len(letters) else None
 
 
-def canonical_type(task: Task, value: str) -> str:
+def canonical_type(task: QaTask, value: str) -> str:
     """Return the paper's name for a question type's number or name. Other values are kept."""
 
     def plain(name: str) -> str:

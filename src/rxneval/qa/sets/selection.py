@@ -13,7 +13,7 @@ from rxneval.errors import InputError
 from rxneval.qa.sets.layout import PDF_FOLDER
 from rxneval.qa.sets.loader import QuestionSet, load_set
 from rxneval.qa.sets.official import download_official, recognised
-from rxneval.qa.sets.questions import Language, Question, Task
+from rxneval.qa.sets.questions import Language, QaTask, Question
 from rxneval.runs.folder import INFO_FILE, read_info
 from rxneval.runs.records import DataInfo, Item
 from rxneval.support.identity import digest
@@ -48,7 +48,7 @@ class Selection:
 
 @contextmanager
 def select(
-    task: Task, data: str, languages: Sequence[Language], limit: int | None, revision: str | None
+    task: QaTask, data: str, languages: Sequence[Language], limit: int | None, revision: str | None
 ) -> Iterator[Selection]:
     """Yield the first `limit` questions in each language. `revision` is of the official set."""
     if data == "generated":
@@ -86,7 +86,7 @@ def stratified(questions: Sequence[Question]) -> list[Question]:
 
 
 def _generated(
-    task: Task, languages: Sequence[Language], limit: int | None, folder: Path
+    task: QaTask, languages: Sequence[Language], limit: int | None, folder: Path
 ) -> Selection:
     """A smaller count gives the first rows of a larger one, so only those asked for are drawn."""
     from rxneval.qa.generated import GENERATOR_VERSION, generate_set
@@ -107,7 +107,7 @@ def _data_info(whole: QuestionSet, size: int) -> DataInfo:
     return DataInfo(kind=info.kind, size=size, licence=info.licence, provenance=info.provenance)
 
 
-def recorded_revision(task: Task, out: Path) -> str | None:
+def recorded_revision(task: QaTask, out: Path) -> str | None:
     if not (out / INFO_FILE).is_file():
         return None
     info = read_info(out)

@@ -12,7 +12,7 @@ from rxneval.errors import InputError
 from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.options import split_options
 from rxneval.qa.sets.questions import PLACEHOLDER
-from rxneval.report.document import Browser, Cell, Section, Table
+from rxneval.report.document import Browser, Cell, Section, TableBlock
 from rxneval.report.qa.scores import LANGUAGE_NAMES
 from rxneval.report.runs import TASK_NAMES, Run, stored_file
 from rxneval.support.identity import digest
@@ -52,7 +52,7 @@ def answers_section(runs: Sequence[Run[QaRecord]], include_questions: bool) -> S
         view = answer_view(run, record, include_questions)
         rows.append([run.label, *(view[key] for key in keys), "\n".join(view["choices"])])
     columns = ["Run", *(key.replace("_", " ").capitalize() for key in keys), "Options"]
-    table = Table(f"{task}-wrong-answers", "Wrong answers", columns, rows, long=True)
+    table = TableBlock(f"{task}-wrong-answers", "Wrong answers", columns, rows, long=True)
     withheld = any(is_withheld(run, include_questions) for run in runs)
     return Section(TASK_NAMES[task], "Wrong answers", [Browser(task, table, withheld)])
 

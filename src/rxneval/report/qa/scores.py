@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.questions import FDQA_TYPES, SFQA_TYPES
 from rxneval.report.charts import dot_figure
-from rxneval.report.document import Block, Cell, Chart, Estimate, Label, Section, Table
+from rxneval.report.document import Block, Cell, ChartBlock, Label, Percent, Section, TableBlock
 from rxneval.report.runs import TASK_NAMES, Run
 from rxneval.report.samples import (
     ACCOUNT_COLUMNS,
@@ -44,7 +44,7 @@ def score_sections(runs: Sequence[Run[QaRecord]]) -> list[Section]:
     return [Section(TASK_NAMES[task], title, blocks) for title, blocks in sections.items()]
 
 
-def language_scores(sample: Answers, languages: Sequence[str]) -> dict[str, Estimate]:
+def language_scores(sample: Answers, languages: Sequence[str]) -> dict[str, Percent]:
     scores = {LANGUAGE_NAMES[each]: sample.where(language=each).success() for each in languages}
     return scores | {"Overall": sample.success()}
 
@@ -78,8 +78,8 @@ def _by_language(
     note += f" {data_note(samples)}"
     series = {key: [own[key] for own in scores] for key in scores[0] if key != "Overall"}
     figure = dot_figure([sample.label for sample in samples], series, _AXIS)
-    table = Table(name, title, [*columns, *scores[0], *ACCOUNT_COLUMNS], rows, note)
-    return [table, Chart(name, title, {"All": figure})]
+    table = TableBlock(name, title, [*columns, *scores[0], *ACCOUNT_COLUMNS], rows, note)
+    return [table, ChartBlock(name, title, {"All": figure})]
 
 
 def _by_type(
@@ -102,8 +102,8 @@ def _by_type(
             row += [*own, part.not_scored]
         full_title = f"{title}, in {LANGUAGE_NAMES[language]}"
         columns += [*names, "Not scored"]
-        tables.append(Table(f"{name}-{language}", full_title, columns, rows, note))
-    return [Chart(name, title, figures), *tables]
+        tables.append(TableBlock(f"{name}-{language}", full_title, columns, rows, note))
+    return [ChartBlock(name, title, figures), *tables]
 
 
 def _by_tag(runs: Sequence[Run[QaRecord]]) -> list[Answers]:

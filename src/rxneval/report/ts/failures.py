@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from rxneval.report.charts import stacked_figure
-from rxneval.report.document import Block, Cell, Chart, Estimate, Paragraph, Section, Table
+from rxneval.report.document import Block, Cell, ChartBlock, Paragraph, Percent, Section, TableBlock
 from rxneval.report.samples import in_percent
 from rxneval.report.ts.scores import ALL, PART, Episodes, by_subset, subset_rows
 from rxneval.report.ts.verdicts import STAGE_NAMES
@@ -60,15 +60,17 @@ def diagnosis_section(samples: Sequence[Episodes]) -> list[Section]:
     }
     title = "Refine and replace diagnoses"
     note = "The diagnostician makes one decision for each hypothesis. In %, with 95% intervals."
-    shares = Table("ts-diagnoses", title, *_counted("Decisions", labels, decisions), note)
+    shares = TableBlock("ts-diagnoses", title, *_counted("Decisions", labels, decisions), note)
     note = (
         "A recovery is an episode first solved in round 2 or 3. A round's diagnosis counts as "
         "replace if it replaced any hypothesis, and as refine if it refined them all. The last two "
         "columns give how often the round after each kind passed. In %, with 95% intervals."
     )
     before = _counted("Recoveries", labels, recoveries | worked)
-    recovered = Table("ts-recoveries", "The diagnosis before a recovery", *before, note)
-    return [Section(PART, "Diagnoses", [Chart("ts-diagnoses", title, figures), shares, recovered])]
+    recovered = TableBlock("ts-recoveries", "The diagnosis before a recovery", *before, note)
+    return [
+        Section(PART, "Diagnoses", [ChartBlock("ts-diagnoses", title, figures), shares, recovered])
+    ]
 
 
 def _stage_blocks(
@@ -83,26 +85,28 @@ def _stage_blocks(
     shares = {subset: _shares(some, sorter, _STAGES) for subset, some in by_subset(samples).items()}
     figures = {key: stacked_figure(labels, each, f"{counted} (%)") for key, each in shares.items()}
     whole = _counted(counted, labels, {stage: shares[ALL][stage] for stage in stages})
-    blocks: list[Block] = [Chart(name, title, figures), Table(name, title, *whole, note)]
+    blocks: list[Block] = [ChartBlock(name, title, figures), TableBlock(name, title, *whole, note)]
     if parts := subset_rows(samples)[len(samples) :]:
         cut = [sample for _, sample in parts]
         columns, rows = _counted(counted, [s.label for s in cut], _shares(cut, sorter, stages))
         for row, (subset, _) in zip(rows, parts, strict=True):
             row.insert(1, subset)
         columns.insert(1, "Subset")
-        blocks.append(Table(f"{name}-and-subset", f"{title} and subset", columns, rows, note, True))
+        blocks.append(
+            TableBlock(f"{name}-and-subset", f"{title} and subset", columns, rows, note, True)
+        )
     return blocks
 
 
 def _shares(
     samples: Sequence[Episodes], sorter: Sorter, kinds: Sequence[str]
-) -> dict[str, list[Estimate]]:
+) -> dict[str, list[Percent]]:
     found = [scores.shares(sample.trials, sorter, kinds) for sample in samples]
     return {kind: [in_percent(each[kind]) for each in found] for kind in kinds}
 
 
 def _counted(
-    counted: str, labels: Sequence[Cell], shares: dict[str, list[Estimate]]
+    counted: str, labels: Sequence[Cell], shares: dict[str, list[Percent]]
 ) -> tuple[list[str], list[list[Cell]]]:
     """Return columns and rows: the run, how many the first share is out of, and the shares."""
     rows = zip(labels, *shares.values(), strict=True)
@@ -139,7 +143,7 @@ def _advice_before_recovery(record: TsRecord) -> list[str]:
     return [_advice(before[0]) if before else _NO_DIAGNOSIS]
 
 
-def _next_round(samples: Sequence[Episodes], advice: str) -> list[Estimate]:
+def _next_round(samples: Sequence[Episodes], advice: str) -> list[Percent]:
     def passes(record: TsRecord) -> list[bool]:
         return [after.passed for each, after in pairwise(record.rounds) if _advice(each) == advice]
 

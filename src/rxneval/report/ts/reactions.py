@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rxneval.chem.bonds.graph import BondGraph
 from rxneval.errors import InputError
 from rxneval.report.charts import count_figure
-from rxneval.report.document import Block, Cell, Chart, Grid, Mark, Scheme, Section, Table
+from rxneval.report.document import Block, Cell, ChartBlock, Grid, Mark, Scheme, Section, TableBlock
 from rxneval.report.labels import describe_data
 from rxneval.report.runs import Run
 from rxneval.report.samples import same_data
@@ -107,7 +107,7 @@ def _grid(
         for subset, name, _, cells in lines
     ]
     columns = ["Reaction", "Subset", *(f"Run: {run.label}" for run in runs)]
-    table = Table(f"ts-grid{suffix}", f"Runs by reactions{where}", columns, rows, long=True)
+    table = TableBlock(f"ts-grid{suffix}", f"Runs by reactions{where}", columns, rows, long=True)
     return Grid([run.label for run in runs], lines, table)
 
 
@@ -138,6 +138,6 @@ def _catalogue(reactions: Sequence[_Reaction], suffix: str, where: str) -> list[
     name, note = f"ts-reactions{suffix}", "A reaction that no run has reached yet has only its id."
     note = note if any(each.task is None for each in reactions) else ""
     return [
-        Chart(name, f"Size of the reactions{where}", figures),
-        Table(name, f"Catalogue of the reactions{where}", columns, rows, note, long=True),
+        ChartBlock(name, f"Size of the reactions{where}", figures),
+        TableBlock(name, f"Catalogue of the reactions{where}", columns, rows, note, long=True),
     ]

@@ -5,7 +5,7 @@ from functools import partial
 from statistics import median
 
 from rxneval.report.charts import dot_figure, line_figure
-from rxneval.report.document import Block, Cell, Chart, Estimate, Number, Section, Table
+from rxneval.report.document import Block, Cell, ChartBlock, Number, Percent, Section, TableBlock
 from rxneval.report.runs import Run
 from rxneval.report.samples import ACCOUNT_COLUMNS, Sample, data_note, each_run, in_percent, pools
 from rxneval.runs.scores import any_repeat
@@ -56,8 +56,8 @@ def success_section(samples: Sequence[Episodes]) -> Section:
     # The subsets come first, to have the colours that they have in the catalogue.
     last = dict(sorted(series.items(), key=lambda entry: entry[0] == ALL))
     figure = dot_figure([sample.label for sample in samples], last, "Reactions solved (%)")
-    table = Table("ts-success", title, ["Run", *series, *ACCOUNT_COLUMNS], rows, note)
-    blocks: list[Block] = [table, Chart("ts-success", title, {ALL: figure})]
+    table = TableBlock("ts-success", title, ["Run", *series, *ACCOUNT_COLUMNS], rows, note)
+    blocks: list[Block] = [table, ChartBlock("ts-success", title, {ALL: figure})]
     return Section(
         PART, "Success", blocks + _repeats([s.runs[0] for s in samples if len(s.runs) == 1])
     )
@@ -78,13 +78,13 @@ def rounds_section(samples: Sequence[Episodes]) -> Section:
     columns += ["Not scored"]
     note = f"{IN_PERCENT} Recovered is the share of first-round failures solved in a later round."
     rows = [[sample.label, *_round_cells(sample)] for sample in samples]
-    blocks: list[Block] = [Chart("ts-rounds", title, figures)]
-    blocks.append(Table("ts-rounds", title, ["Run", *columns], rows, note))
+    blocks: list[Block] = [ChartBlock("ts-rounds", title, figures)]
+    blocks.append(TableBlock("ts-rounds", title, ["Run", *columns], rows, note))
     if parts := [
         [s.label, name, *_round_cells(s)] for name, s in subset_rows(samples)[len(rows) :]
     ]:
         title, columns = f"{title} and subset", ["Run", "Subset", *columns]
-        blocks.append(Table("ts-rounds-by-subset", title, columns, parts, note, long=True))
+        blocks.append(TableBlock("ts-rounds-by-subset", title, columns, parts, note, long=True))
     return Section(PART, "Rounds", blocks)
 
 
@@ -103,10 +103,10 @@ def mechanism_section(samples: Sequence[Episodes]) -> Section:
         "its 95% interval. The energy is the median, over episodes, of the lowest passing saddle."
     )
     title = "Passes that followed the reference mechanism"
-    return Section(PART, "Mechanism", [Table("ts-mechanism", title, columns, rows, note)])
+    return Section(PART, "Mechanism", [TableBlock("ts-mechanism", title, columns, rows, note)])
 
 
-def _cumulative(sample: Episodes) -> list[Estimate]:
+def _cumulative(sample: Episodes) -> list[Percent]:
     return [sample.success(partial(TsRecord.solved_by, last_round=last)) for last in ROUNDS]
 
 
@@ -123,4 +123,8 @@ def _repeats(runs: Sequence[Run[TsRecord]]) -> list[Block]:
             rows.append([run.label, run.info.repeats, best.scored, in_percent(best)])
     note = "In % of the reactions whose repeats were all scored, with 95% intervals."
     columns = ["Run", "K", "Reactions", "pass@K"]
-    return [Table("ts-repeats", "Solved in any of K repeats", columns, rows, note)] if rows else []
+    return (
+        [TableBlock("ts-repeats", "Solved in any of K repeats", columns, rows, note)]
+        if rows
+        else []
+    )

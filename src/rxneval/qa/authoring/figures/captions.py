@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rxneval.qa.authoring.figures.elements import Box, Line, Sheet, box_of
+from rxneval.qa.authoring.figures.elements import Rect, Sheet, TextLine, box_of
 from rxneval.qa.authoring.figures.reach import column_span
 from rxneval.qa.authoring.figures.typography import WORDY, Typography, next_line
 
@@ -28,14 +28,14 @@ _SENTENCE_GOES_ON = re.compile(r"[),;，、\]]|[a-z]{2,}(?![-\w])|[中所显给�
 @dataclass(eq=False)
 class Caption:
     sheet: Sheet
-    lines: list[Line]
+    lines: list[TextLine]
     kind: str
     label: str  # spelled out: "Figure 1" for "Fig. 1"
     is_continued: bool
     is_set_apart: bool  # by its type, from the body text
 
     @property
-    def box(self) -> Box:
+    def box(self) -> Rect:
         return box_of(self.lines)
 
     @property
@@ -48,7 +48,7 @@ def kind_of(match: re.Match[str]) -> str:
     return next(kind for kind in _KINDS if match[kind])
 
 
-def starts_with_label(line: Line) -> bool:
+def starts_with_label(line: TextLine) -> bool:
     return _LABEL.match(line.text) is not None
 
 
@@ -83,7 +83,7 @@ def _is_mention(mark: str, title: str, is_set_apart: bool, is_other_size: bool) 
     return not is_set_apart and bool(re.match(r"\([^)]{2,}\)[,.]?( [a-z]|$)", title))
 
 
-def _is_inside_a_sentence(line: Line, lines: Sequence[Line], body: Typography) -> bool:
+def _is_inside_a_sentence(line: TextLine, lines: Sequence[TextLine], body: Typography) -> bool:
     """As in "... is shown in / Scheme 2. The yield ..."."""
     return any(
         before.has_size(line.size)
@@ -97,7 +97,9 @@ def _is_inside_a_sentence(line: Line, lines: Sequence[Line], body: Typography) -
     )
 
 
-def _row(first: Line, lines: Sequence[Line], sheet: Sheet, reach_em: float) -> list[Line]:
+def _row(
+    first: TextLine, lines: Sequence[TextLine], sheet: Sheet, reach_em: float
+) -> list[TextLine]:
     """A tab, or a symbol that is drawn and not typed, leaves a caption's line in pieces."""
     row = [first]
     for line in sorted(filter(first.shares_row, lines), key=lambda each: each.box.left):
@@ -112,7 +114,7 @@ def _row(first: Line, lines: Sequence[Line], sheet: Sheet, reach_em: float) -> l
     return row
 
 
-def _is_in_own_paragraph(line: Line, lines: Sequence[Line]) -> bool:
+def _is_in_own_paragraph(line: TextLine, lines: Sequence[TextLine]) -> bool:
     """Body text that flows round a figure can come as close as the next piece of its caption."""
     return any(
         other.has_size(line.size)
@@ -125,8 +127,13 @@ def _is_in_own_paragraph(line: Line, lines: Sequence[Line]) -> bool:
 
 
 def _with_later_lines(
-    row: list[Line], lines: Sequence[Line], sheet: Sheet, body: Typography, *, has_title: bool
-) -> list[Line]:
+    row: list[TextLine],
+    lines: Sequence[TextLine],
+    sheet: Sheet,
+    body: Typography,
+    *,
+    has_title: bool,
+) -> list[TextLine]:
     found, step_em = list(row), max(1.45, 1.15 * body.leading_em)
     while True:
         last, box = max(row, key=lambda line: line.box.width), box_of(row)
@@ -146,7 +153,7 @@ def _with_later_lines(
         )
         if body.is_body_size(after) and has_title:  # only a caption's last line is short
             is_same_type &= box.width > (0.85 if last.text.endswith(".") else 0.6) * below.width
-        between = Box(below.left, last.baseline + 1, below.right, below.top + 1)
+        between = Rect(below.left, last.baseline + 1, below.right, below.top + 1)
         is_ruled_off = any(
             art.box.touches(between) and art.box.width > 40 and not art.box.holds(box)
             for art in sheet.art
@@ -167,8 +174,8 @@ def _with_later_lines(
 
 
 def _second_column(
-    caption: list[Line], lines: Sequence[Line], sheet: Sheet, body: Typography
-) -> list[Line]:
+    caption: list[TextLine], lines: Sequence[TextLine], sheet: Sheet, body: Typography
+) -> list[TextLine]:
     """The long legend of a wide figure may be set in two columns, which start level."""
     first, box = caption[0], box_of(caption)
     if len(caption) < 2 or first.has_size(body.size):

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from rxneval.qa.authoring.figures.elements import (
-    Box,
-    Element,
-    Line,
+    PageElement,
+    Rect,
     Sheet,
+    TextLine,
     box_of,
     lines_in,
     strips,
@@ -20,7 +20,7 @@ from rxneval.qa.authoring.figures.reach import (
     reach_from,
     within,
 )
-from rxneval.qa.authoring.figures.regions import Part, Region
+from rxneval.qa.authoring.figures.regions import Region, RegionPart
 
 _ALIGNED_POINTS = 2
 _FOOT_SHARE = 0.78  # a table that is broken off ends below this share of the page's height
@@ -54,7 +54,7 @@ def join_continuations(regions: Sequence[Region], sheets: Sequence[Sheet]) -> li
 
 
 def _next_column(
-    sheets: Sequence[Sheet], sheet: Sheet, box: Box, direction: int
+    sheets: Sequence[Sheet], sheet: Sheet, box: Rect, direction: int
 ) -> tuple[Sheet, Reach] | None:
     """What opens the next column, or what closes the one before."""
     ahead = [g for g in sheet.gutters if (g > box.right - 6 if direction == DOWN else g < box.left)]
@@ -68,7 +68,7 @@ def _next_column(
     if not (shown := [each for each in sheet.elements if each.role != "furniture"]):
         return None
     y = box_of(shown).top - 1 if direction == DOWN else box_of(shown).bottom + 1
-    return sheet, reach_from(sheet, Box(x, y, x, y), direction)
+    return sheet, reach_from(sheet, Rect(x, y, x, y), direction)
 
 
 def _adopt_across_break(region: Region, regions: Sequence[Region], sheets: Sequence[Sheet]) -> None:
@@ -80,7 +80,7 @@ def _adopt_across_break(region: Region, regions: Sequence[Region], sheets: Seque
         if is_at_edge and (found := _next_column(sheets, sheet, box, direction)):
             other, reach = found
             if reach.has_substance and taken.isdisjoint(reach.elements):
-                parts.append(Part(other, reach.elements))
+                parts.append(RegionPart(other, reach.elements))
                 return
 
 
@@ -109,10 +109,12 @@ def _follow_table(region: Region, regions: Sequence[Region], sheets: Sequence[Sh
             ):
                 return  # another figure, with its caption below it
             owner.reach.bands = [band for band in owner.reach.bands if band[0] not in rows]
-        region.after.append(Part(sheet, rows))
+        region.after.append(RegionPart(sheet, rows))
 
 
-def _rows_like(table: Sequence[Element], bands: Sequence[list[Element]]) -> list[Element]:
+def _rows_like(
+    table: Sequence[PageElement], bands: Sequence[list[PageElement]]
+) -> list[PageElement]:
     """The columns may have moved sideways, to another column or a facing page."""
     cells = lines_in(table)
     first = next((lines_in(band) for band in bands if lines_in(band)), [])
@@ -123,7 +125,7 @@ def _rows_like(table: Sequence[Element], bands: Sequence[list[Element]]) -> list
     shifts |= {round(start.centre_x - cell.box.centre_x, 1) for cell in cells}
     sample = [line for band in bands[:_ROWS_COMPARED] for line in lines_in(band)][:40]
     shift = max(sorted(shifts), key=lambda s: sum(_is_aligned(x, cells, s) for x in sample))
-    rows: list[Element] = []
+    rows: list[PageElement] = []
     is_in_notes = False
     for band in bands:
         lines = lines_in(band)
@@ -137,15 +139,15 @@ def _rows_like(table: Sequence[Element], bands: Sequence[list[Element]]) -> list
     return rows if is_in_notes or len(lines_in(rows)) > 1 else []
 
 
-def _is_like_art(band: Sequence[Element], table: Sequence[Element]) -> bool:
+def _is_like_art(band: Sequence[PageElement], table: Sequence[PageElement]) -> bool:
     """Whether the band's artwork is ruling and shading, or the table has drawings too."""
     width = box_of(table).width
-    drawn = [[x for x in group if not isinstance(x, Line)] for group in (band, table)]
+    drawn = [[x for x in group if not isinstance(x, TextLine)] for group in (band, table)]
     is_ruling = all(x.is_rule or x.box.width < 4 or x.box.width > 0.5 * width for x in drawn[0])
     return is_ruling or any(not x.is_rule and x.box.width < 0.5 * width for x in drawn[1])
 
 
-def _is_aligned(line: Line, cells: Sequence[Line], shift: float) -> bool:
+def _is_aligned(line: TextLine, cells: Sequence[TextLine], shift: float) -> bool:
     box = line.box
     return any(
         line.has_size(cell.size)

@@ -14,12 +14,12 @@ from rxneval.qa.authoring.content import Figure
 from rxneval.qa.authoring.figures.captions import find_captions
 from rxneval.qa.authoring.figures.citations import cited_labels
 from rxneval.qa.authoring.figures.continuation import join_continuations
-from rxneval.qa.authoring.figures.elements import Box, Sheet, box_of
+from rxneval.qa.authoring.figures.elements import Rect, Sheet, box_of
 from rxneval.qa.authoring.figures.furniture import mark_furniture
 from rxneval.qa.authoring.figures.prose import mark_prose
 from rxneval.qa.authoring.figures.reach import column_span
 from rxneval.qa.authoring.figures.reading import hidden, read_sheet, render
-from rxneval.qa.authoring.figures.regions import Part, Region, find_regions
+from rxneval.qa.authoring.figures.regions import Region, RegionPart, find_regions
 from rxneval.qa.authoring.figures.text import text_objects
 from rxneval.qa.authoring.figures.typography import read_typography
 from rxneval.qa.sets.pages import POINTS_PER_INCH, open_pdf
@@ -87,7 +87,7 @@ def _locate(sheets: Sequence[Sheet], pdf: Path) -> list[Region]:
     return regions
 
 
-def _picture(document: pypdfium2.PdfDocument, parts: Sequence[Part]) -> Image.Image:
+def _picture(document: pypdfium2.PdfDocument, parts: Sequence[RegionPart]) -> Image.Image:
     """Stack the parts. Only a table of several pages is too tall for the full resolution."""
     boxes = [box_of(part.elements) for part in parts]
     longest = max(sum(box.height + 10 for box in boxes), *(box.width for box in boxes))
@@ -102,11 +102,11 @@ def _picture(document: pypdfium2.PdfDocument, parts: Sequence[Part]) -> Image.Im
     return picture
 
 
-def _piece(document: pypdfium2.PdfDocument, part: Part, scale: float) -> Image.Image:
+def _piece(document: pypdfium2.PdfDocument, part: RegionPart, scale: float) -> Image.Image:
     """Render a part without the text that reaches in from outside. What lies inside stays."""
     left, top, right, bottom = box_of(part.elements)
     bleed = _BLEED_POINTS
-    box = Box(left - bleed, top - bleed, right + bleed, bottom + bleed)
+    box = Rect(left - bleed, top - bleed, right + bleed, bottom + bleed)
     own = {*part.elements, *(line for line in part.sheet.lines if box.holds(line.box))}
     foreign = [x for x in part.sheet.lines if x not in own and x.role not in ("loose", "note")]
     kept = {place for x in part.sheet.lines if x in own for place in x.objects}

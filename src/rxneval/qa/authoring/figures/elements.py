@@ -10,7 +10,7 @@ _WORD = re.compile(r"(?<!\S)\(?[^\W\d_][a-zà-ÿ]+[-,.;:)]*(?!\S)|[\u4e00-\u9fff
 _RULE_POINTS = 5
 
 
-class Box(NamedTuple):
+class Rect(NamedTuple):
     left: float
     top: float
     right: float
@@ -32,23 +32,23 @@ class Box(NamedTuple):
     def centre_y(self) -> float:
         return (self.top + self.bottom) / 2
 
-    def overlap_x(self, other: "Box") -> float:
+    def overlap_x(self, other: "Rect") -> float:
         """The shared width. A gap is negative."""
         return min(self.right, other.right) - max(self.left, other.left)
 
-    def overlap_y(self, other: "Box") -> float:
+    def overlap_y(self, other: "Rect") -> float:
         return min(self.bottom, other.bottom) - max(self.top, other.top)
 
-    def touches(self, other: "Box") -> bool:
+    def touches(self, other: "Rect") -> bool:
         return self.overlap_x(other) > 0 and self.overlap_y(other) > 0
 
-    def holds(self, other: "Box") -> bool:
+    def holds(self, other: "Rect") -> bool:
         return self.overlap_x(other) > other.width - 2 and self.overlap_y(other) > other.height - 2
 
 
-def around(boxes: Iterable[Box]) -> Box:
+def around(boxes: Iterable[Rect]) -> Rect:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
-    return Box(min(lefts), min(tops), max(rights), max(bottoms))
+    return Rect(min(lefts), min(tops), max(rights), max(bottoms))
 
 
 # "loose" is whatever may be part of a figure. "furniture" is heads, feet and line numbers.
@@ -56,19 +56,21 @@ Role = Literal["loose", "note", "caption", "prose", "furniture"]
 
 
 @dataclass(eq=False)
-class Element:
+class PageElement:
     """A connected piece of artwork, be it vector or raster. Also the base of a line of text."""
 
-    box: Box
+    box: Rect
     role: Role = "loose"
 
     @property
     def is_rule(self) -> bool:
-        return not isinstance(self, Line) and self.box.height < _RULE_POINTS < self.box.width / 10
+        return (
+            not isinstance(self, TextLine) and self.box.height < _RULE_POINTS < self.box.width / 10
+        )
 
 
 @dataclass(eq=False, kw_only=True)
-class Line(Element):
+class TextLine(PageElement):
     text: str
     size: float
     baseline: float
@@ -87,7 +89,7 @@ class Line(Element):
     def has_size(self, size: float) -> bool:
         return abs(self.size - size) <= 0.035 * size
 
-    def shares_row(self, other: Element) -> bool:
+    def shares_row(self, other: PageElement) -> bool:
         return self.box.overlap_y(other.box) > min(self.box.height, other.box.height) / 2
 
 
@@ -96,21 +98,21 @@ class Sheet:
     """One page, turned so that most of its text is upright."""
 
     index: int
-    box: Box
+    box: Rect
     rotation: int
-    lines: list[Line]
-    art: list[Element]
+    lines: list[TextLine]
+    art: list[PageElement]
     is_scan: bool = False
     gutters: list[float] = field(default_factory=list)  # between its columns
 
     @property
-    def elements(self) -> list[Element]:
+    def elements(self) -> list[PageElement]:
         return [*self.lines, *self.art]
 
 
-def strips(elements: Sequence[Element]) -> list[list[Element]]:
+def strips(elements: Sequence[PageElement]) -> list[list[PageElement]]:
     """Group elements into the bands that blank rows separate, from the top down."""
-    bands: list[list[Element]] = []
+    bands: list[list[PageElement]] = []
     bottom = float("-inf")
     for element in sorted(elements, key=lambda each: each.box.top):
         if element.box.top > bottom:
@@ -120,9 +122,9 @@ def strips(elements: Sequence[Element]) -> list[list[Element]]:
     return bands
 
 
-def box_of(elements: Iterable[Element]) -> Box:
+def box_of(elements: Iterable[PageElement]) -> Rect:
     return around(element.box for element in elements)
 
 
-def lines_in(elements: Iterable[Element]) -> list[Line]:
-    return [element for element in elements if isinstance(element, Line)]
+def lines_in(elements: Iterable[PageElement]) -> list[TextLine]:
+    return [element for element in elements if isinstance(element, TextLine)]

@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from rxneval.qa.authoring.figures.elements import (
-    Box,
-    Element,
-    Line,
+    PageElement,
+    Rect,
     Sheet,
+    TextLine,
     box_of,
     lines_in,
     strips,
@@ -34,10 +34,10 @@ def mark_furniture(sheets: Sequence[Sheet], body: Typography) -> None:
         area = areas[sheet.box]
         for element in filter(is_free, sheet.elements):
             box, is_furniture = element.box, False
-            is_turned = isinstance(element, Line) and not element.is_upright
+            is_turned = isinstance(element, TextLine) and not element.is_upright
             if box.overlap_x(area) < 0:
                 is_furniture = element in repeated or (is_turned and box.height > 100)
-            elif is_turned and isinstance(element, Line):
+            elif is_turned and isinstance(element, TextLine):
                 is_furniture = element.size > 2.5 * body.size or _is_in_side_margin(box, sheet)
             if is_furniture:
                 element.role = "furniture"
@@ -46,18 +46,18 @@ def mark_furniture(sheets: Sequence[Sheet], body: Typography) -> None:
         _mark_heads_and_feet(sheet, area, repeated)
 
 
-def _running_text(sheet: Sheet, body: Typography) -> list[Line]:
+def _running_text(sheet: Sheet, body: Typography) -> list[TextLine]:
     prose = [line for line in sheet.lines if line.role == "prose"]
     return [x for block in blocks_of(prose, body.leading_em) if len(block) > 1 for x in block]
 
 
-def _repeated(sheets: Sequence[Sheet]) -> set[Element]:
+def _repeated(sheets: Sequence[Sheet]) -> set[PageElement]:
     """Return what another page has in the same place."""
-    groups: dict[Hashable, list[tuple[int, Element]]] = defaultdict(list)
+    groups: dict[Hashable, list[tuple[int, PageElement]]] = defaultdict(list)
     for sheet in sheets:
         for element in sheet.elements:
             groups[_mark(element, sheet)].append((sheet.index, element))
-    found: set[Element] = set()
+    found: set[PageElement] = set()
     for mark, group in groups.items():
         pages = np.array([page for page, _ in group])
         tops = np.array([element.box.top for _, element in group])
@@ -70,9 +70,9 @@ def _repeated(sheets: Sequence[Sheet]) -> set[Element]:
     return found
 
 
-def _mark(element: Element, sheet: Sheet) -> Hashable:
+def _mark(element: PageElement, sheet: Sheet) -> Hashable:
     """What stays the same from page to page: a shape's size, or a row's text without numbers."""
-    if not isinstance(element, Line):
+    if not isinstance(element, TextLine):
         return round(element.box.left / 2), round(element.box.width / 2), round(element.box.height)
     row = [element]
     if element.is_upright:
@@ -80,28 +80,28 @@ def _mark(element: Element, sheet: Sheet) -> Hashable:
     return re.sub(r"\d+", "0", "\t".join(sorted(line.text for line in row)))
 
 
-def _type_area(sheets: Sequence[Sheet], size: Box, running: set[Line]) -> Box:
+def _type_area(sheets: Sequence[Sheet], size: Rect, running: set[TextLine]) -> Rect:
     alike = [sheet for sheet in sheets if sheet.box == size]
     pages = [[x for x in sheet.lines if x in running or x.role == "caption"] for sheet in alike]
     if not any(line.role == "prose" for lines in pages for line in lines):
-        return Box(0, _MARGIN_SHARE * size.height, size.width, (1 - _MARGIN_SHARE) * size.height)
+        return Rect(0, _MARGIN_SHARE * size.height, size.width, (1 - _MARGIN_SHARE) * size.height)
     area = box_of(line for lines in pages for line in lines)
     left = min(area.left, size.width - area.right)  # a short article may leave a column empty
     return area._replace(left=left, right=size.width - left)
 
 
-def _is_in_margin(box: Box, sheet: Sheet, share: float) -> bool:
+def _is_in_margin(box: Rect, sheet: Sheet, share: float) -> bool:
     return box.bottom < share * sheet.box.height or box.top > (1 - share) * sheet.box.height
 
 
-def _is_in_side_margin(box: Box, sheet: Sheet) -> bool:
+def _is_in_side_margin(box: Rect, sheet: Sheet) -> bool:
     """On a page that holds a sideways table, that is where the running head ends up."""
     reach = _OUTER_MARGIN_SHARE * sheet.box.width
     is_landscape = sheet.box.width > sheet.box.height
     return is_landscape and (box.right < reach or box.left > sheet.box.width - reach)
 
 
-def _mark_heads_and_feet(sheet: Sheet, area: Box, repeated: set[Element]) -> None:
+def _mark_heads_and_feet(sheet: Sheet, area: Rect, repeated: set[PageElement]) -> None:
     """Peel bands off the top and the bottom of the page for as long as they look like that."""
     bands = strips([each for each in sheet.elements if each.role != "furniture"])
     for ordered in (bands, bands[::-1]):
@@ -151,7 +151,7 @@ def _mark_line_numbers(sheet: Sheet) -> None:
                 number.role = "furniture"
 
 
-def _counts_lines(column: list[Line], sheet: Sheet) -> bool:
+def _counts_lines(column: list[TextLine], sheet: Sheet) -> bool:
     """A table's numbers may stand beside body text too, but they have a heading or no order."""
     values = [int(number.text) for number in column]
     steps = [after - before for before, after in pairwise(values)]

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from rxneval.qa.authoring.figures.elements import Element, Line, Sheet, box_of, lines_in
+from rxneval.qa.authoring.figures.elements import PageElement, Sheet, TextLine, box_of, lines_in
 from rxneval.qa.authoring.figures.typography import (
     WORDY,
-    Block,
+    TextBlock,
     Typography,
     blocks_of,
     is_running_text,
@@ -47,7 +47,7 @@ def mark_prose(sheets: Sequence[Sheet], body: Typography) -> None:
                 line.role = "prose"
 
 
-def _is_note(block: Block, sheet: Sheet, body: Typography) -> bool:
+def _is_note(block: TextBlock, sheet: Sheet, body: Typography) -> bool:
     first = block[0]
     is_small = first.size < 0.97 * body.size
     is_marked = (first.starts_raised and not first.text[0].isdigit()) or _NOTE_START.match(
@@ -58,7 +58,7 @@ def _is_note(block: Block, sheet: Sheet, body: Typography) -> bool:
     return (is_small or first.starts_raised or len(block) < 4) and not _neighbours(first, sheet)
 
 
-def _is_prose(block: Block, sheet: Sheet, body: Typography) -> bool:
+def _is_prose(block: TextBlock, sheet: Sheet, body: Typography) -> bool:
     first, box = block[0], box_of(block)
     if len(block) > 1 and body.column_at(box.left) and any(_SPECTRUM.search(x.text) for x in block):
         return True  # characterisation data has few words, and often a size of its own
@@ -78,7 +78,7 @@ def _is_prose(block: Block, sheet: Sheet, body: Typography) -> bool:
     return bool(is_sentence) and not _neighbours(first, sheet)
 
 
-def _neighbours(line: Line, sheet: Sheet) -> list[Element]:
+def _neighbours(line: TextLine, sheet: Sheet) -> list[PageElement]:
     """What stands beside a line in its column: other cells, or the rest of a drawing."""
     left = max((g for g in sheet.gutters if g < line.box.left), default=0)
     right = min((g for g in sheet.gutters if g > line.box.right), default=sheet.box.width)
@@ -90,18 +90,18 @@ def _neighbours(line: Line, sheet: Sheet) -> list[Element]:
         and left < other.box.centre_x < right
         and other.box.height < sheet.box.height / 2
         and not line.box.holds(other.box)
-        and (not isinstance(other, Line) or other.is_upright)
+        and (not isinstance(other, TextLine) or other.is_upright)
         and not (other.box.right < line.box.left + 1 and _is_bullet_or_number(other, line))
     ]
 
 
-def _is_bullet_or_number(other: Element, line: Line) -> bool:
-    if isinstance(other, Line):
+def _is_bullet_or_number(other: PageElement, line: TextLine) -> bool:
+    if isinstance(other, TextLine):
         return bool(re.fullmatch(r"[\d.]+|\W", other.text))
     return max(other.box.width, other.box.height) < 1.2 * line.size
 
 
-def _is_in_table(block: Block, sheet: Sheet) -> bool:
+def _is_in_table(block: TextBlock, sheet: Sheet) -> bool:
     box = box_of(block)
     cells = lines_in(_neighbours(block[0], sheet))
     rows = sum(
@@ -138,11 +138,11 @@ def _absorb_fragments(sheet: Sheet) -> None:
                 line.role = role
 
 
-def _by(line: Line, others: Sequence[Line]) -> bool:
+def _by(line: TextLine, others: Sequence[TextLine]) -> bool:
     return any(line.box.overlap_x(other.box) > 0 for other in others)
 
 
-def _mark_headings(sheet: Sheet, body: Typography) -> list[Line]:
+def _mark_headings(sheet: Sheet, body: Typography) -> list[TextLine]:
     """A heading stands alone, right above body text, and further from what precedes it."""
     headings = []
     for line in sorted(sheet.lines, key=lambda each: -each.baseline):
@@ -170,6 +170,6 @@ def _mark_headings(sheet: Sheet, body: Typography) -> list[Line]:
     return headings
 
 
-def _is_prefix(other: Element, line: Line) -> bool:
+def _is_prefix(other: PageElement, line: TextLine) -> bool:
     is_before = -3 * line.size < other.box.right - line.box.left < 1
     return is_before and line.shares_row(other) and _is_bullet_or_number(other, line)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rxneval.qa.authoring.figures.elements import Box, Element, Line, Sheet, box_of, strips
+from rxneval.qa.authoring.figures.elements import PageElement, Rect, Sheet, TextLine, box_of, strips
 
 DOWN, UP = 1, -1
 _MAX_FIRST_GAP_POINTS = 130  # a picture may have wide blank margins
@@ -15,14 +15,14 @@ _MAX_NOTE_GAP_POINTS = 16
 class Reach:
     """The bands of artwork and text on one side of an anchor, the nearest first."""
 
-    anchor: Box
+    anchor: Rect
     direction: int
-    span: Box  # only its left and right edges matter
-    bands: list[list[Element]]
+    span: Rect  # only its left and right edges matter
+    bands: list[list[PageElement]]
     is_open: bool  # nothing but the end of the page stopped it
 
     @property
-    def elements(self) -> list[Element]:
+    def elements(self) -> list[PageElement]:
         return [element for band in self.bands for element in band]
 
     @property
@@ -33,25 +33,27 @@ class Reach:
     def has_substance(self) -> bool:
         """Rules, footnotes and a stray word make no figure."""
         solid = [x for x in self.elements if not x.is_rule and x.role == "loose"]
-        return any(not isinstance(x, Line) and x.box.width > 12 for x in solid) or len(solid) > 2
+        return (
+            any(not isinstance(x, TextLine) and x.box.width > 12 for x in solid) or len(solid) > 2
+        )
 
 
-def is_barrier(element: Element) -> bool:
+def is_barrier(element: PageElement) -> bool:
     return element.role in ("prose", "caption")
 
 
-def is_free(element: Element) -> bool:
+def is_free(element: PageElement) -> bool:
     return element.role in ("loose", "note")
 
 
-def column_span(sheet: Sheet, box: Box) -> Box:
+def column_span(sheet: Sheet, box: Rect) -> Rect:
     """The columns that a box lies in."""
     left = max((g for g in sheet.gutters if g < box.left + 6), default=0)
     right = min((g for g in sheet.gutters if g > box.right - 6), default=sheet.box.width)
-    return Box(left, box.top, right, box.bottom)
+    return Rect(left, box.top, right, box.bottom)
 
 
-def room_beside(sheet: Sheet, anchor: Box, span: Box) -> Box:
+def room_beside(sheet: Sheet, anchor: Rect, span: Rect) -> Rect:
     """Narrow a span to what the text and the captions beside the anchor leave free."""
     left, right = span.left, span.right
     barriers = filter(is_barrier, sheet.elements)
@@ -71,17 +73,17 @@ def room_beside(sheet: Sheet, anchor: Box, span: Box) -> Box:
             left = max(left, _border(sheet, box, anchor) if is_caption else box.right + 1)
         else:
             right = min(right, _border(sheet, anchor, box) if is_caption else box.left - 1)
-    return Box(left, span.top, right, span.bottom)
+    return Rect(left, span.top, right, span.bottom)
 
 
-def _border(sheet: Sheet, first: Box, second: Box) -> float:
+def _border(sheet: Sheet, first: Rect, second: Rect) -> float:
     """Where one figure ends and the next begins, from their captions on the same row."""
     near = [x.box for x in sheet.elements if is_free(x) and x.box.overlap_y(first) > -60]
     is_centred = any(-150 < box.left - first.left < -12 for box in near)
     return (first.right + second.left) / 2 if is_centred else max(first.right, second.left - 6)
 
 
-def reach_from(sheet: Sheet, anchor: Box, direction: int) -> Reach:
+def reach_from(sheet: Sheet, anchor: Rect, direction: int) -> Reach:
     """Stay in the anchor's column, unless what is found there runs on into the next."""
     span = room_beside(sheet, anchor, column_span(sheet, anchor))
     while True:
@@ -98,10 +100,10 @@ def reach_from(sheet: Sheet, anchor: Box, direction: int) -> Reach:
         span = wider
 
 
-def within(sheet: Sheet, anchor: Box, direction: int, span: Box) -> Reach:
+def within(sheet: Sheet, anchor: Rect, direction: int, span: Rect) -> Reach:
     edge = anchor.bottom if direction == DOWN else anchor.top
 
-    def distance(element: Element) -> float:
+    def distance(element: PageElement) -> float:
         return direction * (element.box.centre_y - edge)
 
     ahead = [
@@ -119,19 +121,19 @@ def within(sheet: Sheet, anchor: Box, direction: int, span: Box) -> Reach:
     return Reach(anchor, direction, span, bands, is_open=limit == float("inf"))
 
 
-def is_text(band: Sequence[Element]) -> bool:
-    return all(isinstance(element, Line) for element in band)
+def is_text(band: Sequence[PageElement]) -> bool:
+    return all(isinstance(element, TextLine) for element in band)
 
 
-def is_notes(band: Sequence[Element]) -> bool:
+def is_notes(band: Sequence[PageElement]) -> bool:
     return any(x.role == "note" for x in band) and all(x.box.height < 20 for x in band)
 
 
-def notes_after(sheet: Sheet, box: Box, span: Box) -> list[Element]:
+def notes_after(sheet: Sheet, box: Rect, span: Rect) -> list[PageElement]:
     """The footnotes below a caption or a frame: marked as such, or sentences that hang on it."""
-    found: list[Element] = []
+    found: list[PageElement] = []
     for band in within(sheet, box, DOWN, span).bands:
-        is_sentence = len(band) == 1 and isinstance(band[0], Line) and band[0].words > 3
+        is_sentence = len(band) == 1 and isinstance(band[0], TextLine) and band[0].words > 3
         gap = -box.overlap_y(box_of(band))
         if gap > _MAX_NOTE_GAP_POINTS or not (is_notes(band) or (is_sentence and gap < 7)):
             break

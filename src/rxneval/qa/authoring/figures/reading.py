@@ -14,7 +14,7 @@ import pypdfium2.raw as pdfium
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from rxneval.qa.authoring.figures.elements import Box, Element, Line, Sheet
+from rxneval.qa.authoring.figures.elements import PageElement, Rect, Sheet, TextLine
 from rxneval.qa.authoring.figures.text import Glyph, lines_of, text_objects, upright_glyphs
 
 _SCALE = 1.5  # pixels a point
@@ -29,7 +29,7 @@ Grey = NDArray[np.int16]
 def read_sheet(page: pypdfium2.PdfPage, index: int) -> Sheet:
     objects = text_objects(page)
     glyphs = upright_glyphs(page, objects)
-    whole = Box(0, 0, *page.get_size())
+    whole = Rect(0, 0, *page.get_size())
     printed = _grey(page, whole)
     with hidden(objects):
         artwork = _grey(page, whole)
@@ -54,7 +54,7 @@ def hidden(objects: Iterable[Any]) -> Iterator[None]:
             pdfium.FPDFPageObj_SetIsActive(each, True)
 
 
-def render(page: pypdfium2.PdfPage, box: Box, scale: float, **options: Any) -> Any:
+def render(page: pypdfium2.PdfPage, box: Rect, scale: float, **options: Any) -> Any:
     """Return the bitmap of a part of the page, without readers' notes and highlights."""
     width, height = page.get_size()
     margins = box.left, height - box.bottom, width - box.right, box.top
@@ -62,7 +62,7 @@ def render(page: pypdfium2.PdfPage, box: Box, scale: float, **options: Any) -> A
     return page.render(scale=scale, crop=crop, draw_annots=False, **options)
 
 
-def _grey(page: pypdfium2.PdfPage, box: Box) -> Grey:
+def _grey(page: pypdfium2.PdfPage, box: Rect) -> Grey:
     bitmap = render(page, box, _SCALE, grayscale=True)
     return np.array(bitmap.to_pil().convert("L"), dtype=np.int16)
 
@@ -80,7 +80,7 @@ def _inked(glyphs: Sequence[Glyph], ink: NDArray[np.bool_]) -> list[Glyph]:
     return [glyph for glyph in glyphs if is_kept[glyph.style.place]]
 
 
-def _overprinted(lines: Sequence[Line]) -> list[Line]:
+def _overprinted(lines: Sequence[TextLine]) -> list[TextLine]:
     """Return the lines that lie on other lines, and so may owe their ink to those."""
     left, top, right, bottom = np.array([line.box for line in lines]).reshape(-1, 4).T
     found = []
@@ -93,10 +93,10 @@ def _overprinted(lines: Sequence[Line]) -> list[Line]:
     return found[:_MAX_OVERPRINTS_TESTED]
 
 
-def _shows(page: pypdfium2.PdfPage, line: Line, objects: Sequence[Any]) -> bool:
+def _shows(page: pypdfium2.PdfPage, line: TextLine, objects: Sequence[Any]) -> bool:
     """Whether the line darkens or lightens anything when it is the only text on the page."""
     box = line.box
-    whole = Box(0, 0, *page.get_size())
+    whole = Rect(0, 0, *page.get_size())
     if min(box.overlap_x(whole), box.overlap_y(whole)) < 2:
         return False
     with hidden(objects):
@@ -106,7 +106,7 @@ def _shows(page: pypdfium2.PdfPage, line: Line, objects: Sequence[Any]) -> bool:
         return bool((abs(_grey(page, box) - bare) > _VISIBLE_GREY_STEP).any())
 
 
-def _pieces(artwork: Grey) -> list[Element]:
+def _pieces(artwork: Grey) -> list[PageElement]:
     """Go by edges, so that a tinted panel is only its outline and tinted paper is nothing."""
     edges = np.zeros(artwork.shape, dtype=bool)
     edges[1:] = abs(np.diff(artwork, axis=0)) > _VISIBLE_GREY_STEP / 2
@@ -114,12 +114,14 @@ def _pieces(artwork: Grey) -> list[Element]:
     edges[:2] = edges[-2:] = edges[:, :2] = edges[:, -2:] = False
     labels, _ = ndimage.label(ndimage.maximum_filter(edges, 3))
     return [
-        Element(Box(*(n / _SCALE for n in (xs.start + 1, ys.start + 1, xs.stop - 1, ys.stop - 1))))
+        PageElement(
+            Rect(*(n / _SCALE for n in (xs.start + 1, ys.start + 1, xs.stop - 1, ys.stop - 1)))
+        )
         for ys, xs in ndimage.find_objects(labels)
     ]
 
 
-def _is_one_picture(page: pypdfium2.PdfPage, whole: Box) -> bool:
+def _is_one_picture(page: pypdfium2.PdfPage, whole: Rect) -> bool:
     area = 0.0
     for image in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE], max_depth=2):
         left, bottom, right, top = image.get_bounds()

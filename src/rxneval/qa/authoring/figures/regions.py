@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import permutations
 
 from rxneval.qa.authoring.figures.captions import Caption
-from rxneval.qa.authoring.figures.elements import Box, Element, Sheet, box_of, lines_in, strips
+from rxneval.qa.authoring.figures.elements import PageElement, Rect, Sheet, box_of, lines_in, strips
 from rxneval.qa.authoring.figures.reach import (
     DOWN,
     UP,
@@ -25,28 +25,28 @@ _USUAL_SIDE = {"Table": 2.0 * DOWN, "Figure": 0.5 * UP}
 
 
 @dataclass(eq=False)
-class Part:
+class RegionPart:
     """The piece of a figure that lies in one column of one page."""
 
     sheet: Sheet
-    elements: list[Element]
+    elements: list[PageElement]
 
 
 @dataclass(eq=False)
 class Region:
     caption: Caption
     reach: Reach | None = None
-    extras: list[Element] = field(default_factory=list)  # a frame, footnotes, artwork beside it
-    before: list[Part] = field(default_factory=list)
-    after: list[Part] = field(default_factory=list)
+    extras: list[PageElement] = field(default_factory=list)  # a frame, footnotes, artwork beside it
+    before: list[RegionPart] = field(default_factory=list)
+    after: list[RegionPart] = field(default_factory=list)
 
     @property
-    def content(self) -> list[Element]:
+    def content(self) -> list[PageElement]:
         return [*(self.reach.elements if self.reach else []), *self.extras]
 
     @property
-    def parts(self) -> list[Part]:
-        own = Part(self.caption.sheet, [*self.caption.lines, *self.content])
+    def parts(self) -> list[RegionPart]:
+        own = RegionPart(self.caption.sheet, [*self.caption.lines, *self.content])
         return [*self.before, own, *self.after]
 
     @property
@@ -99,7 +99,7 @@ def _sides(region: Region) -> list[Reach]:
     return [reach for reach in reaches if reach.has_substance]
 
 
-def _leaning(kind: str, sides: list[Reach], custom: Counter[str], taken: set[Element]) -> float:
+def _leaning(kind: str, sides: list[Reach], custom: Counter[str], taken: set[PageElement]) -> float:
     """Positive if the artwork is more likely below the caption."""
     below, above = sides
     claimed = [any(x in taken for x in side.bands[0]) for side in sides]
@@ -138,7 +138,7 @@ def _share_out(upper: Region, lower: Region) -> None:
     up.bands = strips([x for x in up.elements if x not in above])[::-1]
 
 
-def _complete(region: Region, taken: set[Element]) -> None:
+def _complete(region: Region, taken: set[PageElement]) -> None:
     caption, reach = region.caption, region.reach
     sheet = caption.sheet
     if reach is None or not reach.bands:
@@ -172,7 +172,7 @@ def _trim(reach: Reach, *, is_table: bool, is_title_page: bool) -> None:
         bands.pop()
 
 
-def _in_other_columns(sheet: Sheet, reach: Reach, taken: set[Element]) -> list[Element]:
+def _in_other_columns(sheet: Sheet, reach: Reach, taken: set[PageElement]) -> list[PageElement]:
     """A wide figure may have a short caption, and a blank stripe just where the gutter is."""
     own = box_of(reach.elements)
     room = room_beside(sheet, reach.anchor, sheet.box)
@@ -186,7 +186,7 @@ def _in_other_columns(sheet: Sheet, reach: Reach, taken: set[Element]) -> list[E
     return [] if is_own_figure or taken.intersection(others) else others
 
 
-def _beside(sheet: Sheet, anchor: Box, taken: set[Element]) -> list[Element]:
+def _beside(sheet: Sheet, anchor: Rect, taken: set[PageElement]) -> list[PageElement]:
     """Artwork to the left or the right of a caption that has none above or below."""
     for left, right in ((anchor.right, sheet.box.width), (0, anchor.left)):
         span = anchor._replace(left=left + 1, right=right - 1)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from rxneval.qa.authoring.figures.elements import Box, Line, around
+from rxneval.qa.authoring.figures.elements import Rect, TextLine, around
 
 _HYPHENS_AT_LINE_END = {0x2, 0xAD, 0xFFFE}
 _ASCENT_EM, _DESCENT_EM = 0.75, 0.2
@@ -28,7 +28,7 @@ class _Style(NamedTuple):
 
 class Glyph(NamedTuple):
     text: str
-    box: Box
+    box: Rect
     baseline: float
     style: _Style
     follows_space: bool
@@ -62,7 +62,7 @@ def upright_glyphs(page: pypdfium2.PdfPage, objects: Sequence[Any]) -> list[Glyp
         baseline = turned(*origin)[1]
         if style.angle_degrees == rotation:  # fonts misstate their heights, so go by the size
             y0, y1 = baseline - _ASCENT_EM * style.size, baseline + _DESCENT_EM * style.size
-        box = Box(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
+        box = Rect(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
         glyphs.append(Glyph(text, box, baseline, style, follows_space))
     return glyphs
 
@@ -104,7 +104,7 @@ def _style(text_page: Any, index: int, place: int) -> _Style:
     return _Style(place, font, max(round(size, 1), 0.1), angle)
 
 
-def lines_of(glyphs: Sequence[Glyph], rotation: int) -> list[Line]:
+def lines_of(glyphs: Sequence[Glyph], rotation: int) -> list[TextLine]:
     """Join glyphs into lines. Each cell of a table, and a line's number, is a line of its own."""
     runs: list[list[Glyph]] = []
     for glyph in glyphs:
@@ -124,7 +124,7 @@ def _continues(last: Glyph, glyph: Glyph, rotation: int) -> bool:
     return is_level and -1.5 * em < glyph.box.left - last.box.right < _WIDEST_SPACE_EM * em
 
 
-def _cells(run: list[Glyph], rotation: int) -> Iterator[Line]:
+def _cells(run: list[Glyph], rotation: int) -> Iterator[TextLine]:
     if run[0].style.angle_degrees != rotation:
         yield _line([run], is_upright=False, is_spread=False)
         return
@@ -145,13 +145,13 @@ def _cells(run: list[Glyph], rotation: int) -> Iterator[Line]:
         yield _line(words[start:end], is_upright=True, is_spread=usual > _CELL_GAP_EM * em)
 
 
-def _line(words: list[list[Glyph]], *, is_upright: bool, is_spread: bool) -> Line:
+def _line(words: list[list[Glyph]], *, is_upright: bool, is_spread: bool) -> TextLine:
     glyphs = [glyph for word in words for glyph in word]
     size = Counter(glyph.style.size for glyph in glyphs).most_common(1)[0][0]
     baseline = median(glyph.baseline for glyph in glyphs if glyph.style.size == size)
     text = " ".join("".join(glyph.text for glyph in word) for word in words)
     ligatures = {c: unicodedata.normalize("NFKC", chr(c)) for c in range(0xFB00, 0xFB07)}
-    return Line(
+    return TextLine(
         around(glyph.box for glyph in glyphs),
         text=text.translate(ligatures),
         size=size,

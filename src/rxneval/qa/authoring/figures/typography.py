@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from rxneval.qa.authoring.figures.elements import Line, Sheet, box_of
+from rxneval.qa.authoring.figures.elements import Sheet, TextLine, box_of
 
 EDGE_POINTS = 2.5  # how far two edges may differ and be the same edge
 WORDY = 4  # ordinary words in a line of running text
 _LONG_BLOCK_LINES = 8
 
-Block = list[Line]
+TextBlock = list[TextLine]
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Typography:
     sizes: frozenset[float]  # an experimental section or the references may be set smaller
     columns: tuple[tuple[float, float], ...]  # left and right edges, over all pages
 
-    def is_body_size(self, line: Line) -> bool:
+    def is_body_size(self, line: TextLine) -> bool:
         return any(map(line.has_size, self.sizes))
 
     def column_at(self, left: float, indent: float = 0) -> tuple[float, float] | None:
@@ -31,7 +31,7 @@ class Typography:
         return min(fitting, key=lambda column: column[1] - column[0], default=None)
 
 
-def next_line(line: Line, lines: Sequence[Line]) -> Line | None:
+def next_line(line: TextLine, lines: Sequence[TextLine]) -> TextLine | None:
     """The nearest line below that shares some of this one's width."""
     below = (
         other
@@ -43,10 +43,10 @@ def next_line(line: Line, lines: Sequence[Line]) -> Line | None:
     return min(below, key=lambda other: (round(other.baseline / 3), other.box.left), default=None)
 
 
-def blocks_of(lines: Sequence[Line], leading_em: float) -> list[Block]:
+def blocks_of(lines: Sequence[TextLine], leading_em: float) -> list[TextBlock]:
     """Chain lines of one size that follow each other as the lines of a paragraph do."""
     lines = sorted((line for line in lines if line.is_upright), key=lambda line: line.baseline)
-    blocks: dict[Line, Block] = {}
+    blocks: dict[TextLine, TextBlock] = {}
     for place, line in enumerate(lines):
         block = blocks.setdefault(line, [line])
         after = next_line(line, lines[place : place + 80])
@@ -61,7 +61,7 @@ def blocks_of(lines: Sequence[Line], leading_em: float) -> list[Block]:
     return [block for line, block in blocks.items() if block[0] is line]
 
 
-def is_running_text(block: Block) -> bool:
+def is_running_text(block: TextBlock) -> bool:
     return sum(line.words >= WORDY for line in block) >= max(2, len(block) / 3)
 
 
@@ -99,7 +99,7 @@ def read_typography(sheets: Sequence[Sheet]) -> Typography:
     return Typography(size, font, leading_em, frozenset(sizes), tuple(columns))
 
 
-def _columns(blocks: Sequence[Block]) -> list[tuple[float, float]]:
+def _columns(blocks: Sequence[TextBlock]) -> list[tuple[float, float]]:
     """Return the spans that much of the text fills, the most used first."""
     support: Counter[tuple[float, float]] = Counter()
     for block in sorted(blocks, key=len, reverse=True):

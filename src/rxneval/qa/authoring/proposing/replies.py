@@ -28,7 +28,7 @@ _BACKSLASH = re.compile(r'(\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})|\\')
 T = TypeVar("T")
 
 
-class Entry(BaseModel, frozen=True, coerce_numbers_to_str=True):
+class ReplyPart(BaseModel, frozen=True, coerce_numbers_to_str=True):
     """A part of a reply. A null is the same as leaving the field out."""
 
     @model_validator(mode="before")

@@ -13,23 +13,23 @@ from rxneval.qa.authoring.proposing.prompts import (
     questions_prompt,
     wrong_options_prompt,
 )
-from rxneval.qa.authoring.proposing.replies import Entry, ask_for_entries
+from rxneval.qa.authoring.proposing.replies import ReplyPart, ask_for_entries
 from rxneval.qa.authoring.structures import identity, wrong_structures
-from rxneval.qa.sets.questions import LANGUAGES, Task, canonical_type
+from rxneval.qa.sets.questions import LANGUAGES, QaTask, canonical_type
 from rxneval.support.parsing import parse
 
 if TYPE_CHECKING:
     from rxneval.models.client import ModelClient
 
 
-class Asked(Entry, frozen=True):
+class Asked(ReplyPart, frozen=True):
     """What a question of either task has."""
 
     type: str
     question: Words
     reasoning: Text = ""
 
-    def checked_type(self, task: Task) -> str:
+    def checked_type(self, task: QaTask) -> str:
         if (kind := canonical_type(task, self.type)) not in TYPES[task]:
             raise InputError(f"type: must be one of {', '.join(TYPES[task])}.")
         return kind
@@ -39,7 +39,7 @@ class Answered(Asked, frozen=True):
     answer: Option
 
 
-class _WrongOptions(Entry, frozen=True):
+class _WrongOptions(ReplyPart, frozen=True):
     number: int
     wrong: tuple[Option, Option, Option]
 

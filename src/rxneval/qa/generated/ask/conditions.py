@@ -9,24 +9,24 @@ from rxneval.qa.generated.library import reactions
 from rxneval.qa.generated.setup import TEMPERATURE, TIME, Setup
 
 
-class Scheme(Protocol):
+class UnderConditions(Protocol):
     @property
     def setup(self) -> Setup: ...
 
 
-def reaction_name(figure: Scheme, rng: Random) -> Draft:
+def reaction_name(figure: UnderConditions, rng: Random) -> Draft:
     names = with_others(figure.setup.reaction.name, (r.name for r in reactions()), rng)
     text = say("Which named reaction does the figure show?", "图中展示的是哪一个人名反应？")
     return Draft(text, [term(name) for name in names])
 
 
-def reaction_time(figure: Scheme, rng: Random) -> Draft:
+def reaction_time(figure: UnderConditions, rng: Random) -> Draft:
     times = with_others(figure.setup.conditions[TIME], figure.setup.choices(TIME), rng)
     text = say("For how long is the reaction run?", "该反应的反应时间是多久？")
     return Draft(text, [term(time) for time in times])
 
 
-def temperature_and_time(figure: Scheme, rng: Random) -> Draft:
+def temperature_and_time(figure: UnderConditions, rng: Random) -> Draft:
     pairs = square(*(_right_and_wrong(figure.setup, f, rng) for f in (TEMPERATURE, TIME)))
     text = say(
         "At what temperature, and for how long, is the reaction run?",
@@ -35,7 +35,7 @@ def temperature_and_time(figure: Scheme, rng: Random) -> Draft:
     return Draft(text, [say("{}, {}", "{}，{}", *pair) for pair in pairs])
 
 
-def amounts_of_named_reagents(figure: Scheme, rng: Random) -> Draft | None:
+def amounts_of_named_reagents(figure: UnderConditions, rng: Random) -> Draft | None:
     setup = figure.setup
     if len(setup.amounts) < 2:
         return None
@@ -47,7 +47,7 @@ def amounts_of_named_reagents(figure: Scheme, rng: Random) -> Draft | None:
     return Draft(text, _amounts(setup, roles, rng))
 
 
-def amounts_by_role(figure: Scheme, rng: Random) -> Draft | None:
+def amounts_by_role(figure: UnderConditions, rng: Random) -> Draft | None:
     if len(figure.setup.amounts) < 2:
         return None
     roles = rng.sample(list(figure.setup.amounts), 2)
@@ -59,7 +59,7 @@ def amounts_by_role(figure: Scheme, rng: Random) -> Draft | None:
     return Draft(text, _amounts(figure.setup, roles, rng))
 
 
-def reagent_in_role(figure: Scheme, rng: Random) -> Draft:
+def reagent_in_role(figure: UnderConditions, rng: Random) -> Draft:
     setup = figure.setup
     role = rng.choice(setup.reaction.open_roles)
     names = with_others(setup.conditions[role], setup.choices(role), rng)
@@ -69,14 +69,14 @@ def reagent_in_role(figure: Scheme, rng: Random) -> Draft:
     return Draft(text, [term(name) for name in names])
 
 
-def reagents_in_two_roles(figure: Scheme, rng: Random) -> Draft:
+def reagents_in_two_roles(figure: UnderConditions, rng: Random) -> Draft:
     roles = rng.sample(figure.setup.reaction.open_roles, 2)
     pairs = square(*(_right_and_wrong(figure.setup, role, rng) for role in roles))
     text = say("What are the {} and the {} in this reaction?", "该反应的{}和{}分别是什么？", *roles)
     return Draft(text, [say("{} and {}", "{}和{}", *pair) for pair in pairs])
 
 
-def roles_of_coloured_reagents(figure: Scheme, rng: Random) -> Draft | None:
+def roles_of_coloured_reagents(figure: UnderConditions, rng: Random) -> Draft | None:
     setup = figure.setup
     if not setup.coloured:
         return None

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import NamedTuple
 
-from rxneval.qa.generated.article import PURIFICATIONS, SCALES_MMOL, Article
+from rxneval.qa.generated.article import PURIFICATIONS, SCALES_MMOL, InventedArticle
 from rxneval.qa.generated.ask.options import Phrase, other, say
 from rxneval.qa.generated.ask.products import changed, changes
 from rxneval.qa.generated.ask.synthesis import variants
@@ -19,7 +19,7 @@ from rxneval.qa.generated.setup import TEMPERATURE, TIME, Setup
 Truths = Sequence[bool]
 
 
-class Option(NamedTuple):
+class Claim(NamedTuple):
     is_true: bool
     words: Phrase | None = None
     picture: Species | None = None
@@ -27,11 +27,11 @@ class Option(NamedTuple):
 
 class Multiple(NamedTuple):
     text: Phrase
-    options: Sequence[Option]
+    options: Sequence[Claim]
     places: tuple[str, ...]  # what a reader must bring together
 
 
-def standard_procedure(article: Article, truths: Truths, rng: Random) -> Multiple:
+def standard_procedure(article: InventedArticle, truths: Truths, rng: Random) -> Multiple:
     setup, table = article.setup, article.table
 
     def claim(subject: str, is_true: bool) -> Phrase:
@@ -52,11 +52,11 @@ def standard_procedure(article: Article, truths: Truths, rng: Random) -> Multipl
         "关于化合物{}的制备条件，下列哪些说法正确？",
         example.label,
     )
-    options = [Option(t, claim(subject, t)) for subject, t in zip(subjects, truths, strict=True)]
+    options = [Claim(t, claim(subject, t)) for subject, t in zip(subjects, truths, strict=True)]
     return Multiple(text, options, ("Section 2.1", "Table 1", "Experimental section"))
 
 
-def against_standard(article: Article, truths: Truths, rng: Random) -> Multiple:
+def against_standard(article: InventedArticle, truths: Truths, rng: Random) -> Multiple:
     standard = article.adopted.yield_percent
     lower = [entry for entry in article.table.rows if entry.yield_percent < standard]
     options = []
@@ -68,7 +68,7 @@ def against_standard(article: Article, truths: Truths, rng: Random) -> Multiple:
             entry.label,
             points(standard - quoted.yield_percent),
         )
-        options.append(Option(is_true, words))
+        options.append(Claim(is_true, words))
     text = say(
         "Compared with the entry of Table 1 that the authors adopted as their standard conditions, "
         "which statements are right?",
@@ -77,7 +77,9 @@ def against_standard(article: Article, truths: Truths, rng: Random) -> Multiple:
     return Multiple(text, options, ("Section 2.1", "Table 1"))
 
 
-def _isolation(article: Article, example: Example, wrong: str, rng: Random) -> tuple[str, str]:
+def _isolation(
+    article: InventedArticle, example: Example, wrong: str, rng: Random
+) -> tuple[str, str]:
     """A product's purification and yield. `wrong` names the one to take from another product."""
     method = article.purification[example.label]
     percent = example.yield_percent
@@ -90,20 +92,22 @@ def _isolation(article: Article, example: Example, wrong: str, rng: Random) -> t
     return method, f"{percent}%"
 
 
-def isolation_by_label(article: Article, truths: Truths, rng: Random) -> Multiple:
+def isolation_by_label(article: InventedArticle, truths: Truths, rng: Random) -> Multiple:
     wording = "{} was purified by {} and isolated in {} yield.", "{}经{}纯化，分离收率为{}。"
     options = []
     for example, is_true in zip(rng.sample(article.examples, 4), truths, strict=True):
         wrong = "" if is_true else rng.choice(["method", "yield"])
         words = say(*wording, example.label, *_isolation(article, example, wrong, rng))
-        options.append(Option(is_true, words))
+        options.append(Claim(is_true, words))
     text = say(
         "Which statements about the products are right?", "关于文中的产物，下列哪些说法正确？"
     )
     return Multiple(text, options, ("Scheme 1", "Table 2", "Experimental section"))
 
 
-def isolation_by_structure(article: Article, truths: Truths, rng: Random) -> Multiple | None:
+def isolation_by_structure(
+    article: InventedArticle, truths: Truths, rng: Random
+) -> Multiple | None:
     known = {notation(article.setup.product(row.groups)) for row in article.examples}
     options = []
     for example, is_true in zip(rng.sample(article.examples, 4), truths, strict=True):
@@ -115,7 +119,7 @@ def isolation_by_structure(article: Article, truths: Truths, rng: Random) -> Mul
                 return None
         facts = _isolation(article, example, wrong, rng)
         options.append(
-            Option(is_true, say("purified by {}; {} yield", "经{}纯化，收率{}", *facts), picture)
+            Claim(is_true, say("purified by {}; {} yield", "经{}纯化，收率{}", *facts), picture)
         )
     text = say(
         "Which show a product of Scheme 1 or Table 2 with its right purification and yield?",
@@ -124,18 +128,18 @@ def isolation_by_structure(article: Article, truths: Truths, rng: Random) -> Mul
     return Multiple(text, options, ("Scheme 1", "Table 2", "Experimental section"))
 
 
-def _near_miss(article: Article, example: Example, rng: Random) -> tuple[Setup, Groups]:
+def _near_miss(article: InventedArticle, example: Example, rng: Random) -> tuple[Setup, Groups]:
     return changed(article.setup, example.groups, changes(article.setup, example.groups, rng)[:1])
 
 
 def _members(
-    article: Article,
+    article: InventedArticle,
     named: Sequence[Example],
     among: Sequence[Example],
     truths: Truths,
     rng: Random,
     species: Callable[[Setup, Groups], Species] = Setup.product,
-) -> list[Option] | None:
+) -> list[Claim] | None:
     """Structures of the named examples. A wrong one is a near miss, or one that is not named."""
     if len(named) < 4:
         return None
@@ -151,11 +155,11 @@ def _members(
             picture = species(*_near_miss(article, example, rng))
         if (notation(picture) in right) != is_true:
             return None
-        options.append(Option(is_true, picture=picture))
+        options.append(Claim(is_true, picture=picture))
     return options
 
 
-def gram_scale_products(article: Article, truths: Truths, rng: Random) -> Multiple | None:
+def gram_scale_products(article: InventedArticle, truths: Truths, rng: Random) -> Multiple | None:
     options = _members(article, article.scaled_up, article.grid.rows, truths, rng)
     text = say(
         "Which of these were also made on a gram scale?", "下列哪些化合物还进行了克级规模的制备？"
@@ -163,7 +167,9 @@ def gram_scale_products(article: Article, truths: Truths, rng: Random) -> Multip
     return Multiple(text, options, ("Section 2.2", "Scheme 1")) if options else None
 
 
-def products_by_purification(article: Article, truths: Truths, rng: Random) -> Multiple | None:
+def products_by_purification(
+    article: InventedArticle, truths: Truths, rng: Random
+) -> Multiple | None:
     method = rng.choice(PURIFICATIONS)
     named = [row for row in article.examples if article.purification[row.label] == method]
     options = _members(article, named, article.examples, truths, rng)
@@ -176,18 +182,18 @@ def products_by_purification(article: Article, truths: Truths, rng: Random) -> M
     return Multiple(text, options, places) if options else None
 
 
-def slow_products(article: Article, truths: Truths, rng: Random) -> Multiple | None:
+def slow_products(article: InventedArticle, truths: Truths, rng: Random) -> Multiple | None:
     options = _members(article, article.slow, article.markush.rows, truths, rng) or []
     written = [(option.is_true, notation(option.picture)) for option in options if option.picture]
     text = say(
         "Which SMILES are those of products that needed a longer reaction time?",
         "下列哪些 SMILES 对应于需要延长反应时间才能得到的产物？",
     )
-    as_text = [Option(is_true, Phrase(smiles, smiles)) for is_true, smiles in written]
+    as_text = [Claim(is_true, Phrase(smiles, smiles)) for is_true, smiles in written]
     return Multiple(text, as_text, ("Section 2.2", "Table 2")) if as_text else None
 
 
-def slow_substrates(article: Article, truths: Truths, rng: Random) -> Multiple | None:
+def slow_substrates(article: InventedArticle, truths: Truths, rng: Random) -> Multiple | None:
     def substrate(setup: Setup, groups: Groups) -> Species:
         return setup.reactants(groups)[0]
 
@@ -200,7 +206,7 @@ def slow_substrates(article: Article, truths: Truths, rng: Random) -> Multiple |
     return Multiple(text, options, ("Section 2.2", "Table 2")) if options else None
 
 
-def route_compounds(article: Article, truths: Truths, rng: Random) -> Multiple | None:
+def route_compounds(article: InventedArticle, truths: Truths, rng: Random) -> Multiple | None:
     route = article.route
     real = route.compounds()
     options = []
@@ -212,7 +218,7 @@ def route_compounds(article: Article, truths: Truths, rng: Random) -> Multiple |
             smiles = rng.choice(variants(route, rng)[1:3]).compounds()[index]
             if smiles in real:
                 return None
-        options.append(Option(is_true, say("purified by {}", "经{}纯化", method), Species(smiles)))
+        options.append(Claim(is_true, say("purified by {}", "经{}纯化", method), Species(smiles)))
     text = say(
         "Which options show a compound made in the five-step route, with its right purification?",
         "下列哪些选项给出了五步合成路线中制得的化合物，且其纯化方法与文中一致？",
@@ -220,12 +226,12 @@ def route_compounds(article: Article, truths: Truths, rng: Random) -> Multiple |
     return Multiple(text, options, ("Scheme 3", "Experimental section"))
 
 
-def modelled_species(article: Article, truths: Truths, rng: Random) -> Multiple | None:
+def modelled_species(article: InventedArticle, truths: Truths, rng: Random) -> Multiple | None:
     """The article has already drawn its modelled species at random, so `truths` is not needed."""
     if not article.mechanism.is_cycle:
         return None
     stages = rng.sample(article.mechanism.stages, 4)
-    options = [Option(stage in article.computed, picture=stage.species) for stage in stages]
+    options = [Claim(stage in article.computed, picture=stage.species) for stage in stages]
     text = say(
         "Which of these species did the authors model by DFT?",
         "作者对下列哪些物种进行了 DFT 计算？",

@@ -19,27 +19,27 @@ from rxneval.qa.generated.ask.options import (
 from rxneval.qa.generated.ask.results import EXTREMES, name
 from rxneval.qa.generated.groups import META, ORTHO, PARA, Group, combine, near_groups
 from rxneval.qa.generated.molecules import Species, notation
-from rxneval.qa.generated.scope import Example, Groups, Scope, variable_names
+from rxneval.qa.generated.scope import Example, Groups, SubstrateScope, variable_names
 from rxneval.qa.generated.setup import Setup
 
 # A group and what replaces it, by its place among the reaction's groups; or None for a mirror.
-Change = tuple[int, Group] | None
+Variation = tuple[int, Group] | None
 
 
-def changes(setup: Setup, groups: Groups, rng: Random) -> list[Change]:
+def changes(setup: Setup, groups: Groups, rng: Random) -> list[Variation]:
     """One near miss for each feature that might have been drawn otherwise, shuffled.
 
     The features are ring position, substituent, chain length, E or Z, a group's own stereocentre,
     and the hand of the centres that the reaction sets.
     """
-    found: list[Change] = [None] * setup.reaction.is_chiral
+    found: list[Variation] = [None] * setup.reaction.is_chiral
     found += [
         (i, rng.choice(line)) for i, group in enumerate(groups) for line in near_groups(group)
     ]
     return rng.sample(found, len(found))
 
 
-def changed(setup: Setup, groups: Groups, applied: Sequence[Change]) -> tuple[Setup, Groups]:
+def changed(setup: Setup, groups: Groups, applied: Sequence[Variation]) -> tuple[Setup, Groups]:
     result = list(groups)
     for change in applied:
         if change is None:
@@ -57,7 +57,7 @@ def structures(text: Phrase, written: Sequence[str]) -> Draft | None:
     return Draft(text, [Phrase(option, option) for option in written]) if is_sound else None
 
 
-def smiles_of_product(scope: Scope, rng: Random) -> Draft | None:
+def smiles_of_product(scope: SubstrateScope, rng: Random) -> Draft | None:
     # The para series is not drawn evenly from its families, so its near misses would stand out.
     example = rng.choice([row for row in scope.rows if row not in scope.para_series])
     pair = changes(scope.setup, example.groups, rng)[:2]
@@ -73,7 +73,7 @@ def smiles_of_product(scope: Scope, rng: Random) -> Draft | None:
     return structures(text, [notation(setup.product(groups)) for setup, groups in corners])
 
 
-def esmiles_of_general_product(scope: Scope, rng: Random) -> Draft | None:
+def esmiles_of_general_product(scope: SubstrateScope, rng: Random) -> Draft | None:
     if scope.setup.reaction.is_chiral and rng.random() < 0.7:
         wrong = replace(scope, setup=replace(scope.setup, mirrored=not scope.setup.mirrored))
     else:
@@ -92,7 +92,7 @@ def esmiles_of_general_product(scope: Scope, rng: Random) -> Draft | None:
     return structures(text, [notation(species) for species in corners])
 
 
-def yield_by_substituent(scope: Scope, rng: Random) -> Draft | None:
+def yield_by_substituent(scope: SubstrateScope, rng: Random) -> Draft | None:
     everywhere = [group for row in scope.rows for group in row.groups]
     # A reaction's own ring can bear an alkyl group too, so only a heteroatom is a sure sign.
     marked = [
@@ -111,7 +111,7 @@ def yield_by_substituent(scope: Scope, rng: Random) -> Draft | None:
     return Draft(text, [percent(row.yield_percent) for row in rows])
 
 
-def substituent_effect(scope: Scope, rng: Random) -> Draft:
+def substituent_effect(scope: SubstrateScope, rng: Random) -> Draft:
     best, second, *_, worst = scope.para_series
     chinese = {"donating": "给电子", "withdrawing": "吸电子"}
     effects = [Phrase(e, chinese[e]) for e in (best.groups[0].effect, worst.groups[0].effect)]
@@ -128,13 +128,13 @@ def substituent_effect(scope: Scope, rng: Random) -> Draft:
     return Draft(text, [say(*wording, *pair) for pair in pairs])
 
 
-def groups_of_product(scope: Scope, rng: Random) -> Draft:
+def groups_of_product(scope: SubstrateScope, rng: Random) -> Draft:
     rows = neighbours(scope.rows, rng) or []
     text = say("What is the substitution of {}?", "{}的取代基是什么？", name(rows[0]))
     return Draft(text, [_substitution(scope, row) for row in rows])
 
 
-def best_groups(scope: Scope, rng: Random) -> Draft:
+def best_groups(scope: SubstrateScope, rng: Random) -> Draft:
     highest = rng.random() < 0.5
     rows = rng.sample(scope.rows, 4)
     rows.sort(key=lambda row: row.yield_percent, reverse=highest)
@@ -146,6 +146,6 @@ def best_groups(scope: Scope, rng: Random) -> Draft:
     return Draft(text, [_substitution(scope, row) for row in rows])
 
 
-def _substitution(scope: Scope, row: Example) -> Phrase:
+def _substitution(scope: SubstrateScope, row: Example) -> Phrase:
     values = scope.values(row).items()
     return joined((say("{} = {}", "{} = {}", v, term(group)) for v, group in values), zh="，")

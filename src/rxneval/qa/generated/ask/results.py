@@ -13,38 +13,38 @@ from rxneval.qa.generated.ask.options import (
     square,
 )
 from rxneval.qa.generated.optimisation import Entry, Optimisation
-from rxneval.qa.generated.scope import Example, Scope
+from rxneval.qa.generated.scope import Example, SubstrateScope
 
-Results = Optimisation | Scope
-Row = Entry | Example
+ResultList = Optimisation | SubstrateScope
+ResultRow = Entry | Example
 
 EXTREMES = {True: Phrase("highest", "最高"), False: Phrase("lowest", "最低")}
 
 
-def name(row: Row) -> Phrase:
+def name(row: ResultRow) -> Phrase:
     if isinstance(row, Entry):
         return say("entry {}", "条目{}", row.label)
     return say("product {}", "产物{}", row.label)
 
 
-def _four(figure: Results, rng: Random) -> list[Row]:
-    rows: Sequence[Row] = figure.rows
+def _four(figure: ResultList, rng: Random) -> list[ResultRow]:
+    rows: Sequence[ResultRow] = figure.rows
     return neighbours(rows, rng) or []
 
 
-def _four_with_ee(figure: Results, rng: Random) -> list[Row] | None:
-    rows: Sequence[Row] = figure.rows
+def _four_with_ee(figure: ResultList, rng: Random) -> list[ResultRow] | None:
+    rows: Sequence[ResultRow] = figure.rows
     usable = [r for r in rows if r.ee_percent and (isinstance(r, Entry) or r.excess == "ee")]
     return neighbours(usable, rng)
 
 
-def yield_of_row(figure: Results, rng: Random) -> Draft:
+def yield_of_row(figure: ResultList, rng: Random) -> Draft:
     rows = _four(figure, rng)
     text = say("What yield is reported for {}?", "图中{}的收率是多少？", name(rows[0]))
     return Draft(text, [percent(row.yield_percent) for row in rows])
 
 
-def ee_of_row(figure: Results, rng: Random) -> Draft | None:
+def ee_of_row(figure: ResultList, rng: Random) -> Draft | None:
     if not (rows := _four_with_ee(figure, rng)):
         return None
     text = say(
@@ -55,14 +55,14 @@ def ee_of_row(figure: Results, rng: Random) -> Draft | None:
     return Draft(text, [percent(row.ee_percent) for row in rows])
 
 
-def row_with_yield(figure: Results, rng: Random) -> Draft:
+def row_with_yield(figure: ResultList, rng: Random) -> Draft:
     rows = _four(figure, rng)
     value = percent(rows[0].yield_percent)
     text = say("For which of these is the yield {}?", "下列哪一项的收率为{}？", value)
     return Draft(text, [name(row) for row in rows])
 
 
-def extreme_yield(figure: Results, rng: Random) -> Draft:
+def extreme_yield(figure: ResultList, rng: Random) -> Draft:
     highest = rng.random() < 0.5
     rows = sorted(_four(figure, rng), key=lambda row: row.yield_percent, reverse=highest)
     text = say(
@@ -71,7 +71,7 @@ def extreme_yield(figure: Results, rng: Random) -> Draft:
     return Draft(text, [name(row) for row in rows])
 
 
-def extreme_ee(figure: Results, rng: Random) -> Draft | None:
+def extreme_ee(figure: ResultList, rng: Random) -> Draft | None:
     if not (rows := _four_with_ee(figure, rng)):
         return None
     highest = rng.random() < 0.5
@@ -84,7 +84,7 @@ def extreme_ee(figure: Results, rng: Random) -> Draft | None:
     return Draft(text, [name(row) for row in rows])
 
 
-def order_of_yields(figure: Results, rng: Random) -> Draft:
+def order_of_yields(figure: ResultList, rng: Random) -> Draft:
     rows = sorted(_four(figure, rng), key=lambda row: -row.yield_percent)
     high, low = [row.label for row in rows[:2]], [row.label for row in rows[2:]]
     orders = square((high, high[::-1]), (low, low[::-1]))

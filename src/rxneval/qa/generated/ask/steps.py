@@ -4,14 +4,14 @@ from collections.abc import Collection
 from random import Random
 
 from rxneval.qa.generated.ask.options import Draft, Phrase, joined, say, term, with_others
-from rxneval.qa.generated.mechanism import Mechanism, Stage
+from rxneval.qa.generated.mechanism import Intermediate, LabelledMechanism
 
 
-def _arrow(stage: Stage) -> Phrase:
+def _arrow(stage: Intermediate) -> Phrase:
     return term(f"{stage.label} → {stage.next_label}")
 
 
-def name_of_step(mechanism: Mechanism, rng: Random) -> Draft:
+def name_of_step(mechanism: LabelledMechanism, rng: Random) -> Draft:
     stages = rng.sample(mechanism.stages, 4)
     text = say(
         "Which step of the mechanism turns {} into {}?",
@@ -22,7 +22,7 @@ def name_of_step(mechanism: Mechanism, rng: Random) -> Draft:
     return Draft(text, [term(stage.step.step) for stage in stages])
 
 
-def place_of_step(mechanism: Mechanism, rng: Random) -> Draft | None:
+def place_of_step(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
     if not mechanism.is_cycle:  # along a pathway, the order of the steps is common knowledge
         return None
     stages = rng.sample(mechanism.stages, 4)
@@ -34,7 +34,7 @@ def place_of_step(mechanism: Mechanism, rng: Random) -> Draft | None:
     return Draft(text, [_arrow(stage) for stage in stages])
 
 
-def species_after_step(mechanism: Mechanism, rng: Random) -> Draft | None:
+def species_after_step(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
     if not mechanism.is_cycle:
         return None
     stages = rng.sample(mechanism.stages, 4)
@@ -46,7 +46,7 @@ def species_after_step(mechanism: Mechanism, rng: Random) -> Draft | None:
     return Draft(text, [say("species {}", "物种{}", stage.next_label) for stage in stages])
 
 
-def step_of_compound(mechanism: Mechanism, rng: Random) -> Draft | None:
+def step_of_compound(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
     if not mechanism.is_cycle:
         return None
     *reactants, product = mechanism.setup.numbers
@@ -64,7 +64,7 @@ def step_of_compound(mechanism: Mechanism, rng: Random) -> Draft | None:
     return Draft(say(*wording, number), [_arrow(stage) for stage in stages])
 
 
-def order_of_steps(mechanism: Mechanism, rng: Random) -> Draft | None:
+def order_of_steps(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
     if not mechanism.is_cycle:
         return None
     starts = rng.sample(range(len(mechanism.stages)), 4)
@@ -77,7 +77,7 @@ def order_of_steps(mechanism: Mechanism, rng: Random) -> Draft | None:
     return Draft(text, [joined(names[i:] + names[:i], " → ", " → ") for i in starts])
 
 
-def bond_broken(mechanism: Mechanism, rng: Random) -> Draft | None:
+def bond_broken(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
     text = say(
         "Which of the lettered bonds in the starting materials is broken in the overall reaction?",
         "原料中用字母标出的化学键里，哪一根在总反应中发生断裂？",
@@ -85,7 +85,7 @@ def bond_broken(mechanism: Mechanism, rng: Random) -> Draft | None:
     return _bonds(text, mechanism.reactant_bonds)
 
 
-def bond_formed(mechanism: Mechanism, rng: Random) -> Draft | None:
+def bond_formed(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
     text = say(
         "Which of the lettered bonds in the product is newly formed in the reaction?",
         "产物中用字母标出的化学键里，哪一根是该反应新生成的？",

@@ -18,10 +18,10 @@ from rxneval.qa.generated.ask.options import (
 )
 from rxneval.qa.generated.ask.products import structures
 from rxneval.qa.generated.groups import near_groups
-from rxneval.qa.generated.routes import CHAIN_LENGTHS, STEPS, YIELDS, Route
+from rxneval.qa.generated.routes import CHAIN_LENGTHS, STEPS, YIELDS, Synthesis
 
 
-def variants(route: Route, rng: Random) -> list[Route]:
+def variants(route: Synthesis, rng: Random) -> list[Synthesis]:
     """The route itself, then with another chain length, another aryl group, and both."""
     aryl = rng.choice(rng.choice(near_groups(route.aryl)))
     length = other(route.chain_length, CHAIN_LENGTHS, rng)
@@ -29,18 +29,18 @@ def variants(route: Route, rng: Random) -> list[Route]:
     return [replace(route, aryl=group, chain_length=count) for group, count in corners]
 
 
-def _compound(route: Route, index: int, wording: tuple[str, str], rng: Random) -> Draft | None:
+def _compound(route: Synthesis, index: int, wording: tuple[str, str], rng: Random) -> Draft | None:
     written = [variant.compounds()[index] for variant in variants(route, rng)]
     return structures(say(*wording, route.labels[index]), written)
 
 
-def smiles_of_compound(route: Route, rng: Random) -> Draft | None:
+def smiles_of_compound(route: Synthesis, rng: Random) -> Draft | None:
     index = rng.choice([index for index in range(STEPS + 1) if index not in route.undrawn])
     wording = "What is the SMILES of compound {}?", "化合物{}的 SMILES 是哪一个？"
     return _compound(route, index, wording, rng)
 
 
-def starting_material(route: Route, rng: Random) -> Draft | None:
+def starting_material(route: Synthesis, rng: Random) -> Draft | None:
     wording = (
         "Starting material {} is not drawn. Working the route backwards, what is it?",
         "图中未画出起始原料{}。根据该路线逆推，它的结构是哪一个？",
@@ -48,7 +48,7 @@ def starting_material(route: Route, rng: Random) -> Draft | None:
     return _compound(route, 0, wording, rng)
 
 
-def undrawn_intermediate(route: Route, rng: Random) -> Draft | None:
+def undrawn_intermediate(route: Synthesis, rng: Random) -> Draft | None:
     wording = (
         "Intermediate {} is not drawn. From the steps before and after it, what is it?",
         "图中未画出中间体{}。根据其前后的反应推断，它的结构是哪一个？",
@@ -56,7 +56,7 @@ def undrawn_intermediate(route: Route, rng: Random) -> Draft | None:
     return _compound(route, route.undrawn[1], wording, rng)
 
 
-def order_of_transformations(route: Route, rng: Random) -> Draft:
+def order_of_transformations(route: Synthesis, rng: Random) -> Draft:
     text = say(
         "Which sequence of reactions leads from {} to {}?",
         "由{}合成{}依次经历了哪些反应？",
@@ -67,7 +67,7 @@ def order_of_transformations(route: Route, rng: Random) -> Draft:
     return Draft(text, [joined((step.name for step in path), " → ", " → ") for path in paths])
 
 
-def overall_yield(route: Route, rng: Random) -> Draft | None:
+def overall_yield(route: Synthesis, rng: Random) -> Draft | None:
     start = rng.randrange(STEPS - 2)
     fixed, first, second = rng.sample(route.yields_percent[start : start + 3], 3)
     wrong = rng.sample([value for value in YIELDS if value not in route.yields_percent], 2)
@@ -84,11 +84,11 @@ def overall_yield(route: Route, rng: Random) -> Draft | None:
     return Draft(text, [percent(total) for total in totals])
 
 
-def _arrow(route: Route, step: int) -> Phrase:
+def _arrow(route: Synthesis, step: int) -> Phrase:
     return term(f"{route.labels[step]} → {route.labels[step + 1]}")
 
 
-def yield_of_step(route: Route, rng: Random) -> Draft:
+def yield_of_step(route: Synthesis, rng: Random) -> Draft:
     steps = neighbours(range(STEPS), rng, int) or []
     text = say(
         "What is the yield of the step {}?", "{}这一步的收率是多少？", _arrow(route, steps[0])
@@ -96,7 +96,7 @@ def yield_of_step(route: Route, rng: Random) -> Draft:
     return Draft(text, [percent(route.yields_percent[step]) for step in steps])
 
 
-def step_with_yield(route: Route, rng: Random) -> Draft:
+def step_with_yield(route: Synthesis, rng: Random) -> Draft:
     steps = neighbours(range(STEPS), rng, int) or []
     value = percent(route.yields_percent[steps[0]])
     text = say("Which step has a yield of {}?", "哪一步的收率为{}？", value)

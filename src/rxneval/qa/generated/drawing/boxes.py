@@ -10,13 +10,13 @@ from reportlab.pdfgen.canvas import Canvas
 
 from rxneval.qa.generated.drawing.fonts import font, runs
 
-Point = tuple[float, float]
+Spot = tuple[float, float]
 Colour = tuple[float, float, float]
 BLACK, BLUE, RED = (0.0, 0.0, 0.0), (0.05, 0.25, 0.85), (0.82, 0.08, 0.1)
 TEXT_SIZE = 8.5
 
 
-class Mark(NamedTuple):
+class Ink(NamedTuple):
     """One piece of text, molecule or line. `paint` draws it from its top left corner."""
 
     x: float
@@ -32,7 +32,7 @@ class Box:
     width: float
     height: float
     axis: float  # the height at which an arrow would meet it
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[Ink, ...] = ()
 
     def paint(self, canvas: Canvas) -> None:
         """Draw with the top left corner at the origin."""
@@ -44,7 +44,7 @@ class Box:
 
 
 def ink(width: float, height: float, paint: Callable[[Canvas], None], text: str | None) -> Box:
-    return Box(width, height, height / 2, (Mark(0, 0, width, height, paint, text),))
+    return Box(width, height, height / 2, (Ink(0, 0, width, height, paint, text),))
 
 
 def space(width: float = 0, height: float = 0) -> Box:
@@ -58,7 +58,7 @@ def overlay(placed: Iterable[tuple[Box, float, float]], axis: float | None = Non
     width = max(x + box.width for box, x, _ in items) - left
     height = max(y + box.height for box, _, y in items) - top
     marks = tuple(
-        Mark(mark.x + x - left, mark.y + y - top, *mark[2:])
+        Ink(mark.x + x - left, mark.y + y - top, *mark[2:])
         for box, x, y in items
         for mark in box.marks
     )
@@ -121,7 +121,7 @@ def wrapped(markup: str, width: float, size: float, family: str) -> Box:
     return column([text(" ".join(words), size, family=family) for words in lines], align=0)
 
 
-def line(points: Sequence[Point], thickness: float = 0.7, *, head: bool = False) -> Box:
+def line(points: Sequence[Spot], thickness: float = 0.7, *, head: bool = False) -> Box:
     """A line through points. Its top left corner is that of their bounding box."""
     left, top = min(x for x, _ in points), min(y for _, y in points)
     path = [(x - left, top - y) for x, y in points]
@@ -149,7 +149,7 @@ def rule(width: float, thickness: float = 0.5) -> Box:
     return line([(0, 0), (width, 0)], thickness)
 
 
-def overlap(first: Mark, second: Mark, margin: float = 0) -> bool:
+def overlap(first: Ink, second: Ink, margin: float = 0) -> bool:
     return (
         first.x - margin < second.x + second.width
         and second.x - margin < first.x + first.width

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rxneval.qa.generated.drawing.boxes import Box, Mark, line, overlap, overlay
+from rxneval.qa.generated.drawing.boxes import Box, Ink, line, overlap, overlay
 
 _ASPECT = 1.3
 _SHORTEST_ARC = 46.0
@@ -48,7 +48,7 @@ def _attempt(stations: Sequence[Station], radius: float) -> Box | None:
                 return None
             lines.append(_through(curve, head=label[0] is station.lost))
             labels.append(label)
-    extents = [Mark(x, y, box.width, box.height, box.paint) for box, x, y in (*solids, *labels)]
+    extents = [Ink(x, y, box.width, box.height, box.paint) for box, x, y in (*solids, *labels)]
     if any(overlap(*pair, margin=4) for pair in combinations(extents, 2)):
         return None
     return overlay([*solids, *labels, *lines])

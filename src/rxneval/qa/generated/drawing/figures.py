@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rxneval.qa.generated.bonds import Bond
+from rxneval.qa.generated.bonds import BondPlace
 from rxneval.qa.generated.drawing import schemes
 from rxneval.qa.generated.drawing.boxes import Box, column, padded, row, rule, space, text, wrapped
 from rxneval.qa.generated.drawing.cycle import Station, cycle
 from rxneval.qa.generated.drawing.schemes import WIDTH, arrow, bold, captioned, conditions_arrow
 from rxneval.qa.generated.drawing.structures import LetteredBond, molecule
-from rxneval.qa.generated.mechanism import Mechanism
+from rxneval.qa.generated.mechanism import LabelledMechanism
 from rxneval.qa.generated.molecules import Species
 from rxneval.qa.generated.optimisation import Optimisation
-from rxneval.qa.generated.routes import Route
-from rxneval.qa.generated.scope import Example, Scope
+from rxneval.qa.generated.routes import Synthesis
+from rxneval.qa.generated.scope import Example, SubstrateScope
 from rxneval.qa.generated.setup import SOLVENT, TEMPERATURE
 
 _BOND_COLOURS = ((0.0, 0.52, 0.2), (0.78, 0.1, 0.62), (0.9, 0.45, 0.0), (0.0, 0.56, 0.68))
@@ -57,7 +57,7 @@ def optimisation_table(table: Optimisation, suffix: str = "") -> Artwork:
     return Artwork("Table", title, body, _footnotes(setup.reaction.is_enantioselective))
 
 
-def scope_figure(scope: Scope, *, names_conditions: bool = True) -> Artwork:
+def scope_figure(scope: SubstrateScope, *, names_conditions: bool = True) -> Artwork:
     setup = scope.setup
     shaft = (
         conditions_arrow(setup)
@@ -84,7 +84,7 @@ def scope_figure(scope: Scope, *, names_conditions: bool = True) -> Artwork:
     return Artwork("Scheme", f"Scope of the {setup.reaction.name}", body, note)
 
 
-def mechanism_figure(mechanism: Mechanism, *, with_example: bool = True) -> Artwork:
+def mechanism_figure(mechanism: LabelledMechanism, *, with_example: bool = True) -> Artwork:
     setup = mechanism.setup
 
     def aside(words: str, sign: str = "") -> list[Box]:
@@ -106,7 +106,7 @@ def mechanism_figure(mechanism: Mechanism, *, with_example: bool = True) -> Artw
     return Artwork("Scheme", title, body, setup.reaction.note)
 
 
-def route_figure(route: Route) -> Artwork:
+def route_figure(route: Synthesis) -> Artwork:
     compounds = [
         text(bold(label), 10)
         if i in route.undrawn
@@ -121,8 +121,8 @@ def route_figure(route: Route) -> Artwork:
     return Artwork("Scheme", title, schemes.sequence(compounds, arrows), "")
 
 
-def _lettered_example(mechanism: Mechanism) -> Box:
-    def lettered(bonds: dict[str, Bond], place: int) -> tuple[LetteredBond, ...]:
+def _lettered_example(mechanism: LabelledMechanism) -> Box:
+    def lettered(bonds: dict[str, BondPlace], place: int) -> tuple[LetteredBond, ...]:
         # Colours follow the alphabet, so they say nothing of which bond is the key.
         coloured = zip(sorted(bonds.items()), _BOND_COLOURS, strict=False)
         return tuple((b.atoms, letter, c) for (letter, b), c in coloured if b.molecule == place)
@@ -159,7 +159,7 @@ def _table(rows: Sequence[dict[str, str]], least_width: float) -> Box:
     return column([heavy, head, rule(head.width), *body, heavy], gap=2.2)
 
 
-def _grid(scope: Scope) -> Box:
+def _grid(scope: SubstrateScope) -> Box:
     def cell(example: Example) -> Box:
         excess = f", {example.ee_percent}% {example.excess}" if example.ee_percent else ""
         result = f"{bold(example.label)}, {example.yield_percent}%{excess}"

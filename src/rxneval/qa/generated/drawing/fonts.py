@@ -23,7 +23,7 @@ _ITALIC = re.compile(r"(?<![a-z])[tinomp](?=-[A-Zc])|(?<=\()(?:[RSEZ]|R,R|S,S)(?
 _PIECE = re.compile(f"(</?[bi]>|[{_LOW}]+|[{_HIGH}]+)")
 
 
-class Run(NamedTuple):
+class Span(NamedTuple):
     text: str
     style: str  # "", "b", "i" or "bi"
     level: int  # -1 for a subscript, 1 for a superscript
@@ -58,7 +58,7 @@ def _face(stem: str) -> str:
     return face.name
 
 
-def runs(text: str) -> Iterator[Run]:
+def runs(text: str) -> Iterator[Span]:
     """Split text at <b> and <i> tags, subscripts and superscripts. t-Bu and (R) get italics."""
     styles: set[str] = set()
     for piece in filter(None, _PIECE.split(_ITALIC.sub(r"<i>\g<0></i>", text))):
@@ -68,7 +68,7 @@ def runs(text: str) -> Iterator[Run]:
             styles.discard(piece[2])
         else:
             level = (piece[0] in _HIGH) - (piece[0] in _LOW)
-            yield Run(piece.translate(_LEVEL), "".join(sorted(styles)), level)
+            yield Span(piece.translate(_LEVEL), "".join(sorted(styles)), level)
 
 
 def tagged(text: str) -> str:

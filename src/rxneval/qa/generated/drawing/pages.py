@@ -13,7 +13,7 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable, Paragraph, SimpleDocTemplate
 
 from rxneval.qa.generated import prose
-from rxneval.qa.generated.article import Article
+from rxneval.qa.generated.article import InventedArticle
 from rxneval.qa.generated.drawing import figures
 from rxneval.qa.generated.drawing.boxes import Box, column, row, rule, space, text
 from rxneval.qa.generated.drawing.fonts import font, runs
@@ -29,7 +29,7 @@ _LEAST_ROOM = 55  # for a heading and two lines
 _MARGIN = (A4[0] - WIDTH) / 2
 
 
-class _Figure(Flowable):  # type: ignore[misc]
+class _FloatingBox(Flowable):  # type: ignore[misc]
     """A box, shrunk to the width of the text if it is wider."""
 
     def __init__(self, box: Box) -> None:
@@ -51,7 +51,7 @@ class _Figure(Flowable):  # type: ignore[misc]
 class _Document(SimpleDocTemplate):  # type: ignore[misc]
     def filterFlowables(self, waiting: list[Flowable]) -> None:  # noqa: N802
         """Shrink a figure that nearly fits. Let text run ahead of one that must wait."""
-        if not isinstance(figure := waiting[0], _Figure):
+        if not isinstance(figure := waiting[0], _FloatingBox):
             return
         room = self.frame._y - self.frame._y1p - figure.spaceBefore - 1
         if room >= _LEAST_SHRINK * figure.height:
@@ -102,27 +102,27 @@ def _section(
     yield from (_paragraph(words, style) for words in paragraphs)
 
 
-def _story(article: Article) -> Iterator[Flowable]:
+def _story(article: InventedArticle) -> Iterator[Flowable]:
     yield _paragraph(f"<b>{prose.title(article)}</b>", "title")
     yield _paragraph(f"<i>{_NOTICE}</i>", "byline")
     yield _paragraph(prose.abstract(article), "abstract")
     yield from _section("1. Introduction", prose.introduction(article))
     yield from _section("2. Results and discussion")
     yield from _section("2.1. Optimisation", prose.optimisation(article))
-    yield _Figure(figures.optimisation_table(article.table, suffix="a").framed(1))
+    yield _FloatingBox(figures.optimisation_table(article.table, suffix="a").framed(1))
     yield from _section("2.2. Scope", (*prose.scope(article), *prose.second_scope(article)))
-    yield _Figure(figures.scope_figure(article.grid, names_conditions=False).framed(1))
-    yield _Figure(figures.scope_figure(article.markush, names_conditions=False).framed(2))
+    yield _FloatingBox(figures.scope_figure(article.grid, names_conditions=False).framed(1))
+    yield _FloatingBox(figures.scope_figure(article.markush, names_conditions=False).framed(2))
     yield from _section("2.3. Mechanism", prose.mechanism(article))
-    yield _Figure(figures.mechanism_figure(article.mechanism, with_example=False).framed(2))
+    yield _FloatingBox(figures.mechanism_figure(article.mechanism, with_example=False).framed(2))
     yield from _section("2.4. A further building block", prose.route(article))
-    yield _Figure(figures.route_figure(article.route).framed(3))
+    yield _FloatingBox(figures.route_figure(article.route).framed(3))
     yield from _section("3. Conclusions", prose.conclusions(article))
     data = (prose.procedure(article), *prose.compound_data(article))
     yield from _section(_EXPERIMENTAL, data, "data")
 
 
-def article_pdf(article: Article, identifier: str) -> bytes:
+def article_pdf(article: InventedArticle, identifier: str) -> bytes:
     def running_head(canvas: Canvas, _: SimpleDocTemplate) -> None:
         name = text(f"<i>{JOURNAL}</i>, {identifier}", 9, family="serif")
         page = text(f"<b>{canvas.getPageNumber()}</b>", 9, family="serif")

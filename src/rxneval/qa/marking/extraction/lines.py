@@ -6,14 +6,14 @@ from pydantic import BaseModel, Field
 
 from rxneval.qa.marking.extraction.rules import extract_answer
 from rxneval.qa.sets.options import split_options
-from rxneval.qa.sets.questions import OPTION_LETTERS, Task
+from rxneval.qa.sets.questions import OPTION_LETTERS, QaTask
 from rxneval.support.parsing import json_lines
 
 MAX_REPLY_FILE_BYTES = 200_000_000
 
 
 class _Line(BaseModel, coerce_numbers_to_str=True):
-    task: Task
+    task: QaTask
     reply: str | None
     choices: tuple[str, ...] | None = Field(None, max_length=len(OPTION_LETTERS) + 1)
     question: str | None = None

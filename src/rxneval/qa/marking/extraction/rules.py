@@ -18,7 +18,7 @@ from rxneval.qa.marking.extraction.text import (
 )
 from rxneval.qa.marking.extraction.text import visible_text as visible_text
 from rxneval.qa.marking.extraction.verdicts import answer_from_verdicts, verdicts_in
-from rxneval.qa.sets.questions import OPTION_LETTERS, PLACEHOLDER, Task, key_fault
+from rxneval.qa.sets.questions import OPTION_LETTERS, PLACEHOLDER, QaTask, key_fault
 
 MAX_REPLY_CHARACTERS = 50_000  # without the thinking; a longer reply is left undecided
 _ERROR = re.compile(r"\W*(?:error|exception|traceback|错误码|请求失败)", re.IGNORECASE)
@@ -35,7 +35,7 @@ _LEFT_OPEN = re.compile(r",? ?(?:etc\b|among\b|and\b|\.\.\.)", re.IGNORECASE)
 
 
 def extract_answer(
-    task: Task,
+    task: QaTask,
     reply: str,
     choices: Sequence[str] = (),
     question: str = "",
@@ -72,7 +72,7 @@ def extract_answer(
     return None if key_fault(task, answer) else answer
 
 
-def announces_answer(task: Task, reply: str, choices: Sequence[str]) -> bool:
+def announces_answer(task: QaTask, reply: str, choices: Sequence[str]) -> bool:
     """Say whether a reply that was cut off got as far as an answer, however hard to read."""
     visible, half = visible_text(reply), MAX_REPLY_CHARACTERS // 2
     text = _plain_reply(visible[:half] + visible[half:][-half:])
