@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rxneval.errors import InputError
-from rxneval.qa.esmiles import parse_esmiles, same_structure, structure_key, write_esmiles
+from rxneval.qa.esmiles import parse_esmiles, structure_key, write_esmiles
 
 ANILIDE = "*C(=O)Nc1ccc(*)cc1<sep><a>0:R[1]</a><a>8:X</a>"
 EXAMPLES = [
@@ -32,7 +32,7 @@ EXAMPLES = [
     ],
 )
 def test_spelling_makes_no_difference(first, second):
-    assert same_structure(first, second)
+    assert structure_key(first) == structure_key(second)
 
 
 @pytest.mark.parametrize(
@@ -47,12 +47,12 @@ def test_spelling_makes_no_difference(first, second):
     ],
 )
 def test_labels_and_stereochemistry_do(first, second):
-    assert not same_structure(first, second)
+    assert structure_key(first) != structure_key(second)
 
 
 @pytest.mark.parametrize("text", EXAMPLES)
 def test_rewriting_moves_the_indexes_with_the_atoms(text):
-    assert same_structure(write_esmiles(parse_esmiles(text)), text)
+    assert structure_key(write_esmiles(parse_esmiles(text))) == structure_key(text)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from rxneval.chem.reaction import parse_reaction
 from rxneval.qc.engines import validate_guess
 from rxneval.qc.verdict import Verdict
 from rxneval.report.ts.episodes import deciding_guess
-from rxneval.report.ts.geometry import Geometries, Point, scene
+from rxneval.report.ts.geometry import Geometries, scene
 from rxneval.report.ts.intent import intended_step
 from rxneval.runs.folder import read_records
 from rxneval.ts.records import TsRecord
@@ -32,7 +32,7 @@ def test_the_deciding_guess_is_a_pass_or_else_a_typical_failure(tmp_path, stages
 def test_structures_are_superposed_and_never_mirrored(data, seed):
     guess = read_xyz(data / "fluoroethane.xyz")
     turned = guess.coordinates_angstrom @ Rotation.random(None, seed).as_matrix() + 3
-    frames = scene(Geometries(guess, Point(guess.moved_to(turned), {}), [], []), [0, 1])
+    frames = scene(Geometries(guess, guess.moved_to(turned), [], []), [0, 1])
     assert frames["guess"] == pytest.approx(frames["optimized"], abs=1)
 
     def volumes(points):

@@ -165,10 +165,6 @@ def structure_key(text: str) -> str:
     return f"{Chem.MolToSmiles(reread) if reread else smiles}{labels}{structure.polymer}"
 
 
-def same_structure(first: str, second: str) -> bool:
-    return structure_key(first) == structure_key(second)
-
-
 def _expand_groups(structure: Markush) -> Chem.Mol:
     mol = Chem.RWMol(structure.mol)
     for atom in structure.mol.GetAtoms():

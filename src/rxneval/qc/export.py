@@ -33,7 +33,10 @@ def write_structures(verdict: Verdict, folder: Path, max_path_frames: int | None
         "ts.xyz": optimized if verdict.ts_xyz else "",
         "unconverged.xyz": "" if verdict.ts_xyz else optimized,
         "mode.xyz": _mode_text(trace),
-        "irc.xyz": _path_text(trace, max_path_frames),
+        "irc.xyz": "".join(
+            format_xyz(frame.structure, f"{frame.comment} path_angstrom={arc:.4f}")
+            for frame, arc in thinned_path(trace, max_path_frames)
+        ),
         "endpoint_1.xyz": ends[0],
         "endpoint_2.xyz": ends[1],
     }
@@ -64,9 +67,10 @@ def _mode_text(trace: Trace) -> str:
     )
 
 
-def _path_text(trace: Trace, max_frames: int | None) -> str:
+def thinned_path(trace: Trace, max_frames: int | None) -> list[tuple[Frame, float]]:
+    """Return evenly spaced frames of the IRC, each with its ångströms from the saddle."""
     if not trace.path:
-        return ""
+        return []
     coordinates = np.array([frame.structure.coordinates_angstrom for frame in trace.path])
     moves = np.linalg.norm(np.diff(coordinates, axis=0), axis=(1, 2))
     arcs = np.concatenate([[0], np.cumsum(moves)])
@@ -75,7 +79,4 @@ def _path_text(trace: Trace, max_frames: int | None) -> str:
     if max_frames is not None and len(arcs) > max_frames:
         marks = np.linspace(arcs[0], arcs[-1], max_frames - 1)
         kept = sorted({trace.saddle_index, *np.abs(arcs - marks[:, None]).argmin(axis=1).tolist()})
-    return "".join(
-        format_xyz(trace.path[i].structure, f"{trace.path[i].comment} path_angstrom={arcs[i]:.4f}")
-        for i in kept
-    )
+    return [(trace.path[i], round(float(arcs[i]), 4)) for i in kept]

@@ -2,12 +2,12 @@
 
 import csv
 import io
-import re
 from collections.abc import Callable, Iterable
 
 from rxneval.report.document import Cell, TableBlock, Value, cell_text
 from rxneval.support.files import spreadsheet_text
 from rxneval.support.progress import printable
+from rxneval.support.wording import markdown_text
 
 _LATEX_PAGE_ROWS = 35
 _LATEX = {
@@ -39,7 +39,7 @@ def to_csv(table: TableBlock) -> str:
 
 def to_markdown(table: TableBlock) -> str:
     def escaped(cell: Cell) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&~$!#])", r"\\\1", one_line(cell))
+        return markdown_text(one_line(cell))
 
     def line(cells: Iterable[str]) -> str:
         return f"| {' | '.join(cells)} |"

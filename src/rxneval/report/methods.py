@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from rxneval.qa.sets.questions import LANGUAGE_NAMES
 from rxneval.report.document import Block, Cell, Paragraph, Section, TableBlock
 from rxneval.report.labels import (
     HASH_CHARACTERS,
@@ -14,10 +15,10 @@ from rxneval.report.labels import (
     sampling,
 )
 from rxneval.report.published import RXNBENCH, TSBENCH, obstacles
-from rxneval.report.qa.scores import LANGUAGE_NAMES
 from rxneval.report.runs import TASK_NAMES, Run
 from rxneval.report.samples import exam_key, grouped
 from rxneval.runs.records import RunInfo
+from rxneval.support.wording import counted, listed
 from rxneval.ts.exam import FINDER
 from rxneval.ts.problems import SUBSETS
 from rxneval.ts.summary import budget_of
@@ -65,11 +66,11 @@ def about_sections(runs: AnyRuns) -> list[Section]:
 def _ts_exam(runs: AnyRuns) -> Iterable[str]:
     info = runs[0].info
     subsets = [item.groups["subset"] for item in info.items]
-    sizes = _listed(f"{subsets.count(name)} {name}" for name in SUBSETS if name in subsets)
+    sizes = listed(f"{subsets.count(name)} {name}" for name in SUBSETS if name in subsets)
     sizes = sizes if len(set(subsets)) > 1 else f"all {subsets[0]}"
     times = "once" if info.repeats == 1 else f"{info.repeats} times"
     yield (
-        f"We evaluated {_models(runs)} on {_count(len(subsets), 'reaction')} ({sizes}) of the "
+        f"We evaluated {_models(runs)} on {counted(len(subsets), 'reaction')} ({sizes}) of the "
         f"“{data_name(info)}” set, {times} each, with {_software(runs)}, which reimplements the "
         f"task of {TSBENCH}."
     )
@@ -120,7 +121,7 @@ def _ts_exam(runs: AnyRuns) -> Iterable[str]:
 def _qa_exam(runs: AnyRuns) -> Iterable[str]:
     info = runs[0].info
     asked = [item.groups["language"] for item in info.items]
-    sizes = _listed(f"{asked.count(k):,} in {v}" for k, v in LANGUAGE_NAMES.items() if k in asked)
+    sizes = listed(f"{asked.count(k):,} in {v}" for k, v in LANGUAGE_NAMES.items() if k in asked)
     kind = {"unknown": "user-supplied"}.get(data_name(info), data_name(info))
     yield (
         f"We evaluated {_models(runs)} on {len(asked):,} {kind} {TASK_NAMES[info.task]} questions "
@@ -146,7 +147,7 @@ def _reading(runs: AnyRuns) -> Iterable[str]:
     if judge := info.settings.get("judge"):
         if judge == info.model:
             judge = "each evaluated model itself" if len(runs) > 1 else f"{judge} itself"
-        shares = _listed(_judged_share(run, is_named=len(runs) > 1) for run in runs)
+        shares = listed(_judged_share(run, is_named=len(runs) > 1) for run in runs)
         yield (
             f"Answers were read by fixed rules, or failing those by {judge}, which was shown the "
             f"text of the question and the reply but not the key. The judge read {shares}."
@@ -181,7 +182,7 @@ def _statistics(runs: AnyRuns) -> Iterable[str]:
         yield "Every evaluation was scored."
     if unchecked := [run.label.name for run in runs if run.info.is_unchecked]:
         yield (
-            f"The server was not checked (--no-check) for {_listed(unchecked)}, "
+            f"The server was not checked (--no-check) for {listed(unchecked)}, "
             "so dropped images, cut prompts or misplaced answers may have counted as wrong."
         )
     yield (
@@ -200,11 +201,11 @@ def _models(runs: AnyRuns) -> str:
         if built_in:
             return f"the built-in “{info.model}”"
         facts = [info.model] if info.name else []
-        facts += [f"served as {_listed(info.served_models)}"] if info.served_models else []
+        facts += [f"served as {listed(info.served_models)}"] if info.served_models else []
         facts += describe_settings(sampling(info))
         return (info.name or info.model) + (f" ({', '.join(facts)})" if facts else "")
 
-    return _listed(described(run.info, run.is_built_in) for run in runs)
+    return listed(described(run.info, run.is_built_in) for run in runs)
 
 
 def _software(runs: AnyRuns) -> str:
@@ -216,8 +217,8 @@ def _software(runs: AnyRuns) -> str:
     }
     facts = [f"exam version {info.exam_version}"]
     facts += [f"data {info.hashes['data'][:HASH_CHARACTERS]}"] if "data" in info.hashes else []
-    facts += [f"tblite {_listed(found['tblite'])}"] if found.get("tblite") else []
-    return " ".join(filter(None, ["rxneval", _listed(found["rxneval"]), f"({', '.join(facts)})"]))
+    facts += [f"tblite {listed(found['tblite'])}"] if found.get("tblite") else []
+    return " ".join(filter(None, ["rxneval", listed(found["rxneval"]), f"({', '.join(facts)})"]))
 
 
 def _run_table(runs: AnyRuns) -> TableBlock:
@@ -239,12 +240,3 @@ def _run_table(runs: AnyRuns) -> TableBlock:
         )
     columns = ["Run", "Task", "Model", "Data", "Exam version", "Settings", "Started", "Tokens"]
     return TableBlock("runs", "What was run", columns, rows, long=True)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _listed(words: Iterable[str]) -> str:
-    *most, last = list(words) or [""]
-    return f"{', '.join(most)} and {last}" if most else last

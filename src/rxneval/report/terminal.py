@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console, JustifyMethod
-from rich.table import TableBlock as RichTable
+from rich.table import Table as RichTable
 
 from rxneval.report.document import Paragraph, Section, TableBlock
 from rxneval.report.exports import one_line

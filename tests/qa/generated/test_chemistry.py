@@ -135,7 +135,9 @@ def test_a_route_runs_its_steps_in_turn():
     steps = {step.name: step for step in routes.network().steps}
     names = ["ester reduction", "alcohol oxidation", "Horner–Wadsworth–Emmons olefination"]
     anisyl = next(g for family in families("aryl") for g in family if g.name == "4-MeOC₆H₄")
-    route = routes.Route(anisyl, 2, "C(=O)OC", tuple(steps[n] for n in names), (), (), (), (), ())
+    route = routes.Synthesis(
+        anisyl, 2, "C(=O)OC", tuple(steps[n] for n in names), (), (), (), (), ()
+    )
     chains = ["CCC(=O)OC", "CCCO", "CCC=O", "CC/C=C/C(=O)OCC"]
     assert route.compounds() == [Chem.CanonSmiles(f"COc1ccc(cc1){chain}") for chain in chains]
 

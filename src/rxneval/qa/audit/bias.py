@@ -7,9 +7,15 @@ from typing import Literal
 from pydantic import BaseModel
 from scipy import stats
 
-from rxneval.qa.audit.checks import LANGUAGE_NAMES
 from rxneval.qa.audit.subjects import Finding, Subject, Version
-from rxneval.qa.sets.questions import LANGUAGES, NONE_LETTER, OPTION_LETTERS, Language, QaTask
+from rxneval.qa.sets.questions import (
+    LANGUAGE_NAMES,
+    LANGUAGES,
+    NONE_LETTER,
+    OPTION_LETTERS,
+    Language,
+    QaTask,
+)
 
 _SIGNIFICANCE = 0.01
 

@@ -14,14 +14,13 @@ from rxneval.models.errors import ContextOverflowError
 from rxneval.models.estimate import IMAGE_TOKENS, REPLY_TOKENS, Estimate, Workload, text_tokens
 from rxneval.models.options import ModelOptions
 from rxneval.models.usage import Usage
-from rxneval.qa.audit.checks import LANGUAGE_NAMES
 from rxneval.qa.audit.subjects import BLIND_FILE, Finding, Subject, Version
 from rxneval.qa.authoring.wording import depends_on_order
 from rxneval.qa.marking.extraction import extract_answer
 from rxneval.qa.prompts import question_parts
 from rxneval.qa.sets.options import split_options
 from rxneval.qa.sets.pictures import as_option_image, read_picture
-from rxneval.qa.sets.questions import OPTION_LETTERS, Language, Question
+from rxneval.qa.sets.questions import LANGUAGE_NAMES, OPTION_LETTERS, Language, Question
 from rxneval.runs.session import Session
 from rxneval.support.identity import digest
 from rxneval.support.journal import append_entry, mend_last_line, read_entries

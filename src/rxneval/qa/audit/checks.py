@@ -10,9 +10,8 @@ from itertools import combinations
 from rxneval.qa.audit.subjects import Check, Finding, Subject, Version, plain
 from rxneval.qa.authoring.structures import identity, structures_in
 from rxneval.qa.authoring.wording import depends_on_order
-from rxneval.qa.sets.questions import OPTION_LETTERS, Language, key_fault
+from rxneval.qa.sets.questions import LANGUAGE_NAMES, OPTION_LETTERS, Language, key_fault
 
-LANGUAGE_NAMES = {"en": "English", "zh": "Chinese"}
 _LENGTH_RATIO = 1.5
 _LENGTH_CHARACTERS = {"en": 15, "zh": 8}  # a smaller difference catches no eye
 _SAME_WORDING = 0.85

@@ -1,6 +1,5 @@
 """The dataset card of an exported set, in Hugging Face's form."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -8,6 +7,7 @@ import yaml
 
 from rxneval.qa.sets.layout import QUESTION_FILES
 from rxneval.qa.sets.questions import Question
+from rxneval.support.wording import markdown_text
 
 _CARD = """\
 ---
@@ -71,7 +71,7 @@ def dataset_card(questions: Sequence[Question], licence: str) -> str:
         types=_table(["task", "type"], ((q.task, q.question_type) for q in rows)),
         keys=_table(["task", "right option"], ((q.task, x) for q in rows for x in q.key)),
         authors=_table(["written by", "edited by a person", "reviewed by a person"], authors),
-        licence=_text(licence) or "not stated",
+        licence=markdown_text(licence) or "not stated",
         sources=_table(["DOI", "title"], ((q.source.doi, q.source.title) for q in rows)),
     )
 
@@ -81,11 +81,9 @@ def _yes(value: object) -> str:
 
 
 def _table(headings: Sequence[str], rows: Iterable[tuple[object, ...]]) -> str:
-    counted = sorted(Counter(tuple(_text(str(cell)) for cell in row) for row in rows).items())
+    counted = sorted(
+        Counter(tuple(markdown_text(str(cell)) for cell in row) for row in rows).items()
+    )
     lines = [[*headings, "questions"], ["---"] * (len(headings) + 1)]
     lines += [[*row, str(count)] for row, count in counted]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def _text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", " ".join(text.split()))

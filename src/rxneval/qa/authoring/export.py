@@ -10,7 +10,7 @@ from random import Random
 from pydantic import BaseModel, JsonValue
 
 from rxneval.errors import InputError, NotScoredError
-from rxneval.qa.audit.checks import LANGUAGE_NAMES, check_question
+from rxneval.qa.audit.checks import check_question
 from rxneval.qa.audit.subjects import from_draft
 from rxneval.qa.authoring.card import dataset_card
 from rxneval.qa.authoring.content import TYPES, Content
@@ -19,7 +19,14 @@ from rxneval.qa.authoring.history import History
 from rxneval.qa.authoring.wording import as_question, depends_on_order
 from rxneval.qa.sets import layout
 from rxneval.qa.sets.pictures import read_picture
-from rxneval.qa.sets.questions import LANGUAGES, OPTION_LETTERS, Language, Question, Source
+from rxneval.qa.sets.questions import (
+    LANGUAGE_NAMES,
+    LANGUAGES,
+    OPTION_LETTERS,
+    Language,
+    Question,
+    Source,
+)
 
 _LISTED_FAULTS = 10
 _CARD_FILE = "README.md"

@@ -6,12 +6,10 @@ from collections.abc import Iterable
 from rxneval.qa.authoring.content import Content, Option
 from rxneval.qa.authoring.structures import draw_png
 from rxneval.qa.sets.questions import (
-    LAST_OPTION,
-    NONE_LETTER,
-    OPTION_LETTERS,
     PLACEHOLDER,
     Language,
     Question,
+    with_options,
 )
 
 _ABOUT_OTHER_OPTIONS = re.compile(
@@ -32,11 +30,9 @@ def as_question(content: Content, language: Language) -> Question:
     if content.task == "sfqa":
         choices = tuple(_option(each, language, each.structure) for each in content.options)
     else:
-        lines = [
-            f"{letter}. {_option(each, language, PLACEHOLDER)}"
-            for letter, each in zip(OPTION_LETTERS, content.options, strict=True)
-        ]
-        text = "\n".join([text, *lines, f"{NONE_LETTER}. {LAST_OPTION[language]}"])
+        text = with_options(
+            text, [_option(o, language, PLACEHOLDER) for o in content.options], language
+        )
         drawn = (each.structure.strip() for each in content.options)
         images = tuple(draw_png(structure) for structure in drawn if structure)
     return Question(

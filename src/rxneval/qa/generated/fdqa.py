@@ -12,11 +12,11 @@ from rxneval.qa.generated.library import reactions
 from rxneval.qa.generated.molecules import notation
 from rxneval.qa.sets.questions import (
     FDQA_TYPES,
-    LAST_OPTION,
     NONE_LETTER,
     OPTION_LETTERS,
     PLACEHOLDER,
     Language,
+    with_options,
 )
 
 ArticleTemplate = Callable[[InventedArticle, Truths, Random], Multiple | None]
@@ -53,12 +53,11 @@ class ArticleQuestion:
         return "".join(letter for letter, option in options if option.is_true) or NONE_LETTER
 
     def text(self, language: Language) -> str:
-        """The question, its options and its instructions, as the official rows hold them."""
-        lines = [getattr(self.draft.text, language)]
-        for letter, option in zip(OPTION_LETTERS, self.draft.options, strict=True):
-            parts = option.picture and PLACEHOLDER, option.words and getattr(option.words, language)
-            lines.append(" ".join(filter(None, (f"{letter}.", *parts))))
-        return "\n".join([*lines, f"{NONE_LETTER}. {LAST_OPTION[language]}"])
+        options = [
+            " ".join(filter(None, (picture and PLACEHOLDER, words and getattr(words, language))))
+            for _, words, picture in self.draft.options
+        ]
+        return with_options(getattr(self.draft.text, language), options, language)
 
 
 def plan_articles(seed: int, count: int) -> Iterator[tuple[InventedArticle, list[ArticleQuestion]]]:

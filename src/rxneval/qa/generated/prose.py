@@ -8,14 +8,10 @@ from rdkit.Chem import rdMolDescriptors
 from rxneval.qa.generated.article import InventedArticle
 from rxneval.qa.generated.molecules import Species, build
 from rxneval.qa.generated.setup import SOLVENT, TEMPERATURE, TIME
+from rxneval.support.wording import listed
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _COUNTS = {4: "four", 5: "five", 6: "six"}
-
-
-def listed(items: Iterable[str]) -> str:
-    *rest, last = items
-    return f"{', '.join(rest)} and {last}" if rest else last
 
 
 def _numbers(labels: Iterable[object]) -> str:

@@ -15,6 +15,7 @@ from rxneval.qa.generated.optimisation import Optimisation
 from rxneval.qa.generated.routes import Synthesis
 from rxneval.qa.sets.layout import PDF_FOLDER, SetInfo, claim_set, pdf_name, write_set
 from rxneval.qa.sets.questions import LANGUAGES, QaTask, Question, Source
+from rxneval.support.wording import listed
 
 
 def write_generated(task: QaTask, seed: int, count: int, out: Path) -> None:
@@ -93,7 +94,7 @@ def _about_articles(seed: int, count: int, pdfs: dict[str, bytes]) -> Iterator[Q
                     question_type=planned.question_type,
                     images=images,
                     source=source,
-                    reasoning=f"See {prose.listed(places)}.",
+                    reasoning=f"See {listed(places)}.",
                     extra={"capability": planned.capability, "template": planned.template},
                 )
 

@@ -1,9 +1,7 @@
 """The review page's routes, and the guard in front of them."""
 
-import io
 import threading
 from collections.abc import Awaitable, Callable
-from contextlib import closing
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -18,7 +16,7 @@ from rxneval.errors import InputError
 from rxneval.qa.authoring.content import Text
 from rxneval.qa.authoring.structures import draw_svg, structures_in, wrong_structures
 from rxneval.qa.review.desk import Change, Desk, NewQuestion, NotFoundError, StaleError
-from rxneval.qa.sets.pages import open_pdf
+from rxneval.qa.sets.pages import open_pdf, page_png
 
 MAX_REQUEST_BYTES = 500_000
 _STATIC = Path(__file__).with_name("static")
@@ -77,14 +75,11 @@ def make_app(desk: Desk, port: int, reviewer: str) -> FastAPI:
 
     @app.get("/api/articles/{name}/pages/{number}")
     def article_page(name: str, number: int) -> Response:
-        file = io.BytesIO()
         with pdfium_turn, open_pdf(desk.article(name).pdf) as document:
             if not 0 < number <= len(document):
                 raise NotFoundError("The article has no such page.")
             scale = _PAGE_PIXELS / max(document.get_page_size(number - 1))
-            with closing(document[number - 1]) as page, closing(page.render(scale=scale)) as bitmap:
-                bitmap.to_pil().save(file, "PNG", compress_level=1)
-        return Response(file.getvalue(), media_type="image/png")
+            return Response(page_png(document, number - 1, scale), media_type="image/png")
 
     @app.post("/api/drawings")
     def drawings(typed: Typed) -> list[dict[str, str]]:

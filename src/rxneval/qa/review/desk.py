@@ -2,8 +2,6 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -100,7 +98,8 @@ class Desk:
     def change(self, name: str, question: str, change: Change) -> dict[str, Any]:
         """The change is on disk before this returns."""
         article = self.article(name)
-        with _locked(article):
+        # Two servers may be open on one folder.
+        with FileLock(article.file(".review.lock"), timeout=_LOCK_SECONDS):
             if (history := article.questions().get(question)) is None:
                 raise NotFoundError("The article has no such question.")
             last = history.latest
@@ -111,13 +110,6 @@ class Desk:
                     raise StaleError(f"{who} changed this question after this tab had read it.")
                 article.save_review(question, _changed(article, history, change))
         return self.view(article)
-
-
-@contextmanager
-def _locked(article: Article) -> Iterator[None]:
-    """Two servers may be open on one folder."""
-    with FileLock(article.file(".review.lock"), timeout=_LOCK_SECONDS):
-        yield
 
 
 def _changed(article: Article, history: History, change: Change) -> History:

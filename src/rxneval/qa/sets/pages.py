@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import pypdfium2
 from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
@@ -44,6 +45,13 @@ def first_page_text(path: Path) -> str:
         return document[0].get_textpage().get_text_bounded()
 
 
+def page_png(document: pypdfium2.PdfDocument, index: int, scale: float, **options: Any) -> bytes:
+    file = io.BytesIO()
+    with closing(document[index]) as page, closing(page.render(scale=scale, **options)) as bitmap:
+        bitmap.to_pil().save(file, "PNG", compress_level=3)
+    return file.getvalue()
+
+
 def render_pages(path: Path, dpi: int, max_pages: int | None = None) -> list[bytes]:
     """Return each page as a PNG file's content, in order."""
     scale = dpi / POINTS_PER_INCH
@@ -56,10 +64,7 @@ def render_pages(path: Path, dpi: int, max_pages: int | None = None) -> list[byt
                 limit = f"{MAX_PAGE_PIXELS / 1e6:g} million pixels"
                 raise InputError(f"{path}: page {number + 1} at {dpi} dpi has over {limit}.")
         for number in numbers:
-            with closing(document[number]) as page:
-                file = io.BytesIO()
-                page.render(scale=scale).to_pil().save(file, "PNG", compress_level=3)
-            pages.append(file.getvalue())
+            pages.append(page_png(document, number, scale))
             if sum(map(len, pages)) > MAX_RENDERED_BYTES:
                 raise InputError(f"{path}: its pages pass {MAX_RENDERED_BYTES / 1e6:g} MB as PNG.")
     return pages

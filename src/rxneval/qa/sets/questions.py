@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib.resources.abc import Traversable
 from typing import Literal
@@ -12,10 +12,11 @@ from pydantic import BaseModel, JsonValue
 QaTask = Literal["sfqa", "fdqa"]
 Language = Literal["en", "zh"]
 LANGUAGES: tuple[Language, ...] = ("en", "zh")
+LANGUAGE_NAMES = {"en": "English", "zh": "Chinese"}
 OPTION_LETTERS = "ABCD"
 NONE_LETTER = "E"  # FD-QA's "none of the above"
 # The official scripts add no instruction to an FD-QA question, so it must carry its own.
-LAST_OPTION = {
+_LAST_OPTION = {
     "en": "None of the above\n"
     "Any number of the options A to D may be right. Reply with the letters of all the right "
     "options, or with E alone if none is right.",
@@ -90,6 +91,12 @@ class Question:
         if places != len(self.images):
             return f"The question has {places} placeholders and {len(self.images)} images."
         return None
+
+
+def with_options(text: str, options: Iterable[str], language: Language) -> str:
+    """Return an FD-QA question with its options and instructions, as the official rows hold it."""
+    lines = zip(OPTION_LETTERS + NONE_LETTER, [*options, _LAST_OPTION[language]], strict=True)
+    return "\n".join([text, *(f"{letter}. {words}" for letter, words in lines)])
 
 
 def key_fault(task: QaTask, key: str) -> str | None:

@@ -11,9 +11,8 @@ from PIL import Image
 from rxneval.errors import InputError
 from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.options import split_options
-from rxneval.qa.sets.questions import PLACEHOLDER
+from rxneval.qa.sets.questions import LANGUAGE_NAMES, PLACEHOLDER
 from rxneval.report.document import Browser, Cell, Section, TableBlock
-from rxneval.report.qa.scores import LANGUAGE_NAMES
 from rxneval.report.runs import TASK_NAMES, Run, stored_file
 from rxneval.support.identity import digest
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rxneval.qa.records import QaRecord
-from rxneval.qa.sets.questions import FDQA_TYPES, SFQA_TYPES
+from rxneval.qa.sets.questions import FDQA_TYPES, LANGUAGE_NAMES, SFQA_TYPES
 from rxneval.report.charts import dot_figure
 from rxneval.report.document import Block, Cell, ChartBlock, Label, Percent, Section, TableBlock
 from rxneval.report.runs import TASK_NAMES, Run
@@ -18,7 +18,6 @@ from rxneval.report.samples import (
 )
 from rxneval.support.progress import printable
 
-LANGUAGE_NAMES = {"en": "English", "zh": "Chinese"}
 _AXIS = "Accuracy (%)"
 _NOTE = "Accuracy in % of those scored, with 95% intervals."
 

@@ -10,6 +10,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from rxneval.qa.generated.drawing.boxes import Box
 from rxneval.qa.generated.drawing.fonts import font
+from rxneval.qa.sets.pages import page_png
 
 _MARGIN = 12
 _PIXELS_PER_POINT = 2.5  # 180 dpi
@@ -35,12 +36,5 @@ def pictures(boxes: Sequence[Box], *, grey: bool = False) -> list[bytes]:
         box.paint(canvas)
         canvas.showPage()
     canvas.save()
-    files = []
     with pypdfium2.PdfDocument(pdf.getvalue()) as document:
-        for page in document:
-            files.append(io.BytesIO())
-            image = page.render(
-                scale=_PIXELS_PER_POINT, grayscale=grey, rev_byteorder=True
-            ).to_pil()
-            image.save(files[-1], "PNG", compress_level=3)
-    return [file.getvalue() for file in files]
+        return [page_png(document, n, _PIXELS_PER_POINT, grayscale=grey) for n in range(len(boxes))]
