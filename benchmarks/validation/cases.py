@@ -19,7 +19,7 @@ from rxneval import (
 )
 from rxneval.chem.reaction import parse_smiles
 from rxneval.ts.players.built_in import BASELINES
-from rxneval.ts.players.proposal import Proposal
+from rxneval.ts.players.proposal import ProposedGuess
 from rxneval.ts.problems import Briefing, load_set
 from rxneval.ts.starts import scrambled_briefing
 from rxneval.workers.pool import WorkerPool
@@ -63,7 +63,7 @@ def load_cases() -> tuple[list[Case], Case]:
     return cases, large
 
 
-def _case(name: str, task: Briefing, proposal: Proposal) -> Case:
+def _case(name: str, task: Briefing, proposal: ProposedGuess) -> Case:
     return Case(
         name=name,
         xyz=format_xyz(apply_edits(parse_xyz(task.reactant_xyz), proposal.edits)),

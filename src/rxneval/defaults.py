@@ -12,6 +12,12 @@ FEEDBACK: Final = "diagnosis"
 PROTOCOL: Final = "paper"
 ENGINE: Final = "xtb"
 
+REACTIONS_TO_GENERATE: Final = 10
+ALTERNATIVE_MAPS: Final = 4
+CONFORMERS: Final = 1
+ORCA_METHOD: Final = "B3LYP D3BJ def2-SVP"
+GAUSSIAN_METHOD: Final = "B3LYP/def2SVP EmpiricalDispersion=GD3BJ"
+
 DATA: Final = "official"
 LANGUAGE: Final = "both"
 DPI: Final = 144

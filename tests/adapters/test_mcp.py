@@ -8,7 +8,7 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
 
 from rxneval.runs.folder import read_records
-from rxneval.ts.problems import read_corpus, write_corpus
+from rxneval.ts.problems import corpus_lines, read_corpus
 from rxneval.ts.records import TsRecord
 
 TURN = [{"kind": "dihedral", "atoms": [3, 1, 2, 4], "value": 90}]
@@ -32,7 +32,7 @@ def connect(command):
 def exam(connect, data, tmp_path):
     [entry] = [e for e in read_corpus(data / "two_reactions.jsonl") if e.id == "carbene"]
     secrets = {"id": "SECRET-id", "label": "SECRET-label", "source": "SECRET-source"}
-    write_corpus(tmp_path / "SECRET.jsonl", [entry.model_copy(update=secrets)])
+    (tmp_path / "SECRET.jsonl").write_text(corpus_lines([entry.model_copy(update=secrets)]))
     run = "--benchmark", "--set", tmp_path / "SECRET.jsonl", "--out", tmp_path / "run"
     return lambda *more: connect(*run, *more)
 

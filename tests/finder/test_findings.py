@@ -1,11 +1,11 @@
 from rxneval import Structure, Verdict, parse_reaction
-from rxneval.finder.attempts import Outcome, Trial
+from rxneval.finder.attempts import AttemptResult, TriedGuess
 from rxneval.finder.findings import explain_failure
 
 
 def joining(*endpoints):
     verdict = Verdict(passed=False, stage="endpoint_matching", message="", endpoints=endpoints)
-    return Outcome([Trial("rules", Structure((1,), [[0, 0, 0]]), verdict)])
+    return AttemptResult([TriedGuess("rules", Structure((1,), [[0, 0, 0]]), verdict)])
 
 
 def test_a_molecule_that_both_sides_lead_to_is_an_intermediate():

@@ -26,7 +26,7 @@ from scripted_server import (
 
 from rxneval.chem.formats.xyz import parse_xyz, read_xyz
 from rxneval.runs.folder import read_info, read_records
-from rxneval.ts.problems import read_corpus, write_corpus
+from rxneval.ts.problems import corpus_lines, read_corpus
 from rxneval.ts.records import TsRecord
 from rxneval.ts.referee import replay
 
@@ -76,7 +76,7 @@ def corpus(data, tmp_path_factory):
     xyz = entry.task.reactant_xyz.replace("\n\n", "\nSECRET-comment\n")
     task = entry.task.model_copy(update={"reactant_xyz": xyz})
     path = tmp_path_factory.mktemp("corpus") / "SECRET-set.jsonl"
-    write_corpus(path, [entry.model_copy(update={**SECRETS, "task": task})])
+    path.write_text(corpus_lines([entry.model_copy(update={**SECRETS, "task": task})]))
     return path
 
 

@@ -4,11 +4,10 @@ from itertools import combinations
 
 import numpy as np
 from rdkit import Chem
-from rdkit.Geometry import Point3D
 
 from rxneval.chem.bonds.graph import BondGraph
 from rxneval.chem.editing.measure import internal_coordinate, is_straight, wrapped_degrees
-from rxneval.chem.structure import Structure
+from rxneval.chem.structure import Structure, with_conformer
 
 Quartet = tuple[int, int, int, int]
 
@@ -47,13 +46,8 @@ class Configuration:
 
     def marked_molecule(self) -> Chem.Mol:
         """Return the Lewis structure with the marks that RDKit's embedding obeys."""
-        molecule = Chem.RWMol(self._lewis)
+        molecule = with_conformer(self._lewis, self._structure.coordinates_angstrom)
         molecule.UpdatePropertyCache(strict=False)
-        conformer = Chem.Conformer(len(self._structure))
-        for atom, point in enumerate(self._structure.coordinates_angstrom.tolist()):
-            conformer.SetAtomPosition(atom, Point3D(*point))
-        molecule.RemoveAllConformers()
-        molecule.AddConformer(conformer)
         Chem.AssignAtomChiralTagsFromStructure(molecule)
         molecule.RemoveAllConformers()
         # Each mark makes embedding harder, and twins are easily put right afterwards.
@@ -68,7 +62,7 @@ class Configuration:
                 double.SetStereo(
                     Chem.BondStereo.STEREOCIS if is_cis else Chem.BondStereo.STEREOTRANS
                 )
-        return molecule.GetMol()
+        return molecule
 
     def with_twins_sorted(self, other: Structure) -> Structure:
         """Swap two like terminal atoms on each centre that `other` has inverted."""

@@ -1,6 +1,6 @@
 """Fresh conformers and poses of the molecules in a structure."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -12,6 +12,7 @@ from rxneval.chem.bonds.graph import BondGraph, bond_limits_angstrom, graph_of_s
 from rxneval.chem.bonds.lewis import lewis_structure
 from rxneval.chem.configuration import Configuration
 from rxneval.chem.editing.contacts import short_contacts
+from rxneval.chem.editing.measure import internal_coordinate
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, VDW_RADII_ANGSTROM
 from rxneval.chem.structure import Array, Structure
 
@@ -36,20 +37,13 @@ def scrambled(
     rng = np.random.default_rng(seed)
     lewis = lewis_structure(structure, charge, multiplicity)
     fragments = graph_of_structure(structure).fragments()
+    parts = Chem.GetMolFrags(lewis, asMols=True, sanitizeFrags=False)
     molecules = [
-        _new_conformer(structure.reordered(atoms), _part_of(lewis, atoms), rng, relax)
-        for atoms in fragments
+        _new_conformer(structure.reordered(atoms), part, rng, relax)
+        for atoms, part in zip(fragments, parts, strict=True)
     ]
-    coordinates = np.zeros((len(structure), 3))
-    coordinates[np.concatenate(fragments)] = scattered(molecules, rng)
+    coordinates = scattered(molecules, fragments, rng)
     return structure.moved_to(coordinates - coordinates.mean(axis=0))
-
-
-def _part_of(molecule: Chem.Mol, atoms: list[int]) -> Chem.Mol:
-    part = Chem.RWMol(molecule)
-    for atom in sorted(set(range(molecule.GetNumAtoms())) - set(atoms), reverse=True):
-        part.RemoveAtom(atom)
-    return part.GetMol()
 
 
 def _new_conformer(
@@ -81,26 +75,32 @@ def _new_conformer(
     return given
 
 
+def embedded(
+    molecule: Chem.Mol, parameters: rdDistGeom.EmbedParameters, tries: int, rng: np.random.Generator
+) -> bool:
+    """Give the molecule a conformer from its bonds alone, and say whether that worked.
+
+    Wang et al., J. Chem. Inf. Model. 60, 2044 (2020).
+    """
+    parameters.randomSeed, parameters.maxIterations = int(rng.integers(1, 2**31 - 1)), tries
+    with rdBase.BlockLogs():
+        Chem.SanitizeMol(molecule, Chem.SANITIZE_ALL ^ Chem.SANITIZE_PROPERTIES)
+        return rdDistGeom.EmbedMolecule(molecule, parameters) >= 0
+
+
 def _embeddings(
     given: Structure, configuration: Configuration, rng: np.random.Generator
 ) -> Iterator[Structure]:
-    """Build conformers from the bonds alone. Wang et al., J. Chem. Inf. Model. 60, 2044 (2020)."""
     for attempt in range(_EMBEDDINGS):
-        parameters = rdDistGeom.ETKDGv3()
-        parameters.randomSeed = int(rng.integers(1, 2**31 - 1))
+        parameters, molecule = rdDistGeom.ETKDGv3(), configuration.marked_molecule()
         parameters.useRandomCoords = attempt % 2 == 1
-        parameters.maxIterations = 20
-        molecule = configuration.marked_molecule()
-        with rdBase.BlockLogs():
-            try:
-                Chem.SanitizeMol(molecule, Chem.SANITIZE_ALL ^ Chem.SANITIZE_PROPERTIES)
-                if rdDistGeom.EmbedMolecule(molecule, parameters) < 0:
-                    continue
-            except (ValueError, RuntimeError):
-                return
-        yield configuration.with_twins_sorted(
-            given.moved_to(molecule.GetConformer().GetPositions())
-        )
+        try:
+            if not embedded(molecule, parameters, 20, rng):
+                continue
+        except (ValueError, RuntimeError):
+            return
+        positions = molecule.GetConformer().GetPositions()
+        yield configuration.with_twins_sorted(given.moved_to(positions))
 
 
 def _twisted(
@@ -128,21 +128,20 @@ def _twisted(
 
 def _largest_angle_change(before: Structure, after: Structure, graph: BondGraph) -> float:
     triples = [
-        (first, centre, last)
+        [first, centre, last]
         for centre, around in enumerate(graph.neighbours)
         for first, last in combinations(around, 2)
     ]
-
-    def angles_degrees(structure: Structure) -> Array:
-        points = structure.coordinates_angstrom[np.array(triples)]
-        arms = points[:, [0, 2]] - points[:, [1]]
-        arms /= np.linalg.norm(arms, axis=2, keepdims=True)
-        return np.degrees(np.arccos((arms[:, 0] * arms[:, 1]).sum(axis=1).clip(-1, 1)))
-
-    return np.abs(angles_degrees(after) - angles_degrees(before)).max() if triples else 0.0
+    old, new = (
+        [internal_coordinate(each.coordinates_angstrom[triple]) for triple in triples]
+        for each in (before, after)
+    )
+    return np.abs(np.subtract(new, old)).max(initial=0)
 
 
-def scattered(molecules: list[Structure], rng: np.random.Generator) -> Array:
+def scattered(
+    molecules: list[Structure], places: Sequence[Sequence[int]], rng: np.random.Generator
+) -> Array:
     """Turn each molecule at random, and bring it in from a random direction until it is near."""
     numbers = tuple(number for molecule in molecules for number in molecule.numbers)
     radii = VDW_RADII_ANGSTROM[list(numbers)]
@@ -162,4 +161,4 @@ def scattered(molecules: list[Structure], rng: np.random.Generator) -> Array:
             touching = (along + np.sqrt(reach.clip(0)))[reach > 0]
             points += direction * (touching.max() if touching.size else 0)
         placed = np.vstack([placed, points])
-    return placed
+    return placed[np.argsort(np.concatenate(places))]

@@ -7,8 +7,14 @@ from rdkit.Chem import rdDepictor
 from rdkit.Chem.Draw import rdMolDraw2D
 
 from rxneval.chem.bonds.changes import BondChanges, changes_between_molecules
-from rxneval.chem.bonds.graph import Bond, BondGraph, bond, find_isomorphism
-from rxneval.chem.elements import METALS
+from rxneval.chem.bonds.graph import (
+    Bond,
+    BondGraph,
+    bond,
+    bond_orders,
+    find_isomorphism,
+    graph_of_molecule,
+)
 from rxneval.chem.mapping.symmetry import isomorphism_with
 
 # From Okabe and Ito's palette, which stays distinct under colour blindness.
@@ -17,20 +23,17 @@ CHANGE_COLOURS = {"formed": "#0072b2", "broken": "#d55e00", "order": "#f0e442"}
 _BOND_PIXELS = 42
 _MARK_OPACITY = {"formed": 0.42, "broken": 0.45, "order": 0.75}
 
-Side = list[str]  # one SVG for each molecule
-
 
 def draw_reaction(
     smiles: str, reactant: BondGraph, changes: BondChanges, also_number: Iterable[int] = ()
-) -> tuple[Side, Side]:
-    """Draw "reactants>>products", with any valences.
+) -> tuple[list[str], list[str]]:
+    """Draw "reactants>>products", with any valences, as one SVG for each molecule.
 
     `changes`, `also_number` and the numbers shown refer to `reactant`'s atoms, counted from 1.
     Sides that do not have those bonds are drawn without marks.
     """
-    bonds = (reactant.bonds - changes.broken_bonds) | changes.formed_bonds
     left, right = map(_molecule, smiles.split(">>"))
-    before, after = _Overlay(left, reactant), _Overlay(right, BondGraph(reactant.numbers, bonds))
+    before, after = _Overlay(left, reactant), _Overlay(right, changes.applied_to(reactant))
     if not (before.image and after.image):
         return _draw(left, {}, ()), _draw(right, {}, ())
     old = {bond(a - 1, b - 1): order for a, b, order, _ in changes.order_changes}
@@ -52,15 +55,12 @@ class _Overlay:
     """A molecule laid over a graph. `image` has its atom for each of the graph's, or is empty."""
 
     def __init__(self, molecule: Chem.Mol, graph: BondGraph) -> None:
-        self._orders = {
-            bond(b.GetBeginAtomIdx(), b.GetEndAtomIdx()): b.GetBondTypeAsDouble()
-            for b in molecule.GetBonds()
-        }
-        numbers = tuple(atom.GetAtomicNum() for atom in molecule.GetAtoms())
-        self._graphs = graph, BondGraph(numbers, frozenset(self._orders))
+        self._orders = bond_orders(molecule)
+        self._graphs = graph, graph_of_molecule(molecule)
         if (image := find_isomorphism(*self._graphs)) is None:
             # A SMILES need not show each contact to a metal.
-            self._graphs = _without_metals(graph), _without_metals(self._graphs[1])
+            ours, theirs = (each.without(each.metal_contacts()) for each in self._graphs)
+            self._graphs = ours, theirs
             image = find_isomorphism(*self._graphs)
         self.image = image or []
 
@@ -93,11 +93,7 @@ def _molecule(smiles: str) -> Chem.Mol:
     return Chem.AddHs(molecule)
 
 
-def _without_metals(graph: BondGraph) -> BondGraph:
-    return graph.without(b for b in graph.bonds if any(graph.numbers[a] in METALS for a in b))
-
-
-def _draw(molecule: Chem.Mol, marks: Mapping[Bond, str], numbered: Iterable[int]) -> Side:
+def _draw(molecule: Chem.Mol, marks: Mapping[Bond, str], numbered: Iterable[int]) -> list[str]:
     """Of the hydrogens, only the numbered ones are drawn."""
     for atom in numbered:
         molecule.GetAtomWithIdx(atom).SetAtomMapNum(atom + 1)

@@ -18,6 +18,12 @@ VDW_RADII_ANGSTROM = np.array([_TABLE.GetRvdw(number) for number in _NUMBERS])
 
 _NONMETALS = "H He B C N O F Ne Si P S Cl Ar Ge As Se Br Kr Sb Te I Xe At Rn"
 METALS = frozenset(_NUMBERS[1:]) - {NUMBER_OF_SYMBOL[symbol] for symbol in _NONMETALS.split()}
+HALOGENS = frozenset({9, 17, 35, 53, 85})
+
+
+def unshared_electrons(atom: Chem.Atom) -> int:
+    outer = _TABLE.GetNOuterElecs(atom.GetAtomicNum())
+    return outer - atom.GetFormalCharge() - atom.GetTotalValence()
 
 
 def formula(numbers: Iterable[int]) -> str:

@@ -5,7 +5,7 @@ from rdkit import Chem, rdBase
 
 from rxneval.chem.bonds.alignment import closest_image
 from rxneval.chem.bonds.graph import BondGraph, graph_of_molecule
-from rxneval.chem.structure import Array, Structure
+from rxneval.chem.structure import Array, Structure, with_conformer
 
 _TETRAHEDRAL = Chem.ChiralType.CHI_TETRAHEDRAL_CW, Chem.ChiralType.CHI_TETRAHEDRAL_CCW
 
@@ -36,10 +36,7 @@ def has_stereo_marks(molecule: Chem.Mol) -> bool:
 
 def stereo_smiles(molecule: Chem.Mol, structure: Structure) -> str:
     """Return SMILES with the stereochemistry of a geometry that has the molecule's atom order."""
-    marked = Chem.Mol(molecule)
-    conformer = Chem.Conformer(len(structure))
-    conformer.SetPositions(np.array(structure.coordinates_angstrom, order="C"))
-    marked.AddConformer(conformer)
+    marked = with_conformer(molecule, structure.coordinates_angstrom)
     Chem.AssignStereochemistryFrom3D(marked)
     with rdBase.BlockLogs():
         return Chem.MolToSmiles(Chem.RemoveHs(marked, sanitize=False))

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from rdkit import Chem
 
 from rxneval.chem.elements import SYMBOLS
 from rxneval.errors import InputError
@@ -85,3 +86,19 @@ class Structure:
 
 def distance_matrix(coordinates: Array) -> Array:
     return np.linalg.norm(coordinates[:, None] - coordinates[None], axis=-1)
+
+
+def superposed(moving: Array, fixed: Array) -> Array:
+    """Kabsch, Acta Crystallogr. A 32, 922 (1976). SciPy's version warns on a linear molecule."""
+    centred, centre = moving - moving.mean(axis=0), fixed.mean(axis=0)
+    left, _, right = np.linalg.svd((fixed - centre).T @ centred)
+    return centred @ (left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right).T + centre
+
+
+def with_conformer(molecule: Chem.Mol, coordinates_angstrom: Array) -> Chem.Mol:
+    """Return a copy of an RDKit molecule that has only this geometry."""
+    placed, conformer = Chem.Mol(molecule), Chem.Conformer(len(coordinates_angstrom))
+    conformer.SetPositions(np.array(coordinates_angstrom, order="C"))
+    placed.RemoveAllConformers()
+    placed.AddConformer(conformer)
+    return placed

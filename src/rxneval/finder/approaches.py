@@ -7,13 +7,13 @@ from rdkit import Chem, rdBase
 from rdkit.Chem import rdDistGeom, rdForceFieldHelpers
 
 from rxneval.chem.bonds.graph import graph_of_molecule
-from rxneval.chem.conformers import scattered
+from rxneval.chem.conformers import embedded, scattered
 from rxneval.chem.poses.centre import ReactionCentre, reaction_centre
 from rxneval.chem.poses.folding import Pose, given_pose, is_new, random_pose, shape_restraints
 from rxneval.chem.poses.rules import mechanism_at
 from rxneval.chem.stereo import fits_stereochemistry
 from rxneval.chem.structure import Structure
-from rxneval.finder.request import Route
+from rxneval.finder.request import MappedSides
 
 _MAX_TRIES_PER_SAMPLE = 8  # most fail when several stereocentres are new
 # The user's own geometry is preferred by this much of a pose's cost.
@@ -31,7 +31,7 @@ class Approach:
 
 
 def find_approaches(
-    route: Route, samples: int, rng: np.random.Generator, side_on: bool = False
+    route: MappedSides, samples: int, rng: np.random.Generator, side_on: bool = False
 ) -> list[Approach]:
     """Return approaches that lead to the wanted stereoisomers, the most promising first.
 
@@ -67,7 +67,7 @@ def _distinct_first(approaches: list[Approach]) -> list[Approach]:
 
 
 def _sample(
-    route: Route, side: int, given: Structure | None, rng: np.random.Generator, side_on: bool
+    route: MappedSides, side: int, given: Structure | None, rng: np.random.Generator, side_on: bool
 ) -> Approach | None:
     start = given or _conformer(route.molecules[side], rng)
     if start is None:
@@ -87,25 +87,16 @@ def _conformer(molecule: Chem.Mol, rng: np.random.Generator) -> Structure | None
     """Embed each molecule of a side by itself, and place them near each other."""
     atoms: list[tuple[int, ...]] = []
     parts = Chem.GetMolFrags(molecule, asMols=True, fragsMolAtomMapping=atoms)
-    embedded = [_embedded(part, rng) for part in parts]
-    if not all(embedded):
-        return None
-    coordinates = np.zeros((molecule.GetNumAtoms(), 3))
-    coordinates[np.concatenate(atoms)] = scattered([each for each in embedded if each], rng)
-    return Structure(graph_of_molecule(molecule).numbers, coordinates)
-
-
-def _embedded(molecule: Chem.Mol, rng: np.random.Generator) -> Structure | None:
-    with rdBase.BlockLogs():
+    for part in parts:
         # Torsion preferences and flat rings fail on strained molecules, which plain bounds allow.
-        for parameters in rdDistGeom.srETKDGv3(), rdDistGeom.EmbedParameters():
-            parameters.randomSeed = int(rng.integers(1, 2**31 - 1))
-            parameters.maxIterations = 30
-            if rdDistGeom.EmbedMolecule(molecule, parameters) < 0:
-                continue
-            is_closed_shell = not any(a.GetNumRadicalElectrons() for a in molecule.GetAtoms())
-            if is_closed_shell and rdForceFieldHelpers.MMFFHasAllMoleculeParams(molecule):
-                rdForceFieldHelpers.MMFFOptimizeMolecule(molecule, maxIters=100)
-            numbers = graph_of_molecule(molecule).numbers
-            return Structure(numbers, molecule.GetConformer().GetPositions())
-    return None
+        ways = rdDistGeom.srETKDGv3(), rdDistGeom.EmbedParameters()
+        if not any(embedded(part, parameters, 30, rng) for parameters in ways):
+            return None
+        is_closed_shell = not any(a.GetNumRadicalElectrons() for a in part.GetAtoms())
+        with rdBase.BlockLogs():
+            if is_closed_shell and rdForceFieldHelpers.MMFFHasAllMoleculeParams(part):
+                rdForceFieldHelpers.MMFFOptimizeMolecule(part, maxIters=100)
+    shapes = [
+        Structure(graph_of_molecule(p).numbers, p.GetConformer().GetPositions()) for p in parts
+    ]
+    return Structure(graph_of_molecule(molecule).numbers, scattered(shapes, atoms, rng))

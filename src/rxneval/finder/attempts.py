@@ -13,7 +13,7 @@ from rxneval.chem.poses.folding import settled, shape_restraints
 from rxneval.chem.poses.rules import mechanism_at, single_bond_angstrom
 from rxneval.chem.structure import Structure
 from rxneval.finder.approaches import Approach
-from rxneval.finder.request import FindRequest, Route
+from rxneval.finder.request import FindRequest, MappedSides
 from rxneval.qc.engines import Engine
 from rxneval.qc.protocol import PROTOCOLS, Protocol
 from rxneval.qc.search.drive import peaks_of, relaxed_drive
@@ -32,15 +32,15 @@ _APART_ANGSTROM = 1.3  # beyond its length, where a bond is gone
 
 
 @dataclass(frozen=True)
-class Trial:
+class TriedGuess:
     method: Method
     guess: Structure
     verdict: Verdict
 
 
 @dataclass
-class Outcome:
-    trials: list[Trial] = field(default_factory=list)
+class AttemptResult:
+    trials: list[TriedGuess] = field(default_factory=list)
     paths: list[list[Frame]] = field(default_factory=list)  # from the reactant to the product
     gradient_calls: int = 0
 
@@ -54,25 +54,27 @@ class Attempt:
     """`rules` tries one geometry. `drive` tries the top of a drive, and then of a string."""
 
     problem: FindRequest
-    route: Route
+    route: MappedSides
     method: Method
     approach: Approach | None = None  # None: a string between the route's two geometries
     progress: float = 0.5
     lead: float = 0.0
 
-    def run(self) -> Outcome:
-        outcome, reaction = Outcome(), self.problem.reaction
+    def run(self) -> AttemptResult:
+        outcome, reaction = AttemptResult(), self.problem.reaction
         start = self._start()
         surface = self.problem.engine.surface(start, reaction.charge, reaction.multiplicity)
         with one_thread():
             try:
                 for method, guess in self._guesses(surface, start, outcome):
-                    outcome.trials.append(Trial(method, guess, self._judge(guess, outcome)))
+                    outcome.trials.append(
+                        TriedGuess(method, guess, self._verdict_on(guess, outcome))
+                    )
                     if outcome.passed:
                         break
             except SurfaceError as error:
                 failure = Verdict(passed=False, stage="guess_preparation", message=f"{error}.")
-                outcome.trials.append(Trial(self.method, start, failure))
+                outcome.trials.append(TriedGuess(self.method, start, failure))
         outcome.gradient_calls += surface.gradient_calls
         return outcome
 
@@ -86,7 +88,7 @@ class Attempt:
         return centre.reactant.moved_to(settled(centre, rules, pose).coordinates_angstrom)
 
     def _guesses(
-        self, surface: Surface, start: Structure, outcome: Outcome
+        self, surface: Surface, start: Structure, outcome: AttemptResult
     ) -> Iterator[tuple[Method, Structure]]:
         if self.approach is None:
             path = [relax(surface, each, _END_STEPS) for each in self.route.given if each]
@@ -129,7 +131,7 @@ class Attempt:
         # A side with no minimum slides away, and then the driven frame has to stand for it.
         return [*frames, end] if is_side(graph_of_structure(end.structure)) else frames
 
-    def _judge(self, guess: Structure, outcome: Outcome) -> Verdict:
+    def _verdict_on(self, guess: Structure, outcome: AttemptResult) -> Verdict:
         engine, fast = self.problem.engine, PROTOCOLS["fast"]
         brief = fast.saddle.model_copy(update={"max_steps": _SEARCH_STEPS})
         trial = fast.model_copy(update={"saddle": brief})
@@ -144,7 +146,7 @@ class Attempt:
         return verdict
 
     def _validate(
-        self, guess: Structure, engine: Engine, protocol: Protocol, outcome: Outcome
+        self, guess: Structure, engine: Engine, protocol: Protocol, outcome: AttemptResult
     ) -> Verdict:
         strict = protocol.model_copy(update={"stereochemistry": True})
         verdict = engine.validate(guess, self.problem.reaction, strict, None)

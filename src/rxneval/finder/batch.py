@@ -2,8 +2,9 @@
 
 import csv
 import io
+from asyncio import wrap_future
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,24 +19,25 @@ from rxneval.finder.energies import Energetics, Energies
 from rxneval.finder.output import RESULT_FILE, claim_result, write_dft_inputs, write_result
 from rxneval.finder.request import FindRequest, cautions
 from rxneval.finder.search import FindResult, solve
-from rxneval.finder.table import Row
+from rxneval.finder.table import ReactionRow, read_reaction_table
 from rxneval.qc.export import claim_structures
 from rxneval.qc.protocol import VALIDATOR_VERSION
 from rxneval.support.files import spreadsheet_text
 from rxneval.support.identity import file_name
-from rxneval.support.output import Output, claim_folder, finish_interrupted
+from rxneval.support.output import claim_folder, finish_interrupted
 from rxneval.support.output.unrecorded import unrecorded_summary
+from rxneval.workers.batch import Batch, JobEnd
 
 SUMMARY_FILE = "summary.csv"
 _REQUEST_FILE = ".request"  # what a row's folder answers
 
-Status = Literal["found", "not_found", "bad_input", "unfinished"]
+RowStatus = Literal["found", "not_found", "bad_input", "unfinished"]
 
 
 @dataclass(frozen=True)
 class RowResult:
-    row: Row
-    status: Status
+    row: ReactionRow
+    status: RowStatus
     message: str
     problem: FindRequest | None = None
     result: FindResult | None = None
@@ -67,70 +69,54 @@ class RowResult:
 
 
 @dataclass(frozen=True)
-class Batch:
-    problem_of: Callable[[Row], FindRequest]
+class TableSearch:
+    problem_of: Callable[[ReactionRow], FindRequest]
     conformers: int
     methods: DftMethods
     out: Path
     write_view: Callable[[FindResult, Reaction, Path], object]
 
-    def run(
-        self,
-        rows: Sequence[Row],
-        executor: Executor,
-        on_result: Callable[[RowResult], None],
-        table: Path | None = None,
-    ) -> list[RowResult]:
+    def run(self, table: Path, executor: Executor) -> list[RowResult]:
         """Search for each row whose folder does not answer it yet, and write the summary."""
+        rows = read_reaction_table(table)
         with claim_folder(
             self.out, "summary", [SUMMARY_FILE], inputs=[table], recognise=unrecorded_summary
         ) as output:
-            return self._run(rows, executor, on_result, output)
+            results = {row.name: self._so_far(row) for row in rows}
+            waiting = {n: r.problem for n, r in results.items() if r.problem and not r.result}
 
-    def _run(
-        self,
-        rows: Sequence[Row],
-        executor: Executor,
-        on_result: Callable[[RowResult], None],
-        output: Output,
-    ) -> list[RowResult]:
-        results, waiting = {}, []
-
-        def conclude(result: RowResult) -> None:
-            results[result.row] = result
-            on_result(result)
-
-        for row in rows:
-            try:
-                problem = self.problem_of(row)
-            except InputError as error:
-                conclude(_bad(row, error))
-                continue
-            if stored := self._stored(row, problem):
-                conclude(_searched(row, problem, stored))
-            else:
-                if (folder := self.out / file_name(row.name)).exists():
-                    with claim_result(folder, more=[_REQUEST_FILE]):
-                        pass  # what is in the way is refused before any search
-                waiting.append((row, problem))
-        waiting.sort(key=lambda each: -len(each[1].reaction.reactant_graph.numbers))
-        jobs = {executor.submit(solve, each[1], self.conformers): each for each in waiting}
-        try:
-            for job in as_completed(jobs):
-                row, problem = jobs.pop(job)
+            async def search(name: str) -> JobEnd:
+                row, problem = results[name].row, waiting[name]
                 try:
-                    result = job.result()
+                    found = await wrap_future(executor.submit(solve, problem, self.conformers))
                 except InputError as error:
-                    conclude(_bad(row, error))
+                    results[name] = _bad(row, error)
                 except UnfinishedError as error:
-                    conclude(RowResult(row, "unfinished", str(error), problem))
+                    results[name] = RowResult(row, "unfinished", str(error), problem)
                 else:
-                    conclude(_searched(row, problem, self._keep(row, problem, result)))
-        finally:
-            ordered = [results.get(row) or RowResult(row, "unfinished", "Not run.") for row in rows]
-            with output.replacing() as new:
-                (new / SUMMARY_FILE).write_bytes(_summary_text(ordered).encode())
-        return ordered
+                    results[name] = _searched(row, problem, self._keep(row, problem, found))
+                return JobEnd(results[name].status.replace("_", " "))
+
+            order = sorted(waiting, key=lambda n: -len(waiting[n].reaction.reactant_graph.numbers))
+            done = {n: r.status.replace("_", " ") for n, r in results.items() if n not in waiting}
+            try:
+                Batch(order, search, len(order), done).run()
+            finally:
+                with output.replacing() as new:
+                    (new / SUMMARY_FILE).write_bytes(_summary_text([*results.values()]).encode())
+        return [*results.values()]
+
+    def _so_far(self, row: ReactionRow) -> RowResult:
+        try:
+            problem = self.problem_of(row)
+        except InputError as error:
+            return _bad(row, error)
+        if stored := self._stored(row, problem):
+            return _searched(row, problem, stored)
+        if (folder := self.out / file_name(row.name)).exists():
+            with claim_result(folder, more=[_REQUEST_FILE]):
+                pass  # what is in the way is refused before any search
+        return RowResult(row, "unfinished", "Not run.", problem)
 
     def _request(self, problem: FindRequest) -> str:
         reaction = problem.reaction
@@ -140,7 +126,7 @@ class Batch:
             f"{self.conformers} {problem.protocol.model_dump_json(exclude_defaults=True)}\n"
         )
 
-    def _stored(self, row: Row, problem: FindRequest) -> FindResult | None:
+    def _stored(self, row: ReactionRow, problem: FindRequest) -> FindResult | None:
         folder = self.out / file_name(row.name)
         finish_interrupted(folder)
         with suppress(FileNotFoundError, NotADirectoryError, UnicodeError, ValidationError):
@@ -154,7 +140,7 @@ class Batch:
                 return result
         return None
 
-    def _keep(self, row: Row, problem: FindRequest, result: FindResult) -> FindResult:
+    def _keep(self, row: ReactionRow, problem: FindRequest, result: FindResult) -> FindResult:
         folder = self.out / file_name(row.name)
         with claim_result(folder, more=[_REQUEST_FILE]) as output, output.replacing() as new:
             write_result(result, problem.reaction, self.methods, new)
@@ -163,13 +149,13 @@ class Batch:
         return result
 
 
-def _searched(row: Row, problem: FindRequest, result: FindResult) -> RowResult:
+def _searched(row: ReactionRow, problem: FindRequest, result: FindResult) -> RowResult:
     notes = cautions(problem.reaction, bool(row.multiplicity), problem.engine.is_gfn2)
     message = " ".join([result.message, *notes])
     return RowResult(row, "found" if result.passed else "not_found", message, problem, result)
 
 
-def _bad(row: Row, error: InputError) -> RowResult:
+def _bad(row: ReactionRow, error: InputError) -> RowResult:
     return RowResult(row, "bad_input", f"Line {row.line}: {error}")
 
 

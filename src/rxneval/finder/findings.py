@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
-from rxneval.finder.attempts import Outcome
+from rxneval.finder.attempts import AttemptResult
 from rxneval.qc.search.drive import highest_peak
 from rxneval.qc.verdict import Frame
 
@@ -14,7 +14,7 @@ _FLAT_KCAL_MOL = 0.5
 _MAX_NAMED = 3
 
 
-def explain_failure(reaction: Reaction, outcomes: Sequence[Outcome]) -> str:
+def explain_failure(reaction: Reaction, outcomes: Sequence[AttemptResult]) -> str:
     if not outcomes:
         return (
             "No geometry could be built with these bond changes and this stereochemistry. "
@@ -54,14 +54,14 @@ def explain_failure(reaction: Reaction, outcomes: Sequence[Outcome]) -> str:
     return " ".join(lines)
 
 
-def best_top(outcomes: Sequence[Outcome]) -> Structure | None:
+def best_top(outcomes: Sequence[AttemptResult]) -> Structure | None:
     """Return the top of the lowest path or, with no path, the first guess."""
     if tops := [highest_peak(path) for path in _paths(outcomes)]:
         return min(tops, key=lambda frame: frame.energy_hartree).structure
     return next((trial.guess for outcome in outcomes for trial in outcome.trials), None)
 
 
-def _paths(outcomes: Sequence[Outcome]) -> list[list[Frame]]:
+def _paths(outcomes: Sequence[AttemptResult]) -> list[list[Frame]]:
     return [path for outcome in outcomes for path in outcome.paths]
 
 

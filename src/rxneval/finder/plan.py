@@ -8,7 +8,7 @@ import numpy as np
 
 from rxneval.finder.approaches import Approach, find_approaches
 from rxneval.finder.attempts import Attempt, Method
-from rxneval.finder.request import FindRequest, Route
+from rxneval.finder.request import FindRequest, MappedSides
 
 MAX_ATTEMPTS = 20
 _SAMPLES = 12
@@ -44,7 +44,7 @@ _RECIPES = (
 )
 
 
-def plan_attempts(problem: FindRequest, routes: list[Route]) -> Iterator[Attempt]:
+def plan_attempts(problem: FindRequest, routes: list[MappedSides]) -> Iterator[Attempt]:
     """Yield the attempts. A map's approaches are sampled only when its turn comes."""
 
     @cache

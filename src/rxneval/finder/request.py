@@ -59,7 +59,7 @@ class FindRequest:
 
 
 @dataclass(frozen=True)
-class Route:
+class MappedSides:
     """One atom map: the two sides as molecules, and any given geometries, in one atom order."""
 
     molecules: tuple[Chem.Mol, Chem.Mol]
@@ -74,7 +74,7 @@ class Route:
         return graph_of_molecule(self.molecules[side])
 
 
-def routes_of(problem: FindRequest) -> list[Route]:
+def routes_of(problem: FindRequest) -> list[MappedSides]:
     """Return the atom maps to try, the most plausible first."""
     maps = map_reaction(problem.reaction, problem.reactant, limit=_MAX_MAPS)
     routes = []
@@ -82,7 +82,7 @@ def routes_of(problem: FindRequest) -> list[Route]:
         before, after = (_in_map_order(side) for side in each.mapped_smiles.split(">>"))
         product = problem.product and _renumbered(problem.product, after)
         penalty = each.penalty - maps[0].penalty
-        routes.append(Route((before, after), (problem.reactant, product), penalty))
+        routes.append(MappedSides((before, after), (problem.reactant, product), penalty))
     own = _route_of_files(problem, len(maps[0].formed + maps[0].broken) + _SPARE_CHANGES)
     return [own, *routes] if own else routes
 
@@ -118,7 +118,7 @@ def cautions(reaction: Reaction, multiplicity_was_given: bool, is_gfn2: bool = T
     return notes
 
 
-def _route_of_files(problem: FindRequest, most_changes: int) -> Route | None:
+def _route_of_files(problem: FindRequest, most_changes: int) -> MappedSides | None:
     reactant, product = problem.reactant, problem.product
     if not reactant or not product or reactant.numbers != product.numbers or problem.is_mapped:
         return None
@@ -131,7 +131,7 @@ def _route_of_files(problem: FindRequest, most_changes: int) -> Route | None:
         _ordered_by(molecule, closest_image(graph_of_molecule(molecule), graph))
         for molecule, graph in zip(drawn, graphs, strict=True)
     )
-    return Route((before, after), (reactant, product), penalty=0, is_given_order=True)
+    return MappedSides((before, after), (reactant, product), penalty=0, is_given_order=True)
 
 
 def _in_map_order(mapped_smiles: str) -> Chem.Mol:

@@ -6,11 +6,12 @@ from concurrent.futures import Executor, Future
 
 from pydantic import BaseModel, Field, InstanceOf
 
+from rxneval import defaults
 from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import Reaction, reaction_for
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
 from rxneval.errors import InputError
-from rxneval.finder.attempts import Attempt, Method, Outcome, Trial
+from rxneval.finder.attempts import Attempt, AttemptResult, Method, TriedGuess
 from rxneval.finder.energies import Energies, measure_energies
 from rxneval.finder.findings import best_top, explain_failure
 from rxneval.finder.plan import plan_attempts, plan_conformers
@@ -55,9 +56,9 @@ def find_ts(
     reactant: Structure | None = None,
     product: Structure | None = None,
     conformers: int = 1,
-    seed: int = 0,
+    seed: int = defaults.SEED,
     solvent: str | None = None,
-    protocol: str = "paper",
+    protocol: str = defaults.PROTOCOL,
     engine: EngineChoice = DEFAULT_ENGINE,
     executor: Executor | None = None,
 ) -> FindResult:
@@ -104,11 +105,11 @@ def solve(
 
 def _in_order(
     attempts: Iterable[Attempt], executor: Executor | None
-) -> Iterator[tuple[Attempt, Outcome]]:
+) -> Iterator[tuple[Attempt, AttemptResult]]:
     if executor is None:
         yield from ((attempt, attempt.run()) for attempt in attempts)
         return
-    queued: deque[tuple[Attempt, Future[Outcome]]] = deque()
+    queued: deque[tuple[Attempt, Future[AttemptResult]]] = deque()
     try:
         for attempt in attempts:
             queued.append((attempt, executor.submit(attempt.run)))
@@ -123,20 +124,20 @@ def _in_order(
             job.cancel()
 
 
-def _energy(trial: Trial) -> float:
+def _energy(trial: TriedGuess) -> float:
     assert trial.verdict.energy_hartree is not None  # a pass has one
     return trial.verdict.energy_hartree
 
 
-def _distinct(passes: list[Trial]) -> list[Trial]:
-    kept: list[Trial] = []
+def _distinct(passes: list[TriedGuess]) -> list[TriedGuess]:
+    kept: list[TriedGuess] = []
     for trial in sorted(passes, key=_energy):
         if not kept or _energy(trial) - _energy(kept[-1]) > _SAME_ENERGY_HARTREE:
             kept.append(trial)
     return kept
 
 
-def _other(trial: Trial, best: Trial) -> OtherSaddle:
+def _other(trial: TriedGuess, best: TriedGuess) -> OtherSaddle:
     return OtherSaddle(
         energy_hartree=_energy(trial),
         above_kcal_mol=round((_energy(trial) - _energy(best)) * HARTREE_KCAL_MOL, 2),
@@ -144,7 +145,7 @@ def _other(trial: Trial, best: Trial) -> OtherSaddle:
     )
 
 
-def _failure(problem: FindRequest, outcomes: list[Outcome]) -> FindResult:
+def _failure(problem: FindRequest, outcomes: list[AttemptResult]) -> FindResult:
     """Name the furthest stage reached. No saddle is returned: it would be another reaction's."""
     stages = [t.verdict.stage for outcome in outcomes for t in outcome.trials if t.verdict.stage]
     verdict = Verdict(
@@ -159,7 +160,7 @@ def _failure(problem: FindRequest, outcomes: list[Outcome]) -> FindResult:
 
 
 def _result(
-    verdict: Verdict, outcomes: list[Outcome], other_calls: int, **fields: object
+    verdict: Verdict, outcomes: list[AttemptResult], other_calls: int, **fields: object
 ) -> FindResult:
     tried = [
         Tried(method=trial.method, stage=trial.verdict.stage, message=trial.verdict.message)

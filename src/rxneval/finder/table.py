@@ -57,7 +57,7 @@ _LISTED = re.compile(r"([^\s>]++>\S*>[^\s>]\S*+(?:\s+\|[^|]*\|)?)\s+([^\s+.|].*)
 
 
 @dataclass(frozen=True)
-class Row:
+class ReactionRow:
     line: int
     name: str
     reaction: str
@@ -77,16 +77,16 @@ class Row:
         )
 
 
-def read_reaction_table(path: Path) -> list[Row]:
+def read_reaction_table(path: Path) -> list[ReactionRow]:
     """Return the rows with their cells as text, so that a bad cell fails only its own row."""
     is_list = path.suffix.lower() in _LIST_SUFFIXES
     table = _read_list(path) if is_list else read_table(path, _COLUMNS, required="reaction")
     if table.ignored:
         names = ", ".join(repr(heading[:80]) for heading in table.ignored)
         logging.getLogger(__name__).warning(f"{path}: ignoring the columns {names}.")
-    rows: dict[str, Row] = {}
+    rows: dict[str, ReactionRow] = {}
     for number, fields in table.rows:
-        row = Row(number, **fields | {"name": fields.get("name") or fields["reaction"]})
+        row = ReactionRow(number, **fields | {"name": fields.get("name") or fields["reaction"]})
         if "\ufffd" in row.name:
             raise InputError(f'{path}, line {number}: not UTF-8 text. Save it as "CSV UTF-8".')
         if (first := rows.setdefault(row.name, row)) is not row:

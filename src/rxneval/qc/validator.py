@@ -1,5 +1,6 @@
 """Does a guess lead to the transition state of a reaction?"""
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager
@@ -12,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM
 from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import Reaction
-from rxneval.chem.structure import Array, Structure
+from rxneval.chem.structure import Structure
 from rxneval.qc.branch import Branch, follow_branch, frame_of
 from rxneval.qc.endpoints import EndpointMatch
 from rxneval.qc.protocol import Protocol
@@ -32,11 +33,11 @@ class UnmetError(Exception):
     """The current stage's condition is not met."""
 
 
-class Validation:
-    """One pass through the pipeline. The first unmet condition ends it and names the stage."""
+class Pipeline(ABC):
+    """One pass through the stages. The first unmet condition ends it and names the stage."""
 
-    def __init__(self, surface: Surface, protocol: Protocol, executor: Executor | None) -> None:
-        self._surface, self._protocol, self._executor = surface, protocol, executor
+    def __init__(self, protocol: Protocol) -> None:
+        self._protocol = protocol
         self._stage: Stage = "guess_preparation"
         self._calls: Counter[Stage] = Counter()
         self._trace = Trace()
@@ -48,10 +49,20 @@ class Validation:
         """With no reaction, any two ends pass: the screen uses this to learn what they are."""
         try:
             with one_thread():
-                check_guess(guess)
-                walker = self._optimise(guess)
-                mode = self._check_frequencies(walker)
-                self._follow_branches(walker, mode)
+                _check_guess(guess)
+                self._enter("ts_optimization")
+                self._converged = self._optimise(guess)
+                if not self._converged:
+                    steps = self._protocol.saddle.max_steps
+                    raise UnmetError(f"The saddle search did not converge in {steps} steps.")
+                self._enter("frequency")
+                self._imaginary_cm1 = self._frequencies()
+                if (count := len(self._imaginary_cm1)) != 1:
+                    raise UnmetError(
+                        f"The stationary point has {count} imaginary frequencies, not one."
+                    )
+                self._enter("irc")
+                self._follow_branches()
                 message = self._match(reaction) if reaction else "The IRC has two ends."
         except UnmetError as unmet:
             return self._verdict(self._stage, str(unmet))
@@ -59,66 +70,20 @@ class Validation:
             return self._verdict(self._stage, f"{error}.")
         return self._verdict(None, message)
 
+    @abstractmethod
+    def _optimise(self, guess: Structure) -> bool:
+        """Put where the saddle search ends into the trace, and say whether it converged."""
+
+    @abstractmethod
+    def _frequencies(self) -> tuple[float, ...]:
+        """Return the imaginary wavenumbers."""
+
+    @abstractmethod
+    def _follow_branches(self) -> None:
+        """Put the IRC and its optimised ends into the trace."""
+
     def _enter(self, stage: Stage) -> None:
-        self._calls[self._stage] += self._surface.gradient_calls
-        self._stage, self._surface.gradient_calls = stage, 0
-
-    def _optimise(self, guess: Structure) -> Walker:
-        self._enter("ts_optimization")
-        settings = self._protocol.saddle
-        walker = Walker(
-            self._surface, self._surface.point(guess.coordinates_bohr, settings.accuracy)
-        )
-        try:
-            ending = find_saddle(walker, settings, self._executor)
-        finally:
-            self._trace = Trace(optimized=frame_of(guess.numbers, walker.point))
-        if ending is not Ending.CONVERGED:
-            raise UnmetError(f"The saddle search did not converge in {settings.max_steps} steps.")
-        self._converged = True
-        return walker
-
-    def _check_frequencies(self, walker: Walker) -> Array:
-        self._enter("frequency")
-        measure_hessian(walker, self._protocol.frequencies, self._executor)
-        if count := self._protocol.rechecked_modes:
-            recheck_lowest_modes(walker, Differences(), count)
-        vibrations = analyse_vibrations(walker)
-        if len(vibrations.imaginary_cm1) != 1 and not self._protocol.frequencies.central:
-            # One-sided differences can turn a soft mode imaginary, so they alone fail no guess.
-            measure_hessian(walker, Differences(), self._executor)
-            vibrations = analyse_vibrations(walker)
-        self._imaginary_cm1 = vibrations.imaginary_cm1
-        if self._imaginary_cm1:
-            self._trace = replace(self._trace, imaginary_mode=vibrations.displacements[0])
-        if (count := len(self._imaginary_cm1)) != 1:
-            raise UnmetError(f"The stationary point has {count} imaginary frequencies, not one.")
-        return vibrations.displacements[0]
-
-    def _follow_branches(self, walker: Walker, mode: Array) -> None:
-        self._enter("irc")
-        run = map if self._executor is None else self._executor.map
-        walkers = [walker.branch(), walker.branch()]
-        branches: list[Branch] = list(
-            run(follow_branch, walkers, [-mode, mode], [self._protocol.branches] * 2)
-        )
-        for branch in branches:
-            self._calls.update(branch.gradient_calls)
-        backward, forward = branches
-        saddle = frame_of(self._surface.numbers, walker.point)
-        self._trace = replace(
-            self._trace,
-            path=(*backward.path[::-1], saddle, *forward.path),
-            saddle_index=len(backward.path),
-            ends=(backward.end, forward.end) if backward.end and forward.end else (),
-        )
-        if failures := [branch.failure for branch in branches if branch.failure]:
-            self._stage, message = min(failures, key=lambda failure: STAGES.index(failure[0]))
-            raise UnmetError(message)
-        if backward.loose_end or forward.loose_end:
-            pairs = zip(branches, self._trace.ends, strict=True)
-            rests = tuple(branch.loose_end or end for branch, end in pairs)
-            self._trace = replace(self._trace, other_ends=rests)
+        self._stage = stage
 
     def _match(self, reaction: Reaction) -> str:
         self._enter("endpoint_matching")
@@ -154,7 +119,69 @@ class Validation:
         )
 
 
-def check_guess(guess: Structure) -> None:
+class Validation(Pipeline):
+    """The stages on a surface, with our own optimisers."""
+
+    def __init__(self, surface: Surface, protocol: Protocol, executor: Executor | None) -> None:
+        super().__init__(protocol)
+        self._surface, self._executor = surface, executor
+
+    def _enter(self, stage: Stage) -> None:
+        self._calls[self._stage] += self._surface.gradient_calls
+        self._stage, self._surface.gradient_calls = stage, 0
+
+    def _optimise(self, guess: Structure) -> bool:
+        settings = self._protocol.saddle
+        walker = self._walker = Walker(
+            self._surface, self._surface.point(guess.coordinates_bohr, settings.accuracy)
+        )
+        try:
+            return find_saddle(walker, settings, self._executor) is Ending.CONVERGED
+        finally:
+            self._trace = Trace(optimized=frame_of(guess.numbers, walker.point))
+
+    def _frequencies(self) -> tuple[float, ...]:
+        walker = self._walker
+        measure_hessian(walker, self._protocol.frequencies, self._executor)
+        if count := self._protocol.rechecked_modes:
+            recheck_lowest_modes(walker, Differences(), count)
+        vibrations = analyse_vibrations(walker)
+        if len(vibrations.imaginary_cm1) != 1 and not self._protocol.frequencies.central:
+            # One-sided differences can turn a soft mode imaginary, so they alone fail no guess.
+            measure_hessian(walker, Differences(), self._executor)
+            vibrations = analyse_vibrations(walker)
+        if vibrations.imaginary_cm1:
+            self._trace = replace(self._trace, imaginary_mode=vibrations.displacements[0])
+        return vibrations.imaginary_cm1
+
+    def _follow_branches(self) -> None:
+        walker, mode = self._walker, self._trace.imaginary_mode
+        assert mode is not None
+        run = map if self._executor is None else self._executor.map
+        walkers = [walker.branch(), walker.branch()]
+        branches: list[Branch] = list(
+            run(follow_branch, walkers, [-mode, mode], [self._protocol.branches] * 2)
+        )
+        for branch in branches:
+            self._calls.update(branch.gradient_calls)
+        backward, forward = branches
+        saddle = frame_of(self._surface.numbers, walker.point)
+        self._trace = replace(
+            self._trace,
+            path=(*backward.path[::-1], saddle, *forward.path),
+            saddle_index=len(backward.path),
+            ends=(backward.end, forward.end) if backward.end and forward.end else (),
+        )
+        if failures := [branch.failure for branch in branches if branch.failure]:
+            self._stage, message = min(failures, key=lambda failure: STAGES.index(failure[0]))
+            raise UnmetError(message)
+        if backward.loose_end or forward.loose_end:
+            pairs = zip(branches, self._trace.ends, strict=True)
+            rests = tuple(branch.loose_end or end for branch, end in pairs)
+            self._trace = replace(self._trace, other_ends=rests)
+
+
+def _check_guess(guess: Structure) -> None:
     if len(guess) < 2:
         raise UnmetError("One atom has no transition state.")
     if not np.isfinite(guess.coordinates_angstrom).all():

@@ -1,12 +1,10 @@
 """What can be measured about a guess and its validation. None of it uses the reference."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from pydantic import BaseModel
 
 from rxneval.chem.bonds.changes import BondChanges, changes_between_graphs
-from rxneval.chem.bonds.graph import Bond, BondGraph, bond, graph_of_structure
+from rxneval.chem.bonds.graph import BondGraph, graph_of_structure, partners
 from rxneval.chem.bonds.matching import ReactionMatcher
 from rxneval.chem.editing.contacts import (
     MAX_DESCRIBED,
@@ -66,7 +64,7 @@ def gather_evidence(task: Briefing, guess: Structure, trace: Trace) -> Evidence:
     saddle = trace.optimized
     top = saddle.energy_hartree if saddle else 0.0
     return Evidence(
-        key_distances=_key_distances(task, reactant, guess, trace),
+        key_distances=key_distances(task.changes, guess, trace, reactant),
         short_contacts=tuple(short_contacts(guess, reactant, task.formed)[:MAX_DESCRIBED]),
         bonds_lost_in_guess=_stray_changes(task, graph, guess).broken,
         moved_bonds=tuple(moved_bonds(guess, reactant, task.broken)),
@@ -93,18 +91,19 @@ def in_task_terms(task: Briefing, verdict: Verdict) -> Verdict:
     return verdict.model_copy(update={"message": match.explain((before, after))})
 
 
-def _key_distances(
-    task: Briefing, reactant: Structure, guess: Structure, trace: Trace
+def key_distances(
+    step: BondChanges, guess: Structure, trace: Trace, reactant: Structure | None = None
 ) -> tuple[KeyDistance, ...]:
-    changes = [("formed", pair) for pair in task.formed]
-    changes += [("broken", pair) for pair in task.broken]
-    changes += [("order", change[:2]) for change in task.order_changes]
+    """Follow each changing bond. With no `reactant`, its distance there is NaN."""
+    changes = [("formed", pair) for pair in step.formed]
+    changes += [("broken", pair) for pair in step.broken]
+    changes += [("order", change[:2]) for change in step.order_changes]
     saddle, mode = trace.optimized, trace.imaginary_mode
     return tuple(
         KeyDistance(
             atoms=pair,
             change=change,
-            reactant_angstrom=_distance(reactant, pair),
+            reactant_angstrom=_distance(reactant, pair) if reactant else np.nan,
             guess_angstrom=_distance(guess, pair),
             optimized_angstrom=_distance(saddle.structure, pair) if saddle else None,
             ends_angstrom=tuple(_distance(end.structure, pair) for end in trace.ends),
@@ -119,10 +118,6 @@ def _key_distances(
 def _key_angles(task: Briefing, guess: Structure) -> tuple[KeyAngle, ...]:
     """Return the X–H–Y angle of a transfer, and the angle of attack on an atom or a π bond."""
     weakened = [change[:2] for change in task.order_changes if change[3] < change[2]]
-
-    def partners(atom: int, pairs: Iterable[Pair]) -> list[int]:
-        return [sum(pair) - atom for pair in pairs if atom in pair]
-
     triples = [
         (incoming, centre, other)
         for pair in task.formed
@@ -150,7 +145,7 @@ def _stretch(saddle: Structure, mode: Array, pair: Pair) -> float:
 
 
 def _stray_changes(task: Briefing, reactant: BondGraph, structure: Structure) -> BondChanges:
-    reacting: set[Bond] = {bond(a - 1, b - 1) for a, b in (*task.formed, *task.broken)}
+    reacting = task.changes.formed_bonds | task.changes.broken_bonds
     after = graph_of_structure(structure)
     return changes_between_graphs(reactant.without(reacting), after.without(reacting))
 

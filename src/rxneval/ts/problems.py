@@ -16,7 +16,8 @@ from rxneval.chem.formats.xyz import parse_xyz
 from rxneval.chem.reaction import Reaction, parse_reaction
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
-from rxneval.support.files import read_text, replace_text
+from rxneval.support.files import read_text
+from rxneval.support.identity import interleaved
 
 CORPUS_FORMAT_VERSION = 1
 MAX_CORPUS_BYTES = 200_000_000
@@ -48,9 +49,8 @@ class Briefing(BaseModel, frozen=True):
     @property
     def graphs(self) -> tuple[BondGraph, BondGraph]:
         """The reactant's bonds, and what the listed changes make of them."""
-        before, changes = graph_of_structure(self.reactant), self.changes
-        bonds = (before.bonds - changes.broken_bonds) | changes.formed_bonds
-        return before, BondGraph(before.numbers, bonds)
+        before = graph_of_structure(self.reactant)
+        return before, self.changes.applied_to(before)
 
     @property
     def changes(self) -> BondChanges:
@@ -119,10 +119,6 @@ def read_corpus(path: Path) -> list[Problem]:
     return list(entries.values())
 
 
-def write_corpus(path: Path, entries: Iterable[Problem]) -> None:
-    replace_text(path, corpus_lines(entries))
-
-
 def corpus_lines(entries: Iterable[Problem]) -> str:
     return "".join(entry.model_dump_json() + "\n" for entry in entries)
 
@@ -146,17 +142,9 @@ def stratified(entries: Sequence[Problem]) -> list[Problem]:
     def by_label(subset: Subset) -> list[Problem]:
         members = sorted((e for e in entries if e.subset == subset), key=lambda e: e.label)
         labels = groupby(members, key=lambda entry: entry.label)
-        return _interleaved([sorted(group, key=_shuffle_key) for _, group in labels])
+        return interleaved((sorted(group, key=_shuffle_key) for _, group in labels), _shuffle_key)
 
-    return _interleaved([by_label(subset) for subset in SUBSETS])
-
-
-def _interleaved(groups: list[list[Problem]]) -> list[Problem]:
-    places = {
-        entry.id: (rank + 0.5) / len(group) for group in groups for rank, entry in enumerate(group)
-    }
-    members = [entry for group in groups for entry in group]
-    return sorted(members, key=lambda entry: (places[entry.id], _shuffle_key(entry)))
+    return interleaved(map(by_label, SUBSETS), _shuffle_key)
 
 
 def _shuffle_key(entry: Problem) -> bytes:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from rxneval import defaults
 from rxneval.adapters.mcp.server import serve
 from rxneval.chem.editing.contacts import moved_bonds, short_contacts
 from rxneval.chem.editing.editor import EDITING_RULES, Edit, apply_edits, with_bonds_of
@@ -37,7 +38,7 @@ class MapArguments(_ReactionArguments):
     xyz: str | None = Field(None, description="The reactant, to number the atoms as it does.")
 
 
-class EditArguments(BaseModel, extra="forbid"):
+class _XyzEditArguments(BaseModel, extra="forbid"):
     xyz: str
     edits: list[Edit] = Field(min_length=1, max_length=MAX_EDITS_PER_CALL)
     bonds_from: str | None = Field(
@@ -45,7 +46,7 @@ class EditArguments(BaseModel, extra="forbid"):
     )
 
 
-class MeasureArguments(BaseModel, extra="forbid"):
+class _XyzMeasureArguments(BaseModel, extra="forbid"):
     xyz: str
     atoms: list[int] = Field(description="2 for a distance, 3 for an angle, 4 for a dihedral.")
     against: str | None = Field(None, description="A structure to give the change from.")
@@ -56,7 +57,9 @@ class _CalculationArguments(_ReactionArguments):
         None, description="The default is the structure's, or the lowest."
     )
     solvent: str | None = Field(None, description="An ALPB solvent. The default is the gas phase.")
-    protocol: Literal["paper", "fast"] = Field("paper", description="fast has the same criteria.")
+    protocol: Literal["paper", "fast"] = Field(
+        defaults.PROTOCOL, description="fast has the same criteria."
+    )
 
     def parsed(self, *structures: Structure | None) -> Reaction:
         state = {"charge": self.charge, "multiplicity": self.multiplicity}
@@ -71,7 +74,7 @@ class FindArguments(_CalculationArguments):
     reactant_xyz: str | None = Field(None, description="A geometry to start from.")
     product_xyz: str | None = None
     conformers: int = Field(1, ge=1, le=MAX_CONFORMERS, description="Return the lowest of these.")
-    seed: int = 0
+    seed: int = defaults.SEED
 
 
 def serve_chemistry(pool: Pool, engine: str) -> None:
@@ -83,8 +86,10 @@ def serve_chemistry(pool: Pool, engine: str) -> None:
             MapArguments,
             bench.map,
         ),
-        Tool("edit", f"Edit a structure. {EDITING_RULES}", EditArguments, bench.edit),
-        Tool("measure", "Measure a distance, angle or dihedral.", MeasureArguments, bench.measure),
+        Tool("edit", f"Edit a structure. {EDITING_RULES}", _XyzEditArguments, bench.edit),
+        Tool(
+            "measure", "Measure a distance, angle or dihedral.", _XyzMeasureArguments, bench.measure
+        ),
         Tool(
             "validate",
             "Optimise a guess to a saddle, and check by IRC that it is the reaction's TS. "
@@ -110,14 +115,16 @@ class _Bench:
         self._pool, self._engine, self._is_gfn2 = pool, engine, is_gfn2
 
     async def map(self, given: MapArguments) -> dict[str, Any]:
-        read = _Reader(given)
+        read = _StructureReader(given)
         reactant = read.optional("xyz")
         reaction = reaction_for(given.reaction, reactant, charge=given.charge)
-        best, *others = await asyncio.to_thread(map_reaction, reaction, reactant, limit=5)
+        best, *others = await asyncio.to_thread(
+            map_reaction, reaction, reactant, limit=defaults.ALTERNATIVE_MAPS + 1
+        )
         return {**_plain(best), "alternatives": [_plain(other) for other in others], **read.notes}
 
-    async def edit(self, given: EditArguments) -> dict[str, Any]:
-        read = _Reader(given)
+    async def edit(self, given: _XyzEditArguments) -> dict[str, Any]:
+        read = _StructureReader(given)
         before = read("xyz")
         if start := read.optional("bonds_from"):
             before = with_bonds_of(before, start)
@@ -130,18 +137,18 @@ class _Bench:
             **read.notes,
         }
 
-    async def measure(self, given: MeasureArguments) -> dict[str, Any]:
-        read = _Reader(given)
+    async def measure(self, given: _XyzMeasureArguments) -> dict[str, Any]:
+        read = _StructureReader(given)
         return _plain(measure(read("xyz"), given.atoms, read.optional("against"))) | read.notes
 
     async def validate(self, given: ValidateArguments) -> dict[str, Any]:
-        read = _Reader(given)
+        read = _StructureReader(given)
         guess = read("xyz")
         job = partial(validate_guess, guess, given.parsed(guess))
         return await self._calculate(job, given) | read.notes
 
     async def find(self, given: FindArguments) -> dict[str, Any]:
-        read = _Reader(given)
+        read = _StructureReader(given)
         ends = read.optional("reactant_xyz"), read.optional("product_xyz")
         search = partial(
             find_ts,
@@ -161,7 +168,7 @@ class _Bench:
         return _plain(await result_of(self._pool.submit(job, **level)))
 
 
-class _Reader:
+class _StructureReader:
     """Reads a call's structures, and keeps what the caller must be told about them."""
 
     def __init__(self, given: BaseModel) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pydantic import BaseModel
 from rdkit import Chem
 
-from rxneval.chem.bonds.graph import Bond, BondGraph, bond, find_isomorphism
+from rxneval.chem.bonds.graph import Bond, BondGraph, bond, bond_orders, find_isomorphism
 
 # Above every element, so that a marker on a changing bond never matches an atom.
 _FORMED_MARKER, _BROKEN_MARKER = 1000, 1001
@@ -17,6 +17,9 @@ class BondChanges(BaseModel, frozen=True):
     formed: tuple[tuple[int, int], ...]
     broken: tuple[tuple[int, int], ...]
     order_changes: tuple[tuple[int, int, int | float, int | float], ...] = ()
+
+    def applied_to(self, before: BondGraph) -> BondGraph:
+        return BondGraph(before.numbers, (before.bonds - self.broken_bonds) | self.formed_bonds)
 
     @property
     def formed_bonds(self) -> frozenset[Bond]:
@@ -38,7 +41,7 @@ def changes_between_graphs(before: BondGraph, after: BondGraph) -> BondChanges:
 
 def changes_between_molecules(reactant: Chem.Mol, product: Chem.Mol) -> BondChanges:
     """Compare two molecules that have one atom order, with hydrogens as atoms."""
-    before, after = _bond_orders(reactant), _bond_orders(product)
+    before, after = bond_orders(reactant), bond_orders(product)
     return BondChanges(
         formed=_numbered(after.keys() - before.keys()),
         broken=_numbered(before.keys() - after.keys()),
@@ -78,11 +81,3 @@ def _marked_graph(reactant: BondGraph, changes: BondChanges) -> BondGraph:
 
 def _numbered(bonds: Iterable[Bond]) -> tuple[tuple[int, int], ...]:
     return tuple((first + 1, second + 1) for first, second in sorted(bonds))
-
-
-def _bond_orders(molecule: Chem.Mol) -> dict[Bond, int | float]:
-    orders = {
-        bond(b.GetBeginAtomIdx(), b.GetEndAtomIdx()): b.GetBondTypeAsDouble()
-        for b in molecule.GetBonds()
-    }
-    return {pair: int(order) if order.is_integer() else order for pair, order in orders.items()}

@@ -10,7 +10,7 @@ import numpy as np
 from rdkit import Chem
 
 from rxneval.chem.bonds.graph import Bond, BondGraph, bond
-from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, METALS
+from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, HALOGENS, METALS, unshared_electrons
 
 # Lengths as multiples of a single bond's.
 _STILL_BONDED = 1.3
@@ -18,9 +18,8 @@ _LONGER_THAN_COVALENT = 1.15
 _LONGER_THAN_USUAL = 1.07
 _ALIKE = 0.08
 
-_HALOGENS = frozenset({9, 17, 35, 53, 85})
 _GROUP_13 = frozenset({5, 13, 31, 49, 81})
-_MOST_NEIGHBOURS = {1: 1, 5: 4, 6: 4, 7: 4} | dict.fromkeys(_HALOGENS, 1)
+_MOST_NEIGHBOURS = {1: 1, 5: 4, 6: 4, 7: 4} | dict.fromkeys(HALOGENS, 1)
 # These bonds are longer than their atoms' radii say. The first three are near the limit of a bond.
 _NEAR_LIMIT_ANGSTROM = {(1, 1): 0.74, (8, 9): 1.42, (9, 9): 1.42}
 _SINGLE_BONDS_ANGSTROM = _NEAR_LIMIT_ANGSTROM | {
@@ -64,7 +63,7 @@ def is_contact(found: BondGraph, pair: Bond, molecules: BondGraph, atoms: list[C
             margin = stretch - max(_stretch(found, (atom, other)) for other in own)
             if margin < -_ALIKE:
                 return False  # the atom has gone over to its new partner
-            is_halonium = found.numbers[atom] in _HALOGENS and found.numbers[partner] == 6
+            is_halonium = found.numbers[atom] in HALOGENS and found.numbers[partner] == 6
             if not apart and margin <= _ALIKE:
                 return False  # within one molecule, an even bridge is an intermediate
             if stretch > _LONGER_THAN_USUAL or not is_halonium:
@@ -83,13 +82,12 @@ def _is_dative(
     charge = sum(atoms[atom].GetFormalCharge() for atom in molecules.fragment_of(donor))
     if charge < 0 or giver.GetNumRadicalElectrons() % 2:
         return False
-    outer = Chem.GetPeriodicTable().GetNOuterElecs(giver.GetAtomicNum())
-    has_lone_pair = outer - giver.GetFormalCharge() - giver.GetTotalValence() >= 2
+    has_lone_pair = unshared_electrons(giver) >= 2
     is_long = stretch > _LONGER_THAN_USUAL
     if number in _GROUP_13 and len(molecules.neighbours[acceptor]) <= 3:
         return has_lone_pair or is_long
     # Heavier atoms accept beyond the octet, as in H3N·SiF4, but also make ylides.
-    is_heavy = number > 10 and number not in _HALOGENS
+    is_heavy = number > 10 and number not in HALOGENS
     return is_heavy and has_lone_pair and is_long
 
 

@@ -1,14 +1,14 @@
 """Element-labelled bond graphs, hydrogens included. Atom indices start at 0."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from rdkit import Chem
 
-from rxneval.chem.elements import COVALENT_RADII_ANGSTROM
+from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, METALS
 from rxneval.chem.structure import Array, Structure
 
 BOND_FACTOR = 1.25
@@ -47,6 +47,12 @@ class BondGraph:
     def without(self, bonds: Iterable[Bond]) -> "BondGraph":
         return replace(self, bonds=self.bonds.difference(bonds))
 
+    def metal_contacts(self) -> list[Bond]:
+        return [p for p in sorted(self.bonds) if any(self.numbers[atom] in METALS for atom in p)]
+
+    def is_in_ring(self, pair: Bond) -> bool:
+        return pair[1] in self.without([pair]).fragment_of(pair[0])
+
     def fragment_of(self, atom: int) -> set[int]:
         """Return the atoms connected to `atom`, itself included."""
         reached, frontier = {atom}, [atom]
@@ -65,6 +71,23 @@ class BondGraph:
             found.append(sorted(fragment))
             left -= fragment
         return found
+
+
+def partners(atom: int, bonds: Iterable[Bond]) -> list[int]:
+    return [sum(pair) - atom for pair in bonds if atom in pair]
+
+
+def shortest_path(neighbours: Sequence[Sequence[int]], start: int, end: int) -> list[int]:
+    """Return the atoms from `start` to `end`, or none if they are not connected."""
+    paths, queue = {start: [start]}, [start]
+    for atom in queue:
+        for other in neighbours[atom]:
+            if other == end:
+                return [*paths[atom], end]
+            if other not in paths:
+                paths[other] = [*paths[atom], other]
+                queue.append(other)
+    return []
 
 
 def bond_limits_angstrom(numbers: tuple[int, ...], factor: float = BOND_FACTOR) -> Array:
@@ -86,6 +109,14 @@ def graph_of_molecule(molecule: Chem.Mol) -> BondGraph:
         tuple(atom.GetAtomicNum() for atom in molecule.GetAtoms()),
         frozenset(bond(b.GetBeginAtomIdx(), b.GetEndAtomIdx()) for b in molecule.GetBonds()),
     )
+
+
+def bond_orders(molecule: Chem.Mol) -> dict[Bond, int | float]:
+    orders = {
+        bond(b.GetBeginAtomIdx(), b.GetEndAtomIdx()): b.GetBondTypeAsDouble()
+        for b in molecule.GetBonds()
+    }
+    return {pair: int(order) if order.is_integer() else order for pair, order in orders.items()}
 
 
 def find_isomorphism(first: BondGraph, second: BondGraph) -> list[int] | None:

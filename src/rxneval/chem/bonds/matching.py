@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rxneval.chem.bonds.alignment import align_graphs
 from rxneval.chem.bonds.complexes import could_be_contact, is_contact, with_stretched_bonds
 from rxneval.chem.bonds.graph import Bond, BondGraph, bond, find_isomorphism
-from rxneval.chem.elements import METALS, SYMBOLS
+from rxneval.chem.elements import SYMBOLS
 from rxneval.chem.reaction import Reaction, parse_smiles
 
 ElementPair = tuple[int, int]
@@ -39,9 +39,9 @@ class ReactionMatcher:
     def __init__(self, reaction: Reaction) -> None:
         self._smiles = reaction.reactant_smiles, reaction.product_smiles
         sides = reaction.reactant_graph, reaction.product_graph
-        before, after = (_count_kinds(side, _metal_contacts(side)) for side in sides)
+        before, after = (_count_kinds(side, side.metal_contacts()) for side in sides)
         self._changed_kinds = set((before - after) + (after - before))
-        skeletons = [side.without(_metal_contacts(side)) for side in sides]
+        skeletons = [side.without(side.metal_contacts()) for side in sides]
         self._exact_contacts = find_isomorphism(*skeletons) is not None
         if self._exact_contacts and not self._changed_kinds and find_isomorphism(*sides) is None:
             self._changed_kinds = set(before)  # a metal moves between atoms of one element
@@ -79,7 +79,7 @@ class ReactionMatcher:
         return describe_bonds(graph, has=graph.bonds - wanted, lacks=wanted - graph.bonds)
 
     def _without_idle_metals(self, graph: BondGraph) -> BondGraph:
-        contacts = _metal_contacts(graph)
+        contacts = graph.metal_contacts()
         return graph.without(b for b in contacts if _kind(graph, b) not in self._changed_kinds)
 
     def _readings(self, graph: BondGraph) -> list[_Reading]:
@@ -95,7 +95,7 @@ class ReactionMatcher:
         side = self._sides[is_product]
         if (spare := len(graph.bonds) - len(side.bonds)) < 0:
             return
-        optional = [] if self._exact_contacts else _metal_contacts(graph)
+        optional = [] if self._exact_contacts else graph.metal_contacts()
         doubtful = [b for b in sorted(graph.bonds - set(optional)) if could_be_contact(graph, b)]
         # Metal contacts go first, so that doubtful bonds do not use up their trials.
         choices = (
@@ -125,10 +125,6 @@ def describe_bonds(graph: BondGraph, **bonds_by_verb: Iterable[Bond]) -> str:
         verb: [_name(graph, b) for b in sorted(bonds)] for verb, bonds in bonds_by_verb.items()
     }
     return " and ".join(f"{verb} {', '.join(each)}" for verb, each in names.items() if each)
-
-
-def _metal_contacts(graph: BondGraph) -> list[Bond]:
-    return sorted(b for b in graph.bonds if not METALS.isdisjoint(_kind(graph, b)))
 
 
 def _kind(graph: BondGraph, pair: Bond) -> ElementPair:

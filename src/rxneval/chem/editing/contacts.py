@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from pydantic import BaseModel
 
-from rxneval.chem.bonds.graph import Bond, bond, bond_limits_angstrom
+from rxneval.chem.bonds.graph import Bond, BondGraph, bond, bond_limits_angstrom
 from rxneval.chem.editing.editor import editing_graph
 from rxneval.chem.editing.measure import atom_indices, check_same_atoms
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, VDW_RADII_ANGSTROM
@@ -110,9 +110,7 @@ def describe_contacts(contacts: Sequence[Contact]) -> str:
 
 def contact_limits_angstrom(numbers: tuple[int, ...], bonds: Iterable[Bond]) -> Array:
     """Return, for each pair of atoms, the distance below which it is a short contact."""
-    bonded = np.zeros((len(numbers), len(numbers)))
-    for first, second in bonds:
-        bonded[first, second] = bonded[second, first] = 1
+    bonded = BondGraph(numbers, frozenset(bonds)).adjacency()
     covalent, vdw = COVALENT_RADII_ANGSTROM[list(numbers)], VDW_RADII_ANGSTROM[list(numbers)]
     bonding = bond_limits_angstrom(numbers)
     limits = np.maximum(bonding, CLASH_FACTOR * np.add.outer(vdw, vdw))

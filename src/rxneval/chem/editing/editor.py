@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from rxneval.chem.bonds.graph import BondGraph, graph_of_structure
 from rxneval.chem.editing.measure import (
     KIND_OF_COUNT,
-    Kind,
+    CoordinateKind,
     atom_indices,
     check_apart,
     check_defined,
@@ -21,7 +21,7 @@ from rxneval.chem.editing.measure import (
 from rxneval.chem.structure import Array, Structure
 from rxneval.errors import InputError
 
-_LIMITS: dict[Kind, tuple[float, float, str]] = {
+_LIMITS: dict[CoordinateKind, tuple[float, float, str]] = {
     "bond": (0.3, 50, "ångström"),
     "angle": (1, 180, "degrees"),
     "dihedral": (-360, 360, "degrees"),
@@ -58,7 +58,7 @@ class Edit(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     Atoms are numbered from 1, and `value` is in ångström or degrees.
     """
 
-    kind: Kind
+    kind: CoordinateKind
     atoms: tuple[int, ...]
     value: float
     move: Move = "fragment"

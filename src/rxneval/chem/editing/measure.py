@@ -11,8 +11,8 @@ from pydantic import BaseModel
 from rxneval.chem.structure import Array, Structure
 from rxneval.errors import InputError
 
-Kind = Literal["bond", "angle", "dihedral"]
-KIND_OF_COUNT: dict[int, Kind] = {2: "bond", 3: "angle", 4: "dihedral"}
+CoordinateKind = Literal["bond", "angle", "dihedral"]
+KIND_OF_COUNT: dict[int, CoordinateKind] = {2: "bond", 3: "angle", 4: "dihedral"}
 
 # Closer to a line than this, rounding in a file would decide which way three atoms bend.
 STRAIGHT_TOLERANCE_DEGREES = 0.1
@@ -22,7 +22,7 @@ COINCIDENT_ANGSTROM = 1e-4
 class Measurement(BaseModel, frozen=True):
     """One internal coordinate. `reactant_value` and `change` are set by a comparison."""
 
-    kind: Kind
+    kind: CoordinateKind
     atoms: tuple[int, ...]
     labels: tuple[str, ...]
     value: float

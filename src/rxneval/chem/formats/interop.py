@@ -7,7 +7,7 @@ from rdkit import Chem
 
 from rxneval.chem.bonds.lewis import lewis_structure
 from rxneval.chem.reaction import state_of
-from rxneval.chem.structure import Structure
+from rxneval.chem.structure import Structure, with_conformer
 from rxneval.errors import InputError
 
 if TYPE_CHECKING:
@@ -52,11 +52,8 @@ def to_rdkit(
     structure: Structure, charge: int | None = None, multiplicity: int | None = None
 ) -> Chem.Mol:
     """Return a molecule with one conformer, and the best Lewis structure for its geometry."""
-    charge, multiplicity = state_of(structure, charge, multiplicity)
-    molecule = lewis_structure(structure, charge, multiplicity)
-    conformer = Chem.Conformer(len(structure))
-    conformer.SetPositions(np.array(structure.coordinates_angstrom, order="C"))
-    molecule.AddConformer(conformer)
+    lewis = lewis_structure(structure, *state_of(structure, charge, multiplicity))
+    molecule = with_conformer(lewis, structure.coordinates_angstrom)
     Chem.SanitizeMol(molecule, Chem.SANITIZE_SETCONJUGATION | Chem.SANITIZE_SETHYBRIDIZATION)
     Chem.AssignStereochemistryFrom3D(molecule)
     return molecule

@@ -2,7 +2,7 @@
 
 from itertools import combinations
 
-from rxneval.chem.bonds.graph import Bond, bond
+from rxneval.chem.bonds.graph import Bond, bond, bond_orders
 from rxneval.chem.mapping.sides import Side
 from rxneval.chem.mapping.symmetry import isomorphism_with, symmetry_classes
 
@@ -13,7 +13,7 @@ class DrawingMatcher:
     """The two oxygens of a nitro group are alike, but a map that swaps them moves a double bond."""
 
     def __init__(self, reactant: Side, product: Side) -> None:
-        self._before, self._after = _orders(reactant), _orders(product)
+        self._before, self._after = bond_orders(reactant.molecule), bond_orders(product.molecule)
         self._turns_before = _hidden_symmetries(reactant, self._before)
         self._turns_after = _hidden_symmetries(product, self._after)
 
@@ -52,10 +52,3 @@ def _hidden_symmetries(side: Side, orders: dict[Bond, float]) -> list[list[int]]
     pairs.sort(key=lambda pair: side.distances[pair])
     found = (isomorphism_with(graph, graph, {a: b}) for a, b in pairs[:_MAX_SYMMETRIES])
     return [symmetry for symmetry in found if symmetry is not None]
-
-
-def _orders(side: Side) -> dict[Bond, float]:
-    return {
-        bond(b.GetBeginAtomIdx(), b.GetEndAtomIdx()): b.GetBondTypeAsDouble()
-        for b in side.molecule.GetBonds()
-    }

@@ -6,14 +6,14 @@ from itertools import islice, permutations
 
 from rxneval.chem.bonds.graph import bond
 from rxneval.chem.mapping.sides import Side
-from rxneval.chem.mapping.step import Step, atoms_of
+from rxneval.chem.mapping.step import MappedStep, atoms_of
 
 _MAX_PERMUTATIONS = 120  # all of them for five hydrogens
 
 
 def place_hydrogens(
-    reactant: Side, product: Side, skeleton: Step, relays: Sequence[int] = ()
-) -> Iterator[Step]:
+    reactant: Side, product: Side, skeleton: MappedStep, relays: Sequence[int] = ()
+) -> Iterator[MappedStep]:
     """Yield the ways to even out the hydrogens. Each of `relays` also gives one and takes one."""
     movers, places = list(reactant.loose_hydrogens), list(product.loose_hydrogens)
     for atom, ours in reactant.hydrogens.items():

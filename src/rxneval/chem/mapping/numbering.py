@@ -7,9 +7,9 @@ from rdkit import Chem
 
 from rxneval.chem.bonds.graph import Bond, BondGraph, find_isomorphism, graph_of_structure
 from rxneval.chem.bonds.matching import ReactionMatcher
-from rxneval.chem.elements import METALS, formula
+from rxneval.chem.elements import formula
 from rxneval.chem.mapping.sides import Side
-from rxneval.chem.mapping.step import Step
+from rxneval.chem.mapping.step import MappedStep
 from rxneval.chem.mapping.symmetry import bond_distances, isomorphism_with, symmetry_classes
 from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import Structure
@@ -42,8 +42,8 @@ class GeometryNumbering:
         _check_is_reactant(reaction, theirs)
         self._contacts: list[Bond] = []
         if find_isomorphism(ours, theirs) is None:
-            self._contacts = _metal_contacts(ours)
-            ours, theirs = ours.without(self._contacts), theirs.without(_metal_contacts(theirs))
+            self._contacts = ours.metal_contacts()
+            ours, theirs = ours.without(self._contacts), theirs.without(theirs.metal_contacts())
         self._graphs = ours, theirs
         self._distances_angstrom = structure.distances_angstrom()
         self._ours, self._theirs = bond_distances(ours), bond_distances(theirs)
@@ -52,7 +52,7 @@ class GeometryNumbering:
         given = given_indices(reactant.molecule)
         self._given = given if isomorphism_with(ours, theirs, given) else {}
 
-    def indices(self, step: Step) -> list[int]:
+    def indices(self, step: MappedStep) -> list[int]:
         """Return each atom's place in the geometry, with the bonds to be formed shortest."""
         weights = dict.fromkeys(sorted(step.formed), _FORMING)
         weights |= dict.fromkeys(sorted(step.broken), _BREAKING)
@@ -77,10 +77,6 @@ class GeometryNumbering:
         for row in places[:_MAX_CHECKS].tolist():
             yield dict(zip(atoms, row, strict=True))
         yield self._given
-
-
-def _metal_contacts(graph: BondGraph) -> list[Bond]:
-    return [p for p in sorted(graph.bonds) if any(graph.numbers[atom] in METALS for atom in p)]
 
 
 def _check_is_reactant(reaction: Reaction, graph: BondGraph) -> None:

@@ -7,15 +7,14 @@ forming and breaking alike, since a reaction and its reverse share one transitio
 from collections import Counter
 from collections.abc import Iterable
 
-from rxneval.chem.bonds.graph import Bond
-from rxneval.chem.elements import METALS
+from rxneval.chem.bonds.graph import Bond, partners
+from rxneval.chem.elements import HALOGENS, METALS
 from rxneval.chem.mapping.rings import Ring, RingFinder
 from rxneval.chem.mapping.sides import Side
-from rxneval.chem.mapping.step import Step, atoms_of
+from rxneval.chem.mapping.step import MappedStep, atoms_of
 
 _HYDROGEN, _BORON, _CARBON, _FLUORINE = 1, 5, 6, 9
-_HALOGENS = frozenset({9, 17, 35, 53, 85})
-_PROTON_ACCEPTORS = _HALOGENS | {7, 8, 16, 34}
+_PROTON_ACCEPTORS = HALOGENS | {7, 8, 16, 34}
 
 # Each σ bond formed or broken.
 _METAL_CONTACT = 0.4
@@ -49,7 +48,7 @@ _IDLE_MOLECULE = 1.1  # it was written into the reaction, so it probably takes p
 _MAX_IDLE_MOLECULES = 3
 
 
-class Judge:
+class Plausibility:
     """Scores the candidate maps of one reaction. Lower is more plausible."""
 
     def __init__(self, reactant: Side, product: Side) -> None:
@@ -59,7 +58,7 @@ class Judge:
         self._rings = RingFinder(reactant.graph)
         self._acyl_before, self._acyl_after = _acyl_carbons(reactant), _acyl_carbons(product)
 
-    def penalty(self, step: Step) -> float:
+    def penalty(self, step: MappedStep) -> float:
         rings = self._rings.transient(step)
         reacting = atoms_of(step.formed, step.broken)
         swapping = atoms_of(step.formed) & atoms_of(step.broken)
@@ -87,7 +86,7 @@ class Judge:
             return _POLAR_HYDROGEN_BOND if polar else _CARBON_HYDROGEN_BOND
         return _CARBON_CARBON_BOND if elements == {_CARBON} else _POLAR_BOND
 
-    def _flow_penalty(self, atoms: set[int], step: Step) -> float:
+    def _flow_penalty(self, atoms: set[int], step: MappedStep) -> float:
         """The curly arrows of one step make a single chain, or a loop of 4n + 2 electrons."""
         gains, losses = (
             Counter(atom for pair in pairs if pair[0] in atoms for atom in pair)
@@ -99,7 +98,7 @@ class Judge:
             return _ANTIAROMATIC_CYCLE * 4 / len(atoms)
         return _CHAIN_END * ends
 
-    def _escapes_4n_rule(self, atoms: set[int], step: Step) -> bool:
+    def _escapes_4n_rule(self, atoms: set[int], step: MappedStep) -> bool:
         """Say whether the loop passes through two orthogonal orbitals of one atom."""
         swapping = atoms & atoms_of(step.formed) & atoms_of(step.broken)
         acyl = any(self._is_acyl(atom, step) for atom in swapping)
@@ -109,18 +108,18 @@ class Judge:
     def _has_low_orbital(self, atom: int) -> bool:
         """Boron, metals and heavier atoms can take one more partner, and bend easily."""
         number = self._numbers[atom]
-        return number in METALS or number == _BORON or (number > 10 and number not in _HALOGENS)
+        return number in METALS or number == _BORON or (number > 10 and number not in HALOGENS)
 
-    def _protons_passed(self, atoms: Iterable[int], step: Step) -> int:
+    def _protons_passed(self, atoms: Iterable[int], step: MappedStep) -> int:
         """Count the hydrogens that leave or reach a heteroatom."""
         changing = step.formed | step.broken
         hydrogens = (atom for atom in atoms if self._numbers[atom] == _HYDROGEN)
-        return sum(any(map(self._accepts_protons, _partners(h, changing))) for h in hydrogens)
+        return sum(any(map(self._accepts_protons, partners(h, changing))) for h in hydrogens)
 
     def _accepts_protons(self, atom: int) -> bool:
         return self._numbers[atom] in _PROTON_ACCEPTORS
 
-    def _strain(self, ring: Ring, step: Step) -> float:
+    def _strain(self, ring: Ring, step: MappedStep) -> float:
         size = len(ring)
         if size > 5 and self._protons_passed(ring, step) >= 2:
             size = max(5, size - 2)  # hydrogen bonds are straight, so they are not corners
@@ -129,9 +128,9 @@ class Judge:
             strain /= 2
         return strain + _LOCKED_ANTI * self._rings.is_locked_open(ring, step)
 
-    def _substitution_penalty(self, atom: int, step: Step, rings: list[Ring]) -> float:
+    def _substitution_penalty(self, atom: int, step: MappedStep, rings: list[Ring]) -> float:
         """Hydrogen, acyl carbons and heavy atoms change partners easily; C, N, O and F do not."""
-        new, old = _partners(atom, step.formed), _partners(atom, step.broken)
+        new, old = partners(atom, step.formed), partners(atom, step.broken)
         elements = {self._numbers[other] for other in new + old}
         if self._numbers[atom] == _HYDROGEN:
             mixed = _CARBON in elements and not elements.isdisjoint(_PROTON_ACCEPTORS)
@@ -146,11 +145,11 @@ class Judge:
             return penalty + _PROTON_ON_LONE_PAIR * (elements <= {_HYDROGEN, _CARBON})
         if self._is_acyl(atom, step):
             return penalty
-        partners = len(self._graph.neighbours[atom]) + max(0, len(new) - len(old))
+        degree = len(self._graph.neighbours[atom]) + max(0, len(new) - len(old))
         smallest = min((len(ring) for ring in rings if atom in ring), default=0)
-        return penalty + _SUBSTITUTION + _attack_penalty(partners >= 4, smallest)
+        return penalty + _SUBSTITUTION + _attack_penalty(degree >= 4, smallest)
 
-    def _is_acyl(self, atom: int, step: Step) -> bool:
+    def _is_acyl(self, atom: int, step: MappedStep) -> bool:
         return atom in self._acyl_before and step.image[atom] in self._acyl_after
 
 
@@ -162,7 +161,7 @@ def _acyl_carbons(side: Side) -> set[int]:
     return {atom for atom in atoms_of(polar) if numbers[atom] == _CARBON}
 
 
-def _pi_penalty(step: Step, flowing: set[int], rings: list[Ring]) -> float:
+def _pi_penalty(step: MappedStep, flowing: set[int], rings: list[Ring]) -> float:
     moved = [pair for pair in step.pi_gained + step.pi_lost if pair[0] in flowing]
     cut = step.formed | step.broken
     displacement = bool(moved and step.formed and step.broken and not rings)
@@ -177,10 +176,6 @@ def _attack_penalty(saturated: bool, ring_size: int) -> float:
     if not saturated:
         return _VINYLIC_ATTACK
     return _FRONT_SIDE_ATTACK.get(ring_size, 0)
-
-
-def _partners(atom: int, bonds: Iterable[Bond]) -> list[int]:
-    return [sum(pair) - atom for pair in bonds if atom in pair]
 
 
 def _connected(bonds: Iterable[Bond]) -> list[set[int]]:

@@ -6,11 +6,11 @@ from itertools import chain
 from rxneval.chem.bonds.changes import BondChanges, same_up_to_symmetry
 from rxneval.chem.bonds.graph import bond
 from rxneval.chem.mapping.hydrogens import place_hydrogens
-from rxneval.chem.mapping.plausibility import Judge
+from rxneval.chem.mapping.plausibility import Plausibility
 from rxneval.chem.mapping.relays import possible_relays
 from rxneval.chem.mapping.search import skeleton_maps
 from rxneval.chem.mapping.sides import Side
-from rxneval.chem.mapping.step import Step, step_of, with_pi_changes
+from rxneval.chem.mapping.step import MappedStep, step_of, with_pi_changes
 from rxneval.chem.mapping.symmetry import symmetry_classes
 
 # Budgets count the changed bonds of the maps scored, which is what scoring costs. None depends on
@@ -20,7 +20,7 @@ _SKELETON_BUDGET = 500
 _RELAY_BUDGET = 800
 _RELAYED_SKELETONS = 4
 
-Scored = tuple[float, Step]
+Scored = tuple[float, MappedStep]
 
 
 def ranked_steps(reactant: Side, product: Side) -> Iterator[Scored]:
@@ -28,7 +28,7 @@ def ranked_steps(reactant: Side, product: Side) -> Iterator[Scored]:
     graph = reactant.graph
     classes = symmetry_classes(graph)
 
-    def kinds(step: Step) -> tuple[object, ...]:
+    def kinds(step: MappedStep) -> tuple[object, ...]:
         """Describe the changing bonds in a way that no atom order affects."""
         return tuple(
             tuple(sorted(bond(classes[first], classes[second]) for first, second in bonds))
@@ -44,13 +44,15 @@ def ranked_steps(reactant: Side, product: Side) -> Iterator[Scored]:
 
 
 def _scored(reactant: Side, product: Side) -> list[Scored]:
-    judge = Judge(reactant, product)
+    plausibility = Plausibility(reactant, product)
     scored: list[Scored] = []
     promise: list[Scored] = []
     spent = 0
     for image in skeleton_maps(reactant, product):
         skeleton = with_pi_changes(reactant, product, step_of(reactant, product, image))
-        direct = list(_score(judge, place_hydrogens(reactant, product, skeleton), _SKELETON_BUDGET))
+        direct = list(
+            _score(plausibility, place_hydrogens(reactant, product, skeleton), _SKELETON_BUDGET)
+        )
         promise.append((min((penalty for penalty, _ in direct), default=0), skeleton))
         scored += direct
         spent += sum(step.size for _, step in direct)
@@ -59,14 +61,16 @@ def _scored(reactant: Side, product: Side) -> list[Scored]:
     for _, skeleton in sorted(promise, key=lambda pair: pair[0])[:_RELAYED_SKELETONS]:
         relays = possible_relays(reactant, product, skeleton)
         relayed = (place_hydrogens(reactant, product, skeleton, atoms) for atoms in relays)
-        scored += _score(judge, chain.from_iterable(relayed), _RELAY_BUDGET)
+        scored += _score(plausibility, chain.from_iterable(relayed), _RELAY_BUDGET)
     return scored
 
 
-def _score(judge: Judge, steps: Iterable[Step], budget: int) -> Iterator[Scored]:
+def _score(
+    plausibility: Plausibility, steps: Iterable[MappedStep], budget: int
+) -> Iterator[Scored]:
     for step in steps:
         if step.size:
-            yield judge.penalty(step), step
+            yield plausibility.penalty(step), step
         budget -= step.size
         if budget <= 0:
             return

@@ -9,14 +9,16 @@ from itertools import chain, combinations
 
 from rxneval.chem.bonds.graph import BondGraph
 from rxneval.chem.mapping.sides import Side
-from rxneval.chem.mapping.step import Step, atoms_of
+from rxneval.chem.mapping.step import MappedStep, atoms_of
 from rxneval.chem.mapping.symmetry import UNCONNECTED, symmetry_classes
 
 _LONGEST_RELAY = 3
 _CARBON = 6
 
 
-def possible_relays(reactant: Side, product: Side, skeleton: Step) -> Iterator[tuple[int, ...]]:
+def possible_relays(
+    reactant: Side, product: Side, skeleton: MappedStep
+) -> Iterator[tuple[int, ...]]:
     """Yield sets of one to three atoms, distinct up to symmetry, the likeliest first."""
     counts = {
         atom: (len(reactant.hydrogens[atom]), len(product.hydrogens[place]))

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from rdkit import Chem
 
 from rxneval.chem.bonds.graph import Bond, BondGraph, bond
-from rxneval.chem.elements import METALS
+from rxneval.chem.elements import METALS, unshared_electrons
 
 PiBond = tuple[int, int, int]  # two atoms, then 0 for their first π bond and 1 for their second
 Form = frozenset[PiBond]
 
 _MAX_FORMS = 48
 _MAX_STEPS = 3000
-_TABLE = Chem.GetPeriodicTable()
 _PI_BONDS = {Chem.BondType.DOUBLE: 1, Chem.BondType.TRIPLE: 2, Chem.BondType.QUADRUPLE: 3}
 
 
@@ -74,7 +73,7 @@ def _room_for_pi_bonds(kekule: Chem.Mol, drawn: dict[Bond, int]) -> list[int]:
             for middle in onium.GetNeighbors():
                 if drawn[bond(onium.GetIdx(), middle.GetIdx())]:
                     for donor in middle.GetNeighbors():
-                        if _nonbonding_electrons(donor) >= 2 and not room[donor.GetIdx()]:
+                        if unshared_electrons(donor) >= 2 and not room[donor.GetIdx()]:
                             room[donor.GetIdx()] = 1
     return room
 
@@ -83,14 +82,9 @@ def _has_spare_orbital(atom: Chem.Atom) -> bool:
     """Say whether the atom is a radical, an anion with a lone pair or a sextet cation."""
     if atom.GetAtomicNum() == 1 or atom.GetAtomicNum() in METALS:
         return False
-    nonbonding, charge = _nonbonding_electrons(atom), atom.GetFormalCharge()
+    nonbonding, charge = unshared_electrons(atom), atom.GetFormalCharge()
     sextet = nonbonding + 2 * atom.GetTotalValence() < 8
     return nonbonding % 2 == 1 or (charge < 0 and nonbonding > 0) or (charge > 0 and sextet)
-
-
-def _nonbonding_electrons(atom: Chem.Atom) -> int:
-    outer = _TABLE.GetNOuterElecs(atom.GetAtomicNum())
-    return outer - atom.GetFormalCharge() - atom.GetTotalValence()
 
 
 def _arrangements(graph: BondGraph, room: dict[int, int], count: int) -> Iterator[Form]:

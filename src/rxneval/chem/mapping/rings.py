@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from rxneval.chem.bonds.graph import Bond, BondGraph, bond
-from rxneval.chem.mapping.step import Step, atoms_of
+from rxneval.chem.bonds.graph import Bond, BondGraph, bond, shortest_path
+from rxneval.chem.mapping.step import MappedStep, atoms_of
 
 Ring = tuple[int, ...]  # atoms, in order round the ring
 
@@ -15,7 +15,7 @@ class RingFinder:
         self._neighbours = reactant.neighbours
         self._own_rings = {p: _ring_through(p, self._neighbours) for p in reactant.bonds}
 
-    def transient(self, step: Step) -> list[Ring]:
+    def transient(self, step: MappedStep) -> list[Ring]:
         """Return the smallest ring through each changing bond, if it has one of each kind."""
         if not step.formed or not step.broken:
             return []
@@ -31,7 +31,7 @@ class RingFinder:
                 rings[frozenset(ring)] = ring
         return list(rings.values())
 
-    def is_locked_open(self, ring: Ring, step: Step) -> bool:
+    def is_locked_open(self, ring: Ring, step: MappedStep) -> bool:
         """Say whether a small ring needs an anti torsion, as between meta substituents.
 
         That is a path along a bond of a flat ring that comes from within it and then leaves it.
@@ -57,13 +57,6 @@ def _bonds_of(ring: Ring) -> list[Bond]:
 def _ring_through(pair: Bond, neighbours: Sequence[Sequence[int]]) -> Ring:
     """Return the smallest ring that holds a bond, or nothing."""
     start, goal = sorted(pair, key=lambda atom: len(neighbours[atom]))
-    paths: dict[int, Ring] = {start: (start,)}
-    queue = [start]
-    for atom in queue:
-        for other in neighbours[atom]:
-            if other == goal and atom != start:
-                return (*paths[atom], goal)
-            if other != goal and other not in paths:
-                paths[other] = (*paths[atom], other)
-                queue.append(other)
-    return ()
+    around = list(neighbours)
+    around[start] = [atom for atom in around[start] if atom != goal]
+    return tuple(shortest_path(around, start, goal))

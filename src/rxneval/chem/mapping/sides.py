@@ -12,9 +12,9 @@ from rxneval.chem.mapping.symmetry import Integers, bond_distances
 from rxneval.chem.reaction import Reaction, parse_smiles
 from rxneval.errors import InputError
 
-Label = tuple[int, int, int]  # atomic number, isotope, map number; 0 where there is none
+AtomLabel = tuple[int, int, int]  # atomic number, isotope, map number; 0 where there is none
 
-_PLAIN_HYDROGEN: Label = (1, 0, 0)
+_PLAIN_HYDROGEN: AtomLabel = (1, 0, 0)
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Side:
     """Reactants or products. An atom can only map to one with the same label."""
 
     molecule: Chem.Mol
-    labels: tuple[Label, ...]
+    labels: tuple[AtomLabel, ...]
 
     @cached_property
     def graph(self) -> BondGraph:
@@ -74,14 +74,14 @@ def prepare_sides(reaction: Reaction) -> tuple[Side, Side]:
     before, after = Counter(reactant), Counter(product)
     unbalanced = {number for number, _, _ in (before - after) + (after - before)}
 
-    def side(molecule: Chem.Mol, labels: list[Label]) -> Side:
+    def side(molecule: Chem.Mol, labels: list[AtomLabel]) -> Side:
         kept = [(z, 0 if z in unbalanced else isotope, mark) for z, isotope, mark in labels]
         return Side(molecule, tuple(kept))
 
     return side(molecules[0], reactant), side(molecules[1], product)
 
 
-def _labels(molecule: Chem.Mol, shared: set[int]) -> list[Label]:
+def _labels(molecule: Chem.Mol, shared: set[int]) -> list[AtomLabel]:
     return [
         (atom.GetAtomicNum(), 0, atom.GetAtomMapNum())
         if atom.GetAtomMapNum() in shared

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from rxneval.chem.bonds.changes import BondChanges
-from rxneval.chem.bonds.graph import Bond, bond
+from rxneval.chem.bonds.changes import BondChanges, changes_between_graphs
+from rxneval.chem.bonds.graph import Bond, BondGraph, bond
 from rxneval.chem.mapping.resonance import closest_forms
 from rxneval.chem.mapping.sides import Side
 
 
 @dataclass(frozen=True)
-class Step:
+class MappedStep:
     """`image` leaves out the hydrogens that stay on their atom."""
 
     image: Mapping[int, int]
@@ -25,23 +25,20 @@ class Step:
 
     @property
     def changes(self) -> BondChanges:
-        return BondChanges(
-            formed=tuple((first + 1, second + 1) for first, second in sorted(self.formed)),
-            broken=tuple((first + 1, second + 1) for first, second in sorted(self.broken)),
-        )
+        return changes_between_graphs(BondGraph((), self.broken), BondGraph((), self.formed))
 
 
-def step_of(reactant: Side, product: Side, image: Mapping[int, int]) -> Step:
+def step_of(reactant: Side, product: Side, image: Mapping[int, int]) -> MappedStep:
     """Return the σ bonds that a map changes among the atoms that it places."""
     origin = {place: atom for atom, place in image.items()}
     before = {(a, b) for a, b in reactant.graph.bonds if a in image and b in image}
     after = {
         bond(origin[a], origin[b]) for a, b in product.graph.bonds if a in origin and b in origin
     }
-    return Step(image, frozenset(after - before), frozenset(before - after))
+    return MappedStep(image, frozenset(after - before), frozenset(before - after))
 
 
-def with_pi_changes(reactant: Side, product: Side, step: Step) -> Step:
+def with_pi_changes(reactant: Side, product: Side, step: MappedStep) -> MappedStep:
     """Add the π bonds that move, between the two sides' closest resonance forms."""
     origin = {place: atom for atom, place in step.image.items()}
     renumbered = [system.renumbered(origin) for system in product.pi_systems]
@@ -54,7 +51,7 @@ def atoms_of(*groups: Iterable[Bond]) -> set[int]:
     return {atom for bonds in groups for pair in bonds for atom in pair}
 
 
-def full_image(reactant: Side, product: Side, step: Step) -> list[int]:
+def full_image(reactant: Side, product: Side, step: MappedStep) -> list[int]:
     """Return the product atom of every reactant atom."""
     image, taken = dict(step.image), set(step.image.values())
     for atom, hydrogens in reactant.hydrogens.items():

@@ -1,6 +1,5 @@
 """The atoms that react, and their bonds before and after. Indices start at 0."""
 
-from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +7,15 @@ from rdkit import Chem
 
 from rxneval.chem.bonds.alignment import closest_image
 from rxneval.chem.bonds.changes import BondChanges
-from rxneval.chem.bonds.graph import Bond, BondGraph, bond, graph_of_molecule, graph_of_structure
+from rxneval.chem.bonds.graph import (
+    Bond,
+    BondGraph,
+    bond,
+    graph_of_molecule,
+    graph_of_structure,
+    shortest_path,
+)
+from rxneval.chem.elements import unshared_electrons
 from rxneval.chem.structure import Structure
 
 
@@ -50,15 +57,15 @@ class ReactionCentre:
     @cached_property
     def ring_bonds(self) -> frozenset[Bond]:
         """The bonds of the smallest ring that each partial bond closes in the TS."""
-        paths = [shortest_path(self.union.without([pair]), *pair) for pair in self.partial]
+        paths = [
+            shortest_path(self.union.without([pair]).neighbours, *pair) for pair in self.partial
+        ]
         return frozenset(bond(p[i - 1], p[i]) for p in paths for i in range(len(p)))
 
     @cached_property
     def core(self) -> frozenset[int]:
         """The reacting atoms, and every ring of the TS that holds one of them."""
-        graph = self.union
-        chain = [b for b in graph.bonds if b[1] not in graph.without([b]).fragment_of(b[0])]
-        rings = graph.without(chain)
+        rings = self.union.without(b for b in self.union.bonds if not self.union.is_in_ring(b))
         return self.atoms.union(*(rings.fragment_of(atom) for atom in self.atoms))
 
 
@@ -77,22 +84,10 @@ def reaction_centre(reactant: Structure, changes: BondChanges, product: Chem.Mol
     )
 
 
-def shortest_path(graph: BondGraph, start: int, end: int) -> list[int]:
-    """Return the atoms from `start` to `end`, or none if they are not connected."""
-    paths, queue = {start: [start]}, deque([start])
-    while queue and end not in paths:
-        atom = queue.popleft()
-        for neighbour in graph.neighbours[atom]:
-            if neighbour not in paths:
-                paths[neighbour] = [*paths[atom], neighbour]
-                queue.append(neighbour)
-    return paths.get(end, [])
-
-
 def ring_size(graph: BondGraph, first: int, middle: int, last: int) -> int | None:
     """Return the size of the smallest ring that holds an angle."""
     around = graph.without(bond(middle, other) for other in graph.neighbours[middle])
-    path = shortest_path(around, first, last)
+    path = shortest_path(around.neighbours, first, last)
     return len(path) + 1 if path else None
 
 
@@ -100,8 +95,7 @@ def _ideal_angle_degrees(atom: Chem.Atom) -> float:
     """VSEPR, from a Lewis structure. Gillespie and Nyholm, Q. Rev. Chem. Soc. 11, 339 (1957)."""
     if atom.GetDegree() >= 4:
         return 109.5
-    outer = Chem.GetPeriodicTable().GetNOuterElecs(atom.GetAtomicNum())
-    unshared = max(outer - atom.GetFormalCharge() - atom.GetTotalValence(), 0)
+    unshared = max(unshared_electrons(atom), 0)
     if atom.GetDegree() == 2 and unshared < 2:
         return 135.0 if unshared else 180.0
     if unshared < 2:

@@ -8,12 +8,11 @@ import numpy as np
 from scipy.spatial.distance import cdist, pdist
 from scipy.spatial.transform import Rotation
 
-from rxneval.chem.bonds.graph import Bond
 from rxneval.chem.editing.editor import Edit, apply_edit
 from rxneval.chem.poses.centre import ReactionCentre
 from rxneval.chem.poses.restraints import Restraint, relax
 from rxneval.chem.poses.rules import (
-    Mechanism,
+    BondingPicture,
     angle_restraints,
     clash_restraints,
     dihedral_restraints,
@@ -44,7 +43,7 @@ class Pose(NamedTuple):
 
 
 def find_poses(
-    centre: ReactionCentre, mechanism: Mechanism, rng: np.random.Generator
+    centre: ReactionCentre, mechanism: BondingPicture, rng: np.random.Generator
 ) -> list[Pose]:
     """Return distinct TS-like geometries, the most promising first."""
     rules = shape_restraints(centre, mechanism)
@@ -77,7 +76,7 @@ def is_new(centre: ReactionCentre, pose: Pose, known: list[Pose]) -> bool:
     return all(np.abs(shape - other).max(initial=0) > DISTINCT_ANGSTROM for other in others)
 
 
-def shape_restraints(centre: ReactionCentre, mechanism: Mechanism) -> list[Restraint]:
+def shape_restraints(centre: ReactionCentre, mechanism: BondingPicture) -> list[Restraint]:
     """Return the restraints that do not depend on the pose."""
     return [
         *length_restraints(centre, mechanism),
@@ -115,14 +114,10 @@ def _rotors(centre: ReactionCentre) -> list[tuple[int, ...]]:
     chains = []
     for axis in sorted(centre.before.bonds):
         matters = axis in centre.ring_bonds or not centre.atoms.isdisjoint(axis)
-        if matters and not is_stiff(centre, axis) and not _in_ring(centre, axis):
+        if matters and not is_stiff(centre, axis) and not centre.before.is_in_ring(axis):
             ends = [sorted(set(centre.before.neighbours[atom]) - set(axis)) for atom in axis]
             chains += [(first, *axis, last) for first, last in product(*ends)][:1]
     return [tuple(atom + 1 for atom in chain) for chain in chains]
-
-
-def _in_ring(centre: ReactionCentre, pair: Bond) -> bool:
-    return pair[1] in centre.before.without([pair]).fragment_of(pair[0])
 
 
 def _docked(centre: ReactionCentre, coordinates_angstrom: Array, rng: np.random.Generator) -> Array:

@@ -9,7 +9,7 @@ from rdkit import Chem, rdBase
 from rdkit.Chem import rdForceFieldHelpers
 from rdkit.ForceField import rdForceField  # noqa: F401 (registers the type that helpers return)
 
-from rxneval.chem.structure import Array
+from rxneval.chem.structure import Array, with_conformer
 
 MAX_ITERATIONS = 400
 _NO_LIMIT_ANGSTROM = 1e6
@@ -53,7 +53,4 @@ def _as_molecule(coordinates_angstrom: Array) -> Chem.Mol:
     molecule = Chem.RWMol()
     for _ in coordinates_angstrom:
         molecule.AddAtom(Chem.Atom(0))
-    conformer = Chem.Conformer(len(coordinates_angstrom))
-    conformer.SetPositions(np.array(coordinates_angstrom, order="C"))
-    molecule.AddConformer(conformer)
-    return molecule
+    return with_conformer(molecule, coordinates_angstrom)

@@ -38,7 +38,7 @@ STIFF_TWIST_WEIGHT, PLANAR_WEIGHT, SOFT_TWIST_WEIGHT = 0.003, 0.0007, 0.0001
 
 
 @dataclass(frozen=True)
-class Mechanism:
+class BondingPicture:
     """One picture of the TS."""
 
     progress: float  # from 0 at the reactant to 1 at the product
@@ -52,7 +52,7 @@ def mechanism_at(
     tightness: float = 1.0,
     lead: float = 0.0,
     side_on: bool = False,
-) -> Mechanism:
+) -> BondingPicture:
     """`tightness` scales every partial bond, and `lead` puts one end of the centre ahead."""
 
     def rank(pair: Bond) -> tuple[bool, bool, Bond]:
@@ -64,10 +64,10 @@ def mechanism_at(
     for pair, done in zip(pairs, progress + lead * np.linspace(1, -1, len(pairs)), strict=True):
         order = tightness * (done if pair in centre.formed else 1 - done)
         orders[pair] = float(np.clip(order, *ORDER_LIMITS))
-    return Mechanism(progress, orders, side_on)
+    return BondingPicture(progress, orders, side_on)
 
 
-def length_restraints(centre: ReactionCentre, mechanism: Mechanism) -> Iterator[Restraint]:
+def length_restraints(centre: ReactionCentre, mechanism: BondingPicture) -> Iterator[Restraint]:
     """Give each bond the length of its order."""
     distances = centre.reactant.distances_angstrom()
     for pair in sorted(centre.kept.bonds):
@@ -81,7 +81,7 @@ def length_restraints(centre: ReactionCentre, mechanism: Mechanism) -> Iterator[
         yield Restraint(pair, length, PARTIAL_BOND_WEIGHT)
 
 
-def angle_restraints(centre: ReactionCentre, mechanism: Mechanism) -> Iterator[Restraint]:
+def angle_restraints(centre: ReactionCentre, mechanism: BondingPicture) -> Iterator[Restraint]:
     """Rehybridise the reacting atoms, aim the partial bonds, and keep every other angle."""
     for middle, around in enumerate(centre.union.neighbours):
         for first, last in combinations(around, 2):
@@ -163,7 +163,9 @@ def _is_steady(centre: ReactionCentre, chain: list[int], coordinates: Array) -> 
     return not any(is_straight(corner, NEARLY_STRAIGHT_DEGREES) for corner in corners)
 
 
-def _kept_angle(centre: ReactionCentre, mechanism: Mechanism, angle: tuple[int, int, int]) -> float:
+def _kept_angle(
+    centre: ReactionCentre, mechanism: BondingPicture, angle: tuple[int, int, int]
+) -> float:
     before = _reactant_angle(centre, angle)
     if _inverts(centre, mechanism, angle[1]) and len(centre.kept.neighbours[angle[1]]) == 3:
         return 119.0  # the equator of a trigonal bipyramid
@@ -173,7 +175,7 @@ def _kept_angle(centre: ReactionCentre, mechanism: Mechanism, angle: tuple[int, 
 
 
 def _approach(
-    centre: ReactionCentre, mechanism: Mechanism, angle: tuple[int, int, int], partial: Bond
+    centre: ReactionCentre, mechanism: BondingPicture, angle: tuple[int, int, int], partial: Bond
 ) -> Restraint:
     """Restrain the angle between a partial bond and a whole one."""
     middle = angle[1]
@@ -196,7 +198,7 @@ def _approach(
 
 
 def _between_partial_bonds(
-    centre: ReactionCentre, mechanism: Mechanism, angle: tuple[int, int, int]
+    centre: ReactionCentre, mechanism: BondingPicture, angle: tuple[int, int, int]
 ) -> Restraint:
     middle = angle[1]
     if not centre.kept.neighbours[middle] and len(centre.union.neighbours[middle]) == 2:
@@ -207,7 +209,7 @@ def _between_partial_bonds(
     return Restraint(angle, 90.0, LINEAR_WEIGHT)
 
 
-def _inverts(centre: ReactionCentre, mechanism: Mechanism, atom: int) -> bool:
+def _inverts(centre: ReactionCentre, mechanism: BondingPicture, atom: int) -> bool:
     """Say whether the atom is attacked from behind its leaving group, as in SN2."""
     kept = set(centre.kept.neighbours[atom])
     coming = set(centre.after.neighbours[atom]) - kept

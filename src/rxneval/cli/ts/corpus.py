@@ -1,7 +1,6 @@
 """`rxneval ts list`, `ts show`, `ts screen` and `ts generate`."""
 
 import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,12 +13,10 @@ from rxneval.errors import InputError
 if TYPE_CHECKING:
     from rxneval.ts.problems import Problem
     from rxneval.ts.screen.batch import ScreenReport
-    from rxneval.ts.screen.candidates import Candidate
-    from rxneval.ts.screen.checks import Screened
 
 app = typer.Typer()
 
-OutOption = Annotated[Path, typer.Option(metavar="CORPUS.jsonl", help="The corpus to write.")]
+CorpusOption = Annotated[Path, typer.Option(metavar="CORPUS.jsonl", help="The corpus to write.")]
 
 
 @app.command("list")
@@ -70,7 +67,7 @@ def screen(
     paths: Annotated[
         list[Path], typer.Argument(metavar="PATH...", help="Files of TSs, or their folders.")
     ],
-    out: OutOption,
+    out: CorpusOption,
     charge: Annotated[
         int | None,
         typer.Option(help="For files that state none; others must agree.", show_default="0"),
@@ -86,6 +83,7 @@ def screen(
     as_json: JsonFlag = False,
 ) -> None:
     """Keep the reference transition states that make fair tasks, as a corpus for --set."""
+    from rxneval.support.progress import notify
     from rxneval.ts.screen.batch import screen_all
     from rxneval.ts.screen.candidates import find_candidates
     from rxneval.ts.screen.growing import open_corpus
@@ -93,21 +91,23 @@ def screen(
 
     candidates = find_candidates(paths, charge, multiplicity)
     with open_corpus(out) as corpus, open_pool(workers, scheduler) as pool:
-        report = screen_all(candidates, corpus.cache, pool, print_result, corpus.held)
+        report = screen_all(candidates, corpus.cache, pool, corpus.held)
         corpus.add(report.kept)
     for new_id in sorted({e.id for e in report.kept} - {each.id for each in candidates}):
-        print(
-            f"The corpus has another reaction of that name, so this is {new_id}.", file=sys.stderr
-        )
-    print(_report_json(report) if as_json else describe_report(report, out))
+        notify(f"The corpus has another reaction of that name, so this is {new_id}.")
+    _print_report(report, out, as_json)
     raise typer.Exit(0 if report.kept else 1)
 
 
 @app.command()
 def generate(
-    out: OutOption,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same reactions.")] = 0,
-    count: Annotated[int, typer.Option(min=1, max=10_000, help="Reactions to keep.")] = 10,
+    out: CorpusOption,
+    seed: Annotated[
+        int, typer.Option(help="The same seed gives the same reactions.")
+    ] = defaults.SEED,
+    count: Annotated[
+        int, typer.Option(min=1, max=10_000, help="Reactions to keep.")
+    ] = defaults.REACTIONS_TO_GENERATE,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
@@ -127,27 +127,21 @@ def generate(
         if not could_extend(corpus.held, parents, seed, count):
             raise refusal
         with open_pool(workers, scheduler) as pool:
-            report = generate_reactions(parents, seed, count, corpus.cache, pool, print_result)
+            report = generate_reactions(parents, seed, count, corpus.cache, pool)
         if {entry.id for entry in corpus.held} - {entry.id for entry in report.kept}:
             raise refusal
         corpus.add(report.kept)
-    print(_report_json(report) if as_json else describe_report(report, out))
+    _print_report(report, out, as_json)
 
 
-def print_result(candidate: "Candidate", result: "Screened") -> None:
-    outcome = result.task.reaction if result.task else f"lost at {result.lost_at}. {result.message}"
-    print(f"{candidate.id}: {outcome}", file=sys.stderr, flush=True)
-
-
-def describe_report(report: "ScreenReport", out: Path) -> str:
-    losses = [f"  {count:4} lost at {name}" for name, count in report.losses().items()]
-    total = len(report.kept) + len(report.lost)
-    return "\n".join([f"Kept {len(report.kept)} of {total} in {out}.", *losses])
-
-
-def _report_json(report: "ScreenReport") -> str:
+def _print_report(report: "ScreenReport", out: Path, as_json: bool) -> None:
     lost = [{"id": id_, "stage": r.lost_at, "message": r.message} for id_, r in report.lost.items()]
-    return json.dumps({"kept": [entry.id for entry in report.kept], "lost": lost})
+    if as_json:
+        print(json.dumps({"kept": [entry.id for entry in report.kept], "lost": lost}))
+        return
+    print(f"Kept {len(report.kept)} of {len(report.kept) + len(lost)} in {out}.")
+    for name, count in report.losses().items():
+        print(f"  {count:4} lost at {name}")
 
 
 def _summary(entry: "Problem") -> dict[str, object]:

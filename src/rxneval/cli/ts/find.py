@@ -23,7 +23,7 @@ from rxneval.errors import InputError
 
 if TYPE_CHECKING:
     from rxneval.finder.request import FindRequest
-    from rxneval.finder.table import Row
+    from rxneval.finder.table import ReactionRow
 
 app = typer.Typer()
 
@@ -45,8 +45,8 @@ def find(
     solvent: SolventOption = None,
     conformers: Annotated[
         int, typer.Option(min=1, max=100, help="Try this many, and return the lowest TS.")
-    ] = 1,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same answer.")] = 0,
+    ] = defaults.CONFORMERS,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same answer.")] = defaults.SEED,
     protocol: ProtocolOption = defaults.PROTOCOL,
     engine: EngineOption = defaults.ENGINE,
     workers: WorkersOption = None,
@@ -57,17 +57,17 @@ def find(
     ] = None,
     orca_method: Annotated[
         str, typer.Option(metavar="KEYWORDS", help="The method line of the ORCA input.")
-    ] = "B3LYP D3BJ def2-SVP",
+    ] = defaults.ORCA_METHOD,
     gaussian_method: Annotated[
         str, typer.Option(metavar="KEYWORDS", help="The method line of the Gaussian input.")
-    ] = "B3LYP/def2SVP EmpiricalDispersion=GD3BJ",
+    ] = defaults.GAUSSIAN_METHOD,
     as_json: JsonFlag = False,
 ) -> None:
     """Find a transition state from the reaction alone, and prove it by IRC."""
     from rxneval.chem.formats.structure_files import read_structure
     from rxneval.chem.reaction import agreed_state, reaction_for
     from rxneval.cli.ts.find_output import describe_result, run_table, write_view_of
-    from rxneval.finder.batch import Batch
+    from rxneval.finder.batch import TableSearch
     from rxneval.finder.dft_inputs import DftMethods
     from rxneval.finder.output import claim_result, write_result
     from rxneval.finder.request import FindRequest, cautions, reaction_between
@@ -84,11 +84,11 @@ def find(
         if out is None or reactant or product:
             raise InputError("A table of reactions needs --out DIR, and takes no geometries.")
 
-        def problem_of(row: "Row") -> "FindRequest":
+        def problem_of(row: "ReactionRow") -> "FindRequest":
             row_engine = choose_engine(row.solvent or solvent, engine, protocol)
             return FindRequest(row.parsed(charge, multiplicity), row_engine, settings, seed)
 
-        batch = Batch(problem_of, conformers, methods, out, write_view_of)
+        batch = TableSearch(problem_of, conformers, methods, out, write_view_of)
         with open_pool(workers, scheduler) as pool:
             status = run_table(Path(reaction), batch, pool, as_json)
         raise typer.Exit(status)

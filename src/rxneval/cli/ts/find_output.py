@@ -1,22 +1,17 @@
 """What `rxneval ts find` prints."""
 
 import json
-import sys
 from collections import Counter
 from concurrent.futures import Executor
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
-
 from rxneval.chem.reaction import Reaction
 from rxneval.errors import InputError, UnfinishedError
-from rxneval.finder.batch import SUMMARY_FILE, Batch, RowResult
+from rxneval.finder.batch import SUMMARY_FILE, TableSearch
 from rxneval.finder.energies import Energies
 from rxneval.finder.request import FindRequest
 from rxneval.finder.search import FindResult
-from rxneval.finder.table import read_reaction_table
-from rxneval.support.progress import notify, printable
+from rxneval.support.progress import printable
 
 _ROUGH = "GFN2-xTB barriers are rough, often 10 kcal/mol off. Refine with DFT before quoting one."
 _REFERENCES = {
@@ -61,24 +56,14 @@ def write_view_of(result: FindResult, reaction: Reaction, folder: Path) -> None:
         write_view(result.guess, reaction, result, folder)
 
 
-def run_table(path: Path, batch: Batch, executor: Executor, as_json: bool) -> int:
-    """Run a table of reactions with a progress bar, and return the exit status."""
-    rows = read_reaction_table(path)
-    summary = batch.out / SUMMARY_FILE
-    columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
-    with Progress(*columns, console=Console(stderr=True), disable=not sys.stderr.isatty()) as bar:
-        task = bar.add_task("reactions", total=len(rows))
-
-        def advance(result: RowResult) -> None:
-            bar.advance(task)
-            notify(f"{result.row.name}: {result.status.replace('_', ' ')}")
-
-        results = batch.run(rows, executor, advance, path)
+def run_table(path: Path, batch: TableSearch, executor: Executor, as_json: bool) -> int:
+    """Run a table of reactions, and return the exit status."""
+    results, summary = batch.run(path, executor), batch.out / SUMMARY_FILE
     counts = Counter(result.status for result in results)
     if as_json:
         print(json.dumps([result.fields for result in results]))
     else:
-        print(printable(f"Found {counts['found']} of {len(rows)}. See {summary}."))
+        print(printable(f"Found {counts['found']} of {len(results)}. See {summary}."))
         if any(result.problem and result.problem.engine.is_gfn2 for result in results):
             print(_ROUGH)
     if bad := [result.message for result in results if result.status == "bad_input"]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rxneval import defaults
 from rxneval.cli.options import ChargeOption, JsonFlag
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def map_atoms(
     ] = None,
     alternatives: Annotated[
         int, typer.Option(min=0, help="How many other maps to list after the best.")
-    ] = 4,
+    ] = defaults.ALTERNATIVE_MAPS,
     charge: ChargeOption = None,
     as_json: JsonFlag = False,
 ) -> None:

@@ -16,7 +16,7 @@ from rxneval.qa.sets.official import download_official, recognised
 from rxneval.qa.sets.questions import Language, QaTask, Question
 from rxneval.runs.folder import INFO_FILE, read_info
 from rxneval.runs.records import DataInfo, Item
-from rxneval.support.identity import digest
+from rxneval.support.identity import digest, interleaved
 from rxneval.support.progress import notify
 
 # `--data generated` is one fixed set for each task.
@@ -74,15 +74,14 @@ def select(
 
 def stratified(questions: Sequence[Question]) -> list[Question]:
     """Return a fixed shuffle, every start of which has the types in about their true shares."""
-    by_type: dict[str, list[tuple[str, Question]]] = defaultdict(list)
-    for question in questions:
-        by_type[question.question_type].append((digest("order", str(question.row)), question))
-    places = [
-        ((rank + 0.5) / len(group), lot, question)
-        for group in by_type.values()
-        for rank, (lot, question) in enumerate(sorted(group, key=lambda each: each[0]))
-    ]
-    return [question for *_, question in sorted(places, key=lambda place: place[:2])]
+
+    def lot(question: Question) -> str:
+        return digest("order", str(question.row))
+
+    by_type: dict[str, list[Question]] = defaultdict(list)
+    for question in sorted(questions, key=lot):
+        by_type[question.question_type].append(question)
+    return interleaved(by_type.values(), lot)
 
 
 def _generated(

@@ -98,7 +98,7 @@ class OrcaEngine(Engine):
         self, guess: Structure, reaction: Reaction, protocol: Protocol, executor: Executor | None
     ) -> Verdict:
         program = find_program(self._path)
-        verdict = validate_in_orca(program, guess, reaction, protocol.stereochemistry)
+        verdict = validate_in_orca(program, guess, reaction, protocol)
         return verdict.stating(reaction.charge, reaction.multiplicity)
 
 

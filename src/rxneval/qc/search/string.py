@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM
-from rxneval.chem.structure import BOHR_ANGSTROM, Array, Structure
+from rxneval.chem.structure import BOHR_ANGSTROM, Array, Structure, superposed
 from rxneval.qc.search.drive import highest_peak
 from rxneval.qc.search.restrained import relax_held
 from rxneval.qc.surface import Surface
@@ -71,22 +71,11 @@ def _spaced(metric: "_Metric", path: list[Frame], images: int) -> list[Structure
     for position in np.interp(np.linspace(0, arcs[-1], images + 2)[1:-1], arcs, range(len(arcs))):
         left = min(int(position), len(path) - 2)
         share = position - left
-        start = (1 - share) * points[left] + share * _laid_over(points[left + 1], points[left])
+        start = (1 - share) * points[left] + share * superposed(points[left + 1], points[left])
         wanted = (1 - share) * places[left] + share * places[left + 1]
         found = metric.nearest_geometry(wanted, start)
         spaced.append(path[0].structure.moved_to(found * BOHR_ANGSTROM))
     return spaced
-
-
-def _laid_over(moving: Array, fixed: Array) -> Array:
-    centred, centre = moving - moving.mean(axis=0), fixed.mean(axis=0)
-    return centred @ _best_rotation(centred, fixed - centre).T + centre
-
-
-def _best_rotation(moving: Array, fixed: Array) -> Array:
-    """Kabsch, Acta Crystallogr. A 32, 922 (1976). SciPy's version warns on a linear molecule."""
-    left, _, right = np.linalg.svd(fixed.T @ moving)
-    return left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
 
 
 class _Metric:

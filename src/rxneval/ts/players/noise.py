@@ -12,7 +12,7 @@ from rxneval.errors import InputError
 from rxneval.ts.players.proposal import (
     HYPOTHESES_PER_ROUND,
     PROGRESSES,
-    Proposal,
+    ProposedGuess,
     random_stream,
     rounded_edit,
 )
@@ -26,10 +26,10 @@ MIN_ANGLE_DEGREES = 40.0
 MIN_LENGTH_FRACTION = 0.8  # of a bond's length; atoms of separate molecules come closer
 MIN_APPROACH_ANGSTROM = 1.2
 
-Move = tuple[tuple[int, ...], float]  # atoms from 1, and a fraction of the step from -1 to 1
+Push = tuple[tuple[int, ...], float]  # atoms from 1, and a fraction of the step from -1 to 1
 
 
-def propose_at_random(task: Briefing, round_index: int, seed: int) -> list[Proposal]:
+def propose_at_random(task: Briefing, round_index: int, seed: int) -> list[ProposedGuess]:
     """Pick a few coordinates at random, and push each a little, more, and a lot."""
     reactant = task.reactant
     graph = _joined_graph(reactant)
@@ -40,7 +40,7 @@ def propose_at_random(task: Briefing, round_index: int, seed: int) -> list[Propo
         moves = [(_random_chain(graph, rng), rng.uniform(-1, 1)) for _ in range(count)]
         name = f"random edits {round_index * HYPOTHESES_PER_ROUND + number}"
         proposals += [
-            Proposal(name, progress, _edits(reactant, moves, scale))
+            ProposedGuess(name, progress, _edits(reactant, moves, scale))
             for progress, scale in SCALE_BY_PROGRESS.items()
         ]
     return proposals
@@ -66,7 +66,7 @@ def _random_chain(graph: BondGraph, rng: np.random.Generator) -> tuple[int, ...]
     return tuple(atom + 1 for atom in chain)
 
 
-def _edits(structure: Structure, moves: list[Move], scale: float) -> tuple[Edit, ...]:
+def _edits(structure: Structure, moves: list[Push], scale: float) -> tuple[Edit, ...]:
     edits = []
     for atoms, fraction in moves:
         with suppress(InputError):  # a dihedral through a straight angle is left out

@@ -16,7 +16,7 @@ HYPOTHESES_PER_ROUND = 2
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ProposedGuess:
     """One guess, as edits of the task's reactant."""
 
     hypothesis: str
@@ -25,7 +25,7 @@ class Proposal:
 
 
 # Takes the task, the round's index from 0 and a seed.
-Proposer = Callable[[Briefing, int, int], list[Proposal]]
+Proposer = Callable[[Briefing, int, int], list[ProposedGuess]]
 
 
 def random_stream(task: Briefing, *keys: int) -> np.random.Generator:

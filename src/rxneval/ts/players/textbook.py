@@ -7,13 +7,13 @@ import numpy as np
 from rxneval.chem.editing.editor import Edit
 from rxneval.chem.poses.centre import ReactionCentre, reaction_centre
 from rxneval.chem.poses.folding import Pose, find_poses, settled, shape_restraints
-from rxneval.chem.poses.rules import Mechanism, mechanism_at
+from rxneval.chem.poses.rules import BondingPicture, mechanism_at
 from rxneval.chem.reaction import parse_smiles
 from rxneval.chem.structure import Array
 from rxneval.ts.players.proposal import (
     HYPOTHESES_PER_ROUND,
     PROGRESSES,
-    Proposal,
+    ProposedGuess,
     random_stream,
 )
 from rxneval.ts.players.script import edits_towards
@@ -47,7 +47,7 @@ HYPOTHESES = (
 )
 
 
-def propose_by_rules(task: Briefing, round_index: int, seed: int) -> list[Proposal]:
+def propose_by_rules(task: Briefing, round_index: int, seed: int) -> list[ProposedGuess]:
     """Return an early, a middle and a late guess for each of the round's two hypotheses."""
     product = parse_smiles(task.target.product_smiles)
     centre = reaction_centre(task.reactant, task.changes, product)
@@ -60,7 +60,7 @@ def propose_by_rules(task: Briefing, round_index: int, seed: int) -> list[Propos
         for progress, fraction in FRACTION_BY_PROGRESS.items():
             rules = shape_restraints(centre, _mechanism(centre, hypothesis, fraction))
             edits = _as_edits(centre, settled(centre, rules, start).coordinates_angstrom)
-            proposals.append(Proposal(hypothesis.name, progress, edits))
+            proposals.append(ProposedGuess(hypothesis.name, progress, edits))
     return proposals
 
 
@@ -68,7 +68,7 @@ def _poses(centre: ReactionCentre, hypothesis: Hypothesis, rng: np.random.Genera
     return find_poses(centre, _mechanism(centre, hypothesis, FRACTION_BY_PROGRESS["middle"]), rng)
 
 
-def _mechanism(centre: ReactionCentre, hypothesis: Hypothesis, progress: float) -> Mechanism:
+def _mechanism(centre: ReactionCentre, hypothesis: Hypothesis, progress: float) -> BondingPicture:
     return mechanism_at(centre, progress, hypothesis.tightness, hypothesis.lead, hypothesis.side_on)
 
 

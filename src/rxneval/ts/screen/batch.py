@@ -1,8 +1,10 @@
 """Screening many candidates, resumably."""
 
+from asyncio import wrap_future
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Executor, as_completed
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,8 +18,10 @@ from rxneval.support.files import replace_text
 from rxneval.ts.problems import Problem
 from rxneval.ts.screen.candidates import Candidate
 from rxneval.ts.screen.checks import LOSSES, Screened, screen_candidate
+from rxneval.workers.batch import Batch, JobEnd
 
 _SAME_TS_HARTREE = 1e-5
+_NOTES = {"subset", "label", "source", "citation"}
 
 
 class DistinctReactions:
@@ -58,7 +62,6 @@ def screen_all(
     candidates: Sequence[Candidate],
     cache: Path,
     executor: Executor,
-    on_result: Callable[[Candidate, Screened], None] = lambda *_: None,
     held: Sequence[Problem] = (),
 ) -> ScreenReport:
     """Screen what the `cache` folder does not hold yet, the smallest first.
@@ -67,26 +70,25 @@ def screen_all(
     corpus has already: a reaction in it is not kept again, and an id in it is not used again.
     """
     cache.mkdir(parents=True, exist_ok=True)
-    results, jobs = {}, {}
-    for candidate in sorted(candidates, key=lambda each: len(each.structure)):
+    by_id = {each.id: each for each in sorted(candidates, key=lambda each: len(each.structure))}
+    results, unfinished = {}, []
+    for name, candidate in by_id.items():
+        with suppress(FileNotFoundError, ValidationError):
+            results[name] = Screened.model_validate_json(_cache_file(cache, candidate).read_bytes())
+
+    async def screen(name: str) -> JobEnd:
         try:
-            stored = _cache_file(cache, candidate).read_bytes()
-            results[candidate.id] = Screened.model_validate_json(stored)
-            on_result(candidate, results[candidate.id])
-        except (FileNotFoundError, ValidationError):
-            jobs[executor.submit(screen_candidate, candidate)] = candidate
-    unfinished = []
-    for job in as_completed(jobs):
-        candidate = jobs[job]
-        try:
-            result = job.result()
+            result = await wrap_future(executor.submit(screen_candidate, by_id[name]))
         except UnfinishedError as error:
-            unfinished.append(f"{candidate.id}: {error}")
-            continue
-        if not (file := _cache_file(cache, candidate)).exists():  # an unreadable one is not ours
+            unfinished.append(f"{name}: {error}")
+            return JobEnd("unfinished", str(error))
+        if not (file := _cache_file(cache, by_id[name])).exists():  # an unreadable one is not ours
             replace_text(file, result.model_dump_json())
-        results[candidate.id] = result
-        on_result(candidate, result)
+        results[name] = result
+        return JobEnd(result.state, result.task.reaction if result.task else result.message)
+
+    waiting = [name for name in by_id if name not in results]
+    Batch(waiting, screen, len(waiting), {name: r.state for name, r in results.items()}).run()
     if unfinished:
         raise UnfinishedError(
             f"{len(unfinished)} of {len(candidates)} could not be screened, and the same command "
@@ -110,15 +112,8 @@ def _report(
         if result.task is None or result.reference is None:
             report.lost[candidate.id] = result
             continue
-        entry = Problem(
-            id=candidate.id,
-            subset=candidate.subset,
-            label=candidate.label,
-            source=candidate.source,
-            citation=candidate.citation,
-            task=result.task,
-            reference=result.reference,
-        )
+        notes = {name: getattr(candidate, name) for name in _NOTES}
+        entry = Problem(id=candidate.id, task=result.task, reference=result.reference, **notes)
         if entry.id in taken:
             entry = entry.model_copy(update={"id": f"{entry.id}-{candidate.fingerprint[:6]}"})
         twin = known.add(entry.id, entry.task.target)
@@ -139,6 +134,5 @@ def _is_repeat(entry: Problem, held: Problem | None) -> bool:
     if held is None:
         return False
     gap_hartree = abs(entry.reference.ts_energy_hartree - held.reference.ts_energy_hartree)
-    notes = {"subset", "label", "source", "citation"}
-    is_alike = entry.model_dump(include=notes) == held.model_dump(include=notes)
+    is_alike = entry.model_dump(include=_NOTES) == held.model_dump(include=_NOTES)
     return is_alike and gap_hartree < _SAME_TS_HARTREE

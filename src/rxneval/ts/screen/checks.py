@@ -1,12 +1,10 @@
 """The screen: the validator's test, then checks that the reaction makes a fair task."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from pydantic import BaseModel
 
 from rxneval.chem.bonds.graph import graph_of_structure
-from rxneval.chem.structure import Array, Structure
+from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
 from rxneval.qc.engines import validate_guess
 from rxneval.qc.engines.tblite import XtbSurface
@@ -14,7 +12,7 @@ from rxneval.qc.protocol import protocol_named
 from rxneval.qc.search.relax import relax
 from rxneval.qc.surface import SurfaceError
 from rxneval.qc.validator import Validation
-from rxneval.qc.verdict import STAGES, Frame, Verdict
+from rxneval.qc.verdict import STAGES, Frame
 from rxneval.ts.problems import Briefing, Reference
 from rxneval.ts.screen.candidates import Candidate
 from rxneval.ts.screen.describe import LewisError, describe_reaction
@@ -50,30 +48,25 @@ class Screened(BaseModel, frozen=True):
     task: Briefing | None = None
     reference: Reference | None = None
 
+    @property
+    def state(self) -> str:
+        return f"lost at {self.lost_at}" if self.lost_at else "passed"
+
 
 class _LostError(Exception):
     """Its arguments are the name of the loss and a message."""
 
 
-@dataclass(frozen=True)
-class _Path:
-    saddle: Frame
-    imaginary_cm1: float
-    mode: Array
-    ends: tuple[Frame, Frame]  # the reactant first
-
-
 def screen_candidate(candidate: Candidate) -> Screened:
     """Weed out with `fast`, and confirm with `paper`."""
     try:
-        rough = _explore(candidate, candidate.structure, "fast")
-        path = _explore(candidate, rough.saddle.structure, "paper")
-        ends = _settled_ends(candidate, path)
-        task, reference = describe_reaction(
-            path.saddle, path.imaginary_cm1, ends, candidate.charge, candidate.multiplicity
-        )
+        rough, *_ = _explore(candidate, candidate.structure, "fast")
+        saddle, imaginary_cm1, ends = _explore(candidate, rough.structure, "paper")
+        state = candidate.charge, candidate.multiplicity
+        settled = _settled(ends[0], *state), _settled(ends[1], *state)
+        task, reference = describe_reaction(saddle, imaginary_cm1, settled, *state)
         _check_barriers(reference)
-        _check_repeatable(path.saddle.structure, task, int(candidate.fingerprint, 16))
+        _check_repeatable(saddle.structure, task, int(candidate.fingerprint, 16))
     except _LostError as lost:
         return Screened(lost_at=lost.args[0], message=lost.args[1])
     except LewisError as error:
@@ -83,48 +76,41 @@ def screen_candidate(candidate: Candidate) -> Screened:
     return Screened(task=task, reference=reference)
 
 
-def _explore(candidate: Candidate, start: Structure, protocol: str) -> _Path:
+def _explore(
+    candidate: Candidate, start: Structure, protocol: str
+) -> tuple[Frame, float, tuple[Frame, ...]]:
+    """Return the saddle, its imaginary wavenumber, and the ends with the reactant first."""
     surface = XtbSurface(start, candidate.charge, candidate.multiplicity)
     verdict = Validation(surface, protocol_named(protocol), None).run(start, candidate.stated)
-    path = _path_of(verdict, downhill=candidate.stated is None)
-    before, after = (graph_of_structure(end.structure) for end in path.ends)
+    saddle, mode, ends = verdict.trace.optimized, verdict.trace.imaginary_mode, verdict.trace.ends
+    if not verdict.passed or saddle is None or mode is None:
+        raise _LostError(verdict.stage, verdict.message)
+    (imaginary_cm1,) = verdict.imaginary_cm1
+    if candidate.stated is None and ends[1].energy_hartree > ends[0].energy_hartree:
+        ends = ends[::-1]
+    before, after = (graph_of_structure(end.structure) for end in ends)
     if before == after:
         raise _LostError("no_bond_change", "The two ends of the IRC have the same bonds.")
-    if -path.imaginary_cm1 <= MIN_IMAGINARY_CM1:
-        raise _LostError(
-            "soft_mode", f"The imaginary mode is only {-path.imaginary_cm1:.0f}i cm⁻¹."
-        )
+    if -imaginary_cm1 <= MIN_IMAGINARY_CM1:
+        raise _LostError("soft_mode", f"The imaginary mode is only {-imaginary_cm1:.0f}i cm⁻¹.")
     first, second = np.array(sorted(before.bonds ^ after.bonds)).T
-    vectors = np.subtract(*path.saddle.structure.coordinates_angstrom[[first, second]])
-    stretches = (vectors * (path.mode[first] - path.mode[second])).sum(axis=1)
+    vectors = np.subtract(*saddle.structure.coordinates_angstrom[[first, second]])
+    stretches = (vectors * (mode[first] - mode[second])).sum(axis=1)
     if np.linalg.norm(stretches / np.linalg.norm(vectors, axis=1)) < _MIN_MODE_STRETCH:
         raise _LostError("spectator_mode", "The imaginary mode hardly moves the reacting bonds.")
-    return path
+    return saddle, imaginary_cm1, ends
 
 
-def _path_of(verdict: Verdict, downhill: bool) -> _Path:
-    trace = verdict.trace
-    if not verdict.passed or trace.optimized is None or trace.imaginary_mode is None:
-        raise _LostError(verdict.stage, verdict.message)
-    first, second = trace.ends
-    if downhill and second.energy_hartree > first.energy_hartree:
-        first, second = second, first
-    return _Path(trace.optimized, verdict.imaginary_cm1[0], trace.imaginary_mode, (first, second))
-
-
-def _settled_ends(candidate: Candidate, path: _Path) -> tuple[Frame, Frame]:
-    """Relax the ends further, since a loose complex may have run out of steps."""
-    settled = []
-    for end in path.ends:
-        surface = XtbSurface(end.structure, candidate.charge, candidate.multiplicity)
-        try:
-            settled.append(relax(surface, end.structure))
-        except SurfaceError as error:
-            raise _LostError("endpoint_optimization", f"{error}.") from error
-        graph = graph_of_structure(end.structure)
-        if any(graph_of_structure(settled[-1].structure, f) != graph for f in _BOND_FACTORS):
-            raise _LostError("ambiguous_bonds", "An end has a bond close to the limit of a bond.")
-    return settled[0], settled[1]
+def _settled(end: Frame, charge: int, multiplicity: int) -> Frame:
+    """Relax an end further, since a loose complex may have run out of steps."""
+    try:
+        settled = relax(XtbSurface(end.structure, charge, multiplicity), end.structure)
+    except SurfaceError as error:
+        raise _LostError("endpoint_optimization", f"{error}.") from error
+    graph = graph_of_structure(end.structure)
+    if any(graph_of_structure(settled.structure, f) != graph for f in _BOND_FACTORS):
+        raise _LostError("ambiguous_bonds", "An end has a bond close to the limit of a bond.")
+    return settled
 
 
 def _check_barriers(reference: Reference) -> None:

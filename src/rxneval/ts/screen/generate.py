@@ -1,14 +1,12 @@
 """A corpus of reactions that no model has seen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from itertools import islice
 from pathlib import Path
 
 from rxneval.ts.problems import Problem
 from rxneval.ts.screen.batch import DistinctReactions, ScreenReport, screen_all
-from rxneval.ts.screen.candidates import Candidate
-from rxneval.ts.screen.checks import Screened
 from rxneval.ts.screen.variants import candidate_of, draw_variants
 
 _DRAWS_TO_FIRST_KEPT = 200  # far more than any seed needs
@@ -25,12 +23,7 @@ def could_extend(
 
 
 def generate_reactions(
-    parents: Sequence[Problem],
-    seed: int,
-    count: int,
-    cache: Path,
-    executor: Executor,
-    on_result: Callable[[Candidate, Screened], None] = lambda *_: None,
+    parents: Sequence[Problem], seed: int, count: int, cache: Path, executor: Executor
 ) -> ScreenReport:
     """Keep the first `count` of a seed's variants that pass the screen and are no parent.
 
@@ -41,7 +34,7 @@ def generate_reactions(
     report = ScreenReport()
     while missing := count - len(report.kept):
         candidates = list(executor.map(candidate_of, islice(fresh, missing)))
-        batch = screen_all(candidates, cache, executor, on_result)
+        batch = screen_all(candidates, cache, executor)
         report.kept += batch.kept
         report.lost |= batch.lost
     return report

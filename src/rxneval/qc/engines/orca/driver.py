@@ -12,11 +12,11 @@ from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import Structure
 from rxneval.errors import UnfinishedError
-from rxneval.qc.endpoints import EndpointMatch
 from rxneval.qc.engines.orca.reader import Output, UnreadableError, read_frames, read_output
+from rxneval.qc.protocol import Protocol
 from rxneval.qc.surface import UnsupportedError
-from rxneval.qc.validator import UnmetError, check_guess
-from rxneval.qc.verdict import Frame, Stage, Trace, Verdict
+from rxneval.qc.validator import Pipeline, UnmetError
+from rxneval.qc.verdict import Frame, Trace, Verdict
 
 _SADDLE = "! XTB OptTS TightOpt\n%geom Calc_Hess true Recalc_Hess 5 MaxIter 200 end"
 _FREQUENCIES = "! XTB NumFreq\n%xtb Accuracy 1.0 end"
@@ -42,10 +42,10 @@ def find_program(path: str) -> Path:
 
 
 def validate_in_orca(
-    program: Path, guess: Structure, reaction: Reaction, stereochemistry: bool
+    program: Path, guess: Structure, reaction: Reaction, protocol: Protocol
 ) -> Verdict:
     with TemporaryDirectory(prefix="rxneval-orca-") as folder:
-        return _Pipeline(program, Path(folder), guess, reaction).run(stereochemistry)
+        return _InOrca(program, Path(folder), reaction, protocol).run(guess, reaction)
 
 
 def _run(program: Path, input_name: str, folder: Path) -> str:
@@ -65,77 +65,56 @@ def _run(program: Path, input_name: str, folder: Path) -> str:
         return process.stdout.read()
 
 
-class _Pipeline:
-    def __init__(self, program: Path, folder: Path, guess: Structure, reaction: Reaction) -> None:
-        self._program, self._folder, self._guess, self._reaction = program, folder, guess, reaction
-        self._stage: Stage = "guess_preparation"
-        self._trace = Trace()
-        self._saddle: Frame | None = None
-        self._imaginary_cm1: tuple[float, ...] = ()
+class _InOrca(Pipeline):
+    def __init__(self, program: Path, folder: Path, reaction: Reaction, protocol: Protocol) -> None:
+        super().__init__(protocol)
+        self._program, self._folder, self._reaction = program, folder, reaction
 
-    def run(self, stereochemistry: bool) -> Verdict:
-        try:
-            check_guess(self._guess)
-            saddle = self._optimise()
-            self._check_frequencies()
-            self._follow_irc(saddle)
-            first, second = self._optimise_end("B"), self._optimise_end("F")
-        except UnmetError as unmet:
-            return self._verdict(self._stage, str(unmet))
-        match = EndpointMatch(self._reaction, (first.structure, second.structure), stereochemistry)
-        trace = replace(self._trace, ends=(first, second))
-        self._trace = trace.reversed() if match.reversed else trace
-        stage: Stage | None = None if match.passed else "endpoint_matching"
-        return self._verdict(stage, match.explain(), match.smiles())
+    def _optimise(self, guess: Structure) -> bool:
+        self._guess = guess
+        (self._folder / "guess.xyz").write_text(format_xyz(guess), encoding="utf-8")
+        converged, self._saddle = self._optimisation("ts", _SADDLE, "guess.xyz")
+        self._trace = Trace(optimized=self._saddle)
+        return converged
 
-    def _optimise(self) -> Frame:
-        (self._folder / "guess.xyz").write_text(format_xyz(self._guess), encoding="utf-8")
-        converged, last = self._optimisation("ts_optimization", "ts", _SADDLE, "guess.xyz")
-        self._trace = Trace(optimized=last)
-        if not converged:
-            raise UnmetError("The saddle search did not converge in 200 steps.")
-        self._saddle = last
-        return last
-
-    def _check_frequencies(self) -> None:
-        output = self._job("frequency", "freq", _FREQUENCIES, "ts.xyz")
+    def _frequencies(self) -> tuple[float, ...]:
+        output = self._job("freq", _FREQUENCIES, "ts.xyz")
         if len(output.wavenumbers_cm1 or ()) != 3 * len(self._guess):
             raise UnreadableError("ORCA did not print a frequency for every coordinate.")
-        self._imaginary_cm1 = output.imaginary_cm1 or ()
-        if (count := len(self._imaginary_cm1)) != 1:
-            raise UnmetError(f"The stationary point has {count} imaginary frequencies, not one.")
+        return output.imaginary_cm1 or ()
 
-    def _follow_irc(self, saddle: Frame) -> None:
+    def _follow_branches(self) -> None:
         """A branch that runs out of steps still has an end, so convergence is not asked for."""
-        self._job("irc", "irc", _IRC, "ts.xyz")
+        self._job("irc", _IRC, "ts.xyz")
         if not all((self._folder / f"irc_IRC_{side}.xyz").exists() for side in "BF"):
             raise UnreadableError("ORCA's IRC did not give both ends.")
         frames = self._frames("irc_IRC_Full_trj.xyz")
         path = [Frame(each, energy) for each, energy in frames if energy is not None]
         if len(path) < len(frames):
             raise UnreadableError("A point of ORCA's IRC has no energy.")
-        top = int(np.argmin([abs(frame.energy_hartree - saddle.energy_hartree) for frame in path]))
+        top = int(np.argmin([abs(f.energy_hartree - self._saddle.energy_hartree) for f in path]))
         around = path[max(top - 1, 0) : top + 2]
         tangent = around[-1].structure.coordinates_bohr - around[0].structure.coordinates_bohr
         mode = tangent / np.linalg.norm(tangent) if tangent.any() else None
         self._trace = replace(self._trace, imaginary_mode=mode, path=tuple(path), saddle_index=top)
+        self._enter("endpoint_optimization")
+        self._trace = replace(self._trace, ends=tuple(map(self._optimise_end, "BF")))
 
     def _optimise_end(self, side: str) -> Frame:
         name, start = f"end_{side.lower()}", f"irc_IRC_{side}.xyz"
-        converged, last = self._optimisation("endpoint_optimization", name, _ENDPOINT, start)
+        converged, last = self._optimisation(name, _ENDPOINT, start)
         if not converged:
             raise UnmetError("An endpoint was still changing when its steps ran out.")
         return last
 
-    def _optimisation(self, stage: Stage, name: str, job: str, start: str) -> tuple[bool, Frame]:
-        output = self._job(stage, name, job, start)
+    def _optimisation(self, name: str, job: str, start: str) -> tuple[bool, Frame]:
+        output = self._job(name, job, start)
         if output.converged is None or output.energy_hartree is None:
             raise UnreadableError("ORCA's output shows no optimisation.")
         last, _ = self._frames(f"{name}.xyz")[-1]
         return output.converged, Frame(last, output.energy_hartree)
 
-    def _job(self, stage: Stage, name: str, job: str, start: str) -> Output:
-        self._stage = stage
+    def _job(self, name: str, job: str, start: str) -> Output:
         state = f"{self._reaction.charge} {self._reaction.multiplicity}"
         (self._folder / f"{name}.inp").write_text(f"{job}\n* xyzfile {state} {start}\n", "utf-8")
         text = _run(self._program, f"{name}.inp", self._folder)
@@ -156,16 +135,3 @@ class _Pipeline:
         if any(structure.numbers != self._guess.numbers for structure, _ in frames):
             raise UnreadableError(f"ORCA's {name} has other atoms than the guess.")
         return frames
-
-    def _verdict(self, stage: Stage | None, message: str, ends: tuple[str, ...] = ()) -> Verdict:
-        saddle = self._saddle
-        return Verdict(
-            passed=stage is None,
-            stage=stage,
-            message=message,
-            energy_hartree=saddle.energy_hartree if saddle else None,
-            imaginary_cm1=self._imaginary_cm1,
-            endpoints=ends,
-            ts_xyz=format_xyz(saddle.structure, saddle.comment) if saddle else None,
-            trace=self._trace,
-        )
