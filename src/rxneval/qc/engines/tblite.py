@@ -37,6 +37,13 @@ _RECIPES = (
 )
 
 
+def check_elements(numbers: tuple[int, ...]) -> None:
+    if (heaviest := max(numbers)) > HEAVIEST_ELEMENT:
+        raise UnsupportedError(
+            f"GFN2-xTB covers the elements up to Rn, and not {SYMBOLS[heaviest]}."
+        )
+
+
 class XtbSurface(Surface):
     """GFN2-xTB at 300 K. Each SCF starts from the last one's wavefunction."""
 
@@ -44,10 +51,7 @@ class XtbSurface(Surface):
         self, structure: Structure, charge: int, multiplicity: int, solvent: str | None = None
     ) -> None:
         super().__init__(structure.numbers)
-        if (heaviest := max(structure.numbers)) > HEAVIEST_ELEMENT:
-            raise UnsupportedError(
-                f"GFN2-xTB covers the elements up to Rn, and not {SYMBOLS[heaviest]}."
-            )
+        check_elements(structure.numbers)
         self._charge, self._unpaired, self._solvent = charge, multiplicity - 1, solvent
         self._calculator: Calculator | None = None
         self._wavefunction: Result | None = None

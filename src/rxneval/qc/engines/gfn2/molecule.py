@@ -1,0 +1,60 @@
+"""All that does not depend on the geometry: each term's parameters, and the electrons."""
+
+import numpy as np
+
+from rxneval.qc.compiled import Vector
+from rxneval.qc.engines.gfn2.orbitals.basis import MULTIPOLES, basis_of, shells_of
+from rxneval.qc.engines.gfn2.orbitals.hamiltonian import hueckel_of
+from rxneval.qc.engines.gfn2.orbitals.integrals import radials_of, terms_of
+from rxneval.qc.engines.gfn2.parameters import column, element
+from rxneval.qc.engines.gfn2.terms.charges import hardness_of
+from rxneval.qc.engines.gfn2.terms.coordination import counting_of
+from rxneval.qc.engines.gfn2.terms.dispersion import damping_of
+from rxneval.qc.engines.gfn2.terms.multipoles import anisotropy_of
+from rxneval.qc.engines.gfn2.terms.polarisability import references_of
+from rxneval.qc.engines.gfn2.terms.repulsion import cores_of
+from rxneval.qc.engines.tblite import check_elements
+from rxneval.qc.surface import UnsupportedError
+
+
+class Molecule:
+    def __init__(self, numbers: tuple[int, ...], charge: int, unpaired: int) -> None:
+        check_elements(numbers)
+        elements = tuple(map(element, numbers))
+        self.atoms, self.charge = len(numbers), charge
+        self.basis = basis_of(elements)
+        self.orbitals = len(self.basis.orbital_shells)
+        self.radials = radials_of(elements)
+        self.terms = terms_of(elements, self.orbitals)
+        self.hueckel = hueckel_of(elements, self.basis)
+        self.counting = counting_of(elements)
+        self.cores = cores_of(elements)
+        self.hardness = hardness_of(elements, self.basis)
+        self.anisotropy = anisotropy_of(elements)
+        self.references = references_of(elements)
+        self.damping = damping_of(elements)
+
+        neutral = column(shells_of(elements), "electrons")
+        # The moments with no valence electrons, m0.
+        self.core_moments = np.append(neutral, np.zeros(MULTIPOLES * self.atoms))
+        electrons = round(neutral.sum()) - charge
+        # A lanthanide's f electrons are in its core, so the valence can have the other parity.
+        self.unpaired = unpaired if (electrons - unpaired) % 2 == 0 else electrons % 2
+        alpha, beta = (electrons + self.unpaired) // 2, (electrons - self.unpaired) // 2
+        if beta < 0 or alpha > self.orbitals:
+            raise UnsupportedError(
+                f"GFN2-xTB cannot put {electrons} valence electrons, {self.unpaired} of them "
+                f"unpaired, in {self.orbitals} orbitals. Check the charge and the multiplicity."
+            )
+        self.electrons_by_spin = alpha, beta
+
+    def charges(self, moments: Vector) -> Vector:
+        """Return each atom's charge."""
+        atoms = self.basis.shell_atoms
+        return np.bincount(atoms, moments[: len(atoms)]).astype(float, copy=False)
+
+    def first_guess(self) -> Vector:
+        """Return the moments of spherical atoms that share the charge equally."""
+        atoms, guess = self.basis.shell_atoms, self.core_moments.copy()
+        guess[: len(atoms)] *= self.charge / self.atoms / self.charges(guess)[atoms]
+        return guess

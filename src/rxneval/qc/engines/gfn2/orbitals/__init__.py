@@ -1,0 +1,1 @@
+"""The basis, its integrals, and the one-electron Hamiltonian."""

@@ -1,0 +1,128 @@
+"""Our GFN2-xTB as a surface: each SCF starts from the last, and from the last Hessian."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from rxneval.chem.structure import Array, Structure
+from rxneval.qc.engines.gfn2.gradient import energy_and_gradient
+from rxneval.qc.engines.gfn2.hessian import Response, hessian_and_response, hessian_bytes
+from rxneval.qc.engines.gfn2.molecule import Molecule
+from rxneval.qc.engines.gfn2.scf import Field, Orbitals, Recipe, ScfError
+from rxneval.qc.engines.tblite import XtbSurface
+from rxneval.qc.surface import Surface
+
+_HESSIAN_BYTES = 800_000_000
+# The root mean square residual at an accuracy of 1.
+_TOLERANCE = 2e-5
+# With its leading errors taken out, this residual leaves less noise than the one above.
+_NEWTON_TOLERANCE = 2e-4
+_NEWTON_CYCLES = 12
+# After a longer move of any atom, the last Hessian says nothing about the electrons.
+_REACH_BOHR = 2.0
+# An SCF takes about two cycles with a fresh response, which itself costs about two for each atom.
+_FRESH_CYCLES, _RESPONSE_CYCLES_PER_ATOM = 2, 2
+
+# Each is tried if the one before fails, and each ends at 300 K. Gentle mixing stops charge from
+# sloshing in ion pairs. Smearing lets distant fragments settle: LiF at 6 Å needs 5000 K.
+_RECIPES = (
+    (Recipe(),),
+    (Recipe(damping=0.1),),
+    (Recipe(5000, 0.4, 250), Recipe(max_cycles=250)),
+    tuple(Recipe(kelvin, 0.1, 250) for kelvin in (10000, 3000, 1000, 300)),
+)
+
+
+class _Solution(NamedTuple):
+    field: Field
+    orbitals: Orbitals
+    moments: Array  # the best estimate of the self-consistent ones
+
+
+class Gfn2Surface(Surface):
+    """GFN2-xTB at 300 K. Where no SCF of ours converges, tblite has the last word."""
+
+    def __init__(self, structure: Structure, charge: int, multiplicity: int) -> None:
+        super().__init__(structure.numbers)
+        self._molecule = Molecule(structure.numbers, charge, multiplicity - 1)
+        self._last_resort = XtbSurface(structure, charge, self._molecule.unpaired + 1)
+        self.offers_hessian = hessian_bytes(self._molecule) <= _HESSIAN_BYTES
+        self._last: _Solution | None = None
+        self._response: Response | None = None
+        self._extra_cycles = 0
+        # Having freed one large block, glibc keeps freed memory for reuse. Otherwise it hands each
+        # matrix back to the system, and the page faults add a fifth to a Hessian's time.
+        np.empty(30_000_000, np.uint8)
+
+    def evaluate(self, coordinates_bohr: Array, accuracy: float) -> tuple[float, Array]:
+        with suppress(ScfError):
+            if self._extra_cycles > _RESPONSE_CYCLES_PER_ATOM * len(self.numbers):
+                self._renew_response()
+        try:
+            field, orbitals, moments = self._solve(coordinates_bohr, accuracy)
+        except ScfError:
+            return self._last_resort.branch().evaluate(coordinates_bohr, accuracy)
+        self._extra_cycles += max(field.cycles - _FRESH_CYCLES, 0) * self.offers_hessian
+        energy, gradient, mismatch = energy_and_gradient(field, orbitals)
+        if self._response is not None:
+            # The leading errors of an SCF that has stopped short are known, and are taken out.
+            energy += float(mismatch.dot(moments - orbitals.moments)) / 2
+            gradient += mismatch.dot(self._response.moments_by_position).reshape(-1, 3)
+        return energy, gradient
+
+    def hessian(self, coordinates_bohr: Array, accuracy: float = 0.1) -> Array | None:
+        if self.offers_hessian:
+            with suppress(ScfError):
+                if not self._is_solved(coordinates_bohr, accuracy):
+                    self._solve(coordinates_bohr, accuracy)
+                return self._renew_response()
+        return None
+
+    def _renew_response(self) -> Array:
+        assert self._last is not None
+        self._extra_cycles, self._response = 0, None
+        hessian, self._response = hessian_and_response(self._last.field, self._last.orbitals)
+        return hessian
+
+    def _is_solved(self, coordinates_bohr: Array, accuracy: float) -> bool:
+        return (
+            self._last is not None
+            and np.array_equal(self._last.field.coordinates_bohr, coordinates_bohr)
+            and np.mean(self._last.orbitals.residual**2) < (_NEWTON_TOLERANCE * accuracy) ** 2
+        )
+
+    def _solve(self, coordinates_bohr: Array, accuracy: float) -> _Solution:
+        field = Field(self._molecule, np.array(coordinates_bohr, float, order="C"))
+        solution = self._by_newton(field, _NEWTON_TOLERANCE * accuracy)
+        if solution is None:
+            self._response = None
+            solution = self._by_mixing(field, _TOLERANCE * accuracy)
+        self._last = solution
+        return solution
+
+    def _by_newton(self, field: Field, tolerance: float) -> _Solution | None:
+        if self._last is None or (response := self._response) is None:
+            return None
+        move = (field.coordinates_bohr - self._last.field.coordinates_bohr).ravel()
+        if np.abs(move).max() > _REACH_BOHR:
+            return None
+        guess = self._last.moments + response.moments_by_position.dot(move)
+        recipe = Recipe(damping=1, max_cycles=_NEWTON_CYCLES, newton_step=response.newton_step)
+        with suppress(ScfError):
+            orbitals = field.solve(guess, tolerance, recipe)
+            given = orbitals.moments - orbitals.residual
+            return _Solution(field, orbitals, given + response.newton_step(orbitals.residual))
+        return None
+
+    def _by_mixing(self, field: Field, tolerance: float) -> _Solution:
+        for recipes in _RECIPES:
+            moments = self._molecule.first_guess()
+            if self._last is not None and len(recipes) == 1:
+                moments = self._last.moments
+            with suppress(ScfError):
+                for recipe in recipes:
+                    orbitals = field.solve(moments, tolerance, recipe)
+                    moments = orbitals.moments
+                return _Solution(field, orbitals, moments)
+        raise ScfError

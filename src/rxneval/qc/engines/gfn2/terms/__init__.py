@@ -1,0 +1,1 @@
+"""The classical energy: what depends on the electrons only through their moments."""

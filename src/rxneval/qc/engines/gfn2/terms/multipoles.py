@@ -1,0 +1,149 @@
+"""The anisotropic electrostatics of atomic charges q, dipoles μ and quadrupoles Q.
+
+With R from atom A to atom B, and Y the five solid harmonics of degree two:
+
+    E = Σ_{A≠B} q_B (g3 μ_A·R + g5 Q_A·Y(R)) + ½ g5 (R² μ_A·μ_B − 3 (μ_A·R)(μ_B·R))
+        + Σ_A f_μ |μ_A|² + (3/2) f_Q |Q_A|²
+
+    g3 = 1 / (R³ + 6 R0³),      g5 = 1 / (R (R⁴ + 6 R0⁴))
+
+R0 is the mean of two radii, each of which grows to 5 bohr as its atom becomes overcrowded.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rxneval.qc.compiled import Matrix, Vector, helper, kernel
+from rxneval.qc.engines.gfn2.geometry import Pairs
+from rxneval.qc.engines.gfn2.orbitals.basis import MULTIPOLES, Basis
+from rxneval.qc.engines.gfn2.orbitals.expansion import ROOT_3
+from rxneval.qc.engines.gfn2.parameters import Element, column
+from rxneval.qc.engines.gfn2.terms.derivatives import Derivatives
+
+_LARGEST_RADIUS_BOHR, _STEEPNESS, _CROWDING = 5.0, 4.0, 1.2
+
+
+class Anisotropy(NamedTuple):
+    on_site: Matrix  # the energy's second derivative by each multipole of each atom
+    radii: Vector
+    valences: Vector
+
+
+class Radii(NamedTuple):
+    values: Vector
+    by_coordination: Vector
+
+
+def anisotropy_of(elements: tuple[Element, ...]) -> Anisotropy:
+    on_site = [[2 * e.dipole_kernel] * 3 + [3 * e.quadrupole_kernel] * 5 for e in elements]
+    radii = column(elements, "multipole_radius_bohr")
+    return Anisotropy(np.array(on_site), radii, column(elements, "valence"))
+
+
+def radii_at(anisotropy: Anisotropy, coordination: Vector) -> Radii:
+    radii = Radii(np.empty(len(coordination)), np.empty(len(coordination)))
+    _fill_radii(anisotropy, coordination, radii)
+    return radii
+
+
+@kernel
+def _fill_radii(anisotropy: Anisotropy, coordination: Vector, radii: Radii) -> None:
+    for a in range(len(coordination)):
+        excess = coordination[a] - anisotropy.valences[a] - _CROWDING
+        share = 1 / (1 + math.exp(-_STEEPNESS * excess))
+        room = _LARGEST_RADIUS_BOHR - anisotropy.radii[a]
+        radii.values[a] = anisotropy.radii[a] + room * share
+        radii.by_coordination[a] = room * _STEEPNESS * share * (1 - share)
+
+
+@helper
+def _damped(r: float, r0: float) -> tuple[float, float]:
+    return 1 / (r**3 + 6 * r0**3), 1 / (r * (r**4 + 6 * r0**4))
+
+
+@helper
+def _harmonics(x: float, y: float, z: float) -> tuple[float, float, float, float, float]:
+    planar, axial = ROOT_3 / 2 * (x * x - y * y), z * z - (x * x + y * y) / 2
+    return ROOT_3 * x * y, ROOT_3 * y * z, ROOT_3 * x * z, planar, axial
+
+
+@helper
+def _harmonic_slopes(q: Vector, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """Return the gradient of Q·Y(R)."""
+    return (
+        ROOT_3 * (q[0] * y + q[2] * z + q[3] * x) - q[4] * x,
+        ROOT_3 * (q[0] * x + q[1] * z - q[3] * y) - q[4] * y,
+        ROOT_3 * (q[1] * y + q[2] * x) + 2 * q[4] * z,
+    )
+
+
+@kernel
+def multipole_energy(
+    on_site: Matrix, radii: Radii, pairs: Pairs, charges: Vector, moments: Vector, out: Derivatives
+) -> float:
+    energy, first = 0.0, len(moments) - on_site.size
+    for a in range(len(charges)):
+        own, potential = moments[first + MULTIPOLES * a :], out.by_moment[first + MULTIPOLES * a :]
+        for c in range(MULTIPOLES):
+            energy += on_site[a, c] * own[c] * own[c] / 2
+            potential[c] += on_site[a, c] * own[c]
+        for b in range(len(charges)):
+            if a == b:
+                continue
+            other, q, vector = moments[first + MULTIPOLES * b :], charges[b], pairs.vectors[a, b]
+            x, y, z, r = vector[0], vector[1], vector[2], pairs.distances[a, b]
+            r0 = (radii.values[a] + radii.values[b]) / 2
+            g3, g5 = _damped(r, r0)
+            harmonics, slopes = _harmonics(x, y, z), _harmonic_slopes(own[3:], x, y, z)
+            along = own[0] * x + own[1] * y + own[2] * z
+            other_along = other[0] * x + other[1] * y + other[2] * z
+            aligned = own[0] * other[0] + own[1] * other[1] + own[2] * other[2]
+            quadrupole = (slopes[0] * x + slopes[1] * y + slopes[2] * z) / 2
+            third = g3 * q * along
+            fifth = g5 * (q * quadrupole + (r * r * aligned - 3 * along * other_along) / 2)
+            energy += third + fifth
+
+            out.by_charge[b] += g3 * along + g5 * quadrupole
+            for c in range(5):
+                potential[3 + c] += g5 * q * harmonics[c]
+            for c in range(3):
+                dipolar = r * r * other[c] - 3 * other_along * vector[c]
+                potential[c] += g3 * q * vector[c] + g5 * dipolar
+                turning = aligned * vector[c] - 1.5 * (other_along * own[c] + along * other[c])
+                by_vector = g3 * q * own[c] + g5 * (q * slopes[c] + turning)
+                out.by_position[a, c] -= by_vector
+                out.by_position[b, c] += by_vector
+            out.by_distance[a, b] -= 3 * r * r * g3 * third + (5 * r**4 + 6 * r0**4) * g5 * fifth
+            by_radius = -9 * r0 * r0 * g3 * third - 12 * r * r0**3 * g5 * fifth
+            out.by_coordination[a] += by_radius * radii.by_coordination[a]
+            out.by_coordination[b] += by_radius * radii.by_coordination[b]
+    return energy
+
+
+@kernel
+def add_multipole_curvature(
+    basis: Basis, on_site: Matrix, radii: Vector, pairs: Pairs, curvature: Matrix
+) -> None:
+    """Add the second derivatives by the moments."""
+    for a in range(len(radii)):
+        row = len(basis.shell_atoms) + MULTIPOLES * a
+        for c in range(MULTIPOLES):
+            curvature[row + c, row + c] += on_site[a, c]
+        for b in range(len(radii)):
+            if a == b:
+                continue
+            vector, r = pairs.vectors[a, b], pairs.distances[a, b]
+            g3, g5 = _damped(r, (radii[a] + radii[b]) / 2)
+            harmonics = _harmonics(vector[0], vector[1], vector[2])
+            for c in range(MULTIPOLES):
+                with_charge = g3 * vector[c] if c < 3 else g5 * harmonics[c - 3]
+                for shell in range(basis.atom_shells[b], basis.atom_shells[b + 1]):
+                    curvature[row + c, shell] += with_charge
+                    curvature[shell, row + c] += with_charge
+            other = len(basis.shell_atoms) + MULTIPOLES * b
+            for c in range(3):
+                curvature[row + c, other + c] += g5 * r * r
+                for d in range(3):
+                    curvature[row + c, other + d] -= 3 * g5 * vector[c] * vector[d]

@@ -1,0 +1,87 @@
+import pickle
+
+import numpy as np
+import pytest
+from gfn2_judge import TIGHT, judged, own_surface
+
+from rxneval import InputError, Structure, read_xyz
+from rxneval.qc.engines.gfn2 import surface as module
+from rxneval.qc.engines.gfn2.scf import Field, ScfError
+from rxneval.qc.engines.gfn2.surface import Gfn2Surface
+
+
+@pytest.fixture
+def radical(data):
+    return read_xyz(data / "vinoxy.xyz")
+
+
+def nearby(structure, bohr):
+    return structure.coordinates_bohr + np.random.default_rng(0).normal(
+        0, bohr, (len(structure), 3)
+    )
+
+
+def test_a_hessian_halves_the_cycles_of_the_next_scf_at_no_cost_in_accuracy(radical):
+    plain, helped, there = (
+        own_surface(radical, 0, 2),
+        own_surface(radical, 0, 2),
+        nearby(radical, 0.03),
+    )
+    plain(radical.coordinates_bohr)
+    helped.hessian(radical.coordinates_bohr)
+    energy, gradient = plain.branch()(there, TIGHT)
+    for surface in plain, helped:
+        found = surface(there, 1.0)
+        assert found[0] == pytest.approx(energy, abs=1e-7)
+        assert found[1] == pytest.approx(gradient, abs=2e-5)
+    assert helped._last.field.cycles <= plain._last.field.cycles / 2
+
+
+def test_a_response_from_a_turned_molecule_does_no_harm(radical):
+    surface, centre = own_surface(radical, 0, 2), radical.coordinates_bohr
+    energy, _ = surface(centre)
+    surface.hessian(centre)
+    assert surface(centre[:, [1, 2, 0]])[0] == pytest.approx(energy, abs=1e-8)
+
+
+def test_a_branch_or_a_pickled_copy_goes_on_exactly_as_the_original(radical):
+    surface, there = own_surface(radical, 0, 2), nearby(radical, 0.05)
+    surface.hessian(radical.coordinates_bohr)
+    twins = surface.branch(), pickle.loads(pickle.dumps(surface)), surface
+    assert len({each(there)[1].tobytes() + each.hessian(there).tobytes() for each in twins}) == 1
+
+
+@pytest.mark.parametrize(("name", "energy"), [("ch3_cl_far", -8.062641), ("lif_far", -4.911982)])
+def test_distant_fragments_get_their_cold_energy(data, name, energy):
+    structure = read_xyz(data / f"{name}.xyz")
+    assert Gfn2Surface(structure, 0, 1)(structure.coordinates_bohr)[0] == pytest.approx(
+        energy, abs=1e-5
+    )
+
+
+def test_tblite_answers_where_our_scf_fails(radical, monkeypatch):
+    def fail(*_):
+        raise ScfError
+
+    monkeypatch.setattr(Field, "solve", fail)
+    surface, centre = Gfn2Surface(radical, 0, 2), radical.coordinates_bohr
+    assert surface(centre)[0] == pytest.approx(float(judged(radical, 0, 2)["energy"]), abs=1e-7)
+    assert surface.hessian(centre) is None
+
+
+def test_a_hessian_that_would_not_fit_is_not_offered(radical, monkeypatch):
+    monkeypatch.setattr(module, "_HESSIAN_BYTES", 1000)
+    surface = Gfn2Surface(radical, 0, 2)
+    assert not surface.offers_hessian
+    assert surface.hessian(radical.coordinates_bohr) is None
+
+
+def test_an_element_without_parameters_is_refused():
+    with pytest.raises(InputError, match="not U"):
+        Gfn2Surface(Structure((92, 8), np.array([[0, 0, 0], [0, 0, 1.8]])), 0, 1)
+
+
+@pytest.mark.parametrize(("charge", "multiplicity"), [(-4, 1), (4, 1), (0, 5)])
+def test_electrons_that_do_not_fit_the_basis_are_refused(charge, multiplicity):
+    with pytest.raises(InputError, match="valence electrons"):
+        Gfn2Surface(Structure((1, 1), np.array([[0, 0, 0], [0, 0, 0.8]])), charge, multiplicity)
