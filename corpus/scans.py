@@ -15,7 +15,7 @@ from rxneval.chem.elements import COVALENT_RADII_ANGSTROM
 from rxneval.chem.formats.xyz import format_xyz, parse_xyz, read_xyz
 from rxneval.chem.reaction import Reaction, parse_reaction, parse_smiles
 from rxneval.chem.structure import Structure
-from rxneval.qc.engines.tblite import XtbSurface
+from rxneval.qc.engines import choose_engine
 from rxneval.qc.search.drive import highest_peak, relaxed_drive
 from rxneval.qc.surface import SurfaceError
 from rxneval.support.files import replace_text
@@ -99,7 +99,7 @@ def guess_from_scan(scan: Scan, cache: Path) -> Structure:
     key = format_xyz(scan.start, f"{scan.charge} {scan.multiplicity} {scan.stages}")
     path = cache / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.xyz"
     if not path.exists():
-        surface = XtbSurface(scan.start, scan.charge, scan.multiplicity)
+        surface = choose_engine().surface(scan.start, scan.charge, scan.multiplicity)
         frames = []
         try:
             for frame in relaxed_drive(surface, scan.start, scan.stages):

@@ -15,7 +15,7 @@ from rxneval.chem.elements import VDW_RADII_ANGSTROM
 from rxneval.chem.formats.xyz import parse_xyz, read_xyz
 from rxneval.chem.reaction import parse_smiles
 from rxneval.chem.structure import Structure
-from rxneval.qc.engines.tblite import XtbSurface
+from rxneval.qc.engines import choose_engine
 from rxneval.ts.problems import load_set
 from rxneval.ts.starts import scrambled_briefing
 
@@ -133,5 +133,7 @@ def test_a_start_whose_first_conformer_loses_a_proton_is_still_a_minimum():
     task = next(entry.task for entry in load_set("extended") if entry.id == "bh9-07_6")
     start = parse_xyz(scrambled_briefing(task, seed=1).reactant_xyz)
     assert graph_of_structure(start) == graph_of_structure(parse_xyz(task.reactant_xyz))
-    _, gradient_au = XtbSurface(start, task.charge, task.multiplicity)(start.coordinates_bohr)
+    _, gradient_au = choose_engine().surface(start, task.charge, task.multiplicity)(
+        start.coordinates_bohr
+    )
     assert np.abs(gradient_au).max() < 1e-3

@@ -47,3 +47,14 @@ def test_every_vibration_has_a_coordinate_and_no_rigid_motion_does(data, name, m
     chart = Chart(CoordinateSystem(structure.numbers, coordinates), coordinates)
     assert chart.to_primitives.T @ chart.to_primitives == pytest.approx(np.eye(modes), abs=1e-8)
     assert np.linalg.eigvalsh(chart.model_hessian_au()).min() > 0
+
+
+@given(name=NAMES, seed=st.integers(0, 10**6))
+def test_the_curvature_is_the_derivative_of_the_b_matrix(data, name, seed):
+    rng = np.random.default_rng(seed)
+    chart = shaken_chart(data / f"{name}.xyz", rng)
+    primitives, centre = chart.system.primitives, chart.coordinates_bohr
+    move, forces = rng.normal(size=centre.shape), rng.normal(size=primitives.count)
+    ahead, behind = (forces @ primitives.jacobian(centre + step * move) for step in (1e-6, -1e-6))
+    bending = primitives.curvature(centre, forces) @ move.ravel()
+    assert bending == pytest.approx((ahead - behind) / 2e-6, abs=1e-4)

@@ -1,3 +1,4 @@
+import itertools
 import re
 
 import numpy as np
@@ -7,13 +8,16 @@ from scipy.spatial.transform import Rotation
 from rxneval import Structure, parse_reaction, parse_xyz, read_xyz, validate_guess
 from rxneval.chem.structure import HARTREE_KCAL_MOL
 from rxneval.qc.endpoints import EndpointMatch
-from rxneval.qc.engines.tblite import XtbSurface
+from rxneval.qc.engines.gfn2.scf import Field, ScfError
+from rxneval.qc.engines.gfn2.surface import Gfn2Surface
+from rxneval.qc.engines.tblite import TbliteSurface
 from rxneval.qc.protocol import PROTOCOLS
 from rxneval.qc.validator import Validation
 from rxneval.ts.problems import load_set
 from rxneval.workers.pool import WorkerPool
 
 HCN = "C#N>>[C-]#[NH+]"
+VINOXY = "C[C]=O>>C=C[O]"
 FLAT_TOP = "[SH-].CCl>>CS.[Cl-]"
 # From an independent Cartesian saddle search with the same engine.
 SADDLES = [
@@ -144,20 +148,61 @@ def test_the_saddle_depends_on_neither_the_pose_nor_the_atom_order(data):
     assert verdict.energy_hartree == pytest.approx(-9.713965, abs=1e-5)
 
 
+@pytest.mark.parametrize("engine", ["xtb", "tblite"])
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_workers_do_not_change_a_digit(data, protocol):
+def test_workers_do_not_change_a_digit(data, protocol, engine):
     guess = read_xyz(data / "flat_top.xyz")
     with WorkerPool(2) as pool:
-        spread = validate_guess(guess, FLAT_TOP, protocol, pool)
-    assert spread.model_dump() == validate_guess(guess, FLAT_TOP, protocol).model_dump()
+        spread = validate_guess(guess, FLAT_TOP, protocol, pool, engine=engine)
+    assert (
+        spread.model_dump() == validate_guess(guess, FLAT_TOP, protocol, engine=engine).model_dump()
+    )
 
 
-def test_every_gradient_is_counted(data, monkeypatch):
-    calls, evaluate = [], XtbSurface.evaluate
-    monkeypatch.setattr(XtbSurface, "evaluate", lambda *a: calls.append(1) or evaluate(*a))
-    verdict = validate_guess(read_xyz(data / "vinoxy.xyz"), "C[C]=O>>C=C[O]")
+@pytest.mark.parametrize(
+    ("engine", "surface", "for_frequencies", "implementation"),
+    [("xtb", Gfn2Surface, 0, "rxneval"), ("tblite", TbliteSurface, 2 * (3 * 6 - 6), "tblite")],
+)
+def test_every_gradient_is_counted_and_its_source_is_named(
+    data, monkeypatch, engine, surface, for_frequencies, implementation
+):
+    calls, evaluate = [], surface.evaluate
+    monkeypatch.setattr(surface, "evaluate", lambda *a: calls.append(1) or evaluate(*a))
+    verdict = validate_guess(read_xyz(data / "vinoxy.xyz"), VINOXY, engine=engine)
     assert verdict.gradient_calls == len(calls) == sum(verdict.gradient_calls_by_stage.values())
-    assert verdict.gradient_calls_by_stage["frequency"] == 2 * (3 * 6 - 6)
+    assert verdict.gradient_calls_by_stage.get("frequency", 0) == for_frequencies
+    assert verdict.implementation == implementation
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_differences_and_tblite_find_the_same_saddle_as_our_hessian(data, monkeypatch, protocol):
+    guess = read_xyz(data / "vinoxy.xyz")
+    own = validate_guess(guess, VINOXY, protocol)
+    monkeypatch.setattr("rxneval.qc.engines.gfn2.surface._HESSIAN_BYTES", 0)
+    for engine in "xtb", "tblite":
+        verdict = validate_guess(guess, VINOXY, protocol, engine=engine)
+        assert verdict.passed
+        assert verdict.gradient_calls_by_stage["frequency"] > 0
+        assert verdict.energy_hartree == pytest.approx(own.energy_hartree, abs=1e-6)
+        assert verdict.imaginary_cm1 == pytest.approx(own.imaginary_cm1, abs=3)
+
+
+def test_a_verdict_names_tblite_where_it_had_to_step_in(data, monkeypatch):
+    solve, calls = Field.solve, itertools.count()
+
+    def failing_later(*arguments):
+        if next(calls) > 5:
+            raise ScfError
+        return solve(*arguments)
+
+    monkeypatch.setattr(Field, "solve", failing_later)
+    verdict = validate_guess(read_xyz(data / "vinoxy.xyz"), VINOXY)
+    assert (verdict.passed, verdict.implementation) == (True, "rxneval and tblite")
+
+
+def test_a_solvent_is_tblites(data):
+    verdict = validate_guess(read_xyz(data / "vinoxy.xyz"), VINOXY, "fast", solvent="water")
+    assert (verdict.passed, verdict.implementation) == (True, "tblite")
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -166,7 +211,7 @@ def test_bakers_poor_guesses_converge(published, protocol):
     for path in sorted((published / "baker").glob("*.xyz")):
         charge, multiplicity = re.findall(r"=(-?\d)", path.read_text())
         guess = read_xyz(path)
-        surface = XtbSurface(guess, int(charge), int(multiplicity))
+        surface = Gfn2Surface(guess, int(charge), int(multiplicity))
         verdict = Validation(surface, PROTOCOLS[protocol], None).run(guess, None)
         converged += verdict.energy_hartree is not None
     assert converged >= 23
@@ -175,7 +220,9 @@ def test_bakers_poor_guesses_converge(published, protocol):
 def test_the_quick_hessian_invents_no_second_imaginary_mode():
     """By one-sided differences alone, this saddle's mode at 33 cm⁻¹ comes out as 59i."""
     entry = next(entry for entry in load_set("extended") if entry.id == "bh9-02_41")
-    verdict = validate_guess(parse_xyz(entry.reference.ts_xyz), entry.task.target, "fast")
+    verdict = validate_guess(
+        parse_xyz(entry.reference.ts_xyz), entry.task.target, "fast", engine="tblite"
+    )
     assert verdict.passed
     assert verdict.imaginary_cm1 == pytest.approx([-364], abs=10)
 
@@ -184,9 +231,9 @@ def test_noise_at_a_shallow_minimum_is_no_imaginary_mode(data):
     """This search ends on a ledge of the abstraction's path, where the radical's SCF is noisy."""
     reaction = "C[SiH](C)C.[O]O>>C[Si](C)C.OO"
     guess = read_xyz(data / "silane_ledge.xyz")
-    verdict = validate_guess(guess, reaction, "fast")
+    verdict = validate_guess(guess, reaction, "fast", engine="tblite")
     point = verdict.trace.optimized.structure
-    surface = XtbSurface(point, 0, 2)
+    surface = Gfn2Surface(point, 0, 2)
     for mode in [verdict.trace.imaginary_mode] if verdict.imaginary_cm1 else []:
         ahead, behind = (surface(point.coordinates_bohr + s * mode)[1] for s in (0.01, -0.01))
         assert np.vdot(ahead - behind, mode) < 0

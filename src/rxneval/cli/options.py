@@ -28,7 +28,7 @@ SchedulerOption = Annotated[
 ]
 EngineOption = Annotated[
     str,
-    typer.Option(metavar="NAME", help="xtb, orca[:PATH] or ase:package.module:factory."),
+    typer.Option(metavar="NAME", help="xtb, tblite, orca[:PATH] or ase:package.module:factory."),
 ]
 SolventOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="An ALPB solvent.", show_default="gas phase")

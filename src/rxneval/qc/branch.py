@@ -41,6 +41,7 @@ class Branch:
     loose_end: Frame | None = None
     failure: tuple[Stage, str] | None = None
     gradient_calls: dict[Stage, int] = field(default_factory=dict)
+    implementations: tuple[str, ...] = ()
 
 
 def frame_of(numbers: tuple[int, ...], point: Point) -> Frame:
@@ -75,6 +76,7 @@ def follow_branch(walker: Walker, direction: Array, settings: BranchSettings) ->
     except SurfaceError as error:
         branch.failure = stage, f"{error}."
     branch.gradient_calls[stage] = surface.gradient_calls - sum(branch.gradient_calls.values())
+    branch.implementations = surface.implementations
     return branch
 
 

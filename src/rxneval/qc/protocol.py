@@ -7,10 +7,11 @@ from rxneval.qc.branch import BranchSettings
 from rxneval.qc.search.convergence import LOOSE
 from rxneval.qc.search.hessian import Differences
 from rxneval.qc.search.saddle import SaddleSettings
+from rxneval.qc.surface import Surface
 
 # Raise this when a verdict can change, or what the screen or the finder makes of it. It is part of
 # the exam's version, and of the name of every cached result.
-VALIDATOR_VERSION = 2
+VALIDATOR_VERSION = 3
 
 
 class Protocol(BaseModel, frozen=True, extra="forbid"):
@@ -22,6 +23,14 @@ class Protocol(BaseModel, frozen=True, extra="forbid"):
     rechecked_modes: NonNegativeInt = 0
     branches: BranchSettings = BranchSettings()
     stereochemistry: bool = False  # whether the ends must fit the stereo marks of the SMILES
+
+    def suited_to(self, surface: Surface) -> "Protocol":
+        """Where the surface offers its Hessian, probing parts of one saves nothing."""
+        if not (surface.offers_hessian and self.saddle.steps_per_probe):
+            return self
+        saddle = SaddleSettings(max_steps=self.saddle.max_steps)
+        update = {"saddle": saddle, "frequencies": Differences(), "rechecked_modes": 0}
+        return self.model_copy(update=update)
 
 
 _ONE_SIDED = Differences(central=False, step_bohr=0.01, skip_hydrogen_stretches=True)

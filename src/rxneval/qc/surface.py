@@ -46,6 +46,9 @@ class Surface(ABC):
     An engine with nothing to tune ignores it.
     """
 
+    offers_hessian = False
+    implementations: tuple[str, ...] = ()  # the programs that have answered, for the record
+
     def __init__(self, numbers: tuple[int, ...]) -> None:
         self.numbers = numbers
         self.gradient_calls = 0
@@ -57,6 +60,10 @@ class Surface(ABC):
     def __call__(self, coordinates_bohr: Array, accuracy: float = 0.1) -> tuple[float, Array]:
         self.gradient_calls += 1
         return self.evaluate(coordinates_bohr, accuracy)
+
+    def hessian(self, coordinates_bohr: Array, accuracy: float = 0.1) -> Array | None:
+        """Return the Cartesian Hessian, or None if it must be measured by differences."""
+        return None
 
     def point(self, coordinates_bohr: Array, accuracy: float = 0.1) -> Point:
         return Point(coordinates_bohr, *self(coordinates_bohr, accuracy))

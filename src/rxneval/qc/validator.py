@@ -44,6 +44,7 @@ class Pipeline(ABC):
         self._converged = False
         self._imaginary_cm1: tuple[float, ...] = ()
         self._endpoints: tuple[str, ...] = ()
+        self._implementations: set[str] = set()
 
     def run(self, guess: Structure, reaction: Reaction | None) -> Verdict:
         """With no reaction, any two ends pass: the screen uses this to learn what they are."""
@@ -115,6 +116,7 @@ class Pipeline(ABC):
             ts_xyz=format_xyz(saddle.structure, saddle.comment) if saddle else None,
             gradient_calls=self._calls.total(),
             gradient_calls_by_stage=dict(+self._calls),
+            implementation=" and ".join(sorted(self._implementations)) or None,
             trace=self._trace,
         )
 
@@ -123,11 +125,12 @@ class Validation(Pipeline):
     """The stages on a surface, with our own optimisers."""
 
     def __init__(self, surface: Surface, protocol: Protocol, executor: Executor | None) -> None:
-        super().__init__(protocol)
+        super().__init__(protocol.suited_to(surface))
         self._surface, self._executor = surface, executor
 
     def _enter(self, stage: Stage) -> None:
         self._calls[self._stage] += self._surface.gradient_calls
+        self._implementations.update(self._surface.implementations)
         self._stage, self._surface.gradient_calls = stage, 0
 
     def _optimise(self, guess: Structure) -> bool:
@@ -164,6 +167,7 @@ class Validation(Pipeline):
         )
         for branch in branches:
             self._calls.update(branch.gradient_calls)
+            self._implementations.update(branch.implementations)
         backward, forward = branches
         saddle = frame_of(self._surface.numbers, walker.point)
         self._trace = replace(

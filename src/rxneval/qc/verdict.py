@@ -1,11 +1,13 @@
 """What the validator says about a guess."""
 
 from dataclasses import dataclass, replace
+from html import escape
 from typing import Literal, Self, get_args
 
 from pydantic import BaseModel, Field, InstanceOf
 
 from rxneval.chem.formats.xyz import format_xyz
+from rxneval.chem.sketch import sketch
 from rxneval.chem.structure import Array, Structure
 
 Stage = Literal[
@@ -68,6 +70,7 @@ class Verdict(BaseModel, frozen=True):
     ts_xyz: str | None = None
     gradient_calls: int = 0
     gradient_calls_by_stage: dict[Stage, int] = {}
+    implementation: str | None = None  # the program behind the energies, such as "tblite"
     trace: InstanceOf[Trace] = Field(default=Trace(), exclude=True, repr=False)
 
     def stating(self, charge: int, multiplicity: int) -> Self:
@@ -86,3 +89,22 @@ class Verdict(BaseModel, frozen=True):
         )
         ts_xyz = format_xyz(saddle.structure, saddle.comment) if saddle and self.ts_xyz else None
         return self.model_copy(update={"trace": trace, "ts_xyz": ts_xyz})
+
+    def _repr_html_(self) -> str:
+        """A table of the plain fields, and the saddle between the two ends."""
+        rows = "".join(
+            f"<tr><th>{name}</th><td>{escape(text)}</td></tr>"
+            for name, value in self
+            if not name.endswith("_xyz") and (text := _brief(value))
+        )
+        frames = (*self.trace.ends[:1], self.trace.optimized, *self.trace.ends[1:])
+        pictures = " → ".join(sketch(frame.structure) for frame in frames if frame)
+        return f'<table>{rows}</table><div style="display:flex;align-items:center">{pictures}</div>'
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, tuple):
+        return ", ".join(filter(None, map(_brief, value)))
+    if isinstance(value, float):
+        return str(round(value, 6))
+    return str(value) if isinstance(value, str | int) else ""

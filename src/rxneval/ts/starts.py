@@ -5,7 +5,7 @@ from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import fitting_multiplicity
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
-from rxneval.qc.engines.tblite import XtbSurface
+from rxneval.qc.engines import choose_engine
 from rxneval.qc.search.relax import relax
 from rxneval.qc.surface import SurfaceError
 from rxneval.qc.validator import one_thread
@@ -34,7 +34,7 @@ def scrambled_briefing(task: Briefing, seed: int) -> Briefing:
     def settle(molecule: Structure, charge: int) -> Structure | None:
         spin = task.multiplicity if len(molecule) == len(reactant) else None
         try:
-            surface = XtbSurface(
+            surface = choose_engine().surface(
                 molecule, charge, fitting_multiplicity(molecule.numbers, charge, spin)
             )
             with one_thread():

@@ -47,7 +47,7 @@ def _numba_type(annotation: Any) -> Any:
 
 
 class _Reader:
-    """Emits code that reads Python objects as native values, and raises TypeError on a wrong array."""
+    """Emits code that reads Python objects as native values. A wrong array is a TypeError."""
 
     def __init__(self, context: Any, builder: Any) -> None:
         self._context, self._builder = context, builder

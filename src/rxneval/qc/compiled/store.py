@@ -70,7 +70,4 @@ def _compile(folder: Path, modules: list[str]) -> None:
         errors="replace",
     )
     if done.returncode:
-        raise UnfinishedError(
-            f"The engine could not be compiled; `--engine tblite` needs no compiling.\n"
-            f"{done.stderr[-2000:]}"
-        )
+        raise UnfinishedError(f"The engine could not be compiled: {done.stderr[-2000:]}")

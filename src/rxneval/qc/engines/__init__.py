@@ -12,9 +12,10 @@ from rxneval.chem.elements import formula
 from rxneval.chem.reaction import Reaction, reaction_for
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
+from rxneval.qc.engines.gfn2.surface import Gfn2Surface
 from rxneval.qc.engines.orca.driver import find_program, validate_in_orca
 from rxneval.qc.engines.solvents import solvent_named
-from rxneval.qc.engines.tblite import XtbSurface
+from rxneval.qc.engines.tblite import TbliteSurface
 from rxneval.qc.protocol import Protocol, protocol_named
 from rxneval.qc.surface import Surface
 from rxneval.qc.validator import Validation
@@ -62,6 +63,8 @@ class Engine(ABC):
 
 @dataclass(frozen=True)
 class XtbEngine(Engine):
+    """Our own GFN2-xTB. It has no solvents, so those are tblite's."""
+
     solvent: str | None = None
     is_gfn2 = True
 
@@ -70,11 +73,22 @@ class XtbEngine(Engine):
         return f"GFN2-xTB with ALPB({self.solvent})" if self.solvent else "GFN2-xTB"
 
     def surface(self, structure: Structure, charge: int, multiplicity: int) -> Surface:
-        return XtbSurface(structure, charge, multiplicity, self.solvent)
+        if self.solvent:
+            return TbliteSurface(structure, charge, multiplicity, self.solvent)
+        return Gfn2Surface(structure, charge, multiplicity)
+
+
+class TbliteEngine(XtbEngine):
+    @property
+    def label(self) -> str:
+        return f"{super().label} in tblite"
+
+    def surface(self, structure: Structure, charge: int, multiplicity: int) -> Surface:
+        return TbliteSurface(structure, charge, multiplicity, self.solvent)
 
 
 class OrcaEngine(Engine):
-    """Verdicts come from ORCA. Everything else uses tblite, which has the same surface."""
+    """Verdicts come from ORCA. Everything else uses our engine, which has the same surface."""
 
     is_gfn2 = True
     only_protocol = "paper"
@@ -128,7 +142,8 @@ class AseEngine(Engine):
         return None
 
 
-# How each engine is written, and what makes it from the text after the first colon.
+_TAKING_SOLVENTS = {DEFAULT_ENGINE: XtbEngine, "tblite": TbliteEngine}
+# How each other engine is written, and what makes it from the text after the first colon.
 _ENGINES: dict[str, tuple[str, Callable[[str], Engine]]] = {
     "orca": ("orca, orca:/path/to/orca", OrcaEngine),
     "ase": ("ase:package.module:factory", AseEngine),
@@ -139,10 +154,10 @@ def choose_engine(
     solvent: str | None = None, engine: EngineChoice = DEFAULT_ENGINE, protocol: str = "paper"
 ) -> Engine:
     """Return an engine that is installed, and that has this solvent and protocol."""
-    if engine == DEFAULT_ENGINE:
-        return XtbEngine(solvent_named(solvent) if solvent else None)
+    if isinstance(engine, str) and engine in _TAKING_SOLVENTS:
+        return _TAKING_SOLVENTS[engine](solvent_named(solvent) if solvent else None)
     if solvent:
-        raise InputError(f"Only the engine {DEFAULT_ENGINE} takes a solvent.")
+        raise InputError(f"Only the engines {' and '.join(_TAKING_SOLVENTS)} take a solvent.")
     chosen = _engine_named(engine) if isinstance(engine, str) else AseEngine(engine)
     if chosen.only_protocol not in (None, protocol):
         raise InputError(f"{chosen.label} has only the protocol {chosen.only_protocol!r}.")
@@ -152,7 +167,7 @@ def choose_engine(
 def _engine_named(name: str) -> Engine:
     kind, _, detail = name.partition(":")
     if kind not in _ENGINES:
-        known = ", ".join([DEFAULT_ENGINE, *(usage for usage, _ in _ENGINES.values())])
+        known = ", ".join([*_TAKING_SOLVENTS, *(usage for usage, _ in _ENGINES.values())])
         raise InputError(f"Unknown engine {name[:80]!r}. Choose from: {known}.")
     return _ENGINES[kind][1](detail)
 
@@ -170,7 +185,7 @@ def validate_guess(
 
     `protocol` is "paper" or "fast". With an `executor` of processes, the Hessians and the two IRC
     branches are spread over it, and the verdict is the same. `solvent` names an ALPB solvent.
-    `engine` is "xtb", "orca", "ase:package.module:factory", an ASE calculator or its factory.
+    `engine` is a name that `--engine` takes, an ASE calculator, or its factory.
     """
     reaction = reaction_for(reaction, guess)
     expected = reaction.reactant_graph.numbers

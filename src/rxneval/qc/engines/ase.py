@@ -135,6 +135,8 @@ class Source:
 
 
 class AseSurface(Surface):
+    implementations = ("ase",)
+
     def __init__(
         self, source: Source, structure: Structure, charge: int, multiplicity: int
     ) -> None:

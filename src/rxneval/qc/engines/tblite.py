@@ -44,8 +44,10 @@ def check_elements(numbers: tuple[int, ...]) -> None:
         )
 
 
-class XtbSurface(Surface):
+class TbliteSurface(Surface):
     """GFN2-xTB at 300 K. Each SCF starts from the last one's wavefunction."""
+
+    implementations = ("tblite",)
 
     def __init__(
         self, structure: Structure, charge: int, multiplicity: int, solvent: str | None = None

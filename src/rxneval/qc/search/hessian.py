@@ -1,4 +1,4 @@
-"""Measuring the Hessian by finite differences of gradients."""
+"""The Hessian: the surface's own if it offers one, or else by finite differences of gradients."""
 
 from concurrent.futures import Executor
 
@@ -13,6 +13,8 @@ from rxneval.qc.surface import Surface
 
 _GRADIENTS_PER_JOB = 12
 _MODE_TOLERANCE = 0.15
+# An SCF this tight gives even the softest frequency its right sign.
+_FINE = 0.01
 
 
 class Differences(BaseModel, frozen=True, extra="forbid"):
@@ -24,12 +26,26 @@ class Differences(BaseModel, frozen=True, extra="forbid"):
     skip_hydrogen_stretches: bool = False
 
 
-def measure_hessian(walker: Walker, how: Differences, executor: Executor | None = None) -> None:
-    """Replace the walker's Hessian with a measured one.
+def take_hessian(walker: Walker, accuracy: float) -> bool:
+    """Replace the walker's Hessian with the surface's own, and say whether it had one."""
+    cartesian = walker.surface.hessian(walker.point.coordinates_bohr, accuracy)
+    if cartesian is not None:
+        to_cartesian = walker.chart.to_cartesian
+        hessian = to_cartesian.T @ (cartesian - _turning(walker)) @ to_cartesian
+        walker.hessian_au = (hessian + hessian.T) / 2
+    return cartesian is not None
+
+
+def measure_hessian(
+    walker: Walker, how: Differences, executor: Executor | None = None, accuracy: float = _FINE
+) -> None:
+    """Replace the walker's Hessian with the surface's own at `accuracy`, or with a measured one.
 
     The displacements are the model's modes. That skips the six rigid motions, and keeps the SCF's
     noise in the stiff modes from spilling into the soft ones.
     """
+    if take_hessian(walker, accuracy):
+        return
     chart, model = walker.chart, walker.model_hessian_au
     skipped = chart.system.spectator_hydrogen_rows(walker.point.coordinates_bohr)
     if how.skip_hydrogen_stretches and 0 < len(skipped) < chart.size:
@@ -90,14 +106,14 @@ def hessian_products(
         changes = (gradients[: len(ahead)] - gradients[len(ahead) :]) / 2
     else:
         changes = gradients - point.gradient_au
-    # Away from a stationary point, the turning of the coordinates alone changes the gradient.
-    forces = chart.to_primitives @ walker.gradient_au
-    resting = forces @ chart.jacobian
-    jacobian = chart.system.primitives.jacobian
-    turning = [
-        (forces @ jacobian(point.coordinates_bohr + 1e-3 * move) - resting) * 1e3 for move in moves
-    ]
-    return ((changes.reshape(len(moves), -1) - turning) @ chart.to_cartesian).T / scales
+    changes = changes.reshape(len(moves), -1) - moves.reshape(len(moves), -1) @ _turning(walker)
+    return (changes @ chart.to_cartesian).T / scales
+
+
+def _turning(walker: Walker) -> Array:
+    """Away from a stationary point, the turning of the coordinates alone changes the gradient."""
+    forces = walker.chart.to_primitives @ walker.gradient_au
+    return walker.chart.system.primitives.curvature(walker.point.coordinates_bohr, forces)
 
 
 def _gradients(

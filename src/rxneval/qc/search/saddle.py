@@ -42,7 +42,7 @@ def find_saddle(
     for step_number in range(settings.max_steps):
         if step_number % settings.steps_per_hessian == 0:
             walker.renew_coordinates()
-            measure_hessian(walker, settings.differences, executor)
+            measure_hessian(walker, settings.differences, executor, settings.accuracy)
         elif settings.steps_per_probe and step_number % settings.steps_per_probe == 0:
             _probe(walker, settings, radius, step_number, executor)
         step = _next_step(walker, radius)
@@ -70,7 +70,7 @@ def _probe(
     elif step_number == settings.steps_per_probe:
         # The first steps relax the guess's strain, which leaves little of its Hessian true.
         walker.renew_coordinates()
-        measure_hessian(walker, settings.differences, executor)
+        measure_hessian(walker, settings.differences, executor, settings.accuracy)
     else:
         refine_lowest_modes(walker, settings.differences, _RIVAL_MODES, settings.max_probes)
 

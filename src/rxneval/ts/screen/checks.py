@@ -6,8 +6,7 @@ from pydantic import BaseModel
 from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
-from rxneval.qc.engines import validate_guess
-from rxneval.qc.engines.tblite import XtbSurface
+from rxneval.qc.engines import choose_engine, validate_guess
 from rxneval.qc.protocol import protocol_named
 from rxneval.qc.search.relax import relax
 from rxneval.qc.surface import SurfaceError
@@ -80,7 +79,7 @@ def _explore(
     candidate: Candidate, start: Structure, protocol: str
 ) -> tuple[Frame, float, tuple[Frame, ...]]:
     """Return the saddle, its imaginary wavenumber, and the ends with the reactant first."""
-    surface = XtbSurface(start, candidate.charge, candidate.multiplicity)
+    surface = choose_engine().surface(start, candidate.charge, candidate.multiplicity)
     verdict = Validation(surface, protocol_named(protocol), None).run(start, candidate.stated)
     saddle, mode, ends = verdict.trace.optimized, verdict.trace.imaginary_mode, verdict.trace.ends
     if not verdict.passed or saddle is None or mode is None:
@@ -104,7 +103,7 @@ def _explore(
 def _settled(end: Frame, charge: int, multiplicity: int) -> Frame:
     """Relax an end further, since a loose complex may have run out of steps."""
     try:
-        settled = relax(XtbSurface(end.structure, charge, multiplicity), end.structure)
+        settled = relax(choose_engine().surface(end.structure, charge, multiplicity), end.structure)
     except SurfaceError as error:
         raise _LostError("endpoint_optimization", f"{error}.") from error
     graph = graph_of_structure(end.structure)

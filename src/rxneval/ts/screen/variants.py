@@ -17,7 +17,7 @@ from rxneval.chem.editing.substitution import (
 )
 from rxneval.chem.formats.xyz import parse_xyz
 from rxneval.chem.reaction import Reaction, canonical_smiles, parse_reaction
-from rxneval.qc.engines.tblite import XtbSurface
+from rxneval.qc.engines import choose_engine
 from rxneval.qc.search.drive import relaxed_drive
 from rxneval.qc.surface import SurfaceError
 from rxneval.ts.problems import Problem
@@ -79,7 +79,7 @@ def candidate_of(variant: Variant) -> Candidate:
     for each in variant.placements:
         guess = substituted_structure(guess, each.carrier, each.hydrogen, each.group)
     try:
-        surface = XtbSurface(guess, reaction.charge, reaction.multiplicity)
+        surface = choose_engine().surface(guess, reaction.charge, reaction.multiplicity)
         guess = next(relaxed_drive(surface, guess, [held])).structure
     except SurfaceError:
         pass  # the screen will say why it is lost

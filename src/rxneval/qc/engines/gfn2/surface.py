@@ -10,7 +10,7 @@ from rxneval.qc.engines.gfn2.gradient import energy_and_gradient
 from rxneval.qc.engines.gfn2.hessian import Response, hessian_and_response, hessian_bytes
 from rxneval.qc.engines.gfn2.molecule import Molecule
 from rxneval.qc.engines.gfn2.scf import Field, Orbitals, Recipe, ScfError
-from rxneval.qc.engines.tblite import XtbSurface
+from rxneval.qc.engines.tblite import TbliteSurface
 from rxneval.qc.surface import Surface
 
 _HESSIAN_BYTES = 800_000_000
@@ -43,10 +43,12 @@ class _Solution(NamedTuple):
 class Gfn2Surface(Surface):
     """GFN2-xTB at 300 K. Where no SCF of ours converges, tblite has the last word."""
 
+    implementations: tuple[str, ...] = ("rxneval",)
+
     def __init__(self, structure: Structure, charge: int, multiplicity: int) -> None:
         super().__init__(structure.numbers)
         self._molecule = Molecule(structure.numbers, charge, multiplicity - 1)
-        self._last_resort = XtbSurface(structure, charge, self._molecule.unpaired + 1)
+        self._last_resort = TbliteSurface(structure, charge, self._molecule.unpaired + 1)
         self.offers_hessian = hessian_bytes(self._molecule) <= _HESSIAN_BYTES
         self._last: _Solution | None = None
         self._response: Response | None = None
@@ -62,6 +64,7 @@ class Gfn2Surface(Surface):
         try:
             field, orbitals, moments = self._solve(coordinates_bohr, accuracy)
         except ScfError:
+            self.implementations = ("rxneval", "tblite")
             return self._last_resort.branch().evaluate(coordinates_bohr, accuracy)
         self._extra_cycles += max(field.cycles - _FRESH_CYCLES, 0) * self.offers_hessian
         energy, gradient, mismatch = energy_and_gradient(field, orbitals)

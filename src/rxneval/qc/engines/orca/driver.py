@@ -68,6 +68,7 @@ def _run(program: Path, input_name: str, folder: Path) -> str:
 class _InOrca(Pipeline):
     def __init__(self, program: Path, folder: Path, reaction: Reaction, protocol: Protocol) -> None:
         super().__init__(protocol)
+        self._implementations.add("orca")
         self._program, self._folder, self._reaction = program, folder, reaction
 
     def _optimise(self, guess: Structure) -> bool:

@@ -1,160 +1,169 @@
-"""Redundant internal coordinates: their values and first derivatives, vectorised.
+"""Redundant internal coordinates: their values, and their first and second derivatives.
 
-Every coordinate is a function of a few interatomic vectors, called edges. Vectors are stored as
-arrays of shape (3, count), which keeps NumPy's overhead small.
+Every coordinate is a function of up to three interatomic vectors, called edges.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rxneval.chem.structure import Array
-
-Indices = NDArray[np.intp]
+from rxneval.qc.compiled import IndexTable, Matrix, Vector, helper, indices, kernel
+from rxneval.qc.search.coordinates.vectors import (
+    Triple,
+    across,
+    combined,
+    cross,
+    dot,
+    edge,
+    scaled,
+    unit_vector,
+)
 
 # Weak Cartesians complete the set, whatever the other coordinates leave undetermined.
 CARTESIAN_WEIGHT = 0.02
+_STEP_BOHR = 1e-7
+
+STRETCH, ANGLE, LINEAR_X, LINEAR_Y, LINEAR_Z, TORSION, PYRAMID = range(7)
+# The three edges of each kind, as places in its chain of atoms. A spare edge repeats the last.
+_EDGES = {
+    STRETCH: (0, 1, 0, 1, 0, 1),
+    ANGLE: (0, 1, 0, 2, 0, 2),  # both edges leave the apex
+    # The components of the sum of two unit edges.
+    **dict.fromkeys((LINEAR_X, LINEAR_Y, LINEAR_Z), (0, 1, 0, 2, 0, 2)),
+    TORSION: (1, 0, 1, 2, 2, 3),
+    PYRAMID: (0, 1, 0, 2, 0, 3),  # the triple product of an atom's three unit edges
+}
 
 
-@dataclass(frozen=True)
 class Primitives:
-    """Coordinates in bohr and radians, in the order of the fields, then the Cartesians.
+    """Coordinates in bohr and radians, and then the Cartesians."""
 
-    Each field but `edges` has a column for each coordinate, holding indices of edges.
-    """
+    def __init__(self, atoms: int, chains: Mapping[int, Sequence[tuple[int, ...]]]) -> None:
+        blocks = [
+            np.column_stack([np.array(found)[:, _EDGES[kind]], np.full(len(found), kind)])
+            for kind, found in chains.items()
+            if found
+        ]
+        self.rows = indices(np.vstack(blocks) if blocks else np.empty((0, 7)))  # edges, kind
+        self.internal_count = len(self.rows)
+        self.count = self.internal_count + 3 * atoms
 
-    atoms: int
-    edges: Indices  # (2, count): from atom, to atom
-    stretches: Indices  # (count,)
-    angles: Indices  # (2, count): both edges leave the apex
-    linear_bends: Indices  # (2, count): the three components of the sum of two unit edges
-    torsions: Indices  # (3, count): j to i, j to k, and k to l
-    pyramids: Indices  # (3, count): the triple product of an atom's three unit edges
+    def values(self, coordinates_bohr: Matrix) -> Vector:
+        values = np.empty(self.count)
+        _fill_values(self.rows, np.ascontiguousarray(coordinates_bohr), values)
+        return values
 
-    @cached_property
-    def internal_count(self) -> int:
-        return self._torsion_rows.stop + self.pyramids.shape[1]
-
-    def values(self, coordinates_bohr: Array) -> Array:
-        lengths, units = self.unit_edges(coordinates_bohr)
-        first, axis, last = (units.take(edges, axis=1) for edges in self._triples)
-        count = self.torsions.shape[1]
-        triple = _dot(axis, _cross(first, last))
-        cosine = _dot(first, last) - _dot(first, axis) * _dot(last, axis)
-        return np.concatenate(
-            [
-                lengths[self.stretches],
-                np.arccos(self.cosines(units, self.angles)),
-                (units[:, self.linear_bends[0]] + units[:, self.linear_bends[1]]).ravel(),
-                np.arctan2(triple[:count], cosine[:count]),
-                triple[count:],
-                CARTESIAN_WEIGHT * coordinates_bohr.ravel(),
-            ]
-        )
-
-    def difference(self, values: Array, reference: Array) -> Array:
+    def difference(self, values: Vector, reference: Vector) -> Vector:
         """Subtract two sets of values, taking each torsion the short way round."""
         change = values - reference
-        torsions = change[self._torsion_rows]
-        torsions -= 2 * np.pi * np.rint(torsions / (2 * np.pi))
+        _wrap_torsions(self.rows, change)
         return change
 
-    def jacobian(self, coordinates_bohr: Array) -> Array:
+    def jacobian(self, coordinates_bohr: Matrix) -> Matrix:
         """Return Wilson's B matrix, of shape (coordinates, 3 × atoms)."""
-        lengths, units = self.unit_edges(coordinates_bohr)
-        by_unit = np.concatenate(
-            [
-                *self._angle_derivatives(units),
-                self._linear_derivatives,
-                *self._triple_derivatives(units),
-            ],
-            axis=1,
-        )
-        # The chain rule, from a unit vector to its edge.
-        turned = self._term_edges[len(self.stretches) :]
-        along = units.take(turned, axis=1)
-        by_edge = (by_unit - along * _dot(along, by_unit)) / lengths[turned]
-        terms = np.concatenate([units[:, self.stretches], by_edge], axis=1).ravel()
-        size = 3 * self.atoms
-        weights = np.concatenate([-terms, terms, np.full(size, CARTESIAN_WEIGHT)])
-        cells = (self.internal_count + size) * size
-        return np.asarray(np.bincount(self._cells, weights, cells), float).reshape(-1, size)
+        jacobian = np.zeros((self.count, coordinates_bohr.size))
+        _fill_jacobian(self.rows, np.ascontiguousarray(coordinates_bohr), jacobian)
+        return jacobian
 
-    def unit_edges(self, coordinates_bohr: Array) -> tuple[Array, Array]:
-        columns = coordinates_bohr.T
-        vectors = columns.take(self.edges[1], axis=1) - columns.take(self.edges[0], axis=1)
-        lengths = np.sqrt(_dot(vectors, vectors))
-        return lengths, vectors / lengths
-
-    @staticmethod
-    def cosines(units: Array, pairs: Indices) -> Array:
-        cosines = _dot(units.take(pairs[0], axis=1), units.take(pairs[1], axis=1))
-        return np.minimum(np.maximum(cosines, -1 + 1e-12), 1 - 1e-12)
-
-    def _angle_derivatives(self, units: Array) -> tuple[Array, Array]:
-        scale = -1 / np.sqrt(1 - self.cosines(units, self.angles) ** 2)
-        return scale * units.take(self.angles[1], axis=1), scale * units.take(
-            self.angles[0], axis=1
-        )
-
-    def _triple_derivatives(self, units: Array) -> tuple[Array, Array, Array]:
-        first, axis, last = (units.take(edges, axis=1) for edges in self._triples)
-        normal_first, normal_last = _cross(first, axis), _cross(axis, last)
-        by_first, by_axis, by_last = -normal_last, _cross(first, last), -normal_first
-        # So far, the derivatives of the triple product. Blondel and Karplus, J. Comput. Chem.
-        # 17, 1132 (1996), give a torsion's from the same two normals.
-        count = self.torsions.shape[1]
-        near = (normal_first / (_dot(normal_first, normal_first) + 1e-12))[:, :count]
-        far = (normal_last / (_dot(normal_last, normal_last) + 1e-12))[:, :count]
-        by_first[:, :count], by_last[:, :count] = near, far
-        by_axis[:, :count] = -near * _dot(first, axis)[:count] - far * _dot(last, axis)[:count]
-        return by_first, by_axis, by_last
-
-    @cached_property
-    def _triples(self) -> Indices:
-        return np.concatenate([self.torsions, self.pyramids], axis=1)
-
-    @cached_property
-    def _linear_derivatives(self) -> Array:
-        return np.tile(np.repeat(np.eye(3), self.linear_bends.shape[1], axis=1), 2)
-
-    @cached_property
-    def _torsion_rows(self) -> slice:
-        start = len(self.stretches) + self.angles.shape[1] + 3 * self.linear_bends.shape[1]
-        return slice(start, start + self.torsions.shape[1])
-
-    @cached_property
-    def _groups(self) -> list[Indices]:
-        """For each kind of coordinate, its edges, of shape (edges of one, coordinates)."""
-        return [self.stretches[None], self.angles, np.tile(self.linear_bends, 3), self._triples]
-
-    @cached_property
-    def _term_edges(self) -> Indices:
-        return np.concatenate([group.ravel() for group in self._groups])
-
-    @cached_property
-    def _cells(self) -> Indices:
-        """Where each term of `jacobian` goes in the flattened matrix."""
-        rows, start, size = [], 0, 3 * self.atoms
-        for group in self._groups:
-            rows.append(np.tile(np.arange(start, start + group.shape[1]), len(group)))
-            start += group.shape[1]
-        columns = 3 * self.edges[:, None, self._term_edges] + np.arange(3)[:, None]
-        cartesian = (start + np.arange(size)) * size + np.arange(size)
-        return np.concatenate([(np.concatenate(rows) * size + columns).ravel(), cartesian])
+    def curvature(self, coordinates_bohr: Matrix, forces: Vector) -> Matrix:
+        """Return the Cartesian Hessian of Σ forces × values."""
+        curvature = np.zeros((coordinates_bohr.size,) * 2)
+        _add_curvature(self.rows, np.ascontiguousarray(coordinates_bohr), forces, curvature)
+        return curvature
 
 
-_NEXT = np.array([1, 2, 0])
-
-
-def _dot(first: Array, second: Array) -> Array:
-    product = first * second
-    return product[0] + product[1] + product[2]
-
-
-def _cross(first: Array, second: Array) -> Array:
-    return (first * second.take(_NEXT, axis=0) - first.take(_NEXT, axis=0) * second).take(
-        _NEXT, axis=0
+@helper
+def edges_of(rows: IndexTable, row: int, x: Matrix) -> tuple[Triple, Triple, Triple]:
+    return (
+        edge(x, rows[row, 0], rows[row, 1]),
+        edge(x, rows[row, 2], rows[row, 3]),
+        edge(x, rows[row, 4], rows[row, 5]),
     )
+
+
+@helper
+def _primitive(
+    kind: int, edges: tuple[Triple, Triple, Triple]
+) -> tuple[float, tuple[Triple, Triple, Triple]]:
+    """Return a coordinate's value, and its derivative by each edge."""
+    zero, length = (0.0, 0.0, 0.0), math.sqrt(dot(edges[0], edges[0]))
+    u = scaled(edges[0], 1 / length)
+    if kind == STRETCH:
+        return length, (u, zero, zero)
+    second, third = math.sqrt(dot(edges[1], edges[1])), math.sqrt(dot(edges[2], edges[2]))
+    v, w = scaled(edges[1], 1 / second), scaled(edges[2], 1 / third)
+    if kind == ANGLE:
+        cosine = min(max(dot(u, v), -1 + 1e-12), 1 - 1e-12)
+        value, slope = math.acos(cosine), -1 / math.sqrt(1 - cosine * cosine)
+        by_u, by_v, by_w = scaled(v, slope), scaled(u, slope), zero
+    elif kind == TORSION:
+        # Blondel and Karplus, J. Comput. Chem. 17, 1132 (1996).
+        near, far = cross(u, v), cross(v, w)
+        value = math.atan2(-dot(near, w), dot(u, w) - dot(u, v) * dot(w, v))
+        by_u = scaled(near, 1 / (dot(near, near) + 1e-12))
+        by_w = scaled(far, 1 / (dot(far, far) + 1e-12))
+        by_v = combined(by_u, -dot(u, v), by_w, -dot(w, v))
+    elif kind == PYRAMID:
+        by_u, by_v, by_w = cross(w, v), cross(u, w), cross(v, u)
+        value = dot(v, by_v)
+    else:
+        by_u = by_v = unit_vector(kind - LINEAR_X)
+        value, by_w = dot(by_u, u) + dot(by_v, v), zero
+    return value, (across(by_u, u, length), across(by_v, v, second), across(by_w, w, third))
+
+
+@kernel
+def _fill_values(rows: IndexTable, x: Matrix, values: Vector) -> None:
+    for row in range(len(rows)):
+        values[row] = _primitive(rows[row, 6], edges_of(rows, row, x))[0]
+    for place in range(x.size):
+        values[len(rows) + place] = CARTESIAN_WEIGHT * x[place // 3, place % 3]
+
+
+@kernel
+def _wrap_torsions(rows: IndexTable, change: Vector) -> None:
+    for row in range(len(rows)):
+        if rows[row, 6] == TORSION and abs(change[row]) > math.pi:
+            change[row] -= math.copysign(2 * math.pi, change[row])
+
+
+@kernel
+def _fill_jacobian(rows: IndexTable, x: Matrix, jacobian: Matrix) -> None:
+    for row in range(len(rows)):
+        slopes = _primitive(rows[row, 6], edges_of(rows, row, x))[1]
+        for e in range(3):
+            for axis in range(3):
+                jacobian[row, 3 * rows[row, 2 * e] + axis] -= slopes[e][axis]
+                jacobian[row, 3 * rows[row, 2 * e + 1] + axis] += slopes[e][axis]
+    for place in range(x.size):
+        jacobian[len(rows) + place, place] = CARTESIAN_WEIGHT
+
+
+@kernel
+def _add_curvature(rows: IndexTable, x: Matrix, forces: Vector, curvature: Matrix) -> None:
+    """Difference each coordinate's slopes along the components of its own edges."""
+    for row in range(len(rows)):
+        kind, edges = rows[row, 6], edges_of(rows, row, x)
+        count, here = (
+            1 if kind == STRETCH else 2 if kind < TORSION else 3,
+            _primitive(kind, edges)[1],
+        )
+        for moved in range(count):
+            for along in range(3):
+                shift = unit_vector(along)
+                shifted = (
+                    combined(edges[0], 1.0, shift, _STEP_BOHR * (moved == 0)),
+                    combined(edges[1], 1.0, shift, _STEP_BOHR * (moved == 1)),
+                    combined(edges[2], 1.0, shift, _STEP_BOHR * (moved == 2)),
+                )
+                there = _primitive(kind, shifted)[1]
+                tail, head = 3 * rows[row, 2 * moved] + along, 3 * rows[row, 2 * moved + 1] + along
+                for e in range(count):
+                    for axis in range(3):
+                        bend = forces[row] * (there[e][axis] - here[e][axis]) / _STEP_BOHR
+                        start, end = 3 * rows[row, 2 * e] + axis, 3 * rows[row, 2 * e + 1] + axis
+                        curvature[head, end] += bend
+                        curvature[head, start] -= bend
+                        curvature[tail, end] -= bend
+                        curvature[tail, start] += bend

@@ -1,14 +1,29 @@
-"""Choosing internal coordinates for a geometry, and a model Hessian to go with them."""
+"""Choosing internal coordinates for a geometry."""
 
 from collections.abc import Sequence
 from itertools import combinations
+from math import cos, radians
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rxneval.chem.bonds.graph import Bond, BondGraph, bond
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, VDW_RADII_ANGSTROM
 from rxneval.chem.structure import BOHR_ANGSTROM, Array, distance_matrix
-from rxneval.qc.search.coordinates.primitives import Indices, Primitives
+from rxneval.qc.compiled import IndexTable, Matrix, kernel
+from rxneval.qc.search.coordinates.primitives import (
+    ANGLE,
+    LINEAR_X,
+    LINEAR_Y,
+    LINEAR_Z,
+    PYRAMID,
+    STRETCH,
+    TORSION,
+    Primitives,
+    edges_of,
+)
+from rxneval.qc.search.coordinates.stiffness import force_constants_au
+from rxneval.qc.search.coordinates.vectors import cosine_between, dot, edge
 
 # Distances as multiples of the sum of covalent radii.
 _UNSTRETCHED = 1.05
@@ -18,9 +33,9 @@ _BROKEN = 2.0
 _CONTACT_VDW = 0.9
 
 # An angle is ordinary inside the first range, and stays usable inside the second.
-_ORDINARY_COSINES = np.cos(np.radians([165, 20]))
-_USABLE_COSINES = np.cos(np.radians([173, 10]))
-_STILL_LINEAR_COSINE = np.cos(np.radians(150))
+_ORDINARY_COSINES = cos(radians(165)), cos(radians(20))
+_USABLE_COSINES = cos(radians(173)), cos(radians(10))
+_STILL_LINEAR_COSINE = cos(radians(150))
 # Only a crushed geometry has more angles or torsions than this.
 _MAX_PER_ATOM = 8
 
@@ -44,68 +59,50 @@ class CoordinateSystem:
         links = _links(numbers, stretch)
         units = (coordinates_bohr[None] - coordinates_bohr[:, None]) / distances[..., None]
         angles, straight = _angles(links, units)
-        chains: dict[str, Sequence[Chain]] = {
-            "stretches": sorted(links.bonds) + _contacts(links, distances),
-            "angles": angles[: _MAX_PER_ATOM * len(numbers)],
-            "linear_bends": straight,
-            "torsions": _torsions(links, angles, straight)[: _MAX_PER_ATOM * len(numbers)],
-            "pyramids": [(a, *near) for a, near in enumerate(links.neighbours) if len(near) == 3],
+        chains: dict[int, Sequence[Chain]] = {
+            STRETCH: sorted(links.bonds) + _contacts(links, distances),
+            ANGLE: angles[: _MAX_PER_ATOM * len(numbers)],
+            **dict.fromkeys((LINEAR_X, LINEAR_Y, LINEAR_Z), straight),
+            TORSION: _torsions(links, angles, straight)[: _MAX_PER_ATOM * len(numbers)],
+            PYRAMID: [(a, *near) for a, near in enumerate(links.neighbours) if len(near) == 3],
         }
-        self.primitives = _as_primitives(len(numbers), chains)
+        self.primitives = Primitives(len(numbers), chains)
         linked = links.adjacency() > 0
-        self._must_stay_above = np.where(linked, 0, _BONDED - 0.05)
-        self._must_stay_below = np.where(linked, np.maximum(_BROKEN, 1.3 * stretch), np.inf)
-        np.fill_diagonal(self._must_stay_above, 0)
-        self._edge_covalent_bohr = self._covalent_bohr[tuple(self.primitives.edges)]
+        self._shortest_bohr = np.where(linked, 0, _BONDED - 0.05) * self._covalent_bohr
+        self._longest_bohr = np.where(linked, np.maximum(_BROKEN, 1.3 * stretch), np.inf)
+        self._longest_bohr *= self._covalent_bohr
 
     def suits(self, coordinates_bohr: Array) -> bool:
         """Say whether no angle nears a singularity, and no bond has come or gone."""
-        stretch = distance_matrix(coordinates_bohr) / self._covalent_bohr
-        if (stretch < self._must_stay_above).any() or (stretch > self._must_stay_below).any():
-            return False
-        _, units = self.primitives.unit_edges(coordinates_bohr)
-        ordinary = Primitives.cosines(units, self.primitives.angles)
-        straight = Primitives.cosines(units, self.primitives.linear_bends)
-        return bool(
-            ordinary.min(initial=0) > _USABLE_COSINES[0]
-            and ordinary.max(initial=0) < _USABLE_COSINES[1]
-            and straight.max(initial=-1) < _STILL_LINEAR_COSINE
-        )
+        x = np.ascontiguousarray(coordinates_bohr)
+        return not _misfits(self.primitives.rows, self._shortest_bohr, self._longest_bohr, x)
 
     def force_constants_au(self, coordinates_bohr: Array) -> Array:
-        """Return a diagonal model Hessian that softens as bonds stretch.
+        return force_constants_au(self.primitives, self._covalent_bohr, coordinates_bohr)
 
-        Stretches follow Fischer and Almlöf, J. Phys. Chem. 96, 9768 (1992); the rest are products
-        of bond strengths, after Lindh et al., Chem. Phys. Lett. 241, 423 (1995).
-        """
-        primitives = self.primitives
-        lengths, units = primitives.unit_edges(coordinates_bohr)
-        excess = lengths - self._edge_covalent_bohr
-        strength = np.exp(-0.9 * np.maximum(excess, 0))
-        first, axis, last = primitives.torsions
-        sines_squared = (1 - Primitives.cosines(units, primitives.torsions[:2]) ** 2) * (
-            1 - Primitives.cosines(units, primitives.torsions[1:]) ** 2
-        )
-        # A short axis has double-bond character.
-        twist = np.clip(0.003 * np.exp(-7 * excess[axis]), 0.001, 0.025)
-        return np.concatenate(
-            [
-                np.clip(0.34 * np.exp(-1.944 * excess[primitives.stretches]), 0.003, 1.5),
-                0.002 + 0.14 * strength[primitives.angles].prod(axis=0),
-                np.tile(0.002 + 0.08 * strength[primitives.linear_bends].prod(axis=0), 3),
-                1e-4 + twist * sines_squared * strength[first] * strength[axis] * strength[last],
-                1e-4 + 0.015 * strength[primitives.pyramids].prod(axis=0),
-                np.full(3 * primitives.atoms, 0.1),
-            ]
-        )
-
-    def spectator_hydrogen_rows(self, coordinates_bohr: Array) -> Indices:
+    def spectator_hydrogen_rows(self, coordinates_bohr: Array) -> NDArray[np.intp]:
         """Return the X–H stretches of ordinary length whose hydrogen is near no other atom."""
-        lengths, _ = self.primitives.unit_edges(coordinates_bohr)
-        stretch = (lengths / self._edge_covalent_bohr)[self.primitives.stretches]
-        ends = self.primitives.edges[:, self.primitives.stretches]
+        rows = self.primitives.rows
+        ends = rows[rows[:, -1] == STRETCH, :2].T
+        stretch = (distance_matrix(coordinates_bohr) / self._covalent_bohr)[ends[0], ends[1]]
         is_lone = self._is_hydrogen & (np.bincount(ends.ravel()) == 1)
         return np.flatnonzero(is_lone[ends].any(axis=0) & (stretch < _UNSTRETCHED))
+
+
+@kernel
+def _misfits(rows: IndexTable, shortest: Matrix, longest: Matrix, x: Matrix) -> float:
+    count = 0.0
+    for a in range(len(x)):
+        for b in range(a):
+            vector = edge(x, a, b)
+            count += not shortest[a, b] ** 2 <= dot(vector, vector) <= longest[a, b] ** 2
+    for row in range(len(rows)):
+        first, second, _ = edges_of(rows, row, x)
+        if rows[row, 6] == ANGLE:
+            count += not _USABLE_COSINES[0] < cosine_between(first, second) < _USABLE_COSINES[1]
+        elif rows[row, 6] == LINEAR_X:
+            count += cosine_between(first, second) >= _STILL_LINEAR_COSINE
+    return count
 
 
 def _pairs(mask: np.ndarray) -> list[Bond]:
@@ -172,24 +169,3 @@ def _torsions(links: BondGraph, angles: list[Chain], straight: list[Chain]) -> l
                     if (end, run[-2], last) in bent and last != first
                 ]
     return torsions
-
-
-def _as_primitives(atoms: int, chains: dict[str, Sequence[Chain]]) -> Primitives:
-    edges: dict[tuple[int, int], int] = {}
-
-    def indices(kind: str, *ends: tuple[int, int]) -> Indices:
-        found = [
-            [edges.setdefault((chain[a], chain[b]), len(edges)) for chain in chains[kind]]
-            for a, b in ends
-        ]
-        return np.array(found, dtype=np.intp)
-
-    return Primitives(
-        atoms=atoms,
-        stretches=indices("stretches", (0, 1))[0],
-        angles=indices("angles", (0, 1), (0, 2)),
-        linear_bends=indices("linear_bends", (0, 1), (0, 2)),
-        torsions=indices("torsions", (1, 0), (1, 2), (2, 3)),
-        pyramids=indices("pyramids", (0, 1), (0, 2), (0, 3)),
-        edges=np.array(list(edges), dtype=np.intp).T,
-    )
