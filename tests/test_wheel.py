@@ -32,7 +32,7 @@ def run(installed, rxneval, tmp_path):
 
 def test_the_wheel_holds_every_file_of_the_package_and_is_the_copy_in_use(installed):
     def files(root):
-        paths = (path for path in root.glob("rxneval/**/*.*") if path.suffix != ".pyc")
+        paths = (path for path in root.glob("rxneval/**/*.*") if "__pycache__" not in path.parts)
         return {path.relative_to(root) for path in paths}
 
     assert files(installed) == files(ROOT / "src")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
 from rxneval.chem.elements import formula
+from rxneval.chem.ends import reaction_given
 from rxneval.chem.reaction import Reaction, reaction_for
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
@@ -20,6 +21,7 @@ from rxneval.qc.protocol import Protocol, protocol_named
 from rxneval.qc.surface import Surface
 from rxneval.qc.validator import Validation
 from rxneval.qc.verdict import Verdict
+from rxneval.support.extras import require_extra
 
 if TYPE_CHECKING:
     from ase.calculators.calculator import BaseCalculator
@@ -35,6 +37,7 @@ class Engine(ABC):
 
     is_gfn2: ClassVar[bool] = False  # if so, its energies compare with the corpus's
     only_protocol: ClassVar[str | None] = None
+    solvent: str | None = None
 
     @property
     @abstractmethod
@@ -118,6 +121,7 @@ class OrcaEngine(Engine):
 
 class AseEngine(Engine):
     def __init__(self, given: EngineChoice) -> None:
+        require_extra("ase")
         from rxneval.qc.engines.ase import Source, source_named
 
         self._source = source_named(given) if isinstance(given, str) else Source(given)
@@ -174,20 +178,29 @@ def _engine_named(name: str) -> Engine:
 
 def validate_guess(
     guess: Structure,
-    reaction: Reaction | str,
+    reaction: Reaction | str | None = None,
     protocol: str = "paper",
     executor: Executor | None = None,
     *,
+    reactant: Structure | None = None,
+    product: Structure | None = None,
+    ignore_stereo: bool = False,
     solvent: str | None = None,
     engine: EngineChoice = DEFAULT_ENGINE,
 ) -> Verdict:
     """Optimise a guess to a saddle, and check by IRC that it is the reaction's.
 
+    The geometries `reactant` and `product` can stand for the reaction. The ends must have its
+    stereochemistry, unless `ignore_stereo`.
     `protocol` is "paper" or "fast". With an `executor` of processes, the Hessians and the two IRC
     branches are spread over it, and the verdict is the same. `solvent` names an ALPB solvent.
     `engine` is a name that `--engine` takes, an ASE calculator, or its factory.
     """
-    reaction = reaction_for(reaction, guess)
+    if reaction and (reactant or product):
+        raise InputError("Give the reaction or the geometries of its ends, not both.")
+    reaction = reaction_for(
+        reaction or reaction_given(None, reactant, product, *guess.state), guess
+    )
     expected = reaction.reactant_graph.numbers
     if Counter(guess.numbers) != Counter(expected):
         raise InputError(
@@ -195,4 +208,6 @@ def validate_guess(
             f"and the reaction is {formula(expected)}."
         )
     chosen = choose_engine(solvent, engine, protocol)
-    return chosen.validate(guess, reaction, protocol_named(protocol), chosen.usable(executor))
+    rule = {"stereochemistry": "shown" if ignore_stereo else "required"}
+    settings = protocol_named(protocol).model_copy(update=rule)
+    return chosen.validate(guess, reaction, settings, chosen.usable(executor))
