@@ -1,6 +1,6 @@
 """Running one benchmark in the test's own process."""
 
-from rxneval.api.planning import benchmark_for
+from rxneval.api.planning import plan
 from rxneval.runs.benchmark import Commons
 from rxneval.runs.runner import run
 
@@ -10,10 +10,10 @@ PLAIN = {"timeout": 60, "retries": 0, "wait": 0, "check": False}
 
 def summary_of(task, model, out, **options):
     with Commons() as commons:
-        run([benchmark := benchmark_for(task, model, out, PLAIN | options, commons)])
-        return benchmark.summary()
+        run(planned := plan([model], [task], out, PLAIN | options, commons, True))
+        return planned[0].summary()
 
 
 def estimate_of(task, model, out, **options):
     with Commons() as commons:
-        return benchmark_for(task, model, out, options, commons).estimate()
+        return plan([model], [task], out, options, commons, True)[0].estimate()

@@ -7,6 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rxneval.api.evaluation import evaluate as evaluate
+    from rxneval.api.evaluation import evaluate_async as evaluate_async
+    from rxneval.api.results import Results as Results
+    from rxneval.api.results import load_results as load_results
     from rxneval.chem.editing.editor import Edit as Edit
     from rxneval.chem.editing.editor import apply_edits as apply_edits
     from rxneval.chem.editing.measure import measure as measure
@@ -38,15 +42,19 @@ _MODULE_OF = {
     "FindResult": "finder.search",
     "InputError": "errors",
     "Reaction": "chem.reaction",
+    "Results": "api.results",
     "RxnevalError": "errors",
     "Structure": "chem.structure",
     "UnfinishedError": "errors",
     "Verdict": "qc.verdict",
     "apply_edits": "chem.editing.editor",
+    "evaluate": "api.evaluation",
+    "evaluate_async": "api.evaluation",
     "find_ts": "finder.search",
     "format_xyz": "chem.formats.xyz",
     "from_ase": "chem.formats.interop",
     "from_rdkit": "chem.formats.interop",
+    "load_results": "api.results",
     "map_reaction": "chem.mapping",
     "measure": "chem.editing.measure",
     "parse_reaction": "chem.reaction",

@@ -1,6 +1,8 @@
-"""The default of every option that the command and Python share. It imports nothing."""
+"""The default of every option that the command and Python share. It loads no library."""
 
-from typing import Final
+from typing import Final, Literal
+
+ProtocolName = Literal["paper", "fast"]
 
 OUT: Final = "runs"
 REPEATS: Final = 1

@@ -1,27 +1,134 @@
-"""From a task, a model and the command's options to a benchmark."""
+"""From models, tasks and the command's options to benchmarks. Nothing is written or sent."""
 
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rxneval.errors import InputError
-from rxneval.runs.benchmark import Benchmark, Commons, Options
+from rxneval.models.options import ModelOptions, is_built_in
+from rxneval.models.prompts import own_prompts
+from rxneval.runs.benchmark import Benchmark, Commons, Options, Scope
+from rxneval.runs.folder import INFO_FILE
 from rxneval.support.identity import file_name
+from rxneval.support.parsing import option_names
+
+_FOR_MODELS_ONLY = {*ModelOptions().sampling, "base_url", "prompts"}
 
 
-def folder_name(task: str, model: str) -> str:
-    return file_name(f"{task}-{model}")
+@dataclass(frozen=True)
+class TaskKind:
+    benchmark: Any  # its class, with the task's name bound if it serves several
+    built_ins: Collection[str]
+    options: set[str]
+    prompts: Mapping[str, str]
 
 
-def benchmark_for(
-    task: str, model: str, out: Path, options: Options, commons: Commons
-) -> Benchmark[Any]:
+def kind_of(task: str) -> TaskKind:
     # Imported here, since neither task should wait for the other's libraries.
+    shared = option_names(Scope) | option_names(ModelOptions)
     if task == "ts":
-        from rxneval.ts.benchmark import TsBenchmark
+        from rxneval.ts import benchmark as ts
+        from rxneval.ts.exam import TsExam
+        from rxneval.ts.wording import prompt_texts
 
-        return TsBenchmark(model, out, options, commons)
-    if task in ("sfqa", "fdqa"):
-        from rxneval.qa.benchmark import QaBenchmark
+        own = option_names(TsExam) - {"budget"} | option_names(ts.TsSources)
+        prompts = {name: text for name, text in prompt_texts().items() if name != "harness_ending"}
+        return TaskKind(ts.TsBenchmark, ts.BUILT_INS, shared | own, prompts)
+    if task not in ("sfqa", "fdqa"):
+        raise InputError(f"Unknown task {task!r}. Use ts, sfqa or fdqa.")
+    from rxneval.qa import benchmark as qa
+    from rxneval.qa.exam import QaExam
+    from rxneval.qa.players import BUILT_INS
+    from rxneval.qa.prompts import PROMPTS
 
-        return QaBenchmark("sfqa" if task == "sfqa" else "fdqa", model, out, options, commons)
-    raise InputError(f"Unknown task {task!r}. Use ts, sfqa or fdqa.")
+    own = option_names(QaExam) | option_names(qa.QaSources)
+    own -= {"pdfs", "dpi", "max_pages"} if task == "sfqa" else set()
+    other = "fdqa_" if task == "sfqa" else "sfqa_"
+    prompts = {name: text for name, text in PROMPTS.items() if not name.startswith(other)}
+    return TaskKind(
+        partial(qa.QaBenchmark, "sfqa" if task == "sfqa" else "fdqa"),
+        BUILT_INS,
+        shared | own,
+        prompts,
+    )
+
+
+def plan(
+    models: Sequence[str],
+    tasks: Sequence[str],
+    out: Path,
+    options: Options,
+    commons: Commons,
+    is_run_folder: bool = False,
+) -> list[Benchmark[Any]]:
+    """Return a benchmark for each task and model, each with its own folder under `out`.
+
+    A task takes the options that it knows. With `is_run_folder`, there is one run, in `out` itself.
+    """
+    kinds = {task: kind_of(task) for task in _each_once(tasks, "task")}
+    _check_names(options, {name for kind in kinds.values() for name in kind.options})
+    remote = [model for model in _each_once(models, "model") if "/" in model]
+    _check_sharing(models, remote, options)
+    if not is_run_folder and (out / INFO_FILE).exists():
+        raise InputError(f"{out} is one run's folder. Name a folder to hold several.")
+    every_prompt = {name: text for kind in kinds.values() for name, text in kind.prompts.items()}
+    prompts = own_prompts(options.get("prompts") or {}, every_prompt)
+    prices = _prices(options.get("price"), remote)
+    benchmarks = []
+    for task, kind in kinds.items():
+        for model in models:
+            own = {name: value for name, value in options.items() if name in kind.options}
+            own["prompts"] = {name: text for name, text in prompts.items() if name in kind.prompts}
+            own["price"] = prices.get(model)
+            if is_built_in(model, kind.built_ins):
+                for name in sorted(_FOR_MODELS_ONLY):
+                    if own.pop(name, None) not in (None, {}) and not remote:
+                        raise InputError(
+                            f"The built-in {model!r} has no --{name.replace('_', '-')}."
+                        )
+            folder = out if is_run_folder else out / file_name(f"{task}-{model}")
+            benchmarks.append(kind.benchmark(model, folder, own, commons))
+    return benchmarks
+
+
+def _each_once(names: Sequence[str], what: str) -> Sequence[str]:
+    if not names:
+        raise InputError(f"Name at least one {what}.")
+    for name in names:
+        if not isinstance(name, str):
+            raise InputError(f"Give each {what} by its name, as text, and not {name!r}.")
+        if names.count(name) > 1:
+            raise InputError(f"The {what} {name!r} is named twice.")
+    return names
+
+
+def _check_names(options: Options, known: set[str]) -> None:
+    for name in options.keys() - known:
+        near = "".join(f" Did you mean {each!r}?" for each in get_close_matches(name, known, 1))
+        raise InputError(f"There is no option {name!r} for these tasks.{near}")
+
+
+def _check_sharing(models: Sequence[str], remote: Sequence[str], options: Options) -> None:
+    if options.get("name") and len(models) > 1:
+        raise InputError("--name names one model. Leave it out, or use --tag.")
+    services = {tuple(m.split("/")[: 2 if m.startswith("openai-api/") else 1]) for m in remote}
+    if options.get("base_url") and len(services) > 1:
+        raise InputError(
+            "--base-url would send several providers' keys to one address. Set each address in "
+            "its own variable, such as LOCAL_BASE_URL for openai-api/local/NAME."
+        )
+
+
+def _prices(given: Any, remote: Sequence[str]) -> Mapping[str, Any]:
+    """Read one price for all, or one for each: a mapping, or `A=IN,OUT;B=IN,OUT`."""
+    if isinstance(given, str) and "=" in given:
+        parts = (part.rpartition("=") for part in given.split(";") if part.strip())
+        given = {model.strip(): price for model, _, price in parts}
+    if not isinstance(given, Mapping):
+        return dict.fromkeys(remote, given)
+    for model in given.keys() - set(remote):
+        raise InputError(f"--price names {model!r}, which is not one of the models.")
+    return given

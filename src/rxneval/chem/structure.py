@@ -48,6 +48,11 @@ class Structure:
     def coordinates_bohr(self) -> Array:
         return self.coordinates_angstrom / BOHR_ANGSTROM
 
+    def _repr_svg_(self) -> str:
+        from rxneval.chem.sketch import sketch
+
+        return sketch(self)
+
     def label(self, index: int) -> str:
         """Name the atom at a zero-based index as users see it: index 0 may be 'C1'."""
         return f"{SYMBOLS[self.numbers[index]]}{index + 1}"

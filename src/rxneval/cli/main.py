@@ -5,11 +5,12 @@ import gc
 import io
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from rxneval.cli import mcp, report
+from rxneval.cli import mcp, prompts, report
 from rxneval.cli.qa import author as qa_author
 from rxneval.cli.qa import generate as qa_generate
 from rxneval.cli.qa import score as qa_score
@@ -45,7 +46,29 @@ qa_app.add_typer(qa_generate.app)
 qa_app.add_typer(qa_score.app)
 qa_app.add_typer(qa_author.app)
 app.add_typer(report.app)
+app.add_typer(prompts.app)
 app.add_typer(mcp.app)
+
+
+class _FlagsOnce(TyperCommand):
+    """Left alone, the last of a repeated flag wins in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for flag in given:
+            if given.count(flag) > 1 and not flag.multiple:
+                raise InputError(f"{'/'.join(flag.opts + flag.secondary_opts)} is given twice.")
+        return super().parse_args(ctx, args)
+
+
+def _refuse_repeated_flags(group: typer.Typer) -> None:
+    for command in group.registered_commands:
+        command.cls = _FlagsOnce
+    for inner in group.registered_groups:
+        _refuse_repeated_flags(inner.typer_instance or typer.Typer())
+
+
+_refuse_repeated_flags(app)
 
 
 def _print_version(wanted: bool) -> None:

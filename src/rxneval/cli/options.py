@@ -3,9 +3,11 @@
 Command modules import the library inside each command, so that `--help` loads none of it.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
+
+from rxneval.defaults import ProtocolName
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print exactly one JSON value.")]
 ChargeOption = Annotated[
@@ -16,7 +18,7 @@ MultiplicityOption = Annotated[
     typer.Option(help="Spin multiplicity.", show_default="the file's, or the lowest that fits"),
 ]
 ProtocolOption = Annotated[
-    Literal["paper", "fast"],
+    ProtocolName,
     typer.Option(help="The paper's settings, or a quicker way to the same pass criteria."),
 ]
 WorkersOption = Annotated[

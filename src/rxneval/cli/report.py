@@ -9,14 +9,15 @@ from typing import Annotated
 import typer
 
 from rxneval.cli.options import JsonFlag
-from rxneval.errors import InputError
 
 app = typer.Typer()
 
 
 @app.command()
 def report(
-    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Run folders.")],
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Run folders, or their parents.")
+    ],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Write one page that works offline.")
     ] = None,
@@ -34,15 +35,14 @@ def report(
     as_json: JsonFlag = False,
 ) -> None:
     """Show the results of any mix of runs."""
-    if out and (out.is_dir() or out.suffix.lower() not in (".html", ".htm")):
-        raise InputError(f"--out must name a file that ends in .html, not {out}.")
+    from rxneval.report.runs import load_runs
     from rxneval.report.saving import save_report
     from rxneval.report.terminal import print_report
 
     # A large report is a million small objects, which the collector would scan again and again.
     gc.disable()
     try:
-        built, notices = save_report(folders, out, tables, include_questions)
+        built, notices = save_report(load_runs(folders), out, tables, include_questions)
     finally:
         gc.freeze()
         gc.enable()

@@ -112,7 +112,7 @@ class ModelClient:
         try:
             async with self._meter.request():
                 try:
-                    return await self.provider.request(messages, tools, used, is_brief)
+                    return await self.provider.request(messages, tools, used, is_brief, role)
                 finally:
                     self._meter.charge(role, self.name, used)
                     usage.add(used)

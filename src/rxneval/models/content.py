@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
-    from inspect_ai.model import ChatMessageUser
+    from inspect_ai.model import ChatMessage, ChatMessageUser
 
 
 @dataclass(frozen=True)
@@ -35,3 +35,10 @@ def user_message(parts: Iterable[Part]) -> "ChatMessageUser":
             for part in parts
         ]
     )
+
+
+def opening(system: str, parts: Iterable[Part]) -> "list[ChatMessage]":
+    """Return the first messages of a dialogue. An empty system prompt is not sent."""
+    from inspect_ai.model import ChatMessageSystem
+
+    return [*([ChatMessageSystem(content=system)] if system else []), user_message(parts)]

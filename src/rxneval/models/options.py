@@ -1,11 +1,13 @@
 """How to reach and sample a model. Importing this does not import Inspect."""
 
+import json
 import math
+import re
 from collections.abc import Collection
-from typing import Literal
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field, JsonValue, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, BeforeValidator, Field, JsonValue, NonNegativeInt, PositiveInt
 
 from rxneval import defaults
 from rxneval.errors import InputError
@@ -13,7 +15,18 @@ from rxneval.models.prices import GivenPrice
 
 ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
-_SAMPLING = {"reasoning_effort", "temperature", "max_output_tokens"}
+_SAMPLING = {"reasoning_effort", "temperature", "max_output_tokens", "provider_args"}
+_SECRET = re.compile(
+    r'(api[-_]?key|authorization|secret|password|headers|[_"]token)":', re.IGNORECASE
+)
+
+
+def _decoded(given: object) -> object:
+    try:
+        return (json.loads(given) if isinstance(given, str) else given) or None
+    except ValueError as error:
+        example = '{"top_p": 0.9}'
+        raise InputError(f"--provider-args must be JSON, such as '{example}': {error}.") from error
 
 
 class ModelOptions(BaseModel, frozen=True, extra="forbid", validate_by_name=True):
@@ -22,6 +35,7 @@ class ModelOptions(BaseModel, frozen=True, extra="forbid", validate_by_name=True
     reasoning_effort: ReasoningEffort | None = None
     temperature: float | None = None
     max_output_tokens: PositiveInt | None = None
+    provider_args: Annotated[dict[str, JsonValue] | None, BeforeValidator(_decoded)] = None
     base_url: str | None = None
     connections: PositiveInt = defaults.CONNECTIONS
     timeout_seconds: PositiveInt = Field(
@@ -50,21 +64,18 @@ class ModelOptions(BaseModel, frozen=True, extra="forbid", validate_by_name=True
             raise InputError(f"The temperature must be a number from 0 up, not {self.temperature}.")
         if self.max_cost_usd is not None and not 0 <= self.max_cost_usd < math.inf:
             raise InputError(f"--max-cost must be a number from 0 up, not {self.max_cost_usd}.")
+        if _SECRET.search(json.dumps(self.provider_args)):
+            raise InputError(
+                "--provider-args is stored with the run, so it may hold no key and no headers. "
+                "Put the key in the provider's environment variable."
+            )
         if self.base_url is not None:
             check_base_url(self.base_url)
 
-    def check_unused(self, model: str) -> None:
-        """Refuse options that a built-in model would silently ignore."""
-        for name, value in (*self.sampling.items(), ("base_url", self.base_url)):
-            if value is not None:
-                raise InputError(f"The built-in {model!r} has no --{name.replace('_', '-')}.")
 
-
-def is_built_in(model: str, built_ins: Collection[str], options: ModelOptions) -> bool:
+def is_built_in(model: str, built_ins: Collection[str]) -> bool:
     """Tell a built-in model from one of Inspect's, and refuse a name that is neither."""
-    if model in built_ins:
-        options.check_unused(model)
-    elif "/" not in model:
+    if model not in built_ins and "/" not in model:
         raise InputError(
             f"Unknown model {model!r}. Use {', '.join(built_ins)}, or PROVIDER/NAME, "
             "such as openai-api/local/NAME."

@@ -11,11 +11,11 @@ from pydantic import BaseModel, JsonValue
 
 from rxneval import defaults
 from rxneval.errors import InputError, NotScoredError
-from rxneval.models.content import InlineImage, user_message
+from rxneval.models.content import InlineImage, opening
 from rxneval.models.errors import ContextOverflowError, RequestTooLargeError
 from rxneval.models.estimate import Estimate
-from rxneval.models.options import is_built_in
 from rxneval.models.prices import GivenPrice
+from rxneval.models.prompts import fill
 from rxneval.models.usage import Usage
 from rxneval.qa.exam import EXAM_VERSION, QaExam
 from rxneval.qa.marking.judge import NO_JUDGE, Judge
@@ -32,7 +32,7 @@ from rxneval.qa.summary import QaSummary, save_readers, summarise
 from rxneval.qa.workload import judge_workload, likely_judge_workload, question_workload
 from rxneval.runs.benchmark import Benchmark, Commons, Options
 from rxneval.runs.folder import INFO_FILE, read_info
-from rxneval.runs.records import Evaluation, RunInfo
+from rxneval.runs.records import Evaluation, Item, RunInfo
 from rxneval.support.parsing import from_options
 from rxneval.support.progress import notify
 
@@ -57,7 +57,7 @@ class QaBenchmark(Benchmark[QaRecord]):
     def __init__(self, task: QaTask, model: str, out: Path, options: Options, commons: Commons):
         super().__init__(model, out, options, commons)
         self.task, self.sources = task, from_options(QaSources, options)
-        self._is_built_in = is_built_in(model, BUILT_INS, self.session.options)
+        self._is_built_in = model in BUILT_INS
         exam = from_options(QaExam, options)
         self._judge = None if self._is_built_in else self._choose_judge(exam.judge)
         self.exam = exam.model_copy(update={"judge": self._judge and self._judge.model})
@@ -133,7 +133,8 @@ class QaBenchmark(Benchmark[QaRecord]):
                 await self._ask(question, record, evaluation.seed(self.exam.seed))
         except NotScoredError as error:
             return not_scored(record, error)
-        return await Marker(self.task, self._judge_client, self.folder.append).mark(record)
+        marker = Marker(self.task, self._judge_client, self.folder.append, self.exam.all_prompts)
+        return await marker.mark(record)
 
     async def _ask(self, question: Question, record: QaRecord, seed: int) -> None:
         record.images = stored_images(question, self.out)
@@ -145,7 +146,9 @@ class QaBenchmark(Benchmark[QaRecord]):
         record.images_sent = sum(isinstance(part, InlineImage) for part in parts)
         try:
             usage = record.usage.setdefault("model", Usage())
-            reply = await self._client.ask([user_message(parts)], usage)
+            reply = await self._client.ask(
+                opening(fill(self.exam.all_prompts["system"]), parts), usage
+            )
         except (ContextOverflowError, RequestTooLargeError) as error:
             has_pages = record.images_sent > len(question.images)
             advice = " A lower --dpi or --max-pages makes it smaller." if has_pages else ""
@@ -154,6 +157,9 @@ class QaBenchmark(Benchmark[QaRecord]):
             raise NotScoredError("does_not_fit", message) from error
         record.reply, record.reply_fault = reply.message.text, reply.fault
         record.max_output_tokens = self._client.options.max_output_tokens
+
+    def shown(self, item: Item) -> tuple[str, str]:
+        return self.questions[item.id].text or item.id, self.questions[item.id].key
 
     def sign_off(self) -> None:
         super().sign_off()

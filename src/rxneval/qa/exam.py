@@ -5,6 +5,7 @@ from collections import Counter
 from pydantic import BaseModel, Field, PositiveInt
 
 from rxneval import defaults
+from rxneval.qa.prompts import PROMPTS
 from rxneval.qa.sets.questions import LANGUAGES
 from rxneval.runs.records import RunInfo
 
@@ -21,6 +22,11 @@ class QaExam(BaseModel, frozen=True):
     max_pages: PositiveInt | None = None
     judge: str | None = None
     seed: int = defaults.SEED
+    prompts: dict[str, str] = {}  # those that replace ours, by name
+
+    @property
+    def all_prompts(self) -> dict[str, str]:
+        return PROMPTS | self.prompts
 
 
 def departures_from_paper(info: RunInfo) -> list[str]:
@@ -35,6 +41,7 @@ def departures_from_paper(info: RunInfo) -> list[str]:
         "not the official questions": info.data is None or info.data.kind != "official",
         "not every question": any(count < size for count in asked.values()),
         "one language": len(asked) < len(LANGUAGES),
+        "own prompts": bool(settings.prompts),
         "no figure or article shown": settings.blind,
         f"pages at {settings.dpi} dpi": settings.dpi != PAPER_DPI,
         f"at most {settings.max_pages} pages": settings.max_pages is not None,

@@ -54,9 +54,14 @@ class Materials:
         contents = [read_picture(picture) for picture in question.images]
         if question.task == "sfqa":
             figures = [] if self._settings.blind else [self._figure(contents[0])]
-            return question_parts(question, figures, ())
+            return question_parts(question, figures, (), self._settings.all_prompts)
         pages = self._pages(self._library.pdf_of(question.source)) if self._library else []
-        return question_parts(question, [as_option_image(each) for each in contents], pages)
+        return question_parts(
+            question,
+            [as_option_image(each) for each in contents],
+            pages,
+            self._settings.all_prompts,
+        )
 
     def _render(self, pdf: Path) -> list[InlineImage]:
         try:

@@ -73,6 +73,11 @@ class Verdict(BaseModel, frozen=True):
     implementation: str | None = None  # the program behind the energies, such as "tblite"
     trace: InstanceOf[Trace] = Field(default=Trace(), exclude=True, repr=False)
 
+    @property
+    def irc(self) -> tuple[Frame, ...]:
+        """The path through the saddle, from the reactant's side."""
+        return self.trace.path
+
     def stating(self, charge: int, multiplicity: int) -> Self:
         """Return the verdict with the charge and the spin stated in each of its geometries."""
 

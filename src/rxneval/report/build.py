@@ -71,8 +71,8 @@ class Report:
         return files | {"methods.txt": "\n\n".join(self.methods) + "\n"}
 
 
-def build_report(folders: Sequence[Path], include_questions: bool = False) -> Report:
-    runs = load_runs(folders)
+def build_report(source: Runs | Sequence[Path], include_questions: bool = False) -> Report:
+    runs = source if isinstance(source, Runs) else load_runs(source)
     sections = list(_ts_sections(ranked(runs.ts))) if runs.ts else []
     for task in ("sfqa", "fdqa"):
         if own := ranked([run for run in runs.qa if run.info.task == task]):

@@ -1,5 +1,6 @@
 """Naming runs, so that any two that sat different exams can be told apart."""
 
+import json
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations
@@ -9,14 +10,17 @@ from pydantic import JsonValue
 
 from rxneval.models.options import ModelOptions
 from rxneval.qa.marking.judge import NO_JUDGE
+from rxneval.qa.players import BUILT_INS as QA_BUILT_INS
 from rxneval.report.document import Label
 from rxneval.runs.records import RunInfo
 from rxneval.support.identity import digest
 from rxneval.support.progress import printable
+from rxneval.ts.benchmark import BUILT_INS as TS_BUILT_INS
 from rxneval.ts.exam import FINDER
 
-BUILT_IN_MODELS = ("baseline", "random", "longest", FINDER)
+BUILT_IN_MODELS = {*TS_BUILT_INS, *QA_BUILT_INS}
 IMPORTED = "imported replies"
+OWN_PROMPTS = "own prompts"
 HASH_CHARACTERS = 8
 
 
@@ -35,6 +39,8 @@ def controls(info: RunInfo) -> dict[str, JsonValue]:
     """Return the settings that belong to the exam. Models that judge themselves share one."""
     apart = {*sampling(info), "budget"}  # the exam's version fixes the budget
     own = {key: value for key, value in info.settings.items() if key not in apart}
+    if prompts := own.pop("prompts", None):
+        own[OWN_PROMPTS] = digest(json.dumps(prompts, sort_keys=True))[:HASH_CHARACTERS]
     if "judge" in own and info.model not in BUILT_IN_MODELS:
         own["judge"] = None if own["judge"] == info.model else own["judge"] or NO_JUDGE
     imported = "replies" in info.hashes and "prompts" not in info.hashes
@@ -53,10 +59,14 @@ def sampling(info: RunInfo) -> dict[str, JsonValue]:
 
 def describe_settings(settings: Mapping[str, JsonValue]) -> list[str]:
     return [
-        printable(key.replace("_", " ") + ("" if value is True else f" {value}"))
+        printable(key.replace("_", " ") + ("" if value is True else f" {_plain(value)}"))
         for key, value in settings.items()
         if value is not None and value is not False
     ]
+
+
+def _plain(value: JsonValue) -> str:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else str(value)
 
 
 def data_name(info: RunInfo) -> str:
@@ -76,14 +86,14 @@ def _names(infos: Sequence[RunInfo]) -> list[str]:
     names = []
     for info in infos:
         varying = _varying([sampling(other) for other in infos if name(other) == name(info)])
-        own = describe_settings(_only(sampling(info), varying))
+        own = describe_settings(_only(sampling(info), {*varying, "provider_args"}))
         names.append(printable(", ".join([name(info), *own])))
     return names
 
 
 def _conditions(infos: Sequence[RunInfo]) -> list[str]:
     exams = [{"exam version": i.exam_version, **controls(i), "repeats": i.repeats} for i in infos]
-    varying = _varying(exams) | {"engine", "harness"}  # these are unusual enough to name always
+    varying = _varying(exams) | {"engine", "harness", OWN_PROMPTS}  # unusual enough to name always
     parts = [describe_settings(_only(exam, varying)) for exam in exams]
     if len({info.hashes.get("data") for info in infos}) > 1:
         for info, own in zip(infos, parts, strict=True):

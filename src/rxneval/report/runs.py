@@ -57,23 +57,29 @@ class Runs:
 
 
 def load_runs(folders: Sequence[Path]) -> Runs:
-    """Read each folder once, however often it is named. A run may still be going."""
+    """Read each run folder once, be it named or inside one that is. A run may still be going."""
     unique: dict[Path, Path] = {}
     for folder in folders:
-        unique.setdefault(folder.resolve(), folder)
-    paths = list(unique.values())
-    infos = [_checked_info(path) for path in paths]
+        inside = [] if (folder / INFO_FILE).exists() else sorted(folder.glob(f"*/{INFO_FILE}"))
+        for path in [file.parent for file in inside] or [folder]:
+            unique.setdefault(path.resolve(), path)
+    return runs_of([_loaded(path) for path in unique.values()])
+
+
+def runs_of(found: Sequence[tuple[Path, RunInfo, dict[str, Any], Summary]]) -> Runs:
     runs = Runs([], [])
-    for number, label in enumerate(label_runs(infos, paths)):
-        path, info = paths[number], infos[number]
-        if info.task == "ts":
-            episodes = read_records(path, TsRecord)
-            runs.ts.append(Run(number, path, info, label, episodes, summarise(info, episodes)))
-        else:
-            answers = read_records(path, QaRecord)
-            summary = qa_summary.summarise(info, answers)
-            runs.qa.append(Run(number, path, info, label, answers, summary))
+    labels = label_runs([each[1] for each in found], [each[0] for each in found])
+    for number, (path, info, records, summary) in enumerate(found):
+        run: Run[Any] = Run(number, path, info, labels[number], records, summary)
+        (runs.ts if info.task == "ts" else runs.qa).append(run)
     return runs
+
+
+def _loaded(path: Path) -> tuple[Path, RunInfo, dict[str, Any], Summary]:
+    if (info := _checked_info(path)).task == "ts":
+        return path, info, (episodes := read_records(path, TsRecord)), summarise(info, episodes)
+    answers = read_records(path, QaRecord)
+    return path, info, answers, qa_summary.summarise(info, answers)
 
 
 def stored_file(run_path: Path, name: str) -> Path:
@@ -89,9 +95,7 @@ def _checked_info(path: Path) -> RunInfo:
     if not file.is_file():
         if not path.is_dir():
             raise InputError(f"{path} is not a folder. Name the --out folder of a run.")
-        inner = next(path.glob(f"*/{INFO_FILE}"), None)
-        hint = f" Name the folders inside it, such as {inner.parent}." if inner else ""
-        raise InputError(f"{path} is not a run folder: it has no {INFO_FILE}.{hint}")
+        raise InputError(f"{path} is not a run folder: it has no {INFO_FILE}.")
     info = read_info(path)
     if info.task not in TASK_NAMES:
         raise InputError(f"{file}: this rxneval does not know the task {info.task!r}.")

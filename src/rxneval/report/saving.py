@@ -1,21 +1,24 @@
 """Building a report and saving it where the user asked."""
 
-from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from rxneval.errors import InputError
 from rxneval.report.build import Report, build_report
 from rxneval.report.html.page import write_page
+from rxneval.report.runs import Runs
 from rxneval.support.output import claim_file, claim_folder
 from rxneval.support.output.unrecorded import unrecorded_page, unrecorded_tables
 
 
 def save_report(
-    folders: Sequence[Path], page: Path | None, tables: Path | None, include_questions: bool = False
+    runs: Runs, page: Path | None, tables: Path | None, include_questions: bool = False
 ) -> tuple[Report, list[str]]:
     """Return the report, and a notice for each kind of view that the page cut short."""
-    report, notices = build_report(folders, include_questions), []
+    if page and (page.is_dir() or page.suffix.lower() not in (".html", ".htm")):
+        raise InputError(f"The page must be a file that ends in .html, not {page}.")
+    report, notices = build_report(runs, include_questions), []
     with ExitStack() as stack:
         if page:
             recognise = partial(unrecorded_page, name=page.name)

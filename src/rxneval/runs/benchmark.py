@@ -15,7 +15,7 @@ from rxneval.errors import StoppedError
 from rxneval.models.estimate import Estimate
 from rxneval.models.options import ModelOptions
 from rxneval.runs.folder import R, RunFolder, Settings, open_run, preview_run
-from rxneval.runs.records import Evaluation, RunInfo
+from rxneval.runs.records import Evaluation, Item, RunInfo
 from rxneval.runs.resume import this_invocation
 from rxneval.runs.session import Session
 from rxneval.runs.summary import Summary
@@ -102,6 +102,10 @@ class Benchmark(ABC, Generic[R]):
     def forecast(self, records: dict[str, R]) -> Estimate:
         """Return what is still to be spent, beyond these records."""
 
+    def shown(self, item: Item) -> tuple[str, str]:
+        """Return an item's question and target, for a viewer."""
+        return item.id, ""
+
     @cached_property
     def info(self) -> RunInfo:
         info, scope = self.plan(), self.scope
@@ -128,10 +132,12 @@ class Benchmark(ABC, Generic[R]):
     def sign_off(self) -> None:
         self.folder.sign_off(self.session.meter.by_role)
 
-    def summary(self) -> Summary:
-        """Return the scores of what this call asked for, though the folder may hold more."""
+    def asked(self) -> tuple[RunInfo, dict[str, R]]:
+        """Return the run as this call asked for it, though the folder may hold more."""
         if not self.is_open:
-            return self.summarise(self.info, {}).after(self.stop)
-        asked = {"items": self.info.items, "repeats": self.info.repeats}
-        part = self.folder.info.model_copy(update=asked)
-        return self.summarise(part, self.folder.records).after(self.stop)
+            return self.info, {}
+        part = {"items": self.info.items, "repeats": self.info.repeats}
+        return self.folder.info.model_copy(update=part), self.folder.records
+
+    def summary(self) -> Summary:
+        return self.summarise(*self.asked()).after(self.stop)

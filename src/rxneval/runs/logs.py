@@ -18,6 +18,7 @@ from inspect_ai.event import ModelEvent
 from inspect_ai.log._recorders.eval import EvalRecorder
 from inspect_ai.log._transcript import init_transcript
 from inspect_ai.model import ChatMessage, ContentImage, ModelOutput
+from inspect_ai.solver import TaskState
 from PIL import Image
 
 from rxneval.models.content import InlineImage
@@ -44,6 +45,14 @@ def inspect_metrics(score: Score) -> dict[str, float]:
     low, high = score.interval or (nothing, nothing)
     accuracy = nothing if score.accuracy is None else score.accuracy
     return {"accuracy": accuracy, "low": low, "high": high, "not_scored": score.not_scored}
+
+
+def show_dialogue(sample: log.EvalSample | TaskState, calls: Sequence[ModelEvent]) -> None:
+    """Show the player's dialogue, and not a check's, the judge's or the diagnostician's."""
+    own = [call for call in calls if call.role in ("model", "blind") and not call.output.empty]
+    for call in own:
+        if call.input[0].text == own[0].input[0].text:
+            sample.messages, sample.output = [*call.input, call.output.message], call.output
 
 
 class Log:
@@ -89,13 +98,7 @@ class Log:
         question, target, _ = record.asked if record else (name, "", None)
         sample = log.EvalSample(id=name, epoch=1, input=question, target=target, events=[*calls])
         sample.scores = {SCORER: inspect_score(record)} if record else None
-        for call in calls:  # the player's dialogue, and not the judge's or the diagnostician's
-            if (
-                not call.output.empty
-                and call.tools == calls[0].tools
-                and len(call.input) > len(sample.messages) - 1
-            ):
-                sample.messages, sample.output = [*call.input, call.output.message], call.output
+        show_dialogue(sample, calls)
         await self._recorder.log_sample(self._spec, log.condense_sample(sample), write_through=True)
         if time.monotonic() - self._flushed_at > _FLUSH_SECONDS:
             self._flushed_at = time.monotonic()

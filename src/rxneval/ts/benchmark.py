@@ -13,7 +13,6 @@ from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError, StoppedError, UnfinishedError
 from rxneval.models.estimate import REPLY_TOKENS, Estimate, Workload
-from rxneval.models.options import is_built_in
 from rxneval.models.tools import portable_schema
 from rxneval.models.usage import total_usage
 from rxneval.qc.export import write_structures
@@ -27,7 +26,7 @@ from rxneval.ts.exam import EXAM_VERSION, FINDER, TsExam
 from rxneval.ts.players.built_in import BASELINES, play_built_in
 from rxneval.ts.players.finder import search
 from rxneval.ts.problems import Problem, load_set
-from rxneval.ts.records import Assessment, Guess, Search, TsRecord, ending_of
+from rxneval.ts.records import TARGET, Assessment, Guess, Search, TsRecord, ending_of
 from rxneval.ts.referee import STORED_PATH_FRAMES, Referee
 from rxneval.ts.starts import aligned_briefing, briefing_for
 from rxneval.ts.summary import TsSummary, summarise
@@ -61,7 +60,7 @@ class TsBenchmark(Benchmark[TsRecord]):
 
     def player_facts(self) -> tuple[dict[str, JsonValue], dict[str, str]]:
         """Return the player's settings and hashes."""
-        if is_built_in(self.model, BUILT_INS, self.session.options):
+        if self.model in BUILT_INS:
             return {}, {}
         tools = [*specifications(self.exam.budget), REPORT_TOOL]
         told = prompts_hash((name, text, portable_schema(given)) for name, text, given in tools)
@@ -175,6 +174,9 @@ class TsBenchmark(Benchmark[TsRecord]):
         (self.out / folder / "guess.xyz").write_text(format_xyz(guess), encoding="utf-8")
         verdict = assessment.verdict.model_copy(update={"trace": Trace()})
         return assessment.model_copy(update={"verdict": verdict, "structures": folder})
+
+    def shown(self, item: Item) -> tuple[str, str]:
+        return self.problems[item.id].task.reaction, TARGET
 
     def summarise(self, info: RunInfo, records: Mapping[str, TsRecord]) -> TsSummary:
         return summarise(info, records)

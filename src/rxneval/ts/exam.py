@@ -29,12 +29,13 @@ class TsExam(BaseModel, frozen=True, extra="forbid"):
     """A resume must keep all of it."""
 
     subset: Subset | None = None
-    protocol: Literal["paper", "fast"] = defaults.PROTOCOL
+    protocol: defaults.ProtocolName = defaults.PROTOCOL
     start: Literal["aligned", "scrambled"] = defaults.START
     feedback: Literal["diagnosis", "verdict", "none"] = defaults.FEEDBACK
     seed: int = defaults.SEED
     engine: str = defaults.ENGINE  # as `--engine` takes it
     budget: Budget = Budget()
+    prompts: dict[str, str] = {}  # those that replace ours, by name
 
     @cached_property
     def chosen_engine(self) -> Engine:

@@ -12,6 +12,8 @@ from rxneval.runs.records import Record
 from rxneval.ts.evidence import Evidence
 from rxneval.ts.problems import Briefing, Subset
 
+TARGET = "a saddle whose IRC joins the reactant and the product"
+
 Progress = Literal["early", "middle", "late"]
 RoundEnding = Literal["all_submitted", "ended", "out_of_turns", "idle", "out_of_context"]
 
@@ -118,7 +120,7 @@ class TsRecord(Record):
     def asked(self) -> tuple[str, str, str | None]:
         reaction = self.task.reaction if self.task else self.item
         solved = f"solved in round {self.solved_round}" if self.solved_round else None
-        return reaction, f"a transition state of {reaction}", solved
+        return reaction, TARGET, solved
 
     def solved_by(self, last_round: int) -> bool:
         return self.solved_round is not None and self.solved_round <= last_round

@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from string import Template
 from typing import Any
 
 from rxneval.chem.bonds.changes import BondChanges
 from rxneval.chem.editing.contacts import describe_contacts, describe_moved_bonds
 from rxneval.chem.editing.editor import EDITING_RULES
 from rxneval.chem.structure import Structure
+from rxneval.models.prompts import fill
 from rxneval.support.identity import digest
 from rxneval.ts.evidence import Evidence, KeyDistance
 from rxneval.ts.exam import TsExam
@@ -27,7 +27,7 @@ def prompt_texts() -> dict[str, str]:
 
 
 def prompt(exam: TsExam, name: str, /, **values: object) -> str:
-    return Template(prompt_texts()[name]).substitute(values)
+    return fill((prompt_texts() | exam.prompts)[name], **values)
 
 
 def prompts_hash(tools: Iterable[tuple[str, str, dict[str, Any]]]) -> str:

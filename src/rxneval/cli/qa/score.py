@@ -63,4 +63,4 @@ def score(
 
     with Commons() as commons:
         options = flags | {"data": data, "judge": judge, "out": out}
-        run_and_print(Rescoring(paths, options, commons), flags, print_scores)
+        run_and_print([Rescoring(paths, options, commons)], flags, print_scores)

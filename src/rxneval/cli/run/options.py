@@ -23,7 +23,7 @@ OutOption = Annotated[
     Path | None,
     typer.Option(
         metavar="DIR",
-        help="The run folder. The same command resumes it.",
+        help="The run folder, or with several models their parent. The same command resumes.",
         show_default="runs/TASK-MODEL",
     ),
 ]
@@ -40,6 +40,9 @@ def model_flags(
     max_output_tokens: Annotated[
         int | None, _model(min=1, help="Tokens in one reply, reasoning included.")
     ] = None,
+    provider_args: Annotated[
+        str | None, _model(metavar="JSON", help='More for the provider: {"top_p": 0.9}.')
+    ] = None,
     connections: Annotated[
         int, _model(min=1, help="Requests in flight at once.")
     ] = defaults.CONNECTIONS,
@@ -51,14 +54,15 @@ def model_flags(
         str | None,
         _cost(
             metavar="IN,OUT",
-            help="Dollars for a million tokens. Cache read and write prices may follow.",
+            help="Dollars for a million tokens. Cache read and write prices may follow. "
+            "For several models: A=IN,OUT;B=IN,OUT.",
         ),
     ] = None,
     max_cost: Annotated[
-        float | None, _cost(min=0, help="Stop once the folder has cost this many dollars.")
+        float | None, _cost(min=0, help="Stop once a run folder has cost this many dollars.")
     ] = None,
     max_tokens: Annotated[
-        int | None, _cost(min=0, help="Stop once the folder has used this many tokens.")
+        int | None, _cost(min=0, help="Stop once a run folder has used this many tokens.")
     ] = None,
     wait: Annotated[
         int, _cost(min=0, help="Seconds to wait for an outage to end.")
@@ -66,6 +70,14 @@ def model_flags(
     check: Annotated[
         bool, _cost(help="Stop if the server drops images, cuts prompts or loses replies.")
     ] = defaults.CHECK,
+) -> None: ...
+
+
+def prompt_flags(
+    prompts: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR|FILE", help="Your own prompts; see `rxneval prompts`."),
+    ] = None,
 ) -> None: ...
 
 
@@ -98,7 +110,7 @@ def model_options(flags: Flags) -> "ModelOptions":
     return from_options(ModelOptions, flags)
 
 
-RUN_FLAGS = scope_flags, label_flags, ending_flags, model_flags
+RUN_FLAGS = prompt_flags, scope_flags, label_flags, ending_flags, model_flags
 
 Command = Callable[..., None]
 

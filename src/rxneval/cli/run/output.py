@@ -1,13 +1,14 @@
 """How every `rxneval run` command prints its scores and ends."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rxneval import defaults
 from rxneval.cli.run.options import Flags
-from rxneval.errors import UnfinishedError
+from rxneval.errors import InputError, UnfinishedError
 
 if TYPE_CHECKING:
     from rxneval.models.estimate import Estimate
@@ -26,12 +27,14 @@ def describe_score(score: "Score") -> str:
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich import box
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Column, Table
 
-    table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
+    columns = (Column(heading, overflow="fold") for heading in headings)
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
         table.add_row(*row)
-    Console(markup=False, highlight=False, emoji=False).print(table)
+    width = None if sys.stdout.isatty() else 200  # in a file, a row stays on one line
+    Console(markup=False, highlight=False, emoji=False, width=width).print(table)
 
 
 def print_totals(summary: "Summary") -> None:
@@ -82,47 +85,88 @@ def print_estimate(estimate: "Estimate", as_json: bool) -> None:
 
 
 def run_task(
-    task: str, model: str, out: Path | None, flags: Flags, print_scores: Callable[..., None]
+    task: str, models: list[str], out: Path | None, flags: Flags, print_scores: Callable[..., None]
 ) -> None:
-    from rxneval.api.planning import benchmark_for, folder_name
+    from rxneval.api.planning import plan
     from rxneval.runs.benchmark import Commons
 
+    options = {name: value for name, value in flags.items() if name not in ("dry_run", "as_json")}
+    is_run_folder = out is not None and len(models) == 1
     with Commons() as commons:
-        out = out or Path(defaults.OUT, folder_name(task, model))
-        run_and_print(benchmark_for(task, model, out, flags, commons), flags, print_scores)
+        benchmarks = plan(
+            models, [task], out or Path(defaults.OUT), options, commons, is_run_folder
+        )
+        run_and_print(benchmarks, flags, print_scores)
 
 
 def run_and_print(
-    benchmark: "Benchmark[Any]", flags: Flags, print_scores: Callable[..., None]
+    benchmarks: Sequence["Benchmark[Any]"], flags: Flags, print_scores: Callable[..., None]
 ) -> None:
-    """Print the result and the warnings, and end with status 3 if anything is not scored."""
+    """Print the results and the warnings, and end with status 3 if anything is not scored."""
     from rxneval.runs.runner import run
     from rxneval.support.progress import notify, printable
 
+    first, is_one, as_json = benchmarks[0], len(benchmarks) == 1, flags["as_json"]
     if flags["dry_run"]:
-        print_estimate(benchmark.estimate(), flags["as_json"])
+        estimates = [each.estimate() for each in benchmarks]
+        if as_json and not is_one:
+            print(json.dumps([each.model_dump(mode="json") for each in estimates]))
+        else:
+            for estimate in estimates:
+                print_estimate(estimate, as_json)
         return
-    run([benchmark])
-    summary, as_json = benchmark.summary(), flags["as_json"]
-    stop = summary.stopped
-    if as_json and stop and stop.reason in ("refused", "check"):
-        counts = {"total", "scored", "not_scored", "correct", "task", "model", "spent", "stopped"}
-        scores = {"accuracy": None, "interval": None}
-        print(json.dumps(summary.model_dump(mode="json", include=counts) | scores))
-    elif as_json:
-        print(summary.model_dump_json())
-    elif stop:
-        print(f"Stopped with {summary.scored:,} of {summary.total:,} done.")
-        _print_spending(summary)
+    run(benchmarks)
+    summaries = [each.summary() for each in benchmarks]
+    if as_json:
+        shown = [
+            _as_json(summary) | {"folder": str(b.out)}
+            for summary, b in zip(summaries, benchmarks, strict=True)
+        ]
+        print(json.dumps(shown[0] if is_one else shown))
+    elif not is_one:
+        _print_ranking(summaries)
+        print(printable(f"Run folders: under {first.out.parent}"))
+    elif first.stop:
+        print(f"Stopped with {summaries[0].scored:,} of {summaries[0].total:,} done.")
+        _print_spending(summaries[0])
     else:
-        print_scores(summary, benchmark)
-        print(printable(f"Run folder: {benchmark.out}"))
-    if stop:
-        raise UnfinishedError(printable(stop.message))
-    for warning in summary.warnings:
-        notify(f"Warning: {warning}")
-    if summary.not_scored:
-        raise UnfinishedError(
-            f"{summary.not_scored} of {summary.total} were not scored. "
-            "The same command tries them again."
-        )
+        print_scores(summaries[0], first)
+        print(printable(f"Run folder: {first.out}"))
+    unfinished = []
+    for each in summaries:
+        whose = "" if is_one else f"{each.model}: "
+        for warning in () if each.stopped else each.warnings:
+            notify(f"Warning: {whose}{warning}")
+        if each.stopped:
+            unfinished.append(whose + each.stopped.message)
+        elif each.not_scored:
+            unfinished.append(
+                f"{whose}{each.not_scored} of {each.total} were not scored. "
+                "The same command tries them again."
+            )
+    if unfinished:
+        kind = UnfinishedError if any(each.is_open for each in benchmarks) else InputError
+        raise kind("\n".join(map(printable, unfinished)))
+
+
+def _as_json(summary: "Summary") -> dict[str, Any]:
+    if not (summary.stopped and summary.stopped.reason in ("refused", "check")):
+        return summary.model_dump(mode="json")
+    counts = {"total", "scored", "not_scored", "correct", "task", "model", "spent", "stopped"}
+    return summary.model_dump(mode="json", include=counts) | {"accuracy": None, "interval": None}
+
+
+def _print_ranking(summaries: Sequence["Summary"]) -> None:
+    """A run that is not whole gets no rank, since what it scored is no fair sample."""
+    from rxneval.models.spending import describe_spending
+    from rxneval.support.progress import printable
+
+    whole = [each.accuracy or 0 for each in summaries if not each.not_scored]
+    rows = []
+    for each in sorted(summaries, key=lambda s: (s.not_scored > 0, -(s.accuracy or 0))):
+        rank = "–" if each.not_scored else 1 + sum(other > (each.accuracy or 0) for other in whole)
+        score = "stopped" if each.stopped else describe_score(each)
+        spent = describe_spending(each.spent) if each.spent.total_tokens else ""
+        counts = str(each.correct), f"{each.scored} of {each.total}"
+        rows.append([str(rank), printable(each.model), score, *counts, spent])
+    print_table(["rank", "model", "% (95% interval)", "correct", "scored", "spent"], rows)

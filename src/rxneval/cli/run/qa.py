@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 ReaderOption = Annotated[
-    str, Option(metavar="NAME", help="random, longest, or an Inspect model: PROVIDER/NAME.")
+    list[str], Option(metavar="NAME", help="random, longest, or PROVIDER/NAME. May be repeated.")
 ]
 DataOption = Annotated[str, Option(metavar="official|generated|DIR", help="The questions.")]
 

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 PlayerOption = Annotated[
-    str, Option(metavar="NAME", help="baseline, random, finder, or Inspect's PROVIDER/NAME.")
+    list[str],
+    Option(metavar="NAME", help="baseline, random, finder, or PROVIDER/NAME. May be repeated."),
 ]
 
 

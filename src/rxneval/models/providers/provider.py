@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,17 +70,19 @@ class Provider:
         tools: Sequence[ToolInfo],
         usage: Usage,
         is_brief: bool = False,
+        role: str = "model",
     ) -> Reply:
         """Get one reply, and add the request to `usage` however it ends.
 
         Raises `ApiError` or `ContextOverflowError`, so an error's text never passes for a reply.
         `is_brief` says that only the count of tokens is wanted.
         """
+        (model := copy(self.model))._set_role(role)  # which a log shows beside the call
         if is_brief and self._is_any_server:
-            return await self._request(messages, tools, usage, _BRIEF_TOKENS)
+            return await self._request(model, messages, tools, usage, _BRIEF_TOKENS)
         if self._offers_limit:
             try:
-                reply = await self._request(messages, tools, usage, DEFAULT_OUTPUT_TOKENS)
+                reply = await self._request(model, messages, tools, usage, DEFAULT_OUTPUT_TOKENS)
             except (ApiError, ContextOverflowError) as error:
                 is_final = getattr(error, "remedy", "none") == "none"
                 if not (is_final and _NAMES_THE_LIMIT.search(str(error))):
@@ -88,10 +91,11 @@ class Provider:
             else:
                 self._has_taken_limit = True
                 return reply
-        return await self._request(messages, tools, usage, None)
+        return await self._request(model, messages, tools, usage, None)
 
     async def _request(
         self,
+        model: Model,
         messages: Sequence[ChatMessage],
         tools: Sequence[ToolInfo],
         usage: Usage,
@@ -103,7 +107,7 @@ class Provider:
         config = GenerateConfig(max_tokens=limit, cache_prompt=bool(tools))
         try:
             with exchange.recording():
-                output = await self.model.generate(list(messages), tools=tools, config=config)
+                output = await model.generate(list(messages), tools=tools, config=config)
         except Exception as raised:
             error = sorted_error(raised, self.redact)
             is_billed = isinstance(error, ApiError) and error.timed_out

@@ -14,7 +14,7 @@ from rxneval.models.content import user_message
 from rxneval.models.errors import ApiError, ContextOverflowError, RequestTooLargeError
 from rxneval.models.usage import Usage
 from rxneval.qa.marking.extraction import announces_answer, extract_answer, is_refusal, visible_text
-from rxneval.qa.prompts import NO_ANSWER, judge_prompt
+from rxneval.qa.prompts import NO_ANSWER, Prompts, judge_prompt
 from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.options import split_options
 from rxneval.qa.sets.questions import QaTask, Question
@@ -58,6 +58,7 @@ class Marker:
     task: QaTask
     judge: "ModelClient | None"
     save: Callable[[QaRecord], None]
+    prompts: Prompts
 
     async def mark(self, record: QaRecord) -> QaRecord:
         """Return the record with its reply scored. A reply is saved before a judge sees it."""
@@ -68,7 +69,7 @@ class Marker:
             return not_scored(record, NotScoredError("not_judged", message))
         self.save(not_scored(record, WAITING))
         text = _readable_text(record)
-        prompt = judge_prompt(self.task, record.question, record.choices, text)
+        prompt = judge_prompt(self.task, record.question, record.choices, text, self.prompts)
         try:
             usage = record.usage.setdefault("judge", Usage())
             verdict = await self.judge.ask([user_message([prompt])], usage)

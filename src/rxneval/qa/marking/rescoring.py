@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from rxneval.errors import InputError, NotScoredError
 from rxneval.models.estimate import Estimate
 from rxneval.models.options import ModelOptions
-from rxneval.qa.exam import EXAM_VERSION
+from rxneval.qa.exam import EXAM_VERSION, QaExam
 from rxneval.qa.marking.judge import NO_JUDGE
 from rxneval.qa.marking.marker import WAITING, Marker, marked_by_rules, not_scored
 from rxneval.qa.marking.reopening import reopen, reopened
@@ -68,7 +68,8 @@ class Rescoring(Benchmark[QaRecord]):
         return undecided
 
     async def evaluate(self, evaluation: Evaluation) -> QaRecord:
-        marker = Marker(self._task, self._client, self.folder.append)
+        prompts = QaExam.model_validate(self._info.settings).all_prompts
+        marker = Marker(self._task, self._client, self.folder.append, prompts)
         return await marker.mark(self._replies.records[evaluation.id])
 
     def sign_off(self) -> None:

@@ -1,0 +1,177 @@
+"""A benchmark as Inspect's dataset, solver, scorer and metric."""
+
+import asyncio
+import weakref
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from inspect_ai import Task
+from inspect_ai.dataset import Sample
+from inspect_ai.event import ModelEvent
+from inspect_ai.log import transcript
+from inspect_ai.log._samples import sample_active
+from inspect_ai.model import Model, get_model, model_roles
+from inspect_ai.model._generate_config import active_generate_config
+from inspect_ai.scorer import (
+    CORRECT,
+    INCORRECT,
+    Metric,
+    SampleScore,
+    Score,
+    Scorer,
+    Target,
+    Value,
+    metric,
+    scorer,
+)
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from rxneval.api.planning import plan
+from rxneval.errors import InputError
+from rxneval.models.providers.opening import OUR_NAMES
+from rxneval.runs.benchmark import Benchmark, Commons
+from rxneval.runs.logs import SCORER, inspect_metrics, inspect_score, show_dialogue
+from rxneval.runs.records import Evaluation, Item, Outcome, Record
+from rxneval.runs.runner import evaluate_and_store
+from rxneval.runs.scores import score
+
+_OUTCOMES: dict[str, Outcome] = {CORRECT: "correct", INCORRECT: "wrong"}
+_Opened = tuple[Benchmark[Any], set[str]]  # with the items that it can evaluate
+
+
+class Bridge:
+    """Opens a benchmark for each of Inspect's evaluations. `model` may name a built-in."""
+
+    def __init__(self, name: str, options: dict[str, Any]) -> None:
+        self._name, self._options = name, dict(options)
+        self._built_in = self._options.pop("model", None)
+        if "out" in options:
+            raise InputError("Inspect keeps its own log. For a run folder, use `rxneval run`.")
+        self._commons, self._opened = Commons(), dict[str, asyncio.Future[_Opened]]()
+        weakref.finalize(self, self._commons.close)
+        self._home = Path(self._commons.enter_context(TemporaryDirectory(prefix="rxneval-")))
+        # Any model's name will do to check the options and list the items.
+        self._listed = self._planned(self._built_in or "any/model", self._home / "none", {})
+        self._items = {item.id: item for item in self._listed.info.items}
+
+    def task(self) -> Task:
+        @solver
+        def evaluate() -> Solver:
+            async def solve(state: TaskState, generate: Generate) -> TaskState:
+                return await self._solve(state)
+
+            return solve
+
+        info = self._listed.info
+        samples = [
+            Sample(
+                question,
+                id=item.id,
+                target=target,
+                metadata={"cluster": item.cluster, **item.groups},
+            )
+            for item in info.items
+            for question, target in [self._listed.shown(item)]
+        ]
+        metadata = {"settings": info.settings, "hashes": info.hashes}
+        return Task(
+            samples,
+            solver=evaluate(),
+            scorer=[outcome(), not_scored()],
+            epochs=info.repeats,
+            version=info.exam_version,
+            metadata=metadata,
+        )
+
+    async def _solve(self, state: TaskState) -> TaskState:
+        active = sample_active()
+        if (key := active.eval_id if active else "") not in self._opened:
+            self._opened[key] = asyncio.ensure_future(self._open(get_model(), self._home / key))
+        benchmark, ready = await asyncio.shield(self._opened[key])
+        item = self._items[str(state.sample_id)]
+        evaluation = Evaluation(item, state.epoch if item.id in ready else 1)
+        if item.id in ready and (await evaluate_and_store(benchmark, evaluation)).try_again:
+            await evaluate_and_store(benchmark, evaluation)
+        record = benchmark.folder.records[evaluation.id]
+        state.store.set("record", record.model_dump(mode="json"))
+        state.store.set("answer", record.asked[2])
+        show_dialogue(state, [e for e in transcript().events if isinstance(e, ModelEvent)])
+        return state
+
+    async def _open(self, model: Model, out: Path) -> _Opened:
+        if str(model) == "none/none" and not self._built_in:
+            raise InputError("Give --model, or name a built-in with -T model=NAME.")
+        given = model.config.merge(active_generate_config()).model_dump(exclude_none=True)
+        ours = {OUR_NAMES[name]: given.pop(name) for name in given.keys() & OUR_NAMES.keys()}
+        given.pop("adaptive_connections", None)
+        models = {
+            str(each): each
+            for each in (model_roles().get("judge"), model)
+            if isinstance(each, Model)
+        }
+        if judge := model_roles().get("judge"):
+            ours["judge"] = str(judge)
+        options = {} if self._built_in else {"provider_args": given, **ours}
+
+        def open_benchmark() -> _Opened:
+            benchmark = self._planned(self._built_in or str(model), out, options)
+            benchmark.session.models |= models
+            benchmark.open()
+            return benchmark, {each.item.id for each in benchmark.prepare()}
+
+        # Opening blocks, may read PDFs, and must not be seen in the sample's transcript.
+        opened = await asyncio.wrap_future(self._commons.renderer.submit(open_benchmark))
+        await opened[0].session.start()
+        return opened
+
+    def _planned(self, model: str, out: Path, options: dict[str, Any]) -> Benchmark[Any]:
+        return plan([model], [self._name], out, options | self._options, self._commons, True)[0]
+
+
+@metric(scores="unreduced")
+def rxneval_score() -> Metric:
+    """Stock metrics would average the epochs first, and take no account of clusters."""
+
+    def compute(scores: list[SampleScore]) -> Value:
+        evaluations, records = [], {}
+        for number, each in enumerate(scores):
+            item = Item(id=str(each.sample_id), cluster=(each.sample_metadata or {})["cluster"])
+            evaluations.append(one := Evaluation(item, number))
+            outcome = _OUTCOMES.get(str(each.score.value), "not_scored")
+            records[one.id] = Record(id=one.id, item=item.id, repeat=number, outcome=outcome)
+        found = inspect_metrics(score(evaluations, records))
+        return {name: value for name, value in found.items() if name != "not_scored"}
+
+    return compute
+
+
+@scorer(metrics=[rxneval_score()], name=SCORER)
+def outcome() -> Scorer:
+    async def read(state: TaskState, target: Target) -> Score:
+        if not (stored := state.store.get("record")):
+            return Score.unscored(explanation="A limit of Inspect's ended the sample.")
+        found = inspect_score(Record.model_validate(stored))
+        return found.model_copy(update={"answer": state.store.get("answer")})
+
+    return read
+
+
+@metric(name="not_scored", scores="unreduced")
+def _count() -> Metric:
+    def compute(scores: list[SampleScore]) -> Value:
+        return sum(each.score.as_int() for each in scores)
+
+    return compute
+
+
+@scorer(metrics=[_count()])
+def not_scored() -> Scorer:
+    """A scorer of its own, since Inspect shows no metric a sample that is not scored."""
+
+    async def read(state: TaskState, target: Target) -> Score:
+        return Score(
+            value=int(state.store.get("record", {}).get("outcome") not in _OUTCOMES.values())
+        )
+
+    return read

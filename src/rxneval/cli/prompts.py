@@ -1,0 +1,23 @@
+"""`rxneval prompts`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from rxneval.errors import InputError
+
+app = typer.Typer()
+
+
+@app.command()
+def prompts(
+    task: Annotated[Literal["ts", "sfqa", "fdqa"], typer.Argument()],
+    name: Annotated[str | None, typer.Argument(help="Leave it out to list the names.")] = None,
+) -> None:
+    """Print one of a task's prompts. Save it as NAME.txt, edit it, and give it to --prompts."""
+    from rxneval.api.planning import kind_of
+
+    known = kind_of(task).prompts
+    if name is not None and name not in known:
+        raise InputError(f"There is no prompt {name!r}. Use {', '.join(known)}.")
+    print("\n".join(known) if name is None else known[name])
