@@ -50,9 +50,7 @@ def test_both_benchmarks_and_the_report_run_from_it(run, data, tmp_path):
     assert [each["scored"] for each in runs] == [1, 4]
 
 
-@pytest.mark.parametrize(
-    ("option", "extra"), [("--engine=ase:a:b", "ase"), ("--scheduler=127.0.0.1:1", "cluster")]
-)
+@pytest.mark.parametrize(("option", "extra"), [("--scheduler=127.0.0.1:1", "cluster")])
 def test_a_missing_extra_gives_the_install_command(run, option, extra):
     done = run("ts", "find", "C#N>>[C-]#[NH+]", option)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)

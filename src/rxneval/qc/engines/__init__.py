@@ -21,7 +21,6 @@ from rxneval.qc.protocol import Protocol, protocol_named
 from rxneval.qc.surface import Surface
 from rxneval.qc.validator import Validation
 from rxneval.qc.verdict import Verdict
-from rxneval.support.extras import require_extra
 
 if TYPE_CHECKING:
     from ase.calculators.calculator import BaseCalculator
@@ -121,7 +120,6 @@ class OrcaEngine(Engine):
 
 class AseEngine(Engine):
     def __init__(self, given: EngineChoice) -> None:
-        require_extra("ase")
         from rxneval.qc.engines.ase import Source, source_named
 
         self._source = source_named(given) if isinstance(given, str) else Source(given)
