@@ -120,9 +120,9 @@ class OrcaEngine(Engine):
 
 class AseEngine(Engine):
     def __init__(self, given: EngineChoice) -> None:
-        from rxneval.qc.engines.ase import Source, source_named
+        from rxneval.qc.engines.ase import AseSource, source_named
 
-        self._source = source_named(given) if isinstance(given, str) else Source(given)
+        self._source = source_named(given) if isinstance(given, str) else AseSource(given)
 
     @property
     def label(self) -> str:
@@ -206,6 +206,6 @@ def validate_guess(
             f"and the reaction is {formula(expected)}."
         )
     chosen = choose_engine(solvent, engine, protocol)
-    rule = {"stereochemistry": "shown" if ignore_stereo else "required"}
+    rule = {"stereochemistry": not ignore_stereo, "shows_stereochemistry": True}
     settings = protocol_named(protocol).model_copy(update=rule)
     return chosen.validate(guess, reaction, settings, chosen.usable(executor))

@@ -29,7 +29,7 @@ _SAME_ENERGY_HARTREE = 1e-6
 _ONE_AT_A_TIME = threading.RLock()  # a calculator holds the state of its last call
 
 
-class Source:
+class AseSource:
     """Where calculators come from: "module:factory", a factory, or one calculator.
 
     Each process loads it once, since a potential's weights can take longer than a validation.
@@ -138,7 +138,7 @@ class AseSurface(Surface):
     implementations = ("ase",)
 
     def __init__(
-        self, source: Source, structure: Structure, charge: int, multiplicity: int
+        self, source: AseSource, structure: Structure, charge: int, multiplicity: int
     ) -> None:
         super().__init__(structure.numbers)
         self._source, self._state = source, (charge, multiplicity)
@@ -153,13 +153,13 @@ class AseSurface(Surface):
 
 
 @cache
-def source_named(name: str) -> Source:
-    return Source(name)
+def source_named(name: str) -> AseSource:
+    return AseSource(name)
 
 
 @cache
-def _unpickled(pickled: bytes) -> Source:
-    return Source(pickle.loads(pickled))
+def _unpickled(pickled: bytes) -> AseSource:
+    return AseSource(pickle.loads(pickled))
 
 
 def _imported(name: str) -> Any:

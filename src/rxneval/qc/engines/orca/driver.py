@@ -12,7 +12,7 @@ from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import Structure
 from rxneval.errors import UnfinishedError
-from rxneval.qc.engines.orca.reader import Output, UnreadableError, read_frames, read_output
+from rxneval.qc.engines.orca.reader import OrcaOutput, UnreadableError, read_frames, read_output
 from rxneval.qc.protocol import Protocol
 from rxneval.qc.surface import UnsupportedError
 from rxneval.qc.validator import Pipeline, UnmetError
@@ -115,7 +115,7 @@ class _InOrca(Pipeline):
         last, _ = self._frames(f"{name}.xyz")[-1]
         return output.converged, Frame(last, output.energy_hartree)
 
-    def _job(self, name: str, job: str, start: str) -> Output:
+    def _job(self, name: str, job: str, start: str) -> OrcaOutput:
         state = f"{self._reaction.charge} {self._reaction.multiplicity}"
         (self._folder / f"{name}.inp").write_text(f"{job}\n* xyzfile {state} {start}\n", "utf-8")
         text = _run(self._program, f"{name}.inp", self._folder)

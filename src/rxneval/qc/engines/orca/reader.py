@@ -28,7 +28,7 @@ class UnreadableError(UnfinishedError):
 
 
 @dataclass(frozen=True)
-class Output:
+class OrcaOutput:
     """A value is None where the job did not give one."""
 
     terminated: bool  # normally, which an unconverged job does too
@@ -45,7 +45,7 @@ class Output:
         return None if found is None else tuple(each for each in found if each < 0)
 
 
-def read_output(text: str) -> Output:
+def read_output(text: str) -> OrcaOutput:
     converged, steps, final = None, None, text
     if cycles := _CYCLE.findall(text):
         # A block of frequencies before convergence belongs to an earlier geometry.
@@ -58,7 +58,7 @@ def read_output(text: str) -> Output:
     energies = _ENERGY.findall(text)
     if energies and not re.fullmatch(_DECIMAL, energies[-1]):
         raise UnreadableError(f"ORCA printed the energy {energies[-1][:30]!r}.")
-    return Output(
+    return OrcaOutput(
         terminated="****ORCA TERMINATED NORMALLY****" in text,
         converged=converged,
         steps=steps,
