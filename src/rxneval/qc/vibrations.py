@@ -6,6 +6,7 @@ import numpy as np
 
 from rxneval.chem.elements import MASSES_DALTON
 from rxneval.chem.structure import Array
+from rxneval.qc.eigen import eigh
 from rxneval.qc.search.coordinates.chart import complement, rigid_motions
 from rxneval.qc.search.walker import Walker
 
@@ -33,7 +34,7 @@ def analyse_vibrations(walker: Walker) -> Vibrations:
     # The chart leaves out rigid motion of unit masses, so that part is removed first.
     rigid = rigid_motions(walker.point.coordinates_bohr)
     steps = walker.chart.from_cartesian(cartesian - rigid @ (rigid.T @ cartesian))
-    curvatures, modes = np.linalg.eigh(steps.T @ walker.hessian_au @ steps)
+    curvatures, modes = eigh(steps.T @ walker.hessian_au @ steps)
     displacements = (cartesian @ modes).T
     displacements /= np.linalg.norm(displacements, axis=1, keepdims=True)
     return Vibrations(

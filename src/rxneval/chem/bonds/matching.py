@@ -46,6 +46,7 @@ class ReactionMatcher:
         if self._exact_contacts and not self._changed_kinds and find_isomorphism(*sides) is None:
             self._changed_kinds = set(before)  # a metal moves between atoms of one element
         self._sides = [self._without_idle_metals(side) for side in sides]
+        self._known: dict[tuple[BondGraph, bytes], list[_Reading]] = {}
 
     def covalent(self, graph: BondGraph) -> BondGraph:
         """Return the graph without the contacts that make it a complex of a side's molecules."""
@@ -83,6 +84,13 @@ class ReactionMatcher:
         return graph.without(b for b in contacts if _kind(graph, b) not in self._changed_kinds)
 
     def _readings(self, graph: BondGraph) -> list[_Reading]:
+        # Equal graphs can come from different geometries, and a reading depends on those too.
+        distances = graph.distances_angstrom
+        if (key := (graph, b"" if distances is None else distances.tobytes())) not in self._known:
+            self._known[key] = self._read(graph)
+        return self._known[key]
+
+    def _read(self, graph: BondGraph) -> list[_Reading]:
         """Return the readings that take the fewest bonds for mere contacts."""
         graph = self._without_idle_metals(graph)
         found = [each for side in (False, True) for each in self._readings_as(graph, side)]
@@ -122,7 +130,7 @@ class ReactionMatcher:
 def describe_bonds(graph: BondGraph, **bonds_by_verb: Iterable[Bond]) -> str:
     """Return words such as "has C1–H3 and lacks O2–H3". A verb with no bonds is left out."""
     names = {
-        verb: [_name(graph, b) for b in sorted(bonds)] for verb, bonds in bonds_by_verb.items()
+        verb: [bond_name(graph, b) for b in sorted(bonds)] for verb, bonds in bonds_by_verb.items()
     }
     return " and ".join(f"{verb} {', '.join(each)}" for verb, each in names.items() if each)
 
@@ -135,5 +143,5 @@ def _count_kinds(graph: BondGraph, bonds: list[Bond]) -> Counter[ElementPair]:
     return Counter(_kind(graph, pair) for pair in bonds)
 
 
-def _name(graph: BondGraph, pair: Bond) -> str:
+def bond_name(graph: BondGraph, pair: Bond) -> str:
     return "–".join(f"{SYMBOLS[graph.numbers[atom]]}{atom + 1}" for atom in pair)

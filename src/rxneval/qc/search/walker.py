@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 
-from scipy.linalg import lapack
-
 from rxneval.chem.structure import Array
+from rxneval.qc.eigen import eigh
 from rxneval.qc.search.coordinates.chart import Chart
 from rxneval.qc.search.coordinates.system import CoordinateSystem
 from rxneval.qc.surface import Point, Surface
@@ -20,6 +19,7 @@ class Walker:
 
     def __init__(self, surface: Surface, point: Point) -> None:
         self.surface = surface
+        self.steps = 0  # tried so far
         self.point = point
         self.chart = self._fresh_chart(point)
         self._model_au = self.chart.model_hessian_au()
@@ -36,8 +36,7 @@ class Walker:
 
     def modes(self) -> tuple[Array, Array]:
         """Return the Hessian's eigenvalues, lowest first, and its eigenvectors as columns."""
-        curvatures, vectors, _ = lapack.dsyevd(self.hessian_au)
-        return curvatures, vectors
+        return eigh(self.hessian_au)
 
     def branch(self) -> "Walker":
         """Return a walker that goes on from here by itself."""
@@ -54,6 +53,7 @@ class Walker:
         return step_au * min(1.0, _MAX_ATOM_MOVE_BOHR / max(longest, 1e-12))
 
     def try_step(self, step_au: Array, accuracy: float) -> Point:
+        self.steps += 1
         return self.surface.point(self.chart.displaced(step_au), accuracy)
 
     def move_to(self, point: Point, update: Update | None) -> None:

@@ -9,13 +9,16 @@ With χ, the moments' change B at a fixed potential, and K = ∂v/∂m, self-con
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from rxneval.qc.compiled import Matrix, Vector
 from rxneval.qc.engines.gfn2.explicit import explicit_derivatives
 from rxneval.qc.engines.gfn2.molecule import Molecule
 from rxneval.qc.engines.gfn2.response import PAIRS_PER_BLOCK, uncoupled_response
 from rxneval.qc.engines.gfn2.scf import Field, Orbitals, ScfError
+
+# After a shorter move, what a prediction missed by is mostly the noise of the SCF.
+_TELLING_MOVE_BOHR = 0.01
 
 
 class Response(NamedTuple):
@@ -27,6 +30,13 @@ class Response(NamedTuple):
 
     def newton_step(self, residual: Vector) -> Vector:
         return lapack.dgetrs(self.factors, self.pivots, residual)[0]
+
+    def taught(self, move_bohr: Vector, miss: Vector) -> "Response":
+        """Return a response that would have predicted the last move: Broyden's update."""
+        if (square := move_bohr.dot(move_bohr)) < _TELLING_MOVE_BOHR**2:
+            return self
+        slopes = blas.dger(1 / square, miss, move_bohr, a=self.moments_by_position)
+        return Response(slopes, self.factors, self.pivots)
 
 
 def hessian_and_response(field: Field, orbitals: Orbitals) -> tuple[Matrix, Response]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rxneval.qc.compiled import Vector
+from rxneval.qc.compiled import Indices, Vector, kernel
 from rxneval.qc.engines.gfn2.orbitals.basis import MULTIPOLES, basis_of, shells_of
 from rxneval.qc.engines.gfn2.orbitals.hamiltonian import hueckel_of
 from rxneval.qc.engines.gfn2.orbitals.integrals import radials_of, terms_of
@@ -50,11 +50,18 @@ class Molecule:
 
     def charges(self, moments: Vector) -> Vector:
         """Return each atom's charge."""
-        atoms = self.basis.shell_atoms
-        return np.bincount(atoms, moments[: len(atoms)]).astype(float, copy=False)
+        charges = np.zeros(self.atoms)
+        _sum_shells(self.basis.shell_atoms, moments, charges)
+        return charges
 
     def first_guess(self) -> Vector:
         """Return the moments of spherical atoms that share the charge equally."""
         atoms, guess = self.basis.shell_atoms, self.core_moments.copy()
         guess[: len(atoms)] *= self.charge / self.atoms / self.charges(guess)[atoms]
         return guess
+
+
+@kernel
+def _sum_shells(shell_atoms: Indices, moments: Vector, charges: Vector) -> None:
+    for shell in range(len(shell_atoms)):
+        charges[shell_atoms[shell]] += moments[shell]

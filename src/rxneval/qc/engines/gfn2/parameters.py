@@ -19,8 +19,8 @@ _BOHR_ANGSTROM = 0.529177210903
 class Shell(NamedTuple):
     momentum: int
     slater_exponent: float
-    exponents: Array  # of the Gaussians that stand for the Slater function
-    coefficients: Array
+    exponents: tuple[float, ...]  # of the Gaussians that stand for the Slater function
+    coefficients: tuple[float, ...]
     electrons: float  # in the neutral atom
     level_hartree: float
     level_per_neighbour_hartree: float
@@ -29,7 +29,7 @@ class Shell(NamedTuple):
     hardness_slope: float
 
 
-class Reference(NamedTuple):
+class D4Reference(NamedTuple):
     """An atom in one of the molecules whose polarisabilities D4 interpolates."""
 
     coordination: float
@@ -54,7 +54,7 @@ class Element(NamedTuple):
     d4_hardness: float
     d4_nuclear_charge: float
     r4_over_r2: float
-    references: tuple[Reference, ...]
+    references: tuple[D4Reference, ...]
 
 
 def column(rows: "tuple[Element, ...] | list[Shell]", field: str) -> Array:
@@ -85,7 +85,7 @@ def element(number: int) -> Element:
         d4_hardness=published["d4_hardness"],
         d4_nuclear_charge=published["d4_nuclear_charge"],
         r4_over_r2=published["r4_over_r2"],
-        references=tuple(Reference(**each) for each in published["references"]),
+        references=tuple(D4Reference(**each) for each in published["references"]),
     )
 
 
@@ -95,8 +95,8 @@ def _shell(fitted: dict[str, Any], place: int) -> Shell:
     return Shell(
         momentum=momentum,
         slater_exponent=slater_exponent,
-        exponents=np.array(expansion["exponents"]) * slater_exponent**2,
-        coefficients=np.array(expansion["coefficients"]),
+        exponents=tuple(each * slater_exponent**2 for each in expansion["exponents"]),
+        coefficients=tuple(expansion["coefficients"]),
         electrons=fitted["refocc"][place],
         level_hartree=fitted["levels"][place] / _HARTREE_EV,
         level_per_neighbour_hartree=-fitted["kcn"][place] / _HARTREE_EV,

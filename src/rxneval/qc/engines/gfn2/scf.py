@@ -1,12 +1,13 @@
 """The self-consistent field: the moments m whose Fock matrix gives the moments m again."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 from scipy.linalg import lapack
 
 from rxneval.qc.compiled import Matrix, Vector
+from rxneval.qc.eigen import eigh
 from rxneval.qc.engines.gfn2.mixing import Anderson
 from rxneval.qc.engines.gfn2.molecule import Molecule
 from rxneval.qc.engines.gfn2.orbitals.fock import add_electrons, fock_matrix
@@ -76,9 +77,8 @@ class Field:
         molecule, integrals, orthonormal = self.molecule, self.integrals.values, self._orthonormal
         potential = self.classical.potential(moments)
         fock = fock_matrix(molecule.basis, self.factors.values, integrals, potential)
-        reduced = orthonormal.T.dot(fock).dot(orthonormal)
-        levels, vectors, failed = lapack.dsyevd(reduced.T, lower=True, overwrite_a=True)
-        if failed or not np.isfinite(levels[0]):
+        levels, vectors = eigh(orthonormal.T.dot(fock).dot(orthonormal))
+        if not math.isfinite(levels[-1]):
             raise ScfError
         coefficients = orthonormal.dot(vectors)
         occupations, entropy_term = occupy(levels, molecule.electrons_by_spin, kt_hartree)

@@ -16,8 +16,8 @@ from rxneval.qc.surface import Surface
 _HESSIAN_BYTES = 800_000_000
 # The root mean square residual at an accuracy of 1.
 _TOLERANCE = 2e-5
-# With its leading errors taken out, this residual leaves less noise than the one above.
-_NEWTON_TOLERANCE = 2e-4
+# With its leading errors taken out, this residual leaves about as much noise as the one above.
+_NEWTON_TOLERANCE = 5e-5
 _NEWTON_CYCLES = 12
 # After a longer move of any atom, the last Hessian says nothing about the electrons.
 _REACH_BOHR = 2.0
@@ -115,7 +115,9 @@ class Gfn2Surface(Surface):
         with suppress(ScfError):
             orbitals = field.solve(guess, tolerance, recipe)
             given = orbitals.moments - orbitals.residual
-            return _Solution(field, orbitals, given + response.newton_step(orbitals.residual))
+            moments = given + response.newton_step(orbitals.residual)
+            self._response = response.taught(move, moments - guess)
+            return _Solution(field, orbitals, moments)
         return None
 
     def _by_mixing(self, field: Field, tolerance: float) -> _Solution:

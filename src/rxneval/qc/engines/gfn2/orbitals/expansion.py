@@ -68,9 +68,10 @@ def expansion(first_momentum: int, second_momentum: int) -> Expansion:
     return Expansion(radials, np.array(rows)[np.argsort(np.arange(len(rows)) * _GOLDEN % 1)])
 
 
+@cache
 def radial_functions(first: Shell, second: Shell) -> tuple[Array, Array]:
     """Return decays, slowest first, and weights. Function n is Σ weights[n] exp(−decays R²)."""
-    alpha, beta = first.exponents[:, None], second.exponents
+    alpha, beta = np.array(first.exponents)[:, None], np.array(second.exponents)
     t, variance = beta / (alpha + beta), 0.5 / (alpha + beta)
     scale = np.outer(_normalised(first), _normalised(second)) * (2 * np.pi * variance) ** 1.5
     powers = np.array(expansion(first.momentum, second.momentum).radial_powers)
@@ -81,9 +82,9 @@ def radial_functions(first: Shell, second: Shell) -> tuple[Array, Array]:
 
 
 def _normalised(shell: Shell) -> Array:
-    exponents, momentum = shell.exponents, shell.momentum
+    exponents, momentum = np.array(shell.exponents), shell.momentum
     squares = (2 * exponents / np.pi) ** 1.5 * (4 * exponents) ** momentum
-    return shell.coefficients * np.sqrt(squares / _normal_moment(2 * momentum))
+    return np.array(shell.coefficients) * np.sqrt(squares / _normal_moment(2 * momentum))
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rxneval.qc.compiled import Matrix, Vector, kernel
+from rxneval.qc.compiled import Indices, Matrix, Vector, kernel
 from rxneval.qc.engines.gfn2.geometry import Pairs, pairs_of
 from rxneval.qc.engines.gfn2.molecule import Molecule
 from rxneval.qc.engines.gfn2.terms.charges import charge_curvature, charge_energy
@@ -81,8 +81,14 @@ class ClassicalEnergy:
             + multipole_energy(on_site, self._radii, pairs, charges, moments, out)
             + dispersion_energy(self._attractions, c6, out)
         )
-        out.by_moment[: len(atoms)] += out.by_charge.take(atoms)
+        _spread_over_shells(atoms, out)
         return energy, out
+
+
+@kernel
+def _spread_over_shells(shell_atoms: Indices, out: Derivatives) -> None:
+    for shell in range(len(shell_atoms)):
+        out.by_moment[shell] += out.by_charge[shell_atoms[shell]]
 
 
 @kernel

@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rxneval.qc.eigen import eigh
+
+
+def assert_solved(matrix):
+    values, vectors = eigh(matrix)
+    rounding = 1e-13 * np.abs(matrix).max()
+    assert values == pytest.approx(np.linalg.eigvalsh(matrix), abs=10 * rounding, rel=0)
+    assert np.abs(matrix @ vectors - vectors * values).max() <= 10 * rounding
+    assert vectors.T @ vectors == pytest.approx(np.eye(len(matrix)), abs=1e-13)
+
+
+@given(size=st.integers(1, 110), distinct=st.integers(1, 110), seed=st.integers(0, 10**6))
+def test_levels_that_repeat_and_span_many_orders_are_found(size, distinct, seed):
+    rng = np.random.default_rng(seed)
+    levels = rng.choice(rng.normal(size=distinct) * 10.0 ** rng.integers(-12, 2, distinct), size)
+    turn = np.linalg.qr(rng.normal(size=(size, size)))[0]
+    assert_solved((turn * levels) @ turn.T)
+
+
+@pytest.mark.parametrize("coupling", [0, 1e-300, 1e-160, 1e-90, 1e-17, 1])
+def test_blocks_that_hardly_touch(coupling):
+    block = np.array([[0.0, 1, 0], [1, 0, 1], [0, 1, 0]])
+    assert_solved(np.kron(np.eye(3), block) + coupling)
+
+
+def test_a_matrix_with_no_numbers_gives_none():
+    assert np.isnan(eigh(np.full((5, 5), np.nan))[0]).all()
