@@ -9,14 +9,16 @@ REPEATS: Final = 1
 SEED: Final = 0
 
 SET: Final = "core"
-START: Final = "aligned"
+CRITERION: Final = "connects"
+START_BY_CRITERION: Final = {"connects": "aligned", "lowest": "scrambled"}
 FEEDBACK: Final = "diagnosis"
 PROTOCOL: Final = "paper"
 ENGINE: Final = "xtb"
 
 REACTIONS_TO_GENERATE: Final = 10
 ALTERNATIVE_MAPS: Final = 4
-CONFORMERS: Final = 1
+CONFORMERS: Final = None  # until more stop helping
+KELVIN: Final = 298.15
 ORCA_METHOD: Final = "B3LYP D3BJ def2-SVP"
 GAUSSIAN_METHOD: Final = "B3LYP/def2SVP EmpiricalDispersion=GD3BJ"
 

@@ -116,7 +116,8 @@ def test_wrong_paths_are_refused(tmp_path):
     folder = ts_run(tmp_path / "a", [1])
     with pytest.raises(InputError, match="is not a folder"):
         report_command([tmp_path / "absent"])
-    with pytest.raises(InputError, match="folders inside it"):
-        report_command([tmp_path])
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(InputError, match="is not a run folder"):
+        report_command([tmp_path / "empty"])
     with pytest.raises(InputError, match=r"ends in \.html"):
         report_command([folder], out=folder / "results.jsonl")

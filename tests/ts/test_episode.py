@@ -14,7 +14,7 @@ from rxneval.ts.exam import TsExam
 from rxneval.ts.problems import load_set, read_corpus
 from rxneval.ts.records import Assessment, Guess, Round, terminal_stage
 from rxneval.ts.referee import Referee, follows_annotations
-from rxneval.workers.pool import WorkerPool
+from rxneval.workers.pool import WorkerPool, result_of
 from rxneval.workers.worker import WorkerLostError
 
 CLASH = [Edit(kind="bond", atoms=(1, 2), value=0.3)]
@@ -39,10 +39,10 @@ def problem(data):
 
 
 def episode_on(problem, pool=None, assess=None):
-    referee = Referee(problem, problem.task, TsExam(), pool)
+    referee = Referee(problem, problem.task, TsExam())
 
     async def by_referee(_, guess):
-        return (await referee.assess(guess.edits))[0]
+        return (await result_of(pool.submit(referee.assess, guess.edits)))[0]
 
     episode = Episode(TsExam(), EpisodeState(task=problem.task), assess or by_referee, lambda: None)
     step(episode, "edit", name="clash", edits=CLASH)

@@ -1,5 +1,7 @@
 """A structure as a ball-and-stick picture, for notebooks."""
 
+from itertools import product
+
 import numpy as np
 
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM
@@ -12,11 +14,17 @@ _OTHER_COLOUR = "#d7b0f0"
 
 
 def sketch(structure: Structure) -> str:
-    """Return an SVG of its broadest side, with numbered atoms. A stretched bond is dashed."""
+    """Return an SVG in which few atoms hide others, numbered. A stretched bond is dashed."""
+    from scipy.spatial.distance import pdist
+    from scipy.spatial.transform import Rotation
+
+    angles = [*product((0, 25, -25, 50, -50), repeat=2)]
+    tilts = Rotation.from_euler("xy", angles, degrees=True).as_matrix()
     points = structure.coordinates_angstrom - structure.coordinates_angstrom.mean(axis=0)
     axes = np.linalg.eigh(points.T @ points)[1][:, ::-1]
     axes[:, 2] *= -np.linalg.det(axes)  # SVG's y points down, and a mirror image would mislead
-    x, y, depth = (points @ axes).T
+    views = (points @ axes @ tilt for tilt in tilts)
+    x, y, depth = max(views, key=lambda view: -np.maximum(0, 0.6 - pdist(view[:, :2])).sum()).T
     radii = COVALENT_RADII_ANGSTROM[list(structure.numbers)]
     stretch = structure.distances_angstrom() / np.add.outer(radii, radii)
     bonded = stretch < _BONDED

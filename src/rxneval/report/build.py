@@ -16,6 +16,7 @@ from rxneval.report.runs import TASK_NAMES, Run, Runs, load_runs
 from rxneval.report.samples import cost_usd, ranked
 from rxneval.report.ts import failures as ts_failures
 from rxneval.report.ts import scores as ts_scores
+from rxneval.report.ts.graded import graded_section
 from rxneval.report.ts.reactions import reaction_sections
 from rxneval.support.progress import printable
 from rxneval.ts.records import TsRecord
@@ -89,6 +90,7 @@ def _ts_sections(runs: Sequence[Run[TsRecord]]) -> Iterator[Section]:
         yield ts_scores.rounds_section(played)
         yield ts_failures.failure_section(played)
         yield from ts_failures.diagnosis_section(played)
+    yield graded_section(samples, runs)
     yield ts_scores.mechanism_section(samples)
     yield from reaction_sections(runs)
     yield published.tsbench_section()

@@ -31,6 +31,7 @@ class Percent:
     counts: dict[str, int] = field(default_factory=dict)
     signed: bool = False
     decimals: int = 1
+    unit: str | None = None  # for a quantity that is no percentage
 
     @property
     def parts(self) -> tuple[str, str]:
@@ -47,7 +48,11 @@ class Percent:
 
     def fields(self, column: str) -> dict[str, Value]:
         low, high = self.interval or (None, None)
-        values = {"points" if self.signed else "%": self.percent, "low": low, "high": high}
+        values = {
+            self.unit or ("points" if self.signed else "%"): self.percent,
+            "low": low,
+            "high": high,
+        }
         rounded = {name: value and round(value, 4) for name, value in values.items()}
         return {f"{column} {name}": value for name, value in (rounded | self.counts).items()}
 

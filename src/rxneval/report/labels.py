@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from rxneval import defaults
 from rxneval.models.options import ModelOptions
 from rxneval.qa.marking.judge import NO_JUDGE
 from rxneval.qa.players import BUILT_INS as QA_BUILT_INS
@@ -39,6 +40,8 @@ def controls(info: RunInfo) -> dict[str, JsonValue]:
     """Return the settings that belong to the exam. Models that judge themselves share one."""
     apart = {*sampling(info), "budget"}  # the exam's version fixes the budget
     own = {key: value for key, value in info.settings.items() if key not in apart}
+    if own.get("criterion") == defaults.CRITERION:  # older runs have no such setting
+        del own["criterion"]
     if prompts := own.pop("prompts", None):
         own[OWN_PROMPTS] = digest(json.dumps(prompts, sort_keys=True))[:HASH_CHARACTERS]
     if "judge" in own and info.model not in BUILT_IN_MODELS:
@@ -93,7 +96,12 @@ def _names(infos: Sequence[RunInfo]) -> list[str]:
 
 def _conditions(infos: Sequence[RunInfo]) -> list[str]:
     exams = [{"exam version": i.exam_version, **controls(i), "repeats": i.repeats} for i in infos]
-    varying = _varying(exams) | {"engine", "harness", OWN_PROMPTS}  # unusual enough to name always
+    varying = _varying(exams) | {
+        "engine",
+        "harness",
+        "criterion",
+        OWN_PROMPTS,
+    }  # unusual enough to name always
     parts = [describe_settings(_only(exam, varying)) for exam in exams]
     if len({info.hashes.get("data") for info in infos}) > 1:
         for info, own in zip(infos, parts, strict=True):

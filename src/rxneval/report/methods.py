@@ -19,7 +19,7 @@ from rxneval.report.runs import TASK_NAMES, Run
 from rxneval.report.samples import exam_key, grouped
 from rxneval.runs.records import RunInfo
 from rxneval.support.wording import counted, listed
-from rxneval.ts.exam import FINDER
+from rxneval.ts.exam import FINDER, WINDOW_KCAL_MOL
 from rxneval.ts.problems import SUBSETS
 from rxneval.ts.summary import budget_of
 
@@ -90,8 +90,15 @@ def _ts_exam(runs: AnyRuns) -> Iterable[str]:
     yield (
         f"A guess passed if it optimised with {engine} to a saddle with exactly one imaginary "
         "frequency, whose IRC ended, after optimisation, at the bond graphs of the reactant and "
-        "the product. Stereochemistry was ignored."
+        "the product."
     )
+    if others.pop("criterion", None) == "lowest":
+        yield (
+            "The ends also had to be the marked stereoisomers, up to a mirror image, and the "
+            f"saddle at most {WINDOW_KCAL_MOL:g} kcal/mol above the lowest one known."
+        )
+    else:
+        yield "Stereochemistry was ignored."
     if "engine" in info.settings:
         yield (
             "The reactions were screened with rxneval's own GFN2-xTB validator, so some may have "

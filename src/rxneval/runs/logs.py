@@ -12,12 +12,13 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import lru_cache
 from pathlib import Path
+from uuid import uuid4
 
 from inspect_ai import log, scorer
 from inspect_ai.event import ModelEvent
 from inspect_ai.log._recorders.eval import EvalRecorder
 from inspect_ai.log._transcript import init_transcript
-from inspect_ai.model import ChatMessage, ContentImage, ModelOutput
+from inspect_ai.model import ChatMessage, ContentImage, ModelOutput, ModelUsage
 from inspect_ai.solver import TaskState
 from PIL import Image
 
@@ -65,6 +66,9 @@ class Log:
         self._spec = log.EvalSpec(
             created=now().isoformat(),
             task=task,
+            task_id=(name := uuid4().hex),
+            eval_id=name,
+            run_id=name,
             model=str(providers[0].model),
             dataset=log.EvalDataset(samples=len(names)),
             config=log.EvalConfig(),
@@ -99,6 +103,9 @@ class Log:
         sample = log.EvalSample(id=name, epoch=1, input=question, target=target, events=[*calls])
         sample.scores = {SCORER: inspect_score(record)} if record else None
         show_dialogue(sample, calls)
+        for call in calls:
+            total = sample.model_usage.get(call.model, ModelUsage())
+            sample.model_usage[call.model] = total + (call.output.usage or ModelUsage())
         await self._recorder.log_sample(self._spec, log.condense_sample(sample), write_through=True)
         if time.monotonic() - self._flushed_at > _FLUSH_SECONDS:
             self._flushed_at = time.monotonic()
@@ -107,6 +114,7 @@ class Log:
     def _cleaned(self, call: ModelEvent) -> ModelEvent:
         """Remove keys, and shrink images, before anything is written."""
         call.input = [self._with_small_images(message) for message in call.input]
+        call.origin = "agent"  # or the viewer hides the call
         call.call = call.traceback = call.traceback_ansi = None
         for provider in self._providers:
             call.error = call.error and provider.redact(call.error)

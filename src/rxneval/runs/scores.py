@@ -135,9 +135,11 @@ def on_shared_items(runs: Sequence[Trials[R]]) -> list[Trials[R]]:
     return [[trial for trial in trials if trial[0].item.id in shared] for trials in runs]
 
 
-def paired_difference(first: Trials[R], second: Trials[R]) -> tuple[float, tuple[float, float]]:
+def paired_difference(
+    first: Trials[R], second: Trials[R], passes: Callable[[R], bool] = is_correct
+) -> tuple[float, tuple[float, float]]:
     """Return the first run's lead and its 95% interval. Both come from `on_shared_items`."""
-    ours, theirs = _whole_items(first), _whole_items(second)
+    ours, theirs = _whole_items(first, passes), _whole_items(second, passes)
     gaps = defaultdict(list)
     for item, cluster in {each.item.id: each.item.cluster for each, _ in first}.items():
         gaps[cluster].append(fmean(ours[item]) - fmean(theirs[item]))
@@ -163,11 +165,13 @@ def paired_interval(clusters: Sequence[tuple[float, int]]) -> tuple[float, float
     return max(centre - half, -1.0), min(centre + half, 1.0)
 
 
-def _whole_items(trials: Trials[R]) -> dict[str, list[bool]]:
+def _whole_items(
+    trials: Trials[R], passes: Callable[[R], bool] = is_correct
+) -> dict[str, list[bool]]:
     """Return whether each repeat was correct, for the items whose repeats were all scored."""
     lost = {evaluation.item.id for evaluation, record in trials if record is None}
     marks = defaultdict(list)
     for evaluation, record in trials:
         if record and evaluation.item.id not in lost:
-            marks[evaluation.item.id].append(is_correct(record))
+            marks[evaluation.item.id].append(passes(record))
     return marks

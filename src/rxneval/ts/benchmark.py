@@ -25,13 +25,14 @@ from rxneval.ts.episode import Episode, EpisodeState
 from rxneval.ts.exam import EXAM_VERSION, FINDER, TsExam
 from rxneval.ts.players.built_in import BASELINES, play_built_in
 from rxneval.ts.players.finder import search
-from rxneval.ts.problems import Problem, load_set
+from rxneval.ts.problems import Briefing, Problem, load_set
 from rxneval.ts.records import TARGET, Assessment, Guess, Search, TsRecord, ending_of
-from rxneval.ts.referee import STORED_PATH_FRAMES, Referee
-from rxneval.ts.starts import aligned_briefing, briefing_for
+from rxneval.ts.referee import STORED_PATH_FRAMES, Referee, engine_result
+from rxneval.ts.starts import briefing_for
 from rxneval.ts.summary import TsSummary, summarise
 from rxneval.ts.tools import REPORT_TOOL, specifications
 from rxneval.ts.wording import prompts_hash
+from rxneval.workers.pool import URGENT
 
 if TYPE_CHECKING:
     from rxneval.models.client import ModelClient
@@ -72,6 +73,7 @@ class TsBenchmark(Benchmark[TsRecord]):
         if not (chosen := [p for p in problems if subset in (None, p.subset)][: self.scope.limit]):
             present = ", ".join(sorted({problem.subset for problem in problems}))
             raise InputError(f"The set has no {subset} reactions. Its subsets are: {present}.")
+        self.exam.check(chosen)
         return RunInfo(
             task="ts",
             exam_version=EXAM_VERSION,
@@ -120,19 +122,23 @@ class TsBenchmark(Benchmark[TsRecord]):
         saved = self.folder.load_checkpoint(evaluation, EpisodeState)
         if (done := self.folder.records.get(evaluation.id)) and done.solved_round and done.task:
             saved = EpisodeState(task=done.task, rounds=done.rounds, usage=done.usage)
-        state = saved or EpisodeState(task=await briefing_for(problem, self.exam, seed, self.pool))
-        referee = Referee(problem, state.task, self.exam, self.pool)
+        state = saved or EpisodeState(task=await self._briefing(problem, seed))
+        referee = Referee(problem, state.task, self.exam)
 
         async def assess(number: int, guess: Guess) -> Assessment:
-            assessed, place = (
-                await referee.assess(guess.edits),
-                f"round{number}-guess{guess.number}",
-            )
+            job = self.pool.submit_with_priority(problem.atoms, referee.assess, guess.edits)
+            assessed, place = await engine_result(job), f"round{number}-guess{guess.number}"
             return await asyncio.to_thread(self._stored, evaluation, place, *assessed)
 
         return Episode(
             self.exam, state, assess, lambda: self.folder.save_checkpoint(evaluation, state)
         )
+
+    async def _briefing(self, problem: Problem, seed: int) -> Briefing:
+        if self.exam.start == "aligned":
+            return briefing_for(problem, self.exam, seed)
+        given = problem, self.exam, seed
+        return await engine_result(self.pool.submit_with_priority(URGENT, briefing_for, *given))
 
     def record(
         self,
@@ -154,8 +160,9 @@ class TsBenchmark(Benchmark[TsRecord]):
 
     async def _find(self, evaluation: Evaluation, seed: int) -> TsRecord:
         problem = self.problems[evaluation.item.id]
-        referee = Referee(problem, aligned_briefing(problem.task), self.exam, self.pool)
-        attempts, assessment, guess = await search(referee, seed)
+        referee = Referee(problem, briefing_for(problem, self.exam, seed, True), self.exam)
+        job = self.pool.submit_with_priority(problem.atoms, search, referee, seed)
+        attempts, assessment, guess = await engine_result(job)
         found = Search(
             attempts=attempts, judgement=self._stored(evaluation, "found", assessment, guess)
         )
@@ -200,5 +207,6 @@ def _workload(atoms: int) -> Workload:
 
 def _identity(problem: Problem) -> str:
     # Only what a record depends on: a corrected citation must not stop a resume.
-    briefing = problem.task.model_dump_json(exclude_defaults=True)
-    return f"{problem.id} {problem.subset} {briefing} {problem.reference.ts_energy_hartree!r}"
+    briefing, key = problem.task.model_dump_json(exclude_defaults=True), problem.reference
+    marks = key.stereo_reaction or ""
+    return f"{problem.id} {problem.subset} {briefing} {key.ts_energy_hartree!r}{marks}"

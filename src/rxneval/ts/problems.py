@@ -66,6 +66,8 @@ class Reference(BaseModel, frozen=True, allow_inf_nan=False):
     imaginary_cm1: float
     barrier_kcal_mol: float  # from the task's reactant geometry
     reaction_energy_kcal_mol: float
+    # With stereo marks. If it is there, the TS is the lowest that a search found between those.
+    stereo_reaction: str | None = None
 
 
 class Problem(BaseModel, frozen=True):
@@ -79,6 +81,7 @@ class Problem(BaseModel, frozen=True):
     citation: str = ""
     task: Briefing
     reference: Reference
+    pass_rates: dict[str, float] | None = None  # of the built-ins' first six guesses, in `train`
 
     @property
     def atoms(self) -> int:
@@ -120,7 +123,7 @@ def read_corpus(path: Path) -> list[Problem]:
 
 
 def corpus_lines(entries: Iterable[Problem]) -> str:
-    return "".join(entry.model_dump_json() + "\n" for entry in entries)
+    return "".join(entry.model_dump_json(exclude_none=True) + "\n" for entry in entries)
 
 
 def check_consistency(entry: Problem) -> None:

@@ -1,6 +1,5 @@
 """Validating an episode's guesses in the workers. Only this module reads a key."""
 
-import asyncio
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import TypeVar
@@ -9,16 +8,18 @@ from rxneval.chem.bonds.changes import BondChanges, changes_between_graphs, same
 from rxneval.chem.bonds.graph import BondGraph, graph_of_structure
 from rxneval.chem.bonds.matching import ReactionMatcher
 from rxneval.chem.editing.editor import Edit, apply_edits
+from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
 from rxneval.errors import InputError, NotScoredError
-from rxneval.qc.protocol import protocol_named
+from rxneval.qc.endpoints import EndpointMatch
+from rxneval.qc.protocol import Protocol, protocol_named
 from rxneval.qc.surface import UnsupportedError
-from rxneval.qc.verdict import Trace, Verdict
+from rxneval.qc.verdict import Stage, Trace, Verdict
 from rxneval.ts.evidence import gather_evidence, in_task_terms
-from rxneval.ts.exam import TsExam
+from rxneval.ts.exam import WINDOW_KCAL_MOL, TsExam
 from rxneval.ts.problems import Briefing, Problem
 from rxneval.ts.records import Assessment
-from rxneval.workers.pool import Pool, result_of
+from rxneval.workers.pool import result_of
 
 T = TypeVar("T")
 
@@ -27,39 +28,64 @@ STORED_PATH_FRAMES = 13
 
 @dataclass(frozen=True)
 class Referee:
-    """`briefing` is the problem's, with one episode's start."""
+    """`briefing` is the problem's, with one episode's start. It is sent to the workers."""
 
     problem: Problem
     briefing: Briefing
     exam: TsExam
-    pool: Pool
 
-    async def assess(self, edits: tuple[Edit, ...]) -> tuple[Assessment, Structure | None]:
+    def assess(self, edits: tuple[Edit, ...]) -> tuple[Assessment, Structure | None]:
         """Validate a guess. Return its geometry too, if the edits give one."""
         try:
-            guess = await asyncio.to_thread(replay, self.briefing, edits)
+            guess = replay(self.briefing, edits)
         except InputError as error:
             failure = Verdict(passed=False, stage="guess_preparation", message=str(error))
             return Assessment(verdict=failure), None
-        given = guess, self.briefing.target, protocol_named(self.exam.protocol), None
-        job = self.pool.submit_with_priority(len(guess), self.exam.chosen_engine.validate, *given)
-        return await asyncio.to_thread(self.conclude, guess, await engine_result(job)), guess
+        given = guess, self.problem.task.target, protocol_named(self.exam.protocol), None
+        return self.conclude(guess, self.exam.chosen_engine.validate(*given)), guess
 
     def conclude(self, guess: Structure, verdict: Verdict) -> Assessment:
-        """Measure a validated guess, and compare a pass with the key."""
-        verdict = in_task_terms(self.briefing, verdict)
+        """Measure a validated guess, and compare one that joins the two sides with the key."""
+        verdict, is_lowest = in_task_terms(self.briefing, verdict), self.exam.criterion == "lowest"
+        if verdict.passed and is_lowest:
+            verdict = between_stereoisomers(self.briefing.target, verdict)
         same = above = None
         if verdict.passed and verdict.energy_hartree is not None:
             same = follows_annotations(self.problem.task, verdict.trace)
             if self.exam.chosen_engine.is_gfn2:
                 gap_hartree = verdict.energy_hartree - self.problem.reference.ts_energy_hartree
                 above = round(gap_hartree * HARTREE_KCAL_MOL, 2) + 0.0
+            if is_lowest and above is not None and above > WINDOW_KCAL_MOL:
+                message = (
+                    f"The IRC joins the right stereoisomers, but the saddle is {above:.2f} "
+                    f"kcal/mol above the best known one. A pass needs {WINDOW_KCAL_MOL:g} or less."
+                )
+                verdict = _failed(verdict, "energy_window", message)
         return Assessment(
             verdict=verdict,
             evidence=gather_evidence(self.briefing, guess, verdict.trace),
             same_bond_changes=same,
             above_reference_kcal_mol=above,
         )
+
+
+def between_stereoisomers(marked: Reaction, verdict: Verdict) -> Verdict:
+    """Fail a pass unless its ends, or their mirror images, fit the reaction's stereo marks."""
+    strict = Protocol(stereochemistry=True)
+    first, second = (end.structure for end in verdict.trace.ends)
+    mirrored = (
+        first.moved_to(-first.coordinates_angstrom),
+        second.moved_to(-second.coordinates_angstrom),
+    )
+    match = EndpointMatch(marked, (first, second), strict)
+    verdict = verdict.model_copy(update={"endpoints": match.smiles()})
+    if match.passed or EndpointMatch(marked, mirrored, strict).passed:
+        return verdict
+    return _failed(verdict, "endpoint_matching", match.explain())
+
+
+def _failed(verdict: Verdict, stage: Stage, message: str) -> Verdict:
+    return verdict.model_copy(update={"passed": False, "stage": stage, "message": message})
 
 
 async def engine_result(job: Future[T]) -> T:

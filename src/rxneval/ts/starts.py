@@ -11,15 +11,16 @@ from rxneval.qc.surface import SurfaceError
 from rxneval.qc.validator import one_thread
 from rxneval.ts.exam import TsExam
 from rxneval.ts.problems import Briefing, Problem
-from rxneval.workers.pool import URGENT, Pool, result_of
 
 
-async def briefing_for(problem: Problem, exam: TsExam, seed: int, pool: Pool) -> Briefing:
-    if exam.start == "aligned":
-        return aligned_briefing(problem.task)
-    return await result_of(
-        pool.submit_with_priority(URGENT, scrambled_briefing, problem.task, seed)
-    )
+def briefing_for(
+    problem: Problem, exam: TsExam, seed: int, is_for_finder: bool = False
+) -> Briefing:
+    """Return what the exam shows of a problem. The finder reads no geometry, so needs no start."""
+    task, marked = problem.task, problem.reference.stereo_reaction
+    is_aligned = exam.start == "aligned" or is_for_finder
+    task = aligned_briefing(task) if is_aligned else scrambled_briefing(task, seed)
+    return task.model_copy(update={"reaction": marked}) if exam.criterion == "lowest" else task
 
 
 def aligned_briefing(task: Briefing) -> Briefing:

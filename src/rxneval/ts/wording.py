@@ -13,7 +13,7 @@ from rxneval.chem.structure import Structure
 from rxneval.models.prompts import fill
 from rxneval.support.identity import digest
 from rxneval.ts.evidence import Evidence, KeyDistance
-from rxneval.ts.exam import TsExam
+from rxneval.ts.exam import WINDOW_KCAL_MOL, TsExam
 from rxneval.ts.problems import Briefing
 from rxneval.ts.records import Diagnosis, Guess, Round
 
@@ -38,16 +38,21 @@ def prompts_hash(tools: Iterable[tuple[str, str, dict[str, Any]]]) -> str:
 def describe_rules(exam: TsExam, ending: str) -> str:
     """Return the generator's instructions. `ending` names the prompt on how a round ends."""
     budget, level = exam.budget, exam.chosen_engine.label
-    limits = {
+    limits: dict[str, object] = {
         "rounds": budget.rounds,
         "guesses": budget.guesses_per_round,
         "turns": budget.turns_per_round,
         "idle_turns": budget.idle_turns_per_round,
     }
     ending = prompt(exam, ending, **limits)
+    limits["criterion"] = describe_criterion(exam)
     return prompt(
         exam, "generator", level=level, ending=ending, editing_rules=EDITING_RULES, **limits
     )
+
+
+def describe_criterion(exam: TsExam) -> str:
+    return prompt(exam, exam.criterion, window=f"{WINDOW_KCAL_MOL:g}")
 
 
 def describe_outcome(exam: TsExam, ended: Round, task: Briefing, in_full: bool = True) -> str:

@@ -28,10 +28,17 @@ def exam_flags(
     subset: Annotated[
         Literal["simple", "intermediate", "complex"] | None, Option(help="Only this subset.")
     ] = None,
+    criterion: Annotated[
+        Literal["connects", "lowest"],
+        Option(help="Any saddle between the two sides, or the lowest between the stereoisomers."),
+    ] = defaults.CRITERION,
     start: Annotated[
-        Literal["aligned", "scrambled"],
-        Option(help="The reactant as the reaction path leaves it, or a fresh conformer."),
-    ] = defaults.START,
+        Literal["aligned", "scrambled"] | None,
+        Option(
+            help="The reactant as the reaction path leaves it, or a fresh conformer.",
+            show_default="aligned, or scrambled under lowest",
+        ),
+    ] = None,
     feedback: Annotated[
         Literal["diagnosis", "verdict", "none"],
         Option(help="What the model is told after a failed round."),
@@ -75,7 +82,7 @@ def _print_scores(summary: "TsSummary", benchmark: "TsBenchmark") -> None:
         controls = f"start {exam.start}, feedback {exam.feedback}"
         title = "Solved by the end of each round"
         columns = [f"round {n}" for n in range(1, len(summary.by_round) + 1)]
-    controls = f"protocol {exam.protocol}, {controls}"
+    controls = f"criterion {exam.criterion}, protocol {exam.protocol}, {controls}"
     print(printable(f"TSBench: {summary.model} on {benchmark.set} ({controls})"))
     if engine := exam.stored().get("engine"):
         print(printable(f"Judged by {engine}, not by the engine that screened the reactions."))
@@ -89,6 +96,8 @@ def _print_scores(summary: "TsSummary", benchmark: "TsBenchmark") -> None:
         ),
     )
     print_totals(summary)
+    if summary.first_guess:
+        print(f"At the first guess, in %: {describe_score(summary.first_guess).strip()}.")
     if summary.correct:
         print(
             f"With the reference's bond changes: {summary.same_bond_changes} of {summary.correct}."

@@ -19,6 +19,7 @@ _STAGES = [
     STAGE_NAMES["endpoint_optimization"],
     STAGE_NAMES["guess_preparation"],
     NO_GUESS,
+    STAGE_NAMES["energy_window"],
 ]
 _DECISIONS = ("Replace", "Refine")
 _NO_DIAGNOSIS = "No diagnosis"

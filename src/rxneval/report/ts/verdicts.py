@@ -19,6 +19,7 @@ STAGE_NAMES: dict[Stage, str] = {
     "irc": "IRC",
     "endpoint_optimization": "Endpoint optimisation",
     "endpoint_matching": "Endpoint mismatch",
+    "energy_window": "Not the lowest",
 }
 
 # These choose which remarks are worth making. No score depends on them.

@@ -119,7 +119,11 @@ class Agent:
         evidence = wording.describe_evidence(failed, briefing.reactant)
         text = self._prompt("evidence", number=failed.number, evidence=evidence)
         if not dialogue.messages:
-            dialogue.instruct(self._prompt("diagnostician", level=self._exam.chosen_engine.label))
+            rules = self._prompt("diagnostician", level=self._exam.chosen_engine.label)
+            if self._exam.criterion == "lowest":
+                rules += "\n\n# This exam\n\nThe generator was told: "
+                rules += wording.describe_criterion(self._exam)
+            dialogue.instruct(rules)
             text = f"{wording.describe_task(self._exam, briefing)}\n\n{text}"
         dialogue.tell(text)
         self._memory.diagnosed_round, self._memory.diagnosis_turns = failed.number, 0

@@ -1,6 +1,5 @@
 """The finder as a reference row: it is given the SMILES alone, with no budget and no rounds."""
 
-import asyncio
 from dataclasses import replace
 
 from rxneval.chem.bonds.alignment import closest_image
@@ -11,39 +10,37 @@ from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
+from rxneval.finder.first.search import first_ts
 from rxneval.finder.request import FindRequest
-from rxneval.finder.search import FindResult, solve
+from rxneval.finder.result import SearchResult
 from rxneval.qc.engines import Engine
 from rxneval.qc.protocol import protocol_named
 from rxneval.qc.surface import UnsupportedError
 from rxneval.qc.verdict import Frame, Trace, Verdict
 from rxneval.ts.problems import Briefing
 from rxneval.ts.records import Assessment
-from rxneval.ts.referee import Referee, annotated_step, engine_result
+from rxneval.ts.referee import Referee, annotated_step
 
 
-async def search(referee: Referee, seed: int) -> tuple[int, Assessment, Structure | None]:
-    """Return the attempts of a search in one worker, and its result as the referee gives one."""
+def search(referee: Referee, seed: int) -> tuple[int, Assessment, Structure | None]:
+    """Return the attempts of a search, and its result as the referee gives one."""
     task, exam = referee.briefing, referee.exam
-    given = task.target, exam.chosen_engine, exam.protocol, seed
-    result = await engine_result(
-        referee.pool.submit_with_priority(len(task.reactant), _find, *given)
-    )
+    result = _find(task.target, exam.chosen_engine, exam.protocol, seed)
     verdict = Verdict(**{name: getattr(result, name) for name in Verdict.model_fields})
     if not result.passed or result.guess is None:
         return result.attempts, Assessment(verdict=verdict), None
     order = _task_order(task, result.trace)
     guess, verdict = result.guess.reordered(order), _reordered(verdict, order)
-    return result.attempts, await asyncio.to_thread(referee.conclude, guess, verdict), guess
+    return result.attempts, referee.conclude(guess, verdict), guess
 
 
-def _find(reaction: Reaction, engine: Engine, protocol: str, seed: int) -> FindResult:
+def _find(reaction: Reaction, engine: Engine, protocol: str, seed: int) -> SearchResult:
     try:
-        return solve(FindRequest(reaction, engine, protocol_named(protocol), seed))
+        return first_ts(FindRequest(reaction, engine, protocol_named(protocol), seed))
     except UnsupportedError:
         raise
     except InputError as error:  # the reaction is a fair task, so a refusal is the finder's failure
-        return FindResult(passed=False, stage="guess_preparation", message=str(error))
+        return SearchResult(passed=False, stage="guess_preparation", message=str(error))
 
 
 def _task_order(task: Briefing, trace: Trace) -> list[int]:

@@ -1,0 +1,109 @@
+"""TSBench: what still tells players apart when nearly all of them pass."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
+
+from rxneval.report.charts import line_figure
+from rxneval.report.document import Block, Cell, ChartBlock, Percent, Section, TableBlock
+from rxneval.report.runs import Run
+from rxneval.report.samples import Sample, data_note, same_data
+from rxneval.report.ts.scores import ALL, IN_PERCENT, PART, Episodes, in_rounds
+from rxneval.runs.means import Mean, mean_of, paired_mean
+from rxneval.runs.scores import on_shared_items, paired_difference
+from rxneval.ts import graded
+from rxneval.ts.exam import WINDOW_KCAL_MOL
+from rxneval.ts.records import TsRecord
+
+_COMPARED_STEPS = 10
+_LONG_TABLE_ROWS = 28
+_EFFORTS: dict[str, Callable[[TsRecord], int | None]] = {
+    "Guesses to a pass": graded.guesses_to_pass,
+    "Tokens to a pass": graded.tokens_to_pass,
+}
+_ENDS_EARLY = "An episode ends at its first pass, so a stricter exam might have gone on to more."
+
+
+def graded_section(samples: Sequence[Episodes], runs: Sequence[Run[TsRecord]]) -> Section:
+    played, note = in_rounds(samples), f"{IN_PERCENT} {data_note(samples)}"
+    rows: list[list[Cell]] = [
+        [
+            s.label,
+            s.success(graded.at_first_guess),
+            *(_cell(mean_of(s.trials, e)) for e in _EFFORTS.values()),
+        ]
+        for s in played
+    ]
+    title, means = "Effort until the first pass", f"The means are over solved episodes. {note}"
+    blocks: list[Block] = []
+    if rows:
+        blocks.append(
+            TableBlock("ts-effort", title, ["Run", "First guess", *_EFFORTS], rows, means)
+        )
+    blocks += _curve(
+        "ts-steps",
+        "Optimiser steps allowed",
+        [each for each in played if graded.have_steps(each.scored)],
+        {str(limit): graded.within_steps(limit) for limit in graded.STEP_LIMITS},
+        f"{_ENDS_EARLY} {note}",
+    )
+    blocks += _curve(
+        "ts-window",
+        "Window above the reference (kcal/mol)",
+        [each for each in samples if graded.have_energies(each.scored)],
+        {f"{width:g}": graded.within_window(width) for width in graded.WINDOWS_KCAL_MOL},
+        f"{_ENDS_EARLY} {note}",
+    )
+    return Section(PART, "Graded scores", blocks + _differences(runs))
+
+
+def _curve(
+    name: str, axis: str, samples: Sequence[Episodes], tests: Mapping[str, graded.Test], note: str
+) -> list[Block]:
+    points = {str(each.label): [each.success(test) for test in tests.values()] for each in samples}
+    rows: list[list[Cell]] = [[each.label, *points[str(each.label)]] for each in samples]
+    title = f"Success by {axis[0].lower()}{axis[1:]}"
+    chart = ChartBlock(
+        name, title, {ALL: line_figure([*tests], points, axis, "Reactions solved (%)")}
+    )
+    return [chart, TableBlock(name, title, ["Run", *tests], rows, note)] if rows else []
+
+
+def _differences(runs: Sequence[Run[TsRecord]]) -> list[Block]:
+    rows: list[list[Cell]] = []
+    for group in same_data([run for run in runs if run.summary.scored]):
+        cut = on_shared_items([run.trials for run in group])
+        shared = [Sample(run.label, [run], own) for run, own in zip(group, cut, strict=True) if own]
+        for first, second in combinations(shared, 2):
+            both, is_played = first.scored + second.scored, len(in_rounds([first, second])) == 2
+            tests = (
+                graded.at_first_guess if is_played else None,
+                graded.within_steps(_COMPARED_STEPS)
+                if is_played and graded.have_steps(both)
+                else None,
+                graded.within_window(WINDOW_KCAL_MOL) if graded.have_energies(both) else None,
+            )
+            leads = (_lead(first, second, test) if test else None for test in tests)
+            efforts = (paired_mean(first.trials, second.trials, each) for each in _EFFORTS.values())
+            rows.append(
+                [first.label, second.label, *leads, *(_cell(each, True) for each in efforts)]
+            )
+    columns = ["Run A", "Run B", "First guess", f"Within {_COMPARED_STEPS} steps"]
+    columns += [f"Within {WINDOW_KCAL_MOL:g} kcal/mol", *_EFFORTS]
+    note = (
+        "A − B, with 95% intervals: in percentage points on the reactions that every run scored, "
+        "and in guesses and tokens on those that both solved."
+    )
+    title, long = "Paired differences of graded scores", len(rows) > _LONG_TABLE_ROWS
+    return [TableBlock("ts-graded-comparison", title, columns, rows, note, long)] if rows else []
+
+
+def _lead(first: Episodes, second: Episodes, test: graded.Test) -> Percent:
+    mean, (low, high) = paired_difference(first.trials, second.trials, test)
+    return Percent(100 * mean, (100 * low, 100 * high), signed=True)
+
+
+def _cell(found: Mean | None, signed: bool = False) -> Percent | None:
+    if found is None:
+        return None
+    decimals = int(abs(found.mean) < 100)
+    return Percent(found.mean, found.interval, {"of": found.count}, signed, decimals, "mean")
