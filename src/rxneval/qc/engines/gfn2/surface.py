@@ -21,8 +21,8 @@ _NEWTON_TOLERANCE = 5e-5
 _NEWTON_CYCLES = 12
 # After a longer move of any atom, the last Hessian says nothing about the electrons.
 _REACH_BOHR = 2.0
-# An SCF takes about two cycles with a fresh response, which itself costs about two for each atom.
-_FRESH_CYCLES, _RESPONSE_CYCLES_PER_ATOM = 2, 2
+# An SCF takes about three cycles with a fresh response, which costs about two for each atom.
+_FRESH_CYCLES, _RESPONSE_CYCLES_PER_ATOM = 3, 2
 
 # Each is tried if the one before fails, and each ends at 300 K. Gentle mixing stops charge from
 # sloshing in ion pairs. Smearing lets distant fragments settle: LiF at 6 Å needs 5000 K.

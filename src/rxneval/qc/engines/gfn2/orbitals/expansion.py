@@ -20,24 +20,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rxneval.chem.structure import Array
+from rxneval.qc.engines.gfn2.orbitals.harmonics import HARMONICS, Powers
 from rxneval.qc.engines.gfn2.parameters import Shell
 
-Powers = tuple[int, ...]
-
-ROOT_3 = 3**0.5
 _GOLDEN = (1 + 5**0.5) / 2
-# For each angular momentum, its polynomials: the powers of x, y and z, with their coefficients.
-HARMONICS: tuple[tuple[dict[Powers, float], ...], ...] = (
-    ({(0, 0, 0): 1},),
-    ({(1, 0, 0): 1}, {(0, 1, 0): 1}, {(0, 0, 1): 1}),
-    (
-        {(1, 1, 0): ROOT_3},
-        {(0, 1, 1): ROOT_3},
-        {(1, 0, 1): ROOT_3},
-        {(2, 0, 0): ROOT_3 / 2, (0, 2, 0): -ROOT_3 / 2},
-        {(0, 0, 2): 1, (2, 0, 0): -0.5, (0, 2, 0): -0.5},
-    ),
-)
 _OPERATORS = tuple(harmonic for shell in HARMONICS for harmonic in shell)
 # Up to the degree of a quadrupole between two d shells, lowest degree first.
 MONOMIALS = tuple(sorted((p for p in product(range(7), repeat=3) if sum(p) <= 6), key=sum))

@@ -23,6 +23,7 @@ from rxneval.qc.compiled import (
 from rxneval.qc.engines.gfn2.geometry import Pairs
 from rxneval.qc.engines.gfn2.orbitals.basis import OPERATORS, Basis, shells_of
 from rxneval.qc.engines.gfn2.orbitals.expansion import MONOMIALS, expansion, radial_functions
+from rxneval.qc.engines.gfn2.orbitals.translation import translate, translate_back
 from rxneval.qc.engines.gfn2.parameters import Element
 
 # A pair of Gaussians that has decayed by more than exp(−this) is left out.
@@ -52,7 +53,7 @@ class Terms(NamedTuple):
 
 class Integrals(NamedTuple):
     values: Tensor
-    radial: Tensor4  # [shell, shell, function, its value or its derivative by R²]
+    radial: Tensor4  # [shell, shell up to it, function, its value or its derivative by R²]
 
 
 def radials_of(elements: tuple[Element, ...]) -> Radials:
@@ -94,14 +95,16 @@ def integrals_at(basis: Basis, radials: Radials, terms: Terms, pairs: Pairs) -> 
     _sum_primitives(basis.shell_atoms, radials, pairs.distances, np.empty(primitives), radial)
     values = np.zeros((orbitals, OPERATORS, orbitals))
     _sum_terms(basis, terms, pairs.vectors, radial, np.empty(len(MONOMIALS)), values.ravel())
+    translate(basis, pairs.vectors, values)
     return Integrals(values, radial)
 
 
 def integral_slopes(
     basis: Basis, terms: Terms, pairs: Pairs, integrals: Integrals, weights: Tensor
 ) -> Tensor:
-    """Return the derivative of Σ weights × values by the vector of each ordered pair of atoms."""
+    """Differentiate Σ weights × values by each pair's vector. This uses up `weights`."""
     slopes, work = np.zeros_like(pairs.vectors), np.empty((2, len(MONOMIALS)))
+    translate_back(basis, pairs.vectors, integrals.values, weights, slopes)
     _differentiate(basis, terms, pairs.vectors, integrals.radial, weights.ravel(), work, slopes)
     return slopes
 
@@ -125,15 +128,13 @@ def _sum_primitives(
                     break
                 gaussians[p] = math.exp(-decays[p] * square)
                 count += 1
-            for row, column in (i, j), (j, i):
-                first, second = radials.kinds[row], radials.kinds[column]
-                for n in range(radials.function_counts[first, second]):
-                    value = slope = 0.0
-                    for p in range(count):
-                        part = radials.weights[first, second, n, p] * gaussians[p]
-                        value += part
-                        slope -= part * decays[p]
-                    radial[row, column, n, 0], radial[row, column, n, 1] = value, slope
+            for n in range(radials.function_counts[first, second]):
+                value = slope = 0.0
+                for p in range(count):
+                    part = radials.weights[first, second, n, p] * gaussians[p]
+                    value += part
+                    slope -= part * decays[p]
+                radial[i, j, n, 0], radial[i, j, n, 1] = value, slope
 
 
 @helper
@@ -149,10 +150,10 @@ def _sum_terms(
 ) -> None:
     stride, starts = OPERATORS * len(basis.orbital_shells), basis.shell_orbitals
     for a in range(len(vectors)):
-        for b in range(len(vectors)):
+        for b in range(a + 1):
             _fill_monomials(terms.factors, terms.monomial_counts[a, b], vectors[a, b], monomials)
             for i in range(basis.atom_shells[a], basis.atom_shells[a + 1]):
-                for j in range(basis.atom_shells[b], basis.atom_shells[b + 1]):
+                for j in range(basis.atom_shells[b], min(basis.atom_shells[b + 1], i + 1)):
                     block, functions = values[starts[i] * stride + starts[j] :], radial[i, j]
                     for t in range(terms.first[i, j], terms.last[i, j]):
                         n, m, offset = terms.places[t, 0], terms.places[t, 1], terms.places[t, 2]
@@ -173,9 +174,7 @@ def _differentiate(
     stride, starts = OPERATORS * len(basis.orbital_shells), basis.shell_orbitals
     monomials, by_monomial = work[0], work[1]
     for a in range(len(vectors)):
-        for b in range(len(vectors)):
-            if a == b:
-                continue
+        for b in range(a):
             count, vector, by_square = terms.monomial_counts[a, b], vectors[a, b], 0.0
             _fill_monomials(terms.factors, count, vector, monomials)
             for k in range(count):

@@ -18,7 +18,7 @@ import numpy as np
 from rxneval.qc.compiled import Matrix, Vector, helper, kernel
 from rxneval.qc.engines.gfn2.geometry import Pairs
 from rxneval.qc.engines.gfn2.orbitals.basis import MULTIPOLES, Basis
-from rxneval.qc.engines.gfn2.orbitals.expansion import ROOT_3
+from rxneval.qc.engines.gfn2.orbitals.harmonics import quadratic_harmonics, quadrupole_slopes
 from rxneval.qc.engines.gfn2.parameters import Element, column
 from rxneval.qc.engines.gfn2.terms.derivatives import Derivatives
 
@@ -63,22 +63,6 @@ def _damped(r: float, r0: float) -> tuple[float, float]:
     return 1 / (r**3 + 6 * r0**3), 1 / (r * (r**4 + 6 * r0**4))
 
 
-@helper
-def _harmonics(x: float, y: float, z: float) -> tuple[float, float, float, float, float]:
-    planar, axial = ROOT_3 / 2 * (x * x - y * y), z * z - (x * x + y * y) / 2
-    return ROOT_3 * x * y, ROOT_3 * y * z, ROOT_3 * x * z, planar, axial
-
-
-@helper
-def _harmonic_slopes(q: Vector, x: float, y: float, z: float) -> tuple[float, float, float]:
-    """Return the gradient of Q·Y(R)."""
-    return (
-        ROOT_3 * (q[0] * y + q[2] * z + q[3] * x) - q[4] * x,
-        ROOT_3 * (q[0] * x + q[1] * z - q[3] * y) - q[4] * y,
-        ROOT_3 * (q[1] * y + q[2] * x) + 2 * q[4] * z,
-    )
-
-
 @kernel
 def multipole_energy(
     on_site: Matrix, radii: Radii, pairs: Pairs, charges: Vector, moments: Vector, out: Derivatives
@@ -96,7 +80,8 @@ def multipole_energy(
             x, y, z, r = vector[0], vector[1], vector[2], pairs.distances[a, b]
             r0 = (radii.values[a] + radii.values[b]) / 2
             g3, g5 = _damped(r, r0)
-            harmonics, slopes = _harmonics(x, y, z), _harmonic_slopes(own[3:], x, y, z)
+            harmonics = quadratic_harmonics(x, y, z)
+            slopes = quadrupole_slopes((own[3], own[4], own[5], own[6], own[7]), x, y, z)
             along = own[0] * x + own[1] * y + own[2] * z
             other_along = other[0] * x + other[1] * y + other[2] * z
             aligned = own[0] * other[0] + own[1] * other[1] + own[2] * other[2]
@@ -136,7 +121,7 @@ def add_multipole_curvature(
                 continue
             vector, r = pairs.vectors[a, b], pairs.distances[a, b]
             g3, g5 = _damped(r, (radii[a] + radii[b]) / 2)
-            harmonics = _harmonics(vector[0], vector[1], vector[2])
+            harmonics = quadratic_harmonics(vector[0], vector[1], vector[2])
             for c in range(MULTIPOLES):
                 with_charge = g3 * vector[c] if c < 3 else g5 * harmonics[c - 3]
                 for shell in range(basis.atom_shells[b], basis.atom_shells[b + 1]):
