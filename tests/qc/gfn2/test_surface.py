@@ -1,13 +1,17 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
 from gfn2_judge import TIGHT, judged, own_surface
 
-from rxneval import InputError, Structure, read_xyz
+from rxneval import InputError, Structure, parse_xyz, read_xyz
 from rxneval.qc.engines.gfn2 import surface as module
+from rxneval.qc.engines.gfn2.hessian import hessian_bytes
 from rxneval.qc.engines.gfn2.scf import Field, ScfError
 from rxneval.qc.engines.gfn2.surface import Gfn2Surface
+from rxneval.qc.surface import SurfaceError
+from rxneval.ts.problems import load_set
 
 
 @pytest.fixture
@@ -66,7 +70,29 @@ def test_tblite_answers_where_our_scf_fails(radical, monkeypatch):
     monkeypatch.setattr(Field, "solve", fail)
     surface, centre = Gfn2Surface(radical, 0, 2), radical.coordinates_bohr
     assert surface(centre)[0] == pytest.approx(float(judged(radical, 0, 2)["energy"]), abs=1e-7)
+    monkeypatch.undo()
     assert surface.hessian(centre) is None
+    energy, _ = surface(centre + 0.01)
+    assert surface._last is None  # tblite answers close by, too
+    assert surface(centre + 1)[0] == pytest.approx(energy, abs=1e-7)
+    assert surface.hessian(centre + 1) is not None
+
+
+@pytest.mark.parametrize("numbers", [(1, 1), (1, 9)])
+def test_two_atoms_at_one_place_have_no_energy(numbers):
+    with pytest.raises(SurfaceError):
+        Gfn2Surface(Structure(numbers, np.eye(2, 3)), 0, 1)(np.zeros((2, 3)))
+
+
+def test_a_hessian_takes_less_memory_than_estimated():
+    entry = max(load_set("extended"), key=lambda each: each.atoms)
+    structure = parse_xyz(entry.reference.ts_xyz)
+    surface = own_surface(structure, entry.task.charge, entry.task.multiplicity)
+    tracemalloc.start()
+    surface.hessian(structure.coordinates_bohr)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 0.4 < peak / hessian_bytes(surface._molecule) < 1
 
 
 def test_a_hessian_that_would_not_fit_is_not_offered(radical, monkeypatch):

@@ -50,7 +50,7 @@ class AseSource:
         with suppress(Exception):  # now, because many calculators pickle only until they are used
             self.pickled = pickle.dumps(given)
 
-    def __reduce__(self) -> tuple[Callable[[Any], "Source"], tuple[bytes | None]]:
+    def __reduce__(self) -> tuple[Callable[[Any], "AseSource"], tuple[bytes | None]]:
         return _unpickled, (self.pickled,)
 
     def check_state(self, structure: Structure, state: State) -> None:

@@ -21,6 +21,7 @@ _NEWTON_TOLERANCE = 5e-5
 _NEWTON_CYCLES = 12
 # After a longer move of any atom, the last Hessian says nothing about the electrons.
 _REACH_BOHR = 2.0
+_NEAR_BOHR = 0.05
 # An SCF takes about three cycles with a fresh response, which costs about two for each atom.
 _FRESH_CYCLES, _RESPONSE_CYCLES_PER_ATOM = 3, 2
 
@@ -48,24 +49,27 @@ class Gfn2Surface(Surface):
     def __init__(self, structure: Structure, charge: int, multiplicity: int) -> None:
         super().__init__(structure.numbers)
         self._molecule = Molecule(structure.numbers, charge, multiplicity - 1)
-        self._last_resort = TbliteSurface(structure, charge, self._molecule.unpaired + 1)
+        self._last_resort: Surface = TbliteSurface(structure, charge, self._molecule.unpaired + 1)
         self.offers_hessian = hessian_bytes(self._molecule) <= _HESSIAN_BYTES
         self._last: _Solution | None = None
         self._response: Response | None = None
+        self._lost_at: Array | None = None  # where our SCF last failed
         self._extra_cycles = 0
         # Having freed one large block, glibc keeps freed memory for reuse. Otherwise it hands each
         # matrix back to the system, and the page faults add a fifth to a Hessian's time.
         np.empty(30_000_000, np.uint8)
 
     def evaluate(self, coordinates_bohr: Array, accuracy: float) -> tuple[float, Array]:
+        if self._is_lost(coordinates_bohr):
+            return self._ask_tblite(coordinates_bohr, accuracy)
         with suppress(ScfError):
             if self._extra_cycles > _RESPONSE_CYCLES_PER_ATOM * len(self.numbers):
                 self._renew_response()
         try:
             field, orbitals, moments = self._solve(coordinates_bohr, accuracy)
         except ScfError:
-            self.implementations = ("rxneval", "tblite")
-            return self._last_resort.branch().evaluate(coordinates_bohr, accuracy)
+            self._lost_at = np.array(coordinates_bohr)
+            return self._ask_tblite(coordinates_bohr, accuracy)
         self._extra_cycles += max(field.cycles - _FRESH_CYCLES, 0) * self.offers_hessian
         energy, gradient, mismatch = energy_and_gradient(field, orbitals)
         if self._response is not None:
@@ -75,12 +79,22 @@ class Gfn2Surface(Surface):
         return energy, gradient
 
     def hessian(self, coordinates_bohr: Array, accuracy: float = 0.1) -> Array | None:
-        if self.offers_hessian:
+        if self.offers_hessian and not self._is_lost(coordinates_bohr):
             with suppress(ScfError):
                 if not self._is_solved(coordinates_bohr, accuracy):
                     self._solve(coordinates_bohr, accuracy)
                 return self._renew_response()
         return None
+
+    def _is_lost(self, coordinates_bohr: Array) -> bool:
+        """Differences around a point of tblite's must all come from its wavefunction."""
+        lost_at = self._lost_at
+        return lost_at is not None and np.abs(coordinates_bohr - lost_at).max() < _NEAR_BOHR
+
+    def _ask_tblite(self, coordinates_bohr: Array, accuracy: float) -> tuple[float, Array]:
+        self.implementations = ("rxneval", "tblite")
+        self._last_resort = self._last_resort.branch()  # our own branches share the old one
+        return self._last_resort.evaluate(coordinates_bohr, accuracy)
 
     def _renew_response(self) -> Array:
         assert self._last is not None
@@ -89,14 +103,15 @@ class Gfn2Surface(Surface):
         return hessian
 
     def _is_solved(self, coordinates_bohr: Array, accuracy: float) -> bool:
-        return (
+        return bool(
             self._last is not None
             and np.array_equal(self._last.field.coordinates_bohr, coordinates_bohr)
             and np.mean(self._last.orbitals.residual**2) < (_NEWTON_TOLERANCE * accuracy) ** 2
         )
 
     def _solve(self, coordinates_bohr: Array, accuracy: float) -> _Solution:
-        field = Field(self._molecule, np.array(coordinates_bohr, float, order="C"))
+        coordinates = np.array(coordinates_bohr, float, order="C").reshape(len(self.numbers), 3)
+        field = Field(self._molecule, coordinates)
         solution = self._by_newton(field, _NEWTON_TOLERANCE * accuracy)
         if solution is None:
             self._response = None

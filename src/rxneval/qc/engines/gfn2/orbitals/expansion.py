@@ -76,7 +76,7 @@ def _normalised(shell: Shell) -> Array:
 @cache
 def _mean(around_a: Powers, around_b: Powers) -> list[tuple[Powers, Powers, int]]:
     """Expand the mean of (tR + ξ)^around_a (sR + ξ)^around_b, whose three axes are independent."""
-    terms = []
+    terms: list[tuple[Powers, Powers, int]] = []
     for axes in product(*map(_mean_along_axis, around_a, around_b)):
         i, k, j, counts = zip(*axes, strict=True)
         monomial = tuple(x + y for x, y in zip(i, k, strict=True))
