@@ -45,7 +45,7 @@ lint: install
 
 bench: install
 	$(INSTALL) --constraints requirements-dev.txt sella==2.6.0
-	$(BIN)/python benchmarks/validation/run.py
+	$(BIN)/python benchmarks/validation/run.py $(if $(SOURCES),--sources "$(SOURCES)")
 
 corpus: install
 	$(if $(SOURCES),,$(error Name the folder of published structures: make corpus SOURCES=DIR))

@@ -1,12 +1,12 @@
 """One validation, measured inside a worker. Times are processor seconds."""
 
-import os
 import resource
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import psutil
 from cases import Case
@@ -14,10 +14,12 @@ from pydantic import BaseModel
 from tblite.interface import Calculator
 
 from rxneval import validate_guess
+from rxneval.qc.compiled import load_kernels
+from rxneval.qc.engines.gfn2.surface import Gfn2Surface
 
 PEERS = "sella-cartesian", "sella-internal"
-# The pipelines that are timed on one sample, by their titles.
-SIDE_BY_SIDE = {f"timed {pipeline}": pipeline for pipeline in (*PEERS, "paper", "fast")}
+TBLITE = "tblite paper"
+SIDE_BY_SIDE = *PEERS, TBLITE, "paper", "fast"
 
 
 class Measurement(BaseModel, frozen=True):
@@ -25,6 +27,7 @@ class Measurement(BaseModel, frozen=True):
     stage: str | None
     gradients: dict[str, int]  # by stage
     ts_xyz: str | None = None
+    implementation: str | None = None
     seconds: float = 0
     engine_seconds: float = 0
     resident_mb: float = 0
@@ -36,53 +39,54 @@ class Measurement(BaseModel, frozen=True):
 
 
 @dataclass
-class EngineMeter:
+class Meter:
     calls: int = 0
     seconds: float = 0
 
 
 @contextmanager
-def metered_engine() -> Iterator[EngineMeter]:
-    """Count and time tblite's single points, whoever asks for them."""
-    meter, singlepoint = EngineMeter(), Calculator.singlepoint
+def metered(owner: object, name: str) -> Iterator[Meter]:
+    """Count and time a function's calls, whoever makes them."""
+    meter, function = Meter(), getattr(owner, name)
 
     def timed(*arguments, **options):
         start = time.process_time()
         try:
-            return singlepoint(*arguments, **options)
+            return function(*arguments, **options)
         finally:
             meter.calls += 1
             meter.seconds += time.process_time() - start
 
-    Calculator.singlepoint = timed
-    try:
+    with patch.object(owner, name, timed):
         yield meter
-    finally:
-        Calculator.singlepoint = singlepoint
 
 
 def measure(case: Case, pipeline: str) -> Measurement:
-    """Run "paper", "fast" or a peer on a case."""
+    """Run one of `SIDE_BY_SIDE` on a case."""
     guess, target = case.guess, case.target
+    load_kernels()
     if pipeline in PEERS:
         from sella_peer import validate_with_sella  # imported before the clock starts
-    with metered_engine() as meter:
+    is_ours = pipeline not in (*PEERS, TBLITE)
+    engine = (Gfn2Surface, "evaluate") if is_ours else (Calculator, "singlepoint")
+    with metered(*engine) as points, metered(Gfn2Surface, "hessian") as hessians:
         start = time.process_time()
         if pipeline in PEERS:
-            outcome = validate_with_sella(guess, target, pipeline == "sella-internal", meter)
+            outcome = validate_with_sella(guess, target, pipeline == "sella-internal", points)
         else:
-            verdict = validate_guess(guess, target, pipeline)
+            protocol, name = (pipeline, "xtb") if is_ours else ("paper", "tblite")
+            verdict = validate_guess(guess, target, protocol, engine=name)
             outcome = Measurement(
                 gradients=verdict.gradient_calls_by_stage,
-                **verdict.model_dump(include={"passed", "stage", "ts_xyz"}),
+                **verdict.model_dump(include={"passed", "stage", "ts_xyz", "implementation"}),
             )
         seconds = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return outcome.model_copy(
         update={
             "seconds": seconds,
-            "engine_seconds": meter.seconds,
-            "resident_mb": psutil.Process(os.getpid()).memory_info().rss / 1e6,
+            "engine_seconds": points.seconds + hessians.seconds,
+            "resident_mb": psutil.Process().memory_info().rss / 1e6,
             "peak_mb": peak / (1e6 if sys.platform == "darwin" else 1e3),
         }
     )

@@ -1,50 +1,71 @@
-"""Compare the validator's protocols with each other and with a Sella pipeline: `make bench`."""
+"""Measure the engine and the validator against tblite and a Sella pipeline: `make bench`."""
 
 import argparse
 import hashlib
+import json
 import random
 import sys
-import time
+from collections.abc import Callable
 from concurrent.futures import as_completed
 from pathlib import Path
+from typing import Any
 
+import accuracy
 import numpy as np
+import pieces
 import report
 from cases import GUESSES, SEED, Case, load_cases
-from measure import SIDE_BY_SIDE, Measurement, measure
+from measure import SIDE_BY_SIDE, TBLITE, Measurement, measure
+from pydantic_core import to_json
 
 import rxneval
 from rxneval import format_xyz
 from rxneval.support.files import replace_text
 from rxneval.workers.pool import WorkerPool
 
-SELLA_SAMPLE = 24
+# Where tblite's `paper` fails a seeded sample of the guesses. It is too slow to ask in every run.
+TBLITE_STAGES = Path(__file__).with_name("tblite_stages.json")
+TIMED_SAMPLE = 24
 NUDGE_ANGSTROM = 0.001
-ENDURANCE_VALIDATIONS = 500
+ENDURANCE_VALIDATIONS = 300
 _ENDURANCE_MAX_ATOMS = 11
 
 
 class Session:
     """Keeps each measurement, so that an interrupted run of the same code goes on."""
 
-    def __init__(self, folder: Path) -> None:
-        package = Path(rxneval.__file__).parent
-        sources = [*package.glob("qc/*.py"), GUESSES, Path(__file__).with_name("sella_peer.py")]
-        code = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
-        self._folder = folder / code.hexdigest()[:12]
-        self._folder.mkdir(parents=True, exist_ok=True)
+    def __init__(self, folder: Path, workers: int | None) -> None:
+        here, package = Path(__file__).parent, Path(rxneval.__file__).parent
+        measuring = (
+            here / f"{name}.py" for name in ("accuracy", "measure", "pieces", "sella_peer")
+        )
+        sources = [*sorted(package.glob("qc/**/*.py")), GUESSES, *measuring]
+        code = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
+        self._folder, self._workers = folder / code.hexdigest()[:12], workers
 
-    def run(self, pool: WorkerPool, jobs: dict[str, tuple[Case, str]]) -> dict[str, Measurement]:
-        paths = {name: self._folder / f"{name.replace('/', '_')}.json" for name in jobs}
-        waiting = {
-            pool.submit_with_priority(case.atoms, measure, case, pipeline): name
-            for name, (case, pipeline) in jobs.items()
-            if not paths[name].exists()
+    def run(self, part: str, function: Callable[..., Any], jobs: dict[Any, tuple]) -> dict:
+        """Run the jobs in their order, on fresh workers, and return each result as plain data."""
+        (folder := self._folder / part).mkdir(parents=True, exist_ok=True)
+        paths = {name: folder / f"{str(name).replace('/', '_')}.json" for name in jobs}
+        with WorkerPool(self._workers) as pool:
+            waiting = {
+                pool.submit(function, *given): name
+                for name, given in jobs.items()
+                if not paths[name].exists()
+            }
+            for done, job in enumerate(as_completed(waiting), 1):
+                replace_text(paths[waiting[job]], to_json(job.result()).decode())
+                print(f"{part}: {done}/{len(waiting)}", file=sys.stderr, flush=True)
+        return {name: json.loads(path.read_bytes()) for name, path in paths.items()}
+
+    def validate(self, part: str, pipelines: tuple[str, ...], cases: list[Case]) -> report.Results:
+        """Run each guess's pipelines one after the other, since a machine's speed drifts."""
+        jobs = {f"{each} {case.name}": (case, each) for case in cases for each in pipelines}
+        found = self.run(part, measure, jobs)
+        return {
+            each: {case.name: Measurement(**found[f"{each} {case.name}"]) for case in cases}
+            for each in pipelines
         }
-        for done, job in enumerate(as_completed(waiting), 1):
-            replace_text(paths[waiting[job]], job.result().model_dump_json())
-            print(f"{done}/{len(waiting)} {waiting[job]}", file=sys.stderr, flush=True)
-        return {name: Measurement.model_validate_json(p.read_bytes()) for name, p in paths.items()}
 
 
 def nudged(case: Case) -> Case:
@@ -55,56 +76,60 @@ def nudged(case: Case) -> Case:
     )
 
 
-def compare(session: Session, cases: list[Case], workers: int | None) -> report.Results:
-    def columns(pool: WorkerPool, pipelines: dict[str, str], chosen: list[Case]) -> report.Results:
-        """Run each guess's pipelines one after the other, since a machine's speed drifts."""
-        jobs = {
-            f"{title}-{case.name}": (nudged(case) if title == "nudged" else case, pipeline)
-            for case in chosen
-            for title, pipeline in pipelines.items()
-        }
-        found = session.run(pool, jobs)
-        return {title: {c.name: found[f"{title}-{c.name}"] for c in chosen} for title in pipelines}
-
-    with WorkerPool(workers) as pool:
-        results = columns(pool, {"fast": "fast", "paper": "paper", "nudged": "paper"}, cases)
-        fast = results["fast"]
-        saddles = [
-            case.model_copy(update={"xyz": fast[case.name].ts_xyz})
-            for case in cases
-            if fast[case.name].passed
-        ]
-        results |= columns(pool, {"confirmed": "paper"}, saddles)
-    # Fresh workers, so that JAX's memory is not charged to our pipeline.
-    with WorkerPool(workers) as pool:
-        usual = [case for case in cases if case.atoms <= 30]
-        sample = random.Random(SEED).sample(usual, min(SELLA_SAMPLE, len(usual)))
-        return results | columns(pool, SIDE_BY_SIDE, sample)
-
-
-def endure(cases: list[Case], workers: int) -> tuple[float, list[Measurement]]:
-    """Return the wall time of many small validations, start-up included, and each one."""
+def endure(cases: list[Case]) -> list[float]:
+    """Return one worker's memory after each of many small validations."""
     small = [case for case in cases if case.atoms <= _ENDURANCE_MAX_ATOMS]
-    queue = [small[number % len(small)] for number in range(ENDURANCE_VALIDATIONS)]
-    start = time.perf_counter()
-    with WorkerPool(workers) as pool:
-        measurements = list(pool.map(measure, queue, ["fast"] * len(queue)))
-    return time.perf_counter() - start, measurements
+    queue = (small[number % len(small)] for number in range(ENDURANCE_VALIDATIONS))
+    return [measure(case, "fast").resident_mb for case in queue]
+
+
+def judge(session: Session, cases: list[Case], count: int) -> None:
+    random.Random(SEED).shuffle(cases := list(cases))
+    found = session.validate("judge", (TBLITE,), cases[:count])[TBLITE]
+    stages = {name: each.stage for name, each in found.items()}
+    replace_text(TBLITE_STAGES, json.dumps(stages, indent=0) + "\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, default=Path("build/bench"))
     parser.add_argument("--workers", type=int)
+    parser.add_argument("--sources", type=Path, help="published structures, with a folder mobh")
+    parser.add_argument("--judge", type=int, help="first ask tblite again, on this many guesses")
     options = parser.parse_args()
-    cases, large = load_cases()
-    session = Session(options.cache)
-    results = compare(session, cases, options.workers)
-    with WorkerPool(1) as pool:
-        (largest,) = session.run(pool, {"large": (large, "fast")}).values()
-    print(report.comparison(cases, results), flush=True)
-    print("Measuring throughput, which needs two idle cores.", file=sys.stderr, flush=True)
-    print(report.resources(large, largest, endure(cases, 1), endure(cases, 2)))
+    (cases, large), session = load_cases(), Session(options.cache, options.workers)
+    if options.judge:
+        judge(session, cases, options.judge)
+
+    def show(text: str) -> None:
+        print(text, end="\n\n", flush=True)
+
+    at_22 = {c.name: (c.guess, c.charge, c.multiplicity, 20) for c in cases if c.atoms == 22}
+    chains = {atoms: (pieces.peptide(atoms), 0, 1, 5) for atoms in pieces.GROWTH_ATOMS}
+    costs = [session.run("costs", pieces.search_costs, jobs) for jobs in (at_22, chains)]
+    show(report.engine_costs(*costs))
+
+    results = session.validate("all", ("paper", "fast"), cases)
+    usual = [case for case in cases if case.atoms <= 30]
+    sample = random.Random(SEED).sample(usual, TIMED_SAMPLE)
+    timed = session.validate("timed", SIDE_BY_SIDE, sample)
+    show(report.speed(timed))
+    show(report.growth(cases, results))
+
+    moved = session.validate("nudged", ("paper",), list(map(nudged, cases)))["paper"]
+    stages = json.loads(TBLITE_STAGES.read_bytes())
+    stages |= {name: each.stage for name, each in timed[TBLITE].items()}
+    show(report.agreement(results, moved, stages))
+
+    sets = accuracy.molecules(options.sources).items()
+    show(
+        report.accuracy({name: session.run(name, accuracy.errors_au, each) for name, each in sets})
+    )
+
+    largest = session.validate("large", ("paper",), [large])["paper"][large.name]
+    memory = session.run("endurance", endure, {"memory": (cases,)})["memory"]
+    command = session.run("command", pieces.command_seconds, {"seconds": ()})["seconds"]
+    show(report.resources(large, largest, memory, command))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import numpy as np
 from ase import Atoms, units
 from ase.optimize import BFGS
 from ase.vibrations import Vibrations
-from measure import EngineMeter, Measurement
+from measure import Measurement, Meter
 from sella import IRC, Sella
 from tblite.ase import TBLite
 
@@ -25,7 +25,7 @@ class _UnmetError(Exception):
 
 
 def validate_with_sella(
-    guess: Structure, reaction: Reaction, internal: bool, meter: EngineMeter
+    guess: Structure, reaction: Reaction, internal: bool, meter: Meter
 ) -> Measurement:
     atoms = Atoms(numbers=guess.numbers, positions=guess.coordinates_angstrom)
     # ASE's tblite calculator restarts each SCF from the last one.

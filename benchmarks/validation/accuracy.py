@@ -1,0 +1,64 @@
+"""Our energy, gradient and Hessian against tblite's, each from its own cold start."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from cases import SEED
+
+from rxneval import Structure, parse_xyz, read_xyz
+from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, SYMBOLS
+from rxneval.qc.engines import choose_engine
+from rxneval.qc.engines.gfn2.parameters import element
+from rxneval.qc.validator import one_thread
+from rxneval.ts.problems import load_set
+
+State = tuple[Structure, int, int]  # with its charge and multiplicity
+
+COLUMNS = 2
+_ACCURACY, _STEP_BOHR = 1e-5, 1e-4
+_DIRECTIONS = np.array([[0.58, 0.52, 0.63], [0.65, -0.59, -0.48], [-0.5, 0.66, -0.56]])
+
+
+def molecules(published: Path | None) -> dict[str, dict[str, State]]:
+    sets = {
+        "extended": {
+            each.id: (parse_xyz(each.reference.ts_xyz), each.task.charge, each.task.multiplicity)
+            for each in load_set("extended")
+        },
+        "every element": {SYMBOLS[number]: (_halide(number), 0, 1) for number in range(1, 87)},
+    }
+    if published:
+        paths = sorted((published / "mobh").glob("*.xyz"))
+        sets["MOBH35"] = {
+            path.stem: (read_xyz(path), *map(int, re.findall(r"=(-?\d+)", path.read_text("utf-8"))))
+            for path in paths
+        }
+    return sets
+
+
+def errors_au(structure: Structure, charge: int, multiplicity: int) -> list[float]:
+    """Return the largest errors. tblite's Hessian is differenced along a few seeded columns."""
+    centre = structure.coordinates_bohr
+    own, judge = (
+        choose_engine(engine=name).surface(structure, charge, multiplicity)
+        for name in ("xtb", "tblite")
+    )
+    columns = np.random.default_rng(SEED + len(centre)).choice(centre.size, COLUMNS, replace=False)
+    moves = _STEP_BOHR * np.eye(centre.size)[columns].reshape(COLUMNS, -1, 3)
+    with one_thread():
+        (energy, gradient), expected = own(centre, _ACCURACY), judge(centre, _ACCURACY)
+        hessian = own.hessian(centre, _ACCURACY)
+        ahead, behind = (judge.gradients_near(centre + m, _ACCURACY) for m in (moves, -moves))
+    assert own.implementations == ("rxneval",), "tblite would be judging itself"
+    bending = np.subtract(ahead, behind).reshape(COLUMNS, -1) / (2 * _STEP_BOHR)
+    pairs = (energy, expected[0]), (gradient, expected[1]), (hessian[columns], bending)
+    return [float(np.abs(found - wanted).max()) for found, wanted in pairs]
+
+
+def _halide(number: int) -> Structure:
+    valence = round(sum(shell.electrons for shell in element(number).shells))
+    ligands = {1: [9], 8: [9, 9]}.get(valence, [9, 1, 17] if valence % 2 else [9, 1])
+    lengths = COVALENT_RADII_ANGSTROM[number] + COVALENT_RADII_ANGSTROM[ligands]
+    places = _DIRECTIONS[: len(ligands)] * lengths[:, None]
+    return Structure((number, *ligands), np.vstack([np.zeros(3), places]))
