@@ -14,7 +14,7 @@ from rxneval.ts.screen.candidates import Candidate
 SEED = 0
 ALL_SCREENED_UP_TO_ATOMS = 35
 _LARGE_PER_CLASS = 1
-_MAX_LARGE_ATOMS = 60
+_MAX_LARGE_ATOMS = 71
 _DEMO_SIZE, _DEMO_MAX_ATOMS = 14, 20
 _LARGE_IN_CORE = 2
 _USUAL_INTERMEDIATE_ATOMS = 25  # larger ones only fill up
@@ -23,19 +23,36 @@ Member = TypeVar("Member", Candidate, Problem)
 
 
 def to_screen(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Return all the small candidates, and a sample of the large ones from each class of BH9."""
-    large = [
-        each
-        for each in candidates
-        if each.subset == "complex"
-        and ALL_SCREENED_UP_TO_ATOMS < len(each.structure) <= _MAX_LARGE_ATOMS
-    ]
-    sample = {each.id for group in _by_label(large) for each in group[:_LARGE_PER_CLASS]}
+    """Return the small candidates, and the large ones of BH9 and MOBH."""
     return [
         each
         for each in candidates
-        if len(each.structure) <= ALL_SCREENED_UP_TO_ATOMS or each.id in sample
+        if _is_large(each) or (_atoms(each) <= ALL_SCREENED_UP_TO_ATOMS and not _is_metal(each))
     ]
+
+
+def extended(entries: Sequence[Problem]) -> list[Problem]:
+    """Return all the small reactions, and a sample of the large ones from each class of BH9."""
+    groups = _by_label(each for each in _from(entries, "bh9") if _is_large(each))
+    sample = {each.id for group in groups for each in group[:_LARGE_PER_CLASS]}
+    return [each for each in entries if not _is_large(each) or each.id in sample]
+
+
+def large(entries: Sequence[Problem]) -> list[Problem]:
+    return [each for each in entries if _is_large(each)]
+
+
+def _is_large(member: Member) -> bool:
+    is_sized = ALL_SCREENED_UP_TO_ATOMS < _atoms(member) <= _MAX_LARGE_ATOMS
+    return is_sized and member.subset == "complex"
+
+
+def _is_metal(member: Member) -> bool:
+    return member.id.startswith("mobh-")
+
+
+def _atoms(member: Member) -> int:
+    return member.atoms if isinstance(member, Problem) else len(member.structure)
 
 
 def demo(entries: Sequence[Problem]) -> list[Problem]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from scans import guess_from_scan, read_gaussian_scan, read_own_steps, scan_of_step
 
+from rxneval import InputError
 from rxneval.ts.screen.candidates import Candidate, find_candidates
 
 BH9_CLASSES = {
@@ -26,10 +27,18 @@ CITATIONS = {
     "birkholz": "Birkholz and Schlegel, J. Comput. Chem. 36, 1157 (2015)",
     "textbook": "S. Li et al., MDCD-NN, github.com/RA-zoL/MDCD-NN",
     "own": "Built for rxneval",
+    "mobh": "Iron and Janes, J. Phys. Chem. A 123, 3761 (2019)",
     "bh9": "Prasad et al., J. Chem. Theory Comput. 18, 151 (2022)",
 }
 _MAX_SIMPLE_HEAVY_ATOMS = 7
-_NAMES = {"baker": "Baker", "birkholz": "Birkholz", "textbook": "MDCD-NN", "own": "rxneval"}
+_NAMES = {
+    "baker": "Baker",
+    "birkholz": "Birkholz",
+    "textbook": "MDCD-NN",
+    "own": "rxneval",
+    "mobh": "MOBH35",
+}
+_LABELS = {"mobh": "organometallic step"}
 
 
 def gather(sources: Path, cache: Path, executor: Executor, max_atoms: int) -> list[Candidate]:
@@ -45,17 +54,33 @@ def gather(sources: Path, cache: Path, executor: Executor, max_atoms: int) -> li
         *_structures(sources, "textbook", "intermediate"),
         *_scanned(sources, cache, executor, max_atoms),
         *_structures(sources, "bh9", "complex"),
+        *_structures(sources, "mobh", "complex"),
     ]
     return [replace(each, label=labels.get(each.id, each.label)) for each in found]
 
 
 def _structures(sources: Path, folder: str, subset: str) -> list[Candidate]:
     candidates = []
-    for candidate in find_candidates([sources / folder]):
+    for candidate in _readable(sources / folder):
         name = candidate.id.removesuffix("TS").removesuffix("ts").removesuffix("_")
-        label = BH9_CLASSES[name[:2]] if folder == "bh9" else ""
+        label = BH9_CLASSES[name[:2]] if folder == "bh9" else _LABELS.get(folder, "")
         candidates.append(replace(candidate, subset=subset, label=label, **_credit(folder, name)))
     return candidates
+
+
+def _readable(folder: Path) -> list[Candidate]:
+    """Some of MOBH's sides leave out a small molecule, and so state no elementary step."""
+    if folder.name != "mobh":
+        return find_candidates(
+            sorted(folder.glob("*.xyz")) if folder.name == "textbook" else [folder]
+        )
+    found = []
+    for file in sorted(folder.glob("*TS.xyz")):
+        try:
+            found += find_candidates([file])
+        except InputError as error:
+            print(f"Left out: {error}")
+    return found
 
 
 def _sized(candidate: Candidate) -> Candidate:

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 CorpusOption = Annotated[Path, typer.Option(metavar="CORPUS.jsonl", help="The corpus to write.")]
+LowestFlag = Annotated[
+    bool, typer.Option("--lowest", help="Search each new TS's conformers, for --criterion lowest.")
+]
 
 
 @app.command("list")
@@ -35,6 +38,8 @@ def list_reactions(set_name: SetOption = defaults.SET, as_json: JsonFlag = False
         print("  ".join(map(str.ljust, row, widths)).rstrip())
     counts = {subset: sum(entry.subset == subset for entry in entries) for subset in SUBSETS}
     print(f"{len(entries)} reactions: {', '.join(f'{n} {name}' for name, n in counts.items())}")
+    if lacking := sum(entry.reference.stereo_reaction is None for entry in entries):
+        print(f"{lacking} have no best-known TS and no stereo marks; see `ts screen --lowest`.")
 
 
 @app.command()
@@ -65,7 +70,8 @@ def show(
 @app.command()
 def screen(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Files of TSs, or their folders.")
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Files of TSs, their folders, or a corpus."),
     ],
     out: CorpusOption,
     charge: Annotated[
@@ -78,6 +84,7 @@ def screen(
             help="For files that state none; others must agree.", show_default="the lowest"
         ),
     ] = None,
+    lowest: LowestFlag = False,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
@@ -92,7 +99,7 @@ def screen(
     candidates = find_candidates(paths, charge, multiplicity)
     with open_corpus(out) as corpus, open_pool(workers, scheduler) as pool:
         report = screen_all(candidates, corpus.cache, pool, corpus.held)
-        corpus.add(report.kept)
+        corpus.add(report.kept, pool if lowest else None)
     for new_id in sorted({e.id for e in report.kept} - {each.id for each in candidates}):
         notify(f"The corpus has another reaction of that name, so this is {new_id}.")
     _print_report(report, out, as_json)
@@ -108,6 +115,7 @@ def generate(
     count: Annotated[
         int, typer.Option(min=1, max=10_000, help="Reactions to keep.")
     ] = defaults.REACTIONS_TO_GENERATE,
+    lowest: LowestFlag = False,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
@@ -128,9 +136,9 @@ def generate(
             raise refusal
         with open_pool(workers, scheduler) as pool:
             report = generate_reactions(parents, seed, count, corpus.cache, pool)
-        if {entry.id for entry in corpus.held} - {entry.id for entry in report.kept}:
-            raise refusal
-        corpus.add(report.kept)
+            if {entry.id for entry in corpus.held} - {entry.id for entry in report.kept}:
+                raise refusal
+            corpus.add(report.kept, pool if lowest else None)
     _print_report(report, out, as_json)
 
 
@@ -148,6 +156,7 @@ def _summary(entry: "Problem") -> dict[str, object]:
     return {
         **entry.model_dump(include={"id", "subset", "label"}),
         **entry.task.model_dump(include={"reaction", "charge", "multiplicity"}),
+        "stereo_reaction": entry.reference.stereo_reaction,
         "atoms": entry.atoms,
         "source": entry.source,
     }

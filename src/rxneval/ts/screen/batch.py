@@ -1,24 +1,19 @@
 """Screening many candidates, resumably."""
 
-from asyncio import wrap_future
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
-from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-
-from pydantic import ValidationError
 
 from rxneval.chem.bonds.graph import BondGraph, find_isomorphism
 from rxneval.chem.reaction import Reaction
-from rxneval.errors import UnfinishedError
-from rxneval.qc.protocol import VALIDATOR_VERSION
-from rxneval.support.files import replace_text
 from rxneval.ts.problems import Problem
+from rxneval.ts.screen.cache import cached_results
 from rxneval.ts.screen.candidates import Candidate
 from rxneval.ts.screen.checks import LOSSES, Screened, screen_candidate
-from rxneval.workers.batch import Batch, JobEnd
+from rxneval.workers.batch import JobEnd
 
 _SAME_TS_HARTREE = 1e-5
 _NOTES = {"subset", "label", "source", "citation"}
@@ -69,36 +64,13 @@ def screen_all(
     Of candidates that give one reaction, the first in `candidates` is kept. `held` is what the
     corpus has already: a reaction in it is not kept again, and an id in it is not used again.
     """
-    cache.mkdir(parents=True, exist_ok=True)
-    by_id = {each.id: each for each in sorted(candidates, key=lambda each: len(each.structure))}
-    results, unfinished = {}, []
-    for name, candidate in by_id.items():
-        with suppress(FileNotFoundError, ValidationError):
-            results[name] = Screened.model_validate_json(_cache_file(cache, candidate).read_bytes())
-
-    async def screen(name: str) -> JobEnd:
-        try:
-            result = await wrap_future(executor.submit(screen_candidate, by_id[name]))
-        except UnfinishedError as error:
-            unfinished.append(f"{name}: {error}")
-            return JobEnd("unfinished", str(error))
-        if not (file := _cache_file(cache, by_id[name])).exists():  # an unreadable one is not ours
-            replace_text(file, result.model_dump_json())
-        results[name] = result
-        return JobEnd(result.state, result.task.reaction if result.task else result.message)
-
-    waiting = [name for name in by_id if name not in results]
-    Batch(waiting, screen, len(waiting), {name: r.state for name, r in results.items()}).run()
-    if unfinished:
-        raise UnfinishedError(
-            f"{len(unfinished)} of {len(candidates)} could not be screened, and the same command "
-            f"tries only those again. {unfinished[0]}"
-        )
-    return _report(candidates, results, held)
+    ordered = sorted(candidates, key=lambda each: len(each.structure))
+    jobs = {each.id: (each.fingerprint, partial(screen_candidate, each)) for each in ordered}
+    return _report(candidates, cached_results(jobs, Screened, _job_end, cache, executor), held)
 
 
-def _cache_file(cache: Path, candidate: Candidate) -> Path:
-    return cache / f"{candidate.fingerprint}.v{VALIDATOR_VERSION}.json"
+def _job_end(result: Screened) -> JobEnd:
+    return JobEnd(result.state, result.task.reaction if result.task else result.message)
 
 
 def _report(
@@ -135,4 +107,5 @@ def _is_repeat(entry: Problem, held: Problem | None) -> bool:
         return False
     gap_hartree = abs(entry.reference.ts_energy_hartree - held.reference.ts_energy_hartree)
     is_alike = entry.model_dump(include=_NOTES) == held.model_dump(include=_NOTES)
-    return is_alike and gap_hartree < _SAME_TS_HARTREE
+    is_searched = held.reference.stereo_reaction is not None  # its TS is then a lower conformer
+    return is_alike and (is_searched or gap_hartree < _SAME_TS_HARTREE)

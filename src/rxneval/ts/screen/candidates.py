@@ -16,11 +16,11 @@ from rxneval.chem.formats.structure_files import (
     read_structure,
     read_structure_file,
 )
-from rxneval.chem.formats.xyz import format_xyz
+from rxneval.chem.formats.xyz import format_xyz, parse_xyz
 from rxneval.chem.reaction import Reaction, parse_reaction, reaction_for, state_of
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
-from rxneval.ts.problems import SUBSETS, Subset
+from rxneval.ts.problems import SUBSETS, Subset, read_corpus
 
 _TS_NAME = re.compile(r"(.*?)([-_. ]?)(?:TS|(?<![A-Za-z])ts)")
 _SUFFIXES = ".xyz", *OUTPUT_SUFFIXES, *STRUCTURE_SUFFIXES
@@ -54,10 +54,26 @@ def find_candidates(
     files = {file.resolve(): file for path in paths for file in _ts_files(path)}
     candidates: dict[str, Candidate] = {}
     for file in files.values():
-        if file.stem in candidates:
-            raise InputError(f"Two files are named {file.stem}, and the name is the reaction's id.")
-        candidates[file.stem] = read_candidate(file, charge, multiplicity)
+        is_corpus = file.suffix.lower() == ".jsonl"
+        for each in _of_corpus(file) if is_corpus else [read_candidate(file, charge, multiplicity)]:
+            if candidates.setdefault(each.id, each) is not each:
+                raise InputError(
+                    f"Two files are named {each.id}, and the name is the reaction's id."
+                )
     return list(candidates.values())
+
+
+def _of_corpus(path: Path) -> list[Candidate]:
+    return [
+        Candidate(
+            **each.model_dump(include={"id", "subset", "label", "source", "citation"}),
+            structure=parse_xyz(each.reference.ts_xyz),
+            charge=each.task.charge,
+            multiplicity=each.task.multiplicity,
+            stated=each.task.target,
+        )
+        for each in read_corpus(path)
+    ]
 
 
 def read_candidate(
@@ -136,6 +152,13 @@ def _sides_beside(ts_path: Path) -> tuple[str, bool]:
     files = _visible(ts_path.parent, [ts_path.suffix.lower()])
     sides = [{f: read_structure(f) for f in _side_files(ts_path, each, files)} for each in "RP"]
     if not all(sides):
+        return "", False
+    before, after = (formula(n for s in side.values() for n in s.numbers) for side in sides)
+    if before != after:
+        logging.getLogger(__name__).warning(
+            f"{ts_path}: the reactant files add up to {before} and the product files to {after}, "
+            "so they are not used. The reaction is read from the IRC, and runs downhill."
+        )
         return "", False
     smiles = (".".join(_smiles(*each) for each in side.items()) for side in sides)
     return ">>".join(smiles), all(s.charge is not None for side in sides for s in side.values())

@@ -1,12 +1,14 @@
 """Adding screened reactions to a user's corpus, whose lines are never changed."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from rxneval.support.output import claim_file
 from rxneval.ts.problems import Problem, corpus_lines, read_corpus
+from rxneval.ts.screen.lowest import with_lowest
 
 
 @dataclass(frozen=True)
@@ -15,10 +17,11 @@ class GrowingCorpus:
     cache: Path
     append: Callable[[str], None]
 
-    def add(self, entries: Sequence[Problem]) -> None:
-        """Append the entries whose ids are new."""
+    def add(self, entries: Sequence[Problem], search_on: Executor | None = None) -> None:
+        """Append the entries whose ids are new, with their lowest TSs if an executor is given."""
         ids = {entry.id for entry in self.held}
-        self.append(corpus_lines(entry for entry in entries if entry.id not in ids))
+        new = [entry for entry in entries if entry.id not in ids]
+        self.append(corpus_lines(with_lowest(new, self.cache, search_on) if search_on else new))
 
 
 @contextmanager

@@ -1,0 +1,52 @@
+"""Calculations whose results are kept in a folder, so that the same command resumes."""
+
+from asyncio import wrap_future
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from rxneval.errors import UnfinishedError
+from rxneval.qc.protocol import VALIDATOR_VERSION
+from rxneval.support.files import replace_text
+from rxneval.workers.batch import Batch, JobEnd
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def cached_results(
+    jobs: Mapping[str, tuple[str, Callable[[], M]]],
+    result_type: type[M],
+    describe: Callable[[M], JobEnd],
+    cache: Path,
+    executor: Executor,
+) -> dict[str, M]:
+    """Start, in order, the jobs that `cache` does not hold. Each comes with a hash of its input."""
+    cache.mkdir(parents=True, exist_ok=True)
+    files = {name: cache / f"{key}.v{VALIDATOR_VERSION}.json" for name, (key, _) in jobs.items()}
+    results, unfinished = {}, []
+    for name, file in files.items():
+        with suppress(FileNotFoundError, ValidationError):
+            results[name] = result_type.model_validate_json(file.read_bytes())
+
+    async def work(name: str) -> JobEnd:
+        try:
+            results[name] = await wrap_future(executor.submit(jobs[name][1]))
+        except UnfinishedError as error:
+            unfinished.append(f"{name}: {error}")
+            return JobEnd("unfinished", str(error))
+        if not files[name].exists():  # an unreadable one is not ours
+            replace_text(files[name], results[name].model_dump_json())
+        return describe(results[name])
+
+    waiting = [name for name in jobs if name not in results]
+    Batch(waiting, work, len(waiting), {n: describe(r).state for n, r in results.items()}).run()
+    if unfinished:
+        raise UnfinishedError(
+            f"{len(unfinished)} of {len(jobs)} could not be calculated, and the same command "
+            f"tries only those again. {unfinished[0]}"
+        )
+    return results
