@@ -14,7 +14,10 @@ from typing import Literal
 import typer
 from pydantic import BaseModel
 
-from rxneval import find_ts
+from rxneval.finder.first.search import first_ts
+from rxneval.finder.request import FindRequest
+from rxneval.qc.engines import choose_engine
+from rxneval.qc.protocol import protocol_named
 from rxneval.support.files import replace_text
 from rxneval.ts.problems import Problem, load_set
 from rxneval.workers.pool import WorkerPool
@@ -38,7 +41,7 @@ def part_of(entry: Problem) -> str:
 
 def measure(entry: Problem, protocol: str) -> Outcome:
     start = time.process_time()
-    result = find_ts(entry.task.target, protocol=protocol)
+    result = first_ts(FindRequest(entry.task.target, choose_engine(), protocol_named(protocol)))
     return Outcome(seconds=time.process_time() - start, **dict(result))
 
 

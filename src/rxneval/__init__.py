@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rxneval.api.evaluation import evaluate as evaluate
     from rxneval.api.evaluation import evaluate_async as evaluate_async
+    from rxneval.api.finding import FindResult as FindResult
+    from rxneval.api.finding import find_ts as find_ts
     from rxneval.api.results import Results as Results
     from rxneval.api.results import load_results as load_results
     from rxneval.chem.editing.editor import Edit as Edit
@@ -30,8 +32,6 @@ if TYPE_CHECKING:
     from rxneval.errors import InputError as InputError
     from rxneval.errors import RxnevalError as RxnevalError
     from rxneval.errors import UnfinishedError as UnfinishedError
-    from rxneval.finder.search import FindResult as FindResult
-    from rxneval.finder.search import find_ts as find_ts
     from rxneval.qc.engines import validate_guess as validate_guess
     from rxneval.qc.verdict import Verdict as Verdict
 
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 _MODULE_OF = {
     "AtomMap": "chem.mapping",
     "Edit": "chem.editing.editor",
-    "FindResult": "finder.search",
+    "FindResult": "api.finding",
     "InputError": "errors",
     "Reaction": "chem.reaction",
     "Results": "api.results",
@@ -50,7 +50,7 @@ _MODULE_OF = {
     "apply_edits": "chem.editing.editor",
     "evaluate": "api.evaluation",
     "evaluate_async": "api.evaluation",
-    "find_ts": "finder.search",
+    "find_ts": "api.finding",
     "format_xyz": "chem.formats.xyz",
     "from_ase": "chem.formats.interop",
     "from_rdkit": "chem.formats.interop",

@@ -9,9 +9,9 @@ from rdkit import Chem
 
 import rxneval
 from rxneval import InputError, parse_xyz, read_structure
+from rxneval.chem.ends import reaction_given
 from rxneval.chem.reaction import reaction_for
 from rxneval.finder.dft_inputs import gaussian_input, orca_input
-from rxneval.finder.request import reaction_between
 from rxneval.ts.screen.candidates import read_candidate
 
 ROWS = "O 0.0 0.0 0.1\nH 0.0 0.0 1.07\n"
@@ -117,14 +117,14 @@ def test_a_refusal_names_its_cause(tmp_path, name, text, cause):
 def test_a_stated_charge_or_spin_is_used_and_a_conflict_is_refused(tmp_path):
     triplet, reaction = parse_xyz(f"2\n-1 3\n{ROWS}"), "[OH-]>>[O-].[H]"
     assert reaction_for(reaction, triplet).multiplicity == 3
-    assert reaction_between(triplet, HYDROXIDE, None, None).charge == -1
+    assert reaction_given(None, triplet, HYDROXIDE, None, None).charge == -1
     (path := tmp_path / "ts.xyz").write_text(rxneval.format_xyz(triplet))
     assert (read_candidate(path).charge, read_candidate(path).multiplicity) == (-1, 3)
     for conflict in (
         lambda: rxneval.validate_guess(triplet, "[OH]>>[O].[H]"),
         lambda: rxneval.find_ts(rxneval.parse_reaction(reaction), reactant=triplet),
         lambda: reaction_for(reaction, triplet, multiplicity=1),
-        lambda: reaction_between(triplet, HYDROXIDE.stating(0, None), None, None),
+        lambda: reaction_given(None, triplet, HYDROXIDE.stating(0, None), None, None),
         lambda: read_candidate(path, charge=0),
         lambda: rxneval.to_ase(triplet, charge=0),
     ):

@@ -6,7 +6,8 @@ from rdkit.Chem import rdDetermineBonds
 from rxneval import InputError, find_ts, format_xyz, parse_reaction, parse_xyz, validate_guess
 from rxneval.chem.bonds.changes import changes_between_graphs
 from rxneval.chem.bonds.graph import graph_of_structure
-from rxneval.finder.request import cautions, reaction_between
+from rxneval.chem.ends import reaction_given
+from rxneval.finder.request import cautions
 from rxneval.workers.pool import WorkerPool
 
 
@@ -94,7 +95,7 @@ def test_the_users_map_decides_whether_water_takes_part():
 def test_two_geometries_are_enough_and_keep_their_atom_order(elimination):
     order = np.random.default_rng(0).permutation(8).tolist()
     start, end = (each.structure.reordered(order) for each in elimination.trace.ends)
-    result = find(reaction_between(start, end, None, None), reactant=start, product=end)
+    result = find(reaction_given(None, start, end, None, None), reactant=start, product=end)
     assert [each.method for each in result.tried] == ["string"]
     assert parse_xyz(result.ts_xyz).numbers == start.numbers
     assert result.energy_hartree == pytest.approx(elimination.energy_hartree, abs=1e-5)

@@ -5,10 +5,15 @@ from itertools import combinations
 
 import numpy as np
 from rdkit import Chem, rdBase
-from rdkit.Chem import rdDistGeom
+from rdkit.Chem import rdDistGeom, rdForceFieldHelpers
 from scipy.spatial.transform import Rotation
 
-from rxneval.chem.bonds.graph import BondGraph, bond_limits_angstrom, graph_of_structure
+from rxneval.chem.bonds.graph import (
+    BondGraph,
+    bond_limits_angstrom,
+    graph_of_molecule,
+    graph_of_structure,
+)
 from rxneval.chem.bonds.lewis import lewis_structure
 from rxneval.chem.configuration import Configuration
 from rxneval.chem.editing.contacts import short_contacts
@@ -162,3 +167,22 @@ def scattered(
             points += direction * (touching.max() if touching.size else 0)
         placed = np.vstack([placed, points])
     return placed[np.argsort(np.concatenate(places))]
+
+
+def random_conformer(molecule: Chem.Mol, rng: np.random.Generator) -> Structure | None:
+    """Embed each molecule of a side by itself, and place them near each other."""
+    atoms: list[tuple[int, ...]] = []
+    parts = Chem.GetMolFrags(molecule, asMols=True, fragsMolAtomMapping=atoms)
+    for part in parts:
+        # Torsion preferences and flat rings fail on strained molecules, which plain bounds allow.
+        ways = rdDistGeom.srETKDGv3(), rdDistGeom.EmbedParameters()
+        if not any(embedded(part, parameters, 30, rng) for parameters in ways):
+            return None
+        is_closed_shell = not any(a.GetNumRadicalElectrons() for a in part.GetAtoms())
+        with rdBase.BlockLogs():
+            if is_closed_shell and rdForceFieldHelpers.MMFFHasAllMoleculeParams(part):
+                rdForceFieldHelpers.MMFFOptimizeMolecule(part, maxIters=100)
+    shapes = [
+        Structure(graph_of_molecule(p).numbers, p.GetConformer().GetPositions()) for p in parts
+    ]
+    return Structure(graph_of_molecule(molecule).numbers, scattered(shapes, atoms, rng))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from rdkit import Chem, rdBase
@@ -30,6 +30,11 @@ class Reaction:
     product_smiles: str
     charge: int
     multiplicity: int
+    agents: str = field(default="", repr=False, compare=False)  # what stood between the two ">"
+
+    @property
+    def sides(self) -> tuple[str, str]:
+        return self.reactant_smiles, self.product_smiles
 
     @cached_property
     def reactant_graph(self) -> BondGraph:
@@ -42,8 +47,7 @@ class Reaction:
     @property
     def canonical_smiles(self) -> str:
         """The reaction with no atom maps and no stereochemistry."""
-        sides = self.reactant_smiles, self.product_smiles
-        return ">>".join(canonical_smiles(parse_smiles(side)) for side in sides)
+        return ">>".join(canonical_smiles(parse_smiles(side)) for side in self.sides)
 
 
 def parse_reaction(
@@ -53,7 +57,7 @@ def parse_reaction(
 
     The charge defaults to the SMILES's, and the multiplicity to the lowest that fits.
     """
-    reactant_smiles, product_smiles = _split_sides(text)
+    reactant_smiles, agents, product_smiles = _split_sides(text)
     reactant, product = parse_smiles(reactant_smiles), parse_smiles(product_smiles)
     numbers = graph_of_molecule(reactant).numbers
     _check_balance(numbers, graph_of_molecule(product).numbers)
@@ -65,7 +69,7 @@ def parse_reaction(
                 "Correct the SMILES, or state the charge."
             )
     multiplicity = fitting_multiplicity(numbers, charge, multiplicity)
-    return Reaction(reactant_smiles, product_smiles, charge, multiplicity)
+    return Reaction(reactant_smiles, product_smiles, charge, multiplicity, agents)
 
 
 def reaction_for(
@@ -79,11 +83,19 @@ def reaction_for(
     A conflict is refused. Only the `charge` argument can overrule the SMILES.
     """
     if isinstance(reaction, Reaction):
+        if charge not in (None, reaction.charge) or multiplicity not in (
+            None,
+            reaction.multiplicity,
+        ):
+            raise InputError(
+                f"The Reaction has charge {reaction.charge} and multiplicity "
+                f"{reaction.multiplicity}. To set others, give its SMILES instead."
+            )
         agreed_state(*structures, charge=reaction.charge, multiplicity=reaction.multiplicity)
         return reaction
     state = agreed_state(*structures, charge=charge, multiplicity=multiplicity)
     if charge is None and state[0] is not None:
-        drawn = [Chem.GetFormalCharge(parse_smiles(side)) for side in _split_sides(reaction)]
+        drawn = [Chem.GetFormalCharge(parse_smiles(side)) for side in _split_sides(reaction)[::2]]
         if state[0] not in drawn:
             raise InputError(
                 f"The structure states charge {state[0]}, which conflicts with the SMILES's "
@@ -152,13 +164,18 @@ def parse_smiles(smiles: str) -> Chem.Mol:
 
 def canonical_smiles(molecule: Chem.Mol) -> str:
     """Return SMILES with no atom maps, isotopes or stereochemistry."""
-    plain = Chem.Mol(molecule)
+    plain = without_labels(molecule)
     Chem.RemoveStereochemistry(plain)
+    with rdBase.BlockLogs():
+        return Chem.MolToSmiles(Chem.RemoveHs(plain, sanitize=False))
+
+
+def without_labels(molecule: Chem.Mol) -> Chem.Mol:
+    plain = Chem.Mol(molecule)
     for atom in plain.GetAtoms():
         atom.SetAtomMapNum(0)
         atom.SetIsotope(0)
-    with rdBase.BlockLogs():
-        return Chem.MolToSmiles(Chem.RemoveHs(plain, sanitize=False))
+    return plain
 
 
 def _separate_charges(molecule: Chem.Mol) -> None:
@@ -172,13 +189,13 @@ def _separate_charges(molecule: Chem.Mol) -> None:
             acceptor.SetFormalCharge(acceptor.GetFormalCharge() - 1)
 
 
-def _split_sides(text: str) -> tuple[str, str]:
+def _split_sides(text: str) -> tuple[str, str, str]:
     if len(text) > MAX_REACTION_CHARACTERS:
         raise InputError(f"The reaction is longer than {MAX_REACTION_CHARACTERS} characters.")
     sides = [side.strip() for side in _SIDE_SEPARATOR.split(without_extensions(text))]
     if len(sides) != 3 or not sides[0] or not sides[2]:
         raise InputError(f'Write the reaction as "reactants>>products", not {text[:200]!r}.')
-    return _join_molecules(sides[0]), _join_molecules(sides[2])
+    return _join_molecules(sides[0]), sides[1], _join_molecules(sides[2])
 
 
 def _join_molecules(side: str) -> str:

@@ -1,12 +1,17 @@
-"""Comparing a geometry with the stereo marks of a SMILES."""
+"""Naming a geometry's stereoisomer, and comparing it with the stereo marks of a SMILES."""
+
+import re
 
 import numpy as np
 from rdkit import Chem, rdBase
 
 from rxneval.chem.bonds.alignment import closest_image
 from rxneval.chem.bonds.graph import BondGraph, graph_of_molecule
-from rxneval.chem.structure import Array, Structure, with_conformer
+from rxneval.chem.elements import METALS
+from rxneval.chem.reaction import parse_smiles, without_labels
+from rxneval.chem.structure import Array, Structure
 
+_PYRAMIDAL = 15, 16, 33, 34  # with three bonds
 _TETRAHEDRAL = Chem.ChiralType.CHI_TETRAHEDRAL_CW, Chem.ChiralType.CHI_TETRAHEDRAL_CCW
 
 
@@ -34,12 +39,51 @@ def has_stereo_marks(molecule: Chem.Mol) -> bool:
     )
 
 
-def stereo_smiles(molecule: Chem.Mol, structure: Structure) -> str:
-    """Return SMILES with the stereochemistry of a geometry that has the molecule's atom order."""
-    marked = with_conformer(molecule, structure.coordinates_angstrom)
-    Chem.AssignStereochemistryFrom3D(marked)
+def stereo_smiles(molecule: Chem.Mol, points: Array) -> str:
+    """Return canonical SMILES with the stereochemistry of points in the molecule's atom order.
+
+    What turns over at room temperature is left unmarked, and so is all that touches a metal.
+    """
+    found = without_labels(molecule)
+    Chem.RemoveStereochemistry(found)
+    for atom in filter(_holds_its_shape, found.GetAtoms()):
+        if atom.GetDegree() == 4 or atom.GetAtomicNum() in _PYRAMIDAL:
+            _mark_centre(atom, points)
+    for link in found.GetBonds():
+        if all(map(_holds_its_shape, (link.GetBeginAtom(), link.GetEndAtom()))):
+            _mark_double_bond(link, points)
     with rdBase.BlockLogs():
-        return Chem.MolToSmiles(Chem.RemoveHs(marked, sanitize=False))
+        found = Chem.RemoveHs(found, sanitize=False)
+        Chem.SetDoubleBondNeighborDirections(found)
+        smiles = Chem.MolToSmiles(found)
+        # Reading it again drops the marks that say nothing.
+        return Chem.MolToSmiles(read) if (read := Chem.MolFromSmiles(smiles)) else smiles
+
+
+def stereoisomer(drawn: Chem.Mol, structure: Structure, graph: BondGraph) -> str:
+    """Name the stereoisomer of `drawn` that a geometry with the bonds of `graph` is."""
+    image = closest_image(graph_of_molecule(drawn), graph)
+    return stereo_smiles(drawn, structure.coordinates_angstrom[image])
+
+
+def up_to_mirror_image(smiles: str) -> str:
+    """Return one text for a molecule or a reaction and for its mirror image."""
+    mirrored = re.sub("@@?", lambda mark: "@" * (3 - len(mark[0])), smiles)
+    return min(">>".join(map(plain_smiles, each.split(">>"))) for each in (smiles, mirrored))
+
+
+def plain_smiles(smiles: str) -> str:
+    """Return canonical SMILES with its stereo marks, but no atom maps or isotopes."""
+    with rdBase.BlockLogs():
+        plain = Chem.RemoveHs(without_labels(parse_smiles(smiles)))
+        return Chem.MolToSmiles(Chem.MolFromSmiles(Chem.MolToSmiles(plain)) or plain)
+
+
+def _holds_its_shape(atom: Chem.Atom) -> bool:
+    around = [other.GetAtomicNum() for other in atom.GetNeighbors()]
+    is_imine_nh = len(around) == 2 and 1 in around
+    is_free = METALS.isdisjoint([atom.GetAtomicNum(), *around])
+    return is_free and not is_imine_nh and not atom.GetNumRadicalElectrons()
 
 
 def _mark_centre(atom: Chem.Atom, points: Array) -> None:

@@ -1,15 +1,36 @@
-"""ORCA and Gaussian inputs that refine a transition state with DFT."""
+"""ORCA and Gaussian inputs that refine a transition state or a minimum with DFT."""
 
+import re
 from dataclasses import dataclass
 
 from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
 
+# In ORCA and in Gaussian, where they differ from ALPB's.
+_SMD_NAMES = {
+    "ch2cl2": ("dichloromethane", "Dichloromethane"),
+    "chcl3": ("chloroform", "Chloroform"),
+    "cs2": ("carbon disulfide", "CarbonDisulfide"),
+    "dioxane": ("1,4-dioxane", "1,4-Dioxane"),
+    "dmf": ("n,n-dimethylformamide", "n,n-DiMethylFormamide"),
+    "dmso": ("DMSO", "DMSO"),
+    "ether": ("diethyl ether", "DiethylEther"),
+    "ethylacetate": ("ethyl ethanoate", "EthylEthanoate"),
+    "hexadecane": ("n-hexadecane", "n-Hexadecane"),
+    "hexane": ("n-hexane", "n-Hexane"),
+    "octanol": ("1-octanol", "n-Octanol"),
+    "thf": ("THF", "THF"),
+    "woctanol": ("1-octanol", "n-Octanol"),
+}
+# SMD lacks these two. Static and optical, from the CRC Handbook of Chemistry and Physics.
+_DIELECTRICS = {"furane": (2.94, 2.02), "phenol": (12.4, 2.37)}
+_SOLVATED = re.compile(r"(?i)\b(scrf|cpcmc?|smd|alpb|cosmors|ddcosmo|cpcmx)\b")
+
 
 @dataclass(frozen=True)
 class DftMethods:
-    """Each program's keywords for the method, the basis and any solvent."""
+    """Each program's keywords for the method and the basis. A solvent named here is kept."""
 
     orca: str
     gaussian: str
@@ -20,19 +41,39 @@ class DftMethods:
                 raise InputError(f"A method must be one line of keywords, not {line[:80]!r}.")
 
 
-def orca_input(saddle: Structure, charge: int, multiplicity: int, method: str) -> str:
+def orca_input(
+    structure: Structure, method: str, solvent: str | None = None, is_saddle: bool = True
+) -> str:
+    job = "OptTS Freq\n%geom Calc_Hess true end" if is_saddle else "Opt Freq"
+    lines = [f"! {method.lstrip('! ')} {job if len(structure) > 1 else 'Freq'}"]
+    if solvent and not _SOLVATED.search(method):
+        model = f"epsilon {_DIELECTRICS[solvent][0]}" if solvent in _DIELECTRICS else None
+        model = model or f'smd true\n  SMDsolvent "{_names(solvent)[0]}"'
+        lines.append(f"! CPCM\n%cpcm\n  {model}\nend")
+    state = f"* xyz {structure.charge} {structure.multiplicity}"
+    return "\n".join([*lines, state, f"{_atom_lines(structure)}*\n"])
+
+
+def gaussian_input(
+    structure: Structure, method: str, solvent: str | None = None, name: str = "ts"
+) -> str:
+    """A `name` that starts with "ts" is a saddle. Gaussian needs each blank line, the last too."""
+    is_saddle, ending = name.startswith("ts"), ""
+    job = "Opt=(TS,CalcFC,NoEigenTest) " if is_saddle else "Opt " * (len(structure) > 1)
+    if solvent in _DIELECTRICS and not _SOLVATED.search(method):
+        method += " SCRF=(PCM,Solvent=Generic,Read)"
+        ending = "Eps={}\nEpsInf={}\n\n".format(*_DIELECTRICS[solvent])
+    elif solvent and not _SOLVATED.search(method):
+        method += f" SCRF=(SMD,Solvent={_names(solvent)[1]})"
+    title = "Transition state" if is_saddle else "Minimum"
     return (
-        f"! {method.lstrip('! ')} OptTS Freq\n%geom Calc_Hess true end\n"
-        f"* xyz {charge} {multiplicity}\n{_atom_lines(saddle)}*\n"
+        f"%chk={name}.chk\n#P {method} {job}Freq\n\n{title} from rxneval\n\n"
+        f"{structure.charge} {structure.multiplicity}\n{_atom_lines(structure)}\n{ending}"
     )
 
 
-def gaussian_input(saddle: Structure, charge: int, multiplicity: int, method: str) -> str:
-    """Gaussian needs each of these blank lines, the last one too."""
-    return (
-        f"%chk=ts.chk\n#P {method} Opt=(TS,CalcFC,NoEigenTest) Freq\n\n"
-        f"Transition state from rxneval\n\n{charge} {multiplicity}\n{_atom_lines(saddle)}\n"
-    )
+def _names(solvent: str) -> tuple[str, str]:
+    return _SMD_NAMES.get(solvent, (solvent, solvent.capitalize()))
 
 
 def _atom_lines(structure: Structure) -> str:

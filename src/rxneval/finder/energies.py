@@ -1,148 +1,162 @@
-"""Barriers and the reaction energy, from the IRC's ends and from the separated molecules."""
+"""The species that barriers are measured from, and their energies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
-from typing import NamedTuple
+from contextlib import suppress
 
-from pydantic import BaseModel
+import numpy as np
 from rdkit import Chem
 
 from rxneval.chem.bonds.alignment import closest_image
-from rxneval.chem.bonds.graph import graph_of_molecule, graph_of_structure
+from rxneval.chem.bonds.graph import BondGraph, graph_of_molecule, graph_of_structure
 from rxneval.chem.bonds.matching import ReactionMatcher
+from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import parse_smiles
-from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
+from rxneval.chem.stereo import plain_smiles
+from rxneval.chem.structure import Array, Structure
+from rxneval.finder.conformers.minima import lowest_minimum
 from rxneval.finder.request import FindRequest
-from rxneval.qc.engines import Engine
+from rxneval.finder.result import Energetics, Species, kcal_mol
+from rxneval.finder.thermochemistry import (
+    free_energy_correction_hartree,
+    symmetry_number,
+    zero_point_hartree,
+)
 from rxneval.qc.search.hessian import Differences, measure_hessian
-from rxneval.qc.search.relax import relax
 from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import SurfaceError, UnsupportedError
 from rxneval.qc.validator import one_thread
-from rxneval.qc.verdict import Trace
+from rxneval.qc.verdict import Frame
 from rxneval.qc.vibrations import analyse_vibrations
 
-_HARTREE_CM1 = 219474.6314
-_MAX_RELAXATION_STEPS = 100
+
+class Laboratory:
+    """Measures the species of one reaction, and counts the gradients that this takes."""
+
+    def __init__(self, problem: FindRequest, kelvin: float, executor: Executor | None) -> None:
+        self.gradient_calls = 0
+        self._problem, self._kelvin, self._executor = problem, kelvin, executor
+        self._state = problem.reaction.charge, problem.reaction.multiplicity
+        self._matcher = ReactionMatcher(problem.reaction)
+        self._found: dict[tuple[str, tuple[int, int]], Species | None] = {}
+
+    def side(self, side: int, smiles: str, end: Frame) -> tuple[tuple[Species, ...], bool]:
+        """Return a side's lowest species, and whether they are its separate molecules.
+
+        `end` is an end of the IRC. It is a candidate only where the SMILES cannot stand for it,
+        since the reactants must have one energy whichever TS was found.
+        """
+        smiles, given = plain_smiles(smiles), (self._problem.reactant, self._problem.product)[side]
+        drawn = parse_smiles(smiles)
+        has_metal = bool(graph_of_structure(end.structure).metal_contacts())
+        starts = [given] if given else []
+        if has_metal and (not given or side):
+            starts.append(end.structure)
+        accepts = self._matcher.is_product if side else self._matcher.is_reactant
+        parts = Chem.GetMolFrags(drawn)
+        if len(parts) > 1 and (states := _states_of_parts(drawn, *self._state)):
+            names = [
+                plain_smiles(Chem.MolToSmiles(m)) for m in Chem.GetMolFrags(drawn, asMols=True)
+            ]
+            ordered = [self._in_order_of(drawn, each) for each in starts]
+            found = [
+                self._lowest(name, state, [each.reordered(part) for each in ordered])
+                for name, state, part in zip(names, states, parts, strict=True)
+            ]
+            if all(found):
+                return tuple(filter(None, found)), True
+        whole = self._lowest(
+            smiles, self._state, [self._in_order_of(drawn, s) for s in starts], accepts
+        )
+        return (whole or self.species(smiles, end),), len(parts) == 1
+
+    def species(
+        self,
+        smiles: str,
+        frame: Frame,
+        state: tuple[int, int] | None = None,
+        is_saddle: bool = False,
+    ) -> Species:
+        charge, multiplicity = state = state or self._state
+        structure, zero_point, free = frame.structure, None, None
+        with suppress(SurfaceError, UnsupportedError):
+            # A minimum's slightly imaginary mode is a soft one that was measured roughly.
+            real_cm1 = np.abs(self._wavenumbers_cm1(structure, state)[int(is_saddle) :])
+            zero_point, is_solute = zero_point_hartree(real_cm1), bool(self._problem.engine.solvent)
+            free = frame.energy_hartree + free_energy_correction_hartree(
+                structure, real_cm1, multiplicity, self._kelvin, is_solute
+            )
+        stated = Structure(structure.numbers, structure.coordinates_angstrom).stating(*state)
+        return Species(
+            smiles=smiles,
+            charge=charge,
+            multiplicity=multiplicity,
+            energy_hartree=frame.energy_hartree,
+            zero_point_hartree=zero_point,
+            free_energy_hartree=free,
+            symmetry_number=symmetry_number(structure),
+            xyz=format_xyz(stated, frame.comment),
+        )
+
+    def _lowest(
+        self,
+        smiles: str,
+        state: tuple[int, int],
+        starts: Sequence[Structure],
+        accepts: Callable[[BondGraph], bool] | None = None,
+    ) -> Species | None:
+        if starts or (smiles, state) not in self._found:
+            self._found[smiles, state] = None
+            with suppress(SurfaceError, UnsupportedError):
+                frame, name, calls = lowest_minimum(
+                    smiles, state, self._problem.engine, starts, accepts, self._executor
+                )
+                self.gradient_calls += calls
+                self._found[smiles, state] = frame and self.species(name, frame, state)
+        return self._found[smiles, state]
+
+    def _in_order_of(self, drawn: Chem.Mol, structure: Structure) -> Structure:
+        graphs = graph_of_molecule(drawn), graph_of_structure(structure)
+        return structure.reordered(closest_image(*map(self._matcher.significant, graphs)))
+
+    def _wavenumbers_cm1(self, structure: Structure, state: tuple[int, int]) -> Array:
+        if len(structure) == 1:
+            return np.empty(0)
+        surface = self._problem.engine.surface(structure, *state)
+        with one_thread():
+            walker = Walker(surface, surface.point(structure.coordinates_bohr))
+            measure_hessian(walker, Differences())
+            self.gradient_calls += surface.gradient_calls
+            return analyse_vibrations(walker).wavenumbers_cm1
 
 
-class Energetics(BaseModel, frozen=True):
-    forward_barrier_kcal_mol: float
-    reverse_barrier_kcal_mol: float
-    reaction_energy_kcal_mol: float
-
-
-class Energies(BaseModel, frozen=True):
-    """A value is None where the engine, or the SMILES's charges and spins, cannot give it."""
-
-    endpoints: Energetics
-    endpoints_with_zpe: Energetics | None = None
-    separated: Energetics | None = None
-    separated_with_zpe: Energetics | None = None
-
-
-class _Level(NamedTuple):
-    energy_hartree: float
-    zero_point_hartree: float
-    gradient_calls: int
-
-
-@dataclass(frozen=True)
-class _Species:
-    engine: Engine
-    structure: Structure
-    charge: int
-    multiplicity: int
-    needs_relaxing: bool = False
-
-    def level(self) -> _Level | None:
-        if sum(self.structure.numbers) == self.charge:
-            return None  # a bare proton has no electrons for the engine to describe
-        surface = self.engine.surface(self.structure, self.charge, self.multiplicity)
-        structure, zero_point = self.structure, 0.0
-        try:
-            with one_thread():
-                if self.needs_relaxing and len(structure) > 1:
-                    structure = relax(surface, structure, _MAX_RELAXATION_STEPS).structure
-                point = surface.point(structure.coordinates_bohr)
-                if len(structure) > 1:
-                    walker = Walker(surface, point)
-                    measure_hessian(walker, Differences())
-                    real_cm1 = analyse_vibrations(walker).wavenumbers_cm1.clip(0)
-                    zero_point = float(real_cm1.sum()) / 2 / _HARTREE_CM1
-        except (SurfaceError, UnsupportedError):
-            return None
-        return _Level(point.energy_hartree, zero_point, surface.gradient_calls)
-
-
-def measure_energies(
-    problem: FindRequest, trace: Trace, executor: Executor | None
-) -> tuple[Energies, int]:
-    """Return the energies of a passing trace, and the gradients that they took."""
-    assert trace.optimized is not None
-    reaction, frames = problem.reaction, (trace.ends[0], trace.optimized, trace.ends[1])
-    whole = [
-        _Species(problem.engine, frame.structure, reaction.charge, reaction.multiplicity)
-        for frame in frames
-    ]
-    before = _molecules(problem, reaction.reactant_smiles, whole[0])
-    after = _molecules(problem, reaction.product_smiles, whole[2])
-    species = list(dict.fromkeys([*whole, *before, *after]))
-    run = map if executor is None else executor.map
-    levels = dict(zip(species, run(_Species.level, species), strict=True))
-
-    def energetics(groups: Sequence[Sequence[_Species]], with_zpe: bool) -> Energetics | None:
-        totals = []
-        for group in groups:
-            found = [level for each in group if (level := levels[each])]
-            if not group or len(found) < len(group):
-                return None
-            totals.append(sum(f.energy_hartree + with_zpe * f.zero_point_hartree for f in found))
-        return _energetics(*totals)
-
-    energies = Energies(
-        endpoints=_energetics(*(frame.energy_hartree for frame in frames)),
-        endpoints_with_zpe=energetics([[each] for each in whole], with_zpe=True),
-        separated=energetics([before, whole[1:2], after], with_zpe=False),
-        separated_with_zpe=energetics([before, whole[1:2], after], with_zpe=True),
-    )
-    return energies, sum(level.gradient_calls for level in levels.values() if level)
-
-
-def _energetics(reactant: float, saddle: float, product: float) -> Energetics:
-    forward, reverse, change = (
-        round(gap_hartree * HARTREE_KCAL_MOL, 2) + 0.0
-        for gap_hartree in (saddle - reactant, saddle - product, product - reactant)
-    )
+def energetics(
+    *groups: Sequence[Species], terms: Sequence[str] = ("energy_hartree",)
+) -> Energetics | None:
+    """Compare the reactants, the TS and the products, by the sum of these fields."""
+    values = [[getattr(each, term) for each in group for term in terms] for group in groups]
+    if any(None in each for each in values):
+        return None
+    reactant, saddle, product = map(sum, values)
     return Energetics(
-        forward_barrier_kcal_mol=forward,
-        reverse_barrier_kcal_mol=reverse,
-        reaction_energy_kcal_mol=change,
+        forward_barrier_kcal_mol=kcal_mol(saddle - reactant),
+        reverse_barrier_kcal_mol=kcal_mol(saddle - product),
+        reaction_energy_kcal_mol=kcal_mol(product - reactant),
     )
 
 
-def _molecules(problem: FindRequest, smiles: str, end: _Species) -> list[_Species]:
-    """Cut an end into its SMILES's molecules. Return none if their states do not add up to its."""
-    drawn = parse_smiles(smiles)
-    parts = Chem.GetMolFrags(drawn)
-    if len(parts) == 1:
-        return [end]
-    significant = ReactionMatcher(problem.reaction).significant
-    image = closest_image(
-        significant(graph_of_molecule(drawn)), significant(graph_of_structure(end.structure))
-    )
-    atoms = [[drawn.GetAtomWithIdx(atom) for atom in part] for part in parts]
+def _states_of_parts(drawn: Chem.Mol, charge: int, multiplicity: int) -> list[tuple[int, int]]:
+    """Return each molecule's charge and spin, or none if the SMILES's do not add up to these."""
+    atoms = [[drawn.GetAtomWithIdx(atom) for atom in part] for part in Chem.GetMolFrags(drawn)]
     charges = [sum(atom.GetFormalCharge() for atom in each) for each in atoms]
-    unpaired = [sum(a.GetAtomicNum() - a.GetFormalCharge() for a in each) % 2 for each in atoms]
+    electrons = [sum(a.GetAtomicNum() - a.GetFormalCharge() for a in each) for each in atoms]
+    unpaired = [count % 2 for count in electrons]
     # Spin beyond what the odd molecules hold goes to those with a spare pair, like a carbene.
     for place, each in enumerate(atoms):
         radicals = sum(atom.GetNumRadicalElectrons() for atom in each)
-        while sum(unpaired) < end.multiplicity - 1 and unpaired[place] + 2 <= radicals:
+        while sum(unpaired) < multiplicity - 1 and unpaired[place] + 2 <= radicals:
             unpaired[place] += 2
-    if sum(charges) != end.charge or sum(unpaired) < end.multiplicity - 1:
+    # A bare proton has no electrons for the engine to describe.
+    if sum(charges) != charge or sum(unpaired) < multiplicity - 1 or not all(electrons):
         return []
-    return [
-        _Species(end.engine, end.structure.reordered([image[a] for a in part]), q, spin + 1, True)
-        for part, q, spin in zip(parts, charges, unpaired, strict=True)
-    ]
+    return [(q, spin + 1) for q, spin in zip(charges, unpaired, strict=True)]

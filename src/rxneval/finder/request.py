@@ -1,6 +1,6 @@
 """What the finder is asked for, and the atom maps that might answer it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rdkit import Chem
 
@@ -10,17 +10,22 @@ from rxneval.chem.bonds.changes import (
     changes_between_graphs,
     changes_between_molecules,
 )
-from rxneval.chem.bonds.graph import BondGraph, graph_of_molecule, graph_of_structure
-from rxneval.chem.bonds.lewis import lewis_structure
+from rxneval.chem.bonds.graph import (
+    BondGraph,
+    find_isomorphism,
+    graph_of_molecule,
+    graph_of_structure,
+)
 from rxneval.chem.bonds.matching import ReactionMatcher
-from rxneval.chem.elements import METALS, formula
+from rxneval.chem.elements import METALS
+from rxneval.chem.ends import check_product_formula
 from rxneval.chem.mapping import map_reaction
-from rxneval.chem.reaction import Reaction, agreed_state, parse_reaction, parse_smiles, state_of
-from rxneval.chem.stereo import stereo_smiles
+from rxneval.chem.reaction import Reaction, parse_smiles
+from rxneval.chem.stereo import fits_stereochemistry, stereoisomer
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
 from rxneval.qc.engines import Engine
-from rxneval.qc.protocol import Protocol
+from rxneval.qc.protocol import PROTOCOLS, Protocol
 
 MAX_ATOMS = 150
 _MAX_MAPS = 4
@@ -36,26 +41,37 @@ class FindRequest:
     seed: int = 0
     reactant: Structure | None = None
     product: Structure | None = None
+    keeps_map: bool = False  # whether a path must change the very bonds that a guess was built for
 
     def __post_init__(self) -> None:
+        if agents := self.reaction.agents[:80]:
+            raise InputError(
+                f"The agent {agents!r} would take no part. To let it react or catalyse, write it "
+                f'on both sides ("R.{agents}>>P.{agents}"). Otherwise leave it out, and name a '
+                "solvent with --solvent."
+            )
         if (atoms := len(self.reaction.reactant_graph.numbers)) > MAX_ATOMS:
             raise InputError(f"The finder takes at most {MAX_ATOMS} atoms, and this has {atoms}.")
         if self.product is not None:
             graph, matcher = graph_of_structure(self.product), ReactionMatcher(self.reaction)
-            _check_same_atoms(graph.numbers, self.reaction.product_graph.numbers, "the reaction")
+            check_product_formula(self.product, self.reaction.product_graph.numbers, "the reaction")
             if not matcher.is_product(graph):
                 difference = matcher.describe_difference(graph, from_product=True)
                 raise InputError(f"The product's geometry {difference}, unlike its SMILES.")
 
     @property
+    def scouting(self) -> "FindRequest":
+        """The same request, with the engine and the protocol that weed guesses out."""
+        return replace(self, engine=self.engine.scout, protocol=PROTOCOLS["fast"])
+
+    @property
     def is_mapped(self) -> bool:
         """Whether the user has paired atoms, by map numbers or isotopes."""
-        sides = self.reaction.reactant_smiles, self.reaction.product_smiles
         before, after = (
             {(a.GetAtomMapNum(), a.GetIsotope()) for a in parse_smiles(side).GetAtoms()}
-            for side in sides
+            for side in self.reaction.sides
         )
-        return bool(before & after - {(0, 0)})
+        return self.keeps_map or bool(before & after - {(0, 0)})
 
 
 @dataclass(frozen=True)
@@ -87,14 +103,30 @@ def routes_of(problem: FindRequest) -> list[MappedSides]:
     return [own, *routes] if own else routes
 
 
-def reaction_between(
-    reactant: Structure, product: Structure, charge: int | None, multiplicity: int | None
-) -> Reaction:
-    """Return the reaction that two geometries show, with their stereochemistry."""
-    _check_same_atoms(product.numbers, reactant.numbers, "the reactant's")
-    state = state_of(reactant, *agreed_state(product, charge=charge, multiplicity=multiplicity))
-    sides = (stereo_smiles(lewis_structure(each, *state), each) for each in (reactant, product))
-    return parse_reaction(">>".join(sides), *state)
+def route_between(reaction: Reaction, start: BondGraph, end: BondGraph) -> MappedSides:
+    """Return the map that two geometries in one atom order show."""
+    covalent = ReactionMatcher(reaction).covalent
+    before, after = (
+        _ordered_by(molecule, closest_image(graph_of_molecule(molecule), covalent(graph)))
+        for molecule, graph in zip(map(parse_smiles, reaction.sides), (start, end), strict=True)
+    )
+    return MappedSides((before, after), (None, None), penalty=0)
+
+
+def with_given_stereoisomers(problem: FindRequest) -> FindRequest:
+    """Mark what the SMILES leaves open as the given geometries have it."""
+    if problem.is_mapped:
+        return problem
+    reaction, sides = problem.reaction, list(problem.reaction.sides)
+    covalent = ReactionMatcher(reaction).covalent
+    for place, given in enumerate((problem.reactant, problem.product)):
+        if given and sorted(given.numbers) == sorted(reaction.reactant_graph.numbers):
+            drawn, graph = parse_smiles(sides[place]), covalent(graph_of_structure(given))
+            is_side = find_isomorphism(graph_of_molecule(drawn), graph) is not None
+            if is_side and fits_stereochemistry(drawn, given, graph):
+                sides[place] = stereoisomer(drawn, given, graph)
+    marked = replace(reaction, reactant_smiles=sides[0], product_smiles=sides[1])
+    return replace(problem, reaction=marked)
 
 
 def cautions(reaction: Reaction, multiplicity_was_given: bool, is_gfn2: bool = True) -> list[str]:
@@ -126,12 +158,8 @@ def _route_of_files(problem: FindRequest, most_changes: int) -> MappedSides | No
     changes = changes_between_graphs(*graphs)
     if not 0 < len(changes.formed + changes.broken) <= most_changes:
         return None
-    drawn = map(parse_smiles, (problem.reaction.reactant_smiles, problem.reaction.product_smiles))
-    before, after = (
-        _ordered_by(molecule, closest_image(graph_of_molecule(molecule), graph))
-        for molecule, graph in zip(drawn, graphs, strict=True)
-    )
-    return MappedSides((before, after), (reactant, product), penalty=0, is_given_order=True)
+    route = route_between(problem.reaction, *graphs)
+    return replace(route, given=(reactant, product), is_given_order=True)
 
 
 def _in_map_order(mapped_smiles: str) -> Chem.Mol:
@@ -150,10 +178,3 @@ def _renumbered(structure: Structure, like: Chem.Mol) -> Structure:
     return structure.reordered(
         closest_image(graph_of_molecule(like), graph_of_structure(structure))
     )
-
-
-def _check_same_atoms(product: tuple[int, ...], other: tuple[int, ...], name: str) -> None:
-    if sorted(product) != sorted(other):
-        raise InputError(
-            f"The product's geometry is {formula(product)}, and {name} is {formula(other)}."
-        )

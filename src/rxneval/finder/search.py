@@ -1,172 +1,123 @@
-"""Finding a transition state."""
+"""From a reaction to its lowest transition states, and their barriers on one zero."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Executor, Future
-
-from pydantic import BaseModel, Field, InstanceOf
+from concurrent.futures import Executor
+from dataclasses import dataclass
 
 from rxneval import defaults
-from rxneval.chem.formats.xyz import format_xyz
-from rxneval.chem.reaction import Reaction, reaction_for
-from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
+from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.errors import InputError
-from rxneval.finder.attempts import Attempt, AttemptResult, Method, TriedGuess
-from rxneval.finder.energies import Energies, measure_energies
-from rxneval.finder.findings import best_top, explain_failure
-from rxneval.finder.plan import plan_attempts, plan_conformers
-from rxneval.finder.request import FindRequest, routes_of
-from rxneval.qc.engines import DEFAULT_ENGINE, EngineChoice, choose_engine
-from rxneval.qc.protocol import protocol_named
-from rxneval.qc.verdict import STAGES, Stage, Verdict
+from rxneval.finder.barriers import with_barriers
+from rxneval.finder.conformers.saddles import (
+    MAX_CANDIDATES,
+    SAME_ENERGY_HARTREE,
+    energy_of,
+    search_saddles,
+)
+from rxneval.finder.first.attempts import AttemptResult, TriedGuess, follows_map, strict_verdict
+from rxneval.finder.first.plan import plan_rivals
+from rxneval.finder.first.search import attempt_until_passed, failure, in_order
+from rxneval.finder.notes import notes_on
+from rxneval.finder.request import (
+    FindRequest,
+    MappedSides,
+    route_between,
+    routes_of,
+    with_given_stereoisomers,
+)
+from rxneval.finder.result import SearchResult, kcal_mol
 
-MAX_CONFORMERS = 100
-_SAME_ENERGY_HARTREE = 2e-5
-# Attempts in flight on an executor of unknown size. Any number gives the same answer.
-_AHEAD = 4
-
-
-class Tried(BaseModel, frozen=True):
-    method: Method
-    stage: Stage | None
-    message: str
-
-
-class OtherSaddle(BaseModel, frozen=True):
-    energy_hartree: float
-    above_kcal_mol: float
-    ts_xyz: str
-
-
-class FindResult(Verdict, frozen=True):
-    """The verdict on the lowest TS found. `gradient_calls` counts the whole search."""
-
-    barrier_kcal_mol: float | None = None  # forward, from the IRC's reactant, without ZPE
-    attempts: int = 0
-    energies: Energies | None = None
-    other_conformers: tuple[OtherSaddle, ...] = ()
-    tried: tuple[Tried, ...] = ()  # an attempt may validate several guesses
-    unverified_xyz: str | None = None  # after a failure, the top of the best path
-    guess: InstanceOf[Structure] | None = Field(default=None, exclude=True, repr=False)
+MAX_CONFORMERS = 1000
+MAX_KELVIN = 5000
+_RIVAL_PENALTY = 1.0  # a map this much less plausible than the best is tried as well
+_RIVAL_KCAL_MOL = 5.0  # a mechanism this far above the lowest may still have the lowest conformer
 
 
-def find_ts(
-    reaction: Reaction | str,
-    *,
-    reactant: Structure | None = None,
-    product: Structure | None = None,
-    conformers: int = 1,
-    seed: int = defaults.SEED,
-    solvent: str | None = None,
-    protocol: str = defaults.PROTOCOL,
-    engine: EngineChoice = DEFAULT_ENGINE,
-    executor: Executor | None = None,
-) -> FindResult:
-    """Search for a TS whose IRC joins the reaction's two sides, with their stereochemistry.
+@dataclass(frozen=True)
+class SearchOptions:
+    conformers: int | None = defaults.CONFORMERS  # None: until more stop helping
+    temperature_kelvin: float = defaults.KELVIN
 
-    `reactant` and `product` are geometries to start from. With `conformers` above 1, that many
-    are tried and the lowest TS is returned. An `executor` of processes changes only the speed.
-    `engine` is as for `validate_guess`.
-    """
-    reaction = reaction_for(reaction, reactant, product)
-    chosen = choose_engine(solvent, engine, protocol)
-    problem = FindRequest(reaction, chosen, protocol_named(protocol), seed, reactant, product)
-    return solve(problem, conformers, chosen.usable(executor))
+    def __post_init__(self) -> None:
+        if self.conformers is not None and not 1 <= self.conformers <= MAX_CONFORMERS:
+            raise InputError(f"Ask for 1 to {MAX_CONFORMERS} conformers, not {self.conformers}.")
+        if not 1 <= self.temperature_kelvin <= MAX_KELVIN:
+            raise InputError(
+                f"The temperature is in kelvin, from 1 to {MAX_KELVIN}, "
+                f"not {self.temperature_kelvin:g}."
+            )
 
 
 def solve(
-    problem: FindRequest, conformers: int = 1, executor: Executor | None = None
-) -> FindResult:
-    if not 1 <= conformers <= MAX_CONFORMERS:
-        raise InputError(f"Ask for 1 to {MAX_CONFORMERS} conformers, not {conformers}.")
-    outcomes, success = [], None
-    for attempt, outcome in _in_order(plan_attempts(problem, routes_of(problem)), executor):
-        outcomes.append(outcome)
-        if outcome.passed:
-            success = attempt
-            break
+    problem: FindRequest, options: SearchOptions, executor: Executor | None = None
+) -> SearchResult:
+    problem = with_given_stereoisomers(problem)
+    routes, outcomes, passes = routes_of(problem), [], []
+    if options.conformers != 1:
+        outcomes = _search_widely(problem.scouting, routes, options.conformers, executor)
+        if not (passes := _passes(outcomes)):
+            return failure(problem, outcomes)
+        passes = _confirmed(problem, passes, outcomes)
+    if not passes:
+        first, success = attempt_until_passed(problem, routes, executor)
+        outcomes += first
+        if success is None:
+            return failure(problem, outcomes)
+        passes = [first[-1].trials[-1]]
+    result = with_barriers(problem, options.temperature_kelvin, passes, outcomes, executor)
+    return result.model_copy(update={"notes": notes_on(problem, routes, result, outcomes)})
+
+
+def _search_widely(
+    problem: FindRequest,
+    routes: list[MappedSides],
+    conformers: int | None,
+    executor: Executor | None,
+) -> list[AttemptResult]:
+    """Find a first TS, then those of other plausible maps, then the conformers of the low ones."""
+    outcomes, success = attempt_until_passed(problem, routes, executor)
     if success is None:
-        return _failure(problem, outcomes)
-    if conformers > 1:
-        more = _in_order(plan_conformers(success, conformers - 1), executor)
-        outcomes += [outcome for _, outcome in more]
-    best, *others = _distinct([outcome.trials[-1] for outcome in outcomes if outcome.passed])
-    energies, calls = measure_energies(problem, best.verdict.trace, executor)
-    return _result(
-        best.verdict,
-        outcomes,
-        calls,
-        guess=best.guess,
-        energies=energies,
-        barrier_kcal_mol=energies.endpoints.forward_barrier_kcal_mol,
-        other_conformers=tuple(_other(trial, best) for trial in others),
-    )
+        return outcomes
+    first = outcomes[-1].trials[-1].verdict
+    rivals = [
+        route
+        for route in routes
+        if route.penalty <= max(_RIVAL_PENALTY, success.route.penalty)
+        and not follows_map(problem, route, first)
+    ]
+    outcomes += [outcome for _, outcome in in_order(plan_rivals(problem, rivals), executor)]
+    side_on = success.approach is not None and success.approach.side_on
+    mechanisms: list[MappedSides] = []
+    for known in (passes := [trial.verdict for trial in _passes(outcomes)]):
+        is_low = kcal_mol(energy_of(known) - energy_of(passes[0])) < _RIVAL_KCAL_MOL
+        if is_low and not any(follows_map(problem, route, known) for route in mechanisms):
+            ends = (graph_of_structure(end.structure) for end in known.trace.ends)
+            mechanisms.append(route_between(problem.reaction, *ends))
+            limit = conformers - 1 if conformers else MAX_CANDIDATES
+            how = side_on and known is first, bool(conformers), executor
+            outcomes.append(search_saddles(problem, known, limit, *how))
+    return outcomes
 
 
-def _in_order(
-    attempts: Iterable[Attempt], executor: Executor | None
-) -> Iterator[tuple[Attempt, AttemptResult]]:
-    if executor is None:
-        yield from ((attempt, attempt.run()) for attempt in attempts)
-        return
-    queued: deque[tuple[Attempt, Future[AttemptResult]]] = deque()
-    try:
-        for attempt in attempts:
-            queued.append((attempt, executor.submit(attempt.run)))
-            if len(queued) >= getattr(executor, "workers", _AHEAD):
-                first, job = queued.popleft()
-                yield first, job.result()
-        while queued:
-            first, job = queued.popleft()
-            yield first, job.result()
-    finally:
-        for _, job in queued:
-            job.cancel()
-
-
-def _energy(trial: TriedGuess) -> float:
-    assert trial.verdict.energy_hartree is not None  # a pass has one
-    return trial.verdict.energy_hartree
-
-
-def _distinct(passes: list[TriedGuess]) -> list[TriedGuess]:
+def _passes(outcomes: list[AttemptResult]) -> list[TriedGuess]:
+    """Return the distinct TSs that passed, the lowest first."""
+    passed = [trial for outcome in outcomes for trial in outcome.trials if trial.verdict.passed]
     kept: list[TriedGuess] = []
-    for trial in sorted(passes, key=_energy):
-        if not kept or _energy(trial) - _energy(kept[-1]) > _SAME_ENERGY_HARTREE:
+    for trial in sorted(passed, key=lambda trial: energy_of(trial.verdict)):
+        if not kept or energy_of(trial.verdict) - energy_of(kept[-1].verdict) > SAME_ENERGY_HARTREE:
             kept.append(trial)
     return kept
 
 
-def _other(trial: TriedGuess, best: TriedGuess) -> OtherSaddle:
-    return OtherSaddle(
-        energy_hartree=_energy(trial),
-        above_kcal_mol=round((_energy(trial) - _energy(best)) * HARTREE_KCAL_MOL, 2),
-        ts_xyz=trial.verdict.ts_xyz or "",
-    )
-
-
-def _failure(problem: FindRequest, outcomes: list[AttemptResult]) -> FindResult:
-    """Name the furthest stage reached. No saddle is returned: it would be another reaction's."""
-    stages = [t.verdict.stage for outcome in outcomes for t in outcome.trials if t.verdict.stage]
-    verdict = Verdict(
-        passed=False,
-        stage=max(stages, key=STAGES.index, default="guess_preparation"),
-        message=explain_failure(problem.reaction, outcomes),
-    )
-    top = best_top(outcomes)
-    top = top and top.stating(problem.reaction.charge, problem.reaction.multiplicity)
-    unverified = top and format_xyz(top, "UNVERIFIED: the top of the best path, not a proven TS")
-    return _result(verdict, outcomes, 0, guess=top, unverified_xyz=unverified)
-
-
-def _result(
-    verdict: Verdict, outcomes: list[AttemptResult], other_calls: int, **fields: object
-) -> FindResult:
-    tried = [
-        Tried(method=trial.method, stage=trial.verdict.stage, message=trial.verdict.message)
-        for outcome in outcomes
-        for trial in outcome.trials
-    ]
-    calls = other_calls + sum(outcome.gradient_calls for outcome in outcomes)
-    totals = {"gradient_calls": calls, "attempts": len(outcomes), "tried": tried}
-    return FindResult.model_validate(dict(verdict) | totals | fields)
+def _confirmed(
+    problem: FindRequest, passes: list[TriedGuess], outcomes: list[AttemptResult]
+) -> list[TriedGuess]:
+    """Drop the lowest until one also passes the protocol and the engine that were asked for."""
+    if problem.protocol == problem.scouting.protocol:
+        return passes
+    for place, trial in enumerate(passes):
+        assert trial.verdict.trace.optimized is not None  # a pass has one
+        verdict = strict_verdict(problem, trial.verdict.trace.optimized.structure, outcomes[-1])
+        if verdict.passed:
+            return [TriedGuess(trial.method, trial.guess, verdict), *passes[place + 1 :]]
+        outcomes[-1].trials.append(TriedGuess(trial.method, trial.guess, verdict))
+    return []

@@ -1,6 +1,6 @@
 """Named sets of settings for the validator."""
 
-from pydantic import BaseModel, NonNegativeInt
+from pydantic import BaseModel, Field, NonNegativeInt
 
 from rxneval.errors import InputError
 from rxneval.qc.branch import BranchSettings
@@ -23,6 +23,8 @@ class Protocol(BaseModel, frozen=True, extra="forbid"):
     rechecked_modes: NonNegativeInt = 0
     branches: BranchSettings = BranchSettings()
     stereochemistry: bool = False  # whether the ends must fit the stereo marks of the SMILES
+    # Whether the ends' SMILES show theirs all the same. It decides nothing, so it is not stored.
+    shows_stereochemistry: bool = Field(default=False, exclude=True)
 
     def suited_to(self, surface: Surface) -> "Protocol":
         """Where the surface offers its Hessian, probing parts of one saves nothing."""

@@ -42,6 +42,7 @@ class Pipeline(ABC):
         self._calls: Counter[Stage] = Counter()
         self._trace = Trace()
         self._converged = False
+        self._steps: int | None = None
         self._imaginary_cm1: tuple[float, ...] = ()
         self._endpoints: tuple[str, ...] = ()
         self._implementations: set[str] = set()
@@ -88,10 +89,10 @@ class Pipeline(ABC):
 
     def _match(self, reaction: Reaction) -> str:
         self._enter("endpoint_matching")
-        trace, stereochemistry = self._trace, self._protocol.stereochemistry
+        trace = self._trace
 
         def matched(ends: tuple[Frame, ...]) -> EndpointMatch:
-            return EndpointMatch(reaction, (ends[0].structure, ends[1].structure), stereochemistry)
+            return EndpointMatch(reaction, (ends[0].structure, ends[1].structure), self._protocol)
 
         match = matched(trace.ends)
         if not match.passed and trace.other_ends and (other := matched(trace.other_ends)).passed:
@@ -114,6 +115,7 @@ class Pipeline(ABC):
             imaginary_cm1=self._imaginary_cm1,
             endpoints=self._endpoints,
             ts_xyz=format_xyz(saddle.structure, saddle.comment) if saddle else None,
+            optimization_steps=self._steps,
             gradient_calls=self._calls.total(),
             gradient_calls_by_stage=dict(+self._calls),
             implementation=" and ".join(sorted(self._implementations)) or None,
@@ -142,6 +144,7 @@ class Validation(Pipeline):
             return find_saddle(walker, settings, self._executor) is Ending.CONVERGED
         finally:
             self._trace = Trace(optimized=frame_of(guess.numbers, walker.point))
+            self._steps = walker.steps
 
     def _frequencies(self) -> tuple[float, ...]:
         walker = self._walker

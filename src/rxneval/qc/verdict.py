@@ -17,6 +17,7 @@ Stage = Literal[
     "irc",
     "endpoint_optimization",
     "endpoint_matching",
+    "energy_window",  # only in TSBench, under --criterion lowest
 ]
 STAGES: tuple[Stage, ...] = get_args(Stage)  # in the order of the pipeline
 
@@ -68,6 +69,7 @@ class Verdict(BaseModel, frozen=True):
     imaginary_cm1: tuple[float, ...] = ()
     endpoints: tuple[str, ...] = ()  # two SMILES, to be shown; the match compares bond graphs
     ts_xyz: str | None = None
+    optimization_steps: int | None = None  # of the saddle search
     gradient_calls: int = 0
     gradient_calls_by_stage: dict[Stage, int] = {}
     implementation: str | None = None  # the program behind the energies, such as "tblite"

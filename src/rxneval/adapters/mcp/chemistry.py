@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from rxneval import defaults
 from rxneval.adapters.mcp.server import serve
+from rxneval.api.finding import find_ts
 from rxneval.chem.editing.contacts import moved_bonds, short_contacts
 from rxneval.chem.editing.editor import EDITING_RULES, Edit, apply_edits, with_bonds_of
 from rxneval.chem.editing.measure import measure
@@ -17,7 +18,7 @@ from rxneval.chem.mapping import map_reaction
 from rxneval.chem.reaction import Reaction, agreed_state, reaction_for
 from rxneval.chem.structure import Structure
 from rxneval.finder.request import cautions
-from rxneval.finder.search import MAX_CONFORMERS, find_ts
+from rxneval.finder.search import MAX_CONFORMERS
 from rxneval.models.tools import Tool
 from rxneval.qc.engines import choose_engine, validate_guess
 from rxneval.ts.tools import MAX_EDITS_PER_CALL
@@ -68,12 +69,19 @@ class _CalculationArguments(_ReactionArguments):
 
 class ValidateArguments(_CalculationArguments):
     xyz: str = Field(description="The guess.")
+    ignore_stereo: bool = Field(False, description="Pass any stereoisomer.")
 
 
 class FindArguments(_CalculationArguments):
     reactant_xyz: str | None = Field(None, description="A geometry to start from.")
     product_xyz: str | None = None
-    conformers: int = Field(1, ge=1, le=MAX_CONFORMERS, description="Return the lowest of these.")
+    conformers: int | None = Field(
+        defaults.CONFORMERS,
+        ge=1,
+        le=MAX_CONFORMERS,
+        description="At most this many. The default goes on until more stop helping.",
+    )
+    temperature: float = Field(defaults.KELVIN, description="In kelvin, for free energies.")
     seed: int = defaults.SEED
 
 
@@ -99,8 +107,8 @@ def serve_chemistry(pool: Pool, engine: str) -> None:
         ),
         Tool(
             "find",
-            "Find the TS of one elementary step from its SMILES, and prove it by IRC. Barriers "
-            "from GFN2-xTB are rough. This takes seconds to minutes.",
+            "Find the lowest TS of one elementary step from its SMILES, and prove it by IRC. Read "
+            "its notes before using a barrier. This takes seconds to minutes.",
             FindArguments,
             bench.find,
         ),
@@ -144,7 +152,7 @@ class _Bench:
     async def validate(self, given: ValidateArguments) -> dict[str, Any]:
         read = _StructureReader(given)
         guess = read("xyz")
-        job = partial(validate_guess, guess, given.parsed(guess))
+        job = partial(validate_guess, guess, given.parsed(guess), ignore_stereo=given.ignore_stereo)
         return await self._calculate(job, given) | read.notes
 
     async def find(self, given: FindArguments) -> dict[str, Any]:
@@ -156,6 +164,7 @@ class _Bench:
             reactant=ends[0],
             product=ends[1],
             conformers=given.conformers,
+            temperature=given.temperature,
             seed=given.seed,
         )
         _, stated_spin = agreed_state(*ends, multiplicity=given.multiplicity)

@@ -11,14 +11,15 @@ from rdkit import Chem, rdBase
 from rxneval.chem.bonds.graph import Bond, BondGraph, graph_of_structure
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, METALS
 from rxneval.chem.reaction import canonical_smiles
-from rxneval.chem.structure import Structure
+from rxneval.chem.structure import Array, Structure
 
 # Pauling's values. They only break ties, such as where an enolate keeps its charge.
 _ELECTRONEGATIVITY = {
     1: 2.2, 5: 2.0, 6: 2.55, 7: 3.0, 8: 3.4, 9: 4.0, 14: 1.9, 15: 2.2, 16: 2.6, 17: 3.2,
     32: 2.0, 33: 2.2, 34: 2.55, 35: 3.0, 51: 2.05, 52: 2.1, 53: 2.7,
 }  # fmt: skip
-_BOND_TYPES = Chem.BondType.SINGLE, Chem.BondType.DOUBLE, Chem.BondType.TRIPLE
+_COVALENT_TO_METAL = 0.2  # so an alkene is bound side-on, and not as a three-membered ring
+_BOND_TYPES = Chem.BondType.DATIVE, Chem.BondType.SINGLE, Chem.BondType.DOUBLE, Chem.BondType.TRIPLE
 
 
 class _AtomState(NamedTuple):
@@ -29,26 +30,55 @@ class _AtomState(NamedTuple):
 
 
 def smiles_of_structure(structure: Structure, charge: int, multiplicity: int) -> str:
-    return canonical_smiles(lewis_structure(structure, charge, multiplicity))
+    return canonical_smiles(readable_lewis_structure(structure, charge, multiplicity))
+
+
+def readable_lewis_structure(structure: Structure, charge: int, multiplicity: int) -> Chem.Mol:
+    """Return one whose SMILES can be read: an atom with too many bonds loses the longest."""
+    graph, stretch = graph_of_structure(structure), _stretches(structure)
+    while True:
+        molecule = lewis_structure(structure, charge, multiplicity, graph=graph)
+        with rdBase.BlockLogs():
+            faults = Chem.DetectChemistryProblems(molecule)
+        overfull = {each.GetAtomIdx() for each in faults if hasattr(each, "GetAtomIdx")}
+        if not (bonds := [pair for pair in sorted(graph.bonds) if overfull.intersection(pair)]):
+            return molecule
+        graph = graph.without([max(bonds, key=lambda pair: stretch[pair])])
 
 
 def lewis_structure(
-    structure: Structure, charge: int, multiplicity: int, like: Chem.Mol | None = None
+    structure: Structure,
+    charge: int,
+    multiplicity: int,
+    like: Chem.Mol | None = None,
+    graph: BondGraph | None = None,
 ) -> Chem.Mol:
     """Return the best Lewis structure on the geometry's bond graph, in the same atom order.
 
     An integer program gives each atom a valence and a formal charge, at the least cost in
     charges, open shells and long multiple bonds. Of equal resonance forms, it takes the one
-    nearest to `like`, another molecule on the same atoms.
+    nearest to `like`, another molecule on the same atoms. A bond to a metal may be dative.
     """
-    graph = graph_of_structure(structure)
-    bonds = sorted(graph.bonds)
+    graph = graph or graph_of_structure(structure)
+    bonds, ligands = sorted(graph.bonds), graph.without(graph.metal_contacts())
     states = [
-        _states(number, len(around), _bend(structure, atom, around))
-        for atom, (number, around) in enumerate(zip(graph.numbers, graph.neighbours, strict=True))
+        _metal_states(number, len(around))
+        if number in METALS
+        else _states(number, len(own), _bend(structure, atom, around), is_ligand=own != around)
+        for atom, (number, around, own) in enumerate(
+            zip(graph.numbers, graph.neighbours, ligands.neighbours, strict=True)
+        )
     ]
-    costs = _order_costs(structure, graph, bonds, like)
-    orders, chosen = _solve(bonds, costs, states, charge, multiplicity)
+    costs = _order_costs(structure, ligands, bonds, like)
+    # Carbon monoxide keeps its triple bond, and does not become M=C=O.
+    bound = {atom for pair in graph.metal_contacts() for atom in pair}
+    carbonyls = {a for a in bound if graph.numbers[a] == 6 and len(ligands.neighbours[a]) == 1}
+    limits = []
+    for place, pair in enumerate(bonds):
+        is_own, is_carbonyl = pair in ligands.bonds, not carbonyls.isdisjoint(pair)
+        limits.append((1, 3) if is_own else (0, 1 if is_carbonyl else 3))
+        costs[place] -= is_own and is_carbonyl
+    orders, chosen = _solve(bonds, costs, limits, states, charge, multiplicity)
     molecule = Chem.RWMol()
     for number, state in zip(graph.numbers, chosen, strict=True):
         atom = Chem.Atom(number)
@@ -57,7 +87,8 @@ def lewis_structure(
         atom.SetNumRadicalElectrons(state.radical_electrons)
         molecule.AddAtom(atom)
     for pair, order in zip(bonds, orders, strict=True):
-        molecule.AddBond(*pair, _BOND_TYPES[order - 1])
+        is_turned = order == 0 and graph.numbers[pair[0]] in METALS
+        molecule.AddBond(*(pair[::-1] if is_turned else pair), _BOND_TYPES[order])
     molecule.UpdatePropertyCache(strict=False)
     with rdBase.BlockLogs():
         # A failed guess may end with valences that RDKit refuses, and must still be shown.
@@ -75,11 +106,17 @@ def _bend(structure: Structure, atom: int, neighbours: tuple[int, ...]) -> float
     return 1 + float(first @ second / np.sqrt((first @ first) * (second @ second)))
 
 
-def _states(number: int, degree: int, bend: float) -> list[_AtomState]:
+def _metal_states(number: int, degree: int) -> list[_AtomState]:
     outer = Chem.GetPeriodicTable().GetNOuterElecs(number)
-    if number in METALS:
-        ionic = outer - degree if outer <= 3 else 0
-        return [_AtomState(degree, q, 0, 0.6 * abs(q - ionic)) for q in range(-3, 5)]
+    return [
+        _AtomState(valence, q, 0, 0.6 * abs(q - (outer - valence if outer <= 3 else 0)))
+        for valence in range(degree + 5)
+        for q in range(-3, 5)
+    ]
+
+
+def _states(number: int, degree: int, bend: float, is_ligand: bool) -> list[_AtomState]:
+    outer = Chem.GetPeriodicTable().GetNOuterElecs(number)
     shell = 2 if number <= 2 else 8
     pull = _ELECTRONEGATIVITY.get(number, 2.5) - 2.55
     # The last resort, for a bridging hydrogen or a five-bonded carbon.
@@ -99,6 +136,8 @@ def _states(number: int, degree: int, bend: float) -> list[_AtomState]:
                 cost -= 0.6  # a carbene is no ylide
             if number <= 10 and valence == 4:
                 cost += 2 * bend  # an aryl radical is no cyclic allene
+            if is_ligand:  # an odd electron pairs with the metal's, and CO gives its lone pair
+                cost += 1.5 * (radicals % 2) - ((number, degree, valence, q) == (6, 1, 3, -1))
             states.append(_AtomState(valence, q, radicals, cost))
     return states
 
@@ -106,6 +145,7 @@ def _states(number: int, degree: int, bend: float) -> list[_AtomState]:
 def _solve(
     bonds: list[Bond],
     order_costs: list[float],
+    order_limits: list[tuple[int, int]],
     states: list[list[_AtomState]],
     charge: int,
     multiplicity: int,
@@ -130,8 +170,8 @@ def _solve(
         constraints=LinearConstraint(matrix, [*exact, multiplicity - 1], [*exact, np.inf]),
         integrality=np.ones(matrix.shape[1]),
         bounds=Bounds(
-            [0] * len(options) + [1] * len(bonds) + [0],
-            [1] * len(options) + [3] * len(bonds) + [multiplicity],
+            [0] * len(options) + [least for least, _ in order_limits] + [0],
+            [1] * len(options) + [most for _, most in order_limits] + [multiplicity],
         ),
     )
     if solution.x is None:  # a charge that no formal charges add up to
@@ -145,8 +185,7 @@ def _order_costs(
     structure: Structure, graph: BondGraph, bonds: list[Bond], like: Chem.Mol | None
 ) -> list[float]:
     """Return the cost of raising each bond's order: low if it is short or can be aromatic."""
-    radii = COVALENT_RADII_ANGSTROM[list(graph.numbers)]
-    stretch = structure.distances_angstrom() / np.add.outer(radii, radii)
+    stretch = _stretches(structure)
     flat = [[a for a in around if len(graph.neighbours[a]) <= 3] for around in graph.neighbours]
 
     def in_flat_six_ring(pair: Bond) -> bool:
@@ -161,5 +200,12 @@ def _order_costs(
 
     return [
         2 * (stretch[pair] - 0.93) - 0.15 * in_flat_six_ring(pair) - 0.08 * was_multiple(pair)
+        if pair in graph.bonds
+        else _COVALENT_TO_METAL
         for pair in bonds
     ]
+
+
+def _stretches(structure: Structure) -> Array:
+    radii = COVALENT_RADII_ANGSTROM[list(structure.numbers)]
+    return structure.distances_angstrom() / np.add.outer(radii, radii)

@@ -121,15 +121,21 @@ def check_apart(structure: Structure, first: int, second: int) -> None:
 
 def internal_coordinate(points: Array) -> float:
     """Return the distance of 2 points, or the angle of 3 or the dihedral of 4 in degrees."""
-    steps = np.diff(points, axis=0)
+    steps = points[1:] - points[:-1]
     if len(points) == 2:
         return math.hypot(*steps[0])
-    normal = np.cross(steps[0], steps[1])
+    normal = _cross(steps[0], steps[1])
     if len(points) == 3:
         return math.degrees(math.atan2(math.hypot(*normal), -steps[0] @ steps[1]))
-    far_normal = np.cross(steps[1], steps[2])
+    far_normal = _cross(steps[1], steps[2])
     sine = math.hypot(*steps[1]) * steps[0] @ far_normal
     return wrapped_degrees(math.degrees(math.atan2(sine, normal @ far_normal)))
+
+
+def _cross(first: Array, second: Array) -> Array:
+    """NumPy's own takes twenty times as long on one pair of vectors."""
+    (a, b, c), (x, y, z) = first.tolist(), second.tolist()
+    return np.array([b * z - c * y, c * x - a * z, a * y - b * x])
 
 
 def is_straight(points: Array, tolerance_degrees: float = STRAIGHT_TOLERANCE_DEGREES) -> bool:

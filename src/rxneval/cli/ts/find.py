@@ -23,7 +23,7 @@ from rxneval.errors import InputError
 
 if TYPE_CHECKING:
     from rxneval.finder.request import FindRequest
-    from rxneval.finder.table import ReactionRow
+    from rxneval.finder.tables.rows import ReactionRow
 
 app = typer.Typer()
 
@@ -44,8 +44,15 @@ def find(
     multiplicity: MultiplicityOption = None,
     solvent: SolventOption = None,
     conformers: Annotated[
-        int, typer.Option(min=1, max=100, help="Try this many, and return the lowest TS.")
+        int | None,
+        typer.Option(
+            help="Try at most this many. 1 takes the first TS found.",
+            show_default="until more stop helping",
+        ),
     ] = defaults.CONFORMERS,
+    temperature: Annotated[
+        float, typer.Option(metavar="KELVIN", help="For free energies and ratios.")
+    ] = defaults.KELVIN,
     seed: Annotated[int, typer.Option(help="The same seed gives the same answer.")] = defaults.SEED,
     protocol: ProtocolOption = defaults.PROTOCOL,
     engine: EngineOption = defaults.ENGINE,
@@ -63,16 +70,18 @@ def find(
     ] = defaults.GAUSSIAN_METHOD,
     as_json: JsonFlag = False,
 ) -> None:
-    """Find a transition state from the reaction alone, and prove it by IRC."""
+    """Find a reaction's lowest transition state, prove it by IRC, and give its barrier."""
+    from rxneval.api.finding import write_with_view
+    from rxneval.chem.ends import reaction_given
     from rxneval.chem.formats.structure_files import read_structure
-    from rxneval.chem.reaction import agreed_state, reaction_for
-    from rxneval.cli.ts.find_output import describe_result, run_table, write_view_of
-    from rxneval.finder.batch import TableSearch
+    from rxneval.chem.reaction import agreed_state
+    from rxneval.cli.ts.find_output import describe_result, run_table
     from rxneval.finder.dft_inputs import DftMethods
-    from rxneval.finder.output import claim_result, write_result
-    from rxneval.finder.request import FindRequest, cautions, reaction_between
-    from rxneval.finder.search import solve
-    from rxneval.finder.table import TABLE_SUFFIXES
+    from rxneval.finder.output import claim_result
+    from rxneval.finder.request import FindRequest, cautions
+    from rxneval.finder.search import SearchOptions, solve
+    from rxneval.finder.tables.batch import TableSearch
+    from rxneval.finder.tables.rows import TABLE_SUFFIXES
     from rxneval.qc.engines import choose_engine
     from rxneval.qc.protocol import protocol_named
     from rxneval.workers.cluster import open_pool
@@ -80,6 +89,7 @@ def find(
     with reserved_stdout():
         chosen, settings = choose_engine(solvent, engine, protocol), protocol_named(protocol)
     methods = DftMethods(orca_method, gaussian_method)
+    options = SearchOptions(conformers, temperature)
     if reaction and reaction.lower().endswith(TABLE_SUFFIXES):
         if out is None or reactant or product:
             raise InputError("A table of reactions needs --out DIR, and takes no geometries.")
@@ -88,17 +98,12 @@ def find(
             row_engine = choose_engine(row.solvent or solvent, engine, protocol)
             return FindRequest(row.parsed(charge, multiplicity), row_engine, settings, seed)
 
-        batch = TableSearch(problem_of, conformers, methods, out, write_view_of)
+        batch = TableSearch(problem_of, options, methods, out, write_with_view)
         with open_pool(workers, scheduler) as pool:
             status = run_table(Path(reaction), batch, pool, as_json)
         raise typer.Exit(status)
     start, end = (read_structure(path) if path else None for path in (reactant, product))
-    if reaction:
-        target = reaction_for(reaction, start, end, charge=charge, multiplicity=multiplicity)
-    elif start and end:
-        target = reaction_between(start, end, charge, multiplicity)
-    else:
-        raise InputError('Give a reaction, "reactants>>products", or --reactant and --product.')
+    target = reaction_given(reaction, start, end, charge, multiplicity)
     problem = FindRequest(target, chosen, settings, seed, start, end)
     _, stated_spin = agreed_state(start, end, multiplicity=multiplicity)
     for caution in cautions(target, stated_spin is not None, chosen.is_gfn2):
@@ -108,12 +113,11 @@ def find(
         executor = chosen.usable(pool if scheduler or pool.workers > 1 else None)
         try:
             with reserved_stdout():
-                result = solve(problem, conformers, executor)
+                result = solve(problem, options, executor)
         finally:
             pool.shutdown(wait=False)  # attempts after the one that passed may still be running
-        print(result.model_dump_json() if as_json else describe_result(result, problem))
+        print(result.model_dump_json() if as_json else describe_result(result))
         if output:
             with output.replacing() as new:
-                write_result(result, target, methods, new)
-                write_view_of(result, target, new)
+                write_with_view(result, methods, new)
     raise typer.Exit(0 if result.passed else 1)

@@ -17,6 +17,7 @@ from rxneval.cli.options import (
     WorkersOption,
 )
 from rxneval.cli.streams import reserved_stdout
+from rxneval.errors import InputError
 
 if TYPE_CHECKING:
     from rxneval.chem.reaction import Reaction
@@ -33,7 +34,16 @@ def validate(
     guess: Annotated[
         Path, typer.Argument(metavar="GUESS.xyz", help="XYZ, SDF, MOL, PDB, Gaussian or ORCA.")
     ],
-    reaction: Annotated[str, typer.Option(help='Reaction SMILES: "reactants>>products".')],
+    reaction: Annotated[
+        str | None, typer.Option(help='Reaction SMILES: "reactants>>products".')
+    ] = None,
+    reactant: Annotated[
+        Path | None, typer.Option(metavar="R.xyz", help="With --product, instead of the SMILES.")
+    ] = None,
+    product: Annotated[Path | None, typer.Option(metavar="P.xyz")] = None,
+    ignore_stereo: Annotated[
+        bool, typer.Option("--ignore-stereo", help="Pass any stereoisomer, as the paper does.")
+    ] = False,
     charge: ChargeOption = None,
     multiplicity: MultiplicityOption = None,
     solvent: SolventOption = None,
@@ -47,6 +57,7 @@ def validate(
     as_json: JsonFlag = False,
 ) -> None:
     """Check that a guess leads to the transition state of a reaction."""
+    from rxneval.chem.ends import reaction_given
     from rxneval.chem.formats.structure_files import read_structure
     from rxneval.chem.reaction import reaction_for
     from rxneval.qc.engines import validate_guess
@@ -54,14 +65,27 @@ def validate(
     from rxneval.workers.pool import WorkerPool, usable_cores
 
     structure = read_structure(guess)
-    target = reaction_for(reaction, structure, charge=charge, multiplicity=multiplicity)
+    if reaction and (reactant or product):
+        raise InputError("Give --reaction, or --reactant and --product, but not both.")
+    if reaction:
+        target = reaction_for(reaction, structure, charge=charge, multiplicity=multiplicity)
+    else:
+        start, end = (read_structure(path) if path else None for path in (reactant, product))
+        target = reaction_given(None, start, end, *structure.stating(charge, multiplicity).state)
+    inputs = [guess, reactant, product]
     workers = workers or usable_cores()
     is_quick = engine == defaults.ENGINE and len(structure) < _MIN_ATOMS_FOR_WORKERS
     spread = workers > 1 and not is_quick
-    with claim_structures(out, ["verdict.json"], [guess]) if out else nullcontext() as output:
+    with claim_structures(out, ["verdict.json"], inputs) if out else nullcontext() as output:
         with reserved_stdout(), WorkerPool(workers) if spread else nullcontext() as pool:
             verdict = validate_guess(
-                structure, target, protocol, pool, solvent=solvent, engine=engine
+                structure,
+                target,
+                protocol,
+                pool,
+                ignore_stereo=ignore_stereo,
+                solvent=solvent,
+                engine=engine,
             )
         print(verdict.model_dump_json() if as_json else describe(verdict, target))
         if out and output:

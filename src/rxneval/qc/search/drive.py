@@ -7,7 +7,7 @@ import numpy as np
 
 from rxneval.chem.bonds.graph import Bond
 from rxneval.chem.structure import BOHR_ANGSTROM, Array, Structure
-from rxneval.qc.search.restrained import relax_held
+from rxneval.qc.search.restrained import Springs, relax_held
 from rxneval.qc.surface import Surface
 from rxneval.qc.verdict import Frame
 
@@ -19,11 +19,14 @@ def relaxed_drive(
 ) -> Iterator[Frame]:
     """Yield the relaxed structure at each stage, with its energy on the plain surface."""
     for targets in stages:
-        pairs = np.array(list(targets), dtype=int).reshape(-1, 2)
-        springs = partial(_distance_springs, pairs, np.array([*targets.values()]) / BOHR_ANGSTROM)
-        frame = relax_held(surface, start, springs, steps_per_stage)
+        frame = relax_held(surface, start, springs_at(targets), steps_per_stage)
         start = frame.structure
         yield frame
+
+
+def springs_at(targets: Targets) -> Springs:
+    pairs = np.array(list(targets), dtype=int).reshape(-1, 2)
+    return partial(_distance_springs, pairs, np.array([*targets.values()]) / BOHR_ANGSTROM)
 
 
 def peaks_of(frames: Sequence[Frame]) -> list[Frame]:

@@ -8,7 +8,7 @@ from rxneval.qc.branch import frame_of
 from rxneval.qc.search.convergence import LOOSE
 from rxneval.qc.search.minimum import descend
 from rxneval.qc.search.walker import Walker
-from rxneval.qc.surface import Surface
+from rxneval.qc.surface import Point, Surface
 from rxneval.qc.verdict import Frame
 
 # Takes coordinates in bohr. Returns how far each spring is stretched, in bohr, and the Cartesian
@@ -19,14 +19,21 @@ Springs = Callable[[Array], tuple[Array, Array]]
 _SPRING_AU = 1.5
 
 
-def relax_held(surface: Surface, start: Structure, springs: Springs, max_steps: int) -> Frame:
-    """Return the relaxed structure, with its energy on the plain surface."""
+def relax_held(
+    surface: Surface,
+    start: Structure,
+    springs: Springs,
+    max_steps: int,
+    until: Callable[[Point], bool] = lambda _: False,
+) -> Frame:
+    """Return the relaxed structure, with its energy on the plain surface. `until` ends it early."""
     held = _Restrained(surface, springs)
     walker = Walker(held, held.point(start.coordinates_bohr, accuracy=1.0))
     pulls = springs(start.coordinates_bohr)[1] @ walker.chart.to_cartesian
     walker.hessian_au = walker.hessian_au + _SPRING_AU * pulls.T @ pulls
     for _ in islice(descend(walker, LOOSE, accuracy=1.0), max_steps):
-        pass
+        if until(walker.point):
+            break
     frame, (misses, _) = (
         frame_of(start.numbers, walker.point),
         springs(walker.point.coordinates_bohr),

@@ -1,7 +1,7 @@
 """The ways from an approach to a verdict. Each function here is one job for a worker."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -12,10 +12,9 @@ from rxneval.chem.bonds.matching import ReactionMatcher
 from rxneval.chem.poses.folding import settled, shape_restraints
 from rxneval.chem.poses.rules import mechanism_at, single_bond_angstrom
 from rxneval.chem.structure import Structure
-from rxneval.finder.approaches import Approach
+from rxneval.finder.first.approaches import Approach
 from rxneval.finder.request import FindRequest, MappedSides
-from rxneval.qc.engines import Engine
-from rxneval.qc.protocol import PROTOCOLS, Protocol
+from rxneval.qc.protocol import PROTOCOLS
 from rxneval.qc.search.drive import peaks_of, relaxed_drive
 from rxneval.qc.search.relax import relax
 from rxneval.qc.search.string import relaxed_string
@@ -23,7 +22,7 @@ from rxneval.qc.surface import Surface, SurfaceError
 from rxneval.qc.validator import one_thread
 from rxneval.qc.verdict import Frame, Verdict
 
-Method = Literal["rules", "drive", "string"]
+Method = Literal["rules", "drive", "string", "conformer"]
 
 # A guess that needs more steps than this has lost its way, and the next attempt is cheaper.
 _SEARCH_STEPS = 80
@@ -67,9 +66,8 @@ class Attempt:
         with one_thread():
             try:
                 for method, guess in self._guesses(surface, start, outcome):
-                    outcome.trials.append(
-                        TriedGuess(method, guess, self._verdict_on(guess, outcome))
-                    )
+                    verdict = verdict_on(self.problem, self.route, guess, outcome)
+                    outcome.trials.append(TriedGuess(method, guess, verdict))
                     if outcome.passed:
                         break
             except SurfaceError as error:
@@ -131,32 +129,35 @@ class Attempt:
         # A side with no minimum slides away, and then the driven frame has to stand for it.
         return [*frames, end] if is_side(graph_of_structure(end.structure)) else frames
 
-    def _verdict_on(self, guess: Structure, outcome: AttemptResult) -> Verdict:
-        engine, fast = self.problem.engine, PROTOCOLS["fast"]
-        brief = fast.saddle.model_copy(update={"max_steps": _SEARCH_STEPS})
-        trial = fast.model_copy(update={"saddle": brief})
-        verdict = self._validate(guess, engine.scout, trial, outcome)
-        if verdict.passed and verdict.trace.optimized and self.problem.protocol != fast:
-            saddle = verdict.trace.optimized.structure
-            verdict = self._validate(saddle, engine, self.problem.protocol, outcome)
-        if verdict.passed and self.problem.is_mapped and not self._follows_map(verdict):
-            message = "The IRC joins the reactant and the product, but by another atom map."
-            failure = {"passed": False, "stage": "endpoint_matching", "message": message}
-            return verdict.model_copy(update=failure)
-        return verdict
 
-    def _validate(
-        self, guess: Structure, engine: Engine, protocol: Protocol, outcome: AttemptResult
-    ) -> Verdict:
-        strict = protocol.model_copy(update={"stereochemistry": True})
-        verdict = engine.validate(guess, self.problem.reaction, strict, None)
-        outcome.gradient_calls += verdict.gradient_calls
-        return verdict
+def verdict_on(
+    problem: FindRequest, route: MappedSides, guess: Structure, outcome: AttemptResult
+) -> Verdict:
+    """Weed a guess out with `fast`, and confirm a pass with the problem's engine and protocol."""
+    fast = PROTOCOLS["fast"]
+    brief = fast.saddle.model_copy(update={"max_steps": _SEARCH_STEPS})
+    scouting = replace(problem.scouting, protocol=fast.model_copy(update={"saddle": brief}))
+    verdict = strict_verdict(scouting, guess, outcome)
+    if verdict.passed and verdict.trace.optimized and problem.protocol != fast:
+        verdict = strict_verdict(problem, verdict.trace.optimized.structure, outcome)
+    if verdict.passed and problem.is_mapped and not follows_map(problem, route, verdict):
+        message = "The IRC joins the reactant and the product, but by another atom map."
+        failure = {"passed": False, "stage": "endpoint_matching", "message": message}
+        return verdict.model_copy(update=failure)
+    return verdict
 
-    def _follows_map(self, verdict: Verdict) -> bool:
-        significant = ReactionMatcher(self.problem.reaction).significant
-        before, after = (significant(self.route.graph(side)) for side in (0, 1))
-        start, end = (significant(graph_of_structure(e.structure)) for e in verdict.trace.ends)
-        return same_up_to_symmetry(
-            before, changes_between_graphs(before, after), start, changes_between_graphs(start, end)
-        )
+
+def strict_verdict(problem: FindRequest, guess: Structure, outcome: AttemptResult) -> Verdict:
+    strict = problem.protocol.model_copy(update={"stereochemistry": True})
+    verdict = problem.engine.validate(guess, problem.reaction, strict, None)
+    outcome.gradient_calls += verdict.gradient_calls
+    return verdict
+
+
+def follows_map(problem: FindRequest, route: MappedSides, verdict: Verdict) -> bool:
+    significant = ReactionMatcher(problem.reaction).significant
+    before, after = (significant(route.graph(side)) for side in (0, 1))
+    start, end = (significant(graph_of_structure(e.structure)) for e in verdict.trace.ends)
+    return same_up_to_symmetry(
+        before, changes_between_graphs(before, after), start, changes_between_graphs(start, end)
+    )

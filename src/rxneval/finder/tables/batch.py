@@ -1,28 +1,24 @@
 """Finding the transition states of a table of reactions, resumably."""
 
-import csv
-import io
 from asyncio import wrap_future
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from pydantic import ValidationError
 
-from rxneval.chem.reaction import Reaction
 from rxneval.errors import InputError, UnfinishedError
 from rxneval.finder.dft_inputs import DftMethods
-from rxneval.finder.energies import Energetics, Energies
-from rxneval.finder.output import RESULT_FILE, claim_result, write_dft_inputs, write_result
+from rxneval.finder.output import RESULT_FILE, claim_result, write_dft_inputs
 from rxneval.finder.request import FindRequest, cautions
-from rxneval.finder.search import FindResult, solve
-from rxneval.finder.table import ReactionRow, read_reaction_table
+from rxneval.finder.result import SearchResult
+from rxneval.finder.search import SearchOptions, solve
+from rxneval.finder.tables.rows import ReactionRow, read_reaction_table
+from rxneval.finder.tables.summary import RowResult, summary_text
 from rxneval.qc.export import claim_structures
 from rxneval.qc.protocol import VALIDATOR_VERSION
-from rxneval.support.files import spreadsheet_text
 from rxneval.support.identity import file_name
 from rxneval.support.output import claim_folder, finish_interrupted
 from rxneval.support.output.unrecorded import unrecorded_summary
@@ -31,50 +27,14 @@ from rxneval.workers.batch import Batch, JobEnd
 SUMMARY_FILE = "summary.csv"
 _REQUEST_FILE = ".request"  # what a row's folder answers
 
-RowStatus = Literal["found", "not_found", "bad_input", "unfinished"]
-
-
-@dataclass(frozen=True)
-class RowResult:
-    row: ReactionRow
-    status: RowStatus
-    message: str
-    problem: FindRequest | None = None
-    result: FindResult | None = None
-
-    @property
-    def fields(self) -> dict[str, object]:
-        """The row of the summary. Every row has every key."""
-        found = self.result.model_dump() if self.result else {}
-        reaction = self.problem and self.problem.reaction
-        energies = found.get("energies") or {}
-        return {
-            "name": self.row.name,
-            "reaction": self.row.reaction,
-            "status": self.status,
-            "charge": reaction and reaction.charge,
-            "multiplicity": reaction and reaction.multiplicity,
-            "level": self.problem and self.problem.engine.label,
-            "energy_hartree": found.get("energy_hartree"),
-            "imaginary_cm1": round(modes[0], 1) if (modes := found.get("imaginary_cm1")) else None,
-            **{
-                f"{reference}_{quantity}": (energies.get(reference) or {}).get(quantity)
-                for reference in Energies.model_fields
-                for quantity in Energetics.model_fields
-            },
-            "attempts": found.get("attempts"),
-            "folder": self.result and file_name(self.row.name),
-            "message": self.message,
-        }
-
 
 @dataclass(frozen=True)
 class TableSearch:
     problem_of: Callable[[ReactionRow], FindRequest]
-    conformers: int
+    options: SearchOptions
     methods: DftMethods
     out: Path
-    write_view: Callable[[FindResult, Reaction, Path], object]
+    write: Callable[[SearchResult, DftMethods, Path], object]
 
     def run(self, table: Path, executor: Executor) -> list[RowResult]:
         """Search for each row whose folder does not answer it yet, and write the summary."""
@@ -88,7 +48,7 @@ class TableSearch:
             async def search(name: str) -> JobEnd:
                 row, problem = results[name].row, waiting[name]
                 try:
-                    found = await wrap_future(executor.submit(solve, problem, self.conformers))
+                    found = await wrap_future(executor.submit(solve, problem, self.options))
                 except InputError as error:
                     results[name] = _bad(row, error)
                 except UnfinishedError as error:
@@ -103,7 +63,7 @@ class TableSearch:
                 Batch(order, search, len(order), done).run()
             finally:
                 with output.replacing() as new:
-                    (new / SUMMARY_FILE).write_bytes(_summary_text([*results.values()]).encode())
+                    (new / SUMMARY_FILE).write_bytes(summary_text([*results.values()]).encode())
         return [*results.values()]
 
     def _so_far(self, row: ReactionRow) -> RowResult:
@@ -123,47 +83,37 @@ class TableSearch:
         return (
             f"{VALIDATOR_VERSION} {reaction.reactant_smiles}>>{reaction.product_smiles} "
             f"{reaction.charge} {reaction.multiplicity} {problem.engine.label} {problem.seed} "
-            f"{self.conformers} {problem.protocol.model_dump_json(exclude_defaults=True)}\n"
+            f"{self.options} "
+            f"{problem.protocol.model_dump_json(exclude_defaults=True)}\n"
         )
 
-    def _stored(self, row: ReactionRow, problem: FindRequest) -> FindResult | None:
+    def _stored(self, row: ReactionRow, problem: FindRequest) -> SearchResult | None:
         folder = self.out / file_name(row.name)
         finish_interrupted(folder)
         with suppress(FileNotFoundError, NotADirectoryError, UnicodeError, ValidationError):
             if (folder / _REQUEST_FILE).read_text(encoding="utf-8") == self._request(problem):
-                result = FindResult.model_validate_json((folder / RESULT_FILE).read_bytes())
+                result = SearchResult.model_validate_json((folder / RESULT_FILE).read_bytes())
                 with (
                     claim_structures(folder, None) as kept,
                     kept.replacing(keep_others=True) as new,
                 ):
-                    write_dft_inputs(result, problem.reaction, self.methods, new)
+                    write_dft_inputs(result, self.methods, new)
                 return result
         return None
 
-    def _keep(self, row: ReactionRow, problem: FindRequest, result: FindResult) -> FindResult:
+    def _keep(self, row: ReactionRow, problem: FindRequest, result: SearchResult) -> SearchResult:
         folder = self.out / file_name(row.name)
         with claim_result(folder, more=[_REQUEST_FILE]) as output, output.replacing() as new:
-            write_result(result, problem.reaction, self.methods, new)
-            self.write_view(result, problem.reaction, new)
+            self.write(result, self.methods, new)
             (new / _REQUEST_FILE).write_bytes(self._request(problem).encode())
         return result
 
 
-def _searched(row: ReactionRow, problem: FindRequest, result: FindResult) -> RowResult:
+def _searched(row: ReactionRow, problem: FindRequest, result: SearchResult) -> RowResult:
     notes = cautions(problem.reaction, bool(row.multiplicity), problem.engine.is_gfn2)
-    message = " ".join([result.message, *notes])
+    message = " ".join([result.message, *notes, *result.notes])
     return RowResult(row, "found" if result.passed else "not_found", message, problem, result)
 
 
 def _bad(row: ReactionRow, error: InputError) -> RowResult:
     return RowResult(row, "bad_input", f"Line {row.line}: {error}")
-
-
-def _summary_text(results: Sequence[RowResult]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(results[0].fields)
-    for result in results:
-        cells = result.fields.values()
-        writer.writerow(spreadsheet_text(c) if isinstance(c, str) else c for c in cells)
-    return "\ufeff" + text.getvalue()  # without the mark, Excel does not read it as UTF-8

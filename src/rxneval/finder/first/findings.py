@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
-from rxneval.finder.attempts import AttemptResult
+from rxneval.finder.first.attempts import AttemptResult
 from rxneval.qc.search.drive import highest_peak
 from rxneval.qc.verdict import Frame
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rxneval.finder.approaches import Approach, find_approaches
-from rxneval.finder.attempts import Attempt, Method
+from rxneval.finder.first.approaches import Approach, find_approaches
+from rxneval.finder.first.attempts import Attempt, Method
 from rxneval.finder.request import FindRequest, MappedSides
 
 MAX_ATTEMPTS = 20
@@ -71,12 +71,9 @@ def plan_attempts(problem: FindRequest, routes: list[MappedSides]) -> Iterator[A
                 return
 
 
-def plan_conformers(success: Attempt, count: int) -> Iterator[Attempt]:
-    """Yield attempts that repeat what worked, from other conformers and approaches."""
-    side_on = success.approach is not None and success.approach.side_on
-    method: Method = "rules" if success.method == "rules" else "drive"
-    rng = np.random.default_rng([abs(success.problem.seed), MAX_ATTEMPTS])
-    for approach in find_approaches(success.route, max(2 * count, _SAMPLES), rng, side_on)[:count]:
-        yield Attempt(
-            success.problem, success.route, method, approach, success.progress, success.lead
-        )
+def plan_rivals(problem: FindRequest, routes: list[MappedSides]) -> Iterator[Attempt]:
+    """Yield a few attempts at each of some other maps, which might have a lower TS."""
+    for rank, route in enumerate(routes):
+        rng = np.random.default_rng([abs(problem.seed), MAX_ATTEMPTS, rank])
+        for approach in find_approaches(route, _SAMPLES // 3, rng)[:2]:
+            yield Attempt(problem, route, "rules", approach)

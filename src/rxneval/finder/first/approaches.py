@@ -1,13 +1,11 @@
 """Conformers and approaches for one atom map, found with no energies."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from rdkit import Chem, rdBase
-from rdkit.Chem import rdDistGeom, rdForceFieldHelpers
 
-from rxneval.chem.bonds.graph import graph_of_molecule
-from rxneval.chem.conformers import embedded, scattered
+from rxneval.chem.conformers import random_conformer
 from rxneval.chem.poses.centre import ReactionCentre, reaction_centre
 from rxneval.chem.poses.folding import Pose, given_pose, is_new, random_pose, shape_restraints
 from rxneval.chem.poses.rules import mechanism_at
@@ -43,7 +41,7 @@ def find_approaches(
         if sum(map(len, found)) >= samples:
             break
         given = route.given[side] if number < 2 else None
-        if approach := _sample(route, side, given, rng, side_on):
+        if approach := sample_approach(route, side, given, rng, side_on):
             found[side].append(approach)
     # Costs from the two sides have different zeros, so only ranks are compared.
     ranked = sorted(
@@ -66,14 +64,22 @@ def _distinct_first(approaches: list[Approach]) -> list[Approach]:
     return distinct + repeats
 
 
-def _sample(
-    route: MappedSides, side: int, given: Structure | None, rng: np.random.Generator, side_on: bool
+def sample_approach(
+    route: MappedSides,
+    side: int,
+    given: Structure | None,
+    rng: np.random.Generator,
+    side_on: bool,
+    lengths_angstrom: Mapping[tuple[int, ...], float] | None = None,
 ) -> Approach | None:
-    start = given or _conformer(route.molecules[side], rng)
+    """Fold one side. `lengths_angstrom` are those of the changing bonds, where they are known."""
+    start = given or random_conformer(route.molecules[side], rng)
     if start is None:
         return None
     centre = reaction_centre(start, route.changes_from(side), route.molecules[1 - side])
     rules = shape_restraints(centre, mechanism_at(centre, 0.5, side_on=side_on))
+    if lengths_angstrom:
+        rules = [r._replace(value=lengths_angstrom.get(r.indices, r.value)) for r in rules]
     pose = (given_pose if given else random_pose)(centre, rules, rng)
     for hand in (1,) if given else (1, -1):
         folded = start.moved_to(hand * pose.coordinates_angstrom)
@@ -81,22 +87,3 @@ def _sample(
             cost = pose.cost - _GIVEN_BONUS * bool(given)
             return Approach(centre, Pose(folded.coordinates_angstrom, cost), side, side_on)
     return None
-
-
-def _conformer(molecule: Chem.Mol, rng: np.random.Generator) -> Structure | None:
-    """Embed each molecule of a side by itself, and place them near each other."""
-    atoms: list[tuple[int, ...]] = []
-    parts = Chem.GetMolFrags(molecule, asMols=True, fragsMolAtomMapping=atoms)
-    for part in parts:
-        # Torsion preferences and flat rings fail on strained molecules, which plain bounds allow.
-        ways = rdDistGeom.srETKDGv3(), rdDistGeom.EmbedParameters()
-        if not any(embedded(part, parameters, 30, rng) for parameters in ways):
-            return None
-        is_closed_shell = not any(a.GetNumRadicalElectrons() for a in part.GetAtoms())
-        with rdBase.BlockLogs():
-            if is_closed_shell and rdForceFieldHelpers.MMFFHasAllMoleculeParams(part):
-                rdForceFieldHelpers.MMFFOptimizeMolecule(part, maxIters=100)
-    shapes = [
-        Structure(graph_of_molecule(p).numbers, p.GetConformer().GetPositions()) for p in parts
-    ]
-    return Structure(graph_of_molecule(molecule).numbers, scattered(shapes, atoms, rng))

@@ -1,0 +1,96 @@
+"""GFN2-xTB's error against published barriers, by class. It resumes.
+
+Each folder holds `barriers.csv` and each reaction's TS and reactants, as BH9 and MOBH35 do in
+GSCDB138. The structures are only optimised, so the error holds no search. A reaction counts if
+its saddle still joins the published sides.
+"""
+
+import csv
+import json
+import random
+import statistics
+from collections import defaultdict
+from pathlib import Path
+
+import typer
+
+from rxneval import read_xyz, validate_guess
+from rxneval.chem.reaction import state_of
+from rxneval.chem.structure import HARTREE_KCAL_MOL
+from rxneval.qc.engines import choose_engine
+from rxneval.qc.search.relax import relax
+from rxneval.support.files import replace_text
+from rxneval.ts.screen.candidates import read_candidate
+
+BH9_CLASSES = {
+    "01": "radical rearrangement and addition",
+    "02": "pericyclic",
+    "03": "halogen-atom transfer",
+    "04": "hydrogen-atom transfer",
+    "05": "hydride transfer",
+    "06": "boron and silicon",
+    "07": "proton transfer",
+    "08": "nucleophilic substitution",
+    "09": "nucleophilic addition",
+}
+
+
+def measure(folder: Path, name: str) -> dict[str, object]:
+    candidate = read_candidate(folder / f"{name}TS.xyz")
+    if (reaction := candidate.stated) is None:
+        return {"lost_at": "the published sides do not balance"}
+    verdict = validate_guess(candidate.structure, reaction, "fast")
+    found = {
+        "reaction": reaction.canonical_smiles,
+        "state": [reaction.charge, reaction.multiplicity],
+    }
+    if not verdict.passed:
+        return found | {"lost_at": verdict.stage}
+    zero_hartree = 0.0
+    for reactant in map(read_xyz, folder.glob(f"{name}R*.xyz")):
+        surface = choose_engine().surface(reactant, *state_of(reactant))
+        if len(reactant) > 1:
+            zero_hartree += relax(surface, reactant).energy_hartree
+        else:
+            zero_hartree += surface(reactant.coordinates_bohr)[0]
+    return found | {"barrier": (verdict.energy_hartree - zero_hartree) * HARTREE_KCAL_MOL}
+
+
+def main(
+    folders: list[Path], per_class: int = 25, max_atoms: int = 50, cache: Path = Path("build/error")
+) -> None:
+    """Take a seeded sample of each class."""
+    classes = defaultdict(list)
+    for folder in folders:
+        for row in csv.DictReader((folder / "barriers.csv").read_text().splitlines()):
+            name, ts_file = row["reaction"], folder / f"{row['reaction']}TS.xyz"
+            if len(read_xyz(ts_file)) <= max_atoms:
+                kind = BH9_CLASSES[name[:2]] if "_" in name else "organometallic"
+                classes[kind].append((folder, name, float(row["forward_kcal_mol"])))
+    cache.mkdir(parents=True, exist_ok=True)
+    print("| class | tried | with that TS | mean error | mean absolute error | range |")
+    print("|---" * 6 + "|")
+    organic, tried = [], 0
+    for kind, members in classes.items():
+        sample, errors = random.Random(0).sample(members, min(per_class, len(members))), []
+        for folder, name, published in sample:
+            if not (file := cache / f"{folder.name}-{name}.json").exists():
+                replace_text(file, json.dumps(measure(folder, name)))
+            if "barrier" in (found := json.loads(file.read_text())):
+                errors.append(found["barrier"] - published)
+        print_row(kind, len(sample), errors)
+        if kind in BH9_CLASSES.values():
+            organic, tried = organic + errors, tried + len(sample)
+    print_row("all of BH9", tried, organic)
+
+
+def print_row(kind: str, tried: int, errors: list[float]) -> None:
+    cells = "– | – | –"
+    if errors:
+        mean, size = statistics.mean(errors), statistics.mean(map(abs, errors))
+        cells = f"{mean:+.1f} | {size:.1f} | {min(errors):+.0f} to {max(errors):+.0f}"
+    print(f"| {kind} | {tried} | {len(errors)} | {cells} |", flush=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)

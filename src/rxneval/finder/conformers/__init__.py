@@ -1,0 +1,1 @@
+"""The lowest conformers of molecules and of transition states."""

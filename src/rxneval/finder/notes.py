@@ -1,0 +1,77 @@
+"""What a chemist must know before using a barrier."""
+
+from collections.abc import Sequence
+
+from rxneval.chem.bonds.graph import graph_of_structure
+from rxneval.chem.elements import METALS
+from rxneval.chem.stereo import up_to_mirror_image
+from rxneval.finder.first.attempts import AttemptResult, follows_map
+from rxneval.finder.request import FindRequest, MappedSides
+from rxneval.finder.result import SearchResult, kcal_mol
+from rxneval.qc.verdict import Verdict
+
+_FAR_LOWER_KCAL_MOL = 5.0
+_MAX_NAMED = 2
+# From benchmarks/barrier_error.py.
+ORGANIC_ERROR = (
+    "GFN2-xTB's barriers were 10 kcal/mol too low on average in the BH9 set, and up to 29. "
+    "Refine with DFT before quoting one."
+)
+METAL_ERROR = "GFN2-xTB's barriers are rough for metals. Refine with DFT before quoting one."
+
+
+def notes_on(
+    problem: FindRequest,
+    routes: Sequence[MappedSides],
+    result: SearchResult,
+    outcomes: Sequence[AttemptResult],
+) -> tuple[str, ...]:
+    verdicts = [trial.verdict for outcome in outcomes for trial in outcome.trials]
+    notes = [*_on_zero(result), *lower_saddles(result, verdicts)]
+    if not any(v.passed and follows_map(problem, routes[0], v) for v in verdicts):
+        notes.append(
+            "No TS was found for the most plausible atom map, so this may be a higher mechanism. "
+            "Check the bonds that change."
+        )
+    if problem.engine.is_gfn2:
+        is_organic = METALS.isdisjoint(problem.reaction.reactant_graph.numbers)
+        notes.append(ORGANIC_ERROR if is_organic else METAL_ERROR)
+    return tuple(notes)
+
+
+def lower_saddles(result: Verdict, verdicts: Sequence[Verdict]) -> list[str]:
+    """Name the rejected saddles that lie far below the result, but not mere turns of a group."""
+    assert result.energy_hartree is not None  # a pass has one
+    notes: dict[str, str] = {}
+    rejected = [v for v in verdicts if not v.passed and len(v.imaginary_cm1) == 1]
+    for verdict in sorted(rejected, key=lambda each: each.energy_hartree or 0):
+        below = kcal_mol(result.energy_hartree - (verdict.energy_hartree or 0))
+        graphs = [graph_of_structure(end.structure) for end in verdict.trace.ends]
+        if below > _FAR_LOWER_KCAL_MOL and len(set(graphs)) != 1:
+            why = f"It joins {' and '.join(verdict.endpoints)}." if graphs else verdict.message
+            notes.setdefault(why, f"A saddle {below:.1f} kcal/mol lower was rejected. {why}")
+    return list(notes.values())[:_MAX_NAMED]
+
+
+def _on_zero(result: SearchResult) -> list[str]:
+    if result.energies is None or result.barrier_kcal_mol is None:
+        return []
+    notes, from_end = [], result.energies.endpoints.forward_barrier_kcal_mol
+    if result.zero == "complex":
+        notes.append(
+            "The zero is the lowest complex of the reactants: apart, their charges or spins are "
+            "not those of the SMILES, or one of them is not stable."
+        )
+    if result.barrier_kcal_mol < 0:
+        notes.append(
+            "The barrier is negative because the reactants first form a complex, "
+            f"{from_end - result.barrier_kcal_mol:.1f} kcal/mol below the zero. "
+            f"From that complex it is {from_end:.1f} kcal/mol."
+        )
+    zero = ".".join(each.smiles for each in result.reactants)
+    if up_to_mirror_image(zero) != up_to_mirror_image(result.endpoints[0]):
+        notes.append(
+            f"The zero is {zero}, but this TS starts from another stereoisomer. "
+            "Mark the reactant's stereochemistry to choose one."
+        )
+    return notes
