@@ -2,8 +2,10 @@ from random import Random
 
 import pytest
 from rdkit import Chem
+from rdkit.Chem import rdDistGeom
 
-from rxneval.qa.distractors import near_misses, structure_square
+from rxneval.qa.authoring.structures import wrong_structures
+from rxneval.qa.distractors import USUAL_KINDS, near_misses, structure_square
 from rxneval.qa.esmiles import structure_key
 
 DRUGS = [
@@ -67,4 +69,28 @@ def test_other_right_answers_are_never_offered_as_wrong():
 
 
 def test_a_molecule_with_one_feature_has_no_square():
-    assert structure_square("CCO", Random(0)) is None
+    assert structure_square("CCO", Random(0), kinds=USUAL_KINDS) is None
+
+
+@pytest.mark.parametrize(
+    "structure",
+    [
+        "CC(=O)c1ccccc1", "O=C(Nc1ccccc1)c1ccccc1", "O=Cc1ccccc1", "c1ccccc1", "Nc1ccccc1",
+        "O=C(c1ccccc1)c1ccccc1", "c1ccc(cc1)-c1ccccc1", "C#Cc1ccccc1", "O=C1CCCCC1", "CC(C)=O",
+        "c1ccc2[nH]ccc2c1", "OB(O)c1ccccc1", "c1ccncc1", "N#Cc1ccccc1", "C1CCOC1", "Brc1ccccc1",
+    ],
+)  # fmt: skip
+def test_an_ordinary_small_molecule_has_three_near_misses(structure):
+    _, wrong = wrong_structures(structure, 3, Random(0))
+    assert len({structure_key(each) for each in (structure, *(o.structure for o in wrong))}) == 4
+
+
+def test_each_stereoisomer_of_a_cage_can_be_built_and_is_another_molecule_in_space():
+    borneol = "CC1(C)[C@@H]2CC[C@@]1(C)[C@@H](O)C2"
+    seen = set()
+    for smiles in (borneol, *(m.structure for m in near_misses(borneol, ["stereoisomer"]))):
+        mol = Chem.AddHs(Chem.MolFromSmiles(smiles))
+        assert rdDistGeom.EmbedMolecule(mol, randomSeed=1, maxAttempts=20) == 0
+        Chem.AssignStereochemistryFrom3D(mol)
+        seen.add(Chem.MolToSmiles(mol))
+    assert len(seen) == 3  # borneol, isoborneol, and the mirror image of borneol

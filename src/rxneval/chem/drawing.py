@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping
 
 from rdkit import Chem, rdBase
-from rdkit.Chem import rdDepictor
-from rdkit.Chem.Draw import rdMolDraw2D
 
 from rxneval.chem.bonds.changes import BondChanges, changes_between_molecules
 from rxneval.chem.bonds.graph import (
@@ -15,12 +13,14 @@ from rxneval.chem.bonds.graph import (
     find_isomorphism,
     graph_of_molecule,
 )
+from rxneval.chem.depiction.drawer import Pen, clearest_drawing
 from rxneval.chem.mapping.symmetry import isomorphism_with
 
 # From Okabe and Ito's palette, which stays distinct under colour blindness.
 CHANGE_COLOURS = {"formed": "#0072b2", "broken": "#d55e00", "order": "#f0e442"}
 
-_BOND_PIXELS = 42
+_OPTIONS = {"highlightBondWidthMultiplier": 20, "annotationFontScale": 0.65, "padding": 0.08}
+_PEN = Pen(42, 19, _OPTIONS | {"clearBackground": False})
 _MARK_OPACITY = {"formed": 0.42, "broken": 0.45, "order": 0.75}
 
 
@@ -116,23 +116,12 @@ def _svg(molecule: Chem.Mol) -> str:
             atom.SetAtomMapNum(0)
             atom.SetProp("atomNote", str(number))
     colours = {
-        b.GetIdx(): _colour(b.GetProp("change")) for b in molecule.GetBonds() if b.HasProp("change")
+        (b.GetBeginAtomIdx(), b.GetEndAtomIdx()): _colour(b.GetProp("change"))
+        for b in molecule.GetBonds()
+        if b.HasProp("change")
     }
     Chem.FastFindRings(molecule)
-    rdDepictor.Compute2DCoords(molecule)
-    canvas = rdMolDraw2D.MolDraw2DSVG(-1, -1)
-    options = canvas.drawOptions()
-    options.useBWAtomPalette()
-    options.clearBackground = False
-    options.highlightBondWidthMultiplier = 20
-    options.scalingFactor = _BOND_PIXELS / 1.5
-    options.bondLineWidth, options.annotationFontScale, options.padding = 1.4, 0.65, 0.08
-    with rdBase.BlockLogs():
-        canvas.DrawMolecule(
-            molecule, highlightAtoms=[], highlightBonds=list(colours), highlightBondColors=colours
-        )
-    canvas.FinishDrawing()
-    return canvas.GetDrawingText()
+    return clearest_drawing(molecule, _PEN, colours=colours).canvas.GetDrawingText()
 
 
 def _carbon_label(hydrogens: int, charge: int) -> str:

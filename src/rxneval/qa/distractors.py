@@ -5,18 +5,25 @@ Each is a valid molecule that differs from the key under `structure_key`.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from functools import cache
+from itertools import combinations, islice
 from random import Random
 from typing import Literal, NamedTuple, get_args
 
 from rdkit import Chem, rdBase
+from rdkit.Chem.rdqueries import IsBridgeheadQueryAtom
 
 from rxneval.qa.esmiles import Markush, is_marked, parse_esmiles, structure_key, write_esmiles
 
-MissKind = Literal["regioisomer", "stereoisomer", "double_bond", "chain_length"]
+MissKind = Literal[
+    "regioisomer", "stereoisomer", "double_bond", "chain_length", "element", "methyl"
+]
 KINDS: tuple[MissKind, ...] = get_args(MissKind)
+STEREO_KINDS = KINDS[1:3]
+# The slips that readers make. The other kinds are for molecules that allow too few of these.
+USUAL_KINDS = KINDS[:4]
 
-_MAX_PAIRS_TRIED = 60
+_MAX_PAIRS_TRIED, _MAX_SQUARES_COMPARED = 60, 16
 _OPPOSITE = {
     Chem.BondStereo.STEREOE: Chem.BondStereo.STEREOZ,
     Chem.BondStereo.STEREOZ: Chem.BondStereo.STEREOE,
@@ -27,6 +34,18 @@ _RING_MOVE = Chem.MolFromSmarts("[!#1]-!@[#6;R]")
 _CHAIN_MOVE = Chem.MolFromSmarts("[D1;!#1]-[CX4;!R;!D4]-[CX4;!H0]")
 _LONGER = Chem.MolFromSmarts("[$([CX4;!R;H2,H3]),$([CH2;r4,r5,r6])]-[!#1]")
 _SHORTER = Chem.MolFromSmarts("[#6]-[$([CH2;X4;!R]),$([CH2;r5,r6,r7])]-[!#1]")
+_METHYLATED = Chem.MolFromSmarts("[$([cH]),$([nH;+0]),$([NX3,OX2;!H0;+0][#6]),$([CX3,CX2;!H0])]")
+# Atoms, and the atomic number that can take their place.
+_EXCHANGES = [
+    (Chem.MolFromSmarts(atoms), number)
+    for atoms, number in (
+        ("[cH;r6]", 7), ("[nX2;r6;+0]", 6), ("[F,Br;D1;$(*[#6])]", 17), ("[Cl,I;D1;$(*[#6])]", 35),
+        ("[o,OX2;+0]", 16), ("[s,SX2;+0]", 8), ("[NX3;!H0;+0]", 8),
+        ("[CH2,CH3;X4;!$(*[#7,#8])]", 7),
+    )
+]  # fmt: skip
+# Inverting one of these alone gives a cage that cannot be built, which no figure is needed to see.
+_TIED = Chem.MolFromSmarts("[R2,R3;r3,r4]")
 
 
 class Distractor(NamedTuple):
@@ -36,8 +55,9 @@ class Distractor(NamedTuple):
 
 class _Edit(NamedTuple):
     kind: MissKind
-    action: Literal["invert", "flip", "move", "insert", "delete"]
+    action: Literal["invert", "flip", "move", "insert", "delete", "exchange", "methylate"]
     atoms: tuple[int, ...]
+    element: int = 6
 
 
 def near_misses(structure: str, kinds: Iterable[MissKind] = KINDS) -> list[Distractor]:
@@ -58,10 +78,32 @@ def structure_square(
     """Return four options that vary two features, two ways each. The first is the key.
 
     Three single edits would give the key away as the option in the middle; the corners of a square
-    are all alike. The key is rewritten in the style of the others, so use it in place of yours, and
-    shuffle the four. No wrong option is a structure in `avoid`. None means that the molecule has no
-    two features to vary.
+    are all alike. As far as the molecule allows, the key is as often long as short. It is rewritten
+    in the style of the others, so use it in place of yours, and shuffle the four. No wrong option
+    is a structure in `avoid`. None means that the molecule has no two features to vary.
     """
+    kinds, avoid, wanted = set(kinds), list(avoid), rng.randrange(4)
+    for allowed in (kinds.intersection(USUAL_KINDS), kinds):
+        found = []
+        for square in islice(squares(structure, rng, allowed, avoid), _MAX_SQUARES_COMPARED):
+            found.append((abs(length_rank(square, rng) - wanted), square))
+            if not found[-1][0]:
+                break
+        if found:
+            return min(found, key=lambda each: each[0])[1]
+    return None
+
+
+def length_rank(square: Sequence[Distractor], rng: Random) -> int:
+    """Return how many options are shorter than the key. Ties go by lot."""
+    key, *others = (len(option.structure) + rng.random() for option in square)
+    return sum(other < key for other in others)
+
+
+def squares(
+    structure: str, rng: Random, kinds: Iterable[MissKind], avoid: Iterable[str] = ()
+) -> Iterator[list[Distractor]]:
+    """Yield squares that have the structure as their first corner, in a random order."""
     parsed = parse_esmiles(structure)
     taken = {structure_key(text) for text in (structure, *avoid)}
     edits = list(_edits(parsed.mol, set(kinds)))
@@ -70,21 +112,26 @@ def structure_square(
     actions = [edit.action for edit in edits]
     edits.sort(key=lambda edit: rng.expovariate(1 / actions.count(edit.action)))
     pairs = sorted(combinations(range(len(edits)), 2), key=sum)
-    apart = [(edits[i], edits[j]) for i, j in pairs if _independent(edits[i], edits[j])]
-    for first, second in apart[:_MAX_PAIRS_TRIED]:
+    apart = ((edits[i], edits[j]) for i, j in pairs if _independent(edits[i], edits[j]))
+
+    @cache
+    def corner(*applied: _Edit) -> tuple[str, str] | None:
+        text = _edited(parsed, applied)
+        return (text, structure_key(text)) if text else None
+
+    for first, second in islice(apart, _MAX_PAIRS_TRIED):
         options, keys = [Distractor(write_esmiles(parsed), ())], set(taken)
-        for corner in ([first], [second], [first, second]):
-            if not (text := _edited(parsed, corner)) or (key := structure_key(text)) in keys:
+        for applied in ([first], [second], [first, second]):
+            if not (made := corner(*applied)) or made[1] in keys:
                 break
-            keys.add(key)
-            options.append(Distractor(text, tuple(edit.kind for edit in corner)))
+            keys.add(made[1])
+            options.append(Distractor(made[0], tuple(edit.kind for edit in applied)))
         else:
-            return options
-    return None
+            yield options
 
 
 def _independent(first: _Edit, second: _Edit) -> bool:
-    if first.kind == second.kind == "chain_length":
+    if {first.kind, second.kind} <= {"chain_length", "methyl"}:
         return False  # n, n+1, n+1, n+2 has a middle
     if "invert" in (first.action, second.action) or "flip" in (first.action, second.action):
         return True
@@ -94,8 +141,10 @@ def _independent(first: _Edit, second: _Edit) -> bool:
 def _edits(mol: Chem.Mol, kinds: set[MissKind]) -> Iterator[_Edit]:
     if "stereoisomer" in kinds:
         centres = tuple(a.GetIdx() for a in mol.GetAtoms() if _is_centre(a))
-        yield from (_Edit("stereoisomer", "invert", (centre,)) for centre in centres)
-        if len(centres) > 1:
+        tied = {atom.GetIdx() for atom in mol.GetAtomsMatchingQuery(IsBridgeheadQueryAtom())}
+        tied |= {atom for (atom,) in mol.GetSubstructMatches(_TIED)}
+        yield from (_Edit("stereoisomer", "invert", (c,)) for c in centres if c not in tied)
+        if len(centres) > 1 or tied.intersection(centres):
             yield _Edit("stereoisomer", "invert", centres)
     if "double_bond" in kinds:
         for bond in mol.GetBonds():
@@ -112,6 +161,17 @@ def _edits(mol: Chem.Mol, kinds: set[MissKind]) -> Iterator[_Edit]:
         for atoms in mol.GetSubstructMatches(_SHORTER):
             if not is_marked(mol.GetAtomWithIdx(atoms[1])):
                 yield _Edit("chain_length", "delete", atoms)
+    for pattern, element in _EXCHANGES if "element" in kinds else ():
+        yield from (_Edit("element", "exchange", at, element) for at in _plain(mol, pattern))
+    if "methyl" in kinds:
+        yield from (_Edit("methyl", "methylate", at) for at in _plain(mol, _METHYLATED))
+
+
+def _plain(mol: Chem.Mol, pattern: Chem.Mol) -> Iterator[tuple[int, ...]]:
+    """Yield the atoms that match, but for those with a label, an isotope or stereochemistry."""
+    for match in mol.GetSubstructMatches(pattern):
+        if not ((atom := mol.GetAtomWithIdx(match[0])).GetIsotope() or _is_stereogenic(atom)):
+            yield match
 
 
 def _moves(mol: Chem.Mol) -> Iterator[tuple[int, int, int]]:
@@ -174,6 +234,15 @@ def _apply(mol: Chem.RWMol, edit: _Edit) -> None:
         case "insert", (a, b):
             c = mol.AddAtom(Chem.Atom(6))
             _rewire(mol, [(a, b)], [(a, c), (c, b)], {(a, b): c, (b, a): c})
+        case "exchange", (index,):
+            atom = mol.GetAtomWithIdx(index)
+            atom.SetAtomicNum(edit.element)
+            atom.SetNumExplicitHs(0)
+            atom.SetNoImplicit(False)
+        case "methylate", (index,):
+            atom = mol.GetAtomWithIdx(index)
+            atom.SetNumExplicitHs(max(atom.GetNumExplicitHs() - 1, 0))
+            mol.AddBond(index, mol.AddAtom(Chem.Atom(6)), Chem.BondType.SINGLE)
         case "delete", (a, c, b):
             _rewire(mol, [(a, c), (c, b)], [(a, b)], {(a, c): b, (b, c): a})
 

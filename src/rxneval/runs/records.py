@@ -92,7 +92,7 @@ class DataInfo(BaseModel, frozen=True):
     @property
     def may_be_shared(self) -> bool:
         """Whether the questions and figures are known to be free to pass on."""
-        return self.kind == "generated"
+        return self.kind == "generated" and "reactions_sha256" not in self.provenance
 
 
 class RunInfo(BaseModel, frozen=True):

@@ -42,6 +42,7 @@ class Column:
 class Table:
     rows: list[tuple[int, dict[str, str]]]  # "stray" is what stands under no heading at the right
     ignored: list[str]
+    headings: dict[str, str]  # of the columns that were found, as they were written
 
 
 def read_table(path: Path, columns: Mapping[str, Column], required: str) -> Table:
@@ -68,7 +69,7 @@ def read_table(path: Path, columns: Mapping[str, Column], required: str) -> Tabl
         for place, heading in enumerate(headings)
         if place not in places.values() and (heading or any(any(c[place:][:1]) for _, c in body))
     ]
-    return Table(rows, ignored)
+    return Table(rows, ignored, {key: headings[place] for key, place in places.items()})
 
 
 def _plain(heading: str) -> str:

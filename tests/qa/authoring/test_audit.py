@@ -146,3 +146,15 @@ def test_only_what_is_answered_at_every_letter_counts_as_blind(tmp_path, monkeyp
     assert (first.blind.asked, second.blind.asked, len(server.requests)) == (2, 3, 2)
     assert (second.blind.right_at_first, second.blind.always_right) == (3, 1)
     assert [(f.check, f.question) for f in second.findings] == [("blind", "sfqa row 0")]
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [
+        ("SOCl2", "POCl3", "CF3C(O)OC(O)CF3", "(COCl)2"),
+        ("CCl3C(O)Cl", "ClC(O)OCCl3", "C6F5C(O)Cl", "CO"),
+        ("CC(=O)OC(C)=O", "CC(C)(C)C(=O)Cl", "SOCl2", "Pd(OAc)2"),
+    ],
+)
+def test_a_formula_is_not_taken_for_broken_smiles(audited, choices):
+    assert not [f for f in audited(question("Which reagent is used?", choices)) if f[1] == "error"]

@@ -1,17 +1,19 @@
 import re
 from random import Random
 
+import numpy as np
 import pytest
 from rdkit import Chem
-from rdkit.Chem import rdCIPLabeler
+from rdkit.Chem import rdCIPLabeler, rdDistGeom, rdMolTransforms
 
 from rxneval.errors import InputError
 from rxneval.qa.generated import fdqa, routes, sfqa
 from rxneval.qa.generated.article import plan_article
 from rxneval.qa.generated.bonds import bonds_to_mark, changed_and_kept
-from rxneval.qa.generated.groups import families
+from rxneval.qa.generated.groups import Group, families
 from rxneval.qa.generated.library import DATA, glossary, reactions, read_reaction
 from rxneval.qa.generated.molecules import Species, build, mirror, notation
+from rxneval.qa.generated.setup import plan_setup
 
 PHENYL = "c1ccccc1"
 SUZUKI = DATA / "reactions" / "suzuki.yaml"
@@ -134,20 +136,84 @@ def test_a_bond_that_mirrors_the_new_one_is_never_offered_as_unchanged():
 def test_a_route_runs_its_steps_in_turn():
     steps = {step.name: step for step in routes.network().steps}
     names = ["ester reduction", "alcohol oxidation", "Horner–Wadsworth–Emmons olefination"]
-    anisyl = next(g for family in families("aryl") for g in family if g.name == "4-MeOC₆H₄")
-    route = routes.Synthesis(
-        anisyl, 2, "C(=O)OC", tuple(steps[n] for n in names), (), (), (), (), ()
-    )
+    route = routes.Synthesis(("COC(=O)CCc1ccc(OC)cc1",), tuple(steps[n] for n in names), *[()] * 5)
     chains = ["CCC(=O)OC", "CCCO", "CCC=O", "CC/C=C/C(=O)OCC"]
     assert route.compounds() == [Chem.CanonSmiles(f"COc1ccc(cc1){chain}") for chain in chains]
 
 
-def test_no_step_of_a_route_touches_the_aromatic_ring_or_lacks_its_chinese():
-    for seed in range(60):
-        route = routes.plan_route(Random(seed), 1)
-        ring = Chem.MolFromSmiles(f"C{route.aryl.smiles}")
-        assert all(Chem.MolFromSmiles(s).HasSubstructMatch(ring) for s in route.compounds())
+def hands_in_space(smiles, atoms):
+    """Build a molecule in 3D, and return the sign of the volume at a pattern's first atom."""
+    mol = Chem.AddHs(Chem.MolFromSmiles(smiles))
+    assert rdDistGeom.EmbedMolecule(mol, randomSeed=1) == 0
+    points = mol.GetConformer().GetPositions()[
+        list(mol.GetSubstructMatch(Chem.MolFromSmarts(atoms)))
+    ]
+    return np.sign(np.linalg.det(points[1:4] - points[0]))
+
+
+def test_in_space_the_mitsunobu_ester_has_its_oxygen_on_the_other_face():
+    reaction = named("mitsunobu")
+    alcohol, ester = (filled(reaction, t, "CC") for t in (reaction.reactants[1], reaction.product))
+    centre = "[CH](O)([CH3])[CH2]"
+    assert hands_in_space(notation(alcohol), centre) == -hands_in_space(notation(ester), centre)
+
+
+@pytest.mark.parametrize(
+    ("stem", "ring"),
+    [("sharpless_dihydroxylation", "acetonide formation"), ("sharpless_epoxidation", None)],
+)
+def test_in_space_an_e_alkene_is_oxidised_on_one_face(stem, ring):
+    """Once the new oxygens are in a ring, the alkene's two groups must be trans."""
+    smiles = notation(filled(named(stem), named(stem).product))
+    steps = tuple(step for step in routes.network().onward_steps if step.name == ring)
+    mol = Chem.AddHs(
+        Chem.MolFromSmiles(routes.Synthesis((smiles,), steps, *[()] * 5).compounds()[-1])
+    )
+    rdDistGeom.EmbedMolecule(mol, randomSeed=1)
+    atoms = mol.GetSubstructMatch(Chem.MolFromSmarts("c[CH][CH][CX4;!R]"))
+    assert abs(rdMolTransforms.GetDihedralDeg(mol.GetConformer(), *atoms)) > 65
+
+
+def test_no_step_of_a_route_touches_its_aryl_group_or_lacks_its_chinese():
+    for seed in range(40):
+        compounds = routes.plan_route(Random(seed), 1).compounds()
+        mols = [Chem.MolFromSmiles(smiles) for smiles in compounds]
+        assert len(set(compounds)) == 6
+        assert len({len(Chem.FindMolChiralCenters(mol)) for mol in mols}) == 1
+        assert all(mol.GetNumHeavyAtoms() > 20 for mol in mols)
     assert all(step.name in glossary() for step in routes.network().steps)
+
+
+@pytest.mark.parametrize("reaction", reactions(), ids=lambda reaction: reaction.name)
+def test_an_articles_route_starts_from_its_own_product_and_keeps_its_stereocentres(reaction):
+    article = plan_article(reaction, Random(0))
+    example = next(row for row in article.grid.rows if row.label == article.route.labels[0])
+    compounds = article.route.compounds()
+    assert compounds[0] == notation(article.setup.product(example.groups))
+    assert len(set(filter(None, compounds))) == 4
+    aryl = Chem.MolFromSmiles(example.groups[0].smiles)
+    mols = [Chem.MolFromSmiles(smiles) for smiles in compounds]
+    assert all(mol.HasSubstructMatch(aryl) for mol in mols)
+    assert len({len(Chem.FindMolChiralCenters(mol)) for mol in mols}) == 1
+    for step, before, after in zip(article.route.steps, compounds, compounds[1:], strict=False):
+        site = Chem.MolFromSmarts(step.smarts.split(">>")[0])
+        sites = Chem.MolFromSmiles(before).GetSubstructMatches(site)
+        assert len(sites) == 1 or "B1" in step.smarts, (step.name, before, after)
+
+
+@pytest.mark.parametrize(
+    ("stem", "centre"),
+    [
+        ("sharpless_epoxidation", "[CH;r3]([O;r3])([CH;r3]c)[#6;!r3]"),
+        ("sharpless_dihydroxylation", "[CH](c)(O)[CH]O"),
+        ("proline_aldol", "[CH](c)(O)C"),
+    ],
+)
+def test_in_space_the_onward_steps_invert_nothing(stem, centre):
+    reaction, rng = named(stem), Random(0)
+    groups = (Group("", PHENYL), Group("", reaction.onward_group))
+    route = routes.plan_onward(plan_setup(reaction, rng), groups, "3a", rng)
+    assert len({hands_in_space(smiles, centre) for smiles in route.compounds()}) == 1
 
 
 def test_a_new_reaction_needs_only_a_file(tmp_path):
@@ -159,10 +225,10 @@ def test_a_new_reaction_needs_only_a_file(tmp_path):
         ("grid", "FRCS"),
         ("markush", "FRCS"),
         ("table", "FRC"),
-        ("mechanism", "FRM"),
+        ("mechanism", "FM"),
     ]:
         assert len(sfqa.plan_figure(0, kind, types, reaction, Random(0))) == len(types)
-    assert len(list(fdqa.ask_about(plan_article(reaction, Random(0)), 1, Random(0)))) == 5
+    assert fdqa.ask_about(plan_article(reaction, Random(0)), "route", [True] * 4, Random(0))
 
 
 def test_a_file_saved_on_windows_is_the_same_reaction(tmp_path):

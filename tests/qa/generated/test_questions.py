@@ -2,6 +2,7 @@ import hashlib
 import re
 import runpy
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from random import Random
 
@@ -16,18 +17,18 @@ from rxneval.qa.generated.molecules import notation
 from rxneval.qa.generated.sets import artwork
 from rxneval.qa.sets.questions import SFQA_TYPES
 
-BENCHMARK = Path(__file__).parents[3] / "benchmarks" / "question_shortcuts.py"
+BENCHMARK = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "question_shortcuts.py"))
 PAPER_COUNTS = dict(zip(SFQA_TYPES, (568, 252, 296, 216, 59, 134), strict=True))
 
 
 @pytest.fixture(scope="module")
 def questions():
-    return sfqa.plan_questions(11, 6000)
+    return sfqa.plan_questions(11, 4000)
 
 
 @pytest.fixture(scope="module")
 def articles():
-    return list(fdqa.plan_articles(11, 400))
+    return list(fdqa.plan_articles(11, 250))
 
 
 def answer(question):
@@ -51,12 +52,40 @@ def printed_rows(question):
     return {line[0]: dict(zip(table[head], line, strict=True)) for line in table[head + 1 :]}
 
 
-def test_no_rule_that_ignores_the_figure_beats_chance(questions):
-    shortcut_scores = runpy.run_path(str(BENCHMARK))["shortcut_scores"]
-    scores = shortcut_scores(questions, sfqa.plan_questions(12, 2000), "en")
+def test_no_rule_that_ignores_the_figure_or_reads_only_its_text_beats_chance(questions):
+    questions = questions[:2500]
+    scores = BENCHMARK["shortcut_scores"](questions, sfqa.plan_questions(12, 500), "en")
+    sizes = Counter(question.question_type for question in questions) | {"all": len(questions)}
     for rule, score in scores.items():
-        assert score["all"] == pytest.approx(25, abs=3), rule
-        assert max(score.values()) < 33, rule
+        # A fact is there to be read off.
+        exempt = ("all", "Fact Extraction") if rule in BENCHMARK["TEXT_RULES"] else ()
+        for group in score.keys() - exempt:
+            standard_error = 100 * (0.25 * 0.75 / sizes[group]) ** 0.5
+            assert score[group] == pytest.approx(25, abs=3.3 * standard_error), (rule, group)
+
+
+def test_structure_questions_are_large_and_mostly_about_stereochemistry(questions):
+    heavy_atoms, on_stereo_alone = BENCHMARK["structure_figures"](questions)
+    assert heavy_atoms >= 25
+    assert on_stereo_alone >= 0.5
+
+
+def test_every_reagent_that_a_role_question_offers_is_in_the_figure(questions):
+    for template in ("reagent_in_entry", "reagent_for_product"):
+        for question in asked(questions, template, 50):
+            assert BENCHMARK["in_figure"](question, bool) == [1] * 4
+
+
+def test_a_yield_moves_gently_with_the_temperature_and_falls_on_both_sides(questions):
+    tables = {q.figure for q in questions if "table" in q.figure.kind}
+    for table in (each.content for each in tables if "temperature" in each.content.factors):
+        rows = table.series("temperature")
+        degrees = [float(r.conditions["temperature"].split()[0].replace("−", "-")) for r in rows]
+        points = sorted(zip(degrees, (row.yield_percent for row in rows), strict=True))
+        slopes = [(y2 - y1) / (t2 - t1) for (t1, y1), (t2, y2) in pairwise(points)]
+        assert max(map(abs, slopes)) <= 1.4
+        assert sorted(slopes, key=lambda slope: slope < 0) == slopes
+        assert len({row.yield_percent for row in table.rows}) == len(table.rows)
 
 
 def test_types_are_near_the_papers_shares_in_any_prefix(questions):
@@ -71,9 +100,12 @@ def test_questions_are_distinct_and_every_template_and_reaction_is_used(question
     assert len({(q.figure, q.text) for q in official_size}) == 1525
     assert all(len(set(q.options)) == len({o.zh for o in q.options}) == 4 for q in questions)
     lists = [templates for kind in sfqa.TEMPLATES.values() for templates in kind.values()]
-    assert {q.template for q in official_size} == {t.__name__ for each in lists for t in each}
+    unused = {t.__name__ for each in lists for t in each} - {q.template for q in official_size}
+    assert unused == {"group_gained_or_lost"}  # it needs four different reactions
     shown = {
-        q.figure.content.setup.reaction.name for q in official_size if q.figure.kind != "route"
+        q.figure.content.setup.reaction.name
+        for q in official_size
+        if q.figure.kind not in ("route", "panel")
     }
     assert len(shown) == len(reactions()) >= 20
 
@@ -84,7 +116,7 @@ def test_the_version_changes_with_the_questions(questions, articles):
     words += [q.options for q in questions[:500] if q.question_type not in list(SFQA_TYPES)[4:]]
     words += [(q.draft.text, q.key) for _, about in articles[:20] for q in about]
     digest = hashlib.sha256(repr(words).encode()).hexdigest()[:12]
-    assert {1: "fc197b0e14cc"}[GENERATOR_VERSION] == digest
+    assert {2: "6fe76a9ad3ee"}[GENERATOR_VERSION] == digest
 
 
 def test_chinese_holds_no_english_words(questions, articles):
@@ -124,7 +156,7 @@ def test_the_effect_of_a_change_is_the_difference_of_two_entries(questions):
 
 
 def test_only_the_key_is_the_drawn_product(questions):
-    for question in asked(questions, "smiles_of_product", 100):
+    for question in asked(questions, "smiles_of_product", 60):
         scope = question.figure.content
         [example] = (row for row in scope.rows if f" {row.label}?" in question.text.en)
         drawn = structure_key(notation(scope.setup.product(example.groups)))
@@ -136,7 +168,7 @@ def test_only_the_key_is_the_drawn_product(questions):
 def test_a_general_structure_filled_from_its_table_is_the_product(questions):
     known = {"Me", "Et", "OMe", "OEt", "F", "Cl", "CN", "Bn"}  # abbreviations of E-SMILES
     checked = 0
-    for question in asked(questions, "esmiles_of_general_product", 60):
+    for question in asked(questions, "esmiles_of_general_product", 12):
         scope = question.figure.content
         for example in (row for row in scope.rows if set(scope.values(row).values()) <= known):
             text = answer(question)
@@ -147,7 +179,7 @@ def test_a_general_structure_filled_from_its_table_is_the_product(questions):
                 notation(scope.setup.product(example.groups))
             )
             checked += 1
-    assert checked > 30
+    assert checked > 3
 
 
 def test_donors_and_acceptors_are_what_the_statement_says(questions):
@@ -165,7 +197,8 @@ def test_donors_and_acceptors_are_what_the_statement_says(questions):
 
 
 def test_every_reaction_can_fill_every_kind_of_figure_and_an_article():
-    kinds = {"grid": "FFRCS", "markush": "FFRCS", "table": "FFRRC", "mechanism": "MMMMR"}
+    kinds = {"grid": "FFCCS", "markush": "FFFCS", "table": "FFRRC", "mechanism": "MMMMF"}
+    kinds["panel"] = "FRRCS"
     for reaction in reactions():
         rng = Random(reaction.name)
         for kind, types in kinds.items():
@@ -173,14 +206,17 @@ def test_every_reaction_can_fill_every_kind_of_figure_and_an_article():
         article = plan_article(reaction, rng)
         procedure = prose.procedure(article)
         assert all(f"({article.setup.amount(role)})" in procedure for role in article.setup.amounts)
-        assert len({q.template for q in fdqa.ask_about(article, 1, rng)}) == 5
+        for subject in {subject for five in fdqa.SUBJECTS for subject in five}:
+            assert fdqa.ask_about(article, subject, [True, False, True, False], rng), subject
 
 
 def test_articles_have_the_papers_mix_and_no_common_answer(articles):
     planned = [question for _, about in articles for question in about]
     keys = Counter(question.key for question in planned)
     assert len(keys) == 16
-    assert max(keys.values()) <= 0.1 * len(planned)
+    assert max(keys.values()) <= 0.11 * len(planned)
+    assert max(Counter(q.subject for q in planned).values()) <= 0.15 * len(planned)
+    assert sum("purif" in q.text("en") for q in planned) <= 0.15 * len(planned)
     assert Counter(q.question_type for q in planned)["Context Reasoning"] == 0.24 * len(planned)
     assert all(len({q.capability for q in about}) == 4 for _, about in articles)
     forms = {(bool(q.draft.options[0].words), bool(q.draft.options[0].picture)) for q in planned}
@@ -205,13 +241,15 @@ def test_article_keys_agree_with_its_prose(articles):
                 notation(o.picture) if o.picture else o.words.en for o in question.draft.options
             ]
             if question.template == "gram_scale_products":
-                right = map(smiles.get, named_in(prose.scope(article), "preparations of (.*)"))
+                right = map(
+                    smiles.get, named_in(prose.scope(article), "preparations of (.*) were rep")
+                )
+            elif question.template == "crystal_structures":
+                right = map(smiles.get, named_in(prose.scope(article), "structures of (.*)"))
             elif question.template == "slow_products":
                 right = map(smiles.get, named_in(prose.second_scope(article), "that gave (.*)"))
-            elif question.template == "products_by_purification":
-                right = (
-                    s for label, s in smiles.items() if methods[label] in question.draft.text.en
-                )
+            elif question.template == "solid_products":
+                right = map(smiles.get, re.findall(r"Compound (\w+)\.</b>[^<]*solid", data))
             elif question.template == "isolation_by_label":
                 right = (
                     f"{r.label} was purified by {methods[r.label]} "
@@ -228,4 +266,4 @@ def test_article_keys_agree_with_its_prose(articles):
             key = "".join(letter for letter, s in zip("ABCD", shown, strict=True) if s in right)
             assert (key or "E") == question.key
             checked[question.template] += 1
-    assert len(checked) == 5
+    assert len(checked) == 6

@@ -19,15 +19,29 @@ def generate(
     seed: Annotated[int, typer.Option(help="The same seed gives the same questions.")],
     count: Annotated[int, typer.Option(help="How many questions, each in English and Chinese.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write the set to.")],
+    reactions: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="TABLE",
+            help="Ask about your own reactions: CSV or .xlsx, with a column headed reaction.",
+        ),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Make fresh questions whose keys are right by construction."""
     from rxneval.qa.generated import GENERATOR_VERSION, generate_set
+    from rxneval.support.progress import printable
 
-    generate_set(task, seed, count, out)
+    own = generate_set(task, seed, count, out, reactions)
     if as_json:
         made = {"task": task, "seed": seed, "count": count, "out": str(out)}
-        print(json.dumps(made | {"generator_version": GENERATOR_VERSION}))
+        print(
+            json.dumps(
+                made | {"generator_version": GENERATOR_VERSION} | (own.account if own else {})
+            )
+        )
         return
     print(f"Wrote {count:,} {task} question{'s' * (count != 1)}, in English and Chinese, to {out}.")
-    print("Their results are invented, and scores on them are not RxnBench's.")
+    for line in own.describe() if own else ["Their results are invented."]:
+        print(printable(line))
+    print("Scores on them are not RxnBench's.")

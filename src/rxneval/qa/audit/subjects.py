@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from rxneval.errors import NotScoredError
 from rxneval.qa.authoring.content import Content
 from rxneval.qa.authoring.draft import Article
-from rxneval.qa.authoring.structures import identity, structures_in
+from rxneval.qa.authoring.structures import drawing_faults, identity, is_formula, structures_in
 from rxneval.qa.authoring.wording import as_question
 from rxneval.qa.sets.loader import QuestionSet
 from rxneval.qa.sets.options import split_options
@@ -35,6 +35,7 @@ Check = Literal[
     "duplicate", "languages", "blind",
 ]  # fmt: skip
 BLIND_FILE = "blind.jsonl"
+_NAMED = re.compile(r"^[^\[]*(?![BCFINOPSbclnoprs])[A-Za-z]")  # a letter that SMILES would bracket
 
 
 class Finding(BaseModel, frozen=True):
@@ -114,6 +115,9 @@ def from_draft(article: Article, name: str, content: Content) -> Subject:
     if content.task == "fdqa":
         if any(PLACEHOLDER in words.en + words.zh for words in (content.text, *content.options)):
             faults.append(f"{PLACEHOLDER} is reserved. Give a structure to show a picture.")
+        for letter, option in zip(OPTION_LETTERS, content.options, strict=True):
+            if identity(shown := option.structure.strip())[0] and (bad := drawing_faults(shown)):
+                doubts.append(f"The picture of option {letter} is unclear: {bad[0]}.")
         if not content.pages:
             doubts.append("No page is named that proves the answer.")
     if max(content.pages, default=0) > article.info.page_count:
@@ -165,11 +169,14 @@ def _choices(stem: str, options: Sequence[str]) -> list[Choice]:
     """Where the options are structures, one that is a single word is meant to be one too."""
     found = [structures_in(option) for option in options]
     bare = [option.strip("` \n") for option in options]
-    are_structures = "SMILES" in stem.upper() or sum(map(bool, found)) > 1
+    is_asked_for = "SMILES" in stem.upper()
+    are_structures = is_asked_for or sum(map(bool, found)) > 1
     are_structures &= any(identity(word)[0] for word in bare) or any(found)
     choices = []
     for option, word, structures in zip(options, bare, found, strict=True):
         is_word = re.fullmatch(r"[!-~]+", word) and not re.fullmatch(r"[A-Z]?[a-z]{3,}\.?", word)
+        # Reagents such as SOCl2, NaBH4 or Pd/C may stand beside structures.
+        is_word = is_word and (is_asked_for or not (is_formula(word) or _NAMED.search(word)))
         if are_structures and is_word and not structures and PLACEHOLDER not in word:
             structures = [word]
         text = option

@@ -4,21 +4,23 @@ import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from random import Random
-from typing import Any
 
-from rdkit import Chem, rdBase
-from rdkit.Chem import rdDepictor
-from rdkit.Chem.Draw import rdMolDraw2D
+from rdkit import Chem
 
+from rxneval.chem.depiction.drawer import Pen, clearest_drawing
 from rxneval.errors import InputError
 from rxneval.qa.authoring.content import Option
-from rxneval.qa.distractors import Distractor, near_misses, structure_square
+from rxneval.qa.distractors import USUAL_KINDS, Distractor, near_misses, structure_square
 from rxneval.qa.esmiles import SEPARATOR, is_marked, parse_esmiles, structure_key, write_esmiles
 
 MAX_ATOMS = 200
 _SMILES_TOKENS = re.compile(r"(?:\[[^\[\]\s]+\]|Cl|Br|[BCNOPSFIbcnops*]|[-=#/\\().%\d])+")
 _UNLIKE_A_FORMULA = re.compile(r"[cn]\d?[cn(]|C\(=?[A-Z]|C[=#/]C|CCC|@")
-_EXAM_PIXELS, _EXAM_BOND_PIXELS = (700, 440), 60
+# A condensed formula: elements with counts, as in SOCl2 or CF3C(O)OC(O)CF3. It has no aromatic
+# atom, no bracket, no multiple bond in a branch, and no carbon that opens a ring 1.
+_FORMULA = re.compile(r"(?:(?:Cl|Br|Sc|Sn|Co|Cs|Os|In|[BCNOPSFI)])(?:[2-9]|1\d)?|[(.=-])+")
+_COUNT = re.compile(r"(?:Cl|Br|[FI)])\d")  # no halogen closes a ring
+_SCREEN_PEN, _EXAM_PEN = Pen(26, 14), Pen(42, 24, {"padding": 0.08})
 
 
 @lru_cache(maxsize=20_000)
@@ -35,29 +37,40 @@ def identity(structure: str) -> tuple[str | None, str | None]:
 def structures_in(text: str) -> list[str]:
     """Return the words that can be nothing but SMILES or E-SMILES, valid or not."""
     words = (word.strip("`\"'.,;:?") for word in re.findall(r"[!-~]+", text))
-    return [
-        word
-        for word in words
-        if SEPARATOR in word
-        or (
-            len(word) > 5
-            and _SMILES_TOKENS.fullmatch(word)
-            and _UNLIKE_A_FORMULA.search(re.sub(r"\[[^\]@]*\]", "X", word))
-            and not re.match(r"[-\d(]", word)
-        )
-    ]
+    return [word for word in words if SEPARATOR in word or _is_smiles(word)]
+
+
+def is_formula(word: str) -> bool:
+    """Whether a word is a condensed formula. One without counts may be SMILES as well."""
+    has_count = re.search(r"\d", word) and (_COUNT.search(word) or not identity(word)[0])
+    return bool(has_count and _FORMULA.fullmatch(word))
+
+
+def _is_smiles(word: str) -> bool:
+    return bool(
+        len(word) > 5
+        and _SMILES_TOKENS.fullmatch(word)
+        and _UNLIKE_A_FORMULA.search(re.sub(r"\[[^\]@]*\]", "X", word))
+        and not re.match(r"[-\d(]", word)
+        and not is_formula(word)
+    )
 
 
 def draw_svg(structure: str) -> str:
-    return _drawn(structure, rdMolDraw2D.MolDraw2DSVG(300, 130), bond_pixels=32)
+    return _SCREEN_PEN.draw(_laid_out(structure)[0]).GetDrawingText()
 
 
 def draw_png(structure: str) -> bytes:
-    """All options get one canvas and one style, so that no picture stands out."""
-    return _drawn(structure, rdMolDraw2D.MolDraw2DCairo(*_EXAM_PIXELS), _EXAM_BOND_PIXELS)
+    """All options get one scale and one style, so that no picture stands out."""
+    return _EXAM_PEN.draw(_laid_out(structure)[0], png=True).GetDrawingText()
 
 
-def _drawn(structure: str, canvas: Any, bond_pixels: int) -> Any:
+def drawing_faults(structure: str) -> tuple[str, ...]:
+    return _laid_out(structure)[1]
+
+
+@lru_cache(maxsize=2_000)
+def _laid_out(structure: str) -> tuple[Chem.Mol, tuple[str, ...]]:
     if fault := identity(structure)[1]:
         raise InputError(fault)
     parsed = parse_esmiles(write_esmiles(parse_esmiles(structure)))
@@ -71,6 +84,10 @@ def _drawn(structure: str, canvas: Any, bond_pixels: int) -> Any:
                 on_rings[atom.GetIdx(), label] = _shown(label)
             else:
                 atom.SetProp("atomLabel", _shown(label))
+    if parsed.polymer:
+        mol.SetProp("molNote", parsed.polymer.strip("|"))
+    drawing = clearest_drawing(mol, _EXAM_PEN)
+    mol = Chem.RWMol(drawing.mol)
     for ring in parsed.mol.GetRingInfo().AtomRings():
         labels = [
             x for (a, x) in on_rings if a == ring[0] and all((b, x) in on_rings for b in ring)
@@ -78,16 +95,8 @@ def _drawn(structure: str, canvas: Any, bond_pixels: int) -> Any:
         if labels:
             shown = ", ".join(on_rings[ring[0], label] for label in labels)
             _attach_anywhere(mol, ring, shown)
-    options = canvas.drawOptions()
-    options.useBWAtomPalette()
-    options.fixedBondLength, options.bondLineWidth = bond_pixels / 1.5, bond_pixels / 20
-    with rdBase.BlockLogs():
-        mol.UpdatePropertyCache(strict=False)
-        rdDepictor.Compute2DCoords(mol)
-        _point_into_rings(mol)
-        rdMolDraw2D.PrepareAndDrawMolecule(canvas, mol, legend=parsed.polymer.strip("|"))
-    canvas.FinishDrawing()
-    return canvas.GetDrawingText()
+    mol.UpdatePropertyCache(strict=False)
+    return mol, drawing.faults
 
 
 def _shown(label: str) -> str:
@@ -99,25 +108,17 @@ def _shown(label: str) -> str:
 
 
 def _attach_anywhere(mol: Chem.RWMol, ring: Sequence[int], label: str) -> None:
-    """Add the bond that crosses a ring's edge. `_point_into_rings` puts it in place."""
-    inner, outer = mol.AddAtom(Chem.Atom(0)), mol.AddAtom(Chem.Atom(0))
-    mol.AddBond(inner, outer, Chem.BondType.SINGLE)
-    mol.GetAtomWithIdx(inner).SetProp("atomLabel", "")
-    mol.GetAtomWithIdx(inner).SetProp("ring", " ".join(map(str, ring)))
-    mol.GetAtomWithIdx(outer).SetProp("atomLabel", label)
-
-
-def _point_into_rings(mol: Chem.RWMol) -> None:
-    conformer = mol.GetConformer()
-    places = conformer.GetPositions()
-    for atom in (atom for atom in mol.GetAtoms() if atom.HasProp("ring")):
-        ring = [int(index) for index in atom.GetProp("ring").split()]
-        edges = zip(ring, [*ring[1:], ring[0]], strict=True)
-        free = min(edges, key=lambda edge: sum(mol.GetAtomWithIdx(a).GetDegree() for a in edge))
-        centre = places[ring].mean(axis=0)
-        outwards = places[list(free)].mean(axis=0) - centre
-        conformer.SetAtomPosition(atom.GetIdx(), centre + 0.3 * outwards)
-        conformer.SetAtomPosition(atom.GetIdx() + 1, centre + 2.1 * outwards)
+    """Add the bond that crosses a ring's freest edge."""
+    places = mol.GetConformer().GetPositions()
+    edges = zip(ring, [*ring[1:], ring[0]], strict=True)
+    free = min(edges, key=lambda edge: sum(mol.GetAtomWithIdx(a).GetDegree() for a in edge))
+    centre = places[list(ring)].mean(axis=0)
+    outwards = places[list(free)].mean(axis=0) - centre
+    ends = [mol.AddAtom(Chem.Atom(0)) for _ in range(2)]
+    mol.AddBond(*ends, Chem.BondType.SINGLE)
+    for index, shown, reach in zip(ends, ("", label), (0.3, 2.1), strict=True):
+        mol.GetAtomWithIdx(index).SetProp("atomLabel", shown)
+        mol.GetConformer().SetAtomPosition(index, centre + reach * outwards)
 
 
 def wrong_structures(
@@ -135,6 +136,7 @@ def wrong_structures(
         misses = [m for m in near_misses(structure) if identity(m.structure)[0] not in taken]
         kinds = [miss.kinds for miss in misses]
         misses.sort(key=lambda miss: rng.expovariate(1 / kinds.count(miss.kinds)))
+        misses.sort(key=lambda miss: miss.kinds[0] not in USUAL_KINDS)
     options = [
         Option(structure=text, origin=f"Made by code: {' + '.join(kinds).replace('_', ' ')}")
         for text, kinds in misses[:count]

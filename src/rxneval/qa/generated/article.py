@@ -1,17 +1,22 @@
 """Everything that one generated article reports. Each fact is stated in one place only."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
+from rdkit.Chem import Descriptors
+
 from rxneval.qa.generated.library import NamedReaction
 from rxneval.qa.generated.mechanism import Intermediate, LabelledMechanism, plan_mechanism
+from rxneval.qa.generated.molecules import build
 from rxneval.qa.generated.optimisation import Entry, Optimisation, plan_optimisation
-from rxneval.qa.generated.routes import Synthesis, plan_route
+from rxneval.qa.generated.routes import Synthesis, onward_groups, plan_onward
 from rxneval.qa.generated.scope import Example, SubstrateScope, plan_grid, plan_markush
 from rxneval.qa.generated.setup import Setup, plan_setup
 
 PURIFICATIONS = ("flash chromatography", "preparative TLC", "preparative HPLC")
 SCALES_MMOL = (0.2, 0.3, 0.4, 0.5)
+_ELABORATE, _CLOSE_EE = 6, 4
 
 
 @dataclass(frozen=True)
@@ -23,13 +28,16 @@ class InventedArticle:
     route: Synthesis  # Scheme 3
     # Only the prose gives these.
     adopted: Entry
+    rejected: Entry  # the other of the two best
     scaled_up: tuple[Example, ...]  # from the grid
+    crystallised: tuple[Example, ...]  # from the solids of the grid
     slow: tuple[Example, ...]  # from the Markush table
     computed: tuple[Intermediate, ...]
     # Only the experimental section gives these.
     scale_mmol: float
     partner_equiv: float
     purification: dict[str, str]  # by compound label
+    solids: tuple[Example, ...]  # the other products are oils
 
     @property
     def setup(self) -> Setup:
@@ -39,37 +47,54 @@ class InventedArticle:
     def examples(self) -> tuple[Example, ...]:
         return self.grid.rows + self.markush.rows
 
+    def mass_mg(self, example: Example) -> float:
+        molar_mass = Descriptors.MolWt(build(self.setup.product(example.groups)))
+        return round(self.scale_mmol * example.yield_percent / 100 * molar_mass, 1)
+
 
 def plan_article(reaction: NamedReaction, rng: Random) -> InventedArticle:
-    table = plan_optimisation(plan_setup(reaction, rng), rng, names_roles=True)
-    # Half of the articles adopt the second-best entry, so the table alone does not say which.
-    best, second, *_ = sorted(table.rows, key=lambda entry: -entry.yield_percent)
-    improved = replace(second, ee_percent=best.ee_percent and best.ee_percent - rng.randint(1, 3))
-    adopted = rng.choice((best, improved))
-    setup = replace(table.setup, conditions=adopted.conditions)
-    while True:  # the table's substrate is the first of the scope, and keeps its result there
-        grid = plan_grid(setup, rng, 12)
-        model, *others = grid.rows
-        markush = plan_markush(setup, rng, 7, after=grid.rows)
-        if model not in grid.para_series and model.excess == "ee" and len(markush.rows) > 5:
+    while True:
+        table = plan_optimisation(plan_setup(reaction, rng), rng, names_roles=True)
+        best, second, *_ = sorted(table.rows, key=lambda entry: -entry.yield_percent)
+        if (second.ee_percent or 0) >= (best.ee_percent or 0) - _CLOSE_EE:
             break
+    # Half of the articles adopt the second-best entry, so the table alone does not say which.
+    adopted, rejected = rng.sample((best, second), 2)
+    setup = replace(table.setup, conditions=adopted.conditions)
+    grid = plan_grid(setup, rng, _ELABORATE, last=onward_groups(reaction, rng))
+    # The table's substrate is the first of the scope, and keeps its result there.
+    model, *others = grid.rows
     model = replace(model, yield_percent=adopted.yield_percent, ee_percent=adopted.ee_percent)
-    entries = tuple(improved if entry is second else entry for entry in table.rows)
+    grid = replace(grid, rows=(model, *others))
+    markush = plan_markush(setup, rng, 7, after=grid.rows)
     mechanism = plan_mechanism(setup, rng)
-    route = plan_route(rng, setup.numbers[-1] + 1)
-    labels = [example.label for example in (*grid.rows, *markush.rows)] + list(route.labels[1:])
+    route = plan_onward(setup, others[-1].groups, others[-1].label, rng)
+    examples = *grid.rows, *markush.rows
+    scaled_up, solids = _some(grid.elaborate, 4, rng), _some(grid.elaborate, 5, rng)
+    purification = {
+        label: rng.choice(PURIFICATIONS)
+        for label in (*(example.label for example in examples), *route.labels[1:])
+    }
     chosen = rng.randrange(1, 2 ** len(mechanism.stages))
     return InventedArticle(
-        table=replace(table, groups=model.groups, rows=entries),
-        grid=replace(grid, rows=(model, *others)),
+        table=replace(table, groups=model.groups),
+        grid=grid,
         markush=markush,
         mechanism=mechanism,
         route=route,
         adopted=adopted,
-        scaled_up=tuple(sorted(rng.sample(others, 4), key=others.index)),
-        slow=tuple(sorted(rng.sample(markush.rows, 4), key=markush.rows.index)),
+        rejected=rejected,
+        scaled_up=scaled_up,
+        crystallised=_some(solids, 4, rng),
+        slow=_some(markush.rows, 4, rng),
         computed=tuple(stage for bit, stage in enumerate(mechanism.stages) if chosen >> bit & 1),
         scale_mmol=rng.choice(SCALES_MMOL),
         partner_equiv=rng.choice(reaction.partner_equiv),
-        purification={label: rng.choice(PURIFICATIONS) for label in labels},
+        # A gram does not fit on a plate.
+        purification=purification | {example.label: PURIFICATIONS[0] for example in scaled_up},
+        solids=solids + _some([model, *markush.rows], 3, rng),
     )
+
+
+def _some(examples: Sequence[Example], count: int, rng: Random) -> tuple[Example, ...]:
+    return tuple(sorted(rng.sample(examples, count), key=examples.index))

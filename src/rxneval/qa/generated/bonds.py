@@ -30,7 +30,7 @@ def changed_and_kept(
         for bond in mol.GetBonds():
             maps = _maps(bond)
             place = BondPlace(index, (bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()))
-            if 0 not in maps and maps not in orders:
+            if 0 not in maps and maps not in orders and maps & carried:
                 changed.append(place)
             elif maps - {0} <= carried and (0 in maps or orders[maps] == bond.GetBondType()):
                 kept.append(place)
@@ -50,8 +50,8 @@ def bonds_to_mark(
 
     def remoteness(bond: BondPlace) -> float:
         mol = mols[bond.molecule]
-        centre = [atom.GetIdx() for atom in mol.GetAtoms() if atom.GetAtomMapNum()]
-        steps = Chem.GetDistanceMatrix(mol)[list(bond.atoms)][:, centre].min()
+        centre = [atom for each in changed if each.molecule == bond.molecule for atom in each.atoms]
+        steps = Chem.GetDistanceMatrix(mol)[list(bond.atoms)][:, centre].min() if centre else 1
         return steps + 4 * mol.GetBondBetweenAtoms(*bond.atoms).GetIsAromatic() + 3 * rng.random()
 
     def kind(bond: BondPlace) -> tuple[int, ...]:

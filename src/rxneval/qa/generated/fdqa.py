@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from random import Random
 
+from rxneval.qa.authoring.content import CAPABILITIES
 from rxneval.qa.generated.article import InventedArticle, plan_article
 from rxneval.qa.generated.ask import document
 from rxneval.qa.generated.ask.document import Claim, Multiple, Truths
@@ -24,19 +24,28 @@ ArticleTemplate = Callable[[InventedArticle, Truths, Random], Multiple | None]
 QUESTIONS_PER_ARTICLE = 5
 CONTEXT, STRUCTURE = FDQA_TYPES
 
-# The paper's four capabilities, each with its Context template, if any, and its Structure ones.
-_TEMPLATES: dict[str, tuple[ArticleTemplate | None, tuple[ArticleTemplate, ...]]] = {
-    "multimodal information extraction": (
-        document.isolation_by_label,
-        (document.isolation_by_structure, document.products_by_purification),
-    ),
-    "contextual summarisation": (document.standard_procedure, (document.route_compounds,)),
-    "chemical logic and reasoning": (
-        document.against_standard,
-        (document.slow_substrates, document.slow_products),
-    ),
-    "reference resolution": (None, (document.gram_scale_products, document.modelled_species)),
+# Each template has a subject of its own, and tests one of the paper's four capabilities.
+_EXTRACTION, _SUMMARY, _LOGIC, _REFERENCE = CAPABILITIES
+_TEMPLATES: dict[str, tuple[str, str, ArticleTemplate]] = {
+    "purification": (CONTEXT, _EXTRACTION, document.isolation_by_label),
+    "mass": (STRUCTURE, _EXTRACTION, document.masses_by_structure),
+    "appearance": (STRUCTURE, _EXTRACTION, document.solid_products),
+    "procedure": (CONTEXT, _SUMMARY, document.standard_procedure),
+    "route": (STRUCTURE, _SUMMARY, document.route_compounds),
+    "optimisation": (CONTEXT, _LOGIC, document.against_standard),
+    "rate": (STRUCTURE, _LOGIC, document.slow_products),
+    "scale-up": (STRUCTURE, _REFERENCE, document.gram_scale_products),
+    "crystals": (STRUCTURE, _REFERENCE, document.crystal_structures),
+    "mechanism": (STRUCTURE, _REFERENCE, document.modelled_species),
 }
+# The subjects of five articles. None has over 12%, and 24% are Context, where the paper has 24.4%.
+SUBJECTS = (
+    ("purification", "route", "rate", "scale-up", "mass"),
+    ("appearance", "procedure", "rate", "mechanism", "crystals"),
+    ("mass", "route", "optimisation", "scale-up", "appearance"),
+    ("purification", "procedure", "rate", "crystals", "scale-up"),
+    ("appearance", "route", "optimisation", "mechanism", "mass"),
+)
 _MAX_TRIES = 60
 
 
@@ -44,6 +53,7 @@ _MAX_TRIES = 60
 class ArticleQuestion:
     question_type: str
     capability: str
+    subject: str
     template: str
     draft: Multiple
 
@@ -60,40 +70,34 @@ class ArticleQuestion:
         return with_options(getattr(self.draft.text, language), options, language)
 
 
-def plan_articles(seed: int, count: int) -> Iterator[tuple[InventedArticle, list[ArticleQuestion]]]:
+def plan_articles(
+    seed: int,
+    count: int,
+    is_fair: Callable[[InventedArticle, list[ArticleQuestion]], bool] = lambda *_: True,
+) -> Iterator[tuple[InventedArticle, list[ArticleQuestion]]]:
     """Yield a seed's articles with their questions, `count` questions in all."""
     for index, done in enumerate(range(0, count, QUESTIONS_PER_ARTICLE)):
         rng = Random(f"fdqa {seed} {index}")
-        article = plan_article(rng.choice(reactions()), rng)
-        # Six Context questions in 25 is 24%; the paper has 24.4%.
-        questions = ask_about(article, 2 if index % 5 == 2 else 1, rng)
-        yield article, list(islice(questions, count - done))
+        subjects = rng.sample(SUBJECTS[index % len(SUBJECTS)], QUESTIONS_PER_ARTICLE)
+        # The keys are drawn first and kept through every retry, so retries cannot favour any key.
+        truths = {subject: [rng.random() < 0.5 for _ in OPTION_LETTERS] for subject in subjects}
+        while True:
+            article = plan_article(rng.choice(reactions()), rng)
+            asked = (ask_about(article, subject, own, rng) for subject, own in truths.items())
+            questions = list(filter(None, asked))
+            if len(questions) == QUESTIONS_PER_ARTICLE and is_fair(article, questions):
+                break
+        yield article, questions[: count - done]
 
 
 def ask_about(
-    article: InventedArticle, context_count: int, rng: Random
-) -> Iterator[ArticleQuestion]:
-    context = [(CONTEXT, c, template) for c, (template, _) in _TEMPLATES.items() if template]
-    structure = [(STRUCTURE, c, t) for c, (_, templates) in _TEMPLATES.items() for t in templates]
-    unused = {
-        CONTEXT: rng.sample(context, len(context)),
-        STRUCTURE: rng.sample(structure, len(structure)),
-    }
-    types = [CONTEXT] * context_count + [STRUCTURE] * (QUESTIONS_PER_ARTICLE - context_count)
-    covered = set[str]()
-    for question_type in rng.sample(types, len(types)):
-        # The key is drawn first and kept through every retry, so retries cannot favour any key.
-        truths = [rng.random() < 0.5 for _ in OPTION_LETTERS]
-        candidates = sorted(unused[question_type], key=lambda entry: entry[1] in covered)
-        entry, draft = next(
-            (entry, draft)
-            for entry in candidates
-            for _ in range(_MAX_TRIES)
-            if (draft := entry[2](article, truths, rng)) and _all_differ(draft)
-        )
-        unused[question_type].remove(entry)
-        covered.add(entry[1])
-        yield ArticleQuestion(question_type, entry[1], entry[2].__name__, draft)
+    article: InventedArticle, subject: str, truths: Truths, rng: Random
+) -> ArticleQuestion | None:
+    question_type, capability, template = _TEMPLATES[subject]
+    for _ in range(_MAX_TRIES):
+        if (draft := template(article, truths, rng)) and _all_differ(draft):
+            return ArticleQuestion(question_type, capability, subject, template.__name__, draft)
+    return None
 
 
 def _all_differ(draft: Multiple) -> bool:

@@ -56,6 +56,8 @@ class NamedReaction(DataEntry, frozen=True):
     cycle: tuple[MechanismStep, ...] = ()
     pathway: tuple[MechanismStep, ...] = ()  # its last step gives the product
     note: str = ""
+    onward: tuple[str, str, str]  # steps of `routes.yaml`, by which an article uses one product
+    onward_group: str = "CC"  # that product's second group
 
     @model_validator(mode="after")
     def _can_be_asked_about(self) -> Self:

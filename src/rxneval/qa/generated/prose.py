@@ -30,8 +30,8 @@ def abstract(article: InventedArticle) -> str:
         f"<b>Abstract:</b> The {reaction.name} of {reaction.substrates} was optimised one variable "
         f"at a time and applied in {len(yields)} examples. The {reaction.products} were "
         f"isolated in {min(yields)}–{max(yields)}% yield. The influence of the aromatic "
-        "substituent is examined, a mechanism is proposed, and a five-step route to a further "
-        "building block is described."
+        "substituent is examined, a mechanism is proposed, and one product is taken "
+        "through three further steps."
     )
 
 
@@ -45,9 +45,9 @@ def introduction(article: InventedArticle) -> Iterator[str]:
     )
     yield (
         "We therefore sought a single set of conditions that would serve across a range of "
-        "electron-rich, electron-poor and hindered aromatic substrates. Here we report the screen "
-        "that led to these conditions, their scope and limits, and the mechanism that we believe "
-        "to operate."
+        "electron-rich, electron-poor and structurally complex aromatic substrates. Here we "
+        "report the screen that led to these conditions, their scope, and the mechanism that we "
+        "believe to operate."
     )
 
 
@@ -68,13 +68,12 @@ def optimisation(article: InventedArticle) -> Iterator[str]:
             f"{worst.conditions[factor]} gave the poorest result."
         )
     yield " ".join(sentences)
-    best, second, *_ = sorted(table.rows, key=lambda entry: -entry.yield_percent)
-    rejected = second if adopted == best else best
+    rejected = article.rejected
     yield (
-        f"Entries {listed(sorted((best.label, second.label), key=int))} were each repeated three "
-        f"times. The yield of entry {rejected.label} varied from run to run, whereas that of entry "
-        f"{adopted.label} did not. The conditions of entry {adopted.label} were therefore used for "
-        "all further work, and are called the standard conditions below."
+        f"Entries {listed(sorted((adopted.label, rejected.label), key=int))} were each repeated "
+        f"three times. The yield of entry {rejected.label} varied from run to run, whereas that of "
+        f"entry {adopted.label} did not. The conditions of entry {adopted.label} were therefore "
+        "used for all further work, and are called the standard conditions below."
     )
 
 
@@ -86,7 +85,9 @@ def scope(article: InventedArticle) -> Iterator[str]:
         f"<i>para</i> substituent, and among them the electron-{series[0].groups[0].effect} "
         "groups gave the higher yields. To test the method's practical value, the preparations of "
         f"{_numbers(example.label for example in article.scaled_up)} were repeated on a gram "
-        "scale, with no loss of yield."
+        "scale, with no loss of yield. The structures of "
+        f"{_numbers(example.label for example in article.crystallised)} were confirmed by X-ray "
+        "crystallography."
     )
 
 
@@ -113,14 +114,12 @@ def mechanism(article: InventedArticle) -> Iterator[str]:
 
 
 def route(article: InventedArticle) -> Iterator[str]:
-    first, *_, last = article.route.labels
-    steps = [step.name for step in article.route.steps]
+    labels = article.route.labels
     yield (
-        f"For a later study we needed building block <b>{last}</b>, which was made from "
-        f"<b>{first}</b> in five steps (Scheme 3). The route opens with {steps[0]} and "
-        f"{steps[1]}, and ends with {steps[-1]}. Compounds "
-        f"{_numbers(article.route.labels[index] for index in article.route.undrawn)} are not "
-        "drawn; their structures follow from the steps beside them."
+        f"To show what the products are good for, we took <b>{labels[0]}</b> (Scheme 1) through "
+        f"three further steps to <b>{labels[-1]}</b> (Scheme 3). Compound "
+        f"<b>{labels[article.route.undrawn[1]]}</b> is not drawn; its structure follows from the "
+        "steps beside it."
     )
 
 
@@ -163,11 +162,11 @@ def procedure(article: InventedArticle) -> str:
 def compound_data(article: InventedArticle) -> Iterator[str]:
     for example in article.examples:
         mol = build(article.setup.product(example.groups))
-        amount_mmol = article.scale_mmol * example.yield_percent / 100
-        mass_mg = amount_mmol * rdMolDescriptors._CalcMolWt(mol)
+        form = "White solid" if example in article.solids else "Colourless oil"
         yield (
             f"<b>Compound {example.label}.</b> Prepared by the general procedure and purified by "
-            f"{article.purification[example.label]}; {mass_mg:.1f} mg. {_mass(mol)}"
+            f"{article.purification[example.label]}. {form}, {article.mass_mg(example):.1f} mg. "
+            f"{_mass(mol)}"
         )
     labels = article.route.labels
     for index, smiles in enumerate(article.route.compounds()[1:], 1):

@@ -1,6 +1,6 @@
 """Multi-step routes, found by running the steps of `data/routes.yaml` one after another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import accumulate, groupby
@@ -9,11 +9,12 @@ from random import Random
 from rdkit import Chem
 from rdkit.Chem import rdChemReactions
 
-from rxneval.qa.generated.groups import Group, phenyls
-from rxneval.qa.generated.library import DATA, DataEntry, read_yaml
+from rxneval.qa.generated.groups import Group, elaborate_aryl
+from rxneval.qa.generated.library import DATA, DataEntry, NamedReaction, read_yaml
+from rxneval.qa.generated.molecules import Species, notation
+from rxneval.qa.generated.setup import Setup
 
 STEPS = 5
-CHAIN_LENGTHS = (1, 2, 3)
 YIELDS = range(58, 98)
 _SHARED_STEPS = 2  # that a route has in common with its rivals
 
@@ -28,6 +29,7 @@ class _Network(DataEntry, frozen=True):
     starts: tuple[str, ...]
     avoid: tuple[str, ...]
     steps: tuple[Transformation, ...]
+    onward_steps: tuple[Transformation, ...]
 
 
 Steps = tuple[Transformation, ...]
@@ -35,9 +37,7 @@ Steps = tuple[Transformation, ...]
 
 @dataclass(frozen=True)
 class Synthesis:
-    aryl: Group
-    chain_length: int
-    start: str
+    starts: tuple[str, ...]  # the starting material, then three that were as likely to be drawn
     steps: Steps
     rivals: tuple[Steps, ...]  # three routes that begin in the same way, and were as likely
     conditions: tuple[tuple[str, str], ...]
@@ -45,25 +45,48 @@ class Synthesis:
     labels: tuple[str, ...]
     undrawn: tuple[int, ...]  # compounds that are shown by their number alone
 
-    def compounds(self) -> list[str]:
-        """SMILES, from the starting material to the target."""
-        first = f"C({self.aryl.smiles}){'C' * (self.chain_length - 1)}{self.start}"
-        return list(accumulate(self.steps, _product, initial=Chem.CanonSmiles(first)))
+    def compounds(self, start: int = 0) -> list[str]:
+        """SMILES, from one of the starting materials to the target."""
+        return list(accumulate(self.steps, _product, initial=self.starts[start]))
 
 
 def plan_route(rng: Random, first_number: int) -> Synthesis:
-    start = rng.choice(network().starts)
+    start, chain = rng.choice(network().starts), "C" * rng.randrange(3)
     steps, *rivals = rng.sample(rng.choice(_forks(start)), 4)
+    aryl = elaborate_aryl(network().avoid, rng)
     return Synthesis(
-        aryl=rng.choice(phenyls(network().avoid)),
-        chain_length=rng.choice(CHAIN_LENGTHS),
-        start=start,
+        starts=tuple(_joined(each, chain + start) for each in (aryl.smiles, *aryl.misses)),
         steps=steps,
         rivals=tuple(rivals),
         conditions=tuple(rng.choice(step.conditions) for step in steps),
         yields_percent=tuple(rng.sample(YIELDS, STEPS)),
         labels=tuple(str(first_number + index) for index in range(STEPS + 1)),
         undrawn=(0, rng.choice((3, 4))),
+    )
+
+
+def _joined(aryl: str, chain: str) -> str:
+    return notation(Species(f"{{Ar}}C{chain}", (("Ar", aryl),)))
+
+
+def onward_groups(reaction: NamedReaction, rng: Random) -> tuple[Group, ...]:
+    """Return the groups of a product that the reaction's onward steps can take."""
+    aryl = elaborate_aryl((*reaction.avoid, *network().avoid), rng)
+    return aryl, *[Group("", reaction.onward_group)] * (len(reaction.groups) - 1)
+
+
+def plan_onward(setup: Setup, groups: Sequence[Group], label: str, rng: Random) -> Synthesis:
+    """Take one product of an article further. It is named by its label, and not drawn again."""
+    known = {step.name: step for step in (*network().steps, *network().onward_steps)}
+    steps = tuple(known[name] for name in setup.reaction.onward)
+    return Synthesis(
+        starts=tuple(map(notation, (setup.product(groups), *setup.near_misses(groups)))),
+        steps=steps,
+        rivals=(),
+        conditions=tuple(rng.choice(step.conditions) for step in steps),
+        yields_percent=tuple(rng.sample(YIELDS, len(steps))),
+        labels=(label, *(str(setup.numbers[-1] + 1 + index) for index in range(len(steps)))),
+        undrawn=(0, rng.choice((1, 2))),
     )
 
 

@@ -7,7 +7,7 @@ from string import ascii_lowercase
 
 from rxneval.qa.generated.groups import META, ORTHO, PARA, Group, phenyl, phenyls
 from rxneval.qa.generated.molecules import notation
-from rxneval.qa.generated.setup import Setup, draw_groups
+from rxneval.qa.generated.setup import Setup, draw_groups, elaborate_groups
 
 Groups = tuple[Group, ...]
 _LETTERS = ascii_lowercase.replace("l", "")  # "3l" reads as thirty-one
@@ -24,7 +24,7 @@ class Example:
     @property
     def excess(self) -> str:
         """With a stereocentre in the substrate, the catalyst sets a de and not an ee."""
-        return "de" if any(group.tag == "stereocentre" for group in self.groups) else "ee"
+        return "de" if any("@" in group.smiles for group in self.groups) else "ee"
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,10 @@ class SubstrateScope:
         labels[:1] = [phenyl(label, self.position) for label in labels[:1]]
         return tuple(Group("", label) for label in labels)
 
+    @property
+    def elaborate(self) -> list[Example]:
+        return [row for row in self.rows if row.groups[0].misses]
+
     def values(self, example: Example) -> dict[str, str]:
         """A row of the Markush table."""
         first, *rest = example.groups
@@ -52,7 +56,8 @@ class SubstrateScope:
         return {name: named[name] for name in variable_names(len(named)) if name in named}
 
 
-def plan_grid(setup: Setup, rng: Random, count: int) -> SubstrateScope:
+def plan_grid(setup: Setup, rng: Random, elaborate: int, last: Groups = ()) -> SubstrateScope:
+    """Invent a model substrate, a para series, some elaborate examples, and `last` if given."""
     reaction = setup.reaction
     rest = draw_groups(reaction, rng, avoid=["stereocentre"])[1:]
     series = [
@@ -60,8 +65,11 @@ def plan_grid(setup: Setup, rng: Random, count: int) -> SubstrateScope:
         for effect in rng.sample(["donating", "withdrawing"], 2)
         for aryl in rng.sample([g for g in phenyls(reaction.avoid) if g.effect == effect], 2)
     ]
-    others = _distinct(setup, lambda: draw_groups(reaction, rng), count - len(series), series)
-    rows = _examples(setup, rng.sample([*series, *others], count), rng)
+    model = _distinct(setup, lambda: draw_groups(reaction, rng, ["stereocentre"]), 1, series)
+    large = _distinct(
+        setup, lambda: elaborate_groups(reaction, rng), elaborate, [last] * bool(last)
+    )
+    rows = _examples(setup, [*model, *rng.sample(series, 4), *large, *[last] * bool(last)], rng)
     # Only the series' own yields change places, so a trend does not make its yields extreme.
     members = [next(row for row in rows if row.groups == groups) for groups in series]
     yields = sorted((row.yield_percent for row in members), reverse=True)
@@ -77,7 +85,7 @@ def plan_markush(
     """Invent a table of R groups. Its products and labels follow on from those in `after`."""
     reaction = setup.reaction
     position = rng.choice((ORTHO, META) if after else (ORTHO, META, PARA))  # a grid uses up para
-    aryls = [group for group in phenyls(reaction.avoid) if group.column == position]
+    aryls = [group for group in phenyls(reaction.avoid) if group.position == position]
     avoid = ["stereocentre"] if reaction.is_enantioselective else []
 
     def draw() -> Groups:
@@ -111,7 +119,7 @@ def _distinct(
 def _examples(
     setup: Setup, chosen: Sequence[Groups], rng: Random, skip: int = 0
 ) -> tuple[Example, ...]:
-    yields, ees = (rng.sample(range(low, 100), len(chosen)) for low in (48, 78))
+    yields, ees = (rng.sample(range(low, 98), len(chosen)) for low in (55, 82))
     selective = setup.reaction.is_enantioselective
     return tuple(
         Example(f"{setup.numbers[-1]}{letter}", groups, percent, ee if selective else None)

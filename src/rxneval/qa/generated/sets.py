@@ -1,36 +1,73 @@
 """Drawing planned questions and writing them as a set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from rxneval.qa.generated import GENERATOR_VERSION, fdqa, prose, sfqa
+from rxneval.qa.generated.article import InventedArticle
 from rxneval.qa.generated.drawing import figures
 from rxneval.qa.generated.drawing.boxes import Box
 from rxneval.qa.generated.drawing.pages import JOURNAL, article_pdf
 from rxneval.qa.generated.drawing.pictures import pictures
-from rxneval.qa.generated.drawing.structures import molecule
+from rxneval.qa.generated.drawing.structures import UnfairDrawingError, molecule
 from rxneval.qa.generated.mechanism import LabelledMechanism
-from rxneval.qa.generated.molecules import Species
 from rxneval.qa.generated.optimisation import Optimisation
+from rxneval.qa.generated.panels.own import OwnQuestions
+from rxneval.qa.generated.panels.schemes import Panel
+from rxneval.qa.generated.panels.table import ReactionTable
 from rxneval.qa.generated.routes import Synthesis
 from rxneval.qa.sets.layout import PDF_FOLDER, SetInfo, claim_set, pdf_name, write_set
 from rxneval.qa.sets.questions import LANGUAGES, QaTask, Question, Source
 from rxneval.support.wording import listed
 
 
-def write_generated(task: QaTask, seed: int, count: int, out: Path) -> None:
-    info = SetInfo(
-        kind="generated",
-        description="Its results are invented, and its scores are not RxnBench's.",
-        provenance={"generator_version": GENERATOR_VERSION, "seed": seed, "count": count},
-    )
-    articles: dict[str, bytes] = {}
-    questions = (
-        _about_figures(seed, count) if task == "sfqa" else _about_articles(seed, count, articles)
-    )
-    pdfs = [f"{PDF_FOLDER}/{pdf_name(_identifier(seed, 'article*'))}"] if task == "fdqa" else []
+def write_generated(
+    task: QaTask, seed: int, count: int, out: Path, reactions: Path | None
+) -> OwnQuestions | None:
+    recipe: dict[str, JsonValue] = {
+        "generator_version": GENERATOR_VERSION,
+        "seed": seed,
+        "count": count,
+    }
+    about, own, name = "Its results are invented", None, f"seed{seed}"
+    if reactions:
+        table = ReactionTable(reactions)
+        own, about = OwnQuestions(table, seed, artwork), "Its reactions come from a table"
+        recipe["reactions_sha256"], name = table.sha256, f"table{table.sha256[:8]}-{name}"
+    description = f"{about}, and its scores are not RxnBench's."
+    info = SetInfo(kind="generated", description=description, provenance=recipe)
+    pdfs = [f"{PDF_FOLDER}/{pdf_name(_identifier(name, 'article*'))}"] if task == "fdqa" else []
     with claim_set(out, "generated", [task], pdfs) as output, output.replacing() as new:
+        articles: dict[str, bytes] = {}
+        if task == "fdqa":
+            questions = _about_articles(
+                name, fdqa.plan_articles(seed, count, _is_fair_article), articles
+            )
+        else:
+            planned = own.first(count) if own else sfqa.plan_questions(seed, count, is_fair)
+            questions = _about_figures(name, planned)
         write_set(new, list(questions), info, articles)
+    return own
+
+
+def is_fair(content: sfqa.Depicted) -> bool:
+    try:
+        artwork(content)
+    except UnfairDrawingError:
+        return False
+    return True
+
+
+def _is_fair_article(article: InventedArticle, questions: list[fdqa.ArticleQuestion]) -> bool:
+    try:
+        for question in questions:
+            option_pictures(question)
+    except UnfairDrawingError:
+        return False
+    parts = article.table, article.grid, article.markush, article.mechanism, article.route
+    return all(map(is_fair, parts))
 
 
 def artwork(content: sfqa.Depicted) -> figures.Artwork:
@@ -41,22 +78,24 @@ def artwork(content: sfqa.Depicted) -> figures.Artwork:
             return figures.mechanism_figure(content)
         case Synthesis():
             return figures.route_figure(content)
+        case Panel():
+            return figures.panel_figure(content)
     return figures.scope_figure(content)
 
 
-def _identifier(seed: int, name: str) -> str:
+def _identifier(whole: str, name: str) -> str:
     """It stands where a real article's DOI would, and cannot be mistaken for one."""
-    return f"generated-v{GENERATOR_VERSION}/seed{seed}-{name}"
+    return f"generated-v{GENERATOR_VERSION}/{whole}-{name}"
 
 
-def _about_figures(seed: int, count: int) -> Iterator[Question]:
+def _about_figures(name: str, questions: Iterable[sfqa.FigureQuestion]) -> Iterator[Question]:
     drawn: dict[sfqa.PlannedFigure, tuple[bytes, Source]] = {}
-    for planned in sfqa.plan_questions(seed, count):
+    for planned in questions:
         figure = planned.figure
         if figure not in drawn:
             art = artwork(figure.content)
             title = art.title.replace("<b>", "").replace("</b>", "")
-            doi = _identifier(seed, f"figure{figure.index + 1}")
+            doi = _identifier(name, f"figure{figure.index + 1}")
             [picture] = pictures([art.framed(figure.number)])
             drawn[figure] = picture, Source(title=title, journal=JOURNAL, doi=doi)
         picture, source = drawn[figure]
@@ -74,15 +113,19 @@ def _about_figures(seed: int, count: int) -> Iterator[Question]:
             )
 
 
-def _about_articles(seed: int, count: int, pdfs: dict[str, bytes]) -> Iterator[Question]:
+def _about_articles(
+    name: str,
+    articles: Iterable[tuple[InventedArticle, list[fdqa.ArticleQuestion]]],
+    pdfs: dict[str, bytes],
+) -> Iterator[Question]:
     """Yield the questions, and put each article into `pdfs`."""
-    for number, (article, questions) in enumerate(fdqa.plan_articles(seed, count), 1):
+    for number, (article, questions) in enumerate(articles, 1):
         source = Source(
-            title=prose.title(article), journal=JOURNAL, doi=_identifier(seed, f"article{number}")
+            title=prose.title(article), journal=JOURNAL, doi=_identifier(name, f"article{number}")
         )
         pdfs[source.doi] = article_pdf(article, source.doi)
         for planned in questions:
-            shown = [_picture(option.picture) for option in planned.draft.options if option.picture]
+            shown = option_pictures(planned)
             images = tuple(pictures(shown, grey=True)) if shown else ()
             places = planned.draft.places
             for language in LANGUAGES:
@@ -95,10 +138,19 @@ def _about_articles(seed: int, count: int, pdfs: dict[str, bytes]) -> Iterator[Q
                     images=images,
                     source=source,
                     reasoning=f"See {listed(places)}.",
-                    extra={"capability": planned.capability, "template": planned.template},
+                    extra={
+                        "capability": planned.capability,
+                        "subject": planned.subject,
+                        "template": planned.template,
+                    },
                 )
 
 
-def _picture(species: Species) -> Box:
-    """A mechanism's species, which keeps its labels, is drawn as it is in the article."""
-    return molecule(species, roomy="{" in species.template and not species.groups)
+def option_pictures(question: fdqa.ArticleQuestion) -> list[Box]:
+    """Each is posed otherwise than in the article, so that matching its pixels finds nothing."""
+    shown = (option.picture for option in question.draft.options if option.picture)
+    return [
+        # A mechanism's species, which keeps its labels, is as roomy as it is in the article.
+        molecule(species, roomy="{" in species.template and not species.groups, afresh=place)
+        for place, species in enumerate(shown)
+    ]

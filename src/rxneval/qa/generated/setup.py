@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
-from rxneval.qa.generated.groups import Group, draw_group
+from rxneval.qa.generated.groups import Group, draw_group, elaborate_aryl
 from rxneval.qa.generated.library import NamedReaction
 from rxneval.qa.generated.molecules import Species, mirror
 
@@ -41,6 +41,10 @@ class Setup:
     def product(self, groups: Sequence[Group] = ()) -> Species:
         return self.species(self.reaction.product, groups)
 
+    def near_misses(self, groups: Sequence[Group]) -> list[Species]:
+        """The products that were as likely to be drawn as that of these groups."""
+        return [self.product((Group("", miss), *groups[1:])) for miss in groups[0].misses]
+
 
 def plan_setup(reaction: NamedReaction, rng: Random, *, may_colour: bool = False) -> Setup:
     mirrored = reaction.is_chiral and rng.random() < 0.5
@@ -60,6 +64,10 @@ def draw_groups(
 ) -> tuple[Group, ...]:
     tags = (*reaction.avoid, *avoid)
     return tuple(draw_group(kind, tags, rng) for kind in reaction.groups.values())
+
+
+def elaborate_groups(reaction: NamedReaction, rng: Random) -> tuple[Group, ...]:
+    return elaborate_aryl(reaction.avoid, rng), *draw_groups(reaction, rng)[1:]
 
 
 def _choices(reaction: NamedReaction, factor: str, mirrored: bool) -> list[str]:

@@ -1,23 +1,25 @@
 """Planning single-figure questions. Nothing is drawn here."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import repeat
 from random import Random
 from typing import Any
 
-from rxneval.qa.generated.ask import conditions, products, results, steps, synthesis, table
+from rxneval.qa.generated.ask import conditions, panel, products, results, steps, synthesis, table
 from rxneval.qa.generated.ask.options import Draft, Phrase
 from rxneval.qa.generated.library import NamedReaction, reactions
 from rxneval.qa.generated.mechanism import LabelledMechanism, plan_mechanism
 from rxneval.qa.generated.optimisation import Optimisation, plan_optimisation
+from rxneval.qa.generated.panels.schemes import Panel, built_in_schemes, panel_of
 from rxneval.qa.generated.routes import Synthesis, plan_route
 from rxneval.qa.generated.scope import SubstrateScope, plan_grid, plan_markush
 from rxneval.qa.generated.setup import plan_setup
 from rxneval.qa.sets.questions import OPTION_LETTERS, SFQA_TYPES
 
-Depicted = Optimisation | SubstrateScope | LabelledMechanism | Synthesis
+Depicted = Optimisation | SubstrateScope | LabelledMechanism | Synthesis | Panel
 FigureTemplate = Callable[[Any, Random], Draft | None]
 
 # Fact, Roles, Mechanism, Comparison, Global and Structure, in the paper's order.
@@ -26,25 +28,21 @@ TYPES = dict(zip("FRMCGS", SFQA_TYPES, strict=True))
 # Twenty figures and the types of their five questions. The paper's shares per hundred are
 # 37.2, 16.5, 19.4, 14.2, 3.9 and 8.8; these give 37, 17, 19, 14, 4 and 9.
 _BLOCK = (
-    ("grid", "FFRCS"), ("mechanism", "MMMMF"), ("table", "FFRRC"), ("route", "GGFFS"),
-    ("markush", "FFRCS"), ("mechanism", "MMMMR"), ("headed table", "FFFCC"), ("grid", "FFRCS"),
-    ("table", "FFRRC"), ("mechanism", "MMMFF"), ("markush", "FFFRS"), ("table", "FFRRC"),
-    ("route", "GGFFS"), ("grid", "FFRCS"), ("mechanism", "MMMMR"), ("headed table", "FFFCC"),
-    ("markush", "FFRCS"), ("table", "FFRRC"), ("mechanism", "MMMMF"), ("grid", "FFRCS"),
+    ("panel", "FRRMS"), ("mechanism", "MMMMF"), ("table", "FFRRC"), ("route", "GGFFS"),
+    ("grid", "FFRCS"), ("mechanism", "MMMFF"), ("headed table", "FFFCC"), ("markush", "FFRCS"),
+    ("table", "FFRRC"), ("mechanism", "MMMFF"), ("panel", "RRCSS"), ("table", "FFRRC"),
+    ("route", "GGFFS"), ("grid", "FFCCS"), ("mechanism", "MMMMF"), ("headed table", "FFFCC"),
+    ("panel", "FRRMS"), ("table", "FFRRC"), ("mechanism", "MMMFF"), ("markush", "FFFRC"),
 )  # fmt: skip
 
 _ARROW_FACTS = (conditions.temperature_and_time, conditions.amounts_of_named_reagents)
-_ARROW_ROLES = (
-    conditions.reagent_in_role,
-    conditions.reagents_in_two_roles,
-    conditions.amounts_by_role,
-    conditions.roles_of_coloured_reagents,
-)
+# With one set of conditions in the figure, naming a reagent as an option would give it away.
+_ARROW_ROLES = (conditions.roles_of_coloured_reagents,)
 _ROW_FACTS = (results.yield_of_row, results.ee_of_row, results.row_with_yield)
 _ROW_COMPARISONS = (results.extreme_yield, results.extreme_ee, results.order_of_yields)
 _TABLE: dict[str, Sequence[FigureTemplate]] = {
     "F": (*_ROW_FACTS, table.condition_of_entry, table.entry_with_condition),
-    "R": (table.reagent_in_entry, table.role_that_differs, conditions.amounts_by_role),
+    "R": (table.reagent_in_entry, table.role_that_differs),
     "C": (*_ROW_COMPARISONS, table.best_in_series, table.effect_of_change),
 }
 TEMPLATES: dict[str, dict[str, Sequence[FigureTemplate]]] = {
@@ -60,11 +58,10 @@ TEMPLATES: dict[str, dict[str, Sequence[FigureTemplate]]] = {
         "F": (*_ROW_FACTS, *_ARROW_FACTS, products.groups_of_product, conditions.reaction_name),
         "R": _ARROW_ROLES,
         "C": (products.best_groups, results.extreme_ee, results.order_of_yields),
-        "S": (products.smiles_of_product, products.esmiles_of_general_product),
+        "S": (products.smiles_from_table, products.esmiles_of_general_product),
     },
     "mechanism": {
         "F": (*_ARROW_FACTS, conditions.reaction_name),
-        "R": _ARROW_ROLES,
         "M": (
             steps.name_of_step,
             steps.place_of_step,
@@ -74,6 +71,13 @@ TEMPLATES: dict[str, dict[str, Sequence[FigureTemplate]]] = {
             steps.bond_broken,
             steps.bond_formed,
         ),
+    },
+    "panel": {
+        "F": (panel.yield_of_product, panel.product_with_yield, panel.condition_for_product),
+        "R": (panel.reagent_for_product,),
+        "M": (panel.new_bond,),
+        "C": (panel.product_with_extreme_yield, panel.group_gained_or_lost),
+        "S": (panel.smiles_in_panel,),
     },
     "route": {
         "F": (synthesis.yield_of_step, synthesis.step_with_yield),
@@ -86,7 +90,7 @@ TEMPLATES: dict[str, dict[str, Sequence[FigureTemplate]]] = {
         "S": (synthesis.smiles_of_compound,),
     },
 }
-_MAX_TRIES = 200
+_MAX_TRIES = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,8 +111,13 @@ class FigureQuestion:
     key: str
 
 
-def plan_questions(seed: int, count: int) -> list[FigureQuestion]:
-    """Return a seed's first questions. However many are taken, the types are near their shares."""
+def plan_questions(
+    seed: int, count: int, is_fair: Callable[[Depicted], bool] = lambda _: True
+) -> list[FigureQuestion]:
+    """Return a seed's first questions. However many are taken, the types are near their shares.
+
+    A figure that has too little to ask about, or that is not fair, gives way to another.
+    """
     order = _order_in_block()
     asked: dict[int, list[FigureQuestion]] = {}
     planned = []
@@ -118,7 +127,11 @@ def plan_questions(seed: int, count: int) -> list[FigureQuestion]:
         index = block * len(_BLOCK) + figure
         if index not in asked:
             rng = Random(f"sfqa {seed} {index}")
-            asked[index] = plan_figure(index, *_BLOCK[figure], rng.choice(reactions()), rng)
+            tries = (
+                plan_figure(index, *_BLOCK[figure], rng.choice(reactions()), rng)
+                for _ in repeat(None)
+            )
+            asked[index] = next(each for each in tries if each and is_fair(each[0].figure.content))
         planned.append(asked[index][slot])
     return planned
 
@@ -138,45 +151,55 @@ def _order_in_block() -> list[tuple[int, int]]:
 def plan_figure(
     index: int, kind: str, types: str, reaction: NamedReaction, rng: Random
 ) -> list[FigureQuestion]:
-    """Invent one figure and a question of each of `types` about it."""
-    figure = PlannedFigure(index, kind, rng.randint(1, 4), _plan_content(kind, reaction, rng))
+    """Invent one figure and a question of each of `types` about it, or else return none."""
+    figure = PlannedFigure(
+        index, kind, rng.randint(1, 4), _plan_content(kind, types, reaction, rng)
+    )
     planned: list[FigureQuestion] = []
+    facts: set[Hashable] = set()
     for letter in types:
-        used = {question.template for question in planned}
-        texts = {question.text for question in planned}
-        for template in _in_turn(TEMPLATES[kind][letter], used, rng):
-            if (draft := template(figure.content, rng)) and draft.text not in texts:
-                order = rng.sample(range(4), 4)
-                options = tuple(draft.options[place] for place in order)
-                key = OPTION_LETTERS[order.index(0)]
-                planned.append(
-                    FigureQuestion(
-                        figure, TYPES[letter], template.__name__, draft.text, options, key
-                    )
-                )
-                break
-        else:  # chance gave a figure with too little to ask about
-            return plan_figure(index, kind, types, reaction, rng)
+        if not (question := ask(figure, letter, planned, rng, facts)):
+            return []
+        planned.append(question)
     return planned
 
 
-def _in_turn(
-    templates: Sequence[FigureTemplate], used: set[str], rng: Random
-) -> Iterator[FigureTemplate]:
-    fresh = [template for template in templates if template.__name__ not in used]
-    yield from rng.sample(fresh, len(fresh))
-    yield from rng.choices(templates, k=_MAX_TRIES)
+def ask(
+    figure: PlannedFigure,
+    letter: str,
+    earlier: Sequence[FigureQuestion],
+    rng: Random,
+    facts: set[Hashable],
+    tries: int = _MAX_TRIES,
+) -> FigureQuestion | None:
+    """Return a new question of one type. What it asks for is added to `facts`."""
+    templates = TEMPLATES[figure.kind][letter]
+    fresh = [each for each in templates if all(each.__name__ != q.template for q in earlier)]
+    for template in (*rng.sample(fresh, len(fresh)), *rng.choices(templates, k=tries)):
+        draft = template(figure.content, rng)
+        if draft and draft.about not in facts and all(draft.text != q.text for q in earlier):
+            facts |= {draft.about} - {None}
+            order = rng.sample(range(4), 4)
+            options = tuple(draft.options[place] for place in order)
+            key = OPTION_LETTERS[order.index(0)]
+            return FigureQuestion(
+                figure, TYPES[letter], template.__name__, draft.text, options, key
+            )
+    return None
 
 
-def _plan_content(kind: str, reaction: NamedReaction, rng: Random) -> Depicted:
-    setup = plan_setup(reaction, rng, may_colour="table" not in kind)
+def _plan_content(kind: str, types: str, reaction: NamedReaction, rng: Random) -> Depicted:
+    setup = plan_setup(reaction, rng, may_colour=kind in ("grid", "markush") and "R" in types)
     match kind:
         case "grid":
-            return plan_grid(setup, rng, rng.choice((8, 9, 12)))
+            return plan_grid(setup, rng, rng.randint(3, 5))
         case "markush":
             return plan_markush(setup, rng, rng.randint(6, 8))
         case "mechanism":
             return plan_mechanism(setup, rng, rng.randint(3, 30))
         case "route":
             return plan_route(rng, rng.randint(1, 30))
+        case "panel":
+            title = f"The {reaction.name} under four sets of conditions"
+            return panel_of(title, built_in_schemes(setup, rng), rng, letters="M" in types)
     return plan_optimisation(setup, rng, names_roles=kind == "headed table")

@@ -47,35 +47,6 @@ def amounts_of_named_reagents(figure: UnderConditions, rng: Random) -> Draft | N
     return Draft(text, _amounts(setup, roles, rng))
 
 
-def amounts_by_role(figure: UnderConditions, rng: Random) -> Draft | None:
-    if len(figure.setup.amounts) < 2:
-        return None
-    roles = rng.sample(list(figure.setup.amounts), 2)
-    text = say(
-        "How much of the {} and how much of the {} are used, in that order?",
-        "该反应中{}和{}的用量分别是多少？",
-        *roles,
-    )
-    return Draft(text, _amounts(figure.setup, roles, rng))
-
-
-def reagent_in_role(figure: UnderConditions, rng: Random) -> Draft:
-    setup = figure.setup
-    role = rng.choice(setup.reaction.open_roles)
-    names = with_others(setup.conditions[role], setup.choices(role), rng)
-    text = say(
-        "Which of these serves as the {} in this reaction?", "该反应中用作{}的是哪一种？", role
-    )
-    return Draft(text, [term(name) for name in names])
-
-
-def reagents_in_two_roles(figure: UnderConditions, rng: Random) -> Draft:
-    roles = rng.sample(figure.setup.reaction.open_roles, 2)
-    pairs = square(*(_right_and_wrong(figure.setup, role, rng) for role in roles))
-    text = say("What are the {} and the {} in this reaction?", "该反应的{}和{}分别是什么？", *roles)
-    return Draft(text, [say("{} and {}", "{}和{}", *pair) for pair in pairs])
-
-
 def roles_of_coloured_reagents(figure: UnderConditions, rng: Random) -> Draft | None:
     setup = figure.setup
     if not setup.coloured:

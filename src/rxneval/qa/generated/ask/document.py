@@ -3,18 +3,17 @@
 A template is told which options are to be true, so that every key is equally likely.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
 from rxneval.qa.generated.article import PURIFICATIONS, SCALES_MMOL, InventedArticle
-from rxneval.qa.generated.ask.options import Phrase, other, say
-from rxneval.qa.generated.ask.products import changed, changes
-from rxneval.qa.generated.ask.synthesis import variants
+from rxneval.qa.generated.ask.options import Phrase, other, say, term
 from rxneval.qa.generated.ask.table import points
+from rxneval.qa.generated.groups import phenyls
 from rxneval.qa.generated.molecules import Species, notation
-from rxneval.qa.generated.scope import Example, Groups
-from rxneval.qa.generated.setup import TEMPERATURE, TIME, Setup
+from rxneval.qa.generated.scope import Example
+from rxneval.qa.generated.setup import TEMPERATURE, TIME
 
 Truths = Sequence[bool]
 
@@ -105,54 +104,21 @@ def isolation_by_label(article: InventedArticle, truths: Truths, rng: Random) ->
     return Multiple(text, options, ("Scheme 1", "Table 2", "Experimental section"))
 
 
-def isolation_by_structure(
-    article: InventedArticle, truths: Truths, rng: Random
-) -> Multiple | None:
-    known = {notation(article.setup.product(row.groups)) for row in article.examples}
-    options = []
-    for example, is_true in zip(rng.sample(article.examples, 4), truths, strict=True):
-        wrong = "" if is_true else rng.choice(["method", "yield", "structure", "structure"])
-        picture = article.setup.product(example.groups)
-        if wrong == "structure":
-            picture = Setup.product(*_near_miss(article, example, rng))
-            if notation(picture) in known:
-                return None
-        facts = _isolation(article, example, wrong, rng)
-        options.append(
-            Claim(is_true, say("purified by {}; {} yield", "经{}纯化，收率{}", *facts), picture)
-        )
-    text = say(
-        "Which show a product of Scheme 1 or Table 2 with its right purification and yield?",
-        "对于 Scheme 1 和表 2 中的产物，下列哪些选项的结构、纯化方法和收率均与文中一致？",
-    )
-    return Multiple(text, options, ("Scheme 1", "Table 2", "Experimental section"))
-
-
-def _near_miss(article: InventedArticle, example: Example, rng: Random) -> tuple[Setup, Groups]:
-    return changed(article.setup, example.groups, changes(article.setup, example.groups, rng)[:1])
-
-
-def _members(
-    article: InventedArticle,
-    named: Sequence[Example],
-    among: Sequence[Example],
-    truths: Truths,
-    rng: Random,
-    species: Callable[[Setup, Groups], Species] = Setup.product,
+def _elaborate(
+    article: InventedArticle, named: Sequence[Example], truths: Truths, rng: Random
 ) -> list[Claim] | None:
     """Structures of the named examples. A wrong one is a near miss, or one that is not named."""
-    if len(named) < 4:
-        return None
-    right = {notation(species(article.setup, example.groups)) for example in named}
+    setup, among = article.setup, article.grid.elaborate
+    right = {notation(setup.product(example.groups)) for example in named}
     unnamed = [example for example in among if example not in named]
     options = []
-    for example, is_true in zip(rng.sample(named, 4), truths, strict=True):
-        if is_true:
-            picture = species(article.setup, example.groups)
-        elif unnamed and rng.random() < 0.4:
-            picture = species(article.setup, rng.choice(unnamed).groups)
-        else:
-            picture = species(*_near_miss(article, example, rng))
+    shown = rng.sample([example for example in among if example in named], 4)
+    for example, is_true in zip(shown, truths, strict=True):
+        picture = setup.product(example.groups)
+        if not is_true and unnamed and rng.random() < 0.25:
+            picture = setup.product(rng.choice(unnamed).groups)
+        elif not is_true:
+            picture = rng.choice(setup.near_misses(example.groups))
         if (notation(picture) in right) != is_true:
             return None
         options.append(Claim(is_true, picture=picture))
@@ -160,76 +126,85 @@ def _members(
 
 
 def gram_scale_products(article: InventedArticle, truths: Truths, rng: Random) -> Multiple | None:
-    options = _members(article, article.scaled_up, article.grid.rows, truths, rng)
+    options = _elaborate(article, article.scaled_up, truths, rng)
     text = say(
         "Which of these were also made on a gram scale?", "下列哪些化合物还进行了克级规模的制备？"
     )
     return Multiple(text, options, ("Section 2.2", "Scheme 1")) if options else None
 
 
-def products_by_purification(
-    article: InventedArticle, truths: Truths, rng: Random
-) -> Multiple | None:
-    method = rng.choice(PURIFICATIONS)
-    named = [row for row in article.examples if article.purification[row.label] == method]
-    options = _members(article, named, article.examples, truths, rng)
+def crystal_structures(article: InventedArticle, truths: Truths, rng: Random) -> Multiple | None:
+    options = _elaborate(article, article.crystallised, truths, rng)
     text = say(
-        "Which of these are products of Scheme 1 or Table 2 that were purified by {}?",
-        "下列哪些化合物是 Scheme 1 或表 2 中经{}纯化得到的产物？",
-        method,
+        "Which of these had their structures confirmed by X-ray crystallography?",
+        "下列哪些化合物的结构经 X 射线单晶衍射确证？",
     )
-    places = ("Scheme 1", "Table 2", "Experimental section")
-    return Multiple(text, options, places) if options else None
+    return Multiple(text, options, ("Section 2.2", "Scheme 1")) if options else None
+
+
+def solid_products(article: InventedArticle, truths: Truths, rng: Random) -> Multiple | None:
+    options = _elaborate(article, article.solids, truths, rng)
+    text = say(
+        "Which of these are products of Scheme 1 that were obtained as solids?",
+        "下列哪些化合物是 Scheme 1 中以固体形式得到的产物？",
+    )
+    return Multiple(text, options, ("Scheme 1", "Experimental section")) if options else None
+
+
+def masses_by_structure(article: InventedArticle, truths: Truths, rng: Random) -> Multiple | None:
+    setup, among = article.setup, article.grid.elaborate
+    real = {(notation(setup.product(row.groups)), article.mass_mg(row)) for row in among}
+    options = []
+    for example, is_true in zip(rng.sample(among, 4), truths, strict=True):
+        picture, weighed = setup.product(example.groups), example
+        if not is_true and rng.random() < 0.25:
+            weighed = other(example, among, rng)
+        elif not is_true:
+            picture = rng.choice(setup.near_misses(example.groups))
+        if ((notation(picture), mass := article.mass_mg(weighed)) in real) != is_true:
+            return None
+        options.append(Claim(is_true, term(f"{mass:.1f} mg"), picture))
+    text = say(
+        "Which show a product of Scheme 1 with the mass that the general procedure gave?",
+        "下列哪些选项给出了 Scheme 1 中的产物，且其质量与按通用步骤所得的一致？",
+    )
+    return Multiple(text, options, ("Scheme 1", "Experimental section"))
 
 
 def slow_products(article: InventedArticle, truths: Truths, rng: Random) -> Multiple | None:
-    options = _members(article, article.slow, article.markush.rows, truths, rng) or []
-    written = [(option.is_true, notation(option.picture)) for option in options if option.picture]
+    """A wrong option has another of the substituents that the table might have held."""
+    setup, position = article.setup, article.markush.position
+    right = {notation(setup.product(example.groups)) for example in article.slow}
+    aryls = [group for group in phenyls(setup.reaction.avoid) if group.position == position]
+    options = []
+    for example, is_true in zip(rng.sample(article.slow, 4), truths, strict=True):
+        first, *rest = example.groups
+        smiles = notation(setup.product((first if is_true else other(first, aryls, rng), *rest)))
+        if (smiles in right) != is_true:
+            return None
+        options.append(Claim(is_true, Phrase(smiles, smiles)))
     text = say(
         "Which SMILES are those of products that needed a longer reaction time?",
         "下列哪些 SMILES 对应于需要延长反应时间才能得到的产物？",
     )
-    as_text = [Claim(is_true, Phrase(smiles, smiles)) for is_true, smiles in written]
-    return Multiple(text, as_text, ("Section 2.2", "Table 2")) if as_text else None
+    return Multiple(text, options, ("Section 2.2", "Table 2"))
 
 
-def slow_substrates(article: InventedArticle, truths: Truths, rng: Random) -> Multiple | None:
-    def substrate(setup: Setup, groups: Groups) -> Species:
-        return setup.reactants(groups)[0]
-
-    options = _members(article, article.slow, article.markush.rows, truths, rng, substrate)
-    text = say(
-        "Which of these served as substrate 1 in at least one of the reactions that had to be run "
-        "for longer?",
-        "在需要延长时间的那些反应中，下列哪些化合物至少有一次被用作底物 1？",
-    )
-    return Multiple(text, options, ("Section 2.2", "Table 2")) if options else None
-
-
-def route_compounds(article: InventedArticle, truths: Truths, rng: Random) -> Multiple | None:
+def route_compounds(article: InventedArticle, truths: Truths, rng: Random) -> Multiple:
     route = article.route
-    real = route.compounds()
-    options = []
-    for index, is_true in zip(rng.sample(range(1, len(real)), 4), truths, strict=True):
-        smiles, method = real[index], article.purification[route.labels[index]]
-        if not is_true and rng.random() < 0.4:
-            method = other(method, PURIFICATIONS, rng)
-        elif not is_true:
-            smiles = rng.choice(variants(route, rng)[1:3]).compounds()[index]
-            if smiles in real:
-                return None
-        options.append(Claim(is_true, say("purified by {}", "经{}纯化", method), Species(smiles)))
+    options = [
+        Claim(is_true, picture=Species(route.compounds(0 if is_true else rng.randint(1, 3))[index]))
+        for index, is_true in zip(rng.sample(range(4), 4), truths, strict=True)
+    ]
     text = say(
-        "Which options show a compound made in the five-step route, with its right purification?",
-        "下列哪些选项给出了五步合成路线中制得的化合物，且其纯化方法与文中一致？",
+        "Which of these occur in the three-step sequence, from its starting material to its end?",
+        "在三步转化中（含起始原料和最终产物），出现了下列哪些化合物？",
     )
-    return Multiple(text, options, ("Scheme 3", "Experimental section"))
+    return Multiple(text, options, ("Scheme 1", "Scheme 3"))
 
 
-def modelled_species(article: InventedArticle, truths: Truths, rng: Random) -> Multiple | None:
+def modelled_species(article: InventedArticle, truths: Truths, rng: Random) -> Multiple:
     """The article has already drawn its modelled species at random, so `truths` is not needed."""
-    if not article.mechanism.is_cycle:
-        return None
     stages = rng.sample(article.mechanism.stages, 4)
     options = [Claim(stage in article.computed, picture=stage.species) for stage in stages]
     text = say(

@@ -29,6 +29,7 @@ class Draft(NamedTuple):
 
     text: Phrase
     options: Sequence[Phrase]
+    about: Hashable = None  # the fact asked for, where another figure might ask for it again
 
 
 def term(english: str) -> Phrase:

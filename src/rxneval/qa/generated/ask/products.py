@@ -17,38 +17,9 @@ from rxneval.qa.generated.ask.options import (
     term,
 )
 from rxneval.qa.generated.ask.results import EXTREMES, name
-from rxneval.qa.generated.groups import META, ORTHO, PARA, Group, combine, near_groups
+from rxneval.qa.generated.groups import META, ORTHO, PARA, phenyls
 from rxneval.qa.generated.molecules import Species, notation
-from rxneval.qa.generated.scope import Example, Groups, SubstrateScope, variable_names
-from rxneval.qa.generated.setup import Setup
-
-# A group and what replaces it, by its place among the reaction's groups; or None for a mirror.
-Variation = tuple[int, Group] | None
-
-
-def changes(setup: Setup, groups: Groups, rng: Random) -> list[Variation]:
-    """One near miss for each feature that might have been drawn otherwise, shuffled.
-
-    The features are ring position, substituent, chain length, E or Z, a group's own stereocentre,
-    and the hand of the centres that the reaction sets.
-    """
-    found: list[Variation] = [None] * setup.reaction.is_chiral
-    found += [
-        (i, rng.choice(line)) for i, group in enumerate(groups) for line in near_groups(group)
-    ]
-    return rng.sample(found, len(found))
-
-
-def changed(setup: Setup, groups: Groups, applied: Sequence[Variation]) -> tuple[Setup, Groups]:
-    result = list(groups)
-    for change in applied:
-        if change is None:
-            setup = replace(setup, mirrored=not setup.mirrored)
-        else:
-            place, group = change
-            is_first = result[place] == groups[place]
-            result[place] = group if is_first else combine(groups[place], result[place], group)
-    return setup, tuple(result)
+from rxneval.qa.generated.scope import Example, SubstrateScope, variable_names
 
 
 def structures(text: Phrase, written: Sequence[str]) -> Draft | None:
@@ -58,19 +29,25 @@ def structures(text: Phrase, written: Sequence[str]) -> Draft | None:
 
 
 def smiles_of_product(scope: SubstrateScope, rng: Random) -> Draft | None:
-    # The para series is not drawn evenly from its families, so its near misses would stand out.
-    example = rng.choice([row for row in scope.rows if row not in scope.para_series])
-    pair = changes(scope.setup, example.groups, rng)[:2]
-    corners = [changed(scope.setup, example.groups, c) for c in ([], pair[:1], pair[1:], pair)]
-    if scope.variables:
-        text = say(
-            "Put the table's groups into the general structure. What is the SMILES of {}?",
-            "将表中的取代基代入通式，{}的 SMILES 是哪一个？",
-            name(example),
-        )
-    else:
-        text = say("What is the SMILES of {}?", "{}的 SMILES 是哪一个？", name(example))
-    return structures(text, [notation(setup.product(groups)) for setup, groups in corners])
+    example, setup = rng.choice(scope.elaborate), scope.setup
+    text = say("What is the SMILES of {}?", "{}的 SMILES 是哪一个？", name(example))
+    corners = setup.product(example.groups), *setup.near_misses(example.groups)
+    return structures(text, [notation(species) for species in corners])
+
+
+def smiles_from_table(scope: SubstrateScope, rng: Random) -> Draft | None:
+    """The slips are to take another row's substituent, and to put it in another place."""
+    rows = rng.sample(scope.rows, 2)
+    positions = scope.position, other(scope.position, (ORTHO, META, PARA), rng)
+    aryls = {(group.substituent, group.position): group for group in phenyls(())}
+    corners = square((rows[0].groups[0].substituent, rows[1].groups[0].substituent), positions)
+    text = say(
+        "Put the table's groups into the general structure. What is the SMILES of {}?",
+        "将表中的取代基代入通式，{}的 SMILES 是哪一个？",
+        name(rows[0]),
+    )
+    products = (scope.setup.product((aryls[each], *rows[0].groups[1:])) for each in corners)
+    return structures(text, [notation(species) for species in products])
 
 
 def esmiles_of_general_product(scope: SubstrateScope, rng: Random) -> Draft | None:

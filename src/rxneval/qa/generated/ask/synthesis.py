@@ -1,6 +1,5 @@
 """Questions about a multi-step route."""
 
-from dataclasses import replace
 from itertools import pairwise
 from math import prod
 from random import Random
@@ -10,34 +9,24 @@ from rxneval.qa.generated.ask.options import (
     Phrase,
     joined,
     neighbours,
-    other,
     percent,
     say,
     square,
     term,
 )
 from rxneval.qa.generated.ask.products import structures
-from rxneval.qa.generated.groups import near_groups
-from rxneval.qa.generated.routes import CHAIN_LENGTHS, STEPS, YIELDS, Synthesis
+from rxneval.qa.generated.routes import STEPS, YIELDS, Synthesis
 
 
-def variants(route: Synthesis, rng: Random) -> list[Synthesis]:
-    """The route itself, then with another chain length, another aryl group, and both."""
-    aryl = rng.choice(rng.choice(near_groups(route.aryl)))
-    length = other(route.chain_length, CHAIN_LENGTHS, rng)
-    corners = square((route.aryl, aryl), (route.chain_length, length))
-    return [replace(route, aryl=group, chain_length=count) for group, count in corners]
-
-
-def _compound(route: Synthesis, index: int, wording: tuple[str, str], rng: Random) -> Draft | None:
-    written = [variant.compounds()[index] for variant in variants(route, rng)]
+def _compound(route: Synthesis, index: int, wording: tuple[str, str]) -> Draft | None:
+    written = [route.compounds(start)[index] for start in range(4)]
     return structures(say(*wording, route.labels[index]), written)
 
 
 def smiles_of_compound(route: Synthesis, rng: Random) -> Draft | None:
     index = rng.choice([index for index in range(STEPS + 1) if index not in route.undrawn])
     wording = "What is the SMILES of compound {}?", "化合物{}的 SMILES 是哪一个？"
-    return _compound(route, index, wording, rng)
+    return _compound(route, index, wording)
 
 
 def starting_material(route: Synthesis, rng: Random) -> Draft | None:
@@ -45,7 +34,7 @@ def starting_material(route: Synthesis, rng: Random) -> Draft | None:
         "Starting material {} is not drawn. Working the route backwards, what is it?",
         "图中未画出起始原料{}。根据该路线逆推，它的结构是哪一个？",
     )
-    return _compound(route, 0, wording, rng)
+    return _compound(route, 0, wording)
 
 
 def undrawn_intermediate(route: Synthesis, rng: Random) -> Draft | None:
@@ -53,7 +42,7 @@ def undrawn_intermediate(route: Synthesis, rng: Random) -> Draft | None:
         "Intermediate {} is not drawn. From the steps before and after it, what is it?",
         "图中未画出中间体{}。根据其前后的反应推断，它的结构是哪一个？",
     )
-    return _compound(route, route.undrawn[1], wording, rng)
+    return _compound(route, route.undrawn[1], wording)
 
 
 def order_of_transformations(route: Synthesis, rng: Random) -> Draft:

@@ -1,7 +1,7 @@
 # Multi-step routes are walks through these steps. A route starts from an aryl group, one to three
 # CH2 groups and one of `starts`, so every compound on the way has a single reactive group.
 starts: [C(=O)OC, CO, CBr, "C#N", C(=O)O]
-avoid: [ester, polar]
+avoid: [ester, polar, alkene, arene, acetal]
 # Each of `conditions` is [above the arrow, below it].
 steps:
   - name: ester reduction
@@ -88,3 +88,35 @@ steps:
   - name: N-acetylation
     smarts: "[CX4:1][NH2]>>[C:1]NC(C)=O"
     conditions: [["Ac₂O, Et₃N", CH₂Cl₂], ["AcCl, Et₃N", "CH₂Cl₂, 0 °C"]]
+# These serve only the reactions' own `onward` steps.
+onward_steps:
+  - name: hydrogenation of the conjugated alkene
+    smarts: "[c:1][CH]=[CH][C:2]=[O:3]>>[c:1]CC[C:2]=[O:3]"
+    conditions: [["H₂, RhCl(PPh₃)₃", "toluene, 50 °C"]]
+  - name: methylenation of the ketone
+    smarts: "[#6:1][C:2](=O)[#6:3]>>[#6:1][C:2](=C)[#6:3]"
+    conditions: [[Ph₃PMeBr, "KOt-Bu, THF"], [Ph₃PMeBr, "n-BuLi, THF"]]
+  - name: hydroboration of the methylene group
+    smarts: "[CH0:1]=[CH2:2]>>[C:1][C:2]O"
+    conditions: [[BH₃·THF, "then H₂O₂, NaOH"], ["9-BBN, THF", "then H₂O₂, NaOH"]]
+  - name: O-allylation
+    smarts: "[C:1][OH:2]>>[C:1][O:2]CC=C"
+    conditions: [[allyl bromide, "NaH, DMF"]]
+  - name: N-allylation
+    smarts: "[NX3;H1:1]>>[N:1]CC=C"
+    conditions: [[allyl bromide, "K₂CO₃, MeCN"]]
+  - name: O-acetylation
+    smarts: "[C:1][OH:2]>>[C:1][O:2]C(C)=O"
+    conditions: [["Ac₂O, DMAP", pyridine]]
+  - name: acetonide formation
+    smarts: "[OH:1][C:2][C:3][OH:4]>>[O:1]1[C:2][C:3][O:4]C1(C)C"
+    conditions: [["Me₂C(OMe)₂, PPTS", acetone]]
+  - name: reduction of the acrylate
+    smarts: "[CH2:1]=[C:2]C(=O)O[CX4]>>[C:1]=[C:2]CO"
+    conditions: [[DIBAL-H (2.5 equiv), "CH₂Cl₂, −78 °C"]]
+  - name: Paal–Knorr pyrrole synthesis
+    smarts: "[c:5][C:1](=O)[CH2:2][CH2:3][C:4](=O)[C:6]>>[c:5]-[c:1]1[c:2][c:3][c:4]([C:6])n1CCO"
+    conditions: [[HO(CH₂)₂NH₂, "AcOH, EtOH, 80 °C"]]
+  - name: Suzuki–Miyaura coupling
+    smarts: "[c:1]B1OC(C)(C)C(C)(C)O1>>[c:1]-c1ccc(CC(=O)OC)cc1"
+    conditions: [[4-BrC₆H₄CH₂CO₂Me, "Pd(PPh₃)₄, K₃PO₄"]]

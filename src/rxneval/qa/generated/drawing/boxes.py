@@ -107,7 +107,7 @@ def text(markup: str, size: float = TEXT_SIZE, colour: Colour = BLACK, family: s
     return ink(sum(stringWidth(*piece[:3]) for piece in pieces), 1.25 * size, paint, markup)
 
 
-def wrapped(markup: str, width: float, size: float, family: str) -> Box:
+def wrapped(markup: str, width: float, size: float, family: str, align: float = 0) -> Box:
     """Break text into lines. No tag may span a space."""
     lines: list[list[str]] = [[]]
     used, gap = 0.0, text(" ", size, family=family).width
@@ -118,7 +118,7 @@ def wrapped(markup: str, width: float, size: float, family: str) -> Box:
             used = 0
         lines[-1].append(word)
         used += needed
-    return column([text(" ".join(words), size, family=family) for words in lines], align=0)
+    return column([text(" ".join(words), size, family=family) for words in lines], align=align)
 
 
 def line(points: Sequence[Spot], thickness: float = 0.7, *, head: bool = False) -> Box:

@@ -1,21 +1,33 @@
 """Whole figures: optimisation tables, scopes, mechanisms and routes, with their captions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rxneval.qa.generated.bonds import BondPlace
 from rxneval.qa.generated.drawing import schemes
-from rxneval.qa.generated.drawing.boxes import Box, column, padded, row, rule, space, text, wrapped
+from rxneval.qa.generated.drawing.boxes import (
+    TEXT_SIZE,
+    Box,
+    column,
+    padded,
+    row,
+    rule,
+    space,
+    text,
+    wrapped,
+)
 from rxneval.qa.generated.drawing.cycle import Station, cycle
 from rxneval.qa.generated.drawing.schemes import WIDTH, arrow, bold, captioned, conditions_arrow
 from rxneval.qa.generated.drawing.structures import LetteredBond, molecule
 from rxneval.qa.generated.mechanism import LabelledMechanism
 from rxneval.qa.generated.molecules import Species
 from rxneval.qa.generated.optimisation import Optimisation
+from rxneval.qa.generated.panels.schemes import Panel, Scheme
 from rxneval.qa.generated.routes import Synthesis
 from rxneval.qa.generated.scope import Example, SubstrateScope
-from rxneval.qa.generated.setup import SOLVENT, TEMPERATURE
+from rxneval.qa.generated.setup import SOLVENT, TEMPERATURE, TIME
 
+_MEDIUM, _ARROW_WIDTH = (SOLVENT, TEMPERATURE, TIME), 150
 _BOND_COLOURS = ((0.0, 0.52, 0.2), (0.78, 0.1, 0.62), (0.9, 0.45, 0.0), (0.0, 0.56, 0.68))
 
 
@@ -121,21 +133,49 @@ def route_figure(route: Synthesis) -> Artwork:
     return Artwork("Scheme", title, schemes.sequence(compounds, arrows), "")
 
 
-def _lettered_example(mechanism: LabelledMechanism) -> Box:
-    def lettered(bonds: dict[str, BondPlace], place: int) -> tuple[LetteredBond, ...]:
-        # Colours follow the alphabet, so they say nothing of which bond is the key.
-        coloured = zip(sorted(bonds.items()), _BOND_COLOURS, strict=False)
-        return tuple((b.atoms, letter, c) for (letter, b), c in coloured if b.molecule == place)
+def panel_figure(panel: Panel) -> Artwork:
+    def printed(scheme: Scheme, roles: Iterable[str]) -> list[Box]:
+        named = {role: scheme.conditions[role] for role in roles}
+        words = (
+            f"{x} ({scheme.amounts[r]})" if r in scheme.amounts else x for r, x in named.items()
+        )
+        return [wrapped(each, _ARROW_WIDTH, TEXT_SIZE, "sans", align=0.5) for each in words]
 
+    def equation(scheme: Scheme) -> Box:
+        above = printed(scheme, (role for role in scheme.conditions if role not in _MEDIUM))
+        above[:0] = [row([*map(molecule, scheme.agents)], gap=14)] if scheme.agents else []
+        medium = ", ".join(scheme.conditions[role] for role in _MEDIUM if role in scheme.conditions)
+        below = [wrapped(medium, _ARROW_WIDTH, TEXT_SIZE, "sans", align=0.5)] if medium else []
+        products = [molecule(species) for species in scheme.products]
+        if scheme is panel.lettered:
+            products[0] = molecule(scheme.products[0], roomy=True, lettered=_lettered(panel.bonds))
+        captions = [bold(number) for number in panel.numbers(scheme)]
+        captions[len(scheme.reactants)] += f", {scheme.printed_yield}" * bool(scheme.printed_yield)
+        reactants = [molecule(species) for species in scheme.reactants]
+        return schemes.equation(reactants, products, arrow(above, below), captions)
+
+    equations = [equation(scheme) for scheme in panel.schemes]
+    divider = rule(max(WIDTH, *(each.width for each in equations)), 0.3)
+    body = column([box for each in equations for box in (divider, each)][1:], gap=9)
+    return Artwork("Scheme", panel.title, body, "")
+
+
+def _lettered(bonds: dict[str, BondPlace], place: int = 0) -> tuple[LetteredBond, ...]:
+    """Colours follow the alphabet, so they say nothing of which bond is the key."""
+    coloured = zip(sorted(bonds.items()), _BOND_COLOURS, strict=False)
+    return tuple((b.atoms, letter, c) for (letter, b), c in coloured if b.molecule == place)
+
+
+def _lettered_example(mechanism: LabelledMechanism) -> Box:
     setup, groups = mechanism.setup, mechanism.groups
-    drawings = [
-        molecule(species, roomy=True, lettered=lettered(mechanism.reactant_bonds, place))
+    reactants = [
+        molecule(species, roomy=True, lettered=_lettered(mechanism.reactant_bonds, place))
         for place, species in enumerate(setup.reactants(groups))
     ]
-    drawings.append(
-        molecule(setup.product(groups), roomy=True, lettered=lettered(mechanism.product_bonds, 0))
+    product = molecule(
+        setup.product(groups), roomy=True, lettered=_lettered(mechanism.product_bonds)
     )
-    return schemes.equation(setup, drawings, conditions_arrow(setup))
+    return schemes.equation(reactants, [product], conditions_arrow(setup), schemes.numbers(setup))
 
 
 def _results(yield_percent: int, ee_percent: int | None) -> dict[str, str]:
@@ -166,12 +206,12 @@ def _grid(scope: SubstrateScope) -> Box:
         box = captioned(molecule(scope.setup.product(example.groups)), result)
         return Box(box.width, box.height, box.height, box.marks)  # level along the captions
 
-    cells = [cell(example) for example in scope.rows]
-    for across in (4, 3):
-        widths = [max(box.width for box in cells[start::across]) for start in range(across)]
-        if sum(widths) + 14 * across <= WIDTH and len(cells) % across != 1:
-            break
-    gap = max(14.0, (WIDTH - sum(widths)) / across)
-    lines = [cells[start : start + across] for start in range(0, len(cells), across)]
-    rows = [row([padded(b, w + gap) for b, w in zip(line, widths, strict=False)]) for line in lines]
-    return column(rows, gap=12, align=0)
+    lines: list[list[Box]] = [[]]
+    for box in map(cell, scope.rows):
+        if lines[-1] and sum(each.width + 16 for each in (*lines[-1], box)) > 1.1 * WIDTH:
+            lines.append([])
+        lines[-1].append(box)
+    spare = [(WIDTH - sum(box.width for box in line)) / len(line) for line in lines]
+    return column(
+        [row(line, gap=max(16, gap)) for line, gap in zip(lines, spare, strict=True)], gap=12
+    )

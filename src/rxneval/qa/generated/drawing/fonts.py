@@ -71,6 +71,16 @@ def runs(text: str) -> Iterator[Span]:
             yield Span(piece.translate(_LEVEL), "".join(sorted(styles)), level)
 
 
+def can_print(text: str) -> bool:
+    """Whether the fonts have each character, and none would be taken for a tag."""
+    rest = re.sub("[α-ωΔ≥≤→]", "", text.translate(_LEVEL))
+    return rest.isprintable() and not re.search("</?[bi]>", rest) and _has_glyphs(rest)
+
+
+def _has_glyphs(text: str) -> bool:
+    return text.encode("cp1252", "ignore").decode("cp1252") == text
+
+
 def tagged(text: str) -> str:
     """Write subscripts and superscripts as the tags that RDKit reads. It draws only ASCII."""
     wrappers = {0: "{}", 1: "<sup>{}</sup>", -1: "<sub>{}</sub>"}

@@ -8,6 +8,7 @@ from rxneval.qa.generated.groups import Group
 from rxneval.qa.generated.setup import SOLVENT, TEMPERATURE, TIME, Setup
 
 WIDTH = 470.0  # of a figure across both columns of a page
+_WIDEST = 1.4 * WIDTH
 
 
 def bold(label: object) -> str:
@@ -46,23 +47,36 @@ def conditions_arrow(setup: Setup, varied: Collection[str] = (), stand_in: str =
     return arrow(reagents[:split], [*reagents[split:], medium])
 
 
-def equation(setup: Setup, drawings: Sequence[Box], shaft: Box, suffix: str = "") -> Box:
-    """Join the drawings of the reactants and the product, with their numbers level."""
-    depth = max(drawing.height - drawing.axis for drawing in drawings)
-    first, *others, product = (
-        captioned(
-            column([drawing, space(height=depth - drawing.height + drawing.axis)], axis_of=0),
-            bold(f"{number}{suffix}"),
-        )
-        for drawing, number in zip(drawings, setup.numbers, strict=True)
-    )
-    partners = [box for other in others for box in (text("+", 11), other)]
-    return row([first, *partners, shaft, product], gap=9)
+def equation(
+    reactants: Sequence[Box], products: Sequence[Box], shaft: Box, captions: Sequence[str]
+) -> Box:
+    """Join the drawings, with their captions level. A wide equation breaks before its arrow."""
+    numbered = iter(captions)
+
+    def side(drawings: Sequence[Box], depth: float) -> Box:
+        parts = []
+        for drawing in drawings:
+            below = space(height=depth - drawing.height + drawing.axis)
+            parts += [text("+", 11), captioned(column([drawing, below], axis_of=0), next(numbered))]
+        return row(parts[1:], gap=9)
+
+    def depth(drawings: Sequence[Box]) -> float:
+        return max(drawing.height - drawing.axis for drawing in drawings)
+
+    both = [*reactants, *products]
+    if sum(box.width + 18 for box in (*both, shaft)) <= _WIDEST:
+        return row([side(reactants, depth(both)), shaft, side(products, depth(both))], gap=9)
+    first, second = side(reactants, depth(reactants)), side(products, depth(products))
+    return column([first, row([space(30), shaft, second], gap=9)], gap=8, align=0)
 
 
 def plain_equation(setup: Setup, groups: Sequence[Group], shaft: Box, suffix: str = "") -> Box:
-    species = (*setup.reactants(groups), setup.product(groups))
-    return equation(setup, [molecule(each) for each in species], shaft, suffix)
+    reactants = [molecule(each) for each in setup.reactants(groups)]
+    return equation(reactants, [molecule(setup.product(groups))], shaft, numbers(setup, suffix))
+
+
+def numbers(setup: Setup, suffix: str = "") -> list[str]:
+    return [bold(f"{number}{suffix}") for number in setup.numbers]
 
 
 def sequence(compounds: Sequence[Box], arrows: Sequence[Box]) -> Box:

@@ -2,45 +2,94 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from rdkit import Chem
 from rdkit.Chem import rdqueries
-from rdkit.Chem.Draw import rdMolDraw2D
 from reportlab.pdfgen.canvas import Canvas
 
+from rxneval.chem.depiction.drawer import CHARGE, Drawing, Pen, clearest_drawing
+from rxneval.chem.depiction.layout import RANK
+from rxneval.errors import InputError
 from rxneval.qa.generated.drawing.boxes import Box, Colour, ink, overlay, text
-from rxneval.qa.generated.drawing.depiction import BOND_LENGTH, CHARGE, depictions
-from rxneval.qa.generated.drawing.fonts import SANS_FILE
-from rxneval.qa.generated.drawing.outlines import Outlines
-from rxneval.qa.generated.molecules import Species
+from rxneval.qa.generated.drawing.fonts import SANS_FILE, tagged
+from rxneval.qa.generated.molecules import LABEL, Species, build, template_size
 
 _BOND_POINTS = {False: 14.4, True: 19.0}  # the ACS's setting, and a roomy one
 _LABEL_POINTS = 9
 # RDKit spaces the lines of a hashed wedge in pixels, and at a finer scale they would merge.
 _PIXELS_PER_POINT = 2
-_CLEARANCE_POINTS = 0.9
-_CHARGE_RADIUS = 2.7
+_OPTIONS = {"fontFile": str(SANS_FILE), "padding": 0.02}
+_OPTIONS |= dict.fromkeys(("continuousHighlight", "circleAtoms", "includeRadicals"), False)
+_CHARGE_RADIUS, _LEAST_LETTER_ROOM = 2.7, 4.5
+_FROM_THE_RIGHT = {
+    "B(OH)₂": "(HO)₂B", "SnBu₃": "Bu₃Sn", "ZnBr": "BrZn", "Bpin": "pinB", "OAc": "AcO",
+    "P(O)(OEt)₂": "(EtO)₂(O)P", "PdL₂Br": "BrL₂Pd", "PdCl": "ClPd", "PPh₃": "Ph₃P",
+    "NR'₃": "R'₃N", "NR'₂": "R'₂N", "MClₙ": "ClₙM", "CH₂": "H₂C", "OsO₄": "O₄Os",
+    "OEt": "EtO",
+}  # fmt: skip
+_DATIVE = Chem.MolFromSmarts("*->*")
+_HEAVY = 53
 
 LetteredBond = tuple[tuple[int, int], str, Colour]
 
 
-class Drawing(NamedTuple):
-    collisions: int
-    mol: Chem.Mol
-    drawer: rdMolDraw2D.MolDraw2DSVG
-    outlines: Outlines
+class UnfairDrawingError(InputError):
+    """No layout shows the molecule beyond doubt. The message is the fault."""
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def molecule(
-    species: Species, *, roomy: bool = False, lettered: tuple[LetteredBond, ...] = ()
+    species: Species,
+    *,
+    roomy: bool = False,
+    lettered: tuple[LetteredBond, ...] = (),
+    afresh: int | None = None,
 ) -> Box:
     """Draw a molecule. A roomy one has longer bonds and no abbreviations, and may be lettered."""
     if formula := re.fullmatch("{([^{}]+)}", species.template):
         return text(formula[1], _LABEL_POINTS)
-    _, mol, drawer, outlines = clearest_drawing(species, roomy, lettered)
+    return _art(fair_drawing(species, roomy, lettered, afresh), lettered)
+
+
+def fair_drawing(
+    species: Species,
+    roomy: bool = False,
+    lettered: tuple[LetteredBond, ...] = (),
+    afresh: int | None = None,
+) -> Drawing:
+    """Longer bonds are the last resort. If they do not help, raise `UnfairDrawingError`."""
+    mol, colours = _labelled(species), {atoms: colour for atoms, _, colour in lettered}
+    for has_long_bonds in dict.fromkeys((roomy, True)):
+        pixels = _BOND_POINTS[has_long_bonds] * _PIXELS_PER_POINT
+        pen = Pen(pixels, _LABEL_POINTS * _PIXELS_PER_POINT, _OPTIONS, leaves_charges=True)
+        drawing = clearest_drawing(mol, pen, abbreviate=not roomy, colours=colours, afresh=afresh)
+        if not drawing.faults:
+            return drawing
+    raise UnfairDrawingError(drawing.faults[0])
+
+
+def _labelled(species: Species) -> Chem.Mol:
+    """Set the labels, and make dative bonds plain lines."""
+    mol = build(species)
+    for index in range(template_size(species)) if "{" in species.template else ():
+        mol.GetAtomWithIdx(index).SetIntProp(RANK, index)
+    for atom in mol.GetAtomsMatchingQuery(rdqueries.HasPropQueryAtom(LABEL)):
+        label = atom.GetProp(LABEL).rstrip("⁺⁻")
+        if label != atom.GetProp(LABEL):
+            atom.SetIntProp(CHARGE, 1 if atom.GetProp(LABEL).endswith("⁺") else -1)
+        if atom.GetDegree() == 1:  # the wedge goes to the lightest neighbour, which should be OH
+            atom.SetAtomicNum(_HEAVY)
+            atom.SetNoImplicit(True)
+        atom.SetProp("_displayLabel", tagged(label))
+        atom.SetProp("_displayLabelW", tagged(_FROM_THE_RIGHT.get(label, label)))
+    for atoms in mol.GetSubstructMatches(_DATIVE):
+        mol.GetBondBetweenAtoms(*atoms).SetBondType(Chem.BondType.SINGLE)
+    return mol
+
+
+def _art(drawing: Drawing, lettered: tuple[LetteredBond, ...]) -> Box:
+    mol, drawer, outlines = drawing.mol, drawing.canvas, drawing.outlines
     scale = 1 / _PIXELS_PER_POINT
     operators = f"{scale} 0 0 {-scale} 0 0 cm 1 J 1 j\n{outlines.pdf_operators()}"
     size = drawer.Width() * scale, drawer.Height() * scale
@@ -60,43 +109,6 @@ def molecule(
         spots = (begin + end) / 2 + beside * (end - begin) / abs(end - begin)
         notes.append((text(f"<b><i>{letter}</i></b>", 8.5, colour), spots))
     return _annotated(art, outlines.points() * scale, notes) if notes else art
-
-
-def clearest_drawing(
-    species: Species, roomy: bool = False, lettered: tuple[LetteredBond, ...] = ()
-) -> Drawing:
-    """Return the first layout in which no label touches anything, or else the least crowded."""
-    tried = []
-    for mol in depictions(species, abbreviate=not roomy):
-        drawer = _drawer(_BOND_POINTS[roomy])
-        colours = {mol.GetBondBetweenAtoms(*atoms).GetIdx(): c for atoms, _, c in lettered}
-        drawer.DrawMolecule(mol, [], list(colours), {}, colours)
-        drawer.FinishDrawing()
-        outlines = Outlines(drawer.GetDrawingText())
-        collisions = outlines.collisions(_CLEARANCE_POINTS * _PIXELS_PER_POINT)
-        tried.append(Drawing(collisions, mol, drawer, outlines))
-        if not collisions:
-            break
-    return min(tried, key=lambda drawing: drawing.collisions)
-
-
-def _drawer(bond_points: float) -> rdMolDraw2D.MolDraw2DSVG:
-    drawer = rdMolDraw2D.MolDraw2DSVG(-1, -1)
-    options = drawer.drawOptions()
-    options.useBWAtomPalette()
-    options.fontFile = str(SANS_FILE)
-    options.scalingFactor = bond_points * _PIXELS_PER_POINT / BOND_LENGTH
-    options.fixedFontSize = _LABEL_POINTS * _PIXELS_PER_POINT
-    options.bondLineWidth = 0.65 * _PIXELS_PER_POINT
-    options.multipleBondOffset = 0.17
-    options.additionalAtomLabelPadding = 0.08
-    options.padding = 0.02
-    options.singleColourWedgeBonds = True
-    options.prepareMolsBeforeDrawing = False
-    options.continuousHighlight = False
-    options.circleAtoms = False
-    options.includeRadicals = False
-    return drawer
 
 
 def _charge(sign: int) -> Box:
@@ -120,6 +132,8 @@ def _annotated(art: Box, inked: np.ndarray, notes: list[tuple[Box, np.ndarray]])
     for box, spots in notes:
         room = np.abs(spots[:, None] - inked).min(axis=1)
         enough = _CHARGE_RADIUS + 1.3 if box.marks[0].text is None else 7.0
+        if box.marks[0].text and room.max() < _LEAST_LETTER_ROOM:
+            raise UnfairDrawingError("a label lies on a bond or on another label")
         spot = spots[np.minimum(room, enough).round(1).argmax()]
         placed.append((box, spot.real - box.width / 2, spot.imag - box.height / 2))
         inked = np.append(inked, spot + np.array([3, -3, 3j, -3j]))

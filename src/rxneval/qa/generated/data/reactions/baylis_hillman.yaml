@@ -16,3 +16,4 @@ cycle:
   - {species: "{NR'₃⁺}CC=C([O-])O{R}", step: aldol addition, adds: "#1"}
   - {species: "{Ar}C([O-])C(C{NR'₃⁺})C(=O)O{R}", step: proton transfer}
   - {species: "{Ar}C(O)C(C{NR'₃⁺})=C([O-])O{R}", step: elimination of the catalyst, loses: "#P"}
+onward: [silyl protection, reduction of the acrylate, O-acetylation]

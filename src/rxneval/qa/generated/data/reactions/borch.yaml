@@ -17,3 +17,4 @@ pathway:
   - {species: "{Ar}C(O)N{R}", step: protonation, adds: H⁺}
   - {species: "{Ar}C([OH2+])N{R}", step: loss of water, loses: H₂O}
   - {species: "{Ar}/C=[NH+]/{R}", step: hydride transfer, adds: H⁻}
+onward: [N-allylation, hydroboration–oxidation, O-acetylation]

@@ -17,3 +17,4 @@ cycle:
   - {species: "{Ar}[Pd]({L})Br", step: amine coordination, adds: "#2"}
   - {species: "{Ar}[Pd@SP1]({L})(Br)<-[NH2]{R}", step: deprotonation, adds: base, loses: base·HBr}
   - {species: "{Ar}[Pd]({L})N{R}", step: reductive elimination, loses: "#P"}
+onward: [N-allylation, hydroboration–oxidation, O-acetylation]

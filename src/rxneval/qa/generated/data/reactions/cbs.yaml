@@ -22,3 +22,4 @@ cycle:
   - {species: "{Ar}C(=[O+][B-]1({R'})OCC[N+]1({R''})[BH3-]){R}", step: hydride transfer}
   - {species: "{Ar}[C@H](O[B-]1({R'})OCC[N+]1({R''})[BH2]){R}", step: release of the alkoxyborane, loses: "#P (after work-up)"}
 note: The fused ring and the phenyl groups of the catalyst are omitted.
+onward: [O-allylation, hydroboration–oxidation, alcohol oxidation]

@@ -21,3 +21,5 @@ cycle:
   - {species: "{Ar¹}{Cuᴵᴵᴵ}({X})O{Ar²}", step: reductive elimination, loses: "#P"}
   - {species: "{CuᴵX}", step: aerobic oxidation, adds: "O₂, HX", loses: H₂O}
 note: X = anionic ligand.
+onward: [saponification, Weinreb amide formation, Weinreb ketone synthesis]
+onward_group: c1ccc(CCC(=O)OC)cc1

@@ -16,3 +16,5 @@ pathway:
   - {species: "C=C([O-]){Ar²}", step: aldol addition, adds: "#1"}
   - {species: "{Ar¹}C([O-])CC(=O){Ar²}", step: protonation, adds: H₂O, loses: HO⁻}
   - {species: "{Ar¹}C(O)CC(=O){Ar²}", step: E1cB elimination, adds: HO⁻, loses: H₂O}
+onward: [hydrogenation of the conjugated alkene, methylenation of the ketone, hydroboration of the methylene group]
+onward_group: c1ccccc1

@@ -16,3 +16,4 @@ cycle:
   - {species: "{Ar}C1CC{[Ru]}1", step: cycloreversion to the benzylidene, loses: C₂H₄}
   - {species: "{Ar}C={[Ru]}", step: "[2+2] cycloaddition of the benzylidene", adds: "#2"}
   - {species: "{Ar}C1C(C(=O)O{R})C{[Ru]}1", step: cycloreversion to the methylidene, loses: "#P"}
+onward: [hydrogenation of the conjugated alkene, ester reduction, alcohol oxidation]

@@ -18,3 +18,5 @@ cycle:
   - {species: "{Ar}C#C{[Cu]}<-[N-]({R})[N+]#N", step: cyclisation}
   - {species: "{Ar}c1c({[Cu]})n({R})nn1", step: protonolysis, adds: H⁺, loses: "#P"}
 note: A second copper centre is omitted for clarity.
+onward: [saponification, Weinreb amide formation, Weinreb ketone synthesis]
+onward_group: CCCC(=O)OC

@@ -16,3 +16,4 @@ pathway:
   - {species: "{Ar}C(=O)[Cl+]{MClₙ⁻}", step: ionisation, loses: MClₙ₊₁⁻}
   - {species: "{Ar}C#[O+]", step: electrophilic attack on the ring, adds: "#2"}
   - {species: "{Ar}C(=O)C1C=C[C+]({R})C=C1", step: deprotonation, loses: H⁺}
+onward: [methylenation of the ketone, hydroboration of the methylene group, O-acetylation]

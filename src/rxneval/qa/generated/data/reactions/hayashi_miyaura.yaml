@@ -21,3 +21,4 @@ cycle:
   - {species: "{Ar}{[Rh]}", step: migratory insertion, adds: "#2"}
   - {species: "{Ar}[C@H]1CCCC(=O)C1{[Rh]}", step: isomerisation of the enolate}
   - {species: "{Ar}[C@H]1CCCC(O{[Rh]})=C1", step: hydrolysis, adds: H₂O, loses: "#P"}
+onward: [methylenation of the ketone, hydroboration of the methylene group, O-acetylation]

@@ -17,3 +17,4 @@ cycle:
   - {species: "{Ar}[Pd@SP1]({L})(Br){L}", step: migratory insertion, adds: "#2"}
   - {species: "{Ar}CC({PdL₂Br})C(=O)O{R}", step: β-hydride elimination, loses: "#P"}
   - {species: "{H}[Pd@SP1]({L})(Br){L}", step: reductive elimination, adds: base, loses: base·HBr}
+onward: [hydrogenation of the conjugated alkene, ester reduction, alcohol oxidation]

@@ -15,3 +15,4 @@ pathway:
   - {species: "{P(O)(OEt)₂}[CH-]C(=O)O{R}", step: addition to the aldehyde, adds: "#1"}
   - {species: "{Ar}C([O-])C({P(O)(OEt)₂})C(=O)O{R}", step: ring closure}
   - {species: "{Ar}C1OP([O-])({OEt})({OEt})C1C(=O)O{R}", step: cycloreversion, loses: (EtO)₂PO₂⁻}
+onward: [hydrogenation of the conjugated alkene, ester reduction, alcohol oxidation]

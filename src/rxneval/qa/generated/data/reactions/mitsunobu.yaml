@@ -19,3 +19,5 @@ pathway:
   - {species: "{E}N({PPh₃⁺})N{E}", step: activation of the alcohol, adds: "#2", loses: (ENH)₂}
   - {species: "{PPh₃⁺}O[C@@H](C){R}", step: substitution with inversion, adds: ArCO₂⁻, loses: Ph₃PO}
 note: E = alkoxycarbonyl.
+onward: [Wacker–Tsuji oxidation, ketone reduction, silyl protection]
+onward_group: CCCC=C

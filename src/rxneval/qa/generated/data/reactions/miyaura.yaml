@@ -16,3 +16,4 @@ cycle:
   - {species: "{Ar}[Pd@SP1](Br)({L}){L}", step: ligand exchange, adds: AcO⁻, loses: Br⁻}
   - {species: "{Ar}[Pd@SP1]({OAc})({L}){L}", step: transmetalation, adds: "#2", loses: AcOBpin}
   - {species: "{Ar}[Pd@SP1]({Bpin})({L}){L}", step: reductive elimination, loses: "#P"}
+onward: [Suzuki–Miyaura coupling, ester reduction, alcohol oxidation]

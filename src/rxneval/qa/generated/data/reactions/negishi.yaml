@@ -17,3 +17,5 @@ cycle:
   - {species: "{Ar}[Pd@SP1]({L})(Br){L}", step: transmetalation, adds: "#2", loses: ZnBr₂}
   - {species: "{Ar}[Pd@SP1]({L})({R}){L}", step: trans–cis isomerisation}
   - {species: "{Ar}[Pd@SP1]({R})({L}){L}", step: reductive elimination, loses: "#P"}
+onward: [saponification, Weinreb amide formation, Weinreb ketone synthesis]
+onward_group: CCCC(=O)OCC

@@ -22,3 +22,4 @@ cycle:
   - {species: "{Z}N1CC[NH2]->{Ru}1{H}", step: hydride transfer, adds: "#1"}
   - {species: "{Ar}[C@@H](O{Ru}1N({Z})CC[NH2]->1){R}", step: release of the alcohol, loses: "#P"}
 note: Z = sulfonyl. The arene on Ru and the phenyl groups of the diamine are omitted.
+onward: [O-allylation, hydroboration–oxidation, alcohol oxidation]

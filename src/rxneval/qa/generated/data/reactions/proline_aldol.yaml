@@ -21,3 +21,4 @@ cycle:
   - {species: "{X}[C@@H]1CCCN1C(C)=C", step: aldol addition, adds: "#1, H⁺"}
   - {species: "{X}[C@@H]1CCC[N+]1=C(C)C[C@@H](O){Ar}", step: hydrolysis, adds: H₂O, loses: "#P, H⁺"}
 note: X = hydrogen-bond donor.
+onward: [silyl protection, methylenation of the ketone, hydroboration of the methylene group]

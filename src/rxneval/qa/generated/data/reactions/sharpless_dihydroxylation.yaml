@@ -24,3 +24,5 @@ cycle:
   - {species: "{Ar}[C@@H](O1)[C@H](O{[Os]}1){R}", step: hydrolysis, adds: "H₂O, HO⁻", loses: "#P, L*"}
   - {species: "{[OsO₂(OH)₄]²⁻}", step: reoxidation of the metal, adds: 2 Feᴵᴵᴵ, loses: 2 Feᴵᴵ}
 note: L* = cinchona ligand; [Os] = OsO₂L*.
+onward: [acetonide formation, azide substitution, Staudinger reduction]
+onward_group: CCCCCCBr

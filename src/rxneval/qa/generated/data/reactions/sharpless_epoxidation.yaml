@@ -4,7 +4,7 @@ products: 2,3-epoxy alcohols
 background: The hydroxyl group anchors the alkene to a titanium tartrate, so the hand of the tartrate alone decides which face is oxidised.
 equation: "{Ar}/[CH:1]=[CH:2]/CO>>{Ar}[C@@H:1]1[O:3][C@H:2]1CO"
 groups: {Ar: aryl}
-avoid: [ester, thiophene]
+avoid: [alkene, ester, thiophene]
 reagents:
   catalyst: {choices: [Ti(Oi-Pr)₄], amounts: [5, 8, 10], unit: mol%}
   ligand:
@@ -24,3 +24,4 @@ cycle:
   - {species: "{Ar}/C=C/CO{Ti}OO{t-Bu}", step: oxygen transfer}
   - {species: "{Ar}[C@@H]1O[C@H]1CO{Ti}O{t-Bu}", step: release of the epoxy alcohol, adds: 2 R'OH, loses: "#P, t-BuOH"}
 note: The tartrate on Ti is omitted.
+onward: [alcohol oxidation, Horner–Wadsworth–Emmons olefination, reduction to the allylic alcohol]

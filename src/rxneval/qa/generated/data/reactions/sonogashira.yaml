@@ -17,3 +17,5 @@ cycle:
   - {species: "{Ar}[Pd@SP1]({L})(I){L}", step: transmetalation, adds: "Cu acetylide of #2", loses: CuI}
   - {species: "{Ar}[Pd@SP1]({L})(C#C{R}){L}", step: trans–cis isomerisation}
   - {species: "{Ar}[Pd@SP1](C#C{R})({L}){L}", step: reductive elimination, loses: "#P"}
+onward: [Appel bromination, azide substitution, Staudinger reduction]
+onward_group: CCCCO

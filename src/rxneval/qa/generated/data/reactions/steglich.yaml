@@ -16,3 +16,5 @@ cycle:
   - {species: "{Ar}C(=O)[n+]1ccc({NR'₂})cc1", step: addition of the alcohol, adds: "#2"}
   - {species: "{Ar}C(O)(O{R})[n+]1ccc({NR'₂})cc1", step: collapse of the tetrahedral intermediate, loses: "#P"}
   - {species: "[nH+]1ccc({NR'₂})cc1", step: deprotonation of the catalyst, loses: H⁺}
+onward: [Wacker–Tsuji oxidation, ketone reduction, silyl protection]
+onward_group: CCCC=C

@@ -19,3 +19,4 @@ cycle:
   - {species: "{R'}[n+]1ccsc1C([O-]){Ar}", step: proton transfer}
   - {species: "{R'}N1C=CSC1=C(O){Ar}", step: conjugate addition, adds: "#2"}
   - {species: "{R'}[n+]1ccsc1C([O-])({Ar})CCC(=O){R}", step: elimination of the catalyst, loses: "#P"}
+onward: [Paal–Knorr pyrrole synthesis, Appel bromination, azide substitution]

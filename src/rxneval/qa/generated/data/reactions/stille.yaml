@@ -16,3 +16,5 @@ cycle:
   - {species: "{Ar¹}[Pd@SP1]({L})(I){L}", step: transmetalation, adds: "#2", loses: Bu₃SnI}
   - {species: "{Ar¹}[Pd@SP1]({L})({Ar²}){L}", step: trans–cis isomerisation}
   - {species: "{Ar¹}[Pd@SP1]({Ar²})({L}){L}", step: reductive elimination, loses: "#P"}
+onward: [ester reduction, Appel bromination, azide substitution]
+onward_group: c1ccc(CCC(=O)OC)cc1

@@ -16,3 +16,5 @@ cycle:
   - {species: "{Ar¹}[Pd@SP1](Br)({L}){L}", step: ligand exchange, adds: HO⁻, loses: Br⁻}
   - {species: "{Ar¹}[Pd@SP1](O)({L}){L}", step: transmetalation, adds: "#2", loses: B(OH)₃}
   - {species: "{Ar¹}[Pd@SP1]({Ar²})({L}){L}", step: reductive elimination, loses: "#P"}
+onward: [saponification, Weinreb amide formation, Weinreb ketone synthesis]
+onward_group: c1ccc(CCC(=O)OC)cc1

@@ -18,3 +18,4 @@ pathway:
   - {species: "{Me}[S+](Cl){Me}", step: substitution at sulfur by the alcohol, adds: "#1", loses: HCl}
   - {species: "{Ar}C(O[S+]({Me}){Me}){R}", step: ylide formation, adds: base}
   - {species: "{Ar}C(O[S+]({Me})[CH2-]){R}", step: intramolecular elimination, loses: Me₂S}
+onward: [methylenation of the ketone, hydroboration of the methylene group, O-acetylation]

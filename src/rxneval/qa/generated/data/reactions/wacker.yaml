@@ -4,7 +4,7 @@ products: methyl ketones
 background: Water adds with Markovnikov selectivity, so a terminal alkene can be carried through a synthesis as a masked methyl ketone.
 equation: "{Ar}CC[CH:1]=[CH2:2]>>{Ar}CC[C:1](=[O:3])[CH3:2]"
 groups: {Ar: aryl}
-avoid: [thiophene]
+avoid: [alkene, thiophene]
 reagents:
   catalyst: {choices: [PdCl₂, PdCl₂(MeCN)₂, PdCl₂(PhCN)₂, Na₂PdCl₄], amounts: [5, 8, 10], unit: mol%}
   co-catalyst: {choices: [CuCl, CuCl₂], amounts: [20, 30, 50], unit: mol%}
@@ -18,3 +18,4 @@ cycle:
   - {species: "{Ar}CCC(O)C{PdCl}", step: β-hydride elimination, loses: "#P (via its enol)"}
   - {species: "{H}[Pd]Cl", step: reductive elimination, loses: HCl}
   - {species: "{Pd⁰}", step: reoxidation of the metal, adds: 2 CuCl₂, loses: 2 CuCl}
+onward: [methylenation of the ketone, hydroboration of the methylene group, O-acetylation]

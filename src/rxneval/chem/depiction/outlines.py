@@ -6,10 +6,10 @@ from functools import lru_cache
 import numpy as np
 
 _PATH = re.compile(r"<path (?:class='([^']*)' )?d='([^']*)' (?:style='([^']*)'|fill='(#\w{6})')")
-_ONLY_NUMBERS = str.maketrans("MLCZ,", "     ")
+_ONLY_NUMBERS = str.maketrans("MLCQZ,", "      ")
 _COMMAND = re.compile(r"([MLCZ])([^MLCZ]*)")
 _OPERATORS = {"M": "m", "L": "l", "C": "c", "Z": "h"}
-_ALONG = np.linspace(0, 1, 7)[:, None]
+_ALONG = np.linspace(0, 1, 13)[:, None]
 
 
 class Outlines:
@@ -47,6 +47,13 @@ class Outlines:
         left, top, right, bottom = self._letters.T
         xs, ys = left + _ALONG * (right - left), top + _ALONG * (bottom - top)
         return np.append(xs[:, None] + 1j * ys, self._bond_points)
+
+    def strokes(self, bond: int) -> list[np.ndarray]:
+        """The corners, as x + iy, of each piece of ink that a bond is drawn with."""
+        own = (path for names, path, *_ in self._paths if f"bond-{bond}" in names.split())
+        return [
+            np.array(path.translate(_ONLY_NUMBERS).split(), float).view(complex) for path in own
+        ]
 
     def collisions(self, margin: float) -> int:
         """Count the letters that come within the margin of another atom's letters or bonds."""

@@ -1,0 +1,113 @@
+"""Planning questions on a user's reactions. Only what the table determines is asked."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from itertools import chain, islice
+from random import Random
+
+from rxneval.errors import InputError
+from rxneval.qa.generated.drawing.structures import UnfairDrawingError, molecule
+from rxneval.qa.generated.molecules import notation
+from rxneval.qa.generated.panels.schemes import PANEL_SIZE, Panel, Scheme, panel_of
+from rxneval.qa.generated.panels.table import ReactionTable, SkippedRowError
+from rxneval.qa.generated.sfqa import FigureQuestion, PlannedFigure, ask
+from rxneval.support.wording import counted
+
+_TITLE = "Reactions"
+_QUESTIONS_PER_FIGURE = 5
+_TYPES = "SFRCM", "SFCS"  # each once in a random order, and then more of those that are plentiful
+_ALWAYS_CHECKED = 100  # rows; so a small table's faults are all told, whatever the count
+_IDLE_PASSES, _TRIES = 3, 8
+
+
+class OwnQuestions:
+    """`skipped` holds the lines of the rows that were tried and left out, by the reason."""
+
+    def __init__(self, table: ReactionTable, seed: int, draw: Callable[[Panel], object]) -> None:
+        self._table, self._seed, self._draw = table, seed, draw
+        self.skipped: dict[str, list[int]] = defaultdict(list)
+        self.usable: list[Scheme] = []
+        self._asked: set[Hashable] = set()
+
+    def first(self, count: int) -> list[FigureQuestion]:
+        questions = list(islice(self._questions(), count))
+        if len(questions) < count:
+            reasons = "".join(f"\n  {line}" for line in self._reasons())
+            raise InputError(
+                f"{self._table.path}: its {counted(len(self.usable), 'usable reaction')} give "
+                f"{counted(len(questions), 'different question')} with this seed, not {count:,}. "
+                f"Lower --count, or add rows.{reasons}"
+            )
+        return questions
+
+    @property
+    def account(self) -> dict[str, object]:
+        tried = len(self.usable) + sum(map(len, self.skipped.values()))
+        return {
+            "rows": len(self._table.rows),
+            "rows_tried": tried,
+            "rows_skipped": tried - len(self.usable),
+            "skipped": {reason: sorted(lines) for reason, lines in self.skipped.items()},
+            "ignored_columns": self._table.ignored,
+        }
+
+    def describe(self) -> Iterator[str]:
+        tried, skipped = self.account["rows_tried"], self.account["rows_skipped"]
+        rows = counted(len(self._table.rows), "row")
+        yield f"Tried {tried:,} of the table's {rows}, and skipped {skipped:,}."
+        yield from self._reasons()
+        if self._table.ignored:
+            yield f"Columns that were not used: {', '.join(self._table.ignored)}."
+
+    def _reasons(self) -> Iterator[str]:
+        for reason, lines in sorted(self.skipped.items(), key=lambda each: -len(each[1])):
+            some = ", ".join(map(str, sorted(lines)[:5])) + ", …" * (len(lines) > 5)
+            yield f"Skipped {counted(len(lines), 'row')}: {reason} (line {some})."
+
+    def _questions(self) -> Iterator[FigureQuestion]:
+        """Go through the table once, and then regroup its rows for as long as that gives more."""
+        rng, index, idle = Random(f"own {self._seed}"), 0, 0
+        fresh = self._schemes(rng)
+        schemes: Iterator[Scheme] = chain(list(islice(fresh, _ALWAYS_CHECKED)), fresh)
+        while idle < _IDLE_PASSES:
+            idle += 1
+            while group := list(islice(schemes, PANEL_SIZE)):
+                # The last figure of a pass is filled up, since most questions need four reactions.
+                spare = [each for each in self.usable[: 2 * PANEL_SIZE] if each not in group]
+                group = (group + spare)[:PANEL_SIZE]
+                if questions := self._about(rng.sample(group, len(group)), index, rng):
+                    index, idle = index + 1, 0
+                    yield from questions
+            schemes = iter(rng.sample(self.usable, len(self.usable)))
+
+    def _schemes(self, rng: Random) -> Iterator[Scheme]:
+        seen = set()
+        for line in rng.sample(list(self._table.rows), len(self._table.rows)):
+            try:
+                scheme = self._table.scheme(line)
+                sides = scheme.reactants, scheme.agents, scheme.products
+                drawn = tuple(tuple(sorted(map(notation, side))) for side in sides)
+                if (same := (drawn, *scheme.conditions.values(), scheme.printed_yield)) in seen:
+                    raise SkippedRowError("it repeats another row")
+                for species in (species for side in sides for species in side):
+                    molecule(species)
+            except (SkippedRowError, UnfairDrawingError) as error:
+                self.skipped[str(error)].append(line)
+                continue
+            seen.add(same)
+            self.usable.append(scheme)
+            yield scheme
+
+    def _about(self, schemes: list[Scheme], index: int, rng: Random) -> list[FigureQuestion]:
+        try:
+            self._draw(panel := panel_of(_TITLE, schemes, rng, letters=True))
+        except UnfairDrawingError:  # the letters found no room
+            panel = panel_of(_TITLE, schemes, rng, letters=False)
+        figure = PlannedFigure(index, "panel", rng.randint(1, 4), panel)
+        questions: list[FigureQuestion] = []
+        for letter in (letter for types in _TYPES for letter in rng.sample(types, len(types))):
+            found = ask(figure, letter, questions, rng, self._asked, tries=_TRIES)
+            questions += [found] if found else []
+            if len(questions) == _QUESTIONS_PER_FIGURE:
+                break
+        return questions

@@ -1,0 +1,87 @@
+"""The one kind of scheme that built-in reactions and a user's both become."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from random import Random
+
+from rxneval.qa.generated.bonds import BondPlace, bonds_to_mark, changed_and_kept
+from rxneval.qa.generated.molecules import Species, build
+from rxneval.qa.generated.setup import TEMPERATURE, TIME, Setup, elaborate_groups
+
+PANEL_SIZE = 4
+_OXYGEN = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme:
+    """One reaction as it is printed. Whatever is not known is left empty."""
+
+    reactants: tuple[Species, ...]
+    products: tuple[Species, ...]  # the main one first
+    agents: tuple[Species, ...] = ()  # drawn over the arrow
+    conditions: dict[str, str] = field(default_factory=dict)  # by role
+    amounts: dict[str, str] = field(default_factory=dict)  # by role
+    printed_yield: str = ""
+    yield_percent: float | None = None
+    # The main product's near misses, if it was drawn by lot from among them.
+    misses: tuple[Species, ...] = ()
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    schemes: tuple[Scheme, ...]
+    first_number: int
+    lettered: Scheme | None = None
+    bonds: dict[str, BondPlace] = field(default_factory=dict)  # of its product; the first is new
+
+    def numbers(self, scheme: Scheme) -> range:
+        """The numbers of a scheme's reactants, and then of its products."""
+        sizes = [len(each.reactants) + len(each.products) for each in self.schemes]
+        place = self.schemes.index(scheme)
+        start = self.first_number + sum(sizes[:place])
+        return range(start, start + sizes[place])
+
+    def product_number(self, scheme: Scheme) -> int:
+        return self.numbers(scheme)[len(scheme.reactants)]
+
+
+def panel_of(title: str, schemes: Sequence[Scheme], rng: Random, *, letters: bool) -> Panel:
+    """With `letters`, one product gets lettered bonds, if any has a new bond to ask about."""
+    first_number = rng.randint(1, 30)
+    for scheme in rng.sample(schemes, len(schemes)) if letters else ():
+        if bonds := _new_bond_and_others(scheme, rng):
+            lettered = dict(zip(rng.sample("wxyz", 4), bonds, strict=True))
+            return Panel(title, tuple(schemes), first_number, scheme, lettered)
+    return Panel(title, tuple(schemes), first_number)
+
+
+def _new_bond_and_others(scheme: Scheme, rng: Random) -> list[BondPlace]:
+    """A picture does not say which partner gave an oxygen, and atom maps are often wrong there."""
+    sides = scheme.products[:1], scheme.reactants
+    product = build(scheme.products[0])
+    ends = [atom for bond in changed_and_kept(*sides)[0] for atom in bond.atoms]
+    if len(ends) != 2 or any(product.GetAtomWithIdx(a).GetAtomicNum() == _OXYGEN for a in ends):
+        return []
+    return bonds_to_mark(*sides, rng)
+
+
+def built_in_schemes(setup: Setup, rng: Random) -> list[Scheme]:
+    """Invent four runs of one named reaction, no two of which share a reagent that can vary."""
+    varied = (*setup.reaction.open_roles, TEMPERATURE, TIME)
+    values = {role: rng.sample(setup.choices(role), PANEL_SIZE) for role in varied}
+    schemes = []
+    for place, percent in enumerate(rng.sample(range(52, 96), PANEL_SIZE)):
+        groups = elaborate_groups(setup.reaction, rng)
+        schemes.append(
+            Scheme(
+                reactants=tuple(setup.reactants(groups)),
+                products=(setup.product(groups),),
+                conditions=setup.conditions | {role: own[place] for role, own in values.items()},
+                amounts={role: setup.amount(role) for role in setup.amounts},
+                printed_yield=f"{percent}%",
+                yield_percent=percent,
+                misses=tuple(setup.near_misses(groups)),
+            )
+        )
+    return schemes
