@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageStat
 from question_sets import cli, evaluate, parts_of, row_of, served, write_fdqa, write_sfqa
 from recorded import check, record
-from scripted_server import MODEL, say, text_of
+from scripted_server import MODEL, call, say, text_of
 
 CASES = Path(__file__).with_name("qa_exam")
 DATA = Path(__file__).parent.parent / "data"
@@ -98,6 +98,35 @@ def dialogues(folder):
     return ended
 
 
+def tools(folder):
+    """Return the tools that are offered, what each gives back, and how the turns run out."""
+    region = {"left": 0.1, "top": 0.1, "right": 0.6, "bottom": 0.4}
+    calls = call(
+        ("zoom", {"page": 1, **region}),
+        ("search", {"query": "5555"}),
+        ("read_page", {"page": 2}),
+        ("compare_smiles", {"first": "C[C@H](N)O", "second": "C[C@@H](N)O"}),
+    )
+    found = {}
+    for task, write in ("sfqa", write_sfqa), ("fdqa", write_fdqa):
+        write(folder / task / "set", "A")
+        for language in ("en", "zh"):
+            options = "--tools", "--no-check", "--lang", language
+            requests = evaluate(folder / task, lambda _: calls, *options, task=task).server.requests
+            ended = lines_of(folder / task / "run" / "results.jsonl")[-1]
+            for each in ended["tool_calls"]:
+                if each["image"]:
+                    each["image"] = picture("", Image.open(folder / task / "run" / each["image"]))
+            found[f"{task} {language}"] = {
+                "first request": described(requests[0]),
+                "results": ended["tool_calls"][:4],
+                "calls run": sum(not each["is_error"] for each in ended["tool_calls"]),
+                "last words": text_of(requests[-1]),
+                **{field: ended[field] for field in ("turns", "outcome", "reason")},
+            }
+    return found
+
+
 @pytest.fixture(scope="module")
 def version(tmp_path_factory):
     out = tmp_path_factory.mktemp("version")
@@ -105,7 +134,7 @@ def version(tmp_path_factory):
     return json.loads((out / "run.json").read_text("utf-8"))["exam_version"]
 
 
-@pytest.mark.parametrize("part", [requests, readings, dialogues])
+@pytest.mark.parametrize("part", [requests, readings, dialogues, tools])
 def test_the_exam_is_the_one_recorded_for_its_version(tmp_path, version, part):
     check(CASES / f"version_{version}" / f"{part.__name__}.json", part(tmp_path))
 

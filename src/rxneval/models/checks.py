@@ -23,7 +23,7 @@ from rxneval.support.progress import notify
 if TYPE_CHECKING:
     from rxneval.models.client import ModelClient
 
-Need = Literal["text", "images", "tools"]
+Need = Literal["text", "images", "tools", "images and tools"]
 
 PING = "Reply with the one word OK."
 IMAGE_CHECK = "What colour is this image? Reply with one English word."
@@ -69,11 +69,11 @@ class Checks:
     async def before_run(self, need: Need) -> None:
         """Stop, with the server's own words, unless it can do what the task needs."""
         try:
-            if need == "tools":
-                await self._try_tools()
-            elif need == "images":
+            if "images" in need:
                 await self._try_image()
-            else:
+            if "tools" in need:
+                await self._try_tools()
+            if need == "text":
                 await self._trial([PING])
         except (ApiError, ContextOverflowError) as error:
             message = f"A trial request with {need} to {self._client.name} failed: {error}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
-    from inspect_ai.model import ChatMessage, ChatMessageUser
+    from inspect_ai.model import ChatMessage, ChatMessageUser, Content
 
 
 @dataclass(frozen=True)
@@ -24,17 +24,21 @@ Part = str | InlineImage
 
 
 def user_message(parts: Iterable[Part]) -> "ChatMessageUser":
-    from inspect_ai.model import ChatMessageUser, ContentImage, ContentText
+    from inspect_ai.model import ChatMessageUser
+
+    return ChatMessageUser(content=contents(parts))
+
+
+def contents(parts: Iterable[Part]) -> "list[Content]":
+    from inspect_ai.model import ContentImage, ContentText
 
     # To many models `<image>` is a special token, and their servers refuse one with no image.
-    return ChatMessageUser(
-        content=[
-            ContentText(text=part.replace("<image>", "[image]"))
-            if isinstance(part, str)
-            else ContentImage(image=part.url)
-            for part in parts
-        ]
-    )
+    return [
+        ContentText(text=part.replace("<image>", "[image]"))
+        if isinstance(part, str)
+        else ContentImage(image=part.url)
+        for part in parts
+    ]
 
 
 def opening(system: str, parts: Iterable[Part]) -> "list[ChatMessage]":

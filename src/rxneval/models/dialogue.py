@@ -13,14 +13,16 @@ from pydantic import BaseModel, JsonValue
 
 from rxneval.errors import InputError
 from rxneval.models.client import ModelClient
+from rxneval.models.content import Part, contents
 from rxneval.models.providers.provider import Reply
 from rxneval.models.tools import Tool, portable_schema
 from rxneval.models.usage import Usage
 
 MAX_CALLS_PER_TURN = 50
 
-# Takes a tool's name and arguments. Raises `InputError` for the model's mistake.
-RunTool = Callable[[str, dict[str, Any]], Awaitable[str]]
+# Takes a tool's name and arguments. Raises `InputError` for the model's mistake. Where a provider
+# takes no image in a tool's result, Inspect sends it in a user's message right after.
+RunTool = Callable[[str, dict[str, Any]], Awaitable[str | list[Part]]]
 
 
 class Dialogue(BaseModel):
@@ -53,7 +55,8 @@ class Dialogue(BaseModel):
             answer = ChatMessageTool(content="", tool_call_id=call.id, function=call.function)
             try:
                 _check(call, number)
-                answer.content = await run(call.function, call.arguments)
+                result = await run(call.function, call.arguments)
+                answer.content = result if isinstance(result, str) else contents(result)
             except InputError as error:
                 answer.error = ToolCallError("unknown", str(error))
             self.messages.append(answer)

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -37,6 +37,7 @@ from rxneval.support.parsing import from_options
 from rxneval.support.progress import notify
 
 if TYPE_CHECKING:
+    from rxneval.models.checks import Need
     from rxneval.models.client import ModelClient
 
 
@@ -60,7 +61,13 @@ class QaBenchmark(Benchmark[QaRecord]):
         self._is_built_in = model in BUILT_INS
         exam = from_options(QaExam, options)
         self._judge = None if self._is_built_in else self._choose_judge(exam.judge)
-        self.exam = exam.model_copy(update={"judge": self._judge and self._judge.model})
+        if exam.tools and exam.blind:
+            raise InputError("--tools would show what --blind withholds. Give one of them.")
+        settled = {
+            "judge": self._judge and self._judge.model,
+            "tools": exam.tools and not self._is_built_in,
+        }
+        self.exam = exam.model_copy(update=settled)
         if (pdfs := self.sources.pdfs) is not None and not pdfs.is_dir():
             raise InputError(f"--pdfs must be a folder. There is no {str(pdfs)!r}.")
 
@@ -109,7 +116,8 @@ class QaBenchmark(Benchmark[QaRecord]):
     def connect(self) -> dict[str, JsonValue]:
         if not self._is_built_in:
             is_text = self.exam.blind and self.task == "sfqa"
-            self._client = self.session.connect(self.model, "text" if is_text else "images")
+            need: Need = "images and tools" if self.exam.tools else "text" if is_text else "images"
+            self._client = self.session.connect(self.model, need)
         if judge := self._judge:
             self._judge_client = self.session.connect(judge.model, "text", "judge", judge.options)
         return {"data": Path(self.sources.data).name, "limit": self.scope.limit}
@@ -130,25 +138,31 @@ class QaBenchmark(Benchmark[QaRecord]):
         record = earlier.model_copy(deep=True) if earlier else blank_record(evaluation, question)
         try:
             if record.reply is None:
-                await self._ask(question, record, evaluation.seed(self.exam.seed))
+                await self._ask(question, record, evaluation)
         except NotScoredError as error:
             return not_scored(record, error)
         marker = Marker(self.task, self._judge_client, self.folder.append, self.exam.all_prompts)
         return await marker.mark(record)
 
-    async def _ask(self, question: Question, record: QaRecord, seed: int) -> None:
+    async def _ask(self, question: Question, record: QaRecord, evaluation: Evaluation) -> None:
         record.images = stored_images(question, self.out)
         if self._client is None:
-            record.reply = BUILT_INS[self.model](question, seed)
+            record.reply = BUILT_INS[self.model](question, evaluation.seed(self.exam.seed))
             return
-        job = self.commons.renderer.submit(self._materials.parts, question)
-        parts = await asyncio.wrap_future(job)
+        renderer = self.commons.renderer
+        parts = await asyncio.wrap_future(renderer.submit(self._materials.parts, question))
         record.images_sent = sum(isinstance(part, InlineImage) for part in parts)
         try:
-            usage = record.usage.setdefault("model", Usage())
-            reply = await self._client.ask(
-                opening(fill(self.exam.all_prompts["system"]), parts), usage
-            )
+            prompts = self.exam.all_prompts
+            if self.exam.tools:
+                from rxneval.qa.reading.dialogue import ToolReader  # loads Inspect and RDKit
+
+                tools = await asyncio.wrap_future(renderer.submit(self._materials.tools, question))
+                reader = ToolReader(self._client, prompts, self.folder, renderer)
+                reply = await reader.read(evaluation, record, parts, tools)
+            else:
+                usage = record.usage.setdefault("model", Usage())
+                reply = await self._client.ask(opening(fill(prompts["system"]), parts), usage)
         except (ContextOverflowError, RequestTooLargeError) as error:
             has_pages = record.images_sent > len(question.images)
             advice = " A lower --dpi or --max-pages makes it smaller." if has_pages else ""
@@ -177,10 +191,13 @@ class QaBenchmark(Benchmark[QaRecord]):
         waiting = [record for record in own if record.reason == "not_judged"]
         roles = []
         if not self._is_built_in:
-            count = self._materials.image_count
-            guesses = [question_workload(q.text, q.choices, count(q)) for q in left]
+            count, guess = (
+                self._materials.image_count,
+                partial(question_workload, has_tools=self.exam.tools),
+            )
+            guesses = [guess(q.text, q.choices, count(q)) for q in left]
             pilot = [
-                (question_workload(r.question, r.choices, r.images_sent), r.usage["model"])
+                (guess(r.question, r.choices, r.images_sent), r.usage["model"])
                 for r in (*done, *waiting)
             ]
             roles.append(self.session.forecast(self.model, guesses, pilot))

@@ -12,12 +12,14 @@ from rxneval.runs.records import RunInfo
 # Raise this when a change to the prompts, the images or the reading of replies can move a score.
 EXAM_VERSION = 2
 PAPER_DPI = 144
+MAX_TURNS, MAX_TOOL_CALLS = 10, 30  # for one question with tools; the last turn is for the answer
 
 
 class QaExam(BaseModel, frozen=True):
     """A resume may change only the judge, who reads anew."""
 
     blind: bool = False
+    tools: bool = False
     dpi: int = Field(default=defaults.DPI, ge=18, le=600)
     max_pages: PositiveInt | None = None
     judge: str | None = None
@@ -42,6 +44,7 @@ def departures_from_paper(info: RunInfo) -> list[str]:
         "not every question": any(count < size for count in asked.values()),
         "one language": len(asked) < len(LANGUAGES),
         "own prompts": bool(settings.prompts),
+        "with tools": settings.tools,
         "no figure or article shown": settings.blind,
         f"pages at {settings.dpi} dpi": settings.dpi != PAPER_DPI,
         f"at most {settings.max_pages} pages": settings.max_pages is not None,

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rxneval.errors import InputError, NotScoredError
 from rxneval.models.content import InlineImage, Part
@@ -13,6 +14,10 @@ from rxneval.qa.sets.layout import store_picture
 from rxneval.qa.sets.pages import open_pdf, render_pages
 from rxneval.qa.sets.pictures import as_figure, as_option_image, read_picture
 from rxneval.qa.sets.questions import Question
+
+if TYPE_CHECKING:
+    from rxneval.models.tools import Tool
+    from rxneval.qa.reading.tools import Shown
 
 # Questions are asked cluster by cluster, so only the latest few are needed again.
 _CLUSTERS_KEPT = 3
@@ -62,6 +67,13 @@ class Materials:
             pages,
             self._settings.all_prompts,
         )
+
+    def tools(self, question: Question) -> "list[Tool[Shown]]":
+        from rxneval.qa.reading.tools import article_tools, figure_tools  # loads RDKit
+
+        if self._library:
+            return article_tools(self._library.pdf_of(question.source))
+        return figure_tools(read_picture(question.images[0]))
 
     def _render(self, pdf: Path) -> list[InlineImage]:
         try:

@@ -24,6 +24,19 @@ _SFQA = {
     ),
 }
 
+_TOOLS = {
+    "tools_en": (
+        "Before you answer, you may use the tools, for up to $calls calls. You have $turns turns, "
+        "and the last is for the answer. Your first reply that calls no tool is your answer."
+    ),
+    "tools_zh": (
+        "作答之前可以使用工具，最多调用 $calls 次。你共有 $turns 轮，最后一轮用于作答。"
+        "第一条不调用工具的回复即为你的答案。"
+    ),
+    "last_turn_en": "This is your last turn. Call no tool, and give your answer.",
+    "last_turn_zh": "这是最后一轮。请不要再调用工具，直接给出答案。",
+}
+
 NO_ANSWER = "NO ANSWER"
 _JUDGE = (
     "Below is somebody's reply to a multiple-choice question. Report the answer that the reply "
@@ -51,6 +64,7 @@ _JUDGED_CHARACTERS = 20_000  # at each end of a long reply
 # By name. An FD-QA question brings its own instructions, and the official scripts add no system
 # prompt; these three exist to be replaced.
 PROMPTS = {**_SFQA, "fdqa_en": "$question", "fdqa_zh": "$question", "system": "", "judge": _JUDGE}
+PROMPTS |= _TOOLS
 Prompts = Mapping[str, str]
 
 

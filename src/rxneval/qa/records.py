@@ -2,11 +2,24 @@
 
 from typing import Literal
 
+from pydantic import BaseModel, JsonValue
+
 from rxneval.models.usage import ReplyFault
 from rxneval.qa.sets.questions import Language, Source
 from rxneval.runs.records import Record
 
 FIGURE_FOLDER = "figures"
+
+
+class ToolUse(BaseModel, frozen=True):
+    """One call that the model made, and what it was given back."""
+
+    turn: int  # from 1
+    tool: str
+    arguments: dict[str, JsonValue]
+    result: str
+    image: str | None = None  # from the run folder
+    is_error: bool = False
 
 
 class QaRecord(Record):
@@ -21,6 +34,8 @@ class QaRecord(Record):
     images_sent: int = 0  # with an article's pages
     source: Source = Source()
     key: str
+    turns: int = 0  # replies in a dialogue with tools
+    tool_calls: tuple[ToolUse, ...] = ()
     reply: str | None = None  # None if the model gave none, which is not the same as ""
     reply_fault: ReplyFault | None = None
     max_output_tokens: int | None = None  # the run's setting when the reply was asked for
@@ -28,6 +43,11 @@ class QaRecord(Record):
     read_by: Literal["rules", "judge"] | None = None
     judge: str | None = None  # who gave `judge_reply`
     judge_reply: str | None = None
+
+    @property
+    def is_out_of_turns(self) -> bool:
+        """Whether the last reply still called a tool."""
+        return any(call.turn == self.turns for call in self.tool_calls)
 
     @property
     def asked(self) -> tuple[str, str, str | None]:

@@ -10,11 +10,18 @@ from rxneval.qa.records import QaRecord
 _INSTRUCTION_TOKENS = 50
 _JUDGE_INPUT_TOKENS, _JUDGE_OUTPUT_TOKENS = 1_000, 100
 _REPLIES_FOR_ONE_JUDGED = 5
+_LIKELY_TURNS, _TOOL_TOKENS = 4, 600
 
 
-def question_workload(text: str, choices: Sequence[str], images: int) -> Workload:
+def question_workload(
+    text: str, choices: Sequence[str], images: int, has_tools: bool = False
+) -> Workload:
     words = _INSTRUCTION_TOKENS + text_tokens("".join((text, *choices)))
-    return Workload(1, words + IMAGE_TOKENS * images, REPLY_TOKENS)
+    if not has_tools:
+        return Workload(1, words + IMAGE_TOKENS * images, REPLY_TOKENS)
+    # Each turn sends the whole dialogue again, with one more image than the last.
+    each = words + _TOOL_TOKENS + IMAGE_TOKENS * (images + (_LIKELY_TURNS - 1) / 2)
+    return Workload(_LIKELY_TURNS, _LIKELY_TURNS * each, _LIKELY_TURNS * REPLY_TOKENS)
 
 
 def likely_judge_workload(pilot: Sequence[QaRecord]) -> Workload:

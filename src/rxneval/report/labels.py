@@ -99,6 +99,7 @@ def _conditions(infos: Sequence[RunInfo]) -> list[str]:
     varying = _varying(exams) | {
         "engine",
         "harness",
+        "tools",
         "criterion",
         OWN_PROMPTS,
     }  # unusual enough to name always

@@ -38,6 +38,9 @@ def _question_flags(
         str | None, Option(metavar="IN,OUT", help="The judge's --price.")
     ] = None,
     blind: Annotated[bool, Option("--blind", help="Withhold the figure or the article.")] = False,
+    tools: Annotated[
+        bool, Option("--tools", help="Let the model zoom, search, and draw and compare SMILES.")
+    ] = False,
     seed: Annotated[int, Option(help="Seeds the built-in random.")] = defaults.SEED,
 ) -> None: ...
 

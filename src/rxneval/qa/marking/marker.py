@@ -97,7 +97,8 @@ def marked_by_rules(task: QaTask, record: QaRecord) -> QaRecord | None:
     # A judge that is shown unfinished reasoning is apt to finish it.
     if is_cut_off and not announces_answer(task, reply, options):
         return _ended(record, outcome="wrong", reason="cut_off")
-    return None if _readable_text(record) else _ended(record, outcome="wrong", reason="empty")
+    silence = "out_of_turns" if record.is_out_of_turns else "empty"
+    return None if _readable_text(record) else _ended(record, outcome="wrong", reason=silence)
 
 
 def _readable_text(record: QaRecord) -> str:

@@ -46,11 +46,16 @@ def read_picture(picture: Picture) -> bytes:
 
 
 def as_figure(content: bytes) -> InlineImage:
-    """Return SF-QA's RGB JPEG. Transparency becomes white, or black lines would vanish."""
+    """Return SF-QA's RGB JPEG."""
+    return InlineImage.of(_saved(on_white(content), "JPEG"), "image/jpeg")
+
+
+def on_white(content: bytes) -> Image.Image:
+    """Return an image in RGB. Transparency becomes white, or black lines would vanish."""
     image = _decoded(content)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return InlineImage.of(_saved(image, "JPEG"), "image/jpeg")
+    return image.convert("RGB")
 
 
 def as_option_image(content: bytes) -> InlineImage:
