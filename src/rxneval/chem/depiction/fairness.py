@@ -72,7 +72,7 @@ def stereo_faults(drawn: Chem.Mol, meant: Chem.Mol) -> Iterator[str]:
 
 
 def ink_faults(drawn: Chem.Mol, outlines: Outlines, bond_pixels: float) -> Iterator[str]:
-    if outlines.collisions(bond_pixels / 10):
+    if outlines.collisions(bond_pixels / 8):
         yield "a label lies on a bond or on another label"
     for bond in (bond for bond in drawn.GetBonds() if bond.GetBondDir() in _HEIGHTS):
         strokes = outlines.strokes(bond.GetIdx())

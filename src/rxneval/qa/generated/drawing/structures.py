@@ -105,7 +105,9 @@ def _art(drawing: Drawing, lettered: tuple[LetteredBond, ...]) -> Box:
         notes.append((_charge(atom.GetIntProp(CHARGE)), position(atom.GetIdx()) + around.ravel()))
     for atoms, letter, colour in lettered:
         begin, end = map(position, atoms)
-        beside = np.array([complex(s, n) for s in (0, 2, -2, 4, -4) for n in (7.5, -7.5)])
+        beside = np.array(
+            [complex(s, n) for n in (7.5, -7.5, 9.5, -9.5) for s in (0, 2, -2, 4, -4)]
+        )
         spots = (begin + end) / 2 + beside * (end - begin) / abs(end - begin)
         notes.append((text(f"<b><i>{letter}</i></b>", 8.5, colour), spots))
     return _annotated(art, outlines.points() * scale, notes) if notes else art
