@@ -43,7 +43,7 @@ _ROW_COMPARISONS = (results.extreme_yield, results.extreme_ee, results.order_of_
 _TABLE: dict[str, Sequence[FigureTemplate]] = {
     "F": (*_ROW_FACTS, table.condition_of_entry, table.entry_with_condition),
     "R": (table.reagent_in_entry, table.role_that_differs),
-    "C": (*_ROW_COMPARISONS, table.best_in_series, table.effect_of_change),
+    "C": (*_ROW_COMPARISONS, table.effect_of_change),
 }
 TEMPLATES: dict[str, dict[str, Sequence[FigureTemplate]]] = {
     "table": _TABLE,

@@ -2,8 +2,8 @@
 
 from random import Random
 
-from rxneval.qa.generated.ask.options import Draft, Phrase, joined, neighbours, say, square, term
-from rxneval.qa.generated.ask.results import EXTREMES, name
+from rxneval.qa.generated.ask.options import Draft, Phrase, neighbours, say, square, term
+from rxneval.qa.generated.ask.results import name
 from rxneval.qa.generated.optimisation import Optimisation
 from rxneval.qa.generated.setup import SOLVENT, TEMPERATURE
 
@@ -48,22 +48,6 @@ def role_that_differs(table: Optimisation, rng: Random) -> Draft | None:
         *map(name, rng.sample(table.series(factors[0]), 2)),
     )
     return Draft(text, [say("the {}", "{}", factor) for factor in factors])
-
-
-def best_in_series(table: Optimisation, rng: Random) -> Draft:
-    factor = rng.choice(table.factors)
-    # The worst temperature is always at one end of the range, which needs no figure.
-    highest = factor == TEMPERATURE or rng.random() < 0.5
-    entries = sorted(table.series(factor), key=lambda entry: entry.yield_percent, reverse=highest)
-    labels = joined(entry.label for entry in table.series(factor))
-    text = say(
-        "Entries {0} differ in the {1} alone. Which gives the {2} yield?",
-        "条目{0}仅{1}不同。其中哪一项对应的收率{2}？",
-        labels,
-        factor,
-        EXTREMES[highest],
-    )
-    return Draft(text, [term(entry.conditions[factor]) for entry in entries])
 
 
 def effect_of_change(table: Optimisation, rng: Random) -> Draft | None:

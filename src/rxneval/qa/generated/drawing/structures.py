@@ -83,6 +83,12 @@ def _labelled(species: Species) -> Chem.Mol:
             atom.SetNoImplicit(True)
         atom.SetProp("_displayLabel", tagged(label))
         atom.SetProp("_displayLabelW", tagged(_FROM_THE_RIGHT.get(label, label)))
+    for atom in mol.GetAtoms() if mol.GetNumAtoms() == 2 else ():
+        if atom.GetSymbol() == "C":  # or methyl iodide would be a line with a tick at its end
+            count = atom.GetTotalNumHs()
+            hydrogens = "H" * (count > 0) + f"<sub>{count}</sub>" * (count > 1)
+            atom.SetProp("_displayLabel", f"C{hydrogens}")
+            atom.SetProp("_displayLabelW", f"{hydrogens}C")
     for atoms in mol.GetSubstructMatches(_DATIVE):
         mol.GetBondBetweenAtoms(*atoms).SetBondType(Chem.BondType.SINGLE)
     return mol
