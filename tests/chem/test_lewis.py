@@ -40,3 +40,22 @@ def test_a_six_bonded_phosphorus_carries_the_charge(data):
 
 def test_an_impossible_valence_is_still_shown(data):
     assert smiles_of_structure(read_xyz(data / "sn2_identity.xyz"), -1, 1).count("Cl") == 2
+
+
+def test_a_hydrogen_in_flight_gives_smiles_that_can_be_read():
+    in_flight = Structure((9, 1, 17), [[0, 0, -1.0], [0, 0, 0], [0, 0, 1.6]])
+    assert smiles_of_structure(in_flight, 0, 2) == "F.[Cl]"
+
+
+def test_a_carbonyl_is_bound_by_a_dative_bond():
+    nickel = Structure((28, 6, 8), [[0, 0, 0], [0, 0, 1.7], [0, 0, 2.86]])
+    assert smiles_of_structure(nickel, 0, 1) == canonical_smiles(parse_smiles("[O+]#[C-]->[Ni]"))
+
+
+def test_the_smiles_of_every_published_complex_can_be_read(published):
+    names = {}
+    for file in (published / "mobh").glob("*.xyz"):
+        structure = read_xyz(file)
+        names[file.stem] = smiles_of_structure(structure, *structure.state)
+        assert parse_smiles(names[file.stem]).GetNumAtoms() == len(structure)
+    assert "[PH3]->" in names["32R"]

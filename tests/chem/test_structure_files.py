@@ -35,9 +35,9 @@ FILES = {
     "a.mol": Chem.MolToMolBlock(MOLECULE),
     "v3000.sdf": Chem.MolToV3KMolBlock(MOLECULE) + "$$$$\n",
     "a.pdb": Chem.MolToPDBBlock(MOLECULE) + "\n",
-    "a.gjf": gaussian_input(HYDROXIDE, -1, 1, "B3LYP/def2SVP"),
+    "a.gjf": gaussian_input(HYDROXIDE.stating(-1, 1), "B3LYP/def2SVP"),
     "frozen.com": "# opt\n\nt\n\n-1,1\nO(Fragment=1) -1 0.0 0.0 0.1\nH 0 0.0 0.0 1.07\n\nB 1 2 F\n",
-    "a.inp": orca_input(HYDROXIDE, -1, 1, "B3LYP"),
+    "a.inp": orca_input(HYDROXIDE.stating(-1, 1), "B3LYP"),
     "gaussian.log": GAUSSIAN,
     "orca.out": ORCA,
 }

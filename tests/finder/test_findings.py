@@ -13,3 +13,8 @@ def test_a_molecule_that_both_sides_lead_to_is_an_intermediate():
     first, second = joining("C=CO", "CC=O"), joining("CC=O", "C1CO1")
     assert "intermediate lies on the way: CC=O" in explain_failure(reaction, [first, second])
     assert "another product: CC=O" in explain_failure(reaction, [first])
+
+
+def test_the_ends_stereochemistry_does_not_hide_an_intermediate():
+    steps = joining("C/C=C/O", "CCC=O"), joining("CCC=O", "C[C@H]1CO1")
+    assert "on the way: CCC=O" in explain_failure(parse_reaction("CC=CO>>CC1CO1"), steps)

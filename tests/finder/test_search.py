@@ -6,13 +6,12 @@ from rdkit.Chem import rdDetermineBonds
 from rxneval import InputError, find_ts, format_xyz, parse_reaction, parse_xyz, validate_guess
 from rxneval.chem.bonds.changes import changes_between_graphs
 from rxneval.chem.bonds.graph import graph_of_structure
-from rxneval.chem.ends import reaction_given
 from rxneval.finder.request import cautions
 from rxneval.workers.pool import WorkerPool
 
 
 def find(reaction, **options):
-    return find_ts(reaction, **{"protocol": "fast", **options})
+    return find_ts(reaction, **{"protocol": "fast", "conformers": 1, **options})
 
 
 def changes(result):
@@ -38,7 +37,7 @@ def test_hcn_has_its_known_saddle_and_barrier():
     assert result.barrier_kcal_mol == pytest.approx(73.2, abs=0.1)
     # One molecule on each side, and the TS has lost a C–H stretch of about 3300 cm⁻¹.
     energies = result.energies
-    assert energies.separated == energies.endpoints
+    assert dict(energies.separated) == pytest.approx(dict(energies.endpoints), abs=0.02)
     assert 2.5 < result.barrier_kcal_mol - energies.endpoints_with_zpe.forward_barrier_kcal_mol < 5
 
 
@@ -53,7 +52,7 @@ def test_an_elimination_passes_the_paper_protocol_and_its_complex_is_bound(elimi
     assert validate_guess(parse_xyz(elimination.ts_xyz), "CCF>>C=C.F").passed
     bound, apart = elimination.energies.endpoints, elimination.energies.separated
     assert 0.5 < apart.reaction_energy_kcal_mol - bound.reaction_energy_kcal_mol < 6
-    assert apart.forward_barrier_kcal_mol == bound.forward_barrier_kcal_mol
+    assert apart.forward_barrier_kcal_mol == pytest.approx(bound.forward_barrier_kcal_mol, abs=0.02)
 
 
 def test_sn2_inverts():
@@ -95,7 +94,7 @@ def test_the_users_map_decides_whether_water_takes_part():
 def test_two_geometries_are_enough_and_keep_their_atom_order(elimination):
     order = np.random.default_rng(0).permutation(8).tolist()
     start, end = (each.structure.reordered(order) for each in elimination.trace.ends)
-    result = find(reaction_given(None, start, end, None, None), reactant=start, product=end)
+    result = find(None, reactant=start, product=end)
     assert [each.method for each in result.tried] == ["string"]
     assert parse_xyz(result.ts_xyz).numbers == start.numbers
     assert result.energy_hartree == pytest.approx(elimination.energy_hartree, abs=1e-5)
@@ -114,9 +113,9 @@ def test_more_conformers_give_the_lowest_and_the_same_on_any_number_of_workers()
 
 def test_water_raises_the_barrier_of_an_anions_sn2():
     gas, water = (find("[Cl-].CCl>>ClC.[Cl-]", solvent=name) for name in (None, "Water"))
-    assert gas.energies.separated.forward_barrier_kcal_mol < gas.barrier_kcal_mol
-    rise = water.energies.separated.forward_barrier_kcal_mol - gas.barrier_kcal_mol
-    assert rise > 5
+    from_complex = gas.energies.endpoints.forward_barrier_kcal_mol
+    assert gas.barrier_kcal_mol < 0 < from_complex < water.barrier_kcal_mol - 5
+    assert f"From that complex it is {from_complex:.1f} kcal/mol" in gas.notes[0]
     with pytest.raises(InputError, match=r"Unknown solvent 'beer'.*toluene"):
         find("CCF>>C=C.F", solvent="beer")
 

@@ -176,7 +176,10 @@ def random_conformer(molecule: Chem.Mol, rng: np.random.Generator) -> Structure 
     for part in parts:
         # Torsion preferences and flat rings fail on strained molecules, which plain bounds allow.
         ways = rdDistGeom.srETKDGv3(), rdDistGeom.EmbedParameters()
-        if not any(embedded(part, parameters, 30, rng) for parameters in ways):
+        try:
+            if not any(embedded(part, parameters, 30, rng) for parameters in ways):
+                return None
+        except (ValueError, RuntimeError):  # RDKit has no bounds for a ring bound face-on
             return None
         is_closed_shell = not any(a.GetNumRadicalElectrons() for a in part.GetAtoms())
         with rdBase.BlockLogs():

@@ -14,7 +14,7 @@ from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import parse_smiles
 from rxneval.chem.stereo import plain_smiles
 from rxneval.chem.structure import Array, Structure
-from rxneval.finder.conformers.minima import lowest_minimum
+from rxneval.finder.conformers.minima import Minimum, lowest_minimum
 from rxneval.finder.request import FindRequest
 from rxneval.finder.result import Energetics, Species, kcal_mol
 from rxneval.finder.thermochemistry import (
@@ -29,6 +29,11 @@ from rxneval.qc.validator import one_thread
 from rxneval.qc.verdict import Frame
 from rxneval.qc.vibrations import analyse_vibrations
 
+# Of each reactant and each product. No barrier depends on a product.
+_CANDIDATES = 100, 30
+# Searches that the SMILES alone decides, so that reactions with one reactant share its cost.
+_KNOWN: dict[tuple[object, ...], Minimum] = {}
+
 
 class Laboratory:
     """Measures the species of one reaction, and counts the gradients that this takes."""
@@ -38,7 +43,6 @@ class Laboratory:
         self._problem, self._kelvin, self._executor = problem, kelvin, executor
         self._state = problem.reaction.charge, problem.reaction.multiplicity
         self._matcher = ReactionMatcher(problem.reaction)
-        self._found: dict[tuple[str, tuple[int, int]], Species | None] = {}
 
     def side(self, side: int, smiles: str, end: Frame) -> tuple[tuple[Species, ...], bool]:
         """Return a side's lowest species, and whether they are its separate molecules.
@@ -52,7 +56,9 @@ class Laboratory:
         starts = [given] if given else []
         if has_metal and (not given or side):
             starts.append(end.structure)
-        accepts = self._matcher.is_product if side else self._matcher.is_reactant
+        # Only contacts to a metal can turn one side into the other with no bond lost or made.
+        is_side = self._matcher.is_product if side else self._matcher.is_reactant
+        accepts = is_side if has_metal else None
         parts = Chem.GetMolFrags(drawn)
         if len(parts) > 1 and (states := _states_of_parts(drawn, *self._state)):
             names = [
@@ -60,13 +66,13 @@ class Laboratory:
             ]
             ordered = [self._in_order_of(drawn, each) for each in starts]
             found = [
-                self._lowest(name, state, [each.reordered(part) for each in ordered])
+                self._lowest(side, name, state, [each.reordered(part) for each in ordered])
                 for name, state, part in zip(names, states, parts, strict=True)
             ]
             if all(found):
                 return tuple(filter(None, found)), True
         whole = self._lowest(
-            smiles, self._state, [self._in_order_of(drawn, s) for s in starts], accepts
+            side, smiles, self._state, [self._in_order_of(drawn, s) for s in starts], accepts
         )
         return (whole or self.species(smiles, end),), len(parts) == 1
 
@@ -100,20 +106,23 @@ class Laboratory:
 
     def _lowest(
         self,
+        side: int,
         smiles: str,
         state: tuple[int, int],
         starts: Sequence[Structure],
         accepts: Callable[[BondGraph], bool] | None = None,
     ) -> Species | None:
-        if starts or (smiles, state) not in self._found:
-            self._found[smiles, state] = None
-            with suppress(SurfaceError, UnsupportedError):
-                frame, name, calls = lowest_minimum(
-                    smiles, state, self._problem.engine, starts, accepts, self._executor
-                )
-                self.gradient_calls += calls
-                self._found[smiles, state] = frame and self.species(name, frame, state)
-        return self._found[smiles, state]
+        given = smiles, state, self._problem.engine, _CANDIDATES[side]
+        try:
+            found: Minimum | None
+            if starts or accepts:
+                found = lowest_minimum(*given, starts, accepts, self._executor)
+            elif (found := _KNOWN.get(given)) is None:
+                found = _KNOWN[given] = lowest_minimum(*given, executor=self._executor)
+        except (SurfaceError, UnsupportedError):
+            return None
+        self.gradient_calls += found.gradient_calls
+        return found.frame and self.species(found.smiles, found.frame, state)
 
     def _in_order_of(self, drawn: Chem.Mol, structure: Structure) -> Structure:
         graphs = graph_of_molecule(drawn), graph_of_structure(structure)

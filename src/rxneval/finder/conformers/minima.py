@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from rdkit import Chem
@@ -21,9 +22,14 @@ from rxneval.qc.surface import SurfaceError
 from rxneval.qc.validator import one_thread
 from rxneval.qc.verdict import Frame
 
-_MAX_CANDIDATES = 120
 _POLISHED, _POLISHED_WITHIN_KCAL_MOL = 3, 0.5
 _NUDGE_ANGSTROM = 0.02  # off a plane of symmetry, on which a relaxation would stay
+
+
+class Minimum(NamedTuple):
+    frame: Frame | None  # None if every conformer reacts
+    smiles: str  # of its stereoisomer
+    gradient_calls: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,24 +53,26 @@ def lowest_minimum(
     smiles: str,
     state: tuple[int, int],
     engine: Engine,
+    candidates: int,
     given: Sequence[Structure] = (),
     accepts: Callable[[BondGraph], bool] | None = None,
     executor: Executor | None = None,
-) -> tuple[Frame | None, str, int]:
-    """Return the lowest minimum with these bonds, its stereoisomer, and the gradients taken.
+) -> Minimum:
+    """Return the lowest minimum with these bonds. The `given` geometries are among the candidates.
 
-    There is none if every conformer reacts. The `given` geometries are among the candidates.
     SMILES cannot say how ligands lie around a metal, so there they are the only starts.
     """
     drawn = parse_smiles(smiles)
     graph = graph_of_molecule(drawn)
     if len(graph.numbers) == 1:
         atom = Structure(graph.numbers, np.zeros((1, 3)))
-        return Frame(atom, engine.surface(atom, *state)(atom.coordinates_bohr)[0]), smiles, 1
+        return Minimum(
+            Frame(atom, engine.surface(atom, *state)(atom.coordinates_bohr)[0]), smiles, 1
+        )
     embeds = not (given and graph.metal_contacts())
     landscape = _Minima(engine, state, graph, {}, drawn, accepts, embeds)
     starts = [each.reordered(closest_image(graph, graph_of_structure(each))) for each in given]
-    ensemble, rng = Ensemble(landscape, _MAX_CANDIDATES, executor), np.random.default_rng(0)
+    ensemble, rng = Ensemble(landscape, candidates, executor), np.random.default_rng(0)
     ensemble.search(starts, rng)
     found, calls = [], ensemble.gradient_calls
     for conformer in ensemble.conformers[:_POLISHED]:
@@ -81,6 +89,6 @@ def lowest_minimum(
                 found.append(frame)
         calls += surface.gradient_calls
     if not found:
-        return None, smiles, calls
+        return Minimum(None, smiles, calls)
     best = min(found, key=lambda frame: frame.energy_hartree)
-    return best, stereo_smiles(drawn, best.structure.coordinates_angstrom), calls
+    return Minimum(best, stereo_smiles(drawn, best.structure.coordinates_angstrom), calls)

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from rxneval.chem.reaction import Reaction
+from rdkit import Chem
+
+from rxneval.chem.reaction import Reaction, canonical_smiles
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
 from rxneval.finder.first.attempts import AttemptResult
 from rxneval.qc.search.drive import highest_peak
-from rxneval.qc.verdict import Frame
+from rxneval.qc.verdict import Frame, Verdict
 
 # A bump below this is the noise of a loosely relaxed path.
 _FLAT_KCAL_MOL = 0.5
@@ -25,7 +27,7 @@ def explain_failure(reaction: Reaction, outcomes: Sequence[AttemptResult]) -> st
     tried = ", ".join(f"{count} by {method}" for method, count in methods.items())
     lines = [f"No verified TS in {len(outcomes)} attempts (guesses: {tried or 'none'})."]
     reactant, product = reaction.canonical_smiles.split(">>")
-    steps = [verdict.endpoints for verdict in verdicts if verdict.endpoints]
+    steps = [_molecules(verdict) for verdict in verdicts if verdict.endpoints]
     onward, backward = (
         Counter(other for step in steps if side in step for other in step)
         for side in (reactant, product)
@@ -43,7 +45,7 @@ def explain_failure(reaction: Reaction, outcomes: Sequence[AttemptResult]) -> st
         if backward:
             lines.append(f"The product is reached from something else: {_named(backward)}.")
     if reactant != product:  # the right molecules, but other stereoisomers or another map
-        lines += sorted({v.message for v in verdicts if v.endpoints == (reactant, product)})
+        lines += sorted({v.message for v in verdicts if _molecules(v) == (reactant, product)})[:1]
     flat = [path for path in _paths(outcomes) if _barrier_kcal_mol(path) < _FLAT_KCAL_MOL]
     if flat:
         slope = "downhill" if flat[0][-1].energy_hartree < flat[0][0].energy_hartree else "uphill"
@@ -59,6 +61,12 @@ def best_top(outcomes: Sequence[AttemptResult]) -> Structure | None:
     if tops := [highest_peak(path) for path in _paths(outcomes)]:
         return min(tops, key=lambda frame: frame.energy_hartree).structure
     return next((trial.guess for outcome in outcomes for trial in outcome.trials), None)
+
+
+def _molecules(verdict: Verdict) -> tuple[str, ...]:
+    """Return the ends' SMILES without their stereochemistry."""
+    read = ((smiles, Chem.MolFromSmiles(smiles)) for smiles in verdict.endpoints)
+    return tuple(canonical_smiles(molecule) if molecule else smiles for smiles, molecule in read)
 
 
 def _paths(outcomes: Sequence[AttemptResult]) -> list[list[Frame]]:

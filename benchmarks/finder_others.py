@@ -1,0 +1,63 @@
+"""How often the first find solves reactions that are not in `extended`.
+
+They are the kinds that are hardest for it, and the BH9 reactions of up to 40 atoms that
+`barrier_error.py` has shown to have a saddle.
+"""
+
+import json
+from pathlib import Path
+
+import typer
+
+from rxneval import Reaction, parse_reaction
+from rxneval.finder.first.search import first_ts
+from rxneval.finder.request import FindRequest
+from rxneval.qc.engines import choose_engine
+from rxneval.qc.protocol import PROTOCOLS
+from rxneval.ts.problems import load_set
+from rxneval.workers.pool import WorkerPool
+
+MAX_ATOMS = 40
+# Written by hand, so some may have no saddle at this level.
+KINDS = {
+    "abstraction": (
+        "CF.[Cl]>>[CH3].FCl", "CCl.[H]>>[CH3].Cl", "CBr.[CH3]>>[CH3].CBr", "CO.[CH3]>>[CH2]O.C",
+        "N.[CH3]>>[NH2].C", "CC.[O]O>>C[CH2].OO", "CF.[SiH3]>>[CH3].F[SiH3]", "C=O.[CH3]>>[CH]=O.C",
+    ),
+    "hydride transfer": (
+        "C[O-].CC=O>>C=O.CC[O-]", "[O-]CO.C=O>>OC=O.C[O-]", "[O-]C=O.C=O>>O=C=O.C[O-]",
+        "CN(C)C.C=[NH2+]>>C=[N+](C)C.CN", "[BH4-].O=C=O>>B.[O-]C=O", "O=CCCC[O-]>>[O-]CCCC=O",
+        "CC(C)O.C=O>>CC(C)=O.CO", "OC=O.C=[NH2+]>>O=C=[OH+].CN",
+    ),
+    "four or more bonds": (
+        "N=N.C=C>>N#N.CC", "O=CC=O>>[H][H].[C-]#[O+].[C-]#[O+]", "OC=O.O>>O=C=O.[H][H].O",
+        "C1OCOCO1>>C=O.C=O.C=O", "C=O.O.O>>OCO.O", "CC(=O)Cl.N>>CC(N)=O.Cl",
+        "C1=CCC=CC1.C=C>>c1ccccc1.CC", "C=C=O.O.O>>CC(=O)O.O",
+    ),
+}  # fmt: skip
+
+
+def failure_of(reaction: Reaction) -> str | None:
+    result = first_ts(FindRequest(reaction, choose_engine(), PROTOCOLS["fast"]))
+    return None if result.passed else result.message
+
+
+def main(bh9: Path = Path("build/error"), workers: int | None = None) -> None:
+    groups = {kind: list(map(parse_reaction, texts)) for kind, texts in KINDS.items()}
+    known = {entry.id for entry in load_set("extended")}
+    for file in sorted(bh9.glob("bh9-*.json")):
+        if file.stem not in known and "barrier" in (found := json.loads(file.read_text())):
+            reaction = parse_reaction(found["reaction"], *found["state"])
+            if len(reaction.reactant_graph.numbers) <= MAX_ATOMS:
+                groups.setdefault("BH9", []).append(reaction)
+    with WorkerPool(workers) as pool:
+        for kind, reactions in groups.items():
+            failures = list(pool.map(failure_of, reactions))
+            print(f"{kind}: {failures.count(None)} of {len(reactions)}", flush=True)
+            for reaction, failure in zip(reactions, failures, strict=True):
+                if failure:
+                    print(f"- `{reaction.canonical_smiles}`: {failure}", flush=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)

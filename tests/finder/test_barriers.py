@@ -1,0 +1,132 @@
+import csv
+import json
+
+import pytest
+
+from rxneval import (
+    InputError,
+    find_ts,
+    parse_reaction,
+    parse_xyz,
+    read_structure,
+    read_xyz,
+    validate_guess,
+)
+from rxneval.chem.stereo import plain_smiles, up_to_mirror_image
+from rxneval.finder.conformers.saddles import lowest_saddle
+from rxneval.finder.notes import lower_saddles
+from rxneval.qc.engines import choose_engine
+
+DIELS_ALDER = "C=CC#N.C1=CC=CC1>>"
+ENDO, EXO = "N#C[C@@H]1C[C@@H]2C=C[C@H]1C2", "N#C[C@H]1C[C@@H]2C=C[C@H]1C2"
+
+
+def find(reaction, **options):
+    return find_ts(reaction, protocol="fast", **options)
+
+
+def test_hydroboration_is_anti_markovnikov_and_a_table_gives_the_ratio(rxneval, tmp_path):
+    table = tmp_path / "t.csv"
+    table.write_text("name,reaction\nmark,CC=C.B>>CC(B)C\nanti,B.C=CC>>CCCB\nother,C=O>>[CH]O\n")
+    done = rxneval("ts", "find", table, "--out", tmp_path / "out", "--workers", 1)
+    with (tmp_path / "out" / "summary.csv").open(encoding="utf-8-sig") as file:
+        mark, anti, other = csv.DictReader(file)
+    gap = float(mark["barrier_kcal_mol"]) - float(anti["barrier_kcal_mol"])
+    assert gap == pytest.approx(1.8, abs=0.1)
+    assert float(anti["energy_hartree"]) == pytest.approx(-12.194850, abs=1e-5)
+    assert [len(anti[f"bonds_{kind}"].split()) for kind in ("formed", "broken")] == [2, 1]
+    assert [row["compared_with"] for row in (mark, anti, other)] == ["anti", "anti", ""]
+    # At 298 K, a factor of ten takes 1.364 kcal/mol.
+    ratio = float(anti["ratio_percent"]) / float(mark["ratio_percent"])
+    assert ratio == pytest.approx(10 ** (float(mark["free_energy_above_kcal_mol"]) / 1.364), 0.01)
+    assert "anti : mark = 9" in done.stdout
+    assert "too low" in done.stdout
+
+
+def test_a_far_lower_rejected_saddle_is_named(data):
+    shift = validate_guess(read_xyz(data / "hydroboration_returned_anti_ts.xyz"), "CC=C.B>>CCCB")
+    rival = validate_guess(read_xyz(data / "hydroboration.xyz"), "CC=C.B>>CC(B)C")
+    (note,) = lower_saddles(shift, [shift, rival])
+    assert "kcal/mol lower was rejected. It joins B.C=CC and BCCC." in note
+
+
+def test_endo_and_exo_share_one_zero_and_an_unmarked_product_lists_both():
+    endo, exo = (
+        find(DIELS_ALDER + product, conformers=1, seed=seed)
+        for seed, product in enumerate((ENDO, EXO))
+    )
+    assert endo.reactants == exo.reactants
+    assert endo.barrier_kcal_mol - exo.barrier_kcal_mol == pytest.approx(0.52, abs=0.03)
+    both = find(DIELS_ALDER + "N#CC1CC2C=CC1C2")
+    names = [up_to_mirror_image(each.endpoints[1]) for each in both.stereoisomers]
+    assert names == [up_to_mirror_image(EXO), up_to_mirror_image(ENDO)]
+    barriers = [each.barrier_kcal_mol for each in both.stereoisomers]
+    assert barriers == pytest.approx([exo.barrier_kcal_mol, endo.barrier_kcal_mol], abs=0.02)
+    # Two molecules become one, which costs about 45 cal/mol/K.
+    assert 12 < both.free_energy_barrier_kcal_mol - both.barrier_kcal_mol < 16
+
+
+def test_every_seed_finds_the_lowest_ring_closure():
+    results = [find("[CH2]CCCC=C>>[CH2]C1CCCC1", seed=seed) for seed in range(4)]
+    assert [each.barrier_kcal_mol for each in results] == pytest.approx([0.24] * 4, abs=0.05)
+
+
+def test_a_known_ts_leads_to_the_lowest_of_its_own_stereoisomer():
+    reaction = parse_reaction("C=COCC=CC>>O=CCC(C)C=C")
+    _, higher = find(reaction, conformers=12).stereoisomers
+    cis = find("C=COC/C=C\\C>>O=CCC(C)C=C", conformers=12)
+    boat = validate_guess(parse_xyz(cis.other_conformers[-1].ts_xyz), reaction, "fast")
+    lowest = lowest_saddle(boat, reaction, choose_engine(), candidates=20)
+    assert lowest.energy_hartree == pytest.approx(higher.energy_hartree, abs=5e-5)
+    assert lowest.endpoints == boat.endpoints
+
+
+def test_the_ts_of_another_stereoisomer_is_no_conformer():
+    result = find("C=COCC=CC>>O=CCC(C)C=C", conformers=12)
+    reactants = [each.endpoints[0] for each in result.stereoisomers]
+    assert reactants == [plain_smiles("C=COC/C=C/C"), plain_smiles(r"C=COC/C=C\C")]
+    assert {each.endpoints[0] for each in result.other_conformers} == {reactants[0]}
+
+
+def test_a_given_reactant_is_the_zero_where_the_irc_ends_far_above_it(published):
+    start, end = (read_xyz(published / "mobh" / f"32{side}.xyz") for side in "RP")
+    result = find(None, reactant=start, product=end)
+    assert (result.charge, result.barrier_kcal_mol) == (1, pytest.approx(21, abs=1.5))
+
+
+def test_each_species_of_a_row_gets_inputs_in_that_rows_solvent(rxneval, data, tmp_path):
+    table = tmp_path / "scope.csv"
+    table.write_bytes(b"".join((data / "scope.csv").read_bytes().splitlines(True)[:3]))
+    done = rxneval("ts", "find", table, "--out", tmp_path / "out", "--workers", 1, "--json")
+    water, gas = (tmp_path / "out" / row["folder"] for row in json.loads(done.stdout))
+    for folder in water, gas:
+        inputs = [*folder.glob("*.inp"), *folder.glob("*.gjf")]
+        assert len(inputs) == 10  # the TS, two reactants and two products
+        assert {"water" in file.read_text().lower() for file in inputs} == {folder == water}
+    states = {(len(s), s.charge) for s in map(read_structure, water.glob("refine_reactant_*"))}
+    assert states == {(5, 0), (1, -1)}
+
+
+def test_an_agent_is_refused_with_both_remedies():
+    with pytest.raises(InputError, match=r"'O' would take no part.*both sides.*leave it out"):
+        find("CC=O>O>C=CO")
+
+
+def test_with_a_charge_that_no_molecule_holds_the_zero_is_the_complex():
+    result = find("C.[CH3]>>[CH3].C", conformers=1)
+    assert (result.zero, [each.multiplicity for each in result.reactants]) == ("separated", [1, 2])
+    bound = find("[Cl].CBr>>ClC.[Br]", charge=-1, conformers=1)
+    assert (bound.zero, bound.charge, len(bound.reactants)) == ("complex", -1, 1)
+    from_end = bound.energies.endpoints.forward_barrier_kcal_mol
+    assert bound.barrier_kcal_mol == pytest.approx(from_end, abs=0.1)
+
+
+def test_a_result_saves_its_files_and_gives_its_irc(tmp_path):
+    result = find("C#N>>[C-]#[NH+]", temperature=500)
+    assert max(frame.energy_hartree for frame in result.irc) == result.energy_hartree
+    result.save(tmp_path)
+    assert {"view.html", "irc.xyz", "refine_product_1.gjf"} < {f.name for f in tmp_path.iterdir()}
+    assert len(parse_xyz((tmp_path / "reactant_1.xyz").read_text())) == 3
+    for kelvin in 0, -78, float("nan"):
+        with pytest.raises(InputError, match="in kelvin"):
+            find("C#N>>[C-]#[NH+]", temperature=kelvin)
