@@ -139,7 +139,7 @@ def planned(arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--count", type=int, default=30_000)
+    parser.add_argument("--count", type=int, default=15_000)
     parser.add_argument("--reactions", type=Path)
     arguments = parser.parse_args()
     questions, training = planned(arguments)

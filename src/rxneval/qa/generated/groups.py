@@ -57,7 +57,9 @@ def _families() -> list[tuple[str, list[Group]]]:
     for kind, listed in data["families"].items():
         for family in listed:
             tag = family.get("tag", "")
-            found.append((kind, [Group(*member, tag) for member in family["members"].items()]))
+            found.append(
+                (kind, [Group(name, smiles, tag) for name, smiles in family["members"].items()])
+            )
     return found
 
 

@@ -35,7 +35,8 @@ def plan_optimisation(setup: Setup, rng: Random, *, names_roles: bool) -> Optimi
     possible = [*setup.reaction.open_roles, TEMPERATURE]
     screened = rng.sample(possible, min(len(possible), 4))
     best = rng.randint(84, 95), rng.randint(90, 94)
-    yields, ees, results = {best[0]}, {best[1]}, {}
+    yields, ees = {best[0]}, {best[1]}
+    results: dict[str, dict[str, tuple[int, int]]] = {}
     # The temperature goes first, since its results must keep their order.
     for factor in sorted(screened, key=lambda factor: factor != TEMPERATURE):
         standard = setup.conditions[factor]

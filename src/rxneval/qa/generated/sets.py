@@ -66,8 +66,8 @@ def _is_fair_article(article: InventedArticle, questions: list[fdqa.ArticleQuest
             option_pictures(question)
     except UnfairDrawingError:
         return False
-    parts = article.table, article.grid, article.markush, article.mechanism, article.route
-    return all(map(is_fair, parts))
+    parts: list[sfqa.Depicted] = [article.table, article.grid, article.markush]
+    return all(map(is_fair, [*parts, article.mechanism, article.route]))
 
 
 def artwork(content: sfqa.Depicted) -> figures.Artwork:
