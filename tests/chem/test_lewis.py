@@ -1,7 +1,7 @@
 import pytest
 from rdkit.Chem import rdDistGeom
 
-from rxneval import Structure, parse_reaction, read_xyz
+from rxneval import Structure, parse_reaction, parse_xyz, read_xyz
 from rxneval.chem.bonds.lewis import smiles_of_structure
 from rxneval.chem.reaction import canonical_smiles, parse_smiles
 
@@ -59,3 +59,9 @@ def test_the_smiles_of_every_published_complex_can_be_read(published):
         names[file.stem] = smiles_of_structure(structure, *structure.state)
         assert parse_smiles(names[file.stem]).GetNumAtoms() == len(structure)
     assert "[PH3]->" in names["32R"]
+
+
+def test_carbon_monoxide_beside_a_radical_stays_neutral():
+    methyl = "C 0 0 0\nH 1.08 0 0\nH -0.54 0.94 0\nH -0.54 -0.94 0"
+    for atoms in f"{methyl}\nC 0 0 3.5\nO 0 0 4.63", f"C 0 0 3.5\nO 0 0 4.63\n{methyl}":
+        assert smiles_of_structure(parse_xyz(f"6\n\n{atoms}"), 0, 2) == "[C-]#[O+].[CH3]"

@@ -91,7 +91,9 @@ def test_the_ts_of_another_stereoisomer_is_no_conformer():
 def test_a_given_reactant_is_the_zero_where_the_irc_ends_far_above_it(published):
     start, end = (read_xyz(published / "mobh" / f"32{side}.xyz") for side in "RP")
     result = find(None, reactant=start, product=end)
-    assert (result.charge, result.barrier_kcal_mol) == (1, pytest.approx(21, abs=1.5))
+    # It is 21 from the given conformer, and another lies 2 below that.
+    assert (result.charge, 21 < result.barrier_kcal_mol < 24) == (1, True)
+    assert result.energies.endpoints.forward_barrier_kcal_mol < 2
 
 
 def test_each_species_of_a_row_gets_inputs_in_that_rows_solvent(rxneval, data, tmp_path):

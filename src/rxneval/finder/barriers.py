@@ -8,15 +8,14 @@ from rxneval.chem.stereo import up_to_mirror_image
 from rxneval.finder.conformers.saddles import (
     energy_of,
 )
-from rxneval.finder.energies import Laboratory, energetics
+from rxneval.finder.energies import Laboratory, corrected, energetics
 from rxneval.finder.first.attempts import AttemptResult, TriedGuess
 from rxneval.finder.first.search import result_of_search
 from rxneval.finder.request import FindRequest
 from rxneval.finder.result import Energies, OtherSaddle, SearchResult, Stereoisomer, kcal_mol
 from rxneval.qc.verdict import Verdict
 
-_PLAIN = ("energy_hartree",)
-_WITH_ZPE, _FREE = (*_PLAIN, "zero_point_hartree"), ("free_energy_hartree",)
+_WITH_ZPE, _FREE = ("energy_hartree", "zero_point_hartree"), ("free_energy_hartree",)
 
 
 def with_barriers(
@@ -45,17 +44,18 @@ def with_barriers(
     for verdict, *_ in by_isomer.values():
         assert verdict.trace.optimized is not None  # a pass has one
         saddles.append([lab.species("", verdict.trace.optimized, is_saddle=True)])
-        plain, free = (energetics(reactants, saddles[-1], [], terms=t) for t in (_PLAIN, _FREE))
+        lowest = reactants, saddles[-1], products
+        plain, free = energetics(*lowest), corrected(_FREE, *lowest)
         isomers.append(
             Stereoisomer(
-                barrier_kcal_mol=plain and plain.forward_barrier_kcal_mol,
-                free_energy_barrier_kcal_mol=free and free.forward_barrier_kcal_mol,
+                barrier_kcal_mol=plain.forward_barrier_kcal_mol,
+                free_energy_barrier_kcal_mol=free.forward_barrier_kcal_mol if free else None,
                 **dict(listed(verdict)),
             )
         )
     on_path = [lab.species("", start)], saddles[0], [lab.species("", end)]
     lowest = reactants, saddles[0], products
-    plain, free = energetics(*lowest), energetics(*lowest, terms=_FREE)
+    plain, free = energetics(*lowest), corrected(_FREE, *lowest)
     significant = ReactionMatcher(problem.reaction).significant
     before, after = (significant(graph_of_structure(each.structure)) for each in (start, end))
     outcomes[-1].gradient_calls += lab.gradient_calls
@@ -69,7 +69,7 @@ def with_barriers(
         zero="separated" if is_apart else "complex",
         barrier_kcal_mol=isomers[0].barrier_kcal_mol,
         free_energy_barrier_kcal_mol=isomers[0].free_energy_barrier_kcal_mol,
-        reaction_energy_kcal_mol=plain and plain.reaction_energy_kcal_mol,
+        reaction_energy_kcal_mol=plain.reaction_energy_kcal_mol,
         reaction_free_energy_kcal_mol=free and free.reaction_energy_kcal_mol,
         temperature_kelvin=kelvin,
         stereoisomers=isomers,
@@ -78,10 +78,8 @@ def with_barriers(
         other_conformers=[listed(verdict) for verdict in others],
         energies=Energies(
             endpoints=energetics(*on_path),
-            endpoints_with_zpe=energetics(*on_path, terms=_WITH_ZPE),
+            endpoints_with_zpe=corrected(_WITH_ZPE, *on_path),
             separated=plain if is_apart and ends_apart else None,
-            separated_with_zpe=energetics(*lowest, terms=_WITH_ZPE)
-            if is_apart and ends_apart
-            else None,
+            separated_with_zpe=corrected(_WITH_ZPE, *lowest) if is_apart and ends_apart else None,
         ),
     )

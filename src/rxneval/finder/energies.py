@@ -16,7 +16,7 @@ from rxneval.chem.stereo import plain_smiles
 from rxneval.chem.structure import Array, Structure
 from rxneval.finder.conformers.minima import Minimum, lowest_minimum
 from rxneval.finder.request import FindRequest
-from rxneval.finder.result import Energetics, Species, kcal_mol
+from rxneval.finder.result import Energetics, MeasuredSpecies, kcal_mol
 from rxneval.finder.thermochemistry import (
     free_energy_correction_hartree,
     symmetry_number,
@@ -44,7 +44,7 @@ class Laboratory:
         self._state = problem.reaction.charge, problem.reaction.multiplicity
         self._matcher = ReactionMatcher(problem.reaction)
 
-    def side(self, side: int, smiles: str, end: Frame) -> tuple[tuple[Species, ...], bool]:
+    def side(self, side: int, smiles: str, end: Frame) -> tuple[tuple[MeasuredSpecies, ...], bool]:
         """Return a side's lowest species, and whether they are its separate molecules.
 
         `end` is an end of the IRC. It is a candidate only where the SMILES cannot stand for it,
@@ -82,7 +82,7 @@ class Laboratory:
         frame: Frame,
         state: tuple[int, int] | None = None,
         is_saddle: bool = False,
-    ) -> Species:
+    ) -> MeasuredSpecies:
         charge, multiplicity = state = state or self._state
         structure, zero_point, free = frame.structure, None, None
         with suppress(SurfaceError, UnsupportedError):
@@ -93,7 +93,7 @@ class Laboratory:
                 structure, real_cm1, multiplicity, self._kelvin, is_solute
             )
         stated = Structure(structure.numbers, structure.coordinates_angstrom).stating(*state)
-        return Species(
+        return MeasuredSpecies(
             smiles=smiles,
             charge=charge,
             multiplicity=multiplicity,
@@ -111,7 +111,7 @@ class Laboratory:
         state: tuple[int, int],
         starts: Sequence[Structure],
         accepts: Callable[[BondGraph], bool] | None = None,
-    ) -> Species | None:
+    ) -> MeasuredSpecies | None:
         given = smiles, state, self._problem.engine, _CANDIDATES[side]
         try:
             found: Minimum | None
@@ -122,7 +122,7 @@ class Laboratory:
         except (SurfaceError, UnsupportedError):
             return None
         self.gradient_calls += found.gradient_calls
-        return found.frame and self.species(found.smiles, found.frame, state)
+        return self.species(found.smiles, found.frame, state) if found.frame else None
 
     def _in_order_of(self, drawn: Chem.Mol, structure: Structure) -> Structure:
         graphs = graph_of_molecule(drawn), graph_of_structure(structure)
@@ -139,14 +139,18 @@ class Laboratory:
             return analyse_vibrations(walker).wavenumbers_cm1
 
 
-def energetics(
-    *groups: Sequence[Species], terms: Sequence[str] = ("energy_hartree",)
-) -> Energetics | None:
-    """Compare the reactants, the TS and the products, by the sum of these fields."""
-    values = [[getattr(each, term) for each in group for term in terms] for group in groups]
-    if any(None in each for each in values):
-        return None
-    reactant, saddle, product = map(sum, values)
+def energetics(*groups: Sequence[MeasuredSpecies]) -> Energetics:
+    """Compare the reactants, the TS and the products."""
+    return _gaps(*(sum(each.energy_hartree for each in group) for group in groups))
+
+
+def corrected(fields: Sequence[str], *groups: Sequence[MeasuredSpecies]) -> Energetics | None:
+    """Compare them by the sum of some fields, which a species may lack."""
+    values = [[getattr(each, name) for each in group for name in fields] for group in groups]
+    return None if any(None in each for each in values) else _gaps(*map(sum, values))
+
+
+def _gaps(reactant: float, saddle: float, product: float) -> Energetics:
     return Energetics(
         forward_barrier_kcal_mol=kcal_mol(saddle - reactant),
         reverse_barrier_kcal_mol=kcal_mol(saddle - product),

@@ -31,7 +31,7 @@ class Energies(BaseModel, frozen=True):
     separated_with_zpe: Energetics | None = None
 
 
-class Species(BaseModel, frozen=True):
+class MeasuredSpecies(BaseModel, frozen=True):
     """A molecule or a complex, in the lowest conformer found."""
 
     smiles: str
@@ -77,8 +77,8 @@ class SearchResult(Verdict, frozen=True):
     temperature_kelvin: float | None = None
     notes: tuple[str, ...] = ()  # what must be known before a number is used
     stereoisomers: tuple[Stereoisomer, ...] = ()  # lowest first, so the returned one leads
-    reactants: tuple[Species, ...] = ()  # the zero
-    products: tuple[Species, ...] = ()
+    reactants: tuple[MeasuredSpecies, ...] = ()  # the zero
+    products: tuple[MeasuredSpecies, ...] = ()
     attempts: int = 0
     energies: Energies | None = None
     other_conformers: tuple[OtherSaddle, ...] = ()

@@ -136,6 +136,8 @@ def _states(number: int, degree: int, bend: float, is_ligand: bool) -> list[_Ato
                 cost -= 0.6  # a carbene is no ylide
             if number <= 10 and valence == 4:
                 cost += 2 * bend  # an aryl radical is no cyclic allene
+            if (number, degree, valence, q) == (6, 1, 3, -1):
+                cost -= 0.1  # beside a radical, carbon monoxide is no radical cation
             if is_ligand:  # an odd electron pairs with the metal's, and CO gives its lone pair
                 cost += 1.5 * (radicals % 2) - ((number, degree, valence, q) == (6, 1, 3, -1))
             states.append(_AtomState(valence, q, radicals, cost))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from textwrap import fill
+from textwrap import wrap
 
 from rxneval.chem.stereo import up_to_mirror_image
 from rxneval.errors import InputError, UnfinishedError
@@ -86,8 +86,8 @@ def _number(kcal_mol: float | None) -> str:
 
 
 def _wrapped(note: str) -> str:
-    indents = {"initial_indent": "  note       ", "subsequent_indent": " " * 13}
-    return fill(note, 100, break_long_words=False, break_on_hyphens=False, **indents)
+    lines = wrap(note, 87, break_long_words=False, break_on_hyphens=False)
+    return "  note       " + f"\n{'':13}".join(lines)
 
 
 def run_table(path: Path, batch: TableSearch, executor: Executor, as_json: bool) -> int:

@@ -154,7 +154,8 @@ class Ensemble:
         return None
 
     def _try(self, candidates: Iterable[Structure | None]) -> None:
-        landscape, batch = self._landscape, []
+        landscape = self._landscape
+        batch: list[tuple[Structure, str]] = []
         for candidate in candidates:
             if len(batch) == self._left:
                 break

@@ -74,7 +74,8 @@ def lowest_minimum(
     starts = [each.reordered(closest_image(graph, graph_of_structure(each))) for each in given]
     ensemble, rng = Ensemble(landscape, candidates, executor), np.random.default_rng(0)
     ensemble.search(starts, rng)
-    found, calls = [], ensemble.gradient_calls
+    found: list[Frame] = []
+    calls = ensemble.gradient_calls
     for conformer in ensemble.conformers[:_POLISHED]:
         if (
             found

@@ -45,8 +45,8 @@ class _Saddles(Landscape):
 
     def fresh(self, rng: np.random.Generator) -> Structure | None:
         for _ in range(0 if self.graph.metal_contacts() else _SAMPLE_TRIES):
-            side, lengths = int(rng.integers(2)), dict(self.held)
-            if found := sample_approach(self.route, side, None, rng, self.side_on, lengths):
+            side = int(rng.integers(2))
+            if found := sample_approach(self.route, side, None, rng, self.side_on, self.held):
                 return self.start.moved_to(found.pose.coordinates_angstrom)
         return None
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rxneval.chem.bonds.graph import Bond
 from rxneval.chem.conformers import random_conformer
 from rxneval.chem.poses.centre import ReactionCentre, reaction_centre
 from rxneval.chem.poses.folding import Pose, given_pose, is_new, random_pose, shape_restraints
@@ -70,7 +71,7 @@ def sample_approach(
     given: Structure | None,
     rng: np.random.Generator,
     side_on: bool,
-    lengths_angstrom: Mapping[tuple[int, ...], float] | None = None,
+    lengths_angstrom: Mapping[Bond, float] | None = None,
 ) -> Approach | None:
     """Fold one side. `lengths_angstrom` are those of the changing bonds, where they are known."""
     start = given or random_conformer(route.molecules[side], rng)
@@ -79,7 +80,8 @@ def sample_approach(
     centre = reaction_centre(start, route.changes_from(side), route.molecules[1 - side])
     rules = shape_restraints(centre, mechanism_at(centre, 0.5, side_on=side_on))
     if lengths_angstrom:
-        rules = [r._replace(value=lengths_angstrom.get(r.indices, r.value)) for r in rules]
+        known: dict[tuple[int, ...], float] = dict(lengths_angstrom.items())
+        rules = [r._replace(value=known.get(r.indices, r.value)) for r in rules]
     pose = (given_pose if given else random_pose)(centre, rules, rng)
     for hand in (1,) if given else (1, -1):
         folded = start.moved_to(hand * pose.coordinates_angstrom)
