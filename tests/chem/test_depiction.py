@@ -3,7 +3,8 @@ import pytest
 from rdkit import Chem
 
 from rxneval.chem.depiction.drawer import Pen, clearest_drawing
-from rxneval.chem.depiction.fairness import ink_faults, layout_faults, stereo_faults
+from rxneval.chem.depiction.fairness import ink_faults, label_faults, layout_faults, stereo_faults
+from rxneval.chem.depiction.layout import abbreviated, places
 from rxneval.chem.depiction.outlines import Outlines
 
 PEN = Pen(29, 18)
@@ -26,6 +27,7 @@ def laid_at(mol, points):
     [
         ([0, 2 + 2j, 2, 2j], "bonds cross"),
         ([0, 2, 2 + 2j, 1 + 0.1j], "an atom lies on a bond"),
+        ([0, 1.5, 1.5 + 1.5j, 0.7 + 1.5j], "a bond is too short"),
         ([0, 1.5, 3, 3 + 1.5j], "a carbon is hidden in a straight line"),
     ],
 )
@@ -55,3 +57,38 @@ def test_a_wedge_that_its_label_swallows_is_refused():
     points[end] = points[begin] + 0.3 * (points[end] - points[begin])
     outlines = Outlines(PEN.draw(laid_at(mol, points)).GetDrawingText())
     assert "a wedge or a hash is too short" in ink_faults(mol, outlines, PEN.bond_pixels)
+
+
+def faults_of_labels(smiles, points):
+    mol = abbreviated(Chem.MolFromSmiles(smiles))
+    mol.AddConformer(Chem.Conformer(mol.GetNumAtoms()))
+    canvas = PEN.draw(laid_at(mol, points))
+    return set(label_faults(mol, canvas, Outlines(canvas.GetDrawingText())))
+
+
+@pytest.mark.parametrize(("apart", "faults"), [(2.6, set()), (0.8, {"two labels read as one"})])
+def test_labels_on_one_line_need_a_space(apart, faults):
+    assert faults_of_labels("FCCF", [-apart / 2 + 1.4j, -0.75, 0.75, apart / 2 + 1.4j]) == faults
+
+
+def test_a_group_that_is_pushed_aside_is_not_left_hanging_by_its_last_letter():
+    smiles = "FCCNC(=O)OC(C)(C)C"
+    assert not faults_of_labels(smiles, [2.6, 1.3 - 0.75j, 0, 1.5j])
+    assert faults_of_labels(smiles, [1.5 + 1.5j, 1.5, 0, 1.5j]) == {
+        "a label is bonded by its wrong end"
+    }
+
+
+def test_the_bond_to_an_iodine_is_never_upright():
+    assert faults_of_labels("CC(C)I", [-1.3 - 0.75j, 0, 1.3 - 0.75j, 1.5j])
+    points = places(drawn("CC(C)I")[0])
+    assert abs((points[3] - points[1]).real) > 0.5
+
+
+@pytest.mark.parametrize("smiles", ["C[C@H](N)CC", "C[C@@H](N)CC"])
+def test_a_marked_wedge_or_hash_has_its_colour(smiles):
+    mol, _ = drawn(smiles)
+    [wedge] = (bond for bond in mol.GetBonds() if bond.GetBondDir() != Chem.BondDir.NONE)
+    pen = Pen(29, 18, {"continuousHighlight": False})
+    red = {(wedge.GetBeginAtomIdx(), wedge.GetEndAtomIdx()): (1.0, 0.0, 0.0)}
+    assert "#FF0000" in pen.draw(mol, red).GetDrawingText()

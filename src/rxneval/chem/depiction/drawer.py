@@ -11,7 +11,13 @@ from rdkit import Chem, rdBase
 from rdkit.Chem.Draw import rdMolDraw2D
 from rdkit.Chem.rdMolTransforms import SetBondLength
 
-from rxneval.chem.depiction.fairness import ORIGIN, ink_faults, layout_faults, stereo_faults
+from rxneval.chem.depiction.fairness import (
+    ORIGIN,
+    ink_faults,
+    label_faults,
+    layout_faults,
+    stereo_faults,
+)
 from rxneval.chem.depiction.layout import BOND_LENGTH, abbreviated, layouts, ranked_poses
 from rxneval.chem.depiction.outlines import Outlines
 
@@ -40,7 +46,7 @@ class Pen:
         options.fixedFontSize = self.font_pixels
         options.bondLineWidth = self.font_pixels * 0.65 / 9  # as in the ACS's style
         options.multipleBondOffset, options.additionalAtomLabelPadding = 0.17, 0.08
-        options.singleColourWedgeBonds, options.prepareMolsBeforeDrawing = True, False
+        options.singleColourWedgeBonds, options.prepareMolsBeforeDrawing = not colours, False
         for name, value in self.options.items():
             setattr(options, name, value)
         marked = {mol.GetBondBetweenAtoms(*ends).GetIdx(): c for ends, c in (colours or {}).items()}
@@ -81,6 +87,7 @@ def clearest_drawing(
             outlines = Outlines(canvas.GetDrawingText())
             faults = [*lasting, *stereo_faults(drawn, meant)]
             faults += ink_faults(drawn, outlines, pen.bond_pixels)
+            faults += label_faults(drawn, canvas, outlines)
             if drawn.GetNumAtoms() > laid.GetNumAtoms():  # a ring fusion was given its hydrogen
                 faults += layout_faults(drawn)
             tried.append(Drawing(tuple(dict.fromkeys(faults)), drawn, canvas, outlines))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from rdkit import Chem
+from rdkit.Chem.Draw.rdMolDraw2D import MolDraw2D
 
 from rxneval.chem.depiction.layout import BOND_LENGTH, places
 from rxneval.chem.depiction.outlines import Outlines
@@ -11,6 +12,7 @@ from rxneval.chem.depiction.outlines import Outlines
 ORIGIN = "origin"  # the property that holds an atom's index before any was abbreviated
 
 _LEAST_GAP = 0.4 * BOND_LENGTH  # between an atom and a bond that is not its own
+_SHORTEST_BOND = 0.7 * BOND_LENGTH  # a crowded layout shrinks bonds until their labels hide them
 _WIDEST_ANGLE_DEGREES = 170  # anything wider reads as a straight line
 _SHORTEST_WEDGE_BONDS, _FEWEST_HASHES = 0.4, 4
 _LEAST_VOLUME = 0.1  # spanned by a centre's unit bonds, once its wedges are lifted
@@ -21,6 +23,8 @@ _SIDES = {
     **dict.fromkeys((Chem.BondStereo.STEREOE, Chem.BondStereo.STEREOTRANS), -1),
 }
 _CORNER = Chem.MolFromSmarts("*~[#6D2;!$(*#*);!$(*(=*)=*)]~*")
+_END = Chem.MolFromSmarts("[D1]~*")
+_FROM_THE_RIGHT, _MIRRORED_FROM_DEGREES = "_displayLabelW", 110  # RDKit's name, and its rule
 _STEREO_FAULT = "the drawing does not show the stereochemistry"
 
 
@@ -29,6 +33,8 @@ def layout_faults(mol: Chem.Mol) -> Iterator[str]:
     points = places(mol)
     begin, end = np.nonzero(np.triu(Chem.GetAdjacencyMatrix(mol)))
     lengths = np.maximum(abs(points[end] - points[begin]), 1e-9)
+    if (lengths < _SHORTEST_BOND).any():
+        yield "a bond is too short"
     # Each atom in each bond's own frame, where the bond runs from 0 along the real axis.
     seen = (points[:, None] - points[begin]) * np.conj(points[end] - points[begin]) / lengths
     straddles = seen.imag[begin] * seen.imag[end] < -1e-6
@@ -69,6 +75,24 @@ def stereo_faults(drawn: Chem.Mol, meant: Chem.Mol) -> Iterator[str]:
         sides = np.sin(np.angle(np.array([before - begin, after - end]) / (end - begin)))
         if sides.prod() * _SIDES[bond.GetStereo()] < _LEAST_VOLUME:
             yield _STEREO_FAULT
+
+
+def label_faults(drawn: Chem.Mol, canvas: MolDraw2D, outlines: Outlines) -> Iterator[str]:
+    font_pixels = canvas.drawOptions().fixedFontSize
+    if outlines.run_together(font_pixels / 2):
+        yield "two labels read as one"
+    for end, inner in drawn.GetSubstructMatches(_END, uniquify=False):
+        atom, place = drawn.GetAtomWithIdx(end), canvas.GetDrawCoords(end)
+        outwards = place - canvas.GetDrawCoords(inner)
+        slant = abs(np.angle(complex(outwards.x, outwards.y), deg=True))
+        if atom.HasProp(_FROM_THE_RIGHT):
+            # RDKit moves a label that has no room to the other side, and leaves its letters be.
+            is_mirrored = slant > _MIRRORED_FROM_DEGREES
+            overhang = (place.x - outlines.label_centre(end)) * (-1 if is_mirrored else 1)
+            if overhang > font_pixels / 4:
+                yield "a label is bonded by its wrong end"
+        elif atom.GetSymbol() == "I" and abs(slant - 90) < 180 - _WIDEST_ANGLE_DEGREES:
+            yield "an iodine looks like more of its bond"
 
 
 def ink_faults(drawn: Chem.Mol, outlines: Outlines, bond_pixels: float) -> Iterator[str]:

@@ -55,6 +55,20 @@ class Outlines:
             np.array(path.translate(_ONLY_NUMBERS).split(), float).view(complex) for path in own
         ]
 
+    def label_centre(self, atom: int) -> float:
+        """The x of the middle of an atom's label."""
+        own = self._letters[[names == f"atom-{atom}" for names in self._letter_atoms]]
+        return float(own[:, 0].min() + own[:, 2].max()) / 2
+
+    def run_together(self, space: float) -> bool:
+        """Whether two labels with no bond between them are on one line, and within a space."""
+        x0, y0, x1, y1 = self._letters.T
+        left, top, right, bottom = self._letters.T[..., None]
+        close = (left - space < x1) & (x0 < right + space) & (top < y1) & (y0 < bottom)
+        pairs = {frozenset(self._letter_atoms[i] for i in pair) for pair in np.argwhere(close)}
+        bonded = {frozenset(names[1:]) for names in self._bond_atoms}
+        return any(len(pair) == 2 for pair in pairs - bonded)
+
     def collisions(self, margin: float) -> int:
         """Count the letters that come within the margin of another atom's letters or bonds."""
         left, top, right, bottom = (self._letters + np.array([-1, -1, 1, 1]) * margin).T[..., None]

@@ -125,7 +125,7 @@ def group_gained_or_lost(panel: Panel, rng: Random) -> Draft | None:
             wording = {
                 True: ("Which product has {}, where its starting materials have none?",
                        "哪个产物含有{}，而其原料均不含？"),
-                False: ("Which product lacks {}, although one of its starting materials has one?",
+                False: ("Which product does not contain {}, although a starting material does?",
                         "哪个产物不含{}，而其原料中含有？"),
             }[is_gained]  # fmt: skip
             options = [_product(panel, scheme) for scheme in four]
