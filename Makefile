@@ -6,7 +6,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 # Tests start the command many times, and without bytecode each start compiles every library.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo lowest test lint bench corpus lock
+.PHONY: install demo lowest openenv test lint bench corpus lock
 
 install: $(INSTALLED)
 
@@ -31,8 +31,14 @@ lowest: install
 	rm -rf build/lowest
 	$(BIN)/uv venv --quiet --python $(BIN)/python build/lowest/venv
 	$(BIN)/uv pip install --quiet --python build/lowest/venv/bin/python --resolution lowest-direct \
-		--all-extras --requirements pyproject.toml .
+		--extra cluster --requirements pyproject.toml .
 	$(call demo,build/lowest/venv/bin,build/lowest)
+
+# OpenEnv needs an older MCP SDK than other users get, so its tests have their own environment.
+openenv: install
+	test -d build/openenv || $(BIN)/uv venv --quiet --python $(BIN)/python build/openenv
+	$(BIN)/uv pip install --quiet --python build/openenv/bin/python --editable ".[openenv]" pytest hypothesis
+	build/openenv/bin/pytest --quiet tests/adapters/test_openenv.py
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
@@ -54,4 +60,4 @@ corpus: install
 # Pins that still fit pyproject.toml are kept.
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		pyproject.toml --all-extras --group dev --output-file requirements-dev.txt
+		pyproject.toml --extra cluster --group dev --output-file requirements-dev.txt

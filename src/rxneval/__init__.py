@@ -34,13 +34,17 @@ if TYPE_CHECKING:
     from rxneval.errors import UnfinishedError as UnfinishedError
     from rxneval.qc.engines import validate_guess as validate_guess
     from rxneval.qc.verdict import Verdict as Verdict
+    from rxneval.ts.environment import Environment as Environment
+    from rxneval.ts.episode import Observation as Observation
 
 # Imported on first use, so that the command starts quickly.
 _MODULE_OF = {
     "AtomMap": "chem.mapping",
     "Edit": "chem.editing.editor",
+    "Environment": "ts.environment",
     "FindResult": "api.finding",
     "InputError": "errors",
+    "Observation": "ts.episode",
     "Reaction": "chem.reaction",
     "Results": "api.results",
     "RxnevalError": "errors",

@@ -15,7 +15,10 @@ FEEDBACK: Final = "diagnosis"
 PROTOCOL: Final = "paper"
 ENGINE: Final = "xtb"
 
+TRAINING: Final = {"set": "train", "start": "scrambled", "protocol": "fast"}
+
 REACTIONS_TO_GENERATE: Final = 10
+AVOIDED_SET: Final = SET
 ALTERNATIVE_MAPS: Final = 4
 CONFORMERS: Final = None  # until more stop helping
 KELVIN: Final = 298.15

@@ -5,18 +5,12 @@ import json
 import os
 
 import pytest
+from episodes import CLASH, SHIFT, TURN
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
 
 from rxneval.runs.folder import read_records
 from rxneval.ts.problems import corpus_lines, read_corpus
 from rxneval.ts.records import TsRecord
-
-TURN = [{"kind": "dihedral", "atoms": [3, 1, 2, 4], "value": 90}]
-SHIFT = [
-    {"kind": "angle", "atoms": [1, 2, 4], "value": 57},
-    {"kind": "bond", "atoms": [2, 4], "value": 1.2},
-]
-CLASH = [{"kind": "bond", "atoms": [1, 2], "value": 0.3}]
 
 
 @pytest.fixture

@@ -62,10 +62,11 @@ def test_there_is_no_seventh_guess_and_no_fourth_round(problem):
     with WorkerPool(1) as pool:
         episode = episode_on(problem, pool)
         for number in (1, 2, 3):
-            assert not submit(episode, 5).validated
+            submit(episode, 5)
+            assert len(episode.validated_rounds) == number - 1
             assert "room for 1" in submit(episode, 2).text
             last = submit(episode, 1)
-            assert (terminal_stage([last.validated]), last.done) == (
+            assert (terminal_stage(episode.validated_rounds), last.done) == (
                 "guess_preparation",
                 number == 3,
             )
@@ -80,7 +81,8 @@ def test_a_crashed_or_killed_worker_only_delays_a_guess(problem):
         with pytest.raises(WorkerLostError):
             step(episode, "end_round")
         assert not episode.validated_rounds
-        guesses = step(episode, "end_round").validated.guesses
+        step(episode, "end_round")
+    guesses = episode.validated_rounds[0].guesses
     assert [guess.judgement.verdict.stage for guess in guesses] == ["guess_preparation"] * 3
     assert (pool.jobs, len(episode.validated_rounds)) == (5, 1)
 
@@ -94,7 +96,7 @@ def test_a_pass_decides_a_round_whatever_becomes_of_the_other_guesses(problem):
     episode = episode_on(problem, assess=assess)
     submit(episode, 2)
     ended = step(episode, "end_round")
-    assert (ended.validated.passed, ended.done) == (True, True)
+    assert (ended.reward, ended.done) == (1, True)
 
 
 @pytest.mark.parametrize(

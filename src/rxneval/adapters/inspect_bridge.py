@@ -170,8 +170,7 @@ def not_scored() -> Scorer:
     """A scorer of its own, since Inspect shows no metric a sample that is not scored."""
 
     async def read(state: TaskState, target: Target) -> Score:
-        return Score(
-            value=int(state.store.get("record", {}).get("outcome") not in _OUTCOMES.values())
-        )
+        record: dict[str, Any] = state.store.get("record", {})
+        return Score(value=int(record.get("outcome") not in _OUTCOMES.values()))
 
     return read

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from rxneval.models.prompts import own_prompts
 from rxneval.runs.benchmark import Benchmark, Commons, Options, Scope
 from rxneval.runs.folder import INFO_FILE
 from rxneval.support.identity import file_name
-from rxneval.support.parsing import option_names
+from rxneval.support.parsing import check_names, option_names
 
 _FOR_MODELS_ONLY = {*ModelOptions().sampling, "base_url", "prompts"}
 
@@ -35,7 +34,7 @@ def kind_of(task: str) -> TaskKind:
         from rxneval.ts.wording import prompt_texts
 
         own = option_names(TsExam) - {"budget"} | option_names(ts.TsSources)
-        prompts = {name: text for name, text in prompt_texts().items() if name != "harness_ending"}
+        prompts = {n: text for n, text in prompt_texts().items() if not n.endswith("_ending")}
         return TaskKind(ts.TsBenchmark, ts.BUILT_INS, shared | own, prompts)
     if task not in ("sfqa", "fdqa"):
         raise InputError(f"Unknown task {task!r}. Use ts, sfqa or fdqa.")
@@ -69,7 +68,7 @@ def plan(
     A task takes the options that it knows. With `is_run_folder`, there is one run, in `out` itself.
     """
     kinds = {task: kind_of(task) for task in _each_once(tasks, "task")}
-    _check_names(options, {name for kind in kinds.values() for name in kind.options})
+    check_names(options, {name for kind in kinds.values() for name in kind.options})
     remote = [model for model in _each_once(models, "model") if "/" in model]
     _check_sharing(models, remote, options)
     if not is_run_folder and (out / INFO_FILE).exists():
@@ -103,12 +102,6 @@ def _each_once(names: Sequence[str], what: str) -> Sequence[str]:
         if names.count(name) > 1:
             raise InputError(f"The {what} {name!r} is named twice.")
     return names
-
-
-def _check_names(options: Options, known: set[str]) -> None:
-    for name in options.keys() - known:
-        near = "".join(f" Did you mean {each!r}?" for each in get_close_matches(name, known, 1))
-        raise InputError(f"There is no option {name!r} for these tasks.{near}")
 
 
 def _check_sharing(models: Sequence[str], remote: Sequence[str], options: Options) -> None:

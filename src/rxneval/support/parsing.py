@@ -1,6 +1,7 @@
 """Reading JSON into records, with errors that name the place and the cause."""
 
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,6 +29,12 @@ def parse(model: type[M], content: object, place: str | Path) -> M:
 
 def option_names(model: type[BaseModel]) -> set[str]:
     return {str(field.validation_alias or name) for name, field in model.model_fields.items()}
+
+
+def check_names(options: Mapping[str, object], known: set[str]) -> None:
+    for name in options.keys() - known:
+        near = "".join(f" Did you mean {each!r}?" for each in get_close_matches(name, known, 1))
+        raise InputError(f"There is no option {name!r} here.{near}")
 
 
 def from_options(model: type[M], options: Mapping[str, object]) -> M:

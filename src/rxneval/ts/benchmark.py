@@ -11,7 +11,7 @@ from pydantic import BaseModel, JsonValue
 from rxneval import defaults
 from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.structure import Structure
-from rxneval.errors import InputError, StoppedError, UnfinishedError
+from rxneval.errors import StoppedError, UnfinishedError
 from rxneval.models.estimate import REPLY_TOKENS, Estimate, Workload
 from rxneval.models.tools import portable_schema
 from rxneval.models.usage import total_usage
@@ -25,7 +25,7 @@ from rxneval.ts.episode import Episode, EpisodeState
 from rxneval.ts.exam import EXAM_VERSION, FINDER, TsExam
 from rxneval.ts.players.built_in import BASELINES, play_built_in
 from rxneval.ts.players.finder import search
-from rxneval.ts.problems import Briefing, Problem, load_set
+from rxneval.ts.problems import Briefing, Problem, chosen_problems, load_set
 from rxneval.ts.records import TARGET, Assessment, Guess, Search, TsRecord, ending_of
 from rxneval.ts.referee import STORED_PATH_FRAMES, Referee, engine_result
 from rxneval.ts.starts import briefing_for
@@ -69,10 +69,8 @@ class TsBenchmark(Benchmark[TsRecord]):
 
     def plan(self) -> RunInfo:
         settings, hashes = self.player_facts()
-        problems, subset = self.problems.values(), self.exam.subset
-        if not (chosen := [p for p in problems if subset in (None, p.subset)][: self.scope.limit]):
-            present = ", ".join(sorted({problem.subset for problem in problems}))
-            raise InputError(f"The set has no {subset} reactions. Its subsets are: {present}.")
+        problems = [*self.problems.values()]
+        chosen = chosen_problems(problems, self.exam.subset)[: self.scope.limit]
         self.exam.check(chosen)
         return RunInfo(
             task="ts",

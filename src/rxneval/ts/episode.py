@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel, JsonValue
@@ -34,10 +34,13 @@ class EpisodeState(BaseModel):
 
 @dataclass(frozen=True)
 class Observation:
+    """The answer to a call. Only `text` is for the player."""
+
     text: str
     is_error: bool = False  # the call was a mistake, and changed nothing
     done: bool = False
-    validated: Round | None = None  # the round that this step ended
+    reward: float = 0.0  # 1 for the step that solves the problem
+    info: dict[str, Any] = field(default_factory=dict)
 
 
 class Episode:
@@ -69,7 +72,7 @@ class Episode:
             return Observation(text)
         await self.validate_round()
         text = describe_outcome(self.exam, current, self.briefing)
-        return Observation(text, done=self.is_over, validated=current)
+        return Observation(text, done=self.is_over, reward=float(current.passed))
 
     @property
     def validated_rounds(self) -> list[Round]:
@@ -100,6 +103,14 @@ class Episode:
         """Take no more guesses in the round in play. The first ending given stands."""
         current = self.current_round()
         current.ended_by = current.ended_by or ending
+
+    def count_turn(self) -> int:
+        """Count one of the player's replies, and return how many are left in the round."""
+        current = self.current_round()
+        current.turns += 1
+        if (left := self.exam.budget.turns_per_round - current.turns) <= 0:
+            self.close_round("out_of_turns")
+        return left
 
     async def validate_round(self) -> None:
         """Get the verdicts that the last round lacks, all at once, and save each.

@@ -70,6 +70,13 @@ class Reference(BaseModel, frozen=True, allow_inf_nan=False):
     stereo_reaction: str | None = None
 
 
+class PassRates(BaseModel, frozen=True):
+    """The share of each built-in's first guesses that pass, from a scrambled start."""
+
+    random: float
+    baseline: float
+
+
 class Problem(BaseModel, frozen=True):
     """A reaction with its key: one line of a corpus file."""
 
@@ -81,7 +88,7 @@ class Problem(BaseModel, frozen=True):
     citation: str = ""
     task: Briefing
     reference: Reference
-    pass_rates: dict[str, float] | None = None  # of the built-ins' first six guesses, in `train`
+    pass_rates: PassRates | None = None  # in `train`
 
     @property
     def atoms(self) -> int:
@@ -110,6 +117,13 @@ def load_set(name_or_path: str | Path) -> list[Problem]:
         except InputError as error:
             raise InputError(f"{name_or_path}, reaction {entry.id!r}: {error}") from error
     return stratified(entries)
+
+
+def chosen_problems(problems: Sequence[Problem], subset: Subset | None) -> list[Problem]:
+    if not (chosen := [each for each in problems if subset in (None, each.subset)]):
+        present = ", ".join(sorted({each.subset for each in problems}))
+        raise InputError(f"The set has no {subset} reactions. Its subsets are: {present}.")
+    return chosen
 
 
 def read_corpus(path: Path) -> list[Problem]:

@@ -2,19 +2,20 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from importlib.metadata import version
 from itertools import count
 from typing import Any
 
 from mcp import types
-from mcp.server import Server, ServerRequestContext
+from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from rxneval.errors import RxnevalError
 from rxneval.models.tools import Tool, call_tool, flat_schema
 
 ServedTool = Tool[Awaitable[str | dict[str, Any]]]
+Handler = Callable[..., Awaitable[Any]]
 
 _PROGRESS_SECONDS = 10  # many clients restart their timeout on each notice of progress
 
@@ -22,43 +23,60 @@ _PROGRESS_SECONDS = 10  # many clients restart their timeout on each notice of p
 async def serve(instructions: str, tools: Sequence[ServedTool]) -> None:
     """Answer one client until it closes the connection."""
     listed = [
-        types.Tool(name=t.name, description=t.description, input_schema=flat_schema(t.arguments))
+        types.Tool.model_validate(
+            {"name": t.name, "description": t.description, "inputSchema": flat_schema(t.arguments)}
+        )
         for t in tools
     ]
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=listed)
 
-    async def answer_call(
-        context: ServerRequestContext[Any], call: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        notices = asyncio.create_task(_report_progress(context))
+    async def answer(name: str, arguments: Any, notify: Handler) -> types.CallToolResult:
+        notices = asyncio.create_task(_report_progress(notify))
         try:
-            answer = await call_tool(tools, call.name, call.arguments or {})
+            reply = await call_tool(tools, name, arguments or {})
         except (RxnevalError, OSError) as error:
-            return _result(str(error), is_error=True)
+            return _result(str(error), isError=True)
         finally:
             notices.cancel()
-        if isinstance(answer, str):
-            return _result(answer)
-        return _result(json.dumps(answer, ensure_ascii=False), structured_content=answer)
+        if isinstance(reply, str):
+            return _result(reply)
+        return _result(json.dumps(reply, ensure_ascii=False), structuredContent=reply)
 
-    server = Server(
-        "rxneval",
-        version=version("rxneval"),
-        instructions=instructions,
-        on_list_tools=list_tools,
-        on_call_tool=answer_call,
-    )
+    about = {"name": "rxneval", "version": version("rxneval"), "instructions": instructions}
+    server = (_on_sdk_1 if hasattr(Server, "call_tool") else _on_sdk_2)(about, list_tools, answer)
     async with stdio_server() as (reader, writer):
         await server.run(reader, writer, server.create_initialization_options())
+
+
+def _on_sdk_2(about: dict[str, Any], list_tools: Handler, answer: Handler) -> Server[Any]:
+    return Server(
+        **about,
+        on_list_tools=list_tools,
+        on_call_tool=lambda at, call: answer(call.name, call.arguments, at.session.report_progress),
+    )
+
+
+def _on_sdk_1(about: dict[str, Any], list_tools: Handler, answer: Handler) -> Server[Any]:
+    """OpenEnv needs this SDK, and verifiers the other."""
+    server: Any = Server(**about)
+
+    async def notify(progress: int, message: str) -> None:
+        at = server.request_context
+        if at.meta and (token := at.meta.progressToken) is not None:
+            await at.session.send_progress_notification(token, progress, message=message)
+
+    server.list_tools()(list_tools)
+    server.call_tool(validate_input=False)(lambda name, given: answer(name, given, notify))
+    return server
 
 
 def _result(text: str, **fields: Any) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(type="text", text=text)], **fields)
 
 
-async def _report_progress(context: ServerRequestContext[Any]) -> None:
+async def _report_progress(notify: Handler) -> None:
     for seconds in count(_PROGRESS_SECONDS, _PROGRESS_SECONDS):
         await asyncio.sleep(_PROGRESS_SECONDS)
-        await context.session.report_progress(seconds, message="Still calculating.")
+        await notify(seconds, message="Still calculating.")

@@ -115,6 +115,10 @@ def generate(
     count: Annotated[
         int, typer.Option(min=1, max=10_000, help="Reactions to keep.")
     ] = defaults.REACTIONS_TO_GENERATE,
+    avoid: Annotated[
+        str,
+        typer.Option(metavar="NAME|FILE|none", help="Vary no reaction or parent of this set."),
+    ] = defaults.AVOIDED_SET,
     lowest: LowestFlag = False,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
@@ -122,11 +126,12 @@ def generate(
 ) -> None:
     """Put new substituents on known transition states, and keep those that pass the screen."""
     from rxneval.ts.problems import load_set
-    from rxneval.ts.screen.generate import could_extend, generate_reactions
+    from rxneval.ts.screen.generate import could_extend, generate_reactions, parents_outside
     from rxneval.ts.screen.growing import open_corpus
     from rxneval.workers.cluster import open_pool
 
-    parents = load_set("extended")
+    extended, avoided = load_set("extended"), [] if avoid == "none" else load_set(avoid)
+    parents, known = parents_outside(extended, avoided), extended + avoided
     refusal = InputError(
         f"{out} holds reactions that this seed and count do not give, and is left as it is. "
         "Move it, or write somewhere else."
@@ -135,7 +140,7 @@ def generate(
         if not could_extend(corpus.held, parents, seed, count):
             raise refusal
         with open_pool(workers, scheduler) as pool:
-            report = generate_reactions(parents, seed, count, corpus.cache, pool)
+            report = generate_reactions(parents, seed, count, corpus.cache, pool, known)
             if {entry.id for entry in corpus.held} - {entry.id for entry in report.kept}:
                 raise refusal
             corpus.add(report.kept, pool if lowest else None)

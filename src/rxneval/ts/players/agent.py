@@ -75,13 +75,11 @@ class Agent:
                 raise NotScoredError("does_not_fit", message) from error
             episode.close_round("out_of_context")
             return
-        current.turns += 1
-        is_idle, turns_left = not reply.message.tool_calls, budget.turns_per_round - current.turns
+        is_idle = not reply.message.tool_calls
         self._memory.idle_turns += is_idle
         if self._memory.idle_turns >= budget.idle_turns_per_round:
             episode.close_round("idle")
-        if turns_left <= 0:
-            episode.close_round("out_of_turns")
+        turns_left = episode.count_turn()
         if current.ended_by is None and (is_idle or turns_left == _WARNING_TURNS):
             dialogue.tell(self._prompt("reminder", guesses=episode.guesses_left, turns=turns_left))
 

@@ -30,6 +30,7 @@ GROUPS = (
     "[N+](=O)[O-]", "[SiH3]",
 )  # fmt: skip
 MAX_ATOMS = 28
+GENERATED_FROM = "Generated from "  # and the parent's source
 _MAX_GROUPS = 3
 
 
@@ -52,12 +53,16 @@ class Variant:
         return f"generated-{digest[:12]}"
 
 
+def can_vary(parent: Problem) -> bool:
+    return parent.atoms <= MAX_ATOMS and bool(_sites(parent))
+
+
 def draw_variants(parents: Sequence[Problem], seed: int) -> Iterator[Variant]:
     """Yield variants without end, some more than once. Each mechanism label is equally likely."""
     lots = random.Random(f"variants {seed}")
     by_label: dict[str, list[Problem]] = {}
     for parent in sorted(parents, key=lambda entry: entry.id):
-        if parent.atoms <= MAX_ATOMS and _sites(parent):
+        if can_vary(parent):
             by_label.setdefault(parent.label, []).append(parent)
     families = list(by_label.values())
     while True:
@@ -90,7 +95,7 @@ def candidate_of(variant: Variant) -> Candidate:
         multiplicity=reaction.multiplicity,
         subset=parent.subset,
         label=parent.label,
-        source=f"Generated from {parent.source}",
+        source=GENERATED_FROM + parent.source,
         citation=parent.citation,
         stated=reaction,
     )

@@ -1,0 +1,207 @@
+"""The episode as a training environment: the caller owns the loop, and nothing is written."""
+
+import asyncio
+import json
+import random
+from collections.abc import Coroutine
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, PositiveInt
+
+from rxneval import defaults
+from rxneval.chem.editing.editor import Edit
+from rxneval.errors import InputError
+from rxneval.models.prompts import own_prompts
+from rxneval.models.tools import flat_schema
+from rxneval.qc.verdict import Trace, Verdict
+from rxneval.runs.records import Evaluation, Item
+from rxneval.support.identity import digest
+from rxneval.support.parsing import check_names, from_options, option_names
+from rxneval.ts import wording
+from rxneval.ts.episode import Episode, EpisodeState, Observation
+from rxneval.ts.exam import TsExam
+from rxneval.ts.problems import Problem, chosen_problems, load_set
+from rxneval.ts.records import Assessment, Guess, Round
+from rxneval.ts.referee import Referee
+from rxneval.ts.starts import briefing_for
+from rxneval.ts.tools import specifications
+from rxneval.workers.pool import URGENT
+from rxneval.workers.shared import in_background, shared_work
+
+T = TypeVar("T")
+
+
+class EnvironmentOptions(BaseModel, frozen=True):
+    set: str | Path
+    workers: PositiveInt | None = None
+    scheduler: str | None = None
+
+
+class Environment:
+    """Plays one TSBench episode at a time. Make one for each rollout: they share their workers.
+
+    The options are those of `rxneval run ts`: `set`, `subset`, `criterion`, `start`, `protocol`,
+    `feedback`, `engine`, `prompts`, `workers` and `scheduler`.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        known = option_names(TsExam) - {"budget", "seed"} | option_names(EnvironmentOptions)
+        check_names(options, known)
+        given = defaults.TRAINING | {k: v for k, v in options.items() if v is not None}
+        prompts = own_prompts(options.get("prompts") or {}, wording.prompt_texts())
+        self._exam = from_options(TsExam, given | {"prompts": prompts})
+        self._options = from_options(EnvironmentOptions, given)
+        self._episode: Episode | None = None
+        self._in_order = asyncio.Lock()  # calls made together must run one by one
+        self._problems = chosen_problems(_loaded(self._options.set), self._exam.subset)
+        self._exam.check(self._problems)
+
+    @property
+    def tools(self) -> list[dict[str, Any]]:
+        """Each tool's `name`, `description` and JSON schema, `parameters`."""
+        return [
+            {"name": name, "description": text, "parameters": flat_schema(arguments)}
+            for name, text, arguments in specifications(self._exam.budget)
+        ]
+
+    @property
+    def problems(self) -> list[dict[str, Any]]:
+        """Each problem's `id`, `subset`, `label`, `atoms` and `pass_rates`, for a curriculum."""
+        shown = {"id", "subset", "label", "pass_rates"}
+        return [each.model_dump(include=shown) | {"atoms": each.atoms} for each in self._problems]
+
+    def reset(self, problem: str | None = None, seed: int = defaults.SEED) -> Observation:
+        """Start an episode. The seed draws its start, and its problem if none is named."""
+        return _waited(self._reset(problem, seed))
+
+    def step(self, tool: str, arguments: Any = None) -> Observation:
+        """Make one call. If a guess gets no verdict this raises, and `end_round` tries again."""
+        return _waited(self._step(tool, arguments))
+
+    def final_reward(self) -> float:
+        """Validate what a player that has stopped left submitted. Return 1 if it solved, or 0."""
+        return _waited(self._final_reward())
+
+    async def reset_async(
+        self, problem: str | None = None, seed: int = defaults.SEED
+    ) -> Observation:
+        return await asyncio.wrap_future(in_background(self._reset(problem, seed)))
+
+    async def step_async(self, tool: str, arguments: Any = None) -> Observation:
+        return await asyncio.wrap_future(in_background(self._step(tool, arguments)))
+
+    async def final_reward_async(self) -> float:
+        return await asyncio.wrap_future(in_background(self._final_reward()))
+
+    async def _reset(self, name: str | None, seed: int) -> Observation:
+        async with self._in_order:
+            self._episode = None  # so that no call reaches the last episode if this fails
+            problem, exam = self._problem_named(name, seed), self._exam
+            work = shared_work(self._options.workers, self._options.scheduler)
+            # The start of the first repeat in `rxneval run ts --seed`.
+            own = Evaluation(Item(id=problem.id, cluster=problem.id, groups={}), 1).seed(seed)
+            key = digest(problem.model_dump_json(), exam.model_dump_json())
+            start = partial(briefing_for, problem, exam, own)
+            briefing = await work.result(digest(key, str(own)), URGENT, start)
+            referee = Referee(problem, briefing, exam)
+
+            async def assess(_: int, guess: Guess) -> Assessment:
+                edits = (edit.model_dump_json() for edit in guess.edits)
+                job = partial(_without_geometries, referee, guess.edits)
+                # One priority: a large problem must not wait for ever behind small ones.
+                return await work.result(digest(key, briefing.reactant_xyz, *edits), 0, job)
+
+            self._id = problem.id
+            self._episode = Episode(exam, EpisodeState(task=briefing), assess, lambda: None)
+            rules = wording.describe_rules(exam, "step_ending")
+            return self._placed(Observation(f"{rules}\n\n{wording.describe_task(exam, briefing)}"))
+
+    async def _step(self, tool: str, arguments: Any) -> Observation:
+        async with self._in_order:
+            episode = self._in_play()
+            if episode.is_over:
+                return self._placed(await episode.step(tool, arguments))
+            current = episode.current_round()
+            seen = await episode.step(tool, _decoded(arguments), defer=True)
+            episode.count_turn()
+            if current.ended_by is None:
+                return self._placed(seen)
+            ended = await episode.step("end_round", {})
+            text = f"{seen.text}\n\n{ended.text}"
+            return self._placed(replace(ended, text=text, is_error=seen.is_error), current)
+
+    async def _final_reward(self) -> float:
+        async with self._in_order:
+            episode = self._in_play()
+            if not episode.is_over and episode.current_round().guesses:
+                await episode.step("end_round", {})
+            return float(any(each.passed for each in episode.validated_rounds))
+
+    def _placed(self, seen: Observation, ended: Round | None = None) -> Observation:
+        """Add where the episode stands. Nothing here comes from the key."""
+        episode, text = self._in_play(), seen.text
+        current = episode.state.rounds[-1] if seen.done else episode.current_round()
+        if not seen.done and current.turns == 0:
+            rounds = self._exam.budget.rounds
+            text += "\n\n" + wording.prompt(
+                self._exam, "round", number=current.number, rounds=rounds
+            )
+        guesses = ended.guesses if ended else []
+        info = {
+            "problem": self._id,
+            "round": current.number,
+            "guesses_left": 0 if seen.done else episode.guesses_left,
+            "verdicts": [_for_shaping(g.judgement and g.judgement.verdict) for g in guesses],
+        }
+        return replace(seen, text=text, info=info)
+
+    def _in_play(self) -> Episode:
+        if self._episode is None:
+            raise InputError("No episode is in play. Call reset.")
+        return self._episode
+
+    def _problem_named(self, name: str | None, seed: int) -> Problem:
+        if name is None:
+            return random.Random(seed).choice(self._problems)
+        for problem in self._problems:
+            if problem.id == name:
+                return problem
+        raise InputError(f"There is no problem {name!r} in {self._options.set}. See `problems`.")
+
+
+def _decoded(arguments: Any) -> Any:
+    """Take arguments as a model's reply has them: left out, or as JSON text."""
+    with suppress(TypeError, ValueError, RecursionError):
+        arguments = json.loads(arguments)
+    return {} if arguments is None else arguments
+
+
+def _for_shaping(verdict: Verdict | None) -> dict[str, Any] | None:
+    return verdict and verdict.model_dump(include={"passed", "stage", "optimization_steps"})
+
+
+def _without_geometries(referee: Referee, edits: tuple[Edit, ...]) -> Assessment:
+    assessment, _ = referee.assess(edits)
+    verdict = assessment.verdict.model_copy(update={"trace": Trace(), "ts_xyz": None})
+    return assessment.model_copy(update={"verdict": verdict})
+
+
+def _loaded(name: str | Path) -> list[Problem]:
+    return _loaded_once(name, Path(name).stat().st_mtime_ns if Path(name).exists() else None)
+
+
+@lru_cache(maxsize=8)
+def _loaded_once(name: str | Path, changed_ns: int | None) -> list[Problem]:
+    return load_set(name)
+
+
+def _waited(work: Coroutine[Any, Any, T]) -> T:
+    job = in_background(work)
+    try:
+        return job.result()
+    finally:
+        job.cancel()  # on Ctrl-C
