@@ -66,9 +66,11 @@ def faults_of_labels(smiles, points):
     return set(label_faults(mol, canvas, Outlines(canvas.GetDrawingText())))
 
 
-@pytest.mark.parametrize(("apart", "faults"), [(2.6, set()), (0.8, {"two labels read as one"})])
-def test_labels_on_one_line_need_a_space(apart, faults):
-    assert faults_of_labels("FCCF", [-apart / 2 + 1.4j, -0.75, 0.75, apart / 2 + 1.4j]) == faults
+@pytest.mark.parametrize(("apart", "faults"), [(2.6, set()), (0.85, {"two labels read as one"})])
+@pytest.mark.parametrize("turn", [1, 1j])
+def test_labels_in_one_line_or_column_need_a_space(apart, faults, turn):
+    points = turn * np.array([-apart / 2 + 1.4j, -0.75, 0.75, apart / 2 + 1.4j])
+    assert faults_of_labels("FCCF", points) == faults
 
 
 def test_a_group_that_is_pushed_aside_is_not_left_hanging_by_its_last_letter():

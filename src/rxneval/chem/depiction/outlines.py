@@ -61,10 +61,11 @@ class Outlines:
         return float(own[:, 0].min() + own[:, 2].max()) / 2
 
     def run_together(self, space: float) -> bool:
-        """Whether two labels with no bond between them are on one line, and within a space."""
+        """Whether two unbonded labels are in one line or column, and within a space."""
         x0, y0, x1, y1 = self._letters.T
         left, top, right, bottom = self._letters.T[..., None]
-        close = (left - space < x1) & (x0 < right + space) & (top < y1) & (y0 < bottom)
+        gaps = np.maximum(left - x1, x0 - right), np.maximum(top - y1, y0 - bottom)
+        close = (np.minimum(*gaps) < 0) & (np.maximum(*gaps) < space)
         pairs = {frozenset(self._letter_atoms[i] for i in pair) for pair in np.argwhere(close)}
         bonded = {frozenset(names[1:]) for names in self._bond_atoms}
         return any(len(pair) == 2 for pair in pairs - bonded)
