@@ -68,6 +68,22 @@ def test_other_right_answers_are_never_offered_as_wrong():
         assert structure_key(meta) not in [structure_key(o.structure) for o in square]
 
 
+@pytest.mark.parametrize(
+    "group",
+    [
+        "C(=O)OC(C)(C)C", "[Si](C)(C)C(C)(C)C", "[Si](C(C)C)(C(C)C)C(C)C", "C(C)=O", "Cc2ccccc2",
+        "S(=O)(=O)c2ccc(C)cc2", "S(C)(=O)=O", "Cc2ccc(OC)cc2", "B2OC(C)(C)C(C)(C)O2",
+    ],
+)  # fmt: skip
+def test_a_near_miss_leaves_a_protecting_group_whole(group):
+    kept = Chem.AddHs(Chem.MolFromSmiles(f"*O{group}"))
+    pattern = Chem.MolFromSmarts(Chem.MolToSmarts(kept).replace("#0", "*"))
+    misses = near_misses(f"Clc1ccccc1CCO{group}", (*USUAL_KINDS, "methyl"))
+    assert len(misses) > 2
+    for miss in misses:
+        assert Chem.AddHs(Chem.MolFromSmiles(miss.structure)).HasSubstructMatch(pattern)
+
+
 def test_a_molecule_with_one_feature_has_no_square():
     assert structure_square("CCO", Random(0), kinds=USUAL_KINDS) is None
 

@@ -44,6 +44,15 @@ _EXCHANGES = [
         ("[CH2,CH3;X4;!$(*[#7,#8])]", 7),
     )
 ]  # fmt: skip
+# Protecting and leaving groups. A chemist knows an altered one as wrong without the figure.
+_STOCK_GROUPS = [
+    Chem.MolFromSmarts(atoms)
+    for atoms in (
+        "C([CH3])([CH3])[CH3]", "[CH3][Si]", "[CH3][CH]([CH3])[Si]", "[CH3]C([CH3])OB",
+        "[CH3]C(=O)[#7,#8;!D1]", "[CH3]S(=O)(=O)O", "[CH3]c1[cH][cH]c([cH][cH]1)S(=O)=O",
+        "[#7,#8;!D1][CH2]c1[cH][cH][cH][cH][cH]1", "[#7,#8;!D1][CH2]c1[cH][cH]c(O[CH3])[cH][cH]1",
+    )
+]  # fmt: skip
 # Inverting one of these alone gives a cage that cannot be built, which no figure is needed to see.
 _TIED = Chem.MolFromSmarts("[R2,R3;r3,r4]")
 
@@ -139,6 +148,14 @@ def _independent(first: _Edit, second: _Edit) -> bool:
 
 
 def _edits(mol: Chem.Mol, kinds: set[MissKind]) -> Iterator[_Edit]:
+    stock = {a for group in _STOCK_GROUPS for at in mol.GetSubstructMatches(group) for a in at}
+    for edit in _possible_edits(mol, kinds):
+        site = edit.atoms[edit.action in ("move", "delete")]
+        if edit.kind in STEREO_KINDS or site not in stock:
+            yield edit
+
+
+def _possible_edits(mol: Chem.Mol, kinds: set[MissKind]) -> Iterator[_Edit]:
     if "stereoisomer" in kinds:
         centres = tuple(a.GetIdx() for a in mol.GetAtoms() if _is_centre(a))
         tied = {atom.GetIdx() for atom in mol.GetAtomsMatchingQuery(IsBridgeheadQueryAtom())}

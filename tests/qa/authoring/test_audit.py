@@ -78,9 +78,9 @@ def test_bias_of_a_whole_set(audited):
     assert audited(*(keyed(n, "B", "ABCD"[n % 4]) for n in range(32))) == [
         ("position", "warning", "")
     ]
-    assert audited(*(keyed(n, *"ABCD"[n % 4] * 2) for n in range(32))) == [
-        ("length", "warning", "")
-    ]
+    for shift in (0, 1):  # the longest is always right, and then never
+        biased = (keyed(n, "ABCD"[n % 4], "ABCD"[(n + shift) % 4]) for n in range(32))
+        assert audited(*biased) == [("length", "warning", "")]
 
 
 def test_duplicates(audited):

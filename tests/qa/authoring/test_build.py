@@ -12,6 +12,7 @@ from scripted_author import (
     figure_questions,
     step_of,
     write_article,
+    wrong_options,
 )
 from scripted_server import MODEL, ScriptedServer, fail, say, text_of
 
@@ -90,6 +91,30 @@ def test_failures_lose_nothing_else_and_a_resume_repeats_no_step(server, pdf, tm
     built = build([pdf], tmp_path, MODEL, OPTIONS)
     assert (built.sfqa, built.remaining, built.failures) == (5, 0, {})
     assert Counter(map(step_of, server.requests)) == {"wrong": 1, "Figure": 1}
+
+
+def test_the_model_writes_wrong_structures_where_code_could_only_swap_elements(
+    server, pdf, tmp_path
+):
+    isomers = [f"c1ccc2c(c1)oc1{ring}c12" for ring in ("c(F)ccc", "cc(F)cc", "ccc(F)c", "cccc(F)")]
+
+    def script(request):
+        if step_of(request) not in ("Scheme", "wrong"):
+            return author(request)
+        reply = {"questions": figure_questions()}
+        reply["questions"][4]["answer"]["structure"] = isomers[0]
+        if step_of(request) == "wrong":
+            own = {"number": 5, "wrong": [{"structure": each} for each in isomers[1:]]}
+            reply = {"questions": [*map(wrong_options, range(1, 5)), own]}
+        return say(json.dumps(reply))
+
+    server.script = script
+    build([pdf], tmp_path, MODEL, OPTIONS)
+    questions = Article.at(*article_folders(tmp_path)).questions()
+    options = questions["scheme-1-q5"].latest.content.options
+    assert {each.structure: each.is_right for each in options} == {
+        each: each == isomers[0] for each in isomers
+    }
 
 
 def test_a_cap_stops_the_build(server, pdf, tmp_path):

@@ -78,7 +78,8 @@ def _habit(versions: Sequence[Version], rule: Literal["longest", "shortest"]) ->
             right += OPTION_LETTERS[lengths.index(extreme)] in version.key
     count, expected = len(chances), sum(chances)
     # Unequal chances make the true spread smaller than this binomial's, so the test is cautious.
-    p_value = float(stats.binom.sf(right - 1, count, expected / count)) if count else 1.0
+    # It is two-sided, since an option that is never right can be ruled out.
+    p_value = float(stats.binomtest(right, count, expected / count).pvalue) if count else 1.0
     return Habit(rule=rule, questions=count, right=right, expected=expected, p_value=p_value)
 
 

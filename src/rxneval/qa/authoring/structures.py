@@ -137,8 +137,9 @@ def wrong_structures(
         kinds = [miss.kinds for miss in misses]
         misses.sort(key=lambda miss: rng.expovariate(1 / kinds.count(miss.kinds)))
         misses.sort(key=lambda miss: miss.kinds[0] not in USUAL_KINDS)
-    options = [
-        Option(structure=text, origin=f"Made by code: {' + '.join(kinds).replace('_', ' ')}")
-        for text, kinds in misses[:count]
-    ]
-    return write_esmiles(parse_esmiles(structure)), options
+    return write_esmiles(parse_esmiles(structure)), [*map(made_by_code, misses[:count])]
+
+
+def made_by_code(miss: Distractor) -> Option:
+    changes = " + ".join(miss.kinds).replace("_", " ")
+    return Option(structure=miss.structure, origin=f"Made by code: {changes}")

@@ -24,9 +24,16 @@ table of conditions or substrates. Spectra, plots, photographs, lone structures 
 properties do not. If it shows none, set "shows_reaction" to false and give no questions.
 
 Otherwise write {count} questions, each with its one right answer. A candidate sees this figure \
-and nothing else of the article. Each question must need the figure, must not be answerable from \
-general knowledge, and must not give away another. Keep answers short. Use as many of these types \
-as the figure allows, and include {emphasis} if it can be asked:
+and nothing else of the article. Three wrong options will be added. A chemist who reads the \
+question and its options without the figure must have to guess:
+- Ask only what could as well have been otherwise. If chemistry dictates the answer, or it is what \
+most papers would report, ask something else.
+- Call compounds, steps and conditions by their labels and entry numbers, and do not name them or \
+the reaction. For a role, a mechanism or a strategy, prefer an answer that is a label, a step or \
+an entry to one that explains the chemistry.
+- For a structure, choose a substituted compound whose isomers are as likely, not the parent.
+No question may give away another. Keep answers short. Use as many of these types as the figure \
+allows, and include {emphasis} if it can be asked:
 - Fact Extraction: read off a yield, a temperature, a time, a reagent or a title.
 - Reagent Roles & Functions: which species is the catalyst, ligand, base, oxidant or solvent.
 - Mechanism & Process: intermediates, bonds made and broken, steps of a catalytic cycle.
@@ -47,12 +54,17 @@ Write three wrong options for each of these questions about the figure below.
 
 {questions}
 
-- Each must be clearly wrong given the figure, yet as plausible as the answer to a chemist who \
-cannot see it. Prefer values, reagents and compounds from elsewhere in the figure, and the slips \
-that people make: an enantiomer, a regioisomer, E for Z, the neighbouring entry.
-- Match the answer in length, detail, format and units. Make some longer than it.
-- Each must be chemically possible, and differ in meaning from the answer and from the other two.
-- Where the answer is a structure, give each option a "structure" in place of words.
+- Each must be clearly wrong given the figure, yet as likely as the answer to a chemist who cannot \
+see it: sound chemistry that fits the question, and that another paper might well report. Prefer \
+values, reagents and compounds from elsewhere in the figure, and the slips that people make: an \
+enantiomer, a regioisomer, E for Z, the neighbouring entry.
+- The answer must not be the option that has most in common with the others. If it has two parts, \
+give each part one alternative, and offer all four combinations.
+- Match the answer in detail, format and units. "rank" is the place that it should have among the \
+four, from 1, the smallest number or else the shortest text, to 4, the largest or longest.
+- Each must differ in meaning from the answer and from the other two.
+- Where the answer is a structure, give each option a "structure" in place of words: a similar \
+compound of the figure, or an isomer that is as easy to make.
 
 {shared}
 {{"questions": [{{"number": 1, "wrong": [{{"en": "...", "zh": "...", "structure": ""}}, ...]}}]}}

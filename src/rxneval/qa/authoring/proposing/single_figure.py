@@ -14,7 +14,8 @@ from rxneval.qa.authoring.proposing.prompts import (
     wrong_options_prompt,
 )
 from rxneval.qa.authoring.proposing.replies import ReplyPart, ask_for_entries
-from rxneval.qa.authoring.structures import identity, wrong_structures
+from rxneval.qa.authoring.structures import identity, made_by_code
+from rxneval.qa.distractors import USUAL_KINDS, structure_square
 from rxneval.qa.sets.questions import LANGUAGES, QaTask, canonical_type
 from rxneval.support.parsing import parse
 
@@ -76,13 +77,17 @@ async def add_wrong_options(
     rng: Random,
     usage: Usage,
 ) -> list[Content]:
-    """Code makes wrong structures. A question that gets no options is kept for the reviewer."""
+    """A question that gets no options is kept for the reviewer.
+
+    Code makes wrong structures, unless it would have to add a methyl group or change an element:
+    the real compound stands out among those.
+    """
     options: dict[int, list[Option]] = {}
     for number, answered in enumerate(questions, 1):
-        if answered.answer.structure.strip():
-            structure, wrong = wrong_structures(answered.answer.structure, 3, rng)
-            if len(wrong) == 3:
-                options[number] = [Option(structure=structure), *wrong]
+        structure = answered.answer.structure.strip()
+        if structure and (square := structure_square(structure, rng, kinds=USUAL_KINDS)):
+            key, *misses = square
+            options[number] = [Option(structure=key.structure), *map(made_by_code, misses)]
     wanting = {n: each for n, each in enumerate(questions, 1) if n not in options}
 
     def read(entry: Any) -> _WrongOptions:
@@ -98,6 +103,7 @@ async def add_wrong_options(
                 "number": number,
                 "question": each.question.model_dump(),
                 "answer": each.answer.model_dump(include={"en", "zh", "structure"}),
+                "rank": rng.randint(1, 4),  # left to itself, a model never lets it be the longest
             }
             for number, each in wanting.items()
         ]
