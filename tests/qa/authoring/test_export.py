@@ -1,5 +1,6 @@
 import shutil
 from collections import Counter
+from random import Random
 
 import pytest
 from hypothesis import given
@@ -7,9 +8,9 @@ from hypothesis import strategies as st
 
 from rxneval.errors import InputError
 from rxneval.qa.authoring.content import Content, Option, Words
-from rxneval.qa.authoring.draft import Article
+from rxneval.qa.authoring.draft import Article, Proposal
 from rxneval.qa.authoring.export import balanced, export
-from rxneval.qa.authoring.structures import draw_png
+from rxneval.qa.authoring.structures import draw_png, identity, wrong_structures
 from rxneval.qa.sets.loader import load_set, tasks_in
 from rxneval.qa.sets.options import split_options
 
@@ -62,6 +63,71 @@ def test_an_accepted_question_with_a_fault_stops_the_export(article, tmp_path):
         export(article.folder, tmp_path / "set")
     assert not (tmp_path / "set").exists()
     assert export(article.folder, tmp_path / "set", ["en"]).sfqa == 2
+
+
+@pytest.mark.parametrize(
+    ("en", "zh"), [("Cs2CO3", "K2CO3"), ("Pd, in DMF", "DMF 中的 Ni"), ("8 h", "6 h")]
+)
+def test_a_key_that_differs_between_the_languages_stops_the_export(article, tmp_path, en, zh):
+    options = article.questions()["scheme-1-q2"].latest.content.options
+    accept(
+        article,
+        "scheme-1-q2",
+        options=tuple(Option(en=en, zh=zh, is_right=True) if o.is_right else o for o in options),
+    )
+    with pytest.raises(InputError, match="in English where the Chinese has"):
+        export(article.folder, tmp_path / "set")
+
+
+@pytest.mark.parametrize(
+    ("option", "reasoning", "stays"),
+    [
+        ("Both A and B are correct", "", True),
+        ("A、B均正确", "", True),
+        ("(a) and (c)", "", True),
+        ("The first two options", "", True),
+        ("Heat", "B is wrong, since it is an acid.", True),
+        ("Heat", "答案是Ｃ", True),
+        ("A base, at 20 °C", "It breaks the C–H bond and makes a C–C bond.", False),
+    ],
+)
+def test_text_that_names_a_letter_keeps_its_order(option, reasoning, stays):
+    options = [
+        Option(en=text, is_right=text == option) for text in ("Acid", "Light", "Air", option)
+    ]
+    content = Content(
+        task="fdqa", question_type="Context Reasoning", options=options, reasoning=reasoning
+    )
+    assert (balanced([content] * 8) == [content] * 8) == stays
+
+
+def test_a_copied_folder_is_exported_once(article, tmp_path):
+    copy = Article.at(shutil.copytree(article.folder, article.folder.with_name("copy")))
+    accept(copy, "scheme-1-q2")
+    assert export(article.folder.parent, tmp_path / "set").sfqa == 2
+    article.save_review("scheme-1-q2", article.questions()["scheme-1-q2"].decided("U", "reject"))
+    with pytest.raises(InputError, match="different reviews of scheme-1-q2"):
+        export(article.folder.parent, tmp_path / "set")
+
+
+def test_a_new_proposal_is_not_hidden_by_the_reviews_of_an_old_one(article):
+    old = article.proposal("scheme-1")
+    article.save_proposal(
+        "scheme-1", Proposal(model="m", is_finished=True, questions=old.questions[1:2])
+    )
+    [name] = [name for name, history in article.questions().items() if history.model == "m"]
+    accept(article, name)
+    figure = [h.latest for h in article.questions().values() if h.latest.content.figure]
+    assert [(each.status, each.content.key) for each in figure] == [
+        ("accepted", "C"),
+        ("accepted", "D"),
+    ]
+
+
+@pytest.mark.parametrize("smiles", ["CC(=O)c1ccccc1", "O=C(Nc1ccccc1)c1ccccc1", "CCO", "c1ccccc1"])
+def test_a_plain_molecule_has_three_near_misses(smiles):
+    right, wrong = wrong_structures(smiles, 3, Random(0))
+    assert len({identity(each)[0] for each in (right, *(o.structure for o in wrong))} - {None}) == 4
 
 
 def test_a_damaged_figure_is_not_exported(article, tmp_path):

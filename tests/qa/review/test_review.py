@@ -7,6 +7,8 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPConnection
+from itertools import pairwise
+from random import Random
 from urllib.parse import urlsplit
 
 import pytest
@@ -17,6 +19,7 @@ from typer.testing import CliRunner
 
 from rxneval.cli.main import app
 from rxneval.qa.authoring.draft import Article
+from rxneval.qa.authoring.export import export
 from rxneval.qa.sets.loader import load_set
 
 expect.set_options(timeout=30_000)
@@ -53,11 +56,16 @@ def article(server, data):
 def visit(browser):
     context, errors = browser.new_context(), []
 
-    def open_page(url):
+    def open_page(url, name=None):
         page = context.new_page()
         page.on("pageerror", lambda error: errors.append(error))
+        page.on("dialog", lambda dialog: dialog.accept())
         page.goto(url)
         expect(page.locator("#title")).to_contain_text("of 5")
+        if name:
+            page.click("#who")
+            page.fill("#name", name)
+            page.keyboard.press("Enter")
         return page
 
     yield open_page
@@ -78,9 +86,18 @@ def press(page, key, then):
     expect(page.locator("body")).to_contain_text(then)
 
 
+def saved(page):
+    expect(page.locator("#saved")).to_have_text("Saved")
+
+
+def latest(article):
+    """The question on which the page opens."""
+    return article.questions()["scheme-1-q2"].latest
+
+
 def retype(page, selector, text):
     page.fill(selector, text)
-    expect(page.locator("#saved")).to_have_text("Saved")
+    saved(page)
     page.keyboard.press("Escape")
 
 
@@ -150,16 +167,207 @@ def test_killing_the_server_loses_nothing(command, data, visit, tmp_path):
     assert (content.text.zh, content.reasoning) == ("之后输入", "Typed as it dies")
 
 
-def test_a_stale_tab_cannot_overwrite(server, article, visit):
+@pytest.mark.parametrize(("choice", "kept"), [("Keep mine", "Stale"), ("Keep the saved", "Newer")])
+def test_a_conflict_shows_both_versions_and_either_is_kept(server, article, visit, choice, kept):
     first, second = visit(server[1]), visit(server[1])
-    retype(first, "#text-en", "The newer edit")
-    second.fill("#text-en", "The stale edit")
-    expect(second.locator("#alert")).to_contain_text("Tester changed this question")
+    retype(first, "#text-en", "Newer")
+    second.fill("#text-en", "Stale")
+    expect(second.locator("#conflict td")).to_have_text(["Stale", "Newer"])
     second.keyboard.press("Control+Enter")
-    second.click("#alert button")
-    expect(second.locator("#text-en")).to_have_value("The newer edit")
-    latest = article.questions()["scheme-1-q2"].latest
-    assert (latest.content.text.en, latest.status) == ("The newer edit", "pending")
+    second.reload()
+    expect(second.locator("#text-en")).to_have_value("Stale")
+    second.get_by_text(choice).click()
+    saved(second)
+    expect(second.locator("#text-en")).to_have_value(kept)
+    assert (latest(article).content.text.en, latest(article).status) == (kept, "pending")
+
+
+def test_edits_of_different_fields_can_both_be_kept(server, article, visit):
+    first, second = visit(server[1]), visit(server[1])
+    retype(first, ".option.right .zh", "弱碱")
+    second.fill(".option.right .en", "Weak base")
+    second.get_by_text("Keep both").click()
+    saved(second)
+    [right] = [each for each in latest(article).content.options if each.is_right]
+    assert (right.en, right.zh) == ("Weak base", "弱碱")
+
+
+def test_an_edit_whose_answer_was_lost_is_no_conflict_with_oneself(server, article, visit):
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    page = visit(server[1])
+    page.route("**/questions/*", lose_the_answer)
+    page.fill("#reasoning", "Half a")
+    expect(page.locator("#alert")).to_contain_text("Not saved")
+    assert latest(article).content.reasoning == "Half a"
+    page.keyboard.type(" sentence")
+    page.unroute("**/questions/*")
+    saved(page)
+    assert latest(article).content.reasoning == "Half a sentence"
+    expect(page.locator("#alert")).not_to_contain_text("Not saved")
+
+
+def test_undo_takes_only_ones_own_steps_and_outlives_a_reload(server, article, visit):
+    colleague = visit(server[1], "Other")
+    retype(colleague, "#reasoning", "Theirs")
+    colleague.reload()
+    expect(colleague.locator("#who")).to_have_text("Other")
+    page = visit(server[1])
+    press(page, "a", then="3 of 5")
+    page.route("**/questions/*", lambda route: route.abort())
+    press(page, "u", then="does not answer")
+    page.unroute("**/questions/*")
+    page.reload()
+    expect(page.locator("#title")).to_contain_text("3 of 5")
+    press(page, "u", then="Undone by Tester")
+    press(page, "u", then="nothing to undo")
+    assert (latest(article).content.reasoning, latest(article).status) == ("Theirs", "pending")
+    press(page, "y", then="Redone by Tester")
+    assert latest(article).status == "accepted"
+    press(colleague, "u", then="Tester has changed it since")
+    press(colleague, "j", then="3 of 5")
+    expect(colleague.locator("#alert")).not_to_contain_text("Tester")
+    expect(colleague.locator("#alert")).to_contain_text("Left out")
+
+
+def test_a_colleagues_rejection_is_not_overridden_unseen(server, article, visit):
+    page, colleague = visit(server[1]), visit(server[1], "Other")
+    press(colleague, "r", then="3 of 5")
+    press(colleague, "a", then="4 of 5")
+    press(page, "a", then="Other changed this question")
+    assert latest(article).status == page.inner_text("#status") == "rejected"
+    page.click("#reasoning")
+    press(page, "Control+Enter", then="4 of 5")
+
+
+def test_typing_never_runs_as_commands(server, article, visit):
+    page, before = visit(server[1]), article.questions()
+    for key in ("e", "Tab", "Tab"):
+        page.keyboard.press(key)
+    page.keyboard.type("rt, 12 h")
+    for _ in range(14):  # past the last field, to the list of types
+        page.keyboard.press("Tab")
+    page.keyboard.type("rea1")
+    page.keyboard.press("Escape")
+    page.keyboard.type("nrat 1")
+    page.click("#rail .add >> nth=0")
+    page.keyboard.type("art 2")
+    saved(page)
+    after = article.questions()
+    assert "rt, 12 h" in latest(article).content.options[0].en
+    assert {h.latest.content.text.en for h in after.values() if not h.model} == {"rat 1", "art 2"}
+    for name, history in before.items():
+        old, new = history.latest, after[name].latest
+        assert (new.status, new.content.key) == (old.status, old.content.key)
+
+
+def test_one_gesture_decides_one_question(server, article, visit):
+    page = visit(server[1])
+    page.hover("[data-do=accept]")
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        expect(page.locator("#title")).to_contain_text("3 of 5")
+    for _ in range(3):  # held down
+        page.keyboard.down("r")
+        expect(page.locator("#title")).to_contain_text("4 of 5")
+    retype(page, "#reasoning", "Whatever was queued is done by now.")
+    statuses = [each.latest.status for each in article.questions().values()]
+    assert statuses[1:5] == ["accepted", "rejected", "pending", "pending"]
+
+
+def test_an_option_corrected_in_one_language_is_not_exported_stale(
+    server, article, visit, tmp_path
+):
+    page = visit(server[1])
+    retype(page, ".option.right .en", "Mild base")
+    press(page, "a", then="Not accepted. Option C became “Mild base” in English")
+    page.click(".flags button")
+    expect(page.locator(".flags .overruled")).to_contain_text("Overruled by Tester")
+    page.click("#rail [title^='scheme-1-q2']")
+    press(page, "a", then="3 of 5")
+    page.click("#rail [title^='scheme-1-q1']")
+    retype(page, ".option.right .en", "86%")
+    export(article.folder, tmp_path / "set")
+    number, word = load_set(tmp_path / "set", "sfqa").in_language("zh")
+    assert number.choices["ABCD".index(number.key)] == "86%"
+    assert [(r["check"], r["reviewer"]) for r in word.extra["overruled"]] == [
+        ("languages", "Tester")
+    ]
+
+
+def test_proof_pages_are_kept_as_typed(server, article, visit):
+    page = visit(server[1])
+    retype(page, "#pages", "S3, 900, 6-4, 1")
+    page.reload()
+    expect(page.locator("#pages")).to_have_value("1, S3, 900, 6-4")
+    expect(page.locator("#findings")).to_contain_text("is not read as pages")
+    assert latest(article).content.pages == (1,)
+
+
+def test_two_reviewers_at_random_lose_no_text(command, data, visit, tmp_path):
+    """Each edit adds a word. One may go only by its author's undo, or by a choice in a conflict."""
+    article, rng = Article.at(shutil.copytree(data / "draft/example", tmp_path / "a")), Random(1)
+    typed, chosen_away, conflicts = set(), set(), 0
+
+    def settle(page):
+        nonlocal conflicts
+        while True:
+            expect(
+                page.locator("#conflict:visible, #saved:text-is('Saved'), #saved:empty")
+            ).to_have_count(1)
+            if not page.is_visible("#conflict"):
+                return
+            conflicts += 1
+            mine, theirs = (
+                set(
+                    " ".join(page.locator(f"#conflict td:nth-child({n})").all_inner_texts()).split()
+                )
+                for n in (2, 3)
+            )
+            keeps_mine = rng.random() < 0.5
+            chosen_away.update(theirs - mine if keeps_mine else mine - theirs)
+            page.click(f"#conflict th:nth-child({2 if keeps_mine else 3}) button")
+
+    def act(name, page, is_up):
+        page.keyboard.press("Escape")
+        action = rng.choice(["edit"] * 5 + ["u", "u", "y", "j", "k"] + ["reload"] * is_up)
+        if action == "edit":
+            typed.add(word := f"{name}{len(typed)}")
+            page.focus("#reasoning")
+            page.keyboard.press("Control+End")
+            page.keyboard.insert_text(f" {word}")
+        elif action == "reload":
+            page.reload()
+            expect(page.locator("#who")).to_have_text(name)
+        else:
+            page.keyboard.press(action)
+
+    port, pages = 0, {}
+    for is_last in (False, False, True):
+        with serving(command, article.folder, "--reviewer", "T", port=port) as (_, url):
+            port = urlsplit(url).port
+            pages = pages or {name: visit(url, name) for name in ("ann", "bob")}
+            for name in rng.choices(list(pages), k=16):
+                if rng.random() < 0.6:
+                    settle(pages[name])
+                act(name, pages[name], is_up=True)
+            for page in pages.values() if is_last else ():
+                settle(page)
+        for name in () if is_last else rng.choices(list(pages), k=4):
+            act(name, pages[name], is_up=False)
+
+    added_by = {}
+    for history in article.questions().values():
+        for old, new in pairwise(history.revisions):
+            before, after = (set(each.content.reasoning.split()) for each in (old, new))
+            for word in before - after - chosen_away:
+                assert (new.action, new.reviewer) == ("undo", added_by[word])
+            added_by |= dict.fromkeys(after - before, new.reviewer)
+    assert typed - chosen_away <= set(added_by)
+    assert conflicts > 0
 
 
 def test_the_keyboard_decides_changes_and_undoes(server, article, visit):
@@ -169,14 +377,12 @@ def test_the_keyboard_decides_changes_and_undoes(server, article, visit):
     other = next(n for n, option in enumerate(original.options) if not option.is_right)
     page.keyboard.type(f"t{other + 1}")
     press(page, "a", then="Scheme 1 · 3 of 5")
-    latest = article.questions()["scheme-1-q2"].latest
-    assert (latest.reviewer, latest.content.key) == ("Tester", "ABCD"[other])
-    assert latest.content.question_type == "Mechanism & Process"
+    assert (latest(article).reviewer, latest(article).content.key) == ("Tester", "ABCD"[other])
+    assert latest(article).content.question_type == "Mechanism & Process"
 
     page.keyboard.type("uuu")
     expect(page.locator("#type")).to_have_value("Reagent Roles & Functions")
-    latest = article.questions()["scheme-1-q2"].latest
-    assert (latest.status, latest.content) == ("pending", original)
+    assert (latest(article).status, latest(article).content) == ("pending", original)
 
     width = page.locator("#picture").bounding_box()["width"]
     page.keyboard.press("+")
@@ -194,7 +400,8 @@ def test_writing_a_structure_question(server, article, visit):
     expect(page.locator(".flags").first).to_contain_text("not valid SMILES")
     retype(page, ".option .structure >> nth=0", "Cc1ccc(Br)cc1[C@H](O)CC")
     expect(page.locator(".option img")).to_have_count(1)
-    page.keyboard.type("1m")
+    page.keyboard.press("1")
+    page.click("[data-do=nearMisses]")
     expect(page.locator(".option img")).to_have_count(4)
     press(page, "a", then="2 accepted")
     [history] = [each for each in article.questions().values() if each.model is None]
@@ -202,15 +409,16 @@ def test_writing_a_structure_question(server, article, visit):
 
 
 def test_other_origins_are_refused(server, article):
-    url, path = server[1], "/api/articles/%E6%96%87%20%231/questions"
-    new = {"reviewer": "T", "figure": None}
+    url, path = server[1], "/api/articles/%E6%96%87%20%231/questions/scheme-1-q2"
+    seen = latest(article).model_dump(include={"status", "content"})
+    new = {"reviewer": "T", "action": "reject", "seen": seen}
     assert call(url, path, new, Origin="https://example.org") == 403
     assert call(url, path, new, Origin="null") == 403
     assert call(url, path, new, Content_Type="text/plain") == 415
     assert call(url, "/api/draft", Host=f"example.org:{urlsplit(url).port}") == 403
     assert call(url, "/api/draft", Sec_Fetch_Site="same-site") == 403
     assert call(url, path, {**new, "reviewer": " "}) == 400
-    assert len(article.questions()) == 10
+    assert latest(article).status == "pending"
     assert call(url, path, new, Origin=url.rstrip("/")) == 200
 
 

@@ -1,6 +1,6 @@
 """Auditing a draft, a finished set or the official one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,7 +44,7 @@ class Target:
         folder = Path(data)
         if articles := [Article.at(each) for each in article_folders(folder)]:
             subjects = [
-                from_draft(article, name, history.latest.content)
+                from_draft(article, name, history)
                 for article in articles
                 for name, history in article.questions().items()
                 if history.latest.status != "rejected"
@@ -60,7 +60,12 @@ class Target:
         for subject in self.subjects:
             wanted = [x for x in LANGUAGES if self.is_draft or (subject.task, x) in expected]
             found += check_question(subject, wanted)
-        return [*found, *find_duplicates(self.subjects)]
+        return self.standing([*found, *find_duplicates(self.subjects)])
+
+    def standing(self, findings: Iterable[Finding]) -> list[Finding]:
+        """Leave out what a reviewer has overruled."""
+        subjects = {subject.name: subject for subject in self.subjects}
+        return [f for f in findings if not subjects[str(f.question)].overruled_by(f)]
 
     def blind_test(
         self,
@@ -84,7 +89,7 @@ def audit(target: Target, blind_test: BlindTest | None = None) -> Audit:
     trials += blind_test.trials().values() if blind_test else ()
     balance = tuple(balances(target.subjects))
     findings = [f for each in balance for f in bias_findings(each, is_draft=target.is_draft)]
-    findings += [*target.findings(), *blind_findings(target.subjects, trials)]
+    findings += [*target.findings(), *target.standing(blind_findings(target.subjects, trials))]
     errors = sum(finding.severity == "error" for finding in findings)
     return Audit(
         questions=len(target.subjects),

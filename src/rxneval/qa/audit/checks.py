@@ -8,14 +8,19 @@ from difflib import SequenceMatcher
 from itertools import combinations
 
 from rxneval.qa.audit.subjects import Check, Finding, Subject, Version, plain
+from rxneval.qa.authoring.history import History
 from rxneval.qa.authoring.structures import identity, structures_in
 from rxneval.qa.authoring.wording import depends_on_order
-from rxneval.qa.sets.questions import LANGUAGE_NAMES, OPTION_LETTERS, Language, key_fault
+from rxneval.qa.sets.questions import LANGUAGE_NAMES, LANGUAGES, OPTION_LETTERS, Language, key_fault
 
 _LENGTH_RATIO = 1.5
 _LENGTH_CHARACTERS = {"en": 15, "zh": 8}  # a smaller difference catches no eye
 _SAME_WORDING = 0.85
 _CHINESE = re.compile(r"[\u4e00-\u9fff]")
+# K2CO3, DMF or tBuOK, and the metals of a catalyst
+_FORMULA = re.compile(
+    r"\b(?:[a-z]?[A-Z][a-z]*[A-Z\d]\w*|Li|Na|Cs|Mg|Zn|Fe|Co|Ni|Cu|Ru|Rh|Pd|Ag|Ir|Pt|Au)\b", re.ASCII
+)
 _LARGEST_SPELLED_NUMBER = 12  # "two" and "second" may be translated with a digit
 
 
@@ -41,8 +46,17 @@ def check_question(subject: Subject, languages: Collection[Language]) -> list[Fi
     if subject.versions and missing:
         found.append(_warning("languages", f"It has no {missing[0]} version."))
     if len(subject.versions) > 1:
-        found += _compare(subject.versions["en"], subject.versions["zh"])
+        english, chinese = subject.versions["en"], subject.versions["zh"]
+        compared = list(_compare(english, chinese, is_draft=subject.history is not None))
+        named = {each.options for each in compared}
+        edits = _one_sided_edits(subject.history) if subject.history else ()
+        found += [*compared, *(each for each in edits if each.options not in named)]
     return [each.model_copy(update={"question": subject.name}) for each in dict.fromkeys(found)]
+
+
+def standing_errors(subject: Subject, languages: Collection[Language]) -> list[str]:
+    errors = (each for each in check_question(subject, languages) if each.severity == "error")
+    return [each.message for each in errors if not subject.overruled_by(each)]
 
 
 def _check_options(version: Version, language: Language) -> Iterator[Finding]:
@@ -82,7 +96,17 @@ def _check_length(version: Version, language: Language) -> Iterator[Finding]:
             yield _warning("length", message, version.key)
 
 
-def _compare(english: Version, chinese: Version) -> Iterator[Finding]:
+def _compare(english: Version, chinese: Version, is_draft: bool) -> Iterator[Finding]:
+    """A contradiction stops a draft's question, since its reviewer can overrule the finding."""
+    contradiction = _error if is_draft else _warning
+
+    def differences(what: str, en: str, zh: str, letter: str = "") -> Iterator[Finding]:
+        only_en, only_zh = _other_formulas(en, zh) or _other_numbers(en, zh)
+        if only_en or only_zh:
+            listed = [", ".join(each) or "nothing" for each in (only_en, only_zh)]
+            message = f"{what} has {listed[0]} in English where the Chinese has {listed[1]}."
+            yield (contradiction if only_en and only_zh else _warning)("languages", message, letter)
+
     if english.key != chinese.key:
         yield _error("languages", f"The key is {english.key} in English, {chinese.key} in Chinese.")
     if english.cluster != chinese.cluster:
@@ -91,14 +115,32 @@ def _compare(english: Version, chinese: Version) -> Iterator[Finding]:
         yield _warning("languages", "The two languages give it different types.")
     if not _CHINESE.search(chinese.stem) or _CHINESE.search(english.stem):
         yield _warning("languages", "The question is not translated.")
-    if difference := _other_numbers(english.stem, chinese.stem):
-        yield _warning("languages", f"The question has {difference}.")
+    yield from differences("The question", english.stem, chinese.stem)
     for letter, en, zh in zip(OPTION_LETTERS, english.choices, chinese.choices, strict=False):
         keys = [[identity(each)[0] for each in choice.structures] for choice in (en, zh)]
         if keys[0] != keys[1] and en.meaning and zh.meaning:
-            yield _warning("languages", f"Option {letter} differs in its structure.", letter)
-        elif zh.text and en.text and (difference := _other_numbers(en.text, zh.text)):
-            yield _warning("languages", f"Option {letter} has {difference}.", letter)
+            yield contradiction("languages", f"Option {letter} differs in its structure.", letter)
+        elif zh.text and en.text:
+            yield from differences(f"Option {letter}", en.text, zh.text, letter)
+
+
+def _one_sided_edits(history: History) -> Iterator[Finding]:
+    """Find what changed in one language only, since it was proposed or last accepted."""
+    now = history.latest.content
+    agreed = [each.content for each in history.revisions if each.action in ("propose", "accept")]
+    for before in agreed[:1] + agreed[-1:]:
+        pairs = zip((before.text, *before.options), (now.text, *now.options), strict=True)
+        for letter, (old, new) in zip(("", *OPTION_LETTERS), pairs, strict=True):
+            changed = [x for x in LANGUAGES if plain(old.of(x)) != plain(new.of(x))]
+            if len(changed) != 1 or not all(each.of(x) for each in (old, new) for x in LANGUAGES):
+                continue
+            [kept] = set(LANGUAGES) - set(changed)
+            edited, other = LANGUAGE_NAMES[changed[0]], LANGUAGE_NAMES[kept]
+            if letter:
+                became = f"Option {letter} became “{new.of(changed[0])}” in {edited}"
+                yield _error("languages", f"{became}, but is still “{new.of(kept)}”.", letter)
+            else:
+                yield _warning("languages", f"The question changed in {edited}, not in {other}.")
 
 
 def numbers_in(text: str) -> set[str]:
@@ -109,17 +151,23 @@ def numbers_in(text: str) -> set[str]:
     return set(re.findall(rf"{number}|\([RSEZ]\)", text, re.ASCII))
 
 
-def _other_numbers(english: str, chinese: str) -> str | None:
+def _other_formulas(english: str, chinese: str) -> tuple[list[str], list[str]] | None:
+    """A translation may spell a formula out, so only one that stands for another counts."""
+    texts = [unicodedata.normalize("NFKC", text) for text in (english, chinese)]
+    en, zh = (set(_FORMULA.findall(text)) for text in texts)
+    only_en = sorted(word for word in en - zh if word.removesuffix("s") not in zh)
+    only_zh = sorted(word for word in zh - en if f"{word}s" not in en)
+    return (only_en, only_zh) if only_en and only_zh else None
+
+
+def _other_numbers(english: str, chinese: str) -> tuple[list[str], list[str]]:
     en, zh = numbers_in(english), numbers_in(chinese)
     unsigned = [{number.lstrip("-") for number in each} for each in (en, zh)]
     if re.search(r"[\u4e00-\u9fff][-−–]\d", chinese):  # a locant's hyphen, or a minus
         en, zh = unsigned
     only_en, only_zh = sorted(en - zh), sorted(zh - en)
     are_small = all(n.isdigit() and int(n[:4]) <= _LARGEST_SPELLED_NUMBER for n in en ^ zh)
-    if are_small and not (only_en and only_zh):
-        return None
-    listed = [", ".join(each) or "nothing" for each in (only_en, only_zh)]
-    return f"{listed[0]} in English where the Chinese has {listed[1]}"
+    return ([], []) if are_small and not (only_en and only_zh) else (only_en, only_zh)
 
 
 def find_duplicates(subjects: Sequence[Subject]) -> Iterator[Finding]:

@@ -14,8 +14,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from rxneval.errors import NotScoredError
-from rxneval.qa.authoring.content import Content
 from rxneval.qa.authoring.draft import Article
+from rxneval.qa.authoring.history import History
 from rxneval.qa.authoring.structures import drawing_faults, identity, is_formula, structures_in
 from rxneval.qa.authoring.wording import as_question
 from rxneval.qa.sets.loader import QuestionSet
@@ -93,10 +93,25 @@ class Subject:
     blind_file: Path | None = None  # a draft keeps such results with the article
     faults: tuple[str, ...] = ()  # files that are missing, and the like
     doubts: tuple[str, ...] = ()
+    history: History | None = None  # a draft's
+
+    def overruled_by(self, finding: Finding) -> str | None:
+        if self.history is None or not self.may_overrule(finding):
+            return None
+        rulings = self.history.latest.overruled
+        return next((each.reviewer for each in rulings if each.message == finding.message), None)
+
+    def may_overrule(self, finding: Finding) -> bool:
+        """No reviewer's word supplies a missing part, or draws a structure that does not parse."""
+        if finding.check == "invalid_structure" and finding.options and self.history:
+            content = self.history.latest.content
+            drawn = content.options[OPTION_LETTERS.index(finding.options)].structure.strip()
+            return not (content.task == "fdqa" and drawn and identity(drawn)[1])
+        return (finding.check, finding.severity) != ("incomplete", "error")
 
 
-def from_draft(article: Article, name: str, content: Content) -> Subject:
-    versions = {}
+def from_draft(article: Article, name: str, history: History) -> Subject:
+    content, versions = history.latest.content, {}
     for language in (each for each in LANGUAGES if content.text.of(each)):
         stem = content.text.of(language)
         choices = _choices(stem, [option.of(language) for option in content.options])
@@ -122,9 +137,11 @@ def from_draft(article: Article, name: str, content: Content) -> Subject:
             doubts.append("No page is named that proves the answer.")
     if max(content.pages, default=0) > article.info.page_count:
         doubts.append(f"The article has only {article.info.page_count} pages.")
+    if content.unread_pages:
+        doubts.append(f"“{content.unread_pages}” is not read as pages. Write them as 2, 5-6.")
     blind_file = article.file(BLIND_FILE)
     name = f"{article.name}/{name}"
-    return Subject(name, content.task, versions, blind_file, tuple(faults), tuple(doubts))
+    return Subject(name, content.task, versions, blind_file, tuple(faults), tuple(doubts), history)
 
 
 def from_set(questions: QuestionSet) -> Iterator[Subject]:

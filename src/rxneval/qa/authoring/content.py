@@ -75,6 +75,7 @@ class Content(BaseModel, frozen=True):
     text: Words = Words()
     options: tuple[Option, Option, Option, Option] = (Option(),) * 4
     pages: Annotated[tuple[PositiveInt, ...], Field(max_length=500)] = ()  # that prove the answer
+    unread_pages: Text = ""  # what was typed among them that is no page number
     reasoning: Text = ""
 
     @model_validator(mode="after")

@@ -16,7 +16,7 @@ from rxneval.models.usage import Usage
 from rxneval.qa.authoring.content import DRAFT_FORMAT_VERSION, ArticleInfo, Content
 from rxneval.qa.authoring.history import History, Revision
 from rxneval.support.files import read_text, replace_text
-from rxneval.support.identity import now
+from rxneval.support.identity import digest, now
 from rxneval.support.parsing import parse_versioned
 
 INFO_FILE, PDF_FILE, FIGURE_FOLDER = "article.json", "article.pdf", "figures"
@@ -77,9 +77,10 @@ class Article:
 
     def questions(self) -> dict[str, History]:
         """Return each question by its name, figure by figure and then those on the article."""
-        found = {name: each for subject in self.subjects for name, each in self._proposed(subject)}
-        reviews = sorted(self.file("reviews").glob("[!.]*.json"))
-        found |= {f.stem: _read(History, self.file("reviews", f.name)) for f in reviews}
+        files = sorted(self.file("reviews").glob("[!.]*.json"))
+        reviews = {f.stem: _read(History, self.file("reviews", f.name)) for f in files}
+        proposed = (pair for subject in self.subjects for pair in self._proposed(subject))
+        found = {_own_name(name, each, reviews): each for name, each in proposed} | reviews
         places = {figure.image: place for place, figure in enumerate(self.info.figures)}
 
         def place(name: str) -> int:
@@ -92,6 +93,14 @@ class Article:
             for number, content in enumerate(proposal.questions, 1):
                 first = Revision(action="propose", time=proposal.time, content=content)
                 yield f"{subject}-q{number}", History(model=proposal.model, revisions=(first,))
+
+
+def _own_name(name: str, proposed: History, reviews: dict[str, History]) -> str:
+    """The usual name may belong to the review of an earlier proposal, which was deleted."""
+    first = proposed.latest
+    other = f"{name}-{digest(first.time.isoformat(), first.content.text.en)[:6]}"
+    is_taken = name in reviews and reviews[name].revisions[0] != first
+    return other if is_taken or other in reviews else name
 
 
 def article_folders(draft: Path) -> list[Path]:

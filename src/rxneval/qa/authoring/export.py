@@ -10,13 +10,13 @@ from random import Random
 from pydantic import BaseModel, JsonValue
 
 from rxneval.errors import InputError, NotScoredError
-from rxneval.qa.audit.checks import check_question
+from rxneval.qa.audit.checks import standing_errors
 from rxneval.qa.audit.subjects import from_draft
 from rxneval.qa.authoring.card import dataset_card
 from rxneval.qa.authoring.content import TYPES, Content
 from rxneval.qa.authoring.draft import Article, required_folders
 from rxneval.qa.authoring.history import History
-from rxneval.qa.authoring.wording import as_question, depends_on_order
+from rxneval.qa.authoring.wording import as_question, may_name_an_option
 from rxneval.qa.sets import layout
 from rxneval.qa.sets.pictures import read_picture
 from rxneval.qa.sets.questions import (
@@ -60,7 +60,7 @@ class _Entry:
         return source.model_copy(update={"doi": source.doi.strip() or stand_in})
 
     def fault(self, languages: Sequence[Language]) -> str | None:
-        subject = from_draft(self.article, self.name, self.content)
+        subject = from_draft(self.article, self.name, self.history)
         if missing := [each for each in languages if each not in subject.versions]:
             return f"It has no {LANGUAGE_NAMES[missing[0]]} version. --lang leaves a language out."
         try:
@@ -69,8 +69,7 @@ class _Entry:
         except NotScoredError as error:
             return str(error)
         wanted = replace(subject, versions={each: subject.versions[each] for each in languages})
-        errors = (f for f in check_question(wanted, languages) if f.severity == "error")
-        return next((error.message for error in errors), None)
+        return next(iter(standing_errors(wanted, languages)), None)
 
 
 def export(
@@ -86,7 +85,7 @@ def export(
     entries = [
         _Entry(a, name, history) for a in articles for name, history in a.questions().items()
     ]
-    chosen, left_out = _choose(entries, languages, with_unreviewed)
+    chosen, left_out = _choose(_without_copies(entries), languages, with_unreviewed)
     by_task = {task: [each for each in chosen if each.content.task == task] for task in TYPES}
     pdfs = _pdfs(by_task["fdqa"])
     more = [_CARD_FILE, *(f"{layout.PDF_FOLDER}/{glob.escape(layout.pdf_name(d))}" for d in pdfs)]
@@ -104,6 +103,24 @@ def export(
     return Exported(
         sfqa=sizes["sfqa"], fdqa=sizes["fdqa"], unreviewed=unreviewed, left_out=left_out
     )
+
+
+def _without_copies(entries: Sequence[_Entry]) -> list[_Entry]:
+    """Of one question in two copies of an article's folder, keep the one reviewed further."""
+    kept: dict[object, _Entry] = {}
+    for entry in entries:
+        key = entry.article.info.sha256, entry.name, entry.history.revisions[0]
+        pair = kept.get(key, entry), entry
+        older, newer = sorted(pair, key=lambda each: len(each.history.revisions))
+        steps = older.history.revisions
+        agree = steps[-1].status == newer.history.latest.status and older.content == newer.content
+        if not agree and newer.history.revisions[: len(steps)] != steps:
+            raise InputError(
+                f"{older.article.folder} and {newer.article.folder} are copies of one article, "
+                f"with different reviews of {entry.name}. Delete one of the two reviews."
+            )
+        kept[key] = pair[0] if len(steps) == len(newer.history.revisions) else newer
+    return list(kept.values())
 
 
 def _choose(
@@ -166,6 +183,7 @@ def _questions(entries: Sequence[_Entry], languages: Sequence[Language]) -> Iter
             "reviewed": entry.is_reviewed,
             "edited": history.is_edited,
             "reviewers": list(history.reviewers),
+            "overruled": [each.model_dump() for each in history.latest.overruled],
             "figure": next((f.label for f in figures if f.image == content.figure), None),
             "pages": list(content.pages),
             "capability": content.capability,
@@ -183,7 +201,7 @@ def balanced(contents: Sequence[Content]) -> list[Content]:
     The questions are dealt in a shuffled order, or each would give away its neighbours' keys.
     """
     rng = Random("".join(content.text.en + content.text.zh for content in contents))
-    is_fixed = [depends_on_order(t for o in c.options for t in (o.en, o.zh)) for c in contents]
+    is_fixed = list(map(may_name_an_option, contents))
     order = rng.sample(range(len(contents)), len(contents))
     order.sort(key=lambda index: (not is_fixed[index], contents[index].question_type))
     used: Counter[str] = Counter()

@@ -1,6 +1,5 @@
 """A question with every change that was made to it."""
 
-import hashlib
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
@@ -11,7 +10,15 @@ from rxneval.qa.authoring.content import DRAFT_FORMAT_VERSION, Content
 from rxneval.support.identity import now
 
 ReviewStatus = Literal["pending", "accepted", "rejected"]
-Action = Literal["propose", "write", "edit", "accept", "reject", "undo"]
+Action = Literal["propose", "write", "edit", "accept", "reject", "overrule", "undo", "redo"]
+
+
+class Overruling(BaseModel, frozen=True):
+    """A finding that a reviewer has declared mistaken. It holds while the message is the same."""
+
+    check: str
+    message: str
+    reviewer: str
 
 
 class Revision(BaseModel, frozen=True):
@@ -20,6 +27,7 @@ class Revision(BaseModel, frozen=True):
     time: datetime
     status: ReviewStatus = "pending"
     content: Content
+    overruled: tuple[Overruling, ...] = ()
     undo_to: NonNegativeInt | None = None  # the place of an earlier revision
 
 
@@ -50,11 +58,6 @@ class History(BaseModel, frozen=True):
         return self.revisions[-1]
 
     @property
-    def stamp(self) -> str:
-        """It differs after any change, even one that came with a folder that was copied in."""
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:20]
-
-    @property
     def reviewers(self) -> list[str]:
         return sorted({revision.reviewer for revision in self.revisions} - {""})
 
@@ -72,12 +75,32 @@ class History(BaseModel, frozen=True):
     def decided(self, reviewer: str, action: Literal["accept", "reject"]) -> Self:
         return self._then(action, reviewer, status=f"{action}ed")
 
-    def undone(self, reviewer: str) -> Self:
-        if self.latest.undo_to is None:
-            raise InputError("There is nothing to undo.")
-        old = self.revisions[self.latest.undo_to]
-        restored = {"status": old.status, "content": old.content, "undo_to": old.undo_to}
-        return self._then("undo", reviewer, **restored)
+    def overruling(self, reviewer: str, check: str, message: str) -> Self:
+        new = Overruling(check=check, message=message, reviewer=reviewer)
+        return self._then("overrule", reviewer, overruled=(*self.latest.overruled, new))
+
+    @property
+    def last_step(self) -> int | None:
+        """The place of the newest revision that has not been taken back."""
+        return None if self.latest.undo_to is None else self.latest.undo_to + 1
+
+    def undone(self, reviewer: str, step: int) -> Self:
+        return self._moved("undo", reviewer, step, step, step - 1)
+
+    def redone(self, reviewer: str, step: int) -> Self:
+        return self._moved("redo", reviewer, step, step - 1, step)
+
+    def _moved(self, action: Action, reviewer: str, step: int, start: int, end: int) -> Self:
+        """Go from one side of a reviewer's own step to the other. Asking twice does it once."""
+        if not 0 < step < len(self.revisions) or self.revisions[step].reviewer != reviewer:
+            raise InputError(f"You have nothing to {action} here.")
+        wanted = self.revisions[end]
+        if self.latest.undo_to == wanted.undo_to:
+            return self
+        if self.latest.undo_to != self.revisions[start].undo_to:
+            raise InputError(f"Cannot {action}: {self.latest.reviewer} has changed it since.")
+        kept = ("status", "content", "overruled", "undo_to")
+        return self._then(action, reviewer, **{name: getattr(wanted, name) for name in kept})
 
     def _then(self, action: Action, reviewer: str, **changes: object) -> Self:
         signed = {"action": action, "reviewer": reviewer, "time": now()}

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from rxneval.errors import InputError
 from rxneval.qa.authoring.content import Text
 from rxneval.qa.authoring.structures import draw_svg, structures_in, wrong_structures
-from rxneval.qa.review.desk import Change, Desk, NewQuestion, NotFoundError, StaleError
+from rxneval.qa.review.desk import Change, Desk, NotFoundError, StaleError
 from rxneval.qa.sets.pages import open_pdf, page_png
 
 MAX_REQUEST_BYTES = 500_000
@@ -48,15 +48,11 @@ def make_app(desk: Desk, port: int, reviewer: str) -> FastAPI:
 
     @app.get("/api/draft")
     def overview() -> JSONResponse:
-        return JSONResponse({**desk.overview(), "reviewer": reviewer})
+        return JSONResponse({**desk.overview({}), "reviewer": reviewer})
 
-    @app.get("/api/articles/{name}")
-    def article(name: str) -> JSONResponse:
-        return JSONResponse(desk.view(desk.article(name)))
-
-    @app.post("/api/articles/{name}/questions")
-    def write(name: str, new: NewQuestion) -> JSONResponse:
-        return JSONResponse(desk.write(name, new))
+    @app.post("/api/draft")
+    def news(known_versions: dict[str, str]) -> JSONResponse:
+        return JSONResponse(desk.overview(known_versions))
 
     @app.post("/api/articles/{name}/questions/{question}")
     def change(name: str, question: str, change: Change) -> JSONResponse:

@@ -1,7 +1,8 @@
 """What the review page reads and changes. Every answer comes from the files as they are now."""
 
-import secrets
+import re
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,15 +11,17 @@ from pydantic import BaseModel, StringConstraints
 
 from rxneval.errors import InputError
 from rxneval.qa.audit.blind import blind_findings, read_trials
-from rxneval.qa.audit.checks import check_question, find_duplicates
-from rxneval.qa.audit.subjects import BLIND_FILE, Finding, from_draft
+from rxneval.qa.audit.checks import check_question, find_duplicates, standing_errors
+from rxneval.qa.audit.subjects import BLIND_FILE, from_draft
 from rxneval.qa.authoring.content import CAPABILITIES, TYPES, Content
 from rxneval.qa.authoring.draft import Article, article_folders, required_folders
-from rxneval.qa.authoring.history import History
+from rxneval.qa.authoring.history import History, ReviewStatus
 from rxneval.qa.sets.questions import LANGUAGES
+from rxneval.support.identity import digest
 
 Reviewer = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 _LOCK_SECONDS = 10
+_NEW_NAME = re.compile(r"new-[0-9a-f]{10}")  # random, so that two copies of a folder can be merged
 
 
 class NotFoundError(InputError):
@@ -29,17 +32,21 @@ class StaleError(InputError):
     """The question was changed after the page had read it."""
 
 
-class NewQuestion(BaseModel, extra="forbid"):
-    reviewer: Reviewer
-    figure: str | None  # None for a question on the whole article
+class Seen(BaseModel, extra="forbid"):
+    status: ReviewStatus
+    content: Content
 
 
 class Change(BaseModel, extra="forbid"):
-    action: Literal["edit", "accept", "reject", "undo"]
+    """Each may be sent again if its answer was lost, and is then done once."""
+
+    action: Literal["write", "edit", "accept", "reject", "overrule", "undo", "redo"]
     reviewer: Reviewer
-    stamp: str  # of the question as the page knows it
+    seen: Seen | None = None  # the question as the page showed it
     content: Content | None = None
     goes_on: bool = False
+    finding: str = ""  # the message of the one to overrule
+    step: int = 0  # to undo or redo
 
 
 class Desk:
@@ -54,87 +61,110 @@ class Desk:
                 return Article.at(folder)
         raise NotFoundError("The draft has no such article.")
 
-    def overview(self) -> dict[str, Any]:
-        """A damaged article is reported, and the others can still be reviewed."""
+    def overview(self, known: Mapping[str, str]) -> dict[str, Any]:
+        """Give the articles that are not at their `known` versions, and name the damaged ones."""
         articles, problems = [], []
         for folder in article_folders(self._draft):
             try:
-                articles.append(self.view(Article.at(folder)))
+                if known.get(folder.name) != _version(folder):
+                    articles.append(_view(Article.at(folder)))
             except InputError as error:
                 problems.append(str(error))
         choices = {"types": TYPES, "capabilities": CAPABILITIES}
-        return {"articles": articles, "problems": problems, **choices}
-
-    def view(self, article: Article) -> dict[str, Any]:
-        histories = article.questions()
-        findings = _findings(article, histories)
-        questions = [
-            {
-                "name": name,
-                "stamp": history.stamp,
-                "model": history.model,
-                "is_edited": history.is_edited,
-                "latest": history.latest.model_dump(mode="json"),
-                "findings": [finding.model_dump() for finding in findings[name]],
-            }
-            for name, history in histories.items()
-        ]
-        return {"name": article.name, **article.info.model_dump(), "questions": questions}
-
-    def write(self, name: str, new: NewQuestion) -> dict[str, Any]:
-        article = self.article(name)
-        figure = next((f for f in article.info.figures if f.image == new.figure), None)
-        if figure:
-            kind, pages = TYPES["sfqa"][0], figure.pages
-            content = Content(task="sfqa", figure=figure.image, question_type=kind, pages=pages)
-        elif new.figure is None:
-            content = Content(task="fdqa", question_type=TYPES["fdqa"][0])
-        else:
-            raise NotFoundError("The article has no such figure.")
-        question = f"new-{secrets.token_hex(5)}"  # two people's copies of a folder can be merged
-        article.save_review(question, History.written(new.reviewer, content))
-        return {**self.view(article), "written": question}
+        identity = digest(ascii(self._draft.resolve()))
+        return {"id": identity, "articles": articles, "problems": problems, **choices}
 
     def change(self, name: str, question: str, change: Change) -> dict[str, Any]:
         """The change is on disk before this returns."""
         article = self.article(name)
         # Two servers may be open on one folder.
         with FileLock(article.file(".review.lock"), timeout=_LOCK_SECONDS):
-            if (history := article.questions().get(question)) is None:
-                raise NotFoundError("The article has no such question.")
-            last = history.latest
-            # A page sends an edit again when the answer to it was lost.
-            if change.action != "edit" or change.content != last.content:
-                if change.stamp != history.stamp:
-                    who = last.reviewer or "A new build"
-                    raise StaleError(f"{who} changed this question after this tab had read it.")
-                article.save_review(question, _changed(article, history, change))
-        return self.view(article)
+            if history := article.questions().get(question):
+                new = _changed(article, question, history, change)
+            else:
+                new = _written(article, question, change)
+            if new is not history:
+                article.save_review(question, new)
+        return {"article": _view(article), "step": new.last_step}
 
 
-def _changed(article: Article, history: History, change: Change) -> History:
-    content = history.latest.content
-    if change.action == "undo":
-        return history.undone(change.reviewer)
-    if change.action == "edit":
+def _version(folder: Path) -> str:
+    files = [*folder.glob("[!.]*.json*"), *folder.glob("*/[!.]*.json")]
+    marks = [(file.name, file.lstat()) for file in sorted(files)]
+    return digest(*(f"{name!a} {s.st_mtime_ns} {s.st_size} {s.st_ino}" for name, s in marks))
+
+
+def _view(article: Article) -> dict[str, Any]:
+    version, histories = _version(article.folder), article.questions()
+    findings = _findings(article, histories)
+    questions = [
+        {
+            "name": name,
+            "model": history.model,
+            "last_step": history.last_step,
+            "latest": history.latest.model_dump(mode="json"),
+            "findings": findings[name],
+        }
+        for name, history in histories.items()
+    ]
+    facts = {"name": article.name, "version": version, "questions": questions}
+    return article.info.model_dump() | facts
+
+
+def _written(article: Article, question: str, change: Change) -> History:
+    if change.action != "write" or change.content is None or not _NEW_NAME.fullmatch(question):
+        raise NotFoundError("The article has no such question.")
+    if change.content.figure not in (None, *(each.image for each in article.info.figures)):
+        raise NotFoundError("The article has no such figure.")
+    return History.written(change.reviewer, change.content)
+
+
+def _changed(article: Article, name: str, history: History, change: Change) -> History:
+    action, reviewer, last = change.action, change.reviewer, history.latest
+    if action == "undo":
+        return history.undone(reviewer, change.step)
+    if action == "redo":
+        return history.redone(reviewer, change.step)
+    if action == "write" or (action == "edit" and change.content == last.content):
+        return history
+    if change.seen and (change.seen.content, f"{action}ed") == (last.content, last.status):
+        return history
+    if change.seen != Seen(status=last.status, content=last.content):
+        who = last.reviewer or "A new build"
+        raise StaleError(f"{who} changed this question after you had opened it.")
+    if action == "edit":
         new = change.content
-        if new is None or (new.task, new.figure) != (content.task, content.figure):
+        if new is None or (new.task, new.figure) != (last.content.task, last.content.figure):
             raise InputError("An edit needs the question's content, about the same figure.")
-        return history.edited(change.reviewer, new, goes_on=change.goes_on)
-    if change.action == "accept":
-        findings = check_question(from_draft(article, "", content), LANGUAGES)
-        if errors := [each.message for each in findings if each.severity == "error"]:
-            raise InputError(f"Not accepted. {errors[0]}")
-    return history.decided(change.reviewer, change.action)
+        return history.edited(reviewer, new, goes_on=change.goes_on)
+    if action == "overrule":
+        found = _findings(article, article.questions())[name]
+        finding = next((each for each in found if each["message"] == change.finding), None)
+        if finding is None or not finding["may_overrule"]:
+            raise InputError("The question has no such finding that can be overruled.")
+        is_done = finding["overruled_by"]
+        return (
+            history if is_done else history.overruling(reviewer, finding["check"], change.finding)
+        )
+    if action == "accept" and (
+        errors := standing_errors(from_draft(article, name, history), LANGUAGES)
+    ):
+        raise InputError(f"Not accepted. {errors[0]}")
+    return history.decided(reviewer, action)
 
 
-def _findings(article: Article, histories: dict[str, History]) -> dict[str, list[Finding]]:
-    subjects = {name: from_draft(article, name, h.latest.content) for name, h in histories.items()}
+def _findings(article: Article, histories: dict[str, History]) -> dict[str, list[dict[str, Any]]]:
+    subjects = {name: from_draft(article, name, history) for name, history in histories.items()}
     kept = [subjects[name] for name, h in histories.items() if h.latest.status != "rejected"]
     found = [f for subject in subjects.values() for f in check_question(subject, LANGUAGES)]
     found += find_duplicates(kept)
     found += blind_findings(kept, read_trials([article.file(BLIND_FILE)]))
-    by_name: dict[str, list[Finding]] = defaultdict(list)
+    by_name: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for finding in found:
-        by_name[str(finding.question).rpartition("/")[2]].append(finding)
+        subject = subjects[name := str(finding.question).rpartition("/")[2]]
+        ruling = {
+            "may_overrule": subject.may_overrule(finding),
+            "overruled_by": subject.overruled_by(finding),
+        }
+        by_name[name].append(finding.model_dump() | ruling)
     return by_name

@@ -10,6 +10,9 @@ export function element(tag, properties = {}, ...children) {
 export const articlePath = (article, ...rest) =>
   `/api/articles/${[article.name, ...rest].map(encodeURIComponent).join("/")}`;
 
+/** A question's name in the address, and in what a tab remembers. */
+export const placeOf = (article, question) => [article.name, question.name].map(encodeURIComponent).join("/");
+
 /** A failure has the server's `status`, or none if the server did not answer. */
 export async function request(path, body) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" } };

@@ -27,7 +27,7 @@ export function fill(content, draft) {
   $("#text-en").value = content.text.en;
   $("#text-zh").value = content.text.zh;
   $("#reasoning").value = content.reasoning;
-  $("#pages").value = content.pages.join(", ");
+  $("#pages").value = [...content.pages, content.unread_pages].filter(Boolean).join(", ");
   rows.forEach((row, place) => {
     const option = content.options[place];
     for (const name of ["en", "zh", "structure"]) $(`.${name}`, row).value = option[name];
@@ -44,7 +44,7 @@ export function read() {
     capability: $("#capability").value || null,
     text: { en: $("#text-en").value, zh: $("#text-zh").value },
     reasoning: $("#reasoning").value,
-    pages: pagesIn($("#pages").value),
+    ...pagesIn($("#pages").value),
     options: rows.map((row) => ({
       en: $(".en", row).value,
       zh: $(".zh", row).value,
@@ -55,10 +55,16 @@ export function read() {
   };
 }
 
+/** What is no page number, such as "S3", is kept as it was typed. */
 function pagesIn(text) {
-  const ranges = [...text.matchAll(/(\d+)(?:\s*[-–]\s*(\d+))?/g)];
-  const all = Array.from({ length: MAX_PAGE }, (_, index) => index + 1);
-  return all.filter((page) => ranges.some(([, first, last]) => page >= first && page <= (last ?? first)));
+  const pages = new Set(), unread = [];
+  for (const part of text.split(/[,;，、；]/).map((each) => each.trim()).filter(Boolean)) {
+    const words = part.normalize("NFKC").replace(/^pp?\.?\s*/, "").replace(/\s*[-–]\s*/g, "-").split(/\s+/);
+    const ranges = words.map((word) => /^(\d+)(?:-(\d+))?$/.exec(word) ?? []).map(([, first, last]) => [+first, +(last ?? first)]);
+    if (!ranges.every(([first, last]) => first >= 1 && first <= last && last <= MAX_PAGE)) unread.push(part);
+    else for (const [first, last] of ranges) for (let page = first; page <= last; page++) pages.add(page);
+  }
+  return { pages: [...pages].sort((a, b) => a - b), unread_pages: unread.join(", ") };
 }
 
 export function markRight(place) {
@@ -68,7 +74,13 @@ export function markRight(place) {
 }
 
 export function showFindings(findings) {
-  const items = (wanted) => findings.filter(wanted).map((each) => element("li", { className: each.severity }, each.message));
+  const item = ({ severity, message, may_overrule, overruled_by }) => {
+    if (overruled_by) return element("li", { className: "overruled" }, `${message} Overruled by ${overruled_by}.`);
+    const button = element("button", { type: "button", tabIndex: -1, value: message, hidden: !may_overrule }, "Overrule");
+    button.dataset.do = "overrule";
+    return element("li", { className: severity }, element("span", {}, message), button);
+  };
+  const items = (wanted) => findings.filter(wanted).map(item);
   const isLocal = (finding) => finding.options && finding.options.length < 3;
   $("#findings").replaceChildren(...items((each) => !isLocal(each)));
   rows.forEach((row, place) => {
@@ -119,6 +131,18 @@ function draw(place, typed, delay) {
 rows.forEach((row, place) => {
   $(".letter", row).onclick = () => markRight(place);
   $(".structure", row).oninput = () => ($(".origin", row).textContent = "");
+  // A number or formula that is the same in both languages stays the same.
+  const [english, chinese] = [$(".en", row), $(".zh", row)];
+  english.addEventListener("beforeinput", () => (row.isTwin = english.value !== "" && english.value === chinese.value));
+  english.addEventListener("input", () => row.isTwin && (chinese.value = english.value));
+});
+// Typing must never land on a button: none takes the focus, and Tab goes round the fields.
+form.addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault());
+form.addEventListener("keydown", (event) => {
+  const ends = event.shiftKey ? [$("#type"), $("#pages")] : [$("#pages"), $("#type")];
+  if (event.key !== "Tab" || event.target !== ends[0]) return;
+  event.preventDefault();
+  ends[1].focus();
 });
 form.addEventListener("input", () => refresh(DRAW_AFTER_MS));
 form.addEventListener("focusin", fitFields);

@@ -1,5 +1,5 @@
 // The list of all questions, and the progress.
-import { $, element } from "./common.js";
+import { $, element, placeOf } from "./common.js";
 
 const MARKS = { accepted: "✓", rejected: "×" };
 
@@ -8,18 +8,18 @@ export const siblings = (article, image) => article.questions.filter((each) => e
 
 export function showRail(articles, current, { open, write }) {
   const button = (article, question, place) => {
-    const { status, content } = question.latest, severities = question.findings.map((each) => each.severity);
+    const { status, content } = question.latest, severities = question.findings.filter((each) => !each.overruled_by).map((each) => each.severity);
     const flag = status === "rejected" ? "" : ["error", "warning"].find((each) => severities.includes(each)) ?? "";
     return element("button", {
       className: `${status} ${flag}`,
       title: `${question.name}: ${content.text.en}`,
       ariaCurrent: question === current ? "true" : null,
       tabIndex: -1,
-      onclick: () => open(article.name, question.name),
+      onclick: () => open(placeOf(article, question)),
     }, MARKS[status] ?? `${place + 1}`);
   };
   const group = (article, image) => {
-    const label = labelOf(article, image), onclick = () => write(article, image);
+    const label = labelOf(article, image), onclick = (event) => event.detail < 2 && write(article, image);
     const add = element("button", { className: "add", title: `New question on ${label}`, tabIndex: -1, onclick }, "+");
     const buttons = siblings(article, image).map((question, place) => button(article, question, place));
     return element("div", { className: "group" }, label, element("div", {}, ...buttons, add));
@@ -28,7 +28,6 @@ export function showRail(articles, current, { open, write }) {
     element("h2", {}, article.source.title || article.file_name),
     ...[...article.figures.map((figure) => figure.image), null].map((image) => group(article, image)),
   ]));
-  $("#rail [aria-current]")?.scrollIntoView({ block: "nearest" });
   showProgress(articles.flatMap((article) => article.questions.map((each) => each.latest.status)));
 }
 

@@ -1,226 +1,235 @@
-// Moving between questions, saving, and the keyboard.
-import { $, articlePath, request } from "./common.js";
+// The open question, and what a reviewer can do with it. Only saving waits for the server.
+import { $, placeOf, request } from "./common.js";
+import { choices, refused, showConflict } from "./conflict.js";
 import { fill, markRight, read, showFindings } from "./form.js";
+import { listen } from "./keys.js";
 import { labelOf, showRail, siblings } from "./rail.js";
+import { draft, enqueue, everyQuestion, find, refresh, remember, retrace, reviewer, save, send, settle, stateOf, tab, unsaved } from "./saving.js";
 import { showProof, showSource, viewerCommands } from "./viewer.js";
 
-const SAVE_AFTER_MS = 250, RETRY_AFTER_MS = 1500;
-const DONE = { write: "Begun", edit: "Edited", accept: "Accepted", reject: "Rejected", undo: "Undone" };
-const draft = await request("/api/draft");
-const undoable = []; // where this tab made its changes, in order
-const ownStamps = new Map(); // so that an undo never takes back somebody else's later change
-let reviewer = draft.reviewer || localStorage.getItem("reviewer");
-let at = null; // the names of the open article and question
-let stamp; // of the saved question that the fields were filled from
-let keystrokes = 0, savedKeystrokes = 0, typedIn = null, savedFrom = null, timer;
-let queue = Promise.resolve(), awaitsFocus = false;
-
-const article = () => draft.articles.find((each) => each.name === at?.[0]);
-const question = () => article()?.questions.find((each) => each.name === at[1]);
-const isUnsaved = () => keystrokes !== savedKeystrokes;
+const SAVE_AFTER_MS = 250, REFRESH_EVERY_MS = 1500;
+const DONE = {
+  write: "Begun", edit: "Edited", accept: "Accepted", reject: "Rejected", overrule: "A finding overruled", undo: "Undone", redo: "Redone",
+};
+let at; // the open question's place
+let shown; // its status and content on the screen; the server refuses a change to anything else
+let typedIn = null; // the field whose typing is one step to undo
+let touches = 0; // an answer moves the page only if the reviewer has not touched it since asking
+let notice = "", outage = ""; // about the open question, and about the server
+let queue = Promise.resolve(), timer, isDeciding = false, hasChanged = tab.outbox.length > 0;
 
 /** Steps run one at a time, each after what was typed is saved. None runs if that fails. */
 function inTurn(step = () => {}) {
-  queue = queue.then(save).then(step).catch(complain);
+  const [place, touchesBefore] = [at, touches], isUntouched = () => touches === touchesBefore;
+  queue = queue.then(async () => {
+    const [wasBusy, outageBefore] = [tab.outbox.length > 0, outage];
+    let isQuiet = false;
+    try {
+      await save();
+      isQuiet = (await step(isUntouched)) === false && !wasBusy;
+      outage = "";
+    } catch (error) {
+      if (!(error.status < 500)) outage = error.message;
+      else {
+        if (isUntouched() && find(error.place ?? place)) show(error.place ?? place);
+        if (at === (error.place ?? place)) notice = error.message;
+      }
+    }
+    if (!isQuiet || outage !== outageBefore) showState();
+  });
+  return queue;
 }
 
-function complain(error) {
-  const isStale = error.status === 409;
-  $("#alert").hidden = false;
-  $("#alert span").textContent = isUnsaved() || isStale ? `Not saved. ${error.message}` : error.message;
-  $("#alert button").hidden = !isStale && !(isUnsaved() && error.status);
-  $("#saved").textContent = isUnsaved() ? "Not saved" : "";
-  if (isUnsaved() && !(error.status < 500)) saveAfter(RETRY_AFTER_MS);
-}
-
-function saveAfter(delay) {
-  clearTimeout(timer);
-  timer = setTimeout(inTurn, delay);
-}
-
-async function save() {
-  while (isUnsaved()) {
-    const [sent, field] = [keystrokes, typedIn], goes_on = field !== null && field === savedFrom;
-    await change({ action: "edit", content: read(), goes_on });
-    [savedKeystrokes, savedFrom] = [sent, field];
-    showProof(question().latest.content.pages);
-    showState();
+/** Fill the fields, unless they hold the question as it is already. */
+function show(place) {
+  const [state, { article }] = [stateOf(place), find(place)], isOther = place !== at;
+  const isFilled = !isOther && JSON.stringify(state.content) === JSON.stringify(shown.content);
+  [at, shown, typedIn, notice] = [place, state, null, ""];
+  if (!isFilled) fill(state.content, draft);
+  if (isOther) {
+    history.replaceState(null, "", `#${place}`);
+    document.activeElement.blur();
+    $("#form").scrollTop = 0;
+    showSource(article, state.content);
   }
-}
-
-async function change(body) {
-  const depth = question().latest.undo_to;
-  take(await request(articlePath(article(), "questions", at[1]), { ...body, reviewer, stamp }));
-  stamp = question().stamp;
-  ownStamps.set(at.join("/"), stamp);
-  if (body.action !== "undo" && question().latest.undo_to !== depth) undoable.push(at);
-  savedFrom = null;
-  $("#alert").hidden = true;
-  $("#saved").textContent = "Saved";
-}
-
-function take(newer) {
-  draft.articles = draft.articles.map((each) => (each.name === newer.name ? newer : each));
-}
-
-/** The article is read again first, since another tab may have changed it. */
-async function open(articleName, questionName) {
-  take(await request(articlePath({ name: articleName })));
-  await save(); // whatever was typed while that was on its way
-  at = [articleName, questionName];
-  show();
-}
-
-function show() {
-  const { content } = question().latest;
-  [stamp, savedFrom] = [question().stamp, null];
-  history.replaceState(null, "", `#${at.map(encodeURIComponent).join("/")}`);
-  document.activeElement.blur();
-  $("#empty").hidden = true;
-  fill(content, draft);
-  $("#form").scrollTop = 0;
-  showSource(article(), content);
   showState();
+  $("#rail [aria-current]").scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
+function open(place) {
+  touches += 1;
+  show(place);
+  inTurn(async (isUntouched) => (await refresh()) && isUntouched() && find(place) && show(place));
 }
 
 function showState() {
-  const current = question();
-  showRail(draft.articles, current, {
-    open: (...names) => inTurn(() => open(...names)),
-    write: (...place) => inTurn(() => write(...place)),
-  });
-  if (!current) return;
-  const { status, content, action, reviewer: who, time } = current.latest;
-  const same = siblings(article(), content.figure);
-  $("#title").textContent = `${labelOf(article(), content.figure)} · ${same.indexOf(current) + 1} of ${same.length}`;
+  const { article, question } = find(at) ?? {}, isUnsaved = tab.outbox.length > 0;
+  const alerts = [outage && `${isUnsaved ? "Not saved yet. " : ""}${outage}`, notice, ...draft.problems.map((each) => `Left out: ${each}`)];
+  $("#alert").textContent = alerts.filter(Boolean).join("\n");
+  $("#alert").hidden = !$("#alert").textContent;
+  $("#saved").textContent = !isUnsaved ? (hasChanged ? "Saved" : "") : outage || refused() ? "Not saved" : "Saving…";
+  $("#who").textContent = reviewer() ?? "";
+  $("#empty").hidden = Boolean(at);
+  showConflict();
+  showRail(draft.articles, question, { open, write });
+  if (!question) return;
+  const { action, reviewer: who, time } = question.latest, { status, content } = shown;
+  const same = siblings(article, content.figure);
+  $("#title").textContent = `${labelOf(article, content.figure)} · ${same.indexOf(question) + 1} of ${same.length}`;
   Object.assign($("#status"), { className: status, textContent: status === "pending" ? "open" : status });
-  const author = current.model ? `Proposed by ${current.model}.` : "Written by a person.";
+  const author = question.model ? `Proposed by ${question.model}.` : "Written by a person.";
   $("#trail").textContent = who ? `${author} ${DONE[action]} by ${who}, ${new Date(time).toLocaleString()}.` : author;
-  showFindings(current.findings);
+  showFindings(question.findings);
+  showProof(content.pages);
 }
 
 /** Every question, starting after the open one and going round. */
 function others() {
-  const all = draft.articles.flatMap((a) => a.questions.map((q) => ({ names: [a.name, q.name], q })));
-  const here = all.findIndex(({ q }) => q === question());
+  const all = everyQuestion(), here = all.findIndex(({ place }) => place === at);
   return [...all.slice(here + 1), ...all.slice(0, Math.max(here, 0))];
 }
 
-const go = (place) => place && open(...place.names);
-const nextOpen = () => others().find(({ q }) => q.latest.status === "pending");
+const nextOpen = () => others().find(({ question }) => question.latest.status === "pending");
 
-async function decide(action) {
-  await change({ action });
-  showState();
-  await go(nextOpen());
+function edited(field) {
+  const content = read();
+  enqueue({ place: at, action: "edit", seen: shown, content, goes_on: field !== null && field === typedIn });
+  [shown, typedIn, notice, hasChanged] = [{ ...shown, content }, field, "", true];
+  touches += 1;
+  $("#saved").textContent = outage || refused() ? "Not saved" : "Saving…";
+  timer ??= setTimeout(() => {
+    timer = null;
+    inTurn();
+  }, field ? SAVE_AFTER_MS : 0);
 }
 
-async function write(where, figure) {
-  const newer = await request(articlePath(where, "questions"), { reviewer, figure });
-  await open(newer.name, newer.written);
-  undoable.push(at);
-  ownStamps.set(at.join("/"), stamp);
+/** Send a change to the question that is on the screen now, as it is now. */
+function change(body, then = () => {}) {
+  const [place, seen] = [at, shown];
+  typedIn = null;
+  return inTurn(async (isUntouched) => {
+    if (unsaved(place).length) return;
+    await refresh();
+    await send(place, { ...body, seen }).catch(async (error) => {
+      await refresh();
+      throw error;
+    });
+    hasChanged = true;
+    notice = "";
+    then(place, isUntouched());
+  });
+}
+
+async function decide(action) {
+  isDeciding = true;
+  await change({ action }, (place, isUntouched) => {
+    const status = `${action}ed`;
+    for (const typedSince of unsaved(place)) typedSince.seen = { ...typedSince.seen, status };
+    if (place === at) shown = { ...shown, status };
+    if (isUntouched) show(nextOpen()?.place ?? place);
+  });
+  isDeciding = false;
+}
+
+function write(article, image) {
+  const task = image ? "sfqa" : "fdqa", blank = { en: "", zh: "" };
+  const content = {
+    task, figure: image, question_type: draft.types[task][0], capability: null, text: blank, reasoning: "",
+    options: Array(4).fill({ ...blank, structure: "", is_right: false, origin: "" }),
+    pages: article.figures.find((each) => each.image === image)?.pages ?? [],
+  };
+  const place = placeOf(article, { name: `new-${crypto.randomUUID().slice(-10)}` });
+  enqueue({ place, action: "write", content });
+  hasChanged = true;
+  open(place);
   $("#text-en").focus();
 }
 
-async function undo() {
-  if (undoable.length) {
-    at = undoable.pop();
-    show();
-    stamp = ownStamps.get(at.join("/"));
-  }
-  await change({ action: "undo" });
-  show();
+function retraceStep(action) {
+  typedIn = null;
+  inTurn(async (isUntouched) => {
+    if (tab.outbox.length) return;
+    const place = await retrace(action, at);
+    hasChanged = true;
+    if (isUntouched() || place === at) show(place);
+  });
 }
 
-async function nearMisses() {
+function nearMisses() {
   const content = read(), right = content.options.filter((option) => option.is_right);
-  if (right.length !== 1 || !right[0].structure.trim()) throw new Error("First mark one option as right, and give it a structure.");
-  const { structure, wrong } = await request("/api/near-misses", { structure: right[0].structure });
-  const options = content.options.map((option) => ({ ...(option.is_right ? { ...option, structure } : wrong.pop()), en: right[0].en, zh: right[0].zh }));
-  await change({ action: "edit", content: { ...content, options } });
-  show();
+  inTurn(async (isUntouched) => {
+    if (right.length !== 1 || !right[0].structure.trim()) {
+      throw Object.assign(new Error("First mark one option as right, and give it a structure."), { status: 400 });
+    }
+    const { structure, wrong } = await request("/api/near-misses", { structure: right[0].structure });
+    if (!isUntouched()) return;
+    const options = content.options.map((option) => ({ ...(option.is_right ? { ...option, structure } : wrong.pop()), en: right[0].en, zh: right[0].zh }));
+    fill({ ...content, options }, draft);
+    edited(null);
+  });
+}
+
+function keep(choice) {
+  const { place } = refused();
+  settle(place, choices()[choice]);
+  if (find(place)) open(place);
+  else showState();
 }
 
 function askName() {
-  $("#name").value = reviewer ?? "";
+  $("#name").value = reviewer() ?? "";
   $("#naming").showModal();
 }
 
-const onQuestion = (step) => () => inTurn(() => at && step());
-/** Letters typed before the field has the focus are meant for it, and must not act as commands. */
-const beforeTyping = (step) => () => {
-  awaitsFocus = true;
-  onQuestion(step)();
-  queue = queue.then(() => (awaitsFocus = false));
-};
-const commands = {
-  ...Object.fromEntries(Object.entries(viewerCommands).map(([name, run]) => [name, () => at && run()])),
-  accept: onQuestion(() => decide("accept")),
-  reject: onQuestion(() => decide("reject")),
-  undo: onQuestion(undo),
-  write: beforeTyping(() => write(article(), question().latest.content.figure)),
-  nearMisses: onQuestion(nearMisses),
-  next: onQuestion(() => go(others().at(0))),
-  back: onQuestion(() => go(others().at(-1))),
-  english: beforeTyping(() => $("#text-en").focus()),
-  chinese: beforeTyping(() => $("#text-zh").focus()),
-  type: onQuestion(() => {
-    $("#type").selectedIndex = ($("#type").selectedIndex + 1) % $("#type").length;
-    $("#type").dispatchEvent(new Event("input", { bubbles: true }));
-  }),
-  help: () => $("#keys").showModal(),
-  reload() {
-    savedKeystrokes = keystrokes;
-    $("#alert").hidden = true;
-    $("#saved").textContent = "";
-    inTurn(() => open(...at));
-  },
-};
-const KEYS = {
-  a: "accept", r: "reject", u: "undo", n: "write", m: "nearMisses", j: "next", k: "back",
-  arrowdown: "next", arrowup: "back", e: "english", c: "chinese", t: "type", "?": "help",
-  v: "view", "[": "pageBack", "]": "pageOn", "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", 0: "fit",
-};
+const onQuestion = (commands, isReady) =>
+  Object.fromEntries(Object.entries(commands).map(([name, run]) => [name, (value) => find(at) && isReady() && run(value)]));
 
-document.addEventListener("keydown", (event) => {
-  if (event.isComposing || $("dialog[open]")) return; // an input method for Chinese uses these keys
-  const key = event.key.toLowerCase(), hasControl = event.ctrlKey || event.metaKey;
-  let run;
-  if (key === "escape") run = () => document.activeElement.blur();
-  else if (key === "enter" && hasControl) run = commands.accept;
-  else if (awaitsFocus || event.target.matches("textarea, input, select")) return;
-  else if (hasControl || event.altKey) run = key === "z" && commands.undo;
-  else run = /^[1-4]$/.test(key) ? onQuestion(() => markRight(key - 1)) : commands[KEYS[key]];
-  if (!run) return;
-  event.preventDefault();
-  // A key that is held down must not accept questions that nobody has seen.
-  if (!event.repeat || ![commands.accept, commands.reject, commands.write].includes(run)) run();
+listen({
+  // Until a decision is answered, these would hit a question that the reviewer has done with.
+  ...onQuestion({
+    accept: () => decide("accept"),
+    reject: () => decide("reject"),
+    mark: (key) => markRight(key - 1),
+    nearMisses,
+    overrule: (finding) => change({ action: "overrule", finding }),
+    type() {
+      $("#type").selectedIndex = ($("#type").selectedIndex + 1) % $("#type").length;
+      $("#type").dispatchEvent(new Event("input", { bubbles: true }));
+    },
+  }, () => !isDeciding),
+  ...onQuestion({
+    ...viewerCommands,
+    undo: () => retraceStep("undo"),
+    redo: () => retraceStep("redo"),
+    write: () => write(find(at).article, shown.content.figure),
+    next: () => open(others().at(0)?.place ?? at),
+    back: () => open(others().at(-1)?.place ?? at),
+    english: () => $("#text-en").focus(),
+    chinese: () => $("#text-zh").focus(),
+  }, () => true),
+  keep,
+  help: () => $("#keys").showModal(),
 });
-document.addEventListener("click", (event) => commands[event.target.closest("[data-do]")?.dataset.do]?.());
-$("#form").addEventListener("input", ({ target }) => {
-  const wasSaved = !isUnsaved();
-  keystrokes += 1;
-  typedIn = target.matches("textarea, input") ? target : null;
-  $("#saved").textContent = "Saving…";
-  if (target.matches("select")) target.blur();
-  if (wasSaved || !typedIn) saveAfter(typedIn ? SAVE_AFTER_MS : 0);
+$("#form").addEventListener("input", ({ target }) => edited(target.matches("textarea, input") ? target : null));
+$("#form").addEventListener("focusin", () => {
+  typedIn = null;
+  touches += 1;
 });
-$("#form").addEventListener("focusin", () => (savedFrom = null));
-window.addEventListener("beforeunload", (event) => isUnsaved() && event.preventDefault());
+window.addEventListener("beforeunload", (event) => tab.outbox.length && event.preventDefault());
 $("#who").onclick = askName;
-$("#naming").onclose = () => reviewer || askName();
+$("#naming").onclose = () => reviewer() || askName();
 $("#naming form").onsubmit = () => {
-  reviewer = $("#name").value.trim();
-  localStorage.setItem("reviewer", reviewer);
-  $("#who").textContent = reviewer;
+  tab.reviewer = $("#name").value.trim();
+  localStorage.setItem("reviewer", tab.reviewer);
+  remember();
+  showState();
   document.activeElement.blur();
 };
 
-const linked = others().find(({ names }) => `#${names.map(encodeURIComponent).join("/")}` === location.hash);
-at = (linked ?? nextOpen() ?? others()[0])?.names;
-$("#empty").hidden = Boolean(at);
-$("#who").textContent = reviewer ?? "";
-(at ? show : showState)();
-if (draft.problems.length) complain(new Error(`Left out: ${draft.problems.join(" ")}`));
-if (!reviewer) askName();
+const first = find(location.hash.slice(1)) ?? nextOpen() ?? others()[0];
+if (first) show(first.place);
+else showState();
+if (!reviewer()) askName();
+(function keepUp() {
+  inTurn(refresh).then(() => setTimeout(keepUp, REFRESH_EVERY_MS));
+})();
