@@ -8,7 +8,6 @@ from pathlib import Path
 
 from scans import guess_from_scan, read_gaussian_scan, read_own_steps, scan_of_step
 
-from rxneval import InputError
 from rxneval.ts.screen.candidates import Candidate, find_candidates
 
 BH9_CLASSES = {
@@ -61,26 +60,12 @@ def gather(sources: Path, cache: Path, executor: Executor, max_atoms: int) -> li
 
 def _structures(sources: Path, folder: str, subset: str) -> list[Candidate]:
     candidates = []
-    for candidate in _readable(sources / folder):
+    paths = sorted((sources / folder).glob("*.xyz")) if folder == "textbook" else [sources / folder]
+    for candidate in find_candidates(paths):
         name = candidate.id.removesuffix("TS").removesuffix("ts").removesuffix("_")
         label = BH9_CLASSES[name[:2]] if folder == "bh9" else _LABELS.get(folder, "")
         candidates.append(replace(candidate, subset=subset, label=label, **_credit(folder, name)))
     return candidates
-
-
-def _readable(folder: Path) -> list[Candidate]:
-    """Some of MOBH's sides leave out a small molecule, and so state no elementary step."""
-    if folder.name != "mobh":
-        return find_candidates(
-            sorted(folder.glob("*.xyz")) if folder.name == "textbook" else [folder]
-        )
-    found = []
-    for file in sorted(folder.glob("*TS.xyz")):
-        try:
-            found += find_candidates([file])
-        except InputError as error:
-            print(f"Left out: {error}")
-    return found
 
 
 def _sized(candidate: Candidate) -> Candidate:

@@ -8,8 +8,8 @@ from rxneval.chem.editing.substitution import substituted_molecule, substituted_
 from rxneval.chem.reaction import canonical_smiles, parse_smiles
 from rxneval.ts.problems import check_consistency, load_set
 from rxneval.ts.screen.batch import DistinctReactions
-from rxneval.ts.screen.generate import generate_reactions
-from rxneval.ts.screen.variants import GROUPS, MAX_ATOMS, draw_variants
+from rxneval.ts.screen.generate import generate_reactions, parents_outside
+from rxneval.ts.screen.variants import ATOMS, GROUPS, draw_variants
 
 EXTENDED = load_set("extended")
 
@@ -30,7 +30,7 @@ def test_a_seed_repeats_and_most_draws_are_new():
     assert [v.id for v in first] == [v.id for v in again] != [v.id for v in other]
     known = DistinctReactions(parents)
     assert sum(known.add(v.id, v.reaction) is None for v in first) > 80
-    assert max(len(v.reaction.reactant_graph.numbers) for v in first) <= MAX_ATOMS
+    assert max(len(v.reaction.reactant_graph.numbers) for v in first) in ATOMS
 
 
 def test_a_larger_count_extends_a_smaller_one_with_sound_new_reactions(tmp_path):
@@ -43,3 +43,18 @@ def test_a_larger_count_extends_a_smaller_one_with_sound_new_reactions(tmp_path)
         graph = entry.task.target.reactant_graph
         assert not any(find_isomorphism(graph, p.task.target.reactant_graph) for p in parents)
         assert validate_guess(parse_xyz(entry.reference.ts_xyz), entry.task.target, "fast").passed
+
+
+def test_the_training_set_keeps_away_from_the_exam():
+    train, core = load_set("train"), load_set("core")
+    assert len(train) >= 1000
+    assert not {e.source for e in train} & {f"Generated from {e.source}" for e in core}
+    known = DistinctReactions([*EXTENDED, *load_set("large")])
+    assert not any(known.add(entry.id, entry.task.target) for entry in train)
+    assert sum(e.pass_rates.baseline for e in train) > 3 * sum(e.pass_rates.random for e in train)
+
+
+def test_avoiding_a_generated_set_avoids_its_parents():
+    [child] = load_set("train")[:1]
+    [parent] = set(EXTENDED) - set(parents_outside(EXTENDED, [child]))
+    assert child.source == f"Generated from {parent.source}"

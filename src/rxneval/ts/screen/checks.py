@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from rxneval.chem.bonds.graph import graph_of_structure
+from rxneval.chem.bonds.matching import ReactionMatcher
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
 from rxneval.qc.engines import choose_engine, validate_guess
@@ -64,6 +65,7 @@ def screen_candidate(candidate: Candidate) -> Screened:
         state = candidate.charge, candidate.multiplicity
         settled = _settled(ends[0], *state), _settled(ends[1], *state)
         task, reference = describe_reaction(saddle, imaginary_cm1, settled, *state)
+        _check_metal_contacts(task, settled)
         _check_barriers(reference)
         _check_repeatable(saddle.structure, task, int(candidate.fingerprint, 16))
     except _LostError as lost:
@@ -106,10 +108,19 @@ def _settled(end: Frame, charge: int, multiplicity: int) -> Frame:
         settled = relax(choose_engine().surface(end.structure, charge, multiplicity), end.structure)
     except SurfaceError as error:
         raise _LostError("endpoint_optimization", f"{error}.") from error
-    graph = graph_of_structure(end.structure)
-    if any(graph_of_structure(settled.structure, f) != graph for f in _BOND_FACTORS):
+    graphs = [graph_of_structure(settled.structure, factor) for factor in _BOND_FACTORS]
+    graphs.append(graph_of_structure(end.structure))
+    if len({graph.without(graph.metal_contacts()) for graph in graphs}) > 1:
         raise _LostError("ambiguous_bonds", "An end has a bond close to the limit of a bond.")
     return settled
+
+
+def _check_metal_contacts(task: Briefing, ends: tuple[Frame, Frame]) -> None:
+    """A contact to a metal may lie near the limit only if no verdict depends on it."""
+    matcher = ReactionMatcher(task.target)
+    for factor in _BOND_FACTORS:
+        if not matcher.joins(*(graph_of_structure(end.structure, factor) for end in ends)):
+            raise _LostError("ambiguous_bonds", "A metal's bond is close to the limit of a bond.")
 
 
 def _check_barriers(reference: Reference) -> None:

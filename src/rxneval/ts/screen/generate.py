@@ -8,7 +8,7 @@ from pathlib import Path
 from rxneval.errors import InputError
 from rxneval.ts.problems import Problem
 from rxneval.ts.screen.batch import DistinctReactions, ScreenReport, screen_all
-from rxneval.ts.screen.variants import GENERATED_FROM, can_vary, candidate_of, draw_variants
+from rxneval.ts.screen.variants import ATOMS, GENERATED_FROM, can_vary, candidate_of, draw_variants
 
 _DRAWS_TO_FIRST_KEPT = 200  # far more than any seed needs
 
@@ -44,13 +44,14 @@ def generate_reactions(
     cache: Path,
     executor: Executor,
     known: Sequence[Problem] = (),
+    atoms: range = ATOMS,
 ) -> ScreenReport:
     """Keep the first `count` of a seed's variants that pass the screen, and are new.
 
     So a larger count extends a smaller one, whatever the number of workers.
     """
     seen = DistinctReactions([*parents, *known])
-    fresh = (v for v in draw_variants(parents, seed) if seen.add(v.id, v.reaction) is None)
+    fresh = (v for v in draw_variants(parents, seed, atoms) if seen.add(v.id, v.reaction) is None)
     report = ScreenReport()
     while missing := count - len(report.kept):
         candidates = list(executor.map(candidate_of, islice(fresh, missing)))

@@ -29,7 +29,7 @@ GROUPS = (
     "C(F)(F)F", "CC#N", "COC", "OC", "OC(F)(F)F", "SC", "N(C)C", "C=O", "C(C)=O", "C(=O)OC",
     "[N+](=O)[O-]", "[SiH3]",
 )  # fmt: skip
-MAX_ATOMS = 28
+ATOMS = range(28 + 1)  # that a variant may have
 GENERATED_FROM = "Generated from "  # and the parent's source
 _MAX_GROUPS = 3
 
@@ -53,16 +53,16 @@ class Variant:
         return f"generated-{digest[:12]}"
 
 
-def can_vary(parent: Problem) -> bool:
-    return parent.atoms <= MAX_ATOMS and bool(_sites(parent))
+def can_vary(parent: Problem, atoms: range = ATOMS) -> bool:
+    return parent.atoms < atoms.stop and bool(_sites(parent))
 
 
-def draw_variants(parents: Sequence[Problem], seed: int) -> Iterator[Variant]:
+def draw_variants(parents: Sequence[Problem], seed: int, atoms: range = ATOMS) -> Iterator[Variant]:
     """Yield variants without end, some more than once. Each mechanism label is equally likely."""
     lots = random.Random(f"variants {seed}")
     by_label: dict[str, list[Problem]] = {}
     for parent in sorted(parents, key=lambda entry: entry.id):
-        if can_vary(parent):
+        if can_vary(parent, atoms):
             by_label.setdefault(parent.label, []).append(parent)
     families = list(by_label.values())
     while True:
@@ -70,7 +70,7 @@ def draw_variants(parents: Sequence[Problem], seed: int) -> Iterator[Variant]:
         sites = _sites(parent)
         chosen = lots.sample(sites, lots.randint(1, min(_MAX_GROUPS, len(sites))))
         placements = tuple(Placement(*site, lots.choice(GROUPS)) for site in chosen)
-        if parent.atoms + sum(group_size(each.group) - 1 for each in placements) <= MAX_ATOMS:
+        if parent.atoms + sum(group_size(each.group) - 1 for each in placements) in atoms:
             yield Variant(parent, placements, _reaction(parent, placements))
 
 

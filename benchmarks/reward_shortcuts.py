@@ -1,0 +1,68 @@
+"""What does the environment pay a player that knows no chemistry? Each spends all 18 guesses."""
+
+import re
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import typer
+
+from rxneval import Environment, Observation
+
+Edits = list[dict]
+GUESSES = 18
+
+
+def listed(seen: Observation, heading: str) -> list[list[int]]:
+    line = re.search(f"^Bonds {heading}: (.*)", seen.text, re.MULTILINE)[1]
+    return [[int(a), int(b)] for a, b in re.findall(r"(\d+)-[A-Za-z]+(\d+)", line)]
+
+
+def bonds(pairs: list[list[int]], lengths_angstrom) -> Edits:
+    values = np.broadcast_to(lengths_angstrom, len(pairs)).tolist()
+    return [{"kind": "bond", "atoms": p, "value": v} for p, v in zip(pairs, values, strict=True)]
+
+
+def unchanged(start: Observation, rng: np.random.Generator) -> Iterator[Edits]:
+    while True:
+        yield []
+
+
+def noise(start: Observation, rng: np.random.Generator) -> Iterator[Edits]:
+    """Change three random distances by up to 0.8 Å."""
+    rows = re.findall(r"^[A-Za-z]+\d+((?: +-?\d+\.\d+){3})$", start.text, re.MULTILINE)
+    points = np.array([row.split() for row in rows], float)
+    while True:
+        pairs = np.array([rng.choice(len(points), 2, replace=False) for _ in range(3)])
+        now = np.linalg.norm(np.subtract(*points[pairs.T]), axis=1)
+        yield bonds((pairs + 1).tolist(), np.maximum(now + rng.uniform(-0.8, 0.8, 3), 0.9))
+
+
+def listed_bonds(start: Observation, rng: np.random.Generator) -> Iterator[Edits]:
+    """Give all the listed bonds one length, from 1.3 to 2.4 Å, and set no angle."""
+    for length in rng.permutation(np.linspace(1.3, 2.4, GUESSES)):
+        yield bonds(listed(start, "formed") + listed(start, "broken"), length)
+
+
+def reward(player, workers: int | None, seed: int) -> float:
+    environment = Environment(workers=workers)
+    start = environment.reset(seed=seed)
+    for edits in islice(player(start, np.random.default_rng(seed)), GUESSES):
+        environment.step("edit", {"name": "guess", "edits": edits})
+        guesses = [{"structure": "guess", "progress": "middle"}]
+        if environment.step("submit", {"hypothesis": "none", "guesses": guesses}).done:
+            break
+    return environment.final_reward()
+
+
+def main(episodes: int = 100, workers: int | None = None) -> None:
+    for player in (unchanged, noise, listed_bonds):
+        with ThreadPoolExecutor(16) as threads:
+            earned = sum(threads.map(partial(reward, player, workers), range(episodes)))
+        print(f"{player.__name__}: {earned:.0f} of {episodes}", flush=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)
