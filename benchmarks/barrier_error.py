@@ -72,7 +72,7 @@ def main(
     print("|---" * 6 + "|")
     organic, tried = [], 0
     for kind, members in classes.items():
-        sample, errors = random.Random(0).sample(members, min(per_class, len(members))), []
+        sample, errors = random.Random(0).sample(members, len(members))[:per_class], []
         for folder, name, published in sample:
             if not (file := cache / f"{folder.name}-{name}.json").exists():
                 replace_text(file, json.dumps(measure(folder, name)))

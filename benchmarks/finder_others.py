@@ -1,6 +1,6 @@
 """How often the first find solves reactions that are not in `extended`.
 
-They are the kinds that are hardest for it, and the BH9 reactions of up to 40 atoms that
+They are the kinds that are hardest for it, and the BH9 reactions of up to 45 atoms that
 `barrier_error.py` has shown to have a saddle.
 """
 
@@ -10,15 +10,17 @@ from pathlib import Path
 import typer
 
 from rxneval import Reaction, parse_reaction
+from rxneval.finder.first.attempts import follows_map
 from rxneval.finder.first.search import first_ts
-from rxneval.finder.request import FindRequest
+from rxneval.finder.request import FindRequest, routes_of
 from rxneval.qc.engines import choose_engine
 from rxneval.qc.protocol import PROTOCOLS
 from rxneval.ts.problems import load_set
 from rxneval.workers.pool import WorkerPool
 
-MAX_ATOMS = 40
-# Written by hand, so some may have no saddle at this level.
+MAX_ATOMS = 45
+LIKELIEST, ANOTHER = "by the likeliest map", "by another map"
+# Written from textbook chemistry, so some have no saddle at this level.
 KINDS = {
     "abstraction": (
         "CF.[Cl]>>[CH3].FCl", "CCl.[H]>>[CH3].Cl", "CBr.[CH3]>>[CH3].CBr", "CO.[CH3]>>[CH2]O.C",
@@ -37,9 +39,11 @@ KINDS = {
 }  # fmt: skip
 
 
-def failure_of(reaction: Reaction) -> str | None:
-    result = first_ts(FindRequest(reaction, choose_engine(), PROTOCOLS["fast"]))
-    return None if result.passed else result.message
+def outcome_of(reaction: Reaction) -> str:
+    problem = FindRequest(reaction, choose_engine(), PROTOCOLS["fast"])
+    if not (result := first_ts(problem)).passed:
+        return result.message
+    return LIKELIEST if follows_map(problem, routes_of(problem)[0], result) else ANOTHER
 
 
 def main(bh9: Path = Path("build/error"), workers: int | None = None) -> None:
@@ -52,11 +56,12 @@ def main(bh9: Path = Path("build/error"), workers: int | None = None) -> None:
                 groups.setdefault("BH9", []).append(reaction)
     with WorkerPool(workers) as pool:
         for kind, reactions in groups.items():
-            failures = list(pool.map(failure_of, reactions))
-            print(f"{kind}: {failures.count(None)} of {len(reactions)}", flush=True)
-            for reaction, failure in zip(reactions, failures, strict=True):
-                if failure:
-                    print(f"- `{reaction.canonical_smiles}`: {failure}", flush=True)
+            outcomes = list(pool.map(outcome_of, reactions))
+            counts = ", ".join(f"{outcomes.count(each)} {each}" for each in (LIKELIEST, ANOTHER))
+            print(f"{kind}: of {len(reactions)}, {counts}")
+            for reaction, outcome in zip(reactions, outcomes, strict=True):
+                if outcome != LIKELIEST:
+                    print(f"- `{reaction.canonical_smiles}`: {outcome}", flush=True)
 
 
 if __name__ == "__main__":

@@ -12,9 +12,11 @@ from rxneval import (
     read_xyz,
     validate_guess,
 )
+from rxneval.chem.reaction import parse_smiles
 from rxneval.chem.stereo import plain_smiles, up_to_mirror_image
 from rxneval.finder.conformers.saddles import lowest_saddle
-from rxneval.finder.notes import lower_saddles
+from rxneval.finder.energies import states_of_parts
+from rxneval.finder.notes import lower_saddles, notes_on_zero
 from rxneval.qc.engines import choose_engine
 
 DIELS_ALDER = "C=CC#N.C1=CC=CC1>>"
@@ -91,8 +93,8 @@ def test_the_ts_of_another_stereoisomer_is_no_conformer():
 def test_a_given_reactant_is_the_zero_where_the_irc_ends_far_above_it(published):
     start, end = (read_xyz(published / "mobh" / f"32{side}.xyz") for side in "RP")
     result = find(None, reactant=start, product=end)
-    # It is 21 from the given conformer, and another lies 2 below that.
-    assert (result.charge, 21 < result.barrier_kcal_mol < 24) == (1, True)
+    # A tetrahedral isomer lies 2 below the given square planar complex, and is not its conformer.
+    assert (result.charge, result.barrier_kcal_mol) == (1, pytest.approx(21.5, abs=0.4))
     assert result.energies.endpoints.forward_barrier_kcal_mol < 2
 
 
@@ -121,6 +123,27 @@ def test_with_a_charge_that_no_molecule_holds_the_zero_is_the_complex():
     assert (bound.zero, bound.charge, len(bound.reactants)) == ("complex", -1, 1)
     from_end = bound.energies.endpoints.forward_barrier_kcal_mol
     assert bound.barrier_kcal_mol == pytest.approx(from_end, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("smiles", "total", "spins"),
+    [
+        ("[CH3].O=O", 2, [2, 3]),
+        ("[O][O].[CH3]", 2, [3, 2]),
+        ("[CH3].[O]", 2, [2, 3]),
+        ("[CH3].Cl[C]Cl", 2, [2, 1]),
+        ("C=C.O=O", 1, [1, 1]),
+    ],
+)
+def test_oxygen_is_a_triplet_beside_a_radical(smiles, total, spins):
+    assert [spin for _, spin in states_of_parts(parse_smiles(smiles), 0, total)] == spins
+
+
+def test_a_conformer_below_the_zero_is_named():
+    result = find("C#N>>[C-]#[NH+]", conformers=1)
+    assert not notes_on_zero(result)
+    missed = result.model_copy(update={"barrier_kcal_mol": result.barrier_kcal_mol - 2})
+    assert "ends 2.0 kcal/mol below the zero, in a conformer" in notes_on_zero(missed)[0]
 
 
 def test_a_result_saves_its_files_and_gives_its_irc(tmp_path):

@@ -5,9 +5,7 @@ from concurrent.futures import Executor
 from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.chem.bonds.matching import ReactionMatcher, bond_name
 from rxneval.chem.stereo import up_to_mirror_image
-from rxneval.finder.conformers.saddles import (
-    energy_of,
-)
+from rxneval.finder.conformers.saddles import energy_of
 from rxneval.finder.energies import Laboratory, corrected, energetics
 from rxneval.finder.first.attempts import AttemptResult, TriedGuess
 from rxneval.finder.first.search import result_of_search
@@ -16,6 +14,10 @@ from rxneval.finder.result import Energies, OtherSaddle, SearchResult, Stereoiso
 from rxneval.qc.verdict import Verdict
 
 _WITH_ZPE, _FREE = ("energy_hartree", "zero_point_hartree"), ("free_energy_hartree",)
+
+
+def isomer_of(verdict: Verdict) -> str:
+    return up_to_mirror_image(">>".join(verdict.endpoints))
 
 
 def with_barriers(
@@ -28,8 +30,7 @@ def with_barriers(
     """`passes` are distinct, and the lowest is first."""
     by_isomer: dict[str, list[Verdict]] = {}
     for trial in passes:
-        name = up_to_mirror_image(">>".join(trial.verdict.endpoints))
-        by_isomer.setdefault(name, []).append(trial.verdict)
+        by_isomer.setdefault(isomer_of(trial.verdict), []).append(trial.verdict)
     (best, *others), *_ = by_isomer.values()
     lab = Laboratory(problem, kelvin, executor)
     start, end = best.trace.ends

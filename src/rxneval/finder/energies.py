@@ -60,7 +60,7 @@ class Laboratory:
         is_side = self._matcher.is_product if side else self._matcher.is_reactant
         accepts = is_side if has_metal else None
         parts = Chem.GetMolFrags(drawn)
-        if len(parts) > 1 and (states := _states_of_parts(drawn, *self._state)):
+        if len(parts) > 1 and (states := states_of_parts(drawn, *self._state)):
             names = [
                 plain_smiles(Chem.MolToSmiles(m)) for m in Chem.GetMolFrags(drawn, asMols=True)
             ]
@@ -158,7 +158,7 @@ def _gaps(reactant: float, saddle: float, product: float) -> Energetics:
     )
 
 
-def _states_of_parts(drawn: Chem.Mol, charge: int, multiplicity: int) -> list[tuple[int, int]]:
+def states_of_parts(drawn: Chem.Mol, charge: int, multiplicity: int) -> list[tuple[int, int]]:
     """Return each molecule's charge and spin, or none if the SMILES's do not add up to these."""
     atoms = [[drawn.GetAtomWithIdx(atom) for atom in part] for part in Chem.GetMolFrags(drawn)]
     charges = [sum(atom.GetFormalCharge() for atom in each) for each in atoms]
@@ -169,7 +169,18 @@ def _states_of_parts(drawn: Chem.Mol, charge: int, multiplicity: int) -> list[tu
         radicals = sum(atom.GetNumRadicalElectrons() for atom in each)
         while sum(unpaired) < multiplicity - 1 and unpaired[place] + 2 <= radicals:
             unpaired[place] += 2
+    # Beside a radical, a triplet's spin can cancel and so leave no trace in the total.
+    for place, each in enumerate(atoms):
+        if not unpaired[place] and 1 in unpaired and _is_ground_state_triplet(each):
+            unpaired[place] = 2
     # A bare proton has no electrons for the engine to describe.
     if sum(charges) != charge or sum(unpaired) < multiplicity - 1 or not all(electrons):
         return []
     return [(q, spin + 1) for q, spin in zip(charges, unpaired, strict=True)]
+
+
+def _is_ground_state_triplet(atoms: Sequence[Chem.Atom]) -> bool:
+    """O, S, O2, SO, S2 and NH are, however they are drawn."""
+    numbers = sorted(atom.GetAtomicNum() for atom in atoms)
+    is_neutral = not sum(atom.GetFormalCharge() for atom in atoms)
+    return is_neutral and (numbers == [1, 7] or (len(numbers) <= 2 and {*numbers} <= {8, 16}))

@@ -11,6 +11,7 @@ from rxneval.finder.result import SearchResult, kcal_mol
 from rxneval.qc.verdict import Verdict
 
 _FAR_LOWER_KCAL_MOL = 5.0
+_MISSED_KCAL_MOL = 0.5
 _MAX_NAMED = 2
 # From benchmarks/barrier_error.py.
 ORGANIC_ERROR = (
@@ -27,11 +28,11 @@ def notes_on(
     outcomes: Sequence[AttemptResult],
 ) -> tuple[str, ...]:
     verdicts = [trial.verdict for outcome in outcomes for trial in outcome.trials]
-    notes = [*_on_zero(result), *lower_saddles(result, verdicts)]
+    notes = [*notes_on_zero(result), *lower_saddles(result, verdicts)]
     if not any(v.passed and follows_map(problem, routes[0], v) for v in verdicts):
         notes.append(
-            "No TS was found for the most plausible atom map, so this may be a higher mechanism. "
-            "Check the bonds that change."
+            "No TS was found for the most plausible atom map, which may have no barrier at this "
+            "level. This may be a higher mechanism: check the bonds that change."
         )
     if problem.engine.is_gfn2:
         is_organic = METALS.isdisjoint(problem.reaction.reactant_graph.numbers)
@@ -40,20 +41,21 @@ def notes_on(
 
 
 def lower_saddles(result: Verdict, verdicts: Sequence[Verdict]) -> list[str]:
-    """Name the rejected saddles that lie far below the result, but not mere turns of a group."""
+    """Name the rejected saddles that lie far below the result, but not those that lead nowhere."""
     assert result.energy_hartree is not None  # a pass has one
     notes: dict[str, str] = {}
     rejected = [v for v in verdicts if not v.passed and len(v.imaginary_cm1) == 1]
     for verdict in sorted(rejected, key=lambda each: each.energy_hartree or 0):
         below = kcal_mol(result.energy_hartree - (verdict.energy_hartree or 0))
         graphs = [graph_of_structure(end.structure) for end in verdict.trace.ends]
-        if below > _FAR_LOWER_KCAL_MOL and len(set(graphs)) != 1:
+        is_idle = len(set(graphs)) == 1 or len({*verdict.endpoints}) == 1 < len({*result.endpoints})
+        if below > _FAR_LOWER_KCAL_MOL and not is_idle:
             why = f"It joins {' and '.join(verdict.endpoints)}." if graphs else verdict.message
             notes.setdefault(why, f"A saddle {below:.1f} kcal/mol lower was rejected. {why}")
     return list(notes.values())[:_MAX_NAMED]
 
 
-def _on_zero(result: SearchResult) -> list[str]:
+def notes_on_zero(result: SearchResult) -> list[str]:
     if result.energies is None or result.barrier_kcal_mol is None:
         return []
     notes, from_end = [], result.energies.endpoints.forward_barrier_kcal_mol
@@ -62,11 +64,17 @@ def _on_zero(result: SearchResult) -> list[str]:
             "The zero is the lowest complex of the reactants: apart, their charges or spins are "
             "not those of the SMILES, or one of them is not stable."
         )
-    if result.barrier_kcal_mol < 0:
+    depth = from_end - result.barrier_kcal_mol
+    if len(result.reactants) == 1 and (depth > _MISSED_KCAL_MOL or result.barrier_kcal_mol < 0):
+        notes.append(
+            f"The IRC ends {depth:.1f} kcal/mol below the zero, in a conformer that the search for "
+            f"the zero missed. From there the barrier is {from_end:.1f} kcal/mol. "
+            "Give endpoint_1.xyz as the reactant to put it among the candidates."
+        )
+    elif result.barrier_kcal_mol < 0:
         notes.append(
             "The barrier is negative because the reactants first form a complex, "
-            f"{from_end - result.barrier_kcal_mol:.1f} kcal/mol below the zero. "
-            f"From that complex it is {from_end:.1f} kcal/mol."
+            f"{depth:.1f} kcal/mol below the zero. From that complex it is {from_end:.1f} kcal/mol."
         )
     zero = ".".join(each.smiles for each in result.reactants)
     if up_to_mirror_image(zero) != up_to_mirror_image(result.endpoints[0]):

@@ -1,12 +1,14 @@
 """From a reaction to its lowest transition states, and their barriers on one zero."""
 
+import math
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
 from rxneval import defaults
 from rxneval.chem.bonds.graph import graph_of_structure
+from rxneval.chem.structure import HARTREE_KCAL_MOL
 from rxneval.errors import InputError
-from rxneval.finder.barriers import with_barriers
+from rxneval.finder.barriers import isomer_of, with_barriers
 from rxneval.finder.conformers.saddles import (
     MAX_CANDIDATES,
     SAME_ENERGY_HARTREE,
@@ -30,6 +32,7 @@ MAX_CONFORMERS = 1000
 MAX_KELVIN = 5000
 _RIVAL_PENALTY = 1.0  # a map this much less plausible than the best is tried as well
 _RIVAL_KCAL_MOL = 5.0  # a mechanism this far above the lowest may still have the lowest conformer
+_OTHER_SADDLE_KCAL_MOL = 1.0  # a smaller gain is left to the search of conformers
 
 
 @dataclass(frozen=True)
@@ -73,17 +76,21 @@ def _search_widely(
     conformers: int | None,
     executor: Executor | None,
 ) -> list[AttemptResult]:
-    """Find a first TS, then those of other plausible maps, then the conformers of the low ones."""
+    """Find a first TS, then any lower one of a plausible map, then their conformers."""
     outcomes, success = attempt_until_passed(problem, routes, executor)
     if success is None:
         return outcomes
     first = outcomes[-1].trials[-1].verdict
-    rivals = [
-        route
-        for route in routes
-        if route.penalty <= max(_RIVAL_PENALTY, success.route.penalty)
-        and not follows_map(problem, route, first)
-    ]
+
+    def ceiling_hartree(route: MappedSides) -> float | None:
+        # One map can have several saddles, such as those with a proton early and late.
+        if follows_map(problem, route, first):
+            return energy_of(first) - _OTHER_SADDLE_KCAL_MOL / HARTREE_KCAL_MOL
+        # A note depends on whether the likeliest map has any TS at all.
+        return None if route is routes[0] else energy_of(first) + _RIVAL_KCAL_MOL / HARTREE_KCAL_MOL
+
+    most = max(_RIVAL_PENALTY, success.route.penalty)
+    rivals = [(route, ceiling_hartree(route)) for route in routes if route.penalty <= most]
     outcomes += [outcome for _, outcome in in_order(plan_rivals(problem, rivals), executor)]
     side_on = success.approach is not None and success.approach.side_on
     mechanisms: list[MappedSides] = []
@@ -102,9 +109,12 @@ def _passes(outcomes: list[AttemptResult]) -> list[TriedGuess]:
     """Return the distinct TSs that passed, the lowest first."""
     passed = [trial for outcome in outcomes for trial in outcome.trials if trial.verdict.passed]
     kept: list[TriedGuess] = []
+    highest: dict[str, float] = {}
     for trial in sorted(passed, key=lambda trial: energy_of(trial.verdict)):
-        if not kept or energy_of(trial.verdict) - energy_of(kept[-1].verdict) > SAME_ENERGY_HARTREE:
+        isomer, energy = isomer_of(trial.verdict), energy_of(trial.verdict)
+        if energy - highest.get(isomer, -math.inf) > SAME_ENERGY_HARTREE:
             kept.append(trial)
+            highest[isomer] = energy
     return kept
 
 

@@ -41,6 +41,8 @@ def readable_lewis_structure(structure: Structure, charge: int, multiplicity: in
         with rdBase.BlockLogs():
             faults = Chem.DetectChemistryProblems(molecule)
         overfull = {each.GetAtomIdx() for each in faults if hasattr(each, "GetAtomIdx")}
+        # RDKit lets a hydride have two bonds, which is right only where it bridges, as in diborane.
+        overfull |= {a for a in range(len(structure)) if _is_in_flight(graph, a)}
         if not (bonds := [pair for pair in sorted(graph.bonds) if overfull.intersection(pair)]):
             return molecule
         graph = graph.without([max(bonds, key=lambda pair: stretch[pair])])
@@ -94,6 +96,11 @@ def lewis_structure(
         # A failed guess may end with valences that RDKit refuses, and must still be shown.
         Chem.SanitizeMol(molecule, Chem.SANITIZE_SYMMRINGS | Chem.SANITIZE_SETAROMATICITY)
     return molecule.GetMol()
+
+
+def _is_in_flight(graph: BondGraph, atom: int) -> bool:
+    holders = [graph.numbers[other] for other in graph.neighbours[atom]]
+    return graph.numbers[atom] == 1 and sum(n != 5 and n not in METALS for n in holders) > 1
 
 
 def _bend(structure: Structure, atom: int, neighbours: tuple[int, ...]) -> float:

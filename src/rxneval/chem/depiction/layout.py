@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from rdkit import Chem
+from rdkit import Chem, rdBase
 from rdkit.Chem import rdAbbreviations, rdCoordGen, rdDepictor
 
 BOND_LENGTH = 1.5  # of RDKit's layouts
@@ -47,7 +47,8 @@ def layouts(mol: Chem.Mol) -> Iterator[Chem.Mol]:
         params = rdCoordGen.CoordGenParams()
         params.coordgenScaling = 50 / BOND_LENGTH
         params.minimizerPrecision = params.sketcherQuickPrecision
-        rdCoordGen.AddCoords(laid := Chem.Mol(mol), params)
+        with rdBase.BlockLogs():  # it complains of each dative bond, and lays it out as single
+            rdCoordGen.AddCoords(laid := Chem.Mol(mol), params)
         yield laid
     rdDepictor.Compute2DCoords(laid := Chem.Mol(mol))
     yield laid

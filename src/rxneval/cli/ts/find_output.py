@@ -109,11 +109,12 @@ def run_table(path: Path, batch: TableSearch, executor: Executor, as_json: bool)
 
 def _table_lines(results: Sequence[RowResult]) -> list[str]:
     found = {each.row.name: each.result for each in results if each.result and each.result.passed}
-    lines = [f"  {'ΔE‡':>6} {'ΔG‡':>6}  kcal/mol"] * bool(found)
+    lines = [f"  {'ΔE‡':>6} {'ΔG‡':>6}  charge  multiplicity  (kcal/mol)"] * bool(found)
     for name, each in found.items():
         barriers = f"{_number(each.barrier_kcal_mol)} {_number(each.free_energy_barrier_kcal_mol)}"
         has_note = any(note not in _ERRORS for note in each.notes)
-        lines.append(f"  {barriers}  {name}{'  (see its message)' * has_note}")
+        state = f"{each.charge:6}  {each.multiplicity:12}"
+        lines.append(f"  {barriers}  {state}  {name}{'  (see its message)' * has_note}")
     for group in competitions(results):
         names = " : ".join(each.name for each in group)
         ratio = " : ".join(f"{each.percent:.1f}" for each in group)

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,11 @@ from rdkit import Chem
 from rxneval.chem.bonds.alignment import closest_image
 from rxneval.chem.bonds.graph import BondGraph, graph_of_molecule, graph_of_structure
 from rxneval.chem.conformers import random_conformer
+from rxneval.chem.editing.measure import internal_coordinate
+from rxneval.chem.elements import METALS
 from rxneval.chem.reaction import parse_smiles
 from rxneval.chem.stereo import fits_stereochemistry, stereo_smiles
-from rxneval.chem.structure import Structure
+from rxneval.chem.structure import Array, Structure
 from rxneval.finder.conformers.ensemble import Ensemble, Landscape
 from rxneval.qc.engines import Engine
 from rxneval.qc.search.relax import relax
@@ -23,6 +26,7 @@ from rxneval.qc.validator import one_thread
 from rxneval.qc.verdict import Frame
 
 _POLISHED, _POLISHED_WITHIN_KCAL_MOL = 3, 0.5
+_SAME_SHAPE_DEGREES = 25
 _NUDGE_ANGSTROM = 0.02  # off a plane of symmetry, on which a relaxation would stay
 
 
@@ -36,16 +40,21 @@ class Minimum(NamedTuple):
 class _Minima(Landscape):
     drawn: Chem.Mol
     accepts: Callable[[BondGraph], bool] | None
-    embeds: bool
+    # Of the given geometries, relaxed. Another shape at a metal is an isomer, not a conformer.
+    metal_angles: Sequence[Array] = ()
 
     def fresh(self, rng: np.random.Generator) -> Structure | None:
-        return random_conformer(self.drawn, rng) if self.embeds else None
+        return None if self.metal_angles else random_conformer(self.drawn, rng)
 
     def isomer_of(self, structure: Structure) -> str | None:
         """Only the lowest is wanted, so those that the SMILES allows need no telling apart."""
-        is_side = self.accepts is None or self.accepts(graph_of_structure(structure))
+        if self.accepts and not self.accepts(graph_of_structure(structure)):
+            return None
+        angles = _angles_at_metals(structure, self.graph)
+        turns = [np.abs(angles - given).max(initial=0) for given in self.metal_angles]
+        is_same = min(turns, default=0) < _SAME_SHAPE_DEGREES
         return (
-            "any" if is_side and fits_stereochemistry(self.drawn, structure, self.graph) else None
+            "any" if is_same and fits_stereochemistry(self.drawn, structure, self.graph) else None
         )
 
 
@@ -69,27 +78,47 @@ def lowest_minimum(
         return Minimum(
             Frame(atom, engine.surface(atom, *state)(atom.coordinates_bohr)[0]), smiles, 1
         )
-    embeds = not (given and graph.metal_contacts())
-    landscape = _Minima(engine, state, graph, {}, drawn, accepts, embeds)
+    landscape, calls = _Minima(engine, state, graph, {}, drawn, accepts), 0
+
+    def relaxed(start: Structure) -> list[Frame]:
+        nonlocal calls
+        surface, frames = landscape.surface(start), []
+        with one_thread(), suppress(SurfaceError):
+            frames.append(relax(surface, start))
+        calls += surface.gradient_calls
+        return [
+            f
+            for f in frames
+            if landscape.is_intact(f.structure) and landscape.isomer_of(f.structure)
+        ]
+
     starts = [each.reordered(closest_image(graph, graph_of_structure(each))) for each in given]
+    found = [frame for start in starts for frame in relaxed(start)]
+    if starts and graph.metal_contacts():
+        shapes = [frame.structure for frame in found] or starts
+        landscape = replace(landscape, metal_angles=[_angles_at_metals(s, graph) for s in shapes])
     ensemble, rng = Ensemble(landscape, candidates, executor), np.random.default_rng(0)
     ensemble.search(starts, rng)
-    found: list[Frame] = []
-    calls = ensemble.gradient_calls
+    polished: list[Frame] = []
     for conformer in ensemble.conformers[:_POLISHED]:
-        if (
-            found
-            and conformer.kcal_mol > ensemble.conformers[0].kcal_mol + _POLISHED_WITHIN_KCAL_MOL
-        ):
-            break
-        start = conformer.frame.structure
-        surface, nudge = landscape.surface(start), rng.normal(0, _NUDGE_ANGSTROM, (len(start), 3))
-        with one_thread(), suppress(SurfaceError):
-            frame = relax(surface, start.moved_to(start.coordinates_angstrom + nudge))
-            if landscape.is_intact(frame.structure) and landscape.isomer_of(frame.structure):
-                found.append(frame)
-        calls += surface.gradient_calls
-    if not found:
-        return Minimum(None, smiles, calls)
-    best = min(found, key=lambda frame: frame.energy_hartree)
-    return Minimum(best, stereo_smiles(drawn, best.structure.coordinates_angstrom), calls)
+        above_kcal_mol = conformer.kcal_mol - ensemble.conformers[0].kcal_mol
+        if not polished or above_kcal_mol <= _POLISHED_WITHIN_KCAL_MOL:
+            start = conformer.frame.structure
+            nudge = rng.normal(0, _NUDGE_ANGSTROM, (len(start), 3))
+            polished += relaxed(start.moved_to(start.coordinates_angstrom + nudge))
+    calls += ensemble.gradient_calls
+    if best := min([*polished, *found], key=lambda frame: frame.energy_hartree, default=None):
+        return Minimum(best, stereo_smiles(drawn, best.structure.coordinates_angstrom), calls)
+    return Minimum(None, smiles, calls)
+
+
+def _angles_at_metals(structure: Structure, graph: BondGraph) -> Array:
+    """Return each metal's angles in ascending order, which the spin of a ring on it keeps."""
+    points, angles = structure.coordinates_angstrom, []
+    for atom, around in enumerate(graph.neighbours):
+        if graph.numbers[atom] in METALS:
+            pairs = combinations(around, 2)
+            angles += sorted(
+                internal_coordinate(points[[one, atom, other]]) for one, other in pairs
+            )
+    return np.array(angles)

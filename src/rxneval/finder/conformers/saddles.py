@@ -14,13 +14,10 @@ from rxneval.chem.stereo import fits_stereochemistry, stereo_smiles, up_to_mirro
 from rxneval.chem.structure import Structure
 from rxneval.finder.conformers.ensemble import Conformer, Ensemble, Landscape
 from rxneval.finder.first.approaches import sample_approach
-from rxneval.finder.first.attempts import AttemptResult, TriedGuess, verdict_on
+from rxneval.finder.first.attempts import AttemptResult, TriedGuess, saddle_near, verdict_on
 from rxneval.finder.request import FindRequest, MappedSides, route_between
-from rxneval.qc.branch import frame_of
 from rxneval.qc.engines import Engine
 from rxneval.qc.protocol import PROTOCOLS
-from rxneval.qc.search.saddle import Ending, find_saddle
-from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import SurfaceError
 from rxneval.qc.validator import one_thread
 from rxneval.qc.verdict import Frame, Verdict
@@ -32,7 +29,6 @@ SAME_ENERGY_HARTREE = 2e-5
 _HELD_ERROR_KCAL_MOL = 1.0
 _REFINED = 3  # conformers of the best stereoisomer; one fewer of each other
 _MAX_FAILURES = 3
-_SADDLE_STEPS = 40
 _SAMPLE_TRIES = 6
 _DRIFT_ANGSTROM = 0.7  # of a changing bond, beyond which a saddle is some other motion's
 
@@ -125,7 +121,10 @@ def _prove_lowest(
     count: int,
 ) -> AttemptResult:
     """Optimise the best conformers to saddles, and validate the lowest until one passes."""
-    result, waiting, proven = AttemptResult(), list(group), [energy_of(known)]
+    result, waiting = AttemptResult(), list(group)
+    # Stereoisomers that differ far from the centre can have one energy.
+    is_own = group[0].isomer == landscape.isomer_of(landscape.start)
+    proven = [energy_of(known) if is_own else np.inf]
     while waiting and not any(trial.verdict.passed for trial in result.trials):
         ceiling = np.inf if proves_all else waiting[0].kcal_mol + _HELD_ERROR_KCAL_MOL
         chosen = [each for each in waiting[:count] if each.kcal_mol < ceiling]
@@ -147,16 +146,15 @@ def _prove_lowest(
 def _saddle_near(landscape: _Saddles, conformer: Conformer, result: AttemptResult) -> Frame | None:
     start = conformer.frame.structure
     surface = landscape.surface(start)
-    settings = PROTOCOLS["fast"].suited_to(surface).saddle
     try:
         with one_thread():
-            walker = Walker(surface, surface.point(start.coordinates_bohr))
-            ending = find_saddle(walker, settings.model_copy(update={"max_steps": _SADDLE_STEPS}))
+            saddle = saddle_near(surface, start)
     except SurfaceError:
         return None
     finally:
         result.gradient_calls += surface.gradient_calls
-    saddle = frame_of(start.numbers, walker.point)
+    if saddle is None:
+        return None
     distances = saddle.structure.distances_angstrom()
     drift = max(abs(distances[pair] - length) for pair, length in landscape.held.items())
-    return saddle if ending is Ending.CONVERGED and drift < _DRIFT_ANGSTROM else None
+    return saddle if drift < _DRIFT_ANGSTROM else None

@@ -13,19 +13,23 @@ from rxneval.chem.poses.folding import settled, shape_restraints
 from rxneval.chem.poses.rules import mechanism_at, single_bond_angstrom
 from rxneval.chem.structure import Structure
 from rxneval.finder.first.approaches import Approach
+from rxneval.finder.first.climb import climb_to_ridge
 from rxneval.finder.request import FindRequest, MappedSides
+from rxneval.qc.branch import frame_of
 from rxneval.qc.protocol import PROTOCOLS
 from rxneval.qc.search.drive import peaks_of, relaxed_drive
 from rxneval.qc.search.relax import relax
+from rxneval.qc.search.saddle import Ending, find_saddle
 from rxneval.qc.search.string import relaxed_string
+from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import Surface, SurfaceError
 from rxneval.qc.validator import one_thread
 from rxneval.qc.verdict import Frame, Verdict
 
-Method = Literal["rules", "drive", "string", "conformer"]
+Method = Literal["rules", "climb", "drive", "string", "conformer"]
 
 # A guess that needs more steps than this has lost its way, and the next attempt is cheaper.
-_SEARCH_STEPS = 80
+_SEARCH_STEPS, _NEAR_STEPS = 80, 40
 _DRIVE_STAGES, _STEPS_PER_STAGE, _END_STEPS = 5, 10, 40
 _APART_ANGSTROM = 1.3  # beyond its length, where a bond is gone
 
@@ -50,7 +54,7 @@ class AttemptResult:
 
 @dataclass(frozen=True)
 class Attempt:
-    """`rules` tries one geometry. `drive` tries the top of a drive, and then of a string."""
+    """`rules` and `climb` try one geometry. `drive` tries a drive's top, and then a string's."""
 
     problem: FindRequest
     route: MappedSides
@@ -58,6 +62,7 @@ class Attempt:
     approach: Approach | None = None  # None: a string between the route's two geometries
     progress: float = 0.5
     lead: float = 0.0
+    ceiling_hartree: float | None = None  # a saddle above this is not worth its IRC
 
     def run(self) -> AttemptResult:
         outcome, reaction = AttemptResult(), self.problem.reaction
@@ -66,6 +71,11 @@ class Attempt:
         with one_thread():
             try:
                 for method, guess in self._guesses(surface, start, outcome):
+                    if self.ceiling_hartree is not None:
+                        saddle = saddle_near(surface, guess)
+                        if saddle is None or saddle.energy_hartree > self.ceiling_hartree:
+                            continue
+                        guess = saddle.structure
                     verdict = verdict_on(self.problem, self.route, guess, outcome)
                     outcome.trials.append(TriedGuess(method, guess, verdict))
                     if outcome.passed:
@@ -96,6 +106,11 @@ class Attempt:
             middle = next(relaxed_drive(surface, start, [held]))
             if self.method == "rules":
                 yield "rules", middle.structure
+                return
+            if self.method == "climb":
+                changes = self.approach.centre.formed, self.approach.centre.broken
+                if ridge := climb_to_ridge(surface, middle.structure, *changes):
+                    yield "climb", ridge
                 return
             back, forth = (self._drive_to(side, surface, middle, held) for side in (0, 1))
             path = [*back[::-1], middle, *forth]
@@ -128,6 +143,14 @@ class Attempt:
         is_side = matcher.is_product if side else matcher.is_reactant
         # A side with no minimum slides away, and then the driven frame has to stand for it.
         return [*frames, end] if is_side(graph_of_structure(end.structure)) else frames
+
+
+def saddle_near(surface: Surface, start: Structure) -> Frame | None:
+    """Return the saddle that a short search converges on, with no proof of what it joins."""
+    settings = PROTOCOLS["fast"].suited_to(surface).saddle
+    walker = Walker(surface, surface.point(start.coordinates_bohr))
+    ending = find_saddle(walker, settings.model_copy(update={"max_steps": _NEAR_STEPS}))
+    return frame_of(start.numbers, walker.point) if ending is Ending.CONVERGED else None
 
 
 def verdict_on(

@@ -10,8 +10,9 @@ from rxneval.finder.first.approaches import Approach, find_approaches
 from rxneval.finder.first.attempts import Attempt, Method
 from rxneval.finder.request import FindRequest, MappedSides
 
-MAX_ATTEMPTS = 20
+MAX_ATTEMPTS = 22
 _SAMPLES = 12
+_RIVAL_ATTEMPTS = 4
 # A less plausible map starts this many places later, for each rank and each unit of penalty.
 _DELAY_PER_RANK, _DELAY_PER_PENALTY = 1.6, 1.2
 
@@ -27,11 +28,13 @@ class _Recipe(NamedTuple):
 _RECIPES = (
     _Recipe("rules", 0),
     _Recipe("rules", 1),
+    _Recipe("climb", 0),
     _Recipe("drive", 0),
     _Recipe("rules", 2, progress=0.36),
     _Recipe("drive", 1),
     _Recipe("rules", 3, progress=0.64),
     _Recipe("rules", 0, side_on=True),
+    _Recipe("climb", 2),
     _Recipe("drive", 2, lead=0.2),
     _Recipe("drive", 3, lead=-0.2),
     _Recipe("rules", 4, progress=0.28),
@@ -71,9 +74,11 @@ def plan_attempts(problem: FindRequest, routes: list[MappedSides]) -> Iterator[A
                 return
 
 
-def plan_rivals(problem: FindRequest, routes: list[MappedSides]) -> Iterator[Attempt]:
-    """Yield a few attempts at each of some other maps, which might have a lower TS."""
-    for rank, route in enumerate(routes):
+def plan_rivals(
+    problem: FindRequest, routes: list[tuple[MappedSides, float | None]]
+) -> Iterator[Attempt]:
+    """Yield a few attempts at each map, for a TS below the energy in hartree that comes with it."""
+    for rank, (route, ceiling_hartree) in enumerate(routes):
         rng = np.random.default_rng([abs(problem.seed), MAX_ATTEMPTS, rank])
-        for approach in find_approaches(route, _SAMPLES // 3, rng)[:2]:
-            yield Attempt(problem, route, "rules", approach)
+        for approach in find_approaches(route, _SAMPLES // 2, rng)[:_RIVAL_ATTEMPTS]:
+            yield Attempt(problem, route, "rules", approach, ceiling_hartree=ceiling_hartree)

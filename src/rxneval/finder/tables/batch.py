@@ -58,7 +58,7 @@ class TableSearch:
                 return JobEnd(results[name].status.replace("_", " "))
 
             order = sorted(waiting, key=lambda n: -len(waiting[n].reaction.reactant_graph.numbers))
-            done = {n: r.status.replace("_", " ") for n, r in results.items() if n not in waiting}
+            done = {n: r.status.replace("_", " ") for n, r in results.items() if r.result}
             try:
                 Batch(order, search, len(order), done).run()
             finally:

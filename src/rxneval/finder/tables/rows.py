@@ -105,4 +105,4 @@ def _read_list(path: Path) -> Table:
             named = _LISTED.fullmatch(line[:MAX_REACTION_CHARACTERS])
             reaction, name = named.groups() if named else (line, "")
             rows.append((number, {"reaction": reaction, "name": name}))
-    return Table(rows, ignored=[])
+    return Table(rows, ignored=[], headings={})
