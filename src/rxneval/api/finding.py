@@ -1,6 +1,7 @@
 """The finder, from Python."""
 
 import os
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 
@@ -59,9 +60,10 @@ def find_ts(
     return FindResult(**dict(found))
 
 
-def write_with_view(result: SearchResult, methods: DftMethods, folder: Path) -> None:
-    from rxneval.report.ts.guess_page import write_view  # slow to import
+def write_with_view(
+    result: SearchResult, methods: DftMethods, folder: Path, inputs: Sequence[Path | None] = ()
+) -> None:
+    from rxneval.report.ts.guess_page import write_search_view  # slow to import
 
     write_result(result, methods, folder)
-    if result.guess and result.reaction:
-        write_view(result.guess, result.reaction, result, folder)
+    write_search_view(result, folder, inputs)

@@ -5,15 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rxneval.qa.records import QaRecord
 from rxneval.report import published
 from rxneval.report.document import Browser, Grid, Paragraph, Section, TableBlock
 from rxneval.report.exports import EXPORTS, to_csv
+from rxneval.report.leaderboard import leaderboard_section
 from rxneval.report.methods import about_sections
 from rxneval.report.paired import comparison_section
 from rxneval.report.qa.answers import answers_section
 from rxneval.report.qa.scores import score_sections
+from rxneval.report.qa.tools import tools_section
 from rxneval.report.runs import TASK_NAMES, Run, Runs, load_runs
 from rxneval.report.samples import cost_usd, ranked
+from rxneval.report.scope import describe_scope
 from rxneval.report.ts import failures as ts_failures
 from rxneval.report.ts import scores as ts_scores
 from rxneval.report.ts.graded import graded_section
@@ -74,12 +78,22 @@ class Report:
 
 def build_report(source: Runs | Sequence[Path], include_questions: bool = False) -> Report:
     runs = source if isinstance(source, Runs) else load_runs(source)
-    sections = list(_ts_sections(ranked(runs.ts))) if runs.ts else []
-    for task in ("sfqa", "fdqa"):
-        if own := ranked([run for run in runs.qa if run.info.task == task]):
-            sections += [*score_sections(own), *comparison_section(own)]
-            sections += [answers_section(own, include_questions), published.rxnbench_section(own)]
-    return Report(runs, sections + about_sections(runs.in_order), include_questions)
+    found = {task: [run for run in runs.in_order if run.info.task == task] for task in TASK_NAMES}
+    by_task = {task: ranked(own) for task, own in found.items() if own}
+    sections = [leaderboard_section(by_task)]
+    for task, own in by_task.items():
+        parts = _ts_sections(own) if task == "ts" else _qa_sections(own, include_questions)
+        scope = describe_scope(own)
+        sections += [section.scoped(scope) for section in parts]
+    scope = describe_scope(runs.in_order)
+    about = [section.scoped(scope) for section in about_sections(runs.in_order)]
+    return Report(runs, sections + about, include_questions)
+
+
+def _qa_sections(runs: Sequence[Run[QaRecord]], include_questions: bool) -> Iterator[Section]:
+    yield from (*score_sections(runs), *tools_section(runs), *comparison_section(runs))
+    yield answers_section(runs, include_questions)
+    yield published.rxnbench_section(runs)
 
 
 def _ts_sections(runs: Sequence[Run[TsRecord]]) -> Iterator[Section]:

@@ -1,7 +1,10 @@
-"""Plotly figures as plain data. The page adds what they share: fonts, margins and the grid."""
+"""Plotly figures as plain data. The page lays them out, since only it can measure their text.
+
+Besides `data` and `layout`, a figure may have `rows`, the names down its side, and `panels`, a
+heading for each trace that is to have axes of its own.
+"""
 
 import html
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,29 +12,32 @@ from rxneval.report.document import Label, Percent
 
 Plot = dict[str, Any]
 
-# Okabe and Ito, "Color universal design" (2008). Markers differ too, for print and for a ninth run.
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000", "#f0e442")
+# A model keeps its colour. The first six are from Okabe and Ito, "Color universal design" (2008).
+# Each shows on white and on the dark theme.
+PALETTE = (
+    "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#8c62d9", "#a39e14",
+    "#a9714b", "#e0306a", "#1fc2b8", "#5f8f1e", "#b03fb8", "#ff8f73", "#4a5cf0", "#7fd13b",
+    "#c22e2e", "#b9a2f2", "#3d8491", "#d9b98a",
+)  # fmt: skip
+_POOLED = "#7d8896"
+# For what is no model, such as a stage: Paul Tol's "light" scheme.
+_KINDS = ("#77aadd", "#ee8866", "#eedd88", "#ffaabb", "#44bb99", "#99ddff", "#dddddd", "#bbcc33")
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "star")
-_LABEL_CHARACTERS = 26
-_LINE_PIXELS = 16
 
 
 def dot_figure(
-    rows: Sequence[Label],
-    series: Mapping[str, Sequence[Percent]],
-    axis: str,
-    signed: bool = False,
+    rows: Sequence[Label], panels: Mapping[str, Sequence[Percent]], axis: str, signed: bool = False
 ) -> Plot:
-    """A dot with its interval for each row and series."""
-    traces = []
-    for place, (name, estimates) in enumerate(series.items()):
-        shift = 0.7 * ((place + 0.5) / len(series) - 0.5)
-        trace = _estimates(name, place, estimates, "x", [str(row) for row in rows])
-        traces.append(trace | {"y": [row + shift for row in range(len(rows))], "mode": "markers"})
-    scale = {"zeroline": True, "rangemode": "tozero"} if signed else {"range": [-2, 102]}
-    layout = _rows_layout(rows, 16 + 11 * len(series), axis, scale)
-    layout["shapes"] = [_band(row) for row in range(0, len(rows), 2)]
-    return {"data": traces, "layout": layout | {"showlegend": len(series) > 1}}
+    """In each panel, a dot with its interval for each row."""
+    marker = {"color": list(map(_colour, rows)), "size": 10}
+    traces = [
+        _estimates(estimates, "x", [f"{row} {name}".strip() for row in rows], _POOLED)
+        | {"y": list(range(len(rows))), "mode": "markers", "marker": marker, "cliponaxis": False}
+        for name, estimates in panels.items()
+    ]
+    scale = {"zeroline": True, "rangemode": "tozero"} if signed else {"range": [-3, 103]}
+    layout = {"xaxis": {"title": {"text": axis}, **scale}, "showlegend": False}
+    return {"data": traces, "layout": layout, "rows": list(map(str, rows)), "panels": [*panels]}
 
 
 def stacked_figure(
@@ -42,7 +48,7 @@ def stacked_figure(
         {
             "type": "bar",
             "orientation": "h",
-            "name": _text(name),
+            "name": name,
             "x": [each.percent for each in estimates],
             "y": list(range(len(rows))),
             "text": [
@@ -51,31 +57,39 @@ def stacked_figure(
             "textposition": "inside",
             "insidetextanchor": "middle",
             "textangle": 0,
+            "textfont": {"color": "#1b2430"},
             "hovertext": [_text(f"{name}: {each}") for each in estimates],
             "hoverinfo": "text",
-            "marker": {"color": _colour(place), "line": {"color": "#fff", "width": 1}},
+            "marker": {"color": _KINDS[place % len(_KINDS)]},
         }
         for place, (name, estimates) in enumerate(series.items())
         if any(each.percent for each in estimates)
     ]
-    layout = _rows_layout(rows, 30, axis, {"range": [0, 100]})
-    return {"data": traces, "layout": layout | {"barmode": "stack", "showlegend": True}}
+    scale = {"title": {"text": axis}, "range": [0, 100]}
+    layout = {"xaxis": scale, "barmode": "stack", "showlegend": True}
+    return {"data": traces, "layout": layout, "rows": list(map(str, rows))}
 
 
 def line_figure(
-    steps: Sequence[str], series: Mapping[str, Sequence[Percent]], x_axis: str, y_axis: str
+    steps: Sequence[str], series: Mapping[Label, Sequence[Percent]], x_axis: str, y_axis: str
 ) -> Plot:
     traces = []
-    for place, (name, estimates) in enumerate(series.items()):
-        shift = 0.3 * ((place + 0.5) / len(series) - 0.5)
-        trace = _estimates(name, place, estimates, "y", [f"{x_axis} {step}" for step in steps])
-        trace["error_y"] |= {"thickness": 0.7}
-        traces.append(
-            trace | {"x": [step + shift for step in range(len(steps))], "mode": "lines+markers"}
-        )
+    for place, (label, estimates) in enumerate(series.items()):
+        shift = min(0.6, 0.05 * len(series)) * ((place + 0.5) / len(series) - 0.5)
+        colour, symbol = _colour(label), label.look[1] if label.look else place
+        trace = _estimates(estimates, "y", [f"{label}, {x_axis} {step}" for step in steps], colour)
+        trace["error_y"] |= {"thickness": 0.6}
+        trace |= {
+            "name": str(label),
+            "x": [step + shift for step in range(len(steps))],
+            "mode": "lines+markers",
+            "line": {"color": colour, "width": 1.5, "dash": "solid" if label.look else "dash"},
+            "marker": {"color": colour, "symbol": _SYMBOLS[symbol % len(_SYMBOLS)], "size": 8},
+        }
+        traces.append(trace)
     ticks = {"tickvals": list(range(len(steps))), "ticktext": list(steps), "showgrid": False}
     layout = {
-        "height": 380,
+        "height": 320,
         "showlegend": True,
         "xaxis": {"title": {"text": x_axis}, **ticks},
         "yaxis": {"title": {"text": y_axis}, "range": [-2, 102]},
@@ -88,11 +102,11 @@ def count_figure(series: Mapping[str, Mapping[int, int]], x_axis: str, y_axis: s
     traces = [
         {
             "type": "bar",
-            "name": _text(name),
+            "name": name,
             "x": list(counts),
             "y": list(counts.values()),
             "width": 0.8,
-            "marker": {"color": _colour(place)},
+            "marker": {"color": _KINDS[place]},
         }
         for place, (name, counts) in enumerate(series.items())
         if counts
@@ -102,7 +116,7 @@ def count_figure(series: Mapping[str, Mapping[int, int]], x_axis: str, y_axis: s
     span = [min(values) - 0.6, max(*values, min(values) + 4) + 0.6]
     x_scale = {"range": span, "dtick": 1 + (max(values) - min(values)) // 12, "showgrid": False}
     layout = {
-        "height": 280,
+        "height": 220,
         "barmode": "stack",
         "showlegend": True,
         "xaxis": {"title": {"text": x_axis}, **x_scale},
@@ -111,62 +125,71 @@ def count_figure(series: Mapping[str, Mapping[int, int]], x_axis: str, y_axis: s
     return {"data": traces, "layout": layout}
 
 
+def level_figure(levels: Sequence[tuple[str, float]], y_axis: str) -> Plot:
+    """An energy diagram: a bar for each level, with its value above it."""
+    names, values = zip(*levels, strict=True)
+    places, line = list(range(len(levels))), {"color": PALETTE[0]}
+    ends = [(x + side, y) for x, y in enumerate(values) for side in (-0.27, 0.27)]
+    bars = [ends[2 * x : 2 * x + 2] for x in places]
+    traces = [
+        {
+            "x": [x for x, _ in points],
+            "y": [y for _, y in points],
+            "mode": "lines",
+            "line": line | style,
+        }
+        for points, style in [
+            (ends, {"width": 1, "dash": "dot"}),
+            *((b, {"width": 4}) for b in bars),
+        ]
+    ]
+    texts = [f"{value:z.1f}".replace("-", "−") for value in values]
+    notes = [
+        {"x": x, "y": y, "text": text, "showarrow": False, "yshift": 12}
+        for x, y, text in zip(places, values, texts, strict=True)
+    ]
+    room = 0.12 * (max(values) - min(values)) or 1
+    ticks = {"tickvals": places, "ticktext": [name.replace(" ", "<br>") for name in names]}
+    layout = {
+        "height": 240,
+        "showlegend": False,
+        "hovermode": False,
+        "annotations": notes,
+        "xaxis": {**ticks, "showgrid": False, "range": [-0.5, len(levels) - 0.5]},
+        "yaxis": {
+            "title": {"text": y_axis},
+            "range": [min(values) - room, max(values) + room],
+            "showgrid": False,
+        },
+    }
+    return {"data": traces, "layout": layout}
+
+
 def _estimates(
-    name: str, place: int, estimates: Sequence[Percent], along: str, where: Sequence[str]
+    estimates: Sequence[Percent], along: str, where: Sequence[str], colour: str
 ) -> dict[str, Any]:
     spans = [
         (each.percent or 0, *(each.interval or (each.percent or 0,) * 2)) for each in estimates
     ]
     return {
         "type": "scatter",
-        "name": _wrapped(name, 2 * _LABEL_CHARACTERS),
         along: [each.percent for each in estimates],
         f"error_{along}": {
             "array": [high - value for value, _, high in spans],
             "arrayminus": [value - low for value, low, _ in spans],
-            "color": _colour(place),
+            "color": colour,
             "thickness": 1.3,
             "width": 0,
         },
-        "hovertext": [
-            _text(f"{at}, {name}: {each}") for at, each in zip(where, estimates, strict=True)
-        ],
+        "hovertext": [_text(f"{at}: {each}") for at, each in zip(where, estimates, strict=True)],
         "hoverinfo": "text",
-        "line": {"color": _colour(place), "width": 2},
-        "marker": {"color": _colour(place), "symbol": _SYMBOLS[place % len(_SYMBOLS)], "size": 8},
     }
 
 
-def _rows_layout(
-    rows: Sequence[Label], row_pixels: int, axis: str, scale: Mapping[str, Any]
-) -> dict[str, Any]:
-    ticks = [_wrapped(str(row), _LABEL_CHARACTERS) for row in rows]
-    lines = max((tick.count("<br>") + 1 for tick in ticks), default=1)
-    return {
-        "height": 90 + len(rows) * max(row_pixels, _LINE_PIXELS * lines + 8),
-        "xaxis": {"title": {"text": _wrapped(axis, 34)}, **scale},
-        "yaxis": {
-            "tickvals": list(range(len(rows))),
-            "ticktext": ticks,
-            "range": [len(rows) - 0.5, -0.5],
-            "showgrid": False,
-        },
-    }
-
-
-def _band(row: int) -> dict[str, Any]:
-    across = {"xref": "paper", "x0": 0, "x1": 1, "y0": row - 0.5, "y1": row + 0.5}
-    return {"type": "rect", "layer": "below", "fillcolor": "#f5f7f9", "line": {"width": 0}} | across
-
-
-def _colour(place: int) -> str:
-    return PALETTE[place % len(PALETTE)]
+def _colour(label: Label) -> str:
+    return PALETTE[label.look[0] % len(PALETTE)] if label.look else _POOLED
 
 
 def _text(text: str) -> str:
     """Plotly reads tags in any label."""
     return html.escape(text, quote=False)
-
-
-def _wrapped(text: str, width: int) -> str:
-    return "<br>".join(map(_text, textwrap.wrap(text, width)))

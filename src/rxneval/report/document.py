@@ -1,8 +1,10 @@
 """What a report is made of. The terminal, the files and the page all show these same parts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+from rxneval.support.progress import printable
 
 Value = str | int | float | None
 MISSING = "–"
@@ -14,6 +16,8 @@ class Label:
 
     name: str
     condition: str = ""
+    # The places of its model and of itself among all of a report's, which choose colour and marker.
+    look: tuple[int, int] | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return f"{self.name} [{self.condition}]" if self.condition else self.name
@@ -57,8 +61,8 @@ class Percent:
         return {f"{column} {name}": value for name, value in (rounded | self.counts).items()}
 
     def _text(self, value: float) -> str:
-        text = format(value, f"{'+' if self.signed else ''}z.{self.decimals}f")
-        return (text if float(text) else text.lstrip("+")).replace("-", "−")
+        text = format(value, f"{'+' if self.signed else ''}z,.{self.decimals}f")
+        return (text if text.strip("+0.") else text.lstrip("+")).replace("-", "−")
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,11 @@ def cell_text(cell: Cell) -> str:
     return MISSING if cell is None else str(cell)
 
 
+def one_line(cell: Cell) -> str:
+    text = " ".join(cell_text(cell).split())
+    return text if text.isprintable() else printable(text)
+
+
 @dataclass(frozen=True)
 class TableBlock:
     name: str  # of its files
@@ -104,6 +113,11 @@ class TableBlock:
     rows: Sequence[Sequence[Cell]]
     note: str = ""
     long: bool = False  # folded on the page, and left out of the terminal
+    scope: str = ""  # the benchmark, the part of the set and the language
+
+    @property
+    def caption(self) -> str:
+        return ". ".join(filter(None, [self.title, self.scope]))
 
     @property
     def numeric(self) -> list[bool]:
@@ -127,11 +141,12 @@ def _fields(cell: Cell, column: str) -> dict[str, Value]:
 
 @dataclass(frozen=True)
 class ChartBlock:
-    """Plotly figures, of which the reader picks one."""
+    """Plotly figures, of which the reader picks one. A figure's own "scope" outranks `scope`."""
 
     name: str
     title: str
     figures: dict[str, dict[str, Any]]
+    scope: str = ""
 
 
 @dataclass(frozen=True)
@@ -173,6 +188,20 @@ Block = TableBlock | ChartBlock | Paragraph | Grid | Browser
 
 @dataclass(frozen=True)
 class Section:
-    part: str  # TSBench, SF-QA, FD-QA or About
+    part: str  # Overview, TSBench, SF-QA, FD-QA or About
     title: str
     blocks: Sequence[Block]
+
+    def scoped(self, scope: str) -> "Section":
+        """Give a scope to each table and chart that has none."""
+
+        def given(block: Any) -> Any:
+            if isinstance(block, Grid | Browser):
+                return replace(block, table=given(block.table))
+            return (
+                block
+                if isinstance(block, Paragraph) or block.scope
+                else replace(block, scope=scope)
+            )
+
+        return replace(self, blocks=list(map(given, self.blocks)))

@@ -1,8 +1,10 @@
 """Naming runs, so that any two that sat different exams can be told apart."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -33,7 +35,34 @@ def label_runs(infos: Sequence[RunInfo], paths: Sequence[Path]) -> list[Label]:
         peers = [infos[place] for place in places]
         named = list(map(Label, _names(peers), _conditions(peers)))
         labels |= dict(zip(places, _distinct(named, [paths[p] for p in places]), strict=True))
-    return [labels[place] for place in range(len(infos))]
+    models = sorted({info.name or info.model for info in infos})
+    rows = sorted(set(map(str, labels.values())))
+    return [
+        replace(labels[n], look=(models.index(info.name or info.model), rows.index(str(labels[n]))))
+        for n, info in enumerate(infos)
+    ]
+
+
+def link_names(infos: Sequence[RunInfo], paths: Sequence[Path]) -> list[str]:
+    """Name each run by what no resume, move or other run changes. Only twins need their folders."""
+
+    def name(info: RunInfo, *more: str) -> str:
+        exam = {key: value for key, value in controls(info).items() if key != "judge"}
+        born = [str(each.started_at) for each in info.invocations[:1]]
+        facts = json.dumps(
+            [info.task, info.model, exam, info.hashes.get("data"), born, more], sort_keys=True
+        )
+        model = re.sub(r"[^\w.]+", "-", info.model.rpartition("/")[2], flags=re.ASCII)[:40]
+        return f"{model}-{digest(facts)[:HASH_CHARACTERS]}"
+
+    names = [name(info) for info in infos]
+    for depth in (1, 0):  # the folder's name, and then its whole path
+        counts = Counter(names)
+        names = [
+            name(info, *path.resolve().parts[-depth:]) if counts[own] > 1 else own
+            for own, info, path in zip(names, infos, paths, strict=True)
+        ]
+    return names
 
 
 def controls(info: RunInfo) -> dict[str, JsonValue]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from rxneval.qa.exam import MAX_TOOL_CALLS, MAX_TURNS
 from rxneval.qa.sets.questions import LANGUAGE_NAMES
 from rxneval.report.document import Block, Cell, Paragraph, Section, TableBlock
 from rxneval.report.labels import (
@@ -140,6 +141,11 @@ def _qa_exam(runs: AnyRuns) -> Iterable[str]:
         yield "As a control, the figure or article was not shown."
     elif info.task == "fdqa" and dpi:
         yield f"{f'The first {pages} pages' if pages else 'All pages'} were shown at {dpi} dpi."
+    if others.pop("tools", None):
+        yield (
+            f"A model could call rxneval's reading tools, such as zoom, up to {MAX_TOOL_CALLS} "
+            f"times in {MAX_TURNS} turns for a question."
+        )
     if others.pop(IMPORTED, None):
         yield "The replies were collected with another harness, and only scored with rxneval."
     others.pop("judge", None)
@@ -180,11 +186,14 @@ def _judged_share(run: Run[Any], is_named: bool) -> str:
 def _statistics(runs: AnyRuns) -> Iterable[str]:
     unit = {"ts": "reaction", "sfqa": "figure", "fdqa": "article"}[runs[0].info.task]
     total, lost = (sum(getattr(r.summary, key) for r in runs) for key in ("total", "not_scored"))
+    unrun = sum(each.id not in run.records for run in runs for each in run.info.evaluations)
+    causes = {
+        "had not been run": unrun,
+        "could not be scored for reasons outside the model": lost - unrun,
+    }
     if lost:
-        yield (
-            f"Of {total:,} evaluations, {lost:,} could not be scored for reasons outside the "
-            "model; they are left out of the denominators."
-        )
+        counts = listed(f"{count:,} {cause}" for cause, count in causes.items() if count)
+        yield f"Of {total:,} evaluations, {counts}; they are left out of the denominators."
     else:
         yield "Every evaluation was scored."
     if unchecked := [run.label.name for run in runs if run.info.is_unchecked]:

@@ -1,6 +1,6 @@
 """Comparing runs on the items that all of them scored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 
 from rxneval.report.charts import dot_figure
@@ -35,18 +35,15 @@ def comparison_section(runs: Sequence[Run[R]]) -> list[Section]:
     rows: list[list[Cell]] = []
     figures = {}
     for group in (group for group in groups if len(group) > 1):
-        cut = on_shared_items([run.trials for run in group])
-        if not cut[0]:
+        if not (shared := shared_samples(group)):
             names = "; ".join(str(run.label) for run in group)
             blocks.append(Paragraph(f"No item was scored by all of these runs: {names}."))
             continue
-        shared = [Sample(run.label, [run], own) for run, own in zip(group, cut, strict=True)]
-        shared.sort(key=lambda sample: -(sample.success().percent or 0))
         rows += [_row(*pair) for pair in combinations(shared, 2)]
         for run in shared:
             others = [other for other in shared if other is not run]
-            gaps = {"Difference": [_lead(run, other) for other in others]}
-            axis = f"Lead of {run.label.name} (percentage points)"
+            gaps = {"": [lead(run, other) for other in others]}
+            axis = "Lead over the run in each row (percentage points)"
             figures[str(run.label)] = dot_figure([o.label for o in others], gaps, axis, signed=True)
     if rows:
         long = len(rows) > _LONG_TABLE_ROWS
@@ -57,14 +54,25 @@ def comparison_section(runs: Sequence[Run[R]]) -> list[Section]:
     return [Section(TASK_NAMES[task], "Paired comparison", blocks)]
 
 
-def _lead(first: Sample[R], second: Sample[R]) -> Percent:
-    mean, (low, high) = paired_difference(first.trials, second.trials)
+def shared_samples(runs: Sequence[Run[R]]) -> list[Sample[R]]:
+    """Return the runs on the items that all of them scored, the best first. There may be none."""
+    cut = on_shared_items([run.trials for run in runs])
+    shared = [Sample(run.label, [run], own) for run, own in zip(runs, cut, strict=True) if own]
+    return sorted(shared, key=lambda sample: -(sample.success().percent or 0))
+
+
+def is_ahead(gap: Percent) -> bool:
+    return gap.interval is not None and gap.interval[0] > 0
+
+
+def lead(first: Sample[R], second: Sample[R], passes: Callable[[R], bool] = is_correct) -> Percent:
+    mean, (low, high) = paired_difference(first.trials, second.trials, passes)
     return Percent(100 * mean, (100 * low, 100 * high), signed=True)
 
 
 def _row(first: Sample[R], second: Sample[R]) -> list[Cell]:
-    gap = _lead(first, second)
-    reading = "A is better." if gap.interval and gap.interval[0] > 0 else NOT_SEPARATED
+    gap = lead(first, second)
+    reading = "A is better." if is_ahead(gap) else NOT_SEPARATED
     if first.label.condition != second.label.condition:
         reading += " Their conditions differ."
     scores = (each.share(lambda record: [is_correct(record)]) for each in (first, second))

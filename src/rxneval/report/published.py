@@ -24,12 +24,12 @@ OFFICIAL_QUESTIONS = {"sfqa": 1525, "fdqa": 540}
 APART = "Published scores, not comparable"
 
 _TOTALS = ("English", "Chinese", "Overall")
-_PAPER_TABLES: dict[str, dict[str, tuple[str, int, Sequence[str]]]] = {
+_PAPER_TABLES: dict[str, dict[str, tuple[str, str, Sequence[str]]]] = {
     "sfqa": {
-        "": ("by language", 1, _TOTALS),
-        "-types": ("by type, in English", 2, tuple(SFQA_TYPES)),
+        "": ("by language", "S1", _TOTALS),
+        "-types": ("by type, in English", "S2", tuple(SFQA_TYPES)),
     },
-    "fdqa": {"": ("by language, and by type in English", 3, (*_TOTALS, *FDQA_TYPES))},
+    "fdqa": {"": ("by language, and by type in English", "S3", (*_TOTALS, *FDQA_TYPES))},
 }
 _TSBENCH_COUNTS = (
     ("Solved by round 1", 275, 546),
@@ -65,12 +65,13 @@ def tsbench_section() -> Section:
         ("", "seven models pooled", ["Measure", "Count", "Of", "Share (%)"], pooled),
         ("-models", "single models", ["Model", "Subset", "Solved (%)"], models),
     )
+    scope = "TSBench, the paper's own 78 reactions"
     warning = Paragraph(
         "The paper used its own 78 reactions, its own prompts and ORCA's optimiser. Its scores are "
         "given for context, and cannot be compared with those above."
     )
     blocks = [
-        TableBlock(f"ts-published{suffix}", f"{APART}: {title}", columns, rows, note, long=True)
+        TableBlock(f"ts-published{suffix}", f"{APART}: {title}", columns, rows, note, True, scope)
         for suffix, title, columns, rows in tables
     ]
     return Section("TSBench", "Published scores", [warning, *blocks])
@@ -105,9 +106,12 @@ def rxnbench_section(runs: Sequence[Run[QaRecord]]) -> Section:
     for suffix, (subject, number, measures) in _PAPER_TABLES[task].items():
         columns = ["Model", "Source", "Tags", *measures]
         cells = [[row.get(column) for column in columns] for row in rows]
-        note = f"Accuracy in %. The paper's rows are from Table {number} of {RXNBENCH}. {caveat}"
+        note = f"Accuracy in %. The paper's rows are as printed in Table {number} of {RXNBENCH}."
         name = f"{task}-published{suffix}"
-        blocks.append(TableBlock(name, f"{title}: {subject}", columns, cells, note, long=not full))
+        scope = f"{TASK_NAMES[task]}, the official set: all {OFFICIAL_QUESTIONS[task]:,} questions"
+        scope += " in English" if suffix else " in English and Chinese"
+        heading, note = f"{title}: {subject}", f"{note} {caveat}"
+        blocks.append(TableBlock(name, heading, columns, cells, note, not full, scope))
     return Section(TASK_NAMES[task], "Published scores", blocks)
 
 
@@ -124,5 +128,7 @@ def _published_rows(task: str) -> Iterator[dict[str, Cell]]:
     )
     for row in csv.DictReader(text.splitlines()):
         name, tags = Label(row.pop("Model")), row.pop("Tags").replace(" ", ", ")
-        scores = {measure: Percent(float(value), decimals=2) for measure, value in row.items()}
+        scores = {
+            measure: Percent(float(value), decimals=2) for measure, value in row.items() if value
+        }
         yield {"Model": name, "Source": "Paper", "Tags": tags, **scores}

@@ -12,7 +12,7 @@ from rxneval.qa.exam import QaExam
 from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.questions import LANGUAGES
 from rxneval.report.document import Label
-from rxneval.report.labels import BUILT_IN_MODELS, label_runs
+from rxneval.report.labels import BUILT_IN_MODELS, label_runs, link_names
 from rxneval.runs.folder import INFO_FILE, read_info, read_records
 from rxneval.runs.records import Record, RunInfo
 from rxneval.runs.scores import Trials, trials_of
@@ -33,6 +33,7 @@ class Run(Generic[R]):
     path: Path
     info: RunInfo
     label: Label
+    link_name: str  # the same in every report
     records: dict[str, R]
     summary: Summary
 
@@ -68,9 +69,10 @@ def load_runs(folders: Sequence[Path]) -> Runs:
 
 def runs_of(found: Sequence[tuple[Path, RunInfo, dict[str, Any], Summary]]) -> Runs:
     runs = Runs([], [])
-    labels = label_runs([each[1] for each in found], [each[0] for each in found])
+    infos, paths = [each[1] for each in found], [each[0] for each in found]
+    labels, links = label_runs(infos, paths), link_names(infos, paths)
     for number, (path, info, records, summary) in enumerate(found):
-        run: Run[Any] = Run(number, path, info, labels[number], records, summary)
+        run: Run[Any] = Run(number, path, info, labels[number], links[number], records, summary)
         (runs.ts if info.task == "ts" else runs.qa).append(run)
     return runs
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Generic
 
 from rxneval.report.document import Cell, Label, Number, Percent
-from rxneval.report.labels import controls, describe_data, exam_hashes
+from rxneval.report.labels import controls, exam_hashes
 from rxneval.report.runs import R, Run
 from rxneval.runs.records import RunInfo
 from rxneval.runs.scores import Score, Trials, is_correct, share
@@ -83,12 +83,6 @@ def pools(runs: Sequence[Run[R]]) -> list[Sample[R]]:
     """Return a pooled sample for each exam that several models sat. Built-ins join none."""
     groups = grouped([run for run in runs if not run.is_built_in], exam_key)
     return [pooled(group, f"Pooled, {len(group)} runs") for group in groups if len(group) > 1]
-
-
-def data_note(samples: Sequence[Sample[R]]) -> str:
-    """Name the data, so that a table still says what it is once it has left the report."""
-    names = dict.fromkeys(describe_data(run.info) for sample in samples for run in sample.runs)
-    return f"Data: {'; '.join(names)}."
 
 
 def exam_key(info: RunInfo) -> str:

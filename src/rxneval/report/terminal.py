@@ -7,8 +7,7 @@ from rich.cells import cell_len
 from rich.console import Console, JustifyMethod
 from rich.table import Table as RichTable
 
-from rxneval.report.document import Paragraph, Section, TableBlock
-from rxneval.report.exports import one_line
+from rxneval.report.document import Paragraph, Section, TableBlock, one_line
 
 _PIPE_COLUMNS = 200  # where nothing limits the width, a row stays on one line
 _TEXT_COLUMNS = 100
@@ -27,7 +26,7 @@ def print_report(sections: Sequence[Section]) -> None:
                 console.print(f"{section.part}: {block.title}", style="bold")
                 for part in _fitted(block, console.width):
                     console.print(part)
-                console.print(f"{block.note}\n", style="dim", width=text_width)
+                console.print(f"{block.scope}. {block.note}\n", style="dim", width=text_width)
             elif isinstance(block, Paragraph):
                 heading = (
                     section.title if block.to_copy else f"{section.part}, {section.title.lower()}"

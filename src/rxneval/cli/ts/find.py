@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -98,7 +99,8 @@ def find(
             row_engine = choose_engine(row.solvent or solvent, engine, protocol)
             return FindRequest(row.parsed(charge, multiplicity), row_engine, settings, seed)
 
-        batch = TableSearch(problem_of, options, methods, out, write_with_view)
+        write = partial(write_with_view, inputs=[Path(reaction)])
+        batch = TableSearch(problem_of, options, methods, out, write)
         with open_pool(workers, scheduler) as pool:
             status = run_table(Path(reaction), batch, pool, as_json)
         raise typer.Exit(status)
@@ -119,5 +121,5 @@ def find(
         print(result.model_dump_json() if as_json else describe_result(result))
         if output:
             with output.replacing() as new:
-                write_with_view(result, methods, new)
+                write_with_view(result, methods, new, [reactant, product])
     raise typer.Exit(0 if result.passed else 1)

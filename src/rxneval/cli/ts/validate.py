@@ -60,7 +60,7 @@ def validate(
     from rxneval.chem.ends import reaction_given
     from rxneval.chem.formats.structure_files import read_structure
     from rxneval.chem.reaction import reaction_for
-    from rxneval.qc.engines import validate_guess
+    from rxneval.qc.engines import choose_engine, validate_guess
     from rxneval.qc.export import claim_structures, write_structures
     from rxneval.workers.pool import WorkerPool, usable_cores
 
@@ -89,12 +89,14 @@ def validate(
             )
         print(verdict.model_dump_json() if as_json else describe(verdict, target))
         if out and output:
-            from rxneval.report.ts.guess_page import VIEW_FILE, write_view
+            from rxneval.report.ts.guess_page import VIEW_FILE, describe_setting, write_view
 
+            chosen = choose_engine(solvent, engine, protocol)
+            facts = describe_setting(chosen.label, chosen.solvent, inputs)
             with output.replacing() as new:
                 write_structures(verdict, new)
                 (new / "verdict.json").write_text(verdict.model_dump_json(indent=2) + "\n", "utf-8")
-                write_view(structure, target, verdict, new)
+                write_view(structure, target, verdict, new, facts)
             if not as_json:
                 print(f"  view       {out / VIEW_FILE}")
     raise typer.Exit(0 if verdict.passed else 1)

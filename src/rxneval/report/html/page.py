@@ -9,7 +9,14 @@ from rxneval.errors import InputError
 from rxneval.report.build import Report
 from rxneval.report.exports import EXPORTS
 from rxneval.report.html.templates import pack, render
-from rxneval.report.qa.answers import Mistake, answer_view, figure_key, figure_url, wrong_answers
+from rxneval.report.qa.answers import (
+    Mistake,
+    answer_view,
+    figure_key,
+    figure_url,
+    is_withheld,
+    wrong_answers,
+)
 from rxneval.report.runs import TASK_NAMES
 from rxneval.report.ts.episodes import all_in_3d, episode_view, recorded_episodes, scheme_view
 from rxneval.report.ts.reactions import episode_key, scheme_key
@@ -113,7 +120,8 @@ def _answer_bundles(
         views, values = [], {}
         for run, record in mistakes[start : start + _ANSWERS_PER_BUNDLE]:
             views.append(answer_view(run, record, include_questions))
-            for name in record.images if views[-1]["figures"] else ():
+            zooms = filter(None, (call.image for call in record.tool_calls))
+            for name in () if is_withheld(run, include_questions) else (*record.images, *zooms):
                 if name not in seen and (url := figure_url(run, name)):
                     seen.add(name)
                     values[figure_key(name)] = url

@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import re
 from importlib.metadata import version
 from importlib.resources import files
 
@@ -30,6 +31,7 @@ def render(template: str, **values: object) -> str:
     )
     environment.globals |= {"inline": _inline, "version": version("rxneval")}
     environment.globals |= {"palette": PALETTE, "change_colours": CHANGE_COLOURS}
+    environment.filters["slug"] = lambda text: re.sub(r"\W+", "-", text).lower()
     environment.filters["kind"] = lambda value: type(value).__name__
     return environment.get_template(template).render(values)
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
@@ -18,7 +19,7 @@ from rxneval.support.identity import digest
 
 MAX_REPLY_CHARACTERS = 20_000
 MAX_FIGURE_PIXELS = 40_000_000
-_FIGURE_BOX = (1400, 1400)
+_FIGURE_BOX = (2000, 2000)
 # A shorter option, such as "Toluene", is a common phrase and no part of the set.
 _MIN_QUOTED_BYTES = 24
 _REASONS = {
@@ -49,8 +50,15 @@ def answers_section(runs: Sequence[Run[QaRecord]], include_questions: bool) -> S
     rows: list[list[Cell]] = []
     for run, record in wrong_answers(runs):
         view = answer_view(run, record, include_questions)
-        rows.append([run.label, *(view[key] for key in keys), "\n".join(view["choices"])])
-    columns = ["Run", *(key.replace("_", " ").capitalize() for key in keys), "Options"]
+        options = "\n".join(record.choices if view["question"] else ())
+        calls = "\n".join(f"{call['tool']} {call['arguments']}" for call in view["tool_calls"])
+        rows.append([run.label, *(view[key] for key in keys), options, calls])
+    columns = [
+        "Run",
+        *(key.replace("_", " ").capitalize() for key in keys),
+        "Options",
+        "Tool calls",
+    ]
     table = TableBlock(f"{task}-wrong-answers", "Wrong answers", columns, rows, long=True)
     withheld = any(is_withheld(run, include_questions) for run in runs)
     return Section(TASK_NAMES[task], "Wrong answers", [Browser(task, table, withheld)])
@@ -63,8 +71,24 @@ def answer_view(run: Run[QaRecord], record: QaRecord, include_questions: bool) -
         return reply and _shortened(_without_quotes(reply, record) if withheld else reply)
 
     judge = f"judge {run.info.settings.get('judge') or ''}".strip()
+    wording, options = split_options(record.question, record.choices)
+    if run.info.task == "fdqa" and options:
+        options += ("None of the above",)
+    calls = [
+        {
+            "tool": call.tool,
+            "arguments": shown(json.dumps(call.arguments, ensure_ascii=False)),
+            "is_error": call.is_error,
+            # What a tool gives back is taken from the figure or the article.
+            "result": None if withheld else _shortened(call.result),
+            "figure": None if withheld else call.image and figure_key(call.image),
+        }
+        for call in record.tool_calls
+    ]
     return {
+        "link": f"{run.link_name}/{record.id}",
         "run": str(run.label),
+        "run_link": run.link_name,
         "id": record.item,
         "language": LANGUAGE_NAMES[record.language],
         "type": record.question_type,
@@ -76,7 +100,9 @@ def answer_view(run: Run[QaRecord], record: QaRecord, include_questions: bool) -
         "judge_reply": shown(record.judge_reply),
         "source": " · ".join(filter(None, [record.source.title, record.source.doi])),
         "question": None if withheld else record.question,
-        "choices": () if withheld else record.choices,
+        "wording": None if withheld else wording,
+        "options": () if withheld else options,
+        "tool_calls": calls,
         "figures": [] if withheld else [figure_key(name) for name in record.images],
     }
 

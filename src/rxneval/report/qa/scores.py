@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.questions import FDQA_TYPES, LANGUAGE_NAMES, SFQA_TYPES
 from rxneval.report.charts import dot_figure
-from rxneval.report.document import Block, Cell, ChartBlock, Label, Percent, Section, TableBlock
+from rxneval.report.document import Block, Cell, ChartBlock, Percent, Section, TableBlock
 from rxneval.report.runs import TASK_NAMES, Run
 from rxneval.report.samples import (
     ACCOUNT_COLUMNS,
     Sample,
-    data_note,
     each_run,
     exam_key,
     grouped,
     pooled,
 )
+from rxneval.report.scope import describe_scope
 from rxneval.support.progress import printable
 
 _AXIS = "Accuracy (%)"
@@ -74,7 +74,6 @@ def _by_language(
         row += [*own.values(), *sample.account]
     title = f"Accuracy by {subject.lower()} and language"
     note = f"{_NOTE} Overall is the mean of the languages when every question is scored."
-    note += f" {data_note(samples)}"
     series = {key: [own[key] for own in scores] for key in scores[0] if key != "Overall"}
     figure = dot_figure([sample.label for sample in samples], series, _AXIS)
     table = TableBlock(name, title, [*columns, *scores[0], *ACCOUNT_COLUMNS], rows, note)
@@ -87,21 +86,26 @@ def _by_type(
     kinds = question_types(samples)
     names = [printable(kind) or "No type" for kind in kinds]
     title = f"Accuracy by {subject.lower()} and question type"
-    note = f"{_NOTE} {data_note(samples)}"
     figures = {}
     tables: list[Block] = []
     for language in languages:
         parts = [sample.where(language=language) for sample in samples]
         parts = [part for part in parts if part.trials]
+        if not parts:
+            continue
         scores = [[part.where(question_type=kind).success() for kind in kinds] for part in parts]
-        series = {str(part.label): own for part, own in zip(parts, scores, strict=True)}
-        figures[LANGUAGE_NAMES[language]] = dot_figure(list(map(Label, names)), series, _AXIS)
+        panels = dict(zip(names, zip(*scores, strict=True), strict=False))
+        scope = describe_scope((run for part in parts for run in part.runs), language)
+        figure = dot_figure([part.label for part in parts], panels, _AXIS)
+        figures[LANGUAGE_NAMES[language]] = figure | {"scope": scope}
         columns, rows = _heads(parts, subject)
         for row, own, part in zip(rows, scores, parts, strict=True):
             row += [*own, part.not_scored]
         full_title = f"{title}, in {LANGUAGE_NAMES[language]}"
         columns += [*names, "Not scored"]
-        tables.append(TableBlock(f"{name}-{language}", full_title, columns, rows, note))
+        tables.append(
+            TableBlock(f"{name}-{language}", full_title, columns, rows, _NOTE, scope=scope)
+        )
     return [ChartBlock(name, title, figures), *tables]
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from rxneval.report.charts import stacked_figure
 from rxneval.report.document import Block, Cell, ChartBlock, Paragraph, Percent, Section, TableBlock
 from rxneval.report.samples import in_percent
-from rxneval.report.ts.scores import ALL, PART, Episodes, by_subset, subset_rows
+from rxneval.report.ts.scores import PART, Episodes, by_subset, subset_rows
 from rxneval.report.ts.verdicts import STAGE_NAMES
 from rxneval.runs import scores
 from rxneval.ts.records import Round, TsRecord
@@ -85,7 +85,8 @@ def _stage_blocks(
     labels, stages = [sample.label for sample in samples], [s for s in _STAGES if s in seen]
     shares = {subset: _shares(some, sorter, _STAGES) for subset, some in by_subset(samples).items()}
     figures = {key: stacked_figure(labels, each, f"{counted} (%)") for key, each in shares.items()}
-    whole = _counted(counted, labels, {stage: shares[ALL][stage] for stage in stages})
+    overall = next(iter(shares.values()))
+    whole = _counted(counted, labels, {stage: overall[stage] for stage in stages})
     blocks: list[Block] = [ChartBlock(name, title, figures), TableBlock(name, title, *whole, note)]
     if parts := subset_rows(samples)[len(samples) :]:
         cut = [sample for _, sample in parts]

@@ -5,11 +5,11 @@ from itertools import combinations
 
 from rxneval.report.charts import line_figure
 from rxneval.report.document import Block, Cell, ChartBlock, Percent, Section, TableBlock
+from rxneval.report.paired import lead, shared_samples
 from rxneval.report.runs import Run
-from rxneval.report.samples import Sample, data_note, same_data
+from rxneval.report.samples import same_data
 from rxneval.report.ts.scores import ALL, IN_PERCENT, PART, Episodes, in_rounds
 from rxneval.runs.means import Mean, mean_of, paired_mean
-from rxneval.runs.scores import on_shared_items, paired_difference
 from rxneval.ts import graded
 from rxneval.ts.exam import WINDOW_KCAL_MOL
 from rxneval.ts.records import TsRecord
@@ -24,7 +24,7 @@ _ENDS_EARLY = "An episode ends at its first pass, so a stricter exam might have 
 
 
 def graded_section(samples: Sequence[Episodes], runs: Sequence[Run[TsRecord]]) -> Section:
-    played, note = in_rounds(samples), f"{IN_PERCENT} {data_note(samples)}"
+    played, note = in_rounds(samples), IN_PERCENT
     rows: list[list[Cell]] = [
         [
             s.label,
@@ -33,7 +33,13 @@ def graded_section(samples: Sequence[Episodes], runs: Sequence[Run[TsRecord]]) -
         ]
         for s in played
     ]
-    title, means = "Effort until the first pass", f"The means are over solved episodes. {note}"
+    title, means = (
+        "Effort until the first pass",
+        (
+            "First guess is in % of those scored. Guesses and tokens are means over the solved "
+            "episodes. All have 95% intervals."
+        ),
+    )
     blocks: list[Block] = []
     if rows:
         blocks.append(
@@ -59,8 +65,8 @@ def graded_section(samples: Sequence[Episodes], runs: Sequence[Run[TsRecord]]) -
 def _curve(
     name: str, axis: str, samples: Sequence[Episodes], tests: Mapping[str, graded.Test], note: str
 ) -> list[Block]:
-    points = {str(each.label): [each.success(test) for test in tests.values()] for each in samples}
-    rows: list[list[Cell]] = [[each.label, *points[str(each.label)]] for each in samples]
+    points = {each.label: [each.success(test) for test in tests.values()] for each in samples}
+    rows: list[list[Cell]] = [[each.label, *points[each.label]] for each in samples]
     title = f"Success by {axis[0].lower()}{axis[1:]}"
     chart = ChartBlock(
         name, title, {ALL: line_figure([*tests], points, axis, "Reactions solved (%)")}
@@ -71,9 +77,7 @@ def _curve(
 def _differences(runs: Sequence[Run[TsRecord]]) -> list[Block]:
     rows: list[list[Cell]] = []
     for group in same_data([run for run in runs if run.summary.scored]):
-        cut = on_shared_items([run.trials for run in group])
-        shared = [Sample(run.label, [run], own) for run, own in zip(group, cut, strict=True) if own]
-        for first, second in combinations(shared, 2):
+        for first, second in combinations(shared_samples(group), 2):
             both, is_played = first.scored + second.scored, len(in_rounds([first, second])) == 2
             tests = (
                 graded.at_first_guess if is_played else None,
@@ -82,7 +86,7 @@ def _differences(runs: Sequence[Run[TsRecord]]) -> list[Block]:
                 else None,
                 graded.within_window(WINDOW_KCAL_MOL) if graded.have_energies(both) else None,
             )
-            leads = (_lead(first, second, test) if test else None for test in tests)
+            leads = (lead(first, second, test) if test else None for test in tests)
             efforts = (paired_mean(first.trials, second.trials, each) for each in _EFFORTS.values())
             rows.append(
                 [first.label, second.label, *leads, *(_cell(each, True) for each in efforts)]
@@ -95,11 +99,6 @@ def _differences(runs: Sequence[Run[TsRecord]]) -> list[Block]:
     )
     title, long = "Paired differences of graded scores", len(rows) > _LONG_TABLE_ROWS
     return [TableBlock("ts-graded-comparison", title, columns, rows, note, long)] if rows else []
-
-
-def _lead(first: Episodes, second: Episodes, test: graded.Test) -> Percent:
-    mean, (low, high) = paired_difference(first.trials, second.trials, test)
-    return Percent(100 * mean, (100 * low, 100 * high), signed=True)
 
 
 def _cell(found: Mean | None, signed: bool = False) -> Percent | None:

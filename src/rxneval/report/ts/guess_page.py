@@ -1,17 +1,22 @@
-"""The view of one validated guess, as a page of its own."""
+"""The view of one validated guess, or of a search, as a page of its own."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from rxneval.chem.drawing import draw_reaction
 from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import Structure
+from rxneval.finder.result import SearchResult
 from rxneval.qc.export import thinned_path
 from rxneval.qc.verdict import Verdict
+from rxneval.report.charts import level_figure
 from rxneval.report.html.templates import pack, render
 from rxneval.report.ts.geometry import Geometries
 from rxneval.report.ts.intent import intended_step
 from rxneval.report.ts.verdicts import geometry_view, verdict_view
 from rxneval.support.files import replace_text
+from rxneval.support.progress import printable
 from rxneval.ts.evidence import Evidence, key_distances
 from rxneval.ts.records import Assessment
 from rxneval.ts.referee import STORED_PATH_FRAMES
@@ -23,8 +28,67 @@ _INFERRED = (
 )
 
 
-def write_view(guess: Structure, reaction: Reaction, verdict: Verdict, folder: Path) -> Path:
+def write_view(
+    guess: Structure, reaction: Reaction, verdict: Verdict, folder: Path, facts: Sequence[str] = ()
+) -> Path:
     """Write `view.html` into a folder, and return its path. The verdict must have its trace."""
+    facts = [*facts, f"charge {reaction.charge}", f"multiplicity {reaction.multiplicity}"]
+    title = f"The guess {'passed' if verdict.passed else 'failed'}"
+    return _write({"title": title, "facts": facts, **_guess_view(guess, reaction, verdict)}, folder)
+
+
+def write_search_view(result: SearchResult, folder: Path, inputs: Sequence[Path | None]) -> Path:
+    facts = describe_setting(result.level, result.solvent, inputs)
+    view: dict[str, Any] = {
+        "title": "A transition state was found" if result.passed else "The search failed",
+        "facts": [*facts, f"charge {result.charge}", f"multiplicity {result.multiplicity}"],
+        "notes": result.notes,
+        "diagrams": _diagrams(result),
+    }
+    if result.guess and result.reaction:
+        view |= _guess_view(result.guess, result.reaction, result)
+    else:
+        view["notes"] = [result.message, *result.notes]
+    return _write(view, folder)
+
+
+def describe_setting(level: str, solvent: str | None, inputs: Sequence[Path | None]) -> list[str]:
+    files = [printable(path.name) for path in inputs if path]
+    medium = f"in {solvent}" if solvent else "no solvent given"
+    return [*files, *filter(None, [level]), medium]
+
+
+def _write(view: dict[str, Any], folder: Path) -> Path:
+    page = render("guess.html", title=view["title"], stored={"guess": pack(view)})
+    replace_text(folder / VIEW_FILE, page)
+    return folder / VIEW_FILE
+
+
+def _diagrams(result: SearchResult) -> list[dict[str, Any]]:
+    """The search measures no free energy for the complexes at the ends of the IRC."""
+    if not result.levels:
+        return []
+    is_apart = len(result.reactants) > 1
+    start = (
+        "separated reactants"
+        if is_apart
+        else "reactant complex"
+        if result.zero == "complex"
+        else "reactant"
+    )
+    levels = [(start, 0.0), *result.levels[1:]]
+    diagrams = [
+        {"name": "energy", "title": "Electronic energy", **level_figure(levels, "ΔE (kcal/mol)")}
+    ]
+    top, end = result.free_energy_barrier_kcal_mol, result.reaction_free_energy_kcal_mol
+    if top is not None and end is not None:
+        figure = level_figure([(start, 0.0), ("TS", top), (levels[-1][0], end)], "ΔG (kcal/mol)")
+        state = f"{result.temperature_kelvin:g} K and {'1 M' if result.solvent else '1 atm'}"
+        diagrams.append({"name": "free-energy", "title": f"Free energy at {state}", **figure})
+    return diagrams
+
+
+def _guess_view(guess: Structure, reaction: Reaction, verdict: Verdict) -> dict[str, Any]:
     reactant, changes = intended_step(guess, reaction, verdict)
     distances = key_distances(changes, guess, verdict.trace)
     evidence = Evidence(key_distances=distances, short_contacts=(), bonds_lost_in_guess=())
@@ -34,11 +98,8 @@ def write_view(guess: Structure, reaction: Reaction, verdict: Verdict, folder: P
     found = Geometries(guess, optimized, thinned_path(trace, STORED_PATH_FRAMES), trace.ends)
     geometry = geometry_view(judgement, found)
     smiles = reaction.canonical_smiles
-    view = {
-        "facts": [f"charge {reaction.charge}", f"multiplicity {reaction.multiplicity}"],
+    return {
         "scheme": {"smiles": smiles, "sides": draw_reaction(smiles, reactant, changes)},
         "message": _INFERRED if distances and not verdict.passed else "",
         "guess": {"verdict": verdict_view(judgement, guess.numbers), **geometry},
     }
-    replace_text(folder / VIEW_FILE, render("guess.html", stored={"guess": pack(view)}))
-    return folder / VIEW_FILE

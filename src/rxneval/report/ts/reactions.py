@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from urllib.parse import quote
 
 from rxneval.chem.bonds.graph import BondGraph
 from rxneval.errors import InputError
 from rxneval.report.charts import count_figure
 from rxneval.report.document import Block, Cell, ChartBlock, Grid, Mark, Scheme, Section, TableBlock
-from rxneval.report.labels import describe_data
 from rxneval.report.runs import Run
 from rxneval.report.samples import same_data
+from rxneval.report.scope import describe_scope
 from rxneval.report.ts.failures import NO_GUESS
 from rxneval.report.ts.scores import PART, ROUNDS
 from rxneval.report.ts.verdicts import STAGE_NAMES
@@ -22,7 +23,7 @@ from rxneval.ts.records import TsRecord
 
 
 def episode_key(run: Run[TsRecord], evaluation: Evaluation) -> str:
-    return f"episode-{run.number + 1}-{digest(evaluation.id)[:12]}"
+    return f"episode/{run.link_name}/{quote(evaluation.item.id, safe='')}/{evaluation.repeat}"
 
 
 def scheme_key(task: Briefing) -> str:
@@ -66,10 +67,9 @@ def reaction_sections(runs: Sequence[Run[TsRecord]]) -> list[Section]:
     groups = same_data(runs)
     for number, group in enumerate(groups, 1):
         suffix = f"-{number}" if len(groups) > 1 else ""
-        where = f" ({describe_data(group[0].info)})" if len(groups) > 1 else ""
-        reactions = _reactions(group)
-        grids.append(_grid(group, reactions, suffix, where))
-        catalogues += _catalogue(reactions, suffix, where)
+        reactions, scope = _reactions(group), describe_scope(group)
+        grids.append(_grid(group, reactions, suffix, scope))
+        catalogues += _catalogue(reactions, suffix, scope)
     return [Section(PART, "Episodes", grids), Section(PART, "Reactions", catalogues)]
 
 
@@ -86,7 +86,7 @@ def _reactions(runs: Sequence[Run[TsRecord]]) -> list[_Reaction]:
 
 
 def _grid(
-    runs: Sequence[Run[TsRecord]], reactions: Sequence[_Reaction], suffix: str, where: str
+    runs: Sequence[Run[TsRecord]], reactions: Sequence[_Reaction], suffix: str, scope: str
 ) -> Grid:
     marks: dict[tuple[int, str], list[Mark]] = {}
     for run in runs:
@@ -107,11 +107,11 @@ def _grid(
         for subset, name, _, cells in lines
     ]
     columns = ["Reaction", "Subset", *(f"Run: {run.label}" for run in runs)]
-    table = TableBlock(f"ts-grid{suffix}", f"Runs by reactions{where}", columns, rows, long=True)
+    table = TableBlock(f"ts-grid{suffix}", "Runs by reactions", columns, rows, "", True, scope)
     return Grid([run.label for run in runs], lines, table)
 
 
-def _catalogue(reactions: Sequence[_Reaction], suffix: str, where: str) -> list[Block]:
+def _catalogue(reactions: Sequence[_Reaction], suffix: str, scope: str) -> list[Block]:
     rows: list[list[Cell]] = []
     atoms: dict[str, Counter[int]] = {subset.title(): Counter() for subset in SUBSETS}
     rings: dict[str, Counter[int]] = {subset.title(): Counter() for subset in SUBSETS}
@@ -138,6 +138,6 @@ def _catalogue(reactions: Sequence[_Reaction], suffix: str, where: str) -> list[
     name, note = f"ts-reactions{suffix}", "A reaction that no run has reached yet has only its id."
     note = note if any(each.task is None for each in reactions) else ""
     return [
-        ChartBlock(name, f"Size of the reactions{where}", figures),
-        TableBlock(name, f"Catalogue of the reactions{where}", columns, rows, note, long=True),
+        ChartBlock(name, "Size of the reactions", figures, scope),
+        TableBlock(name, "Catalogue of the reactions", columns, rows, note, True, scope),
     ]

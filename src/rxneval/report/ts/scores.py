@@ -7,7 +7,8 @@ from statistics import median
 from rxneval.report.charts import dot_figure, line_figure
 from rxneval.report.document import Block, Cell, ChartBlock, Number, Percent, Section, TableBlock
 from rxneval.report.runs import Run
-from rxneval.report.samples import ACCOUNT_COLUMNS, Sample, data_note, each_run, in_percent, pools
+from rxneval.report.samples import ACCOUNT_COLUMNS, Sample, each_run, in_percent, pools
+from rxneval.report.scope import is_limited
 from rxneval.runs.scores import any_repeat
 from rxneval.ts.exam import FINDER, Budget
 from rxneval.ts.problems import SUBSETS
@@ -39,7 +40,16 @@ def by_subset(samples: Sequence[Episodes]) -> dict[str, list[Episodes]]:
     """Return the samples whole, and cut to each subset if there are several."""
     parts = {name.title(): [each.where(subset=name) for each in samples] for name in SUBSETS}
     present = {name: some for name, some in parts.items() if any(each.trials for each in some)}
-    return {ALL: list(samples), **(present if len(present) > 1 else {})}
+    return {_name_of_whole(samples): list(samples), **(present if len(present) > 1 else {})}
+
+
+def _name_of_whole(samples: Sequence[Episodes]) -> str:
+    """Part of a set is never called "All"."""
+    infos = [run.info for sample in samples for run in sample.runs]
+    subsets = {str(info.settings.get("subset") or ALL).title() for info in infos}
+    if subsets == {ALL}:
+        return "Overall" if any(map(is_limited, infos)) else ALL
+    return subsets.pop() if len(subsets) == 1 else "Overall"
 
 
 def subset_rows(samples: Sequence[Episodes]) -> list[tuple[str, Episodes]]:
@@ -52,10 +62,8 @@ def success_section(samples: Sequence[Episodes]) -> Section:
         [sample.label, *(scores[place] for scores in series.values()), *sample.account]
         for place, sample in enumerate(samples)
     ]
-    title, note = "Success by run and subset", f"{IN_PERCENT} {data_note(samples)}"
-    # The subsets come first, to have the colours that they have in the catalogue.
-    last = dict(sorted(series.items(), key=lambda entry: entry[0] == ALL))
-    figure = dot_figure([sample.label for sample in samples], last, "Reactions solved (%)")
+    title, note = "Success by run and subset", IN_PERCENT
+    figure = dot_figure([sample.label for sample in samples], series, "Reactions solved (%)")
     table = TableBlock("ts-success", title, ["Run", *series, *ACCOUNT_COLUMNS], rows, note)
     blocks: list[Block] = [table, ChartBlock("ts-success", title, {ALL: figure})]
     return Section(
@@ -68,7 +76,7 @@ def rounds_section(samples: Sequence[Episodes]) -> Section:
     figures = {
         name: line_figure(
             [str(number) for number in ROUNDS],
-            {str(sample.label): _cumulative(sample) for sample in some if sample.trials},
+            {sample.label: _cumulative(sample) for sample in some if sample.trials},
             "Round",
             "Reactions solved (%)",
         )

@@ -1,68 +1,123 @@
-// The browser of wrong answers: filters, and one answer at a time.
+// The wrong answers: a list to filter and search, and the open one. The address holds all three.
+
+const FILTERS = { run: "runs", language: "languages", type: "types", reason: "outcomes" };
+const LIST_LENGTH = 100;
 
 async function answerBrowser(card) {
-  const bundles = document.querySelectorAll(`script[id^="answers-${card.dataset.answers}-"]`);
+  const task = card.dataset.answers;
+  const prefix = `#answers/${task}?`;
+  const bundles = document.querySelectorAll(`script[id^="answers-${task}-"]`);
   const answers = (await Promise.all([...bundles].map((bundle) => stored(bundle.id)))).flat();
-  const filters = Object.entries({ run: "runs", language: "languages", type: "types", reason: "outcomes" }).map(
-    ([key, plural]) => {
-      const values = [...new Set(answers.map((answer) => answer[key]))];
-      const options = [`All ${plural}`, ...values].map((text) => el("option", "", text));
-      const select = Object.assign(el("select", "", options), { ariaLabel: `Filter by ${key}`, onchange: () => show(0) });
-      return { select, keeps: (answer) => !select.selectedIndex || answer[key] === values[select.selectedIndex - 1] };
-    },
-  );
-  let place = 0;
-  const [count, holder] = [el("span", "count"), el("div")];
-  const [previous, next] = [button("Previous", () => show(place - 1)), button("Next", () => show(place + 1))];
+  const valueOf = (answer, key) => (key === "run" ? answer.run_link : answer[key]);
+  const fields = { search: Object.assign(el("input"), { type: "search", placeholder: "Search", ariaLabel: "Search the wrong answers" }) };
+  for (const [key, plural] of Object.entries(FILTERS)) {
+    const names = new Map([["", `All ${plural}`], ...answers.filter((answer) => answer[key]).map((answer) => [valueOf(answer, key), answer[key]])]);
+    const options = [...names].map(([value, name]) => new Option(name, value));
+    fields[key] = Object.assign(el("select", "", options), { ariaLabel: `Filter by ${key}` });
+  }
+  const [count, list, holder] = [el("span", "count"), el("ol", "list"), el("div")];
+  const [previous, next] = [button("Previous"), button("Next")];
 
-  function show(wanted) {
-    const kept = answers.filter((answer) => filters.every((filter) => filter.keeps(answer)));
-    place = wanted;
-    previous.disabled = place === 0;
-    next.disabled = place >= kept.length - 1;
-    count.textContent = `${Math.min(place + 1, kept.length)} of ${kept.length}`;
-    holder.replaceChildren(kept.length ? answerView(kept[place]) : el("p", "muted", "No wrong answer fits these filters."));
+  function isKept(answer) {
+    const words = fields.search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    answer.text ??= [answer.run, answer.id, answer.type, answer.question, ...answer.options, answer.reply, answer.source].join(" ").toLowerCase();
+    const fits = (key) => ["", valueOf(answer, key)].includes(fields[key].value);
+    return Object.keys(FILTERS).every(fits) && words.every((word) => answer.text.includes(word));
   }
 
-  const selects = el("span", "tools", filters.map((filter) => filter.select));
-  card.append(el("header", "", selects, el("span", "tools", previous, count, next)), holder);
-  show(0);
+  function address(answer) {
+    const values = [...Object.entries(fields).map(([key, field]) => [key, field.value]), ["open", answer?.link]];
+    return prefix + new URLSearchParams(values.filter(([, value]) => value));
+  }
+
+  function choose(answer) {
+    history.replaceState(null, "", address(show(answer?.link)));
+  }
+
+  function show(link) {
+    const kept = answers.filter(isKept);
+    const place = link ? kept.findIndex((answer) => answer.link === link) : 0;
+    Object.assign(previous, { disabled: place <= 0, onclick: () => choose(kept[place - 1]) });
+    Object.assign(next, { disabled: place >= kept.length - 1, onclick: () => choose(kept[place + 1]) });
+    count.textContent = `${Math.min(place + 1, kept.length)} of ${kept.length}`;
+    const [first, top] = [Math.max(0, place - (place % LIST_LENGTH)), list.scrollTop];
+    const more = (text, to) => kept[to] && el("li", "", button(text, () => choose(kept[to]), "link"));
+    const entries = kept.slice(first, first + LIST_LENGTH).map((answer) => entry(answer, answer === kept[place]));
+    list.replaceChildren(...[more("Earlier ones", first - 1), ...entries, more("More", first + LIST_LENGTH)].filter(Boolean));
+    const open = list.querySelector("[aria-current]")?.parentElement;
+    list.scrollTop = open ? Math.min(Math.max(top, open.offsetTop + open.offsetHeight - list.clientHeight), open.offsetTop) : 0;
+    const lack = link ? "The answer in the link is not among this report's wrong answers." : "No wrong answer fits these filters.";
+    holder.replaceChildren(kept[place] ? answerView(kept[place], task) : el("p", "muted", lack));
+    return kept[place];
+  }
+
+  function entry(answer, isOpen) {
+    const onclick = (event) => {
+      if (event.ctrlKey || event.metaKey) return;
+      event.preventDefault();
+      choose(answer);
+    };
+    const heading = el("span", "", el("strong", "", answer.id), ` ${answer.answer ?? "–"}, not ${answer.key}`);
+    const link = el("a", "", heading, el("small", "", answer.run), el("small", "", answer.wording ?? answer.type));
+    return el("li", "", Object.assign(link, { href: address(answer), onclick, ariaCurrent: isOpen ? "true" : null }));
+  }
+
+  card.followAddress = () => {
+    if (!location.hash.startsWith(prefix)) return;
+    const values = new URLSearchParams(location.hash.slice(prefix.length));
+    for (const [key, field] of Object.entries(fields)) field.value = values.get(key) ?? "";
+    show(values.get("open"));
+    card.scrollIntoView();
+  };
+  for (const field of Object.values(fields)) field.oninput = () => choose();
+  const header = el("header", "", el("span", "tools", Object.values(fields)), el("span", "tools", previous, count, next));
+  card.append(header, el("div", "browser", list, holder));
+  show();
 }
 
-function answerView(answer) {
+function answerView(answer, task) {
   const fact = (name, value) => [el("dt", "", name), el("dd", "", value)];
   const reply = (title, text) => [el("h4", "", title), el("pre", "reply", text || "(empty)")];
-  const read = el(
-    "div",
-    "",
-    el("dl", "", fact("Right answer", answer.key), fact("Extracted answer", answer.answer ?? "none"), fact("Extracted by", answer.read_by ?? "nobody")),
-    reply("Reply", answer.reply),
-    answer.judge_reply !== null && reply("The judge's reply", answer.judge_reply),
-  );
+  const call = ({ tool, arguments: given, is_error, result, figure }) =>
+    el("li", "", el("code", "", el("strong", "", tool), " ", given), " ", is_error && el("span", "badge not_scored", "error"), result && el("pre", "muted", result), figure && figureView(figure));
   const facts = [answer.run, answer.id, answer.type].filter(Boolean).join(" · ");
   return el(
     "article",
     "",
     el("p", "", el("span", "badge wrong", answer.reason), " ", el("span", "muted", facts)),
-    el("div", "pair", answer.question !== null && questionView(answer), read),
+    answer.question !== null && questionView(answer, task),
+    el("dl", "", fact("Right answer", answer.key), fact("Extracted answer", answer.answer ?? "none"), fact("Extracted by", answer.read_by ?? "nobody")),
+    answer.tool_calls.length > 0 && [el("h4", "", "Tool calls"), el("ol", "calls", answer.tool_calls.map(call))],
+    reply("Reply", answer.reply),
+    answer.judge_reply !== null && reply("The judge's reply", answer.judge_reply),
     el("p", "note", answer.source),
   );
 }
 
-function questionView(answer) {
-  const figures = answer.figures.map((id) => {
-    const src = document.getElementById(id)?.textContent;
-    return src ? Object.assign(el("img"), { src, alt: "A figure of the question" }) : el("em", "muted", "[figure missing]");
-  });
-  // FD-QA has its options, and a placeholder for each of their images, inside the question.
-  const hasChoices = answer.choices.length > 0;
-  const pieces = answer.question.split(answer.question.includes("<image>") ? "<image>" : "<answer>");
-  const text = hasChoices ? answer.question : pieces.map((piece, place) => [piece, figures[place]]);
-  const options = answer.choices.map((choice, place) => {
+function figureView(id) {
+  const src = document.getElementById(id)?.textContent;
+  if (!src) return el("em", "muted", "[figure missing]");
+  const picture = () => Object.assign(el("img"), { src, alt: "A figure of the question" });
+  const enlarge = () => {
+    const large = el("dialog", "enlarged", picture());
+    Object.assign(large, { onclick: () => large.close(), onclose: () => large.remove(), title: "Click, or press Esc, to close" });
+    document.body.appendChild(large).showModal();
+  };
+  return Object.assign(button(picture(), enlarge, "figure"), { title: "Enlarge" });
+}
+
+function questionView(answer, task) {
+  const figures = answer.figures.map(figureView);
+  const own = task === "sfqa" ? figures.splice(0) : [];
+  // FD-QA's text has a placeholder for each of its images.
+  const placeholder = answer.question.includes("<image>") ? "<image>" : "<answer>";
+  const filled = (text) => text.split(placeholder).map((piece, place) => [place > 0 && figures.shift(), piece]);
+  const wording = el("p", "", filled(answer.wording.trimEnd()));
+  const options = answer.options.map((option, place) => {
     const letter = String.fromCharCode(65 + place);
     const [right, chosen] = [answer.key.includes(letter), answer.answer?.includes(letter)];
-    const badge = right ? el("span", "badge solved", "right") : chosen && el("span", "badge wrong", "chosen");
-    return el("li", "", choice, " ", badge);
+    const marks = [right && el("span", "badge solved", "right"), chosen && el("span", `badge ${right ? "not_scored" : "wrong"}`, "chosen")];
+    return el("li", "", filled(option), marks.filter(Boolean).map((mark) => [" ", mark]));
   });
-  return el("div", "question", hasChoices && figures, el("p", "", text), hasChoices && el("ol", "", options));
+  return el("div", "question", own, wording, el("ol", "", options), figures);
 }

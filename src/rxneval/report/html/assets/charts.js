@@ -1,43 +1,123 @@
-// The look that all charts share, and their export.
+// The look that all charts share, and their export. Text is measured, and every margin follows from it.
 
+const FONT = "Helvetica, Arial, sans-serif";
+const INK = "#1b2430"; // the page's style sheet overrides it in the dark theme
+const EXPORT_WIDTH = 800;
+const MIN_PANEL_WIDTH = 130;
+const PANEL_GAP = 26;
 const AXIS = {
-  automargin: true,
   fixedrange: true,
   zeroline: false,
-  zerolinecolor: "#1b2430",
-  gridcolor: "#e3e7ec",
+  zerolinecolor: "#8b96a3",
+  zerolinewidth: 2,
+  gridcolor: "rgba(139, 150, 163, 0.25)",
   showline: true,
   linecolor: "#8b96a3",
   ticks: "outside",
   ticklen: 4,
   tickcolor: "#8b96a3",
+  tickangle: 0,
 };
+const ruler = document.createElement("canvas").getContext("2d");
 
-function plot(element, figure) {
-  const narrow = element.clientWidth < 480;
-  const size = narrow ? 10.5 : 13;
-  const axis = { ...AXIS, title: { standoff: 10, font: { size } } };
-  const template = {
-    layout: {
-      font: { family: "Helvetica, Arial, sans-serif", size, color: "#1b2430" },
-      margin: { l: 10, r: 12, t: 10, b: 10 },
-      xaxis: axis,
-      yaxis: axis,
-      legend: { orientation: "h", traceorder: "normal", x: 0, y: 1.02, yanchor: "bottom", maxheight: 0.6 },
-      hovermode: "closest",
-      hoverlabel: { bgcolor: "#fff", font: { color: "#1b2430" } },
-    },
-  };
-  // The legend takes its room from the plot, so it is given some of its own.
-  const entries = figure.layout.showlegend ? figure.data.length : 0;
-  const height = figure.layout.height + Math.ceil(entries / (narrow ? 1.5 : 4)) * 22;
-  const layout = { ...figure.layout, template, height };
-  element.style.height = `${height}px`;
-  element.style.minHeight = "";
-  return Plotly.react(element, figure.data, layout, { displayModeBar: false, responsive: true });
+// What is too long for a line breaks before its conditions, then at spaces and slashes, and so on.
+function wrapped(text, room, size) {
+  ruler.font = `${size}px ${FONT}`;
+  const width = (words) => ruler.measureText(words.trimEnd()).width;
+  const cut = (pieces, places) => pieces.flatMap((piece) => (width(piece) > room ? piece.split(places) : piece));
+  const lines = [""];
+  for (const piece of [/(?<= )(?=\[)/, /(?<=[ /])/, /(?<=[-_:.])/, /(?:)/u].reduce(cut, [text])) {
+    if (lines.at(-1) && width(lines.at(-1) + piece) > room) lines.push("");
+    lines[lines.length - 1] += piece;
+  }
+  const escaped = lines.map((line) => el("i", "", line.trimEnd()).innerHTML); // Plotly reads tags
+  return { text: escaped.join("<br>"), width: Math.max(...lines.map(width)), height: text ? 1.3 * size * lines.length : 0 };
 }
 
-async function downloadPlot(element, name) {
-  const url = await Plotly.toImage(element, { format: "svg", width: 800, height: element.clientHeight });
+const largest = (blocks, side) => Math.max(0, ...blocks.map((block) => block[side]));
+
+// A legend under the plot, in columns of one width.
+function legendOf(figure, width, size) {
+  const names = figure.data.map((trace) => wrapped(trace.name, Math.min(width - 70, 330), size));
+  const entrywidth = largest(names, "width") + 6;
+  const across = Math.max(1, Math.floor((width - 10) / (entrywidth + 50)));
+  let height = 16;
+  for (let first = 0; first < names.length; first += across) height += Math.max(largest(names.slice(first, first + across), "height"), 16) + 3;
+  const place = { xref: "container", x: 0, yref: "container", y: 0, yanchor: "bottom", maxheight: 1 };
+  const style = { ...place, orientation: "h", traceorder: "normal", entrywidth };
+  return { names, height, style };
+}
+
+// Returns a figure for Plotly. Panels stand side by side, and go on to another band if they must.
+function laidOut(figure, width, headings = []) {
+  const size = width < 480 ? 10.5 : 13;
+  const { xaxis, yaxis, height: plotHeight, ...rest } = structuredClone(figure.layout);
+  const rows = figure.rows?.map((row) => wrapped(row, Math.max(0.36 * width, 130), size));
+  const left = rows ? largest(rows, "width") + 14 : 56;
+  const span = width - left - 16;
+  const count = figure.panels?.length ?? 1;
+  const bands = Math.ceil(count / Math.max(1, Math.floor((span + PANEL_GAP) / (MIN_PANEL_WIDTH + PANEL_GAP))));
+  const across = Math.ceil(count / bands);
+  const panelWidth = (span - (across - 1) * PANEL_GAP) / across;
+  const panels = (figure.panels ?? [""]).map((name) => wrapped(name, panelWidth, size));
+  const xTitle = wrapped(xaxis.title?.text ?? "", panelWidth, size);
+  const inner = rows ? rows.length * Math.max(24, largest(rows, "height") + 6) : plotHeight;
+  const [above, below] = [largest(panels, "height") + 8, 34 + Math.max(xTitle.height, 12)];
+  const tall = bands * (above + inner + below) - above - below;
+  const legend = rest.showlegend && figure.data.length > 0 && legendOf(figure, width, size);
+
+  const layout = { ...rest, annotations: rest.annotations ?? [] };
+  const note = (block, place) => layout.annotations.push({ text: block.text, xref: "paper", yref: "paper", yanchor: "bottom", showarrow: false, ...place });
+  panels.forEach((panel, place) => {
+    const [column, band, suffix] = [place % across, Math.floor(place / across), place ? place + 1 : ""];
+    const [x, y] = [(column * (panelWidth + PANEL_GAP)) / span, 1 - (band * (above + inner + below)) / tall];
+    const names = rows && {
+      tickvals: rows.map((_, row) => row),
+      ticktext: rows.map((row) => row.text),
+      range: [rows.length - 0.5, -0.5],
+      showticklabels: column === 0,
+    };
+    const title = { text: xTitle.text, standoff: 8, font: { size } };
+    layout[`xaxis${suffix}`] = { ...AXIS, ...xaxis, title, anchor: `y${suffix}`, domain: [x, Math.min(1, x + panelWidth / span)] };
+    layout[`yaxis${suffix}`] = { ...AXIS, ...yaxis, ...names, anchor: `x${suffix}`, domain: [Math.max(0, y - inner / tall), y] };
+    if (panel.text) note(panel, { x: x + panelWidth / span / 2, xanchor: "center", y });
+  });
+  if (yaxis?.title) Object.assign(layout.yaxis.title, { standoff: 8, font: { size } });
+  let top = above;
+  for (const [text, fontSize] of headings.toReversed()) {
+    const block = wrapped(text, width - 16, fontSize);
+    note(block, { x: 0, xanchor: "left", xshift: 4 - left, y: 1, yshift: top, align: "left", font: { size: fontSize } });
+    top += block.height + 6;
+  }
+  const margin = { l: left, r: 16, t: top, b: below + (legend ? legend.height : 0), autoexpand: false };
+  Object.assign(layout, { width, height: margin.t + tall + margin.b, margin, legend: legend.style });
+  const data = figure.data.map((trace, place) => ({
+    ...trace,
+    ...(legend && { name: legend.names[place].text }),
+    ...(figure.panels && place > 0 && { xaxis: `x${place + 1}`, yaxis: `y${place + 1}` }),
+  }));
+  const hoverlabel = { bgcolor: "#fff", font: { color: INK } };
+  return { data, layout: { hovermode: "closest", hoverlabel, font: { family: FONT, size, color: INK }, ...layout } };
+}
+
+function plot(element, figure) {
+  if (!element.figure) resizes.observe(element);
+  Object.assign(element, { figure, drawnWidth: element.clientWidth });
+  const { data, layout } = laidOut(figure, Math.max(element.clientWidth, 260));
+  const clear = { paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)" };
+  return Plotly.react(element, data, { ...layout, ...clear }, { displayModeBar: false });
+}
+
+const resizes = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    if (!target.isConnected) resizes.unobserve(target);
+    else if (target.clientWidth && target.clientWidth !== target.drawnWidth) requestAnimationFrame(() => plot(target, target.figure));
+  }
+});
+
+// The file is laid out afresh, on white, and says what it shows.
+async function downloadPlot(figure, name, title, scope) {
+  const whole = laidOut(figure, EXPORT_WIDTH, [[title, 15], [scope, 12]]);
+  const url = await Plotly.toImage(whole, { format: "svg", width: EXPORT_WIDTH, height: whole.layout.height });
   download(`${name}.svg`, decodeURIComponent(url.slice(url.indexOf(",") + 1)));
 }

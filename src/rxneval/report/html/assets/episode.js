@@ -1,16 +1,18 @@
 // One episode: the reaction, the deciding guess, and every round.
 
-async function episodeView(episode, close) {
+// `choose` is told of the guess that the reader selects, by the name that `draw` takes.
+async function episodeView(episode, close, choose) {
   const reaction = episode.scheme && (await stored(episode.scheme));
   const holder = el("div");
   const rows = new Map();
+  const nameOf = (round, guess) => `round-${round.number}-guess-${guess.number}`;
 
   function select(round, guess) {
     display(guess, `Round ${round.number}, guess ${guess.number}${guess.deciding ? ": the deciding guess" : ""}`);
   }
 
   function display(guess, title) {
-    const panel = guessPanel(guess, title);
+    const panel = guessPanel(guess, title, ["TSBench", episode.title, ...episode.facts, title].join(" · "));
     holder.querySelectorAll(".js-plotly-plot").forEach(Plotly.purge);
     holder.replaceChildren(panel.element);
     for (const [each, row] of rows) row.classList.toggle("selected", each === guess);
@@ -20,6 +22,7 @@ async function episodeView(episode, close) {
   function guessRow(round, guess) {
     const show = () => {
       select(round, guess);
+      choose(nameOf(round, guess));
       holder.scrollIntoView({ block: "start" });
     };
     const { verdict, edits } = guess;
@@ -67,10 +70,12 @@ async function episodeView(episode, close) {
     holder,
     episode.rounds.map(roundCard),
   );
-  const draw = () => {
+  const draw = (name) => {
     const { search } = episode;
     if (search) display(search, `The search: ${search.attempts} attempt${search.attempts === 1 ? "" : "s"}`);
-    for (const round of episode.rounds) round.guesses.filter((g) => g.deciding).forEach((g) => select(round, g));
+    const all = episode.rounds.flatMap((round) => round.guesses.map((guess) => [round, guess]));
+    const shown = all.find((pair) => nameOf(...pair) === name) ?? all.find(([, guess]) => guess.deciding);
+    if (shown) select(...shown);
   };
   return { element, draw };
 }

@@ -26,7 +26,7 @@ function schemeCard(view, note) {
 
 function verdictBadge(verdict) {
   if (!verdict) return el("span", "badge not_scored", "Not validated");
-  return el("span", `badge ${verdict.passed ? "solved" : "wrong"}`, verdict.passed ? "Passed" : verdict.stage);
+  return el("span", `badge ${verdict.passed ? "solved" : "wrong"}`, verdict.passed ? "Passed" : ["Failed", verdict.stage].filter(Boolean).join(": "));
 }
 
 function frequencies(verdict) {
@@ -34,7 +34,7 @@ function frequencies(verdict) {
 }
 
 // Returns the element, and a function to call once it is on the page.
-function guessPanel(guess, title) {
+function guessPanel(guess, title, scope) {
   const { verdict, scene } = guess;
   const element = el("div", "card guess", el("header", "", el("h3", "", title, " ", verdictBadge(verdict))));
   if (!verdict) return { element, draw() {} };
@@ -47,7 +47,7 @@ function guessPanel(guess, title) {
   );
   const keys = verdict.distances.filter((key) => key.change !== "order");
   const camera = new Camera();
-  const path = scene?.path.length > 0 && pathView(scene, keys, camera);
+  const path = scene?.path.length > 0 && pathView(scene, keys, camera, scope);
   const structures = scene && structureViews(scene, keys, verdict, camera);
   element.append(
     el("div", "pair", reading, endsView(guess)),
@@ -101,7 +101,7 @@ function distanceTable(distances) {
   return el("div", "", el("h4", "", "Key distances (Å)"), table(headings, rows, "distances"));
 }
 
-function pathView(scene, keys, camera) {
+function pathView(scene, keys, camera, scope) {
   const frames = scene.path;
   const along = frames.map((frame) => frame.path_angstrom).filter((x) => x !== null);
   const [first, last] = [along[0], along.at(-1)];
@@ -115,6 +115,14 @@ function pathView(scene, keys, camera) {
   const all = frames.map((_, place) => place);
   const [onPath, relaxed] = [true, false].map((wanted) => all.filter((p) => (frames[p].path_angstrom !== null) === wanted));
   const blue = colour("palette-1");
+  const data = [
+    { ...points(all), mode: "lines", line: { color: blue, width: 1, dash: "dot" } },
+    { ...points(onPath), mode: "lines+markers", line: { color: blue } },
+    { ...points(relaxed), mode: "markers", marker: { color: blue, symbol: "square-open", size: 9 } },
+  ];
+  const axes = { xaxis: { title: { text: "Distance along the IRC (Å)" } }, yaxis: { title: { text: "Energy (kcal/mol)" } } };
+  const layout = { height: 180, showlegend: false, hovermode: false, ...axes };
+  const legend = "Energies are relative to the saddle. Squares are the optimised ends, at no set distance.";
 
   function draw() {
     const place = Number(slider.value);
@@ -122,21 +130,14 @@ function pathView(scene, keys, camera) {
     const name = x === null ? `end ${place ? 2 : 1}` : x === 0 ? "saddle" : `${signed(x, 2)} Å`;
     caption.textContent = `IRC: ${name}, ${signed(energy, 1)} kcal/mol`;
     view.show(milliangstrom, x === 0 ? keys.map((key) => key.optimized_angstrom) : []);
-    const data = [
-      { ...points(all), mode: "lines", line: { color: blue, width: 1, dash: "dot" } },
-      { ...points(onPath), mode: "lines+markers", line: { color: blue } },
-      { ...points(relaxed), mode: "markers", marker: { color: blue, symbol: "square-open", size: 9 } },
-      { ...points([place]), mode: "markers", marker: { color: colour("palette-2"), size: 14 } },
-    ].map((trace) => ({ ...trace, hoverinfo: "skip" }));
-    const xaxis = { title: { text: "Distance along the IRC (Å)" } };
-    const yaxis = { title: { text: "Energy (kcal/mol)" } };
-    return plot(chart, { data, layout: { height: 220, showlegend: false, xaxis, yaxis } });
+    const cursor = { ...points([place]), mode: "markers", marker: { color: colour("palette-2"), size: 14 } };
+    return plot(chart, { data: [...data, cursor], layout });
   }
 
   slider.value = xs.indexOf(0);
   slider.oninput = draw;
-  const save = el("span", "tools", button("SVG", () => downloadPlot(chart, "irc")));
-  const note = el("p", "note", "Energies are relative to the saddle. Squares are the optimised ends, at no set distance.");
+  const save = el("span", "tools", button("SVG", () => downloadPlot({ data, layout }, "irc", "Energy along the IRC", `${scope}. ${legend}`)));
+  const note = el("p", "note", legend);
   return {
     draw,
     molecule: el("figure", "", caption, view.element, slider),

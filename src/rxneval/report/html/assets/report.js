@@ -5,35 +5,63 @@ const each = (selector, action) => document.querySelectorAll(selector).forEach(a
 async function setUpChart(card) {
   const figures = await unpack(card.dataset.figures);
   const [area, select] = [card.querySelector(".plot"), card.querySelector("select")];
-  select.onchange = () => plot(area, figures[select.selectedIndex]);
-  card.querySelector("button").onclick = () => downloadPlot(area, card.dataset.chart);
+  const { chart, scope } = card.dataset;
+  const scopeNow = () => figures[select.selectedIndex].scope ?? scope;
+  select.onchange = () => {
+    card.querySelector(".note").textContent = `${scopeNow()}.`;
+    return plot(area, figures[select.selectedIndex]);
+  };
+  card.querySelector("button").onclick = () => {
+    const choice = select.value === "All" ? [] : [select.value];
+    const name = [chart, ...(figures.length > 1 ? choice : [])].join("-").toLowerCase().replace(/[^\p{L}\d]+/gu, "-").slice(0, 100);
+    downloadPlot(figures[select.selectedIndex], name, [card.querySelector("h3").textContent, ...choice].join(": "), `${scopeNow()}.`);
+  };
   await select.onchange();
 }
 
 const dialog = document.querySelector("dialog");
 
-// The address names the open episode, so that it can be linked to and Back closes it.
+const isEpisodeOpen = () => location.hash.startsWith("#episode/");
+let closing; // settles once the episode's entry has left the history
+
+// The address names the open episode and guess, so that it can be linked to and Back closes it.
 async function followAddress() {
-  const key = location.hash.slice(1);
-  const episode = key.startsWith("episode-") && (await stored(key));
-  if (!episode) return dialog.close();
-  const view = await episodeView(episode, () => dialog.close());
+  each("[data-answers]", (card) => card.followAddress?.());
+  if (!isEpisodeOpen()) return dialog.close();
+  const parts = location.hash.slice(1).split("/");
+  const key = parts.slice(0, 4).join("/");
+  const episode = await stored(key);
+  const choose = (guess) => history.replaceState(history.state, "", `#${key}/${guess}`);
+  const absent = el("p", "notice", "The episode in the link is not in this report. ", button("Close", () => dialog.close(), "link"));
+  const view = episode ? await episodeView(episode, () => dialog.close(), choose) : { element: absent, draw() {} };
+  if (!location.hash.startsWith(`#${key}`)) return;
   dialog.querySelectorAll(".js-plotly-plot").forEach(Plotly.purge);
   dialog.replaceChildren(view.element);
   if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
-  view.draw();
+  view.draw(parts[4]);
 }
 
 dialog.onclose = () => {
-  if (!dialog.open && location.hash.startsWith("#episode-")) history.replaceState(null, "", "#-");
+  if (dialog.open || !isEpisodeOpen()) return;
+  if (!history.state?.isFromGrid) return history.replaceState(null, "", "#tsbench-episodes");
+  closing = new Promise((done) => addEventListener("popstate", done, { once: true }));
+  history.back();
 };
-dialog.onclick = (event) => event.target === dialog && dialog.close();
-addEventListener("hashchange", followAddress);
+// Only a click that both begins and ends on the backdrop closes it.
+dialog.onpointerdown = (down) => {
+  const { left, right, top, bottom } = dialog.getBoundingClientRect();
+  const isOutside = ({ x, y }) => x < left || x > right || y < top || y > bottom;
+  dialog.onpointerup = (up) => isOutside(down) && isOutside(up) && dialog.close();
+};
+addEventListener("popstate", followAddress);
 
 each(".grid", (grid) => {
-  grid.onclick = ({ target }) => {
-    if (target.matches("button")) location.hash = target.value;
+  grid.onclick = async ({ target }) => {
+    if (!target.matches("button")) return;
+    await closing;
+    history.pushState({ isFromGrid: true }, "", `#${target.value}`);
+    followAddress();
   };
 });
 
@@ -59,10 +87,15 @@ each("details:has([data-scheme])", (catalogue) => {
 });
 
 (async () => {
+  let hasScrolled = false;
+  addEventListener("wheel", () => (hasScrolled = true), { once: true, passive: true });
   await followAddress();
   for (const card of document.querySelectorAll("[data-chart], [data-answers]")) {
     await (card.dataset.chart ? setUpChart(card) : answerBrowser(card));
     await new Promise((resume) => setTimeout(resume)); // the page stays usable meanwhile
   }
+  // The charts have pushed down whatever the address points to.
+  if (!isEpisodeOpen()) await followAddress();
+  if (!hasScrolled) document.getElementById(location.hash.slice(1))?.closest("main *")?.scrollIntoView();
   document.body.dataset.ready = "true";
 })();
