@@ -1,15 +1,50 @@
 """Rebuild the built-in sets from the published sources. Run it as `make corpus SOURCES=DIR`."""
 
 import argparse
+from collections.abc import Sequence
+from concurrent.futures import Executor
 from pathlib import Path
 
 import choose
+from pass_rates import with_pass_rates
 from sources import gather
 
-from rxneval.ts.problems import SETS_FOLDER, corpus_lines
+from rxneval.ts.problems import SETS_FOLDER, Problem, corpus_lines
 from rxneval.ts.screen.batch import screen_all
+from rxneval.ts.screen.generate import generate_reactions, parents_outside
 from rxneval.ts.screen.lowest import with_lowest
 from rxneval.workers.pool import WorkerPool
+
+
+def screened(sources: Path, cache: Path, pool: Executor) -> list[Problem]:
+    found = gather(sources, cache, pool, choose.ALL_SCREENED_UP_TO_ATOMS)
+    report = screen_all(choose.to_screen(found), cache, pool)
+    print(f"Kept {len(report.kept)}, and lost {len(report.lost)}: {report.losses()}")
+    if unlabelled := [entry.id for entry in report.kept if not entry.label]:
+        raise SystemExit(f"Add a mechanism to labels.csv for: {', '.join(unlabelled)}")
+    return report.kept
+
+
+def grown(kept: Sequence[Problem], cache: Path, pool: Executor) -> list[Problem]:
+    reports = (
+        generate_reactions(parents, choose.SEED, count, cache, pool, kept, choose.GROWN_ATOMS)
+        for parents, count in choose.to_grow(kept)
+    )
+    return [entry for report in reports for entry in report.kept]
+
+
+def searched(entries: Sequence[Problem], cache: Path, pool: Executor) -> list[Problem]:
+    kept = [each for each in with_lowest(entries, cache, pool) if each.reference.stereo_reaction]
+    print(f"Lost for their stereochemistry: {len(entries) - len(kept)}")
+    return kept
+
+
+def training(
+    kept: Sequence[Problem], exams: Sequence[Problem], cache: Path, pool: Executor
+) -> list[Problem]:
+    parents = parents_outside(kept, exams)
+    report = generate_reactions(parents, choose.SEED, choose.TRAIN_SIZE, cache, pool, kept)
+    return with_pass_rates(report.kept, cache, pool)
 
 
 def main() -> None:
@@ -20,21 +55,17 @@ def main() -> None:
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     with WorkerPool(options.workers) as pool:
-        found = gather(options.sources, options.cache, pool, choose.ALL_SCREENED_UP_TO_ATOMS)
-        report = screen_all(choose.to_screen(found), options.cache, pool)
-        print(f"Kept {len(report.kept)}, and lost {len(report.lost)}: {report.losses()}")
-        if unlabelled := [entry.id for entry in report.kept if not entry.label]:
-            raise SystemExit(f"Add a mechanism to labels.csv for: {', '.join(unlabelled)}")
-        searched = with_lowest(report.kept, options.cache, pool)
-    kept = [entry for entry in searched if entry.reference.stereo_reaction]
-    print(f"Lost for their stereochemistry: {len(searched) - len(kept)}")
-    extended = choose.extended(kept)
-    sets = {
-        "demo": choose.demo(extended),
-        "core": choose.core(extended),
-        "extended": extended,
-        "large": choose.large(kept),
-    }
+        place = options.cache, pool
+        kept = screened(options.sources, *place)
+        published, added = searched(kept, *place), searched(grown(kept, *place), *place)
+        extended = choose.extended(published)
+        sets = {
+            "demo": choose.demo(extended),
+            "core": choose.core(extended),
+            "extended": extended,
+            "large": choose.large(published) + added,
+        }
+        sets["train"] = training(kept, sets["core"] + sets["large"], *place)
     for name, entries in sets.items():
         (options.out / f"{name}.jsonl").write_text(corpus_lines(entries), encoding="utf-8")
         print(f"{name}: {len(entries)} reactions, {len({e.label for e in entries})} labels")

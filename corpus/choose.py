@@ -15,6 +15,9 @@ SEED = 0
 ALL_SCREENED_UP_TO_ATOMS = 35
 _LARGE_PER_CLASS = 1
 _MAX_LARGE_ATOMS = 71
+_LEAST_LARGE_PER_CLASS, _LEAST_PARENT_ATOMS = 5, 24
+GROWN_ATOMS = range(36, 45)
+TRAIN_SIZE = 1000
 _DEMO_SIZE, _DEMO_MAX_ATOMS = 14, 20
 _LARGE_IN_CORE = 2
 _USUAL_INTERMEDIATE_ATOMS = 25  # larger ones only fill up
@@ -40,6 +43,16 @@ def extended(entries: Sequence[Problem]) -> list[Problem]:
 
 def large(entries: Sequence[Problem]) -> list[Problem]:
     return [each for each in entries if _is_large(each)]
+
+
+def to_grow(entries: Sequence[Problem]) -> list[tuple[list[Problem], int]]:
+    """Return the parents in each class of BH9 that has few large survivors, and what it lacks."""
+    classes = _by_label(_from(entries, "bh9"))
+    return [
+        ([each for each in members if each.atoms >= _LEAST_PARENT_ATOMS], missing)
+        for members in classes
+        if (missing := _LEAST_LARGE_PER_CLASS - len(large(members))) > 0
+    ]
 
 
 def _is_large(member: Member) -> bool:

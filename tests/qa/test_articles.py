@@ -100,6 +100,13 @@ def test_a_run_sends_no_supporting_information_and_names_a_match_by_printed_doi(
     assert done.stderr.index(named) < done.stderr.index("#1: correct")
 
 
+def test_typeset_articles_are_matched_by_their_first_pages(data, tmp_path):
+    own = "10.1234/typeset.2026.7"
+    (tmp_path / "0.pdf").symlink_to(data / "table_dropped.pdf")
+    (tmp_path / "1.pdf").symlink_to(data / "outputs_v1/export/pdf_files/10.1234_typeset.2026.7.pdf")
+    assert Library(tmp_path, [own, DOI]).pdf_of(Source(doi=own)).name == "1.pdf"
+
+
 def test_published_articles_are_matched_by_their_first_pages(data, tmp_path):
     folder = data.parents[2] / "shared" / "qa" / "pdfs"
     if not folder.is_dir():

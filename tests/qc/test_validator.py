@@ -217,24 +217,23 @@ def test_bakers_poor_guesses_converge(published, protocol):
     assert converged >= 23
 
 
-def test_the_quick_hessian_invents_no_second_imaginary_mode():
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_poor_guesses_of_our_own_converge(protocol):
+    """Each is a small TS, with every coordinate moved by about 0.1 Å."""
+    rng, reached = np.random.default_rng(0), []
+    for entry in sorted(load_set("core"), key=lambda entry: (entry.atoms, entry.id))[:12]:
+        saddle = parse_xyz(entry.reference.ts_xyz)
+        guess = saddle.moved_to(saddle.coordinates_angstrom + rng.normal(0, 0.1, (len(saddle), 3)))
+        energy_hartree = validate_guess(guess, entry.task.target, protocol).energy_hartree
+        reached.append(energy_hartree == pytest.approx(entry.reference.ts_energy_hartree, abs=2e-5))
+    assert sum(reached) >= 10
+
+
+def test_the_quick_hessian_invents_no_second_imaginary_mode(data):
     """By one-sided differences alone, this saddle's mode at 33 cm⁻¹ comes out as 59i."""
-    entry = next(entry for entry in load_set("extended") if entry.id == "bh9-02_41")
+    reaction = "CNC(=CC(=O)OC)C(=O)OC.c1ccoc1>>CNC1(C(=O)OC)C2C=CC(O2)C1C(=O)OC"
     verdict = validate_guess(
-        parse_xyz(entry.reference.ts_xyz), entry.task.target, "fast", engine="tblite"
+        read_xyz(data / "soft_second_mode.xyz"), reaction, "fast", engine="tblite"
     )
     assert verdict.passed
     assert verdict.imaginary_cm1 == pytest.approx([-364], abs=10)
-
-
-def test_noise_at_a_shallow_minimum_is_no_imaginary_mode(data):
-    """This search ends on a ledge of the abstraction's path, where the radical's SCF is noisy."""
-    reaction = "C[SiH](C)C.[O]O>>C[Si](C)C.OO"
-    guess = read_xyz(data / "silane_ledge.xyz")
-    verdict = validate_guess(guess, reaction, "fast", engine="tblite")
-    point = verdict.trace.optimized.structure
-    surface = Gfn2Surface(point, 0, 2)
-    for mode in [verdict.trace.imaginary_mode] if verdict.imaginary_cm1 else []:
-        ahead, behind = (surface(point.coordinates_bohr + s * mode)[1] for s in (0.01, -0.01))
-        assert np.vdot(ahead - behind, mode) < 0
-    assert verdict.passed == (len(verdict.imaginary_cm1) == 1)

@@ -59,6 +59,32 @@ def test_every_recorded_geometry_file_gives_its_frames_and_energies(recorded):
         assert energy_hartree == known["final_energy_hartree"]
 
 
+def test_a_whole_job_of_our_own_writing_gives_its_last_values():
+    cycles = "".join(
+        f"  *   GEOMETRY OPTIMIZATION CYCLE   {n}   *\nFINAL SINGLE POINT ENERGY     {energy}\n"
+        for n, energy in enumerate(("-5.381200000", "-5.387100000", "-5.387373500"), 1)
+    )
+    rows = "".join(f"   {n}:  {v:9.2f} cm**-1\n" for n, v in enumerate([0] * 6 + [-1425.9, 2001]))
+    ending = f"\nVIBRATIONAL FREQUENCIES\n-----\n{rows}NORMAL MODES\n   0:  1.00 cm**-1\n"
+    output = read_output(
+        f"{cycles}*** THE OPTIMIZATION HAS CONVERGED ***{ending}****ORCA TERMINATED NORMALLY****"
+    )
+    assert (output.terminated, output.converged, output.steps) == (True, True, 3)
+    assert (output.energy_hartree, output.imaginary_cm1) == (-5.3873735, (-1425.9,))
+    cut = read_output(f"{cycles}SCF NOT CONVERGED AFTER 125 CYCLES")
+    assert (cut.terminated, cut.converged, cut.imaginary_cm1) == (False, False, None)
+    assert (cut.setup_error, cut.calculation_error) == (None, "SCF NOT CONVERGED")
+
+
+def test_a_trajectory_of_our_own_writing_gives_its_frames_and_energies():
+    frame = "2\nCoordinates from ORCA-job ts E {}\n  H 0 0 0\n  H 0 0 {}\n"
+    frames = read_frames(frame.format("-0.9750", 0.9) + frame.format("-0.9827", 0.78), "ts_trj.xyz")
+    assert [(each.distances_angstrom()[0, 1], energy) for each, energy in frames] == [
+        (0.9, -0.975),
+        (0.78, -0.9827),
+    ]
+
+
 def test_frequencies_from_before_convergence_are_not_the_saddles():
     block = "\nVIBRATIONAL FREQUENCIES\n   0:  -500.00 cm**-1\n"
     stale = f"GEOMETRY OPTIMIZATION CYCLE 1{block}THE OPTIMIZATION HAS CONVERGED"
