@@ -147,7 +147,9 @@ def test_every_xyz_file_of_a_validation_states_both(data, tmp_path):
 def test_the_finder_takes_the_charge_of_its_two_ends(data):
     ends = "--reactant", data / "sn2_R.xyz", "--product", data / "sn2_P.xyz"
     found = cli("ts", "find", *ends, "--workers", "1", "--json").json
-    assert found["barrier_kcal_mol"] == pytest.approx(9.1, abs=0.1)  # 27.8 as a neutral radical
+    from_complex = found["energies"]["endpoints"]["forward_barrier_kcal_mol"]
+    assert from_complex == pytest.approx(9.1, abs=0.1)  # 27.8 as a neutral radical
+    assert (found["charge"], found["multiplicity"]) == (-1, 1)
     assert parse_xyz(found["ts_xyz"]).state == (-1, 1)
 
 

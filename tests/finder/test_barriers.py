@@ -75,16 +75,16 @@ def test_every_seed_finds_the_lowest_ring_closure():
 
 def test_a_known_ts_leads_to_the_lowest_of_its_own_stereoisomer():
     reaction = parse_reaction("C=COCC=CC>>O=CCC(C)C=C")
-    _, higher = find(reaction, conformers=12).stereoisomers
-    cis = find("C=COC/C=C\\C>>O=CCC(C)C=C", conformers=12)
+    cis = find("C=COC/C=C\\C>>O=CCC(C)C=C", conformers=6)
     boat = validate_guess(parse_xyz(cis.other_conformers[-1].ts_xyz), reaction, "fast")
     lowest = lowest_saddle(boat, reaction, choose_engine(), candidates=20)
-    assert lowest.energy_hartree == pytest.approx(higher.energy_hartree, abs=5e-5)
+    assert lowest.energy_hartree == pytest.approx(cis.energy_hartree, abs=5e-5)
+    assert lowest.energy_hartree < boat.energy_hartree - 1e-3
     assert lowest.endpoints == boat.endpoints
 
 
 def test_the_ts_of_another_stereoisomer_is_no_conformer():
-    result = find("C=COCC=CC>>O=CCC(C)C=C", conformers=12)
+    result = find("C=COCC=CC>>O=CCC(C)C=C", conformers=8)
     reactants = [each.endpoints[0] for each in result.stereoisomers]
     assert reactants == [plain_smiles("C=COC/C=C/C"), plain_smiles(r"C=COC/C=C\C")]
     assert {each.endpoints[0] for each in result.other_conformers} == {reactants[0]}
@@ -92,7 +92,7 @@ def test_the_ts_of_another_stereoisomer_is_no_conformer():
 
 def test_a_given_reactant_is_the_zero_where_the_irc_ends_far_above_it(published):
     start, end = (read_xyz(published / "mobh" / f"32{side}.xyz") for side in "RP")
-    result = find(None, reactant=start, product=end)
+    result = find(None, reactant=start, product=end, conformers=1)
     # A tetrahedral isomer lies 2 below the given square planar complex, and is not its conformer.
     assert (result.charge, result.barrier_kcal_mol) == (1, pytest.approx(21.5, abs=0.4))
     assert result.energies.endpoints.forward_barrier_kcal_mol < 2

@@ -15,7 +15,7 @@ _MISSED_KCAL_MOL = 0.5
 _MAX_NAMED = 2
 # From benchmarks/barrier_error.py.
 ORGANIC_ERROR = (
-    "GFN2-xTB's barriers were 10 kcal/mol too low on average in the BH9 set, and up to 29. "
+    "GFN2-xTB's barriers were 9 kcal/mol too low on average in the BH9 set, and up to 28. "
     "Refine with DFT before quoting one."
 )
 METAL_ERROR = "GFN2-xTB's barriers are rough for metals. Refine with DFT before quoting one."

@@ -101,7 +101,10 @@ class Landscape(ABC):
 class Ensemble:
     """At most `limit` candidates are relaxed. `conformers` are the distinct ones, lowest first."""
 
-    def __init__(self, landscape: Landscape, limit: int, executor: Executor | None) -> None:
+    def __init__(
+        self, landscape: Landscape, limit: int, executor: Executor | None, keeps_high: bool = False
+    ) -> None:
+        self._window_kcal_mol = np.inf if keeps_high else _NEAR_KCAL_MOL
         self.conformers: list[Conformer] = []
         self.gradient_calls = 0
         self._landscape, self._left, self._executor = landscape, limit, executor
@@ -176,7 +179,7 @@ class Ensemble:
     def _relax(self, batch: list[tuple[Structure, str]]) -> None:
         self._left -= len(batch)
         landscape, best = self._landscape, {i: g[0].kcal_mol for i, g in self.by_isomer().items()}
-        ceilings = [best.get(isomer, np.inf) + _NEAR_KCAL_MOL for _, isomer in batch]
+        ceilings = [best.get(isomer, np.inf) + self._window_kcal_mol for _, isomer in batch]
         run = map if self._executor is None else self._executor.map
         job = partial(_relaxed, landscape, tuple(self._ends))
         for frame, calls in run(job, [candidate for candidate, _ in batch], ceilings):

@@ -97,7 +97,7 @@ def search_saddles(
     graph = BondGraph(start.numbers, before.bonds | after.bonds | present.bonds)
     state, route = (reaction.charge, reaction.multiplicity), route_between(reaction, *ends)
     landscape = _Saddles(problem.engine.scout, state, graph, held, route, side_on, start)
-    ensemble = Ensemble(landscape, candidates, executor)
+    ensemble = Ensemble(landscape, candidates, executor, keeps_high=proves_all)
     ensemble.search([start], np.random.default_rng([abs(problem.seed), len(held)]))
     groups = list(ensemble.by_isomer().values())[:MAX_STEREOISOMERS]
     counts = [candidates if proves_all else _REFINED - bool(rank) for rank in range(len(groups))]
