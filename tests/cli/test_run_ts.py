@@ -31,8 +31,9 @@ def test_a_pilot_grows_into_a_run_that_does_not_depend_on_the_workers(run, tmp_p
     assert "100.0 (21–100)" in pilot.stdout
     grown = run(*controls, "--workers", "1", "--json")
     direct = run(*controls, "--workers", "2", "--json", out="direct")
-    assert (grown.returncode, grown.stdout) == (0, direct.stdout)
     summary = json.loads(grown.stdout)
+    assert grown.returncode == 0
+    assert summary == json.loads(direct.stdout) | {"folder": str(tmp_path / "run")}
     assert [summary[key] for key in ("total", "scored", "not_scored", "correct")] == [2, 2, 0, 2]
     assert summary["interval"] == pytest.approx([0.3424, 1], abs=1e-4)
     assert episodes(tmp_path / "run") == episodes(tmp_path / "direct")

@@ -179,9 +179,8 @@ def test_there_is_one_headline_even_when_a_language_is_incomplete(tmp_path):
     (tmp_path / "m_zh.json").write_text('["B", null, null, null]')
     files = tmp_path.glob("m_*.json")
     summary = cli("qa", "score", *files, "--data", tmp_path / "set", "--json").json
-    low, high = summary["mean"]["interval"]
     assert (summary["accuracy"], summary["mean"]["accuracy"]) == (0.8, 0.8)
-    assert (low + high) / 2 == pytest.approx(0.5)
+    assert summary["mean"]["interval"] == summary["interval"]
 
 
 def test_a_generated_pilot_grows(tmp_path):

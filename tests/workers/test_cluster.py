@@ -64,7 +64,9 @@ def test_a_worker_killed_in_a_run_changes_no_verdict(cluster, command, rxneval, 
         wait_until(lambda: any(tmp_path.glob("remote/check*/*")) and client.processing()[doomed])
         processes["doomed"].kill()
         printed, _ = running.communicate(timeout=300)
-    assert (running.returncode, printed) == (0, rxneval(*run, "--out", tmp_path / "local").stdout)
+    local = json.loads(rxneval(*run, "--out", tmp_path / "local").stdout)
+    assert running.returncode == 0
+    assert json.loads(printed) == local | {"folder": str(tmp_path / "remote")}
     assert episodes(tmp_path / "remote") == episodes(tmp_path / "local")
 
 
