@@ -25,6 +25,7 @@ HCN = Briefing(
     broken=((1, 3),),
     order_changes=(),
 )
+FDQA_OPTIONS = "\nA. <image>\nB. Water\nC. Oxolane\nD. Hexane"
 START = Invocation(platform="Linux", packages={"rxneval": "0.1.0"}, options={"set": "generated"})
 
 
@@ -94,6 +95,7 @@ def qa_run(folder, answers, task="sfqa", kind="generated", types=("Fact Extracti
     "-" is not scored. A `reply` replaces each wrong one's, and `price` is each question's cost.
     """
     reply, price = fields.pop("reply", None), fields.pop("price", None)
+    calls = fields.pop("tool_calls", ())
     (folder / "figures").mkdir(parents=True)
     picture = io.BytesIO()
     Image.new("RGB", (60, 40), "teal").save(picture, "PNG")
@@ -111,13 +113,14 @@ def qa_run(folder, answers, task="sfqa", kind="generated", types=("Fact Extracti
                 outcome={"A": "correct", "-": "not_scored"}.get(letter, "wrong"),
                 usage={"model": Usage(replies=1, total_tokens=10, cost_usd=price)},
                 cluster=items[-1].cluster,
-                question=question if task == "sfqa" else f"{question}\nA. <image>\nB. Water",
+                question=question if task == "sfqa" else question + FDQA_OPTIONS,
                 choices=("Toluene", "Water", "Oxolane", "Hexane") if task == "sfqa" else (),
                 images=("figures/one.png",),
                 key="A",
                 reply=reply if reply and letter != "A" else letter,
                 answer=letter,
                 read_by="rules",
+                tool_calls=calls,
                 **groups,
             )
             records.append(record)

@@ -4,9 +4,10 @@ import csv
 import io
 import json
 import re
+from itertools import accumulate
 
 import pytest
-from generated_runs import SEARCH, qa_run, ts_run
+from generated_runs import SEARCH, START, qa_run, ts_run
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -86,9 +87,49 @@ def test_text_in_markdown_renders_as_itself(text):
     assert cells[4][0].content == "−5.0 (−9.0 to +1.0)"
 
 
-def test_text_in_latex_holds_no_command():
-    row = r"{[}\textbackslash{}input\{a\_b\} 5\% \& \$ & $-$5.0 ($-$9.0 to +1.0) \\"
-    assert row in to_latex(table_of("[\\input{a_b} 5%\n& $")).splitlines()
+def test_text_in_latex_holds_no_command_and_nothing_that_stops_pdflatex():
+    text = to_latex(table_of("[\\x{a_b} 5%\n& $ α é ₂ 甲"))
+    assert r"{[}\textbackslash{}x\{a\_b\} 5\% \& \$ $\alpha$ \'{e} 2 " in text
+    assert r"\ifdefined\Umathchar{}甲\else{}(U+7532)\fi" in text
+    assert "$-$5.0 ($-$9.0~to~+1.0)" in text
+
+
+def test_a_large_latex_table_is_split_and_keeps_every_number_beside_its_name():
+    names = [f"lab/a-very-long-name-of-a-model-{n}x" for n in range(40)]
+    rows = [
+        [Label(name), *(Percent(n + place / 10, (0, 99)) for place in range(10))]
+        for n, name in enumerate(names)
+    ]
+    text = to_latex(TableBlock("t", "Title", ["Run", *"ABCDEFGHIJ"], rows))
+    assert "resizebox" not in text
+    for piece in re.findall(r"\\begin{tabular}.*", text):
+        assert sum(map(float, re.findall(r"p{([\d.]+)", piece))) < 1
+    found = re.findall(r"(\d+)x|(\d+)\.(\d) ", text)
+    owners = accumulate((name for name, *_ in found), lambda last, name: name or last)
+    numbers = [
+        (o, whole, tenth) for o, (_, whole, tenth) in zip(owners, found, strict=True) if whole
+    ]
+    assert len(set(numbers)) == len(numbers) == 400
+    assert all(owner == whole for owner, whole, _ in numbers)
+
+
+def test_every_export_names_its_benchmark_its_part_of_the_set_and_its_language(tmp_path):
+    start = START.model_copy(update={"options": {"set": "core", "limit": 6}})
+    part = {"subset": "simple", "criterion": "lowest"}
+    ts = ts_run(tmp_path / "a", [1, 2, SEARCH] * 2, settings=part, invocations=(start,))
+    report = build_report([ts, qa_run(tmp_path / "b", {"en": "AB", "zh": "AA"}, size=30)])
+    files = report.table_files()
+    scopes = {
+        "ts-": "TSBench, core set (dddddddd): only 6 simple reactions, criterion lowest",
+        "sfqa-": "SF-QA, generated set (dddddddd): 2 of 30 questions in ",
+    }
+    for start, scope in scopes.items():
+        own = [name for name in files if name.startswith(start) and "published" not in name]
+        assert len(own) > 10
+        for name in own:
+            assert scope in files[name].replace("{-}", "-").replace("\\", ""), name
+    assert "questions in Chinese" in files["sfqa-types-zh.md"]
+    assert report.tables["ts-success"].columns[:3] == ["Run", "Simple", "Scored"]
 
 
 @pytest.mark.parametrize(

@@ -9,15 +9,35 @@ from xml.etree import ElementTree
 
 import pytest
 from generated_runs import MISMATCH, SEARCH, qa_run, round_of, ts_run
+from playwright.sync_api import expect
 
-from rxneval import validate_guess
+from rxneval import find_ts, validate_guess
 from rxneval.chem.formats.xyz import read_xyz
 from rxneval.chem.reaction import parse_reaction
+from rxneval.finder.result import SearchResult
+from rxneval.qa.records import ToolUse
 from rxneval.report.build import build_report
 from rxneval.report.html.page import write_page
-from rxneval.report.ts.guess_page import write_view
+from rxneval.report.ts.guess_page import write_search_view, write_view
+
+expect.set_options(timeout=30_000)
 
 MARKUP = "</script><script>document.title='ran'</script><a href='x'>link</a>"
+LONG_NAME = "openai-api/together/Qwen/Qwen3-VL-235B-A22B-Thinking-FP8"
+ZOOM = ToolUse(turn=1, tool="zoom", arguments={"page": 2}, result="Seen.", image="figures/one.png")
+MISPRINTS = """charts => charts.flatMap((chart) => {
+  const frame = chart.getBoundingClientRect();
+  const texts = [...chart.querySelectorAll("text")];
+  const boxes = texts.map((t) => [t.textContent, t.getBoundingClientRect()]);
+  const shared = (a, b, low, high) => Math.min(a[high], b[high]) - Math.max(a[low], b[low]);
+  const overlap = (a, b) => [shared(a, b, "left", "right"), shared(a, b, "top", "bottom")];
+  return boxes.filter(([text, box], place) => {
+    const [width, height] = overlap(box, frame);
+    const isCut = width < box.width - 1 || height < box.height - 1;
+    const isHit = boxes.slice(0, place).some(([, b]) => Math.min(...overlap(box, b)) > 1);
+    return text && (isCut || isHit);
+  }).map(([text]) => text);
+})"""
 QUESTION = "Which solvent does entry 1 of the scheme use?"
 
 
@@ -53,7 +73,8 @@ def tab(browser, data, tmp_path_factory):
         ts_run(home / "talk", [talk, 1], name=MARKUP),
         ts_run(home / "finder", finder, model="finder"),
         qa_run(home / "sf", {"en": "ABA", "zh": "ACC"}, reply=MARKUP, tags=("thinking",)),
-        qa_run(home / "fd", {"en": "AB"}, task="fdqa"),
+        qa_run(home / "fd", {"en": "AB"}, task="fdqa", model=LONG_NAME, tool_calls=[ZOOM]),
+        qa_run(home / "fd2", {"en": "AA"}, task="fdqa", model="finder"),
     ]
     write_page(build_report(folders), home / "report.html")
     with opened(browser, home / "report.html") as tab:
@@ -74,6 +95,19 @@ def test_every_chart_draws_with_a_labelled_axis(tab):
     for chart in charts:
         assert chart.locator(".trace .point").count() > 0
         assert chart.locator(".xtitle").text_content()
+    assert tab.locator("[data-chart] .plot").evaluate_all(MISPRINTS) == []
+
+
+def test_a_model_has_one_colour_in_every_chart(tab):
+    def colours(chart):
+        return tab.locator(f"[data-chart={chart}] .plot").evaluate(
+            "({figure, data}) => figure.rows?.map((row, n) => [row, data[0].marker.color[n]])"
+            " ?? figure.data.map((trace) => [trace.name, trace.marker.color])"
+        )
+
+    charts = "ts-success", "ts-rounds", "ts-window", "fdqa-languages"
+    pairs = {(name.split(" [")[0], colour) for chart in charts for name, colour in colours(chart)}
+    assert len(pairs) == len(dict(pairs)) == len({colour for _, colour in pairs}) > 3
 
 
 def test_a_chart_exports_as_svg_and_a_table_as_csv(tab):
@@ -81,7 +115,8 @@ def test_a_chart_exports_as_svg_and_a_table_as_csv(tab):
         tab.click("[data-chart=ts-success] button")
     picture = ElementTree.parse(saved.value.path()).getroot()
     assert picture.tag.endswith("svg")
-    assert "Reactions solved (%)" in picture.itertext()
+    assert "Reactions solved (%)" in " ".join(picture.itertext())
+    assert "TSBench, generated set (dddddddd): all 2 reactions" in " ".join(picture.itertext())
     with tab.expect_download() as saved:
         tab.click("#ts-success button[value=csv]")
     assert "All %,All low,All high" in saved.value.path().read_text("utf-8")
@@ -123,7 +158,7 @@ def test_markup_from_a_model_or_a_user_shows_as_text(tab):
     assert tab.inner_text("[data-answers=sfqa] .reply") == MARKUP
     assert MARKUP in tab.inner_text("#ts-success")
     assert tab.title() == "rxneval report"
-    assert tab.locator("main a, dialog a").count() == 0
+    assert tab.locator("a[href=x]").count() == 0
 
 
 def test_an_episode_with_no_rounds_opens(tab):
@@ -142,12 +177,65 @@ def test_wrong_answers_can_be_filtered_and_stepped_through(tab):
     assert answers.locator(".count").inner_text() == "2 of 2"
     assert "zh-2" in answers.inner_text()
     assert answers.locator("img").count() == 1
-    assert tab.locator("[data-answers=fdqa] img").evaluate("image => image.naturalWidth") == 60
+    answers.get_by_label("Search").fill("ENTRY 1")
+    assert answers.locator(".list strong").all_inner_texts() == ["zh-1"]
+    link = tab.url
+    answers.get_by_label("Search").fill("")
+    answers.get_by_label("Filter by language").select_option("English")
+    tab.goto(link)
+    expect(answers.locator(".list strong")).to_have_text(["zh-1"])
+
+
+def test_a_document_question_shows_its_marked_options_and_its_tool_calls(tab):
+    answers = tab.locator("[data-answers=fdqa]")
+    assert answers.locator("li:has(.wrong)").inner_text() == "Water chosen"
+    assert answers.locator(".calls code").inner_text() == 'zoom {"page": 2}'
+    assert answers.locator(".calls img").count() == 1
+    answers.locator("li:has(.solved) img").click()
+    assert tab.locator("dialog[open] img").bounding_box()["width"] > 600
+    tab.keyboard.press("Escape")
+
+
+def test_a_link_names_its_run_and_guess_and_outlives_a_rebuild(browser, tmp_path):
+    folders, file = [ts_run(tmp_path / name, [2]) for name in "abc"], tmp_path / "r.html"
+    write_page(build_report(folders[1:]), file)
+    with opened(browser, file) as tab:
+        episode = open_episode(tab, "Solved in round 2")
+        episode.locator(".round .link").first.click()
+        link = tab.url
+        episode.locator("h2").hover()
+        tab.mouse.down()
+        tab.mouse.move(2, 2)
+        tab.mouse.up()
+        episode.get_by_text("Close").click()
+        expect(tab).to_have_url(file.as_uri())
+        assert tab.evaluate("navigation.currentEntry.index") == 0
+        write_page(build_report([folders[2], *folders[:2]]), file)
+        tab.goto("about:blank")
+        tab.goto(link)
+        expect(tab.locator("dialog header .muted")).to_contain_text("lab/b")
+        expect(tab.locator(".guess h3")).to_contain_text("Round 1, guess 1")
+
+
+def test_the_page_follows_a_dark_theme(tab):
+    def lightness(selector, style):
+        colour = tab.locator(selector).first.evaluate(f"each => getComputedStyle(each).{style}")
+        return int(re.search(r"\d+", colour)[0])
+
+    tab.emulate_media(color_scheme="dark")
+    assert lightness(".card", "backgroundColor") < 60 < 200 < lightness(".xtitle", "fill")
+    tab.emulate_media(color_scheme="light")
 
 
 def test_a_phone_needs_no_sideways_scrolling(tab):
     tab.set_viewport_size({"width": 375, "height": 800})
     tab.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
+    tab.wait_for_function(
+        "() => [...document.querySelectorAll('main .main-svg')].every(s => s.clientWidth < 375)"
+    )
+    assert tab.locator("[data-chart] .plot").evaluate_all(MISPRINTS) == []
+    gap = tab.locator("#fdqa-comparison [data-column='A − B']").bounding_box()
+    assert gap["x"] + gap["width"] < 375
     episode = open_episode(tab, "Solved in round 2")
     assert episode.evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
     tab.keyboard.press("Escape")
@@ -162,17 +250,37 @@ def test_the_view_of_one_guess(browser, data, tmp_path):
         bonds = tab.locator(".distances td:first-child").all_inner_texts()
         assert bonds == ["N2–H3 forms", "C1–H3 breaks"]
         assert 12 <= int(tab.get_attribute("input", "max")) + 1 <= 15
+        with tab.expect_download() as saved:
+            tab.click(".profile button")
+        picture = saved.value.path().read_text("utf-8")
+        assert "charge 0" in picture
+        assert "rgb(230, 159, 0)" not in picture  # the slider's cursor
+
+
+def test_the_view_of_a_search_gives_its_energies_or_says_that_it_failed(browser, tmp_path):
+    found = find_ts("C#N>>[C-]#[NH+]", conformers=1, solvent="water")
+    with opened(browser, write_search_view(found, tmp_path, [tmp_path / "in.xyz"])) as tab:
+        barriers = found.barrier_kcal_mol, found.free_energy_barrier_kcal_mol
+        for chart, barrier in enumerate(barriers):
+            expect(tab.locator(".diagrams .plot").nth(chart)).to_contain_text(f"{barrier:.1f}")
+        assert tab.inner_text("header .muted").startswith("in.xyz · GFN2-xTB with ALPB(water)")
+    failed = SearchResult(passed=False, stage=SEARCH, message="No TS was found.")
+    with opened(browser, write_search_view(failed, tmp_path, [])) as tab:
+        expect(tab.locator("main")).to_contain_text(re.compile("search failed.*No TS was found"))
 
 
 @pytest.mark.parametrize("kind", ["official", "unknown"])
 def test_questions_that_may_not_be_passed_on_are_left_out_unless_asked_for(tmp_path, kind):
-    folder = qa_run(tmp_path / "a", {"en": "AB"}, kind=kind, reply=f"You ask: {QUESTION} B.")
+    folder = qa_run(
+        tmp_path / "a", {"en": "AB"}, kind=kind, reply=f"You ask: {QUESTION} B.", tool_calls=[ZOOM]
+    )
     for asked in (False, True):
         report = build_report([folder], include_questions=asked)
         write_page(report, tmp_path / "r.html")
         page = everything_in(tmp_path / "r.html")
         table = report.table_files()["sfqa-wrong-answers.csv"]
         assert "You ask" in page
+        assert ('"Seen."' in page) == asked
         assert ('id="figure-' in page) == asked
         assert {secret in text for secret in (QUESTION, "Oxolane") for text in (page, table)} == {
             asked
@@ -185,7 +293,7 @@ def test_a_report_over_its_size_keeps_fewer_episodes_and_says_so(tmp_path):
     limit = file.stat().st_size - 20_000
     [notice] = write_page(report, file, limit)
     text = file.read_text("utf-8")
-    kept = [text.count(f'id="episode-{run}-') for run in (1, 2)]
+    kept = [text.count(f'id="episode/{run}-') for run in "ab"]
     assert file.stat().st_size <= limit
     assert min(kept) > 0
     assert kept[0] - kept[1] <= 1

@@ -43,7 +43,7 @@ def test_what_is_not_scored_stands_beside_the_score_and_in_no_denominator(tmp_pa
     assert percents(row, "Simple", "Complex", "Scored", "Not scored") == ["66.7", "100.0", "4", "2"]
     assert "TS optimisation" not in report.tables["ts-failures-by-guess"].columns
     assert "Correct of all 6: 50.0%" in report.warnings[0]
-    assert "2 could not be scored" in report.methods[0]
+    assert "1 had not been run and 1 could not be scored" in report.methods[0]
 
 
 def test_guesses_diagnoses_and_mechanisms_are_counted(tmp_path):
@@ -115,6 +115,42 @@ def test_runs_are_compared_on_what_all_of_them_scored(tmp_path):
         ("lab/strong", "lab/weak", 20, 75, "A is better."),
         ("lab/close", "lab/weak", 20, 65, "A is better."),
     ]
+
+
+def test_the_leaderboard_comes_first_and_names_only_real_differences(tmp_path):
+    endings = {"weak": 5, "strong": 20, "close": 18, "worst": 4}
+    folders = [
+        ts_run(tmp_path / name, [1] * n + [SEARCH] * (20 - n)) for name, n in endings.items()
+    ]
+    report = build_report([*folders, qa_run(tmp_path / "q", {"en": "AB"}, model="lab/weak")])
+    assert report.sections[0].title == "Leaderboard"
+    assert percents(rows(report, "leaderboard")["lab/weak"], "TSBench", "SF-QA") == ["25.0", "50.0"]
+    board = report.tables["ts-leaderboard"].records()
+    assert [(r["Run"], r["Score count"], r["Ahead of"]) for r in board] == [
+        ("lab/strong", 20, "3 to 4"),
+        ("lab/close", 18, "3 to 4"),
+        ("lab/weak", 5, "–"),
+        ("lab/worst", 4, "–"),
+    ]
+
+
+def test_a_run_with_tools_is_paired_with_the_same_models_plain_run(tmp_path):
+    aided = qa_run(tmp_path / "t", {"en": "A" * 40}, model="lab/a", settings={"tools": True})
+    plain = [qa_run(tmp_path / "a", {"en": "AB" * 20}), qa_run(tmp_path / "b", {"en": "A-"})]
+    report = build_report([aided, *plain])
+    [(name, row)] = rows(report, "sfqa-tools-comparison").items()
+    assert (name, row["Items"], row["Reading"]) == (
+        "lab/a [tools, 40 questions in en]",
+        "40",
+        "Better with tools.",
+    )
+    assert percents(row, "Without", "With", "Gain") == ["50.0", "100.0", "+50.0"]
+
+
+@pytest.mark.parametrize(("task", "count"), [("sfqa", 41), ("fdqa", 23)])
+def test_the_published_tables_hold_all_of_the_papers_models(tmp_path, task, count):
+    table = rows(build_report([qa_run(tmp_path, {"en": "A"}, task=task)]), f"{task}-published")
+    assert len(set(table) - {"Random", "Choose the longest answer"}) == count
 
 
 def test_repeats_are_averaged_within_a_reaction(tmp_path):

@@ -93,7 +93,7 @@ def describe_settings(settings: Mapping[str, JsonValue]) -> list[str]:
     return [
         printable(key.replace("_", " ") + ("" if value is True else f" {_plain(value)}"))
         for key, value in settings.items()
-        if value is not None and value is not False
+        if value is not None and value is not False and value != {}
     ]
 
 

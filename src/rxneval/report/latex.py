@@ -142,11 +142,15 @@ class _Layout:
     def _opens_run(self, row: _CutRow, earlier: Sequence[_CutRow]) -> bool:
         return self._is_lifted and (not earlier or earlier[-1][0] != row[0])
 
+    def _is_stacked(self, widths: dict[int, float]) -> bool:
+        return any(self._numeric[n] and pt < self._wanted_pt[n] - 1 for n, pt in widths.items())
+
     def _lines(
         self, widths: dict[int, float], row: _CutRow, earlier: Sequence[_CutRow] = ()
     ) -> float:
         lifted = self._opens_run(row, earlier) * (0.3 + _line_count(row[0], _LINE_PT))
-        return 0.25 + lifted + max(_line_count(row[n], pt) for n, pt in widths.items())
+        stacked = [len(row[n]) for n in widths if self._numeric[n]] * self._is_stacked(widths)
+        return 0.25 + lifted + max(stacked + [_line_count(row[n], pt) for n, pt in widths.items()])
 
     @property
     def cost(self) -> float:
@@ -171,13 +175,15 @@ class _Layout:
         return pages
 
     def tabular(self, widths: dict[int, float], rows: Sequence[_CutRow]) -> list[str]:
+        # If one interval must go under its value, all do.
+        is_stacked = self._is_stacked(widths)
+
         def cell(row: _CutRow, place: int) -> str:
             texts = [_escaped(piece) for piece in row[place]]
             breaks = [
                 text if text.endswith(" ") else text + r"\allowbreak{}" for text in texts[:-1]
             ]
-            is_stacked = self._numeric[place] and widths[place] < self._wanted_pt[place] - 1
-            if is_stacked and row is not self._head:  # every interval, and not just the widest
+            if is_stacked and self._numeric[place] and row is not self._head:
                 breaks = [text + r"\\" for text in texts[:-1]]
             side = r"\raggedleft " if self._numeric[place] else r"\raggedright "
             return side + "".join(breaks + texts[-1:])

@@ -7,6 +7,7 @@ from rxneval.report.charts import dot_figure
 from rxneval.report.document import Block, Cell, ChartBlock, Paragraph, Percent, Section, TableBlock
 from rxneval.report.runs import TASK_NAMES, R, Run
 from rxneval.report.samples import Sample, same_data
+from rxneval.report.scope import describe_scope
 from rxneval.runs.scores import is_correct, on_shared_items, paired_difference
 
 NOT_SEPARATED = "The data cannot separate them."
@@ -40,11 +41,13 @@ def comparison_section(runs: Sequence[Run[R]]) -> list[Section]:
             blocks.append(Paragraph(f"No item was scored by all of these runs: {names}."))
             continue
         rows += [_row(*pair) for pair in combinations(shared, 2)]
+        scope = f"{describe_scope(group)}. Paired on the {shared[0].items:,} items that all scored"
         for run in shared:
             others = [other for other in shared if other is not run]
             gaps = {"": [lead(run, other) for other in others]}
             axis = "Lead over the run in each row (percentage points)"
-            figures[str(run.label)] = dot_figure([o.label for o in others], gaps, axis, signed=True)
+            figure = dot_figure([other.label for other in others], gaps, axis, signed=True)
+            figures[str(run.label)] = figure | {"scope": scope}
     if rows:
         long = len(rows) > _LONG_TABLE_ROWS
         blocks.append(ChartBlock(f"{task}-comparison", "One run against the others", figures))
@@ -76,5 +79,4 @@ def _row(first: Sample[R], second: Sample[R]) -> list[Cell]:
     if first.label.condition != second.label.condition:
         reading += " Their conditions differ."
     scores = (each.share(lambda record: [is_correct(record)]) for each in (first, second))
-    items = len({evaluation.item.id for evaluation, _ in first.trials})
-    return [first.label, second.label, items, *scores, gap, reading]
+    return [first.label, second.label, first.items, *scores, gap, reading]

@@ -25,6 +25,10 @@ class Sample(Generic[R]):
         return [record for _, record in self.trials if record is not None]
 
     @property
+    def items(self) -> int:
+        return len({evaluation.item.id for evaluation, _ in self.trials})
+
+    @property
     def not_scored(self) -> int:
         return len(self.trials) - len(self.scored)
 

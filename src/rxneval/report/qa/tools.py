@@ -43,5 +43,13 @@ def _row(run: Run[QaRecord], plain: Run[QaRecord]) -> list[Cell]:
     reading = "Better with tools." if is_ahead(gain) else NOT_SEPARATED
     reading = "Worse with tools." if is_ahead(lead(bare, aided)) else reading
     calls = Number(sum(len(each.tool_calls) for each in aided.scored) / len(aided.scored), ".1f")
-    items = len({evaluation.item.id for evaluation, _ in aided.trials})
-    return [run.label, plain.label, items, bare.success(), aided.success(), gain, calls, reading]
+    return [
+        run.label,
+        plain.label,
+        aided.items,
+        bare.success(),
+        aided.success(),
+        gain,
+        calls,
+        reading,
+    ]

@@ -3,7 +3,7 @@
 const FONT = "Helvetica, Arial, sans-serif";
 const INK = "#1b2430"; // the page's style sheet overrides it in the dark theme
 const EXPORT_WIDTH = 800;
-const MIN_PANEL_WIDTH = 130;
+const MIN_PANEL_WIDTH = 92;
 const PANEL_GAP = 26;
 const AXIS = {
   fixedrange: true,
@@ -56,7 +56,9 @@ function laidOut(figure, width, headings = []) {
   const left = rows ? largest(rows, "width") + 14 : 56;
   const span = width - left - 16;
   const count = figure.panels?.length ?? 1;
-  const bands = Math.ceil(count / Math.max(1, Math.floor((span + PANEL_GAP) / (MIN_PANEL_WIDTH + PANEL_GAP))));
+  const words = (figure.panels ?? []).flatMap((name) => name.split(" ")).map((word) => wrapped(word, span, size));
+  const narrowest = Math.max(MIN_PANEL_WIDTH, largest(words, "width") + 1);
+  const bands = Math.ceil(count / Math.max(1, Math.floor((span + PANEL_GAP) / (narrowest + PANEL_GAP))));
   const across = Math.ceil(count / bands);
   const panelWidth = (span - (across - 1) * PANEL_GAP) / across;
   const panels = (figure.panels ?? [""]).map((name) => wrapped(name, panelWidth, size));
