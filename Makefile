@@ -16,23 +16,31 @@ $(INSTALLED): pyproject.toml requirements-dev.txt
 	$(INSTALL) --requirements requirements-dev.txt --editable .
 	touch $@
 
+# Progress goes to a log, so that the scores fit on one screen.
 define demo
-	$(1)/rxneval run ts --model baseline --set demo $(TS_OPTIONS) --out $(2)/ts
-	$(1)/rxneval run sfqa --model longest --data generated --limit 40 --out $(2)/sfqa
-	$(1)/rxneval report $(2)/ts $(2)/sfqa --out $(2)/report.html
+	@rm -rf $(2) && mkdir -p $(2)
+	@echo "TSBench: build a transition state. The first run compiles the engine."
+	@$(1)/rxneval run ts --model baseline --model random --set demo --limit 5 --protocol fast \
+		--out $(2) 2>$(2).log || { cat $(2).log; false; }
+	@echo; echo "SF-QA: questions on a reaction scheme."
+	@$(1)/rxneval run sfqa --model longest --model random --data generated --limit 20 \
+		--out $(2) 2>$(2).log || { cat $(2).log; false; }
+	@echo; echo "FD-QA: questions on a whole article."
+	@$(1)/rxneval run fdqa --model longest --model random --data generated --limit 10 \
+		--out $(2) 2>$(2).log || { cat $(2).log; false; }
+	@echo; $(1)/rxneval report $(2) --out $(2)/report.html | tail -n 1
 endef
 
 demo: install
 	$(call demo,$(BIN),build/demo)
 
 # The demo, with the lowest version of each dependency that pyproject.toml allows.
-# TS_OPTIONS="--limit 1" shortens it.
 lowest: install
 	rm -rf build/lowest
 	$(BIN)/uv venv --quiet --python $(BIN)/python build/lowest/venv
 	$(BIN)/uv pip install --quiet --python build/lowest/venv/bin/python --resolution lowest-direct \
 		--extra cluster --requirements pyproject.toml .
-	$(call demo,build/lowest/venv/bin,build/lowest)
+	$(call demo,build/lowest/venv/bin,build/lowest/demo)
 
 # OpenEnv needs an older MCP SDK than other users get, so its tests have their own environment.
 openenv: install
