@@ -13,7 +13,7 @@ from rxneval.qa.generated.ask.products import structures
 from rxneval.qa.generated.ask.results import EXTREMES
 from rxneval.qa.generated.groups import STEREO_SHARE
 from rxneval.qa.generated.molecules import Species, build, notation
-from rxneval.qa.generated.panels.schemes import PANEL_SIZE, Panel, Scheme
+from rxneval.qa.generated.panels.schemes import PANEL_SIZE, Panel, ReactionScheme
 from rxneval.qa.generated.setup import TEMPERATURE, TIME
 
 _NO_ROLE = TEMPERATURE, TIME, "reagents", "conditions"
@@ -39,18 +39,20 @@ _GROUPS = {
 }
 
 
-def _shuffled(panel: Panel, rng: Random, values: Sequence[object] = range(4)) -> list[Scheme]:
+def _shuffled(
+    panel: Panel, rng: Random, values: Sequence[object] = range(4)
+) -> list[ReactionScheme]:
     """The four schemes in a random order, if each has a value of its own. Ask about the first."""
     known = {str(value).casefold() for value in values if value not in (None, "")}
     is_sound = len(panel.schemes) == len(known) == PANEL_SIZE
     return rng.sample(panel.schemes, PANEL_SIZE) if is_sound else []
 
 
-def _product(panel: Panel, scheme: Scheme) -> Phrase:
+def _product(panel: Panel, scheme: ReactionScheme) -> Phrase:
     return say("product {}", "产物{}", panel.product_number(scheme))
 
 
-def _by_yield(panel: Panel, rng: Random) -> list[Scheme]:
+def _by_yield(panel: Panel, rng: Random) -> list[ReactionScheme]:
     return _shuffled(panel, rng, [scheme.yield_percent for scheme in panel.schemes])
 
 

@@ -22,7 +22,7 @@ from rxneval.qa.generated.drawing.structures import LetteredBond, molecule
 from rxneval.qa.generated.mechanism import LabelledMechanism
 from rxneval.qa.generated.molecules import Species
 from rxneval.qa.generated.optimisation import Optimisation
-from rxneval.qa.generated.panels.schemes import Panel, Scheme
+from rxneval.qa.generated.panels.schemes import Panel, ReactionScheme
 from rxneval.qa.generated.routes import Synthesis
 from rxneval.qa.generated.scope import Example, SubstrateScope
 from rxneval.qa.generated.setup import SOLVENT, TEMPERATURE, TIME
@@ -134,14 +134,14 @@ def route_figure(route: Synthesis) -> Artwork:
 
 
 def panel_figure(panel: Panel) -> Artwork:
-    def printed(scheme: Scheme, roles: Iterable[str]) -> list[Box]:
+    def printed(scheme: ReactionScheme, roles: Iterable[str]) -> list[Box]:
         named = {role: scheme.conditions[role] for role in roles}
         words = (
             f"{x} ({scheme.amounts[r]})" if r in scheme.amounts else x for r, x in named.items()
         )
         return [wrapped(each, _ARROW_WIDTH, TEXT_SIZE, "sans", align=0.5) for each in words]
 
-    def equation(scheme: Scheme) -> Box:
+    def equation(scheme: ReactionScheme) -> Box:
         above = printed(scheme, (role for role in scheme.conditions if role not in _MEDIUM))
         above[:0] = [row([*map(molecule, scheme.agents)], gap=14)] if scheme.agents else []
         medium = ", ".join(scheme.conditions[role] for role in _MEDIUM if role in scheme.conditions)

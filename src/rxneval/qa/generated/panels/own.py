@@ -8,7 +8,7 @@ from random import Random
 from rxneval.errors import InputError
 from rxneval.qa.generated.drawing.structures import UnfairDrawingError, molecule
 from rxneval.qa.generated.molecules import notation
-from rxneval.qa.generated.panels.schemes import PANEL_SIZE, Panel, Scheme, panel_of
+from rxneval.qa.generated.panels.schemes import PANEL_SIZE, Panel, ReactionScheme, panel_of
 from rxneval.qa.generated.panels.table import ReactionTable, SkippedRowError
 from rxneval.qa.generated.sfqa import FigureQuestion, PlannedFigure, ask
 from rxneval.support.wording import counted
@@ -26,7 +26,7 @@ class OwnQuestions:
     def __init__(self, table: ReactionTable, seed: int, draw: Callable[[Panel], object]) -> None:
         self._table, self._seed, self._draw = table, seed, draw
         self.skipped: dict[str, list[int]] = defaultdict(list)
-        self.usable: list[Scheme] = []
+        self.usable: list[ReactionScheme] = []
         self._asked: set[Hashable] = set()
 
     def first(self, count: int) -> list[FigureQuestion]:
@@ -68,7 +68,7 @@ class OwnQuestions:
         """Go through the table once, and then regroup its rows for as long as that gives more."""
         rng, index, idle = Random(f"own {self._seed}"), 0, 0
         fresh = self._schemes(rng)
-        schemes: Iterator[Scheme] = chain(list(islice(fresh, _ALWAYS_CHECKED)), fresh)
+        schemes: Iterator[ReactionScheme] = chain(list(islice(fresh, _ALWAYS_CHECKED)), fresh)
         while idle < _IDLE_PASSES:
             idle += 1
             while group := list(islice(schemes, PANEL_SIZE)):
@@ -80,7 +80,7 @@ class OwnQuestions:
                     yield from questions
             schemes = iter(rng.sample(self.usable, len(self.usable)))
 
-    def _schemes(self, rng: Random) -> Iterator[Scheme]:
+    def _schemes(self, rng: Random) -> Iterator[ReactionScheme]:
         seen = set()
         for line in rng.sample(list(self._table.rows), len(self._table.rows)):
             try:
@@ -98,7 +98,9 @@ class OwnQuestions:
             self.usable.append(scheme)
             yield scheme
 
-    def _about(self, schemes: list[Scheme], index: int, rng: Random) -> list[FigureQuestion]:
+    def _about(
+        self, schemes: list[ReactionScheme], index: int, rng: Random
+    ) -> list[FigureQuestion]:
         try:
             self._draw(panel := panel_of(_TITLE, schemes, rng, letters=True))
         except UnfairDrawingError:  # the letters found no room

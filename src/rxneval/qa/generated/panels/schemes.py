@@ -13,7 +13,7 @@ _OXYGEN = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Scheme:
+class ReactionScheme:
     """One reaction as it is printed. Whatever is not known is left empty."""
 
     reactants: tuple[Species, ...]
@@ -30,23 +30,23 @@ class Scheme:
 @dataclass(frozen=True)
 class Panel:
     title: str
-    schemes: tuple[Scheme, ...]
+    schemes: tuple[ReactionScheme, ...]
     first_number: int
-    lettered: Scheme | None = None
+    lettered: ReactionScheme | None = None
     bonds: dict[str, BondPlace] = field(default_factory=dict)  # of its product; the first is new
 
-    def numbers(self, scheme: Scheme) -> range:
+    def numbers(self, scheme: ReactionScheme) -> range:
         """The numbers of a scheme's reactants, and then of its products."""
         sizes = [len(each.reactants) + len(each.products) for each in self.schemes]
         place = self.schemes.index(scheme)
         start = self.first_number + sum(sizes[:place])
         return range(start, start + sizes[place])
 
-    def product_number(self, scheme: Scheme) -> int:
+    def product_number(self, scheme: ReactionScheme) -> int:
         return self.numbers(scheme)[len(scheme.reactants)]
 
 
-def panel_of(title: str, schemes: Sequence[Scheme], rng: Random, *, letters: bool) -> Panel:
+def panel_of(title: str, schemes: Sequence[ReactionScheme], rng: Random, *, letters: bool) -> Panel:
     """With `letters`, one product gets lettered bonds, if any has a new bond to ask about."""
     first_number = rng.randint(1, 30)
     for scheme in rng.sample(schemes, len(schemes)) if letters else ():
@@ -56,7 +56,7 @@ def panel_of(title: str, schemes: Sequence[Scheme], rng: Random, *, letters: boo
     return Panel(title, tuple(schemes), first_number)
 
 
-def _new_bond_and_others(scheme: Scheme, rng: Random) -> list[BondPlace]:
+def _new_bond_and_others(scheme: ReactionScheme, rng: Random) -> list[BondPlace]:
     """A picture does not say which partner gave an oxygen, and atom maps are often wrong there."""
     sides = scheme.products[:1], scheme.reactants
     product = build(scheme.products[0])
@@ -66,7 +66,7 @@ def _new_bond_and_others(scheme: Scheme, rng: Random) -> list[BondPlace]:
     return bonds_to_mark(*sides, rng)
 
 
-def built_in_schemes(setup: Setup, rng: Random) -> list[Scheme]:
+def built_in_schemes(setup: Setup, rng: Random) -> list[ReactionScheme]:
     """Invent four runs of one named reaction, no two of which share a reagent that can vary."""
     varied = (*setup.reaction.open_roles, TEMPERATURE, TIME)
     values = {role: rng.sample(setup.choices(role), PANEL_SIZE) for role in varied}
@@ -74,7 +74,7 @@ def built_in_schemes(setup: Setup, rng: Random) -> list[Scheme]:
     for place, percent in enumerate(rng.sample(range(52, 96), PANEL_SIZE)):
         groups = elaborate_groups(setup.reaction, rng)
         schemes.append(
-            Scheme(
+            ReactionScheme(
                 reactants=tuple(setup.reactants(groups)),
                 products=(setup.product(groups),),
                 conditions=setup.conditions | {role: own[place] for role, own in values.items()},

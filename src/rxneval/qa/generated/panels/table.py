@@ -10,7 +10,7 @@ from rdkit import Chem, rdBase
 from rxneval.errors import InputError
 from rxneval.qa.generated.drawing.fonts import can_print
 from rxneval.qa.generated.molecules import Species, notation
-from rxneval.qa.generated.panels.schemes import Scheme
+from rxneval.qa.generated.panels.schemes import ReactionScheme
 from rxneval.qa.generated.setup import SOLVENT, TEMPERATURE, TIME
 from rxneval.support.progress import notify
 from rxneval.support.tables import Column, read_table
@@ -65,7 +65,7 @@ class ReactionTable:
         if self._bare_yield_scale > 1:
             notify(f"{path}: no yield is above 1, so they are read as fractions: 0.85 is 85%.")
 
-    def scheme(self, line: int) -> Scheme:
+    def scheme(self, line: int) -> ReactionScheme:
         cells = dict(self.rows[line])
         if cells.pop("stray"):
             raise SkippedRowError("it has more cells than the table has headings")
@@ -78,7 +78,7 @@ class ReactionTable:
         conditions = {
             role: self._with_unit(role, cells[role]) for role in _COLUMNS if cells.get(role)
         }
-        return Scheme(reactants, products, agents, conditions, {}, printed, percent)
+        return ReactionScheme(reactants, products, agents, conditions, {}, printed, percent)
 
     def _yield(self, cell: str) -> tuple[str, float | None]:
         """A yield such as ">95%" or "quant." is printed, and never asked about."""
