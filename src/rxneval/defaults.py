@@ -3,6 +3,7 @@
 from typing import Final, Literal
 
 ProtocolName = Literal["paper", "fast"]
+CriterionName = Literal["connects", "lowest"]
 
 OUT: Final = "runs"
 REPEATS: Final = 1

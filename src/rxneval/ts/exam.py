@@ -33,7 +33,7 @@ class TsExam(BaseModel, frozen=True, extra="forbid"):
 
     subset: Subset | None = None
     protocol: defaults.ProtocolName = defaults.PROTOCOL
-    criterion: Literal["connects", "lowest"] = defaults.CRITERION
+    criterion: defaults.CriterionName = defaults.CRITERION
     start: Literal["aligned", "scrambled"] = "aligned"
     feedback: Literal["diagnosis", "verdict", "none"] = defaults.FEEDBACK
     seed: int = defaults.SEED

@@ -29,7 +29,7 @@ def exam_flags(
         Literal["simple", "intermediate", "complex"] | None, Option(help="Only this subset.")
     ] = None,
     criterion: Annotated[
-        Literal["connects", "lowest"],
+        defaults.CriterionName,
         Option(help="Any saddle between the two sides, or the lowest between the stereoisomers."),
     ] = defaults.CRITERION,
     start: Annotated[
