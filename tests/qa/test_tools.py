@@ -110,6 +110,8 @@ def test_calls_are_recorded_with_their_images_and_mistakes_are_told_to_the_model
     sent = json.dumps(done.server.requests)
     for each in record.tool_calls[:2]:
         assert base64.b64encode((tmp_path / "run" / each.image).read_bytes()).decode() in sent
+    roles = [message["role"] for message in done.server.requests[-1]["messages"]]
+    assert roles == ["user", "assistant", *["tool"] * len(calls), "user"]  # or a server refuses it
     assert "not valid SMILES" in sent
     assert "SECRET" not in sent
     assert "with tools" in done.json["departures"]

@@ -21,7 +21,7 @@ from rxneval.models.usage import Usage
 MAX_CALLS_PER_TURN = 50
 
 # Takes a tool's name and arguments. Raises `InputError` for the model's mistake. Where a provider
-# takes no image in a tool's result, Inspect sends it in a user's message right after.
+# takes no image in a tool's result, it is sent in a user's message after the turn's results.
 RunTool = Callable[[str, dict[str, Any]], Awaitable[str | list[Part]]]
 
 

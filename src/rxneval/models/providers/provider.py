@@ -6,9 +6,18 @@ import re
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
-from inspect_ai.model import ChatMessage, ChatMessageAssistant, GenerateConfig, Model, ModelOutput
+from inspect_ai.model import (
+    ChatMessage,
+    ChatMessageAssistant,
+    ContentImage,
+    GenerateConfig,
+    Model,
+    ModelOutput,
+)
+from inspect_ai.model._model import tool_result_media_as_user_message
 from inspect_ai.tool import ToolInfo
 
 from rxneval.models.errors import ApiError, ContextOverflowError
@@ -102,6 +111,8 @@ class Provider:
         limit: int | None,
     ) -> Reply:
         prepare_client(self.model)
+        if not model.api.tool_result_images():
+            messages = _images_after_results(messages)
         exchange = Exchange(_extras_of(messages))
         # Writing to a cache costs extra, and only a dialogue sends the same beginning again.
         config = GenerateConfig(max_tokens=limit, cache_prompt=bool(tools))
@@ -181,6 +192,14 @@ class Provider:
 def _is_rejection(output: ModelOutput, exchange: Exchange) -> bool:
     """Tell whether Inspect made this output from an error."""
     return bool(output.error or (exchange.call and exchange.call.error))
+
+
+def _images_after_results(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
+    """Inspect may put a result's image between two results of one turn, which servers refuse."""
+    moved = tool_result_media_as_user_message(list(messages), (ContentImage,))
+    turns = accumulate(message.role == "assistant" for message in moved)
+    places = [(t, m.role not in ("assistant", "tool")) for t, m in zip(turns, moved, strict=True)]
+    return [moved[index] for index in sorted(range(len(moved)), key=places.__getitem__)]
 
 
 def _extras_of(messages: Sequence[ChatMessage]) -> list[Any]:
