@@ -42,8 +42,8 @@ def searched(entries: Sequence[Problem], cache: Path, pool: Executor) -> list[Pr
 def training(
     kept: Sequence[Problem], exams: Sequence[Problem], cache: Path, pool: Executor
 ) -> list[Problem]:
-    parents = parents_outside(kept, exams)
-    report = generate_reactions(parents, choose.SEED, choose.TRAIN_SIZE, cache, pool, kept)
+    parents, size = parents_outside(kept, exams), choose.TRAIN_SIZE
+    report = generate_reactions(parents, choose.SEED, size, cache, pool, kept, choose.TRAIN_ATOMS)
     return with_pass_rates(report.kept, cache, pool)
 
 
