@@ -160,10 +160,9 @@ def main():
         building = build(generate(home, arguments.models), page)
         megabytes = page.stat().st_size / 1e6
         opening, views = open_page(page)
-    print(f"size         {megabytes:5.1f} MB, {megabytes / 25:.2f} of 25 MB; {views} episode views")
+    print(f"size         {megabytes:5.1f} MB; {views} episode views")
     for stage, (wall, cpu) in {"build": building, **opening}.items():
-        limit = 20 if stage == "build" else 3
-        print(f"{stage:12} {wall:5.1f} s; {cpu:.1f} s of CPU, {cpu / limit:.2f} of {limit} s")
+        print(f"{stage:12} {wall:5.1f} s; {cpu:.1f} s of CPU")
 
 
 if __name__ == "__main__":

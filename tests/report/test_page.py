@@ -170,7 +170,7 @@ def test_an_episode_with_no_rounds_opens(tab):
 def test_wrong_answers_can_be_filtered_and_stepped_through(tab):
     answers = tab.locator("[data-answers=sfqa]")
     assert QUESTION in answers.inner_text()
-    assert answers.locator("li:has(.wrong)").inner_text() == "Water chosen"
+    assert answers.locator("li:has(.wrong)").inner_text() == "Water\nchosen"
     assert answers.locator("dd").all_inner_texts() == ["A", "B", "rules"]
     answers.get_by_label("Filter by language").select_option("Chinese")
     answers.get_by_text("Next").click()
@@ -188,7 +188,7 @@ def test_wrong_answers_can_be_filtered_and_stepped_through(tab):
 
 def test_a_document_question_shows_its_marked_options_and_its_tool_calls(tab):
     answers = tab.locator("[data-answers=fdqa]")
-    assert answers.locator("li:has(.wrong)").inner_text() == "Water chosen"
+    assert answers.locator("li:has(.wrong)").inner_text() == "Water\nchosen"
     assert answers.locator(".calls code").inner_text() == 'zoom {"page": 2}'
     assert answers.locator(".calls img").count() == 1
     answers.locator("li:has(.solved) img").click()

@@ -1,6 +1,7 @@
 """2D pictures of a reaction, numbered like its geometry and with the changing bonds marked."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from rdkit import Chem, rdBase
 
@@ -104,10 +105,13 @@ def _draw(molecule: Chem.Mol, marks: Mapping[Bond, str], numbered: Iterable[int]
     options.removeMapped = options.showWarnings = False
     options.updateExplicitCount = True
     molecule = Chem.RemoveHs(molecule, options, sanitize=False)
-    return [_svg(each) for each in Chem.GetMolFrags(molecule, asMols=True, sanitizeFrags=False)]
+    parts = Chem.GetMolFrags(molecule, asMols=True, sanitizeFrags=False)
+    return [_svg(each.ToBinary(Chem.PropertyPickleOptions.BondProps)) for each in parts]
 
 
-def _svg(molecule: Chem.Mol) -> str:
+@lru_cache(maxsize=2_000)  # a report draws each molecule for every run
+def _svg(pickled: bytes) -> str:
+    molecule = Chem.Mol(pickled)
     molecule.UpdatePropertyCache(strict=False)
     for atom in molecule.GetAtoms():
         if atom.GetAtomicNum() == 6 and (atom.GetNumRadicalElectrons() or atom.GetFormalCharge()):

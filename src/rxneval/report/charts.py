@@ -128,21 +128,15 @@ def count_figure(series: Mapping[str, Mapping[int, int]], x_axis: str, y_axis: s
 def level_figure(levels: Sequence[tuple[str, float]], y_axis: str) -> Plot:
     """An energy diagram: a bar for each level, with its value above it."""
     names, values = zip(*levels, strict=True)
-    places, line = list(range(len(levels))), {"color": PALETTE[0]}
+    places = list(range(len(levels)))
     ends = [(x + side, y) for x, y in enumerate(values) for side in (-0.27, 0.27)]
-    bars = [ends[2 * x : 2 * x + 2] for x in places]
-    traces = [
-        {
-            "x": [x for x, _ in points],
-            "y": [y for _, y in points],
-            "mode": "lines",
-            "line": line | style,
-        }
-        for points, style in [
-            (ends, {"width": 1, "dash": "dot"}),
-            *((b, {"width": 4}) for b in bars),
-        ]
-    ]
+
+    def line(points: Sequence[tuple[float, float]], **style: object) -> dict[str, Any]:
+        xs, ys = zip(*points, strict=True)
+        return {"x": xs, "y": ys, "mode": "lines", "line": {"color": PALETTE[0], **style}}
+
+    traces = [line(ends, width=1, dash="dot")]
+    traces += [line(ends[2 * x : 2 * x + 2], width=4) for x in places]
     texts = [f"{value:z.1f}".replace("-", "−") for value in values]
     notes = [
         {"x": x, "y": y, "text": text, "showarrow": False, "yshift": 12}

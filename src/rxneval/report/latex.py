@@ -227,7 +227,7 @@ def _sign(sign: str) -> str:
         return f"$\\{name.title() if sign.isupper() else name.lower()}$"
     if (plain := unicodedata.normalize("NFKC", sign)) != sign:
         return _escaped(plain)
-    letter, *marks = unicodedata.normalize("NFD", sign)
-    if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", sign)
+    if parts[0].isascii() and (accent := _ACCENTS.get(parts[1:])):
+        return f"\\{accent}{{{parts[0]}}}"
     return rf"\ifdefined\Umathchar{{}}{sign}\else{{}}(U+{ord(sign):04X})\fi{{}}"

@@ -13,8 +13,8 @@ from rxneval.report.scope import describe_scope
 
 _SCORES = "In % of those scored, with 95% intervals."
 _AHEAD = (
-    "“Ahead of” names the rows that a run beats: their paired 95% interval excludes zero, with no "
-    "correction for the number of pairs. The data cannot separate any other pair on one set."
+    "“Ahead of” names the rows that a run beats on the items that every run of its set scored: the "
+    "paired 95% interval excludes zero, with no correction for the number of pairs."
 )
 
 
@@ -37,7 +37,7 @@ def _across_tasks(by_task: dict[str, list[Run[Any]]]) -> TableBlock:
             labels = {TASK_NAMES[t]: s.label for t, s in zip(by_task, samples, strict=True) if s}
             named = (f"{task}: {each.condition}" for task, each in labels.items() if each.condition)
             label = replace(next(iter(labels.values())), condition="; ".join(named))
-            rows.append([label, *(sample and sample.success() for sample in samples)])
+            rows.append([label, *(s.success() if s else None for s in samples)])
     columns = ["Run", *(TASK_NAMES[task] for task in by_task)]
     scope = describe_scope(run for runs in by_task.values() for run in runs)
     return TableBlock("leaderboard", "Each model on each task", columns, rows, _SCORES, scope=scope)

@@ -71,7 +71,8 @@ def _curve(
     chart = ChartBlock(
         name, title, {ALL: line_figure([*tests], points, axis, "Reactions solved (%)")}
     )
-    return [chart, TableBlock(name, title, ["Run", *tests], rows, note)] if rows else []
+    columns = ["Run", *(f"Within {limit}" for limit in tests)]
+    return [chart, TableBlock(name, title, columns, rows, note)] if rows else []
 
 
 def _differences(runs: Sequence[Run[TsRecord]]) -> list[Block]:

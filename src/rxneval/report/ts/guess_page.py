@@ -54,8 +54,9 @@ def write_search_view(result: SearchResult, folder: Path, inputs: Sequence[Path 
 
 def describe_setting(level: str, solvent: str | None, inputs: Sequence[Path | None]) -> list[str]:
     files = [printable(path.name) for path in inputs if path]
-    medium = f"in {solvent}" if solvent else "no solvent given"
-    return [*files, *filter(None, [level]), medium]
+    # A solvent is part of the level's name. Another engine's keywords may hold one of their own.
+    medium = "gas phase" if not solvent and level.startswith("GFN2-xTB") else ""
+    return [*files, *filter(None, [level, medium])]
 
 
 def _write(view: dict[str, Any], folder: Path) -> Path:

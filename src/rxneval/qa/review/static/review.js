@@ -22,11 +22,11 @@ let queue = Promise.resolve(), timer, isDeciding = false, hasChanged = tab.outbo
 function inTurn(step = () => {}) {
   const [place, touchesBefore] = [at, touches], isUntouched = () => touches === touchesBefore;
   queue = queue.then(async () => {
-    const [wasBusy, outageBefore] = [tab.outbox.length > 0, outage];
+    const summary = () => `${tab.outbox.map((change) => change.refusal ?? "waits")} ${outage}`, before = summary();
     let isQuiet = false;
     try {
       await save();
-      isQuiet = (await step(isUntouched)) === false && !wasBusy;
+      isQuiet = (await step(isUntouched)) === false;
       outage = "";
     } catch (error) {
       if (!(error.status < 500)) outage = error.message;
@@ -35,7 +35,7 @@ function inTurn(step = () => {}) {
         if (at === (error.place ?? place)) notice = error.message;
       }
     }
-    if (!isQuiet || outage !== outageBefore) showState();
+    if (!isQuiet || summary() !== before) showState(); // a needless redraw would drop a selection
   });
   return queue;
 }

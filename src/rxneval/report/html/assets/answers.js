@@ -117,7 +117,7 @@ function questionView(answer, task) {
     const letter = String.fromCharCode(65 + place);
     const [right, chosen] = [answer.key.includes(letter), answer.answer?.includes(letter)];
     const marks = [right && el("span", "badge solved", "right"), chosen && el("span", `badge ${right ? "not_scored" : "wrong"}`, "chosen")];
-    return el("li", "", filled(option), marks.filter(Boolean).map((mark) => [" ", mark]));
+    return el("li", "", el("div", "", filled(option), marks));
   });
   return el("div", "question", own, wording, el("ol", "", options), figures);
 }
