@@ -1,8 +1,10 @@
 """Serve a small vision model on loopback, through OpenAI's chat completions interface.
 
-    python benchmarks/vision_server.py [--model NAME] [--port N]
+    python -m venv vlm && vlm/bin/pip install torch==2.13.0 'transformers<5' pillow num2words
+    vlm/bin/python benchmarks/vision_server.py [--model NAME] --port 8765 &
+    LOCAL_API_KEY=none rxneval run sfqa --model openai-api/local/SmolVLM-256M-Instruct \\
+        --base-url http://127.0.0.1:8765/v1 --data generated --limit 20 --connections 1
 
-It needs torch, transformers and pillow, which rxneval does not: give it an environment of its own.
 It runs on one thread and shows the model each picture as one tile, so it tests the path from a
 question to a score and is no fair measure of the model.
 """
