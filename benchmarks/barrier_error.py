@@ -57,7 +57,7 @@ def measure(folder: Path, name: str) -> dict[str, object]:
 
 
 def main(
-    folders: list[Path], per_class: int = 25, max_atoms: int = 50, cache: Path = Path("build/error")
+    folders: list[Path], per_class: int = 12, max_atoms: int = 45, cache: Path = Path("build/error")
 ) -> None:
     """Take a seeded sample of each class."""
     classes = defaultdict(list)

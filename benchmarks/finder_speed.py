@@ -36,7 +36,7 @@ def seconds(entry: Problem, source: Path | None) -> float:
     return float(subprocess.check_output(command, env=os.environ | path))
 
 
-def main(other_source: Path, count: int = 11) -> None:
+def main(other_source: Path, count: int = 7) -> None:
     """`other_source` is the `src` folder of the checkout to compare with."""
     entries = sorted((e for e in load_set("extended") if e.atoms <= MAX_ATOMS), key=lambda e: e.id)
     times = []

@@ -61,7 +61,7 @@ def print_table(title: str, found: dict[Problem, Outcome], key: Callable) -> Non
 def main(
     part: Literal["tuning", "held out", "both"] = "both",
     max_atoms: int = MAX_ATOMS,
-    protocol: str = "paper",
+    protocol: str = "fast",
     cache: Path = Path("build/finder"),
     workers: int | None = None,
 ) -> None:

@@ -18,7 +18,10 @@ ORGANIC_ERROR = (
     "GFN2-xTB's barriers were 9 kcal/mol too low on average in the BH9 set, and up to 28. "
     "Refine with DFT before quoting one."
 )
-METAL_ERROR = "GFN2-xTB's barriers are rough for metals. Refine with DFT before quoting one."
+METAL_ERROR = (
+    "GFN2-xTB kept the published TS of only 2 of 9 steps of the MOBH35 set, and those barriers "
+    "were 4 kcal/mol too low. Refine with DFT before quoting one."
+)
 
 
 def notes_on(

@@ -10,7 +10,7 @@ from rxneval.finder.first.approaches import Approach, find_approaches
 from rxneval.finder.first.attempts import Attempt, Method
 from rxneval.finder.request import FindRequest, MappedSides
 
-MAX_ATTEMPTS = 22
+MAX_ATTEMPTS = 22  # after these, only the most plausible map goes on
 _SAMPLES = 12
 _RIVAL_ATTEMPTS = 4
 # A less plausible map starts this many places later, for each rank and each unit of penalty.
@@ -64,14 +64,15 @@ def plan_attempts(problem: FindRequest, routes: list[MappedSides]) -> Iterator[A
     )
     made = 0
     for _, rank, recipe in turns:
+        if rank and made >= MAX_ATTEMPTS:
+            continue
         found = approaches(rank, recipe.side_on)
         if recipe.approach < len(found):
             approach = found[recipe.approach]
             yield Attempt(
                 problem, routes[rank], recipe.method, approach, recipe.progress, recipe.lead
             )
-            if (made := made + 1) == MAX_ATTEMPTS:
-                return
+            made += 1
 
 
 def plan_rivals(
