@@ -17,7 +17,7 @@ from rxneval.chem.editing.editor import Edit
 from rxneval.errors import InputError
 from rxneval.models.prompts import own_prompts
 from rxneval.models.tools import flat_schema
-from rxneval.qc.verdict import Trace, Verdict
+from rxneval.qc.verdict import Trace
 from rxneval.runs.records import Evaluation, Item
 from rxneval.support.identity import digest
 from rxneval.support.parsing import check_names, from_options, option_names
@@ -33,6 +33,8 @@ from rxneval.workers.pool import URGENT
 from rxneval.workers.shared import in_background, shared_work
 
 T = TypeVar("T")
+
+_TO_SHAPE = {"passed", "stage", "optimization_steps"}  # what a trainer is told of a verdict
 
 
 class EnvironmentOptions(BaseModel, frozen=True):
@@ -155,7 +157,9 @@ class Environment:
             "problem": self._id,
             "round": current.number,
             "guesses_left": 0 if seen.done else episode.guesses_left,
-            "verdicts": [_for_shaping(g.judgement and g.judgement.verdict) for g in guesses],
+            "verdicts": [
+                g.judgement.verdict.model_dump(include=_TO_SHAPE) for g in guesses if g.judgement
+            ],
         }
         return replace(seen, text=text, info=info)
 
@@ -178,10 +182,6 @@ def _decoded(arguments: Any) -> Any:
     with suppress(TypeError, ValueError, RecursionError):
         arguments = json.loads(arguments)
     return {} if arguments is None else arguments
-
-
-def _for_shaping(verdict: Verdict | None) -> dict[str, Any] | None:
-    return verdict and verdict.model_dump(include={"passed", "stage", "optimization_steps"})
 
 
 def _without_geometries(referee: Referee, edits: tuple[Edit, ...]) -> Assessment:
