@@ -16,10 +16,12 @@ export const placeOf = (article, question) => [article.name, question.name].map(
 /** A failure has the server's `status`, or none if the server did not answer. */
 export async function request(path, body) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" } };
-  const response = await fetch(path, body && { ...post, body: JSON.stringify(body) }).catch(() => {
+  const unanswered = () => {
     throw new Error("The review server does not answer. Start it again with the same command.");
-  });
-  const content = await response.json().catch(() => ({ message: response.statusText }));
+  };
+  const response = await fetch(path, body && { ...post, body: JSON.stringify(body) }).catch(unanswered);
+  // A server that is killed may have sent half of its answer.
+  const content = await response.json().catch(response.ok ? unanswered : () => ({ message: response.statusText }));
   if (!response.ok) throw Object.assign(new Error(content.message), { status: response.status });
   return content;
 }
