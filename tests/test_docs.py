@@ -17,7 +17,7 @@ def examples(page):
     """Yield each command with the lines that the page says it prints. `sh` blocks are not run."""
     for language, block in FENCE.findall(page.read_text(encoding="utf-8")):
         if language == "python":
-            yield [sys.executable, "-c", block], []
+            yield [sys.executable, "-c", block], re.findall(r"^# > (.*)", block, re.MULTILINE)
         elif language == "console":
             for example in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
                 command, *shown = example.splitlines()
