@@ -56,16 +56,15 @@ def main() -> None:
     options = parser.parse_args()
     with WorkerPool(options.workers) as pool:
         place = options.cache, pool
-        kept = screened(options.sources, *place)
-        published, added = searched(kept, *place), searched(grown(kept, *place), *place)
-        extended = choose.extended(published)
+        published = searched(screened(options.sources, *place), *place)
+        added, extended = searched(grown(published, *place), *place), choose.extended(published)
         sets = {
             "demo": choose.demo(extended),
             "core": choose.core(extended),
             "extended": extended,
             "large": choose.large(published) + added,
         }
-        sets["train"] = training(kept, sets["core"] + sets["large"], *place)
+        sets["train"] = training(extended, sets["core"] + sets["large"], *place)
     for name, entries in sets.items():
         (options.out / f"{name}.jsonl").write_text(corpus_lines(entries), encoding="utf-8")
         print(f"{name}: {len(entries)} reactions, {len({e.label for e in entries})} labels")
