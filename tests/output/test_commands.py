@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -235,3 +236,11 @@ def test_an_edit_to_the_first_releases_output_is_noticed(released):
     assert "refine.inp is in the way" in found.stderr
     assert "README.md is in the way" in exported.stderr
     assert contents(released) == before
+
+
+@pytest.mark.parametrize("name", ["validate", "find"])
+def test_the_files_are_written_though_nobody_reads_the_output(command, tmp_path, name):
+    arguments = [command, "ts", name, *map(str, WRITERS[f"ts {name} --out"])]
+    with subprocess.Popen(arguments, cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert (tmp_path / "out" / "view.html").exists()

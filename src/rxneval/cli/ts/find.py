@@ -118,8 +118,10 @@ def find(
                 result = solve(problem, options, executor)
         finally:
             pool.shutdown(wait=False)  # attempts after the one that passed may still be running
-        print(result.model_dump_json() if as_json else describe_result(result))
-        if output:
-            with output.replacing() as new:
-                write_with_view(result, methods, new, [reactant, product])
+        try:
+            if output:
+                with output.replacing() as new:
+                    write_with_view(result, methods, new, [reactant, product])
+        finally:  # neither a closed pipe nor a full disk may lose the result
+            print(result.model_dump_json() if as_json else describe_result(result))
     raise typer.Exit(0 if result.passed else 1)

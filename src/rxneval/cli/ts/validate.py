@@ -87,18 +87,21 @@ def validate(
                 solvent=solvent,
                 engine=engine,
             )
-        print(verdict.model_dump_json() if as_json else describe(verdict, target))
-        if out and output:
-            from rxneval.report.ts.guess_page import VIEW_FILE, describe_setting, write_view
+        shown = describe(verdict, target)
+        try:
+            if out and output:
+                from rxneval.report.ts.guess_page import VIEW_FILE, describe_setting, write_view
 
-            chosen = choose_engine(solvent, engine, protocol)
-            facts = describe_setting(chosen.label, chosen.solvent, inputs)
-            with output.replacing() as new:
-                write_structures(verdict, new)
-                (new / "verdict.json").write_text(verdict.model_dump_json(indent=2) + "\n", "utf-8")
-                write_view(structure, target, verdict, new, facts)
-            if not as_json:
-                print(f"  view       {out / VIEW_FILE}")
+                chosen = choose_engine(solvent, engine, protocol)
+                facts = describe_setting(chosen.label, chosen.solvent, inputs)
+                with output.replacing() as new:
+                    write_structures(verdict, new)
+                    stored = verdict.model_dump_json(indent=2) + "\n"
+                    (new / "verdict.json").write_text(stored, "utf-8")
+                    write_view(structure, target, verdict, new, facts)
+                shown += f"\n  view       {out / VIEW_FILE}"
+        finally:  # neither a closed pipe nor a full disk may lose the result
+            print(verdict.model_dump_json() if as_json else shown)
     raise typer.Exit(0 if verdict.passed else 1)
 
 
