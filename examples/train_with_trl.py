@@ -31,8 +31,8 @@ settings = GRPOConfig(
     chat_template_kwargs={"enable_thinking": False},
     use_cpu=True,
     bf16=False,
+    gradient_checkpointing=False,
     logging_steps=1,
-    log_completions=True,
     save_strategy="no",
     report_to="none",
 )

@@ -1,4 +1,4 @@
-"""The 23 known faults of the official scripts, numbered as in docs/rxnbench.md. None is here."""
+"""The known faults of the official scripts. None is here."""
 
 import json
 
