@@ -70,6 +70,8 @@ def test_an_identity_reaction_keeps_the_sides_of_the_task_apart():
     task = ENTRIES["birkholz-04_cpht"].task
     reactant = parse_xyz(task.reactant_xyz)
     points = reactant.coordinates_angstrom.copy()
-    points[8] = 50
+    [(carbon, hydrogen)] = task.formed
+    points[hydrogen - 1] = 50
     message = mismatch(task, reactant.moved_to(points), reactant)
-    assert "one end lacks C4–H9, unlike the product; the other is the reactant" in message
+    lack = f"one end lacks C{carbon}–H{hydrogen}, unlike the product"
+    assert f"{lack}; the other is the reactant" in message

@@ -14,6 +14,7 @@ from rxneval import (
 )
 from rxneval.runs.means import mean_of, paired_mean
 from rxneval.runs.records import Evaluation, Item, Record
+from rxneval.ts.conformation import conformation_of
 from rxneval.ts.exam import TsExam
 from rxneval.ts.problems import read_corpus
 from rxneval.ts.referee import Referee
@@ -57,6 +58,18 @@ def test_a_higher_conformer_is_told_how_far_above_it_lies(claisen):
     assert miss.above_reference_kcal_mol == pytest.approx(gap, abs=0.03)
     assert f"{miss.above_reference_kcal_mol:.2f} kcal/mol above" in miss.verdict.message
     assert assessed(problem, parse_xyz(high.reference.ts_xyz), TsExam()).verdict.passed
+
+
+def test_a_near_miss_shows_the_shape_that_it_relaxed_to(claisen):
+    [high], [low] = map(read_corpus, claisen)
+    boat = parse_xyz(high.reference.ts_xyz)
+    shape = assessed(
+        high.model_copy(update={"reference": low.reference}), boat
+    ).evidence.conformation
+    chair = conformation_of(high.task, parse_xyz(low.reference.ts_xyz))
+    assert sum(abs(degrees) < 30 for _, degrees in shape.dihedrals_degrees) == 2
+    assert [abs(degrees) > 45 for _, degrees in chair.dihedrals_degrees] == [True] * 6
+    assert shape.hydrogen_bonds == ()
 
 
 def test_the_mirror_image_passes_and_the_other_diastereomer_does_not(tmp_path, data):

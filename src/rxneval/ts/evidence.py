@@ -17,6 +17,7 @@ from rxneval.chem.editing.measure import internal_coordinate
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Array, Structure
 from rxneval.qc.endpoints import EndpointMatch
 from rxneval.qc.verdict import Trace, Verdict
+from rxneval.ts.conformation import Conformation
 from rxneval.ts.problems import Briefing
 
 _PROFILE_POINTS_PER_SIDE = 5
@@ -55,6 +56,7 @@ class Evidence(BaseModel, frozen=True):
     profile_kcal_mol: tuple[float, ...] = ()  # the thinned IRC, relative to the saddle
     end_energies_kcal_mol: tuple[float, ...] = ()  # relative to the saddle
     end_changes: tuple[BondChanges, ...] = ()  # each endpoint's bonds, against the reactant's
+    conformation: Conformation | None = None  # of a saddle that is only too high
 
 
 def gather_evidence(task: Briefing, guess: Structure, trace: Trace) -> Evidence:

@@ -64,7 +64,7 @@ class Reference(BaseModel, frozen=True, allow_inf_nan=False):
     product_xyz: str
     ts_energy_hartree: float
     imaginary_cm1: float
-    barrier_kcal_mol: float  # from the task's reactant geometry
+    barrier_kcal_mol: float  # both from the reactant end of this TS's own IRC
     reaction_energy_kcal_mol: float
     # With stereo marks. If it is there, the TS is the lowest that a search found between those.
     stereo_reaction: str | None = None

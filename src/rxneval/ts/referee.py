@@ -15,6 +15,7 @@ from rxneval.qc.endpoints import EndpointMatch
 from rxneval.qc.protocol import Protocol, protocol_named
 from rxneval.qc.surface import UnsupportedError
 from rxneval.qc.verdict import Stage, Trace, Verdict
+from rxneval.ts.conformation import conformation_of
 from rxneval.ts.evidence import gather_evidence, in_task_terms
 from rxneval.ts.exam import WINDOW_KCAL_MOL, TsExam
 from rxneval.ts.problems import Briefing, Problem
@@ -50,6 +51,7 @@ class Referee:
         if verdict.passed and is_lowest:
             verdict = between_stereoisomers(self.briefing.target, verdict)
         same = above = None
+        evidence = gather_evidence(self.briefing, guess, verdict.trace)
         if verdict.passed and verdict.energy_hartree is not None:
             same = follows_annotations(self.problem.task, verdict.trace)
             if self.exam.chosen_engine.is_gfn2:
@@ -61,9 +63,12 @@ class Referee:
                     f"kcal/mol above the best known one. A pass needs {WINDOW_KCAL_MOL:g} or less."
                 )
                 verdict = _failed(verdict, "energy_window", message)
+                assert verdict.trace.optimized is not None  # it had passed
+                shape = conformation_of(self.briefing, verdict.trace.optimized.structure)
+                evidence = evidence.model_copy(update={"conformation": shape})
         return Assessment(
             verdict=verdict,
-            evidence=gather_evidence(self.briefing, guess, verdict.trace),
+            evidence=evidence,
             same_bond_changes=same,
             above_reference_kcal_mol=above,
         )

@@ -12,6 +12,7 @@ from rxneval.chem.editing.editor import EDITING_RULES
 from rxneval.chem.structure import Structure
 from rxneval.models.prompts import fill
 from rxneval.support.identity import digest
+from rxneval.ts.conformation import Conformation
 from rxneval.ts.evidence import Evidence, KeyDistance
 from rxneval.ts.exam import WINDOW_KCAL_MOL, TsExam
 from rxneval.ts.problems import Briefing
@@ -160,7 +161,18 @@ def _guess_in_full(guess: Guess, atoms: Structure) -> str:
         + _changes(changes, atoms)
         for number, (smiles, energy, changes) in enumerate(ends, 1)
     ]
+    if evidence.conformation:
+        lines.append(_conformation(evidence.conformation, atoms))
     return "\n".join(lines)
+
+
+def _conformation(shape: Conformation, atoms: Structure) -> str:
+    dihedrals = (f"{_name(atoms, chain)} {degrees}" for chain, degrees in shape.dihedrals_degrees)
+    return (
+        "Only the conformation needs to change. The saddle's dihedrals, in degrees: "
+        f"{', '.join(dihedrals) or 'none'}. Its hydrogen bonds: "
+        f"{_names(atoms, shape.hydrogen_bonds)}."
+    )
 
 
 def _history(key: KeyDistance, atoms: Structure) -> str:

@@ -42,18 +42,18 @@ def describe_reaction(
         reactant_xyz=reactant_xyz,
         **changes.model_dump(),
     )
-    barrier, reaction_energy = (
-        round((frame.energy_hartree - start.energy_hartree) * HARTREE_KCAL_MOL, 2)
-        for frame in (saddle, finish)
-    )
     return task, Reference(
         ts_xyz=ts_xyz,
         product_xyz=product_xyz,
         ts_energy_hartree=round(saddle.energy_hartree, 7),
         imaginary_cm1=round(imaginary_cm1, 1),
-        barrier_kcal_mol=barrier,
-        reaction_energy_kcal_mol=reaction_energy,
+        barrier_kcal_mol=kcal_mol_above(start, saddle.energy_hartree),
+        reaction_energy_kcal_mol=kcal_mol_above(start, finish.energy_hartree),
     )
+
+
+def kcal_mol_above(zero: Frame, energy_hartree: float) -> float:
+    return round((energy_hartree - zero.energy_hartree) * HARTREE_KCAL_MOL, 2)
 
 
 def _sensible_smiles(molecule: Chem.Mol, charge: int, multiplicity: int) -> str:

@@ -17,6 +17,7 @@ from rxneval.support.identity import digest
 from rxneval.ts.problems import Problem, Reference
 from rxneval.ts.referee import between_stereoisomers
 from rxneval.ts.screen.cache import cached_results
+from rxneval.ts.screen.describe import kcal_mol_above
 from rxneval.workers.batch import JobEnd
 
 _GAIN_KCAL_MOL = 0.5  # a search that gains this much is followed by another, from its result
@@ -53,18 +54,20 @@ def lowest_reference(problem: Problem, seed: int, searches: int = _MAX_SEARCHES)
         found = lowest_saddle(best, task.target, engine, candidates=MAX_CANDIDATES, seed=own_seed)
         if found is best or not (lower := confirmed(_saddle_of(found))).passed:
             break
+        if not confirmed(parse_xyz(_stored(lower))).passed:  # a cold start can lose a flat saddle
+            break
         gain_kcal_mol = (energy_of(best) - energy_of(lower)) * HARTREE_KCAL_MOL
         best = min(best, lower, key=energy_of)
         if gain_kcal_mol < _GAIN_KCAL_MOL:
             break
-    shift_kcal_mol = (energy_of(best) - reference.ts_energy_hartree) * HARTREE_KCAL_MOL
-    saddle = _saddle_of(best)
+    start, finish = best.trace.ends
     searched = {
         "stereo_reaction": marks,
-        "ts_xyz": format_xyz(Structure(saddle.numbers, saddle.coordinates_angstrom)),
+        "ts_xyz": _stored(best),
         "ts_energy_hartree": round(energy_of(best), 7),
         "imaginary_cm1": round(best.imaginary_cm1[0], 1),
-        "barrier_kcal_mol": round(reference.barrier_kcal_mol + shift_kcal_mol, 2),
+        "barrier_kcal_mol": kcal_mol_above(start, energy_of(best)),
+        "reaction_energy_kcal_mol": kcal_mol_above(start, finish.energy_hartree),
     }
     return reference.model_copy(update=searched)
 
@@ -72,6 +75,11 @@ def lowest_reference(problem: Problem, seed: int, searches: int = _MAX_SEARCHES)
 def _saddle_of(verdict: Verdict) -> Structure:
     assert verdict.trace.optimized is not None  # a pass has one
     return verdict.trace.optimized.structure
+
+
+def _stored(verdict: Verdict) -> str:
+    saddle = _saddle_of(verdict)
+    return format_xyz(Structure(saddle.numbers, saddle.coordinates_angstrom))
 
 
 def _key(problem: Problem, seed: int) -> str:
