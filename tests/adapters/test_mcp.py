@@ -9,7 +9,7 @@ from episodes import CLASH, SHIFT, TURN
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
 
 from rxneval.runs.folder import read_records
-from rxneval.ts.problems import corpus_lines, read_corpus
+from rxneval.ts.problems import corpus_lines, load_set, read_corpus
 from rxneval.ts.records import TsRecord
 
 
@@ -73,6 +73,24 @@ def test_a_harness_solves_a_task_over_a_restart_and_the_report_reads_it(exam, rx
     [run] = json.loads(rxneval("report", tmp_path / "run", "--out", page, "--json").stdout)["runs"]
     assert [run[key] for key in ("model", "task", "scored", "correct")] == ["my-agent", "ts", 1, 1]
     assert "through MCP in another harness" in page.read_text(encoding="utf-8")
+
+
+def test_under_lowest_a_near_miss_is_told_its_height_and_the_episode_goes_on(connect, tmp_path):
+    [entry] = [each for each in load_set("core") if each.id == "baker-01_hcn"]
+    lower = {"ts_energy_hartree": entry.reference.ts_energy_hartree - 5 / 627.5095}
+    entry = entry.model_copy(update={"reference": entry.reference.model_copy(update=lower)})
+    (corpus := tmp_path / "lower.jsonl").write_text(corpus_lines([entry]))
+    run = "--benchmark", "--set", corpus, "--criterion", "lowest", "--out", tmp_path / "run"
+
+    async def play():
+        async with connect(*run) as client:
+            assert "within 1 kcal/mol of the lowest" in await ask(client, "next_task")
+            await guess(client, [{"kind": "angle", "atoms": [1, 2, 3], "value": 70}])
+            told = await ask(client, "end_round")
+            for fact in ("failed at energy_window", "5.00 kcal/mol above", "Round 2 of"):
+                assert fact in told
+
+    asyncio.run(play())
 
 
 def test_there_is_no_seventh_guess_no_fourth_round_and_no_skipping(exam, tmp_path):

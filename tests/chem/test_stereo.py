@@ -5,7 +5,7 @@ from rdkit.Chem import rdDistGeom
 from rxneval import Structure, format_xyz, read_xyz, validate_guess
 from rxneval.chem.bonds.graph import graph_of_molecule
 from rxneval.chem.reaction import parse_smiles
-from rxneval.chem.stereo import fits_stereochemistry, up_to_mirror_image
+from rxneval.chem.stereo import fits_stereochemistry, stereo_smiles, up_to_mirror_image
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,10 @@ from rxneval.chem.stereo import fits_stereochemistry, up_to_mirror_image
         ("C[S@](=O)CC", "C[S@@](=O)CC", False),
         ("C[S@](=O)CC", "C[S@](=O)CC", True),
         ("C[C@H]1CC[C@@H](C)CC1", "C[C@H]1CC[C@H](C)CC1", False),
+        ("CO[P@](=O)([O-])O", "CO[P@@](=O)([O-])O", True),
+        ("C[S@](=O)[O-]", "C[S@@](=O)[O-]", True),
+        ("CO[P@](=S)([O-])OCC", "CO[P@@](=S)([O-])OCC", False),
+        ("C[C@H]([O-])O", "C[C@@H]([O-])O", False),
         # A meso compound holds both hands, so one mark fits at either of its centres.
         ("C[C@H](O)[C@H](O)C", "C[C@@H](O)C(C)O", True),
         ("C[C@H](O)[C@H](O)C", "C[C@H](O)C(C)O", True),
@@ -30,6 +34,16 @@ def test_a_geometry_fits_only_the_marks_of_its_own_stereoisomer(built, drawn, fi
     graph = graph_of_molecule(molecule)
     structure = Structure(graph.numbers, molecule.GetConformer().GetPositions())
     assert fits_stereochemistry(parse_smiles(drawn), structure, graph) is fits
+
+
+@pytest.mark.parametrize(
+    ("smiles", "marks"),
+    [("COP(=O)([O-])O", 0), ("COP(=O)(O)OCC", 0), ("CS(=O)[O-]", 0), ("COP(=O)(C)OCC", 1)],
+)
+def test_equivalent_oxygens_make_no_stereocentre(smiles, marks):
+    molecule = parse_smiles(smiles)
+    rdDistGeom.EmbedMolecule(molecule, randomSeed=1)
+    assert ("@" in stereo_smiles(molecule, molecule.GetConformer().GetPositions())) == marks
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,9 @@ def fits_stereochemistry(drawn: Chem.Mol, structure: Structure, graph: BondGraph
 
     Those bonds may be only half made, as in a TS. What `drawn` leaves unmarked is free.
     """
+    drawn = Chem.Mol(drawn)
+    for atom in filter(_is_oxoacid_centre, drawn.GetAtoms()):
+        atom.SetChiralTag(Chem.ChiralType.CHI_UNSPECIFIED)
     if not has_stereo_marks(drawn):
         return True
     points = structure.coordinates_angstrom[closest_image(graph_of_molecule(drawn), graph)]
@@ -83,7 +86,21 @@ def _holds_its_shape(atom: Chem.Atom) -> bool:
     around = [other.GetAtomicNum() for other in atom.GetNeighbors()]
     is_imine_nh = len(around) == 2 and 1 in around
     is_free = METALS.isdisjoint([atom.GetAtomicNum(), *around])
-    return is_free and not is_imine_nh and not atom.GetNumRadicalElectrons()
+    turns_over = is_imine_nh or _is_oxoacid_centre(atom) or atom.GetNumRadicalElectrons()
+    return is_free and not turns_over
+
+
+def _is_oxoacid_centre(atom: Chem.Atom) -> bool:
+    """In a phosphate, say, =O and O⁻ differ only as drawn, and OH only by a mobile proton."""
+    if atom.GetAtomicNum() not in _PYRAMIDAL:
+        return False
+    ends = [
+        (other.GetAtomicNum(), other.GetIsotope())
+        for other in atom.GetNeighbors()
+        if other.GetAtomicNum() in (8, 16)
+        and sum(each.GetAtomicNum() > 1 for each in other.GetNeighbors()) == 1
+    ]
+    return len(set(ends)) < len(ends)
 
 
 def _mark_centre(atom: Chem.Atom, points: Array) -> None:

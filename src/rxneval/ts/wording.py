@@ -19,6 +19,7 @@ from rxneval.ts.problems import Briefing
 from rxneval.ts.records import Diagnosis, Guess, Round
 
 PROMPTS_FOLDER = Path(__file__).parent / "prompts"
+_SHOWN_EDITS = 40
 
 
 @cache
@@ -138,7 +139,9 @@ def _verdict(guess: Guess) -> str:
 
 def _guess_in_full(guess: Guess, atoms: Structure) -> str:
     lines = [f"### {_title(guess)}", f"Verdict: {_verdict(guess)}"]
-    lines.append(f"Edits: {'; '.join(edit.describe() for edit in guess.edits[-40:]) or 'none'}")
+    edits = "; ".join(edit.describe() for edit in guess.edits[-_SHOWN_EDITS:]) or "none"
+    is_cut = len(guess.edits) > _SHOWN_EDITS
+    lines.append(f"The last {_SHOWN_EDITS} edits: {edits}" if is_cut else f"Edits: {edits}")
     if guess.judgement is None or (evidence := guess.judgement.evidence) is None:
         return "\n".join(lines)
     verdict = guess.judgement.verdict

@@ -8,11 +8,12 @@ from pydantic import BaseModel
 from rxneval.chem.bonds.graph import Bond, BondGraph, bond, bond_limits_angstrom
 from rxneval.chem.editing.editor import editing_graph
 from rxneval.chem.editing.measure import atom_indices, check_same_atoms
-from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, VDW_RADII_ANGSTROM
+from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, METALS, VDW_RADII_ANGSTROM
 from rxneval.chem.structure import Array, Structure
 
-# Of the van der Waals radii: H···H 1.44 Å, O···H 1.65 Å, C···C 2.04 Å. Hydrogen bonds are longer.
+# Of the van der Waals radii: H···H 1.44 Å, O···H 1.65 Å. Hydrogen bonds are longer.
 CLASH_FACTOR = 0.6
+HEAVY_CLASH_FACTOR = 0.7  # with no hydrogen or metal: O···O 2.13 Å, C···C 2.38 Å
 # Of the covalent radii. Triple bonds and metal oxo bonds stay above it.
 CRUSHED_BOND_FACTOR = 0.68
 # A contact that the reference has too is new once it has closed by this much more.
@@ -113,7 +114,9 @@ def contact_limits_angstrom(numbers: tuple[int, ...], bonds: Iterable[Bond]) -> 
     bonded = BondGraph(numbers, frozenset(bonds)).adjacency()
     covalent, vdw = COVALENT_RADII_ANGSTROM[list(numbers)], VDW_RADII_ANGSTROM[list(numbers)]
     bonding = bond_limits_angstrom(numbers)
-    limits = np.maximum(bonding, CLASH_FACTOR * np.add.outer(vdw, vdw))
+    may_be_close = np.array([number == 1 or number in METALS for number in numbers])
+    factors = np.where(may_be_close | may_be_close[:, None], CLASH_FACTOR, HEAVY_CLASH_FACTOR)
+    limits = np.maximum(bonding, factors * np.add.outer(vdw, vdw))
     # Two neighbours of one atom are close by nature, most of all in small rings.
     limits = np.where(bonded @ bonded > 0, bonding, limits)
     return np.where(bonded > 0, CRUSHED_BOND_FACTOR * np.add.outer(covalent, covalent), limits)
