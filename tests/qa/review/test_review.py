@@ -193,17 +193,20 @@ def test_edits_of_different_fields_can_both_be_kept(server, article, visit):
 
 
 def test_an_edit_whose_answer_was_lost_is_no_conflict_with_oneself(server, article, visit):
+    # Removing the route would race with a request that is in flight.
     def lose_the_answer(route):
+        if is_mended:
+            return route.continue_()
         route.fetch()
-        route.abort()
+        return route.abort()
 
-    page = visit(server[1])
+    page, is_mended = visit(server[1]), False
     page.route("**/questions/*", lose_the_answer)
     page.fill("#reasoning", "Half a")
     expect(page.locator("#alert")).to_contain_text("Not saved")
     assert latest(article).content.reasoning == "Half a"
     page.keyboard.type(" sentence")
-    page.unroute("**/questions/*")
+    is_mended = True
     saved(page)
     assert latest(article).content.reasoning == "Half a sentence"
     expect(page.locator("#alert")).not_to_contain_text("Not saved")
