@@ -107,3 +107,8 @@ def with_conformer(molecule: Chem.Mol, coordinates_angstrom: Array) -> Chem.Mol:
     placed.RemoveAllConformers()
     placed.AddConformer(conformer)
     return placed
+
+
+def kcal_mol(hartree: float) -> float:
+    """Return an energy difference as it is reported and stored."""
+    return round(hartree * HARTREE_KCAL_MOL, 2) + 0.0

@@ -5,12 +5,13 @@ from concurrent.futures import Executor
 from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.chem.bonds.matching import ReactionMatcher, bond_name
 from rxneval.chem.stereo import up_to_mirror_image
+from rxneval.chem.structure import kcal_mol
 from rxneval.finder.conformers.saddles import energy_of
 from rxneval.finder.energies import Laboratory, corrected, energetics
 from rxneval.finder.first.attempts import AttemptResult, TriedGuess
 from rxneval.finder.first.search import result_of_search
 from rxneval.finder.request import FindRequest
-from rxneval.finder.result import Energies, OtherSaddle, SearchResult, Stereoisomer, kcal_mol
+from rxneval.finder.result import Energies, OtherSaddle, SearchResult, Stereoisomer
 from rxneval.qc.verdict import Verdict
 
 _WITH_ZPE, _FREE = ("energy_hartree", "zero_point_hartree"), ("free_energy_hartree",)

@@ -13,10 +13,10 @@ from rxneval.chem.bonds.matching import ReactionMatcher
 from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import parse_smiles
 from rxneval.chem.stereo import plain_smiles
-from rxneval.chem.structure import Array, Structure
+from rxneval.chem.structure import Array, Structure, kcal_mol
 from rxneval.finder.conformers.minima import Minimum, lowest_minimum
 from rxneval.finder.request import FindRequest
-from rxneval.finder.result import Energetics, MeasuredSpecies, kcal_mol
+from rxneval.finder.result import Energetics, MeasuredSpecies
 from rxneval.finder.thermochemistry import (
     free_energy_correction_hartree,
     symmetry_number,

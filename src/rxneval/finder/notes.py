@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.chem.elements import METALS
 from rxneval.chem.stereo import up_to_mirror_image
+from rxneval.chem.structure import kcal_mol
 from rxneval.finder.first.attempts import AttemptResult, follows_map
 from rxneval.finder.request import FindRequest, MappedSides
-from rxneval.finder.result import SearchResult, kcal_mol
+from rxneval.finder.result import SearchResult
 from rxneval.qc.verdict import Verdict
 
 _FAR_LOWER_KCAL_MOL = 5.0

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, InstanceOf
 
 from rxneval.chem.reaction import Reaction
-from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
+from rxneval.chem.structure import Structure
 from rxneval.finder.first.attempts import Method
 from rxneval.qc.verdict import Stage, Verdict
 
@@ -103,7 +103,3 @@ class SearchResult(Verdict, frozen=True):
         if len(self.reactants) > 1:
             levels.insert(1, ("reactant complex", top - ends.forward_barrier_kcal_mol))
         return levels
-
-
-def kcal_mol(hartree: float) -> float:
-    return round(hartree * HARTREE_KCAL_MOL, 2) + 0.0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rxneval import defaults
 from rxneval.chem.bonds.graph import graph_of_structure
-from rxneval.chem.structure import HARTREE_KCAL_MOL
+from rxneval.chem.structure import HARTREE_KCAL_MOL, kcal_mol
 from rxneval.errors import InputError
 from rxneval.finder.barriers import isomer_of, with_barriers
 from rxneval.finder.conformers.saddles import (
@@ -26,7 +26,7 @@ from rxneval.finder.request import (
     routes_of,
     with_given_stereoisomers,
 )
-from rxneval.finder.result import SearchResult, kcal_mol
+from rxneval.finder.result import SearchResult
 
 MAX_CONFORMERS = 1000
 MAX_KELVIN = 5000

@@ -9,7 +9,7 @@ from rxneval.chem.bonds.graph import BondGraph, graph_of_structure
 from rxneval.chem.bonds.matching import ReactionMatcher
 from rxneval.chem.editing.editor import Edit, apply_edits
 from rxneval.chem.reaction import Reaction
-from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
+from rxneval.chem.structure import Structure, kcal_mol
 from rxneval.errors import InputError, NotScoredError
 from rxneval.qc.endpoints import EndpointMatch
 from rxneval.qc.protocol import Protocol, protocol_named
@@ -56,7 +56,7 @@ class Referee:
             same = follows_annotations(self.problem.task, verdict.trace)
             if self.exam.chosen_engine.is_gfn2:
                 gap_hartree = verdict.energy_hartree - self.problem.reference.ts_energy_hartree
-                above = round(gap_hartree * HARTREE_KCAL_MOL, 2) + 0.0
+                above = kcal_mol(gap_hartree)
             if is_lowest and above is not None and above > WINDOW_KCAL_MOL:
                 message = (
                     f"The IRC joins the right stereoisomers, but the saddle is {above:.2f} "

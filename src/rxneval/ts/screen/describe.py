@@ -11,7 +11,7 @@ from rxneval.chem.bonds.lewis import lewis_structure
 from rxneval.chem.elements import METALS
 from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import canonical_smiles, parse_smiles
-from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
+from rxneval.chem.structure import Structure, kcal_mol
 from rxneval.errors import InputError, RxnevalError
 from rxneval.qc.verdict import Frame
 from rxneval.ts.problems import Briefing, Reference
@@ -47,13 +47,9 @@ def describe_reaction(
         product_xyz=product_xyz,
         ts_energy_hartree=round(saddle.energy_hartree, 7),
         imaginary_cm1=round(imaginary_cm1, 1),
-        barrier_kcal_mol=kcal_mol_above(start, saddle.energy_hartree),
-        reaction_energy_kcal_mol=kcal_mol_above(start, finish.energy_hartree),
+        barrier_kcal_mol=kcal_mol(saddle.energy_hartree - start.energy_hartree),
+        reaction_energy_kcal_mol=kcal_mol(finish.energy_hartree - start.energy_hartree),
     )
-
-
-def kcal_mol_above(zero: Frame, energy_hartree: float) -> float:
-    return round((energy_hartree - zero.energy_hartree) * HARTREE_KCAL_MOL, 2)
 
 
 def _sensible_smiles(molecule: Chem.Mol, charge: int, multiplicity: int) -> str:

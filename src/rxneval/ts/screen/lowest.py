@@ -8,7 +8,7 @@ from pathlib import Path
 from rxneval.chem.ends import stereoisomers_of
 from rxneval.chem.formats.xyz import format_xyz, parse_xyz
 from rxneval.chem.reaction import parse_reaction
-from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
+from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure, kcal_mol
 from rxneval.finder.conformers.saddles import MAX_CANDIDATES, energy_of, lowest_saddle
 from rxneval.qc.engines import choose_engine
 from rxneval.qc.protocol import PROTOCOLS
@@ -17,7 +17,6 @@ from rxneval.support.identity import digest
 from rxneval.ts.problems import Problem, Reference
 from rxneval.ts.referee import between_stereoisomers
 from rxneval.ts.screen.cache import cached_results
-from rxneval.ts.screen.describe import kcal_mol_above
 from rxneval.workers.batch import JobEnd
 
 _GAIN_KCAL_MOL = 0.5  # a search that gains this much is followed by another, from its result
@@ -66,8 +65,8 @@ def lowest_reference(problem: Problem, seed: int, searches: int = _MAX_SEARCHES)
         "ts_xyz": _stored(best),
         "ts_energy_hartree": round(energy_of(best), 7),
         "imaginary_cm1": round(best.imaginary_cm1[0], 1),
-        "barrier_kcal_mol": kcal_mol_above(start, energy_of(best)),
-        "reaction_energy_kcal_mol": kcal_mol_above(start, finish.energy_hartree),
+        "barrier_kcal_mol": kcal_mol(energy_of(best) - start.energy_hartree),
+        "reaction_energy_kcal_mol": kcal_mol(finish.energy_hartree - start.energy_hartree),
     }
     return reference.model_copy(update=searched)
 
