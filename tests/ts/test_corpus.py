@@ -11,12 +11,15 @@ from rxneval.ts.problems import builtin_sets, check_consistency, load_set, strat
 from rxneval.ts.screen.batch import DistinctReactions
 
 DEMO = load_set("demo")
+# The lowest conformer of a screened saddle need not keep the screen's margins, and these do not.
+SOFTER = {"textbook-radical_066", "bh9-04_62"}
+FLATTER = {"generated-f89fa64d5223", "generated-0dd8db9557f5"}
 
 
 @pytest.mark.parametrize("name", builtin_sets())
 def test_every_shipped_record_is_consistent(name):
     distinct = DistinctReactions()
-    for entry in load_set(name)[:250]:
+    for entry in load_set(name):
         task, reference = entry.task, entry.reference
         check_consistency(entry)
         assert distinct.add(entry.id, task.target) is None
@@ -26,11 +29,9 @@ def test_every_shipped_record_is_consistent(name):
             changes = changes_between_graphs(*(graph_of_structure(end, factor) for end in ends))
             assert (changes.formed, changes.broken) == (task.formed, task.broken)
         assert parse_xyz(reference.ts_xyz).numbers == ends[0].numbers
-        # The screen's margins hold for the screened saddle. A lower one need only be a TS.
-        wavenumber_cm1, height_kcal_mol = (0, 0) if reference.stereo_reaction else (100, 0.099)
-        assert reference.imaginary_cm1 < -wavenumber_cm1
-        higher_end_kcal_mol = max(0, reference.reaction_energy_kcal_mol)
-        assert reference.barrier_kcal_mol - higher_end_kcal_mol > height_kcal_mol
+        assert reference.imaginary_cm1 < (-60 if entry.id in SOFTER else -100)
+        height_kcal_mol = reference.barrier_kcal_mol - max(0, reference.reaction_energy_kcal_mol)
+        assert height_kcal_mol >= (0.07 if entry.id in FLATTER else 0.1)
         assert bool(reference.stereo_reaction) == (name != "train")
         assert all([entry.label, entry.source, entry.citation])
 
