@@ -16,7 +16,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from typeset_articles import faults, random_article
 
-from rxneval.qa.authoring.figures.crops import crop_figures
+from rxneval.authoring.figures.crops import crop_figures
 from rxneval.qa.sets.pages import render_pages
 
 

@@ -23,7 +23,7 @@ from reportlab.platypus import (
     Table,
 )
 
-from rxneval.qa.authoring.figures.crops import DPI, crop_figures
+from rxneval.authoring.figures.crops import DPI, crop_figures
 
 HUES = BLACK = 10
 WORDS = re.findall(

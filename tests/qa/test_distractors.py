@@ -4,7 +4,7 @@ import pytest
 from rdkit import Chem
 from rdkit.Chem import rdDistGeom
 
-from rxneval.qa.authoring.structures import wrong_structures
+from rxneval.authoring.structures import wrong_structures
 from rxneval.qa.distractors import USUAL_KINDS, near_misses, structure_square
 from rxneval.qa.esmiles import structure_key
 

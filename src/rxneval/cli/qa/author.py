@@ -13,7 +13,7 @@ from rxneval.cli.run.output import print_estimate
 from rxneval.errors import InputError, UnfinishedError
 
 if TYPE_CHECKING:
-    from rxneval.qa.audit.auditing import Audit
+    from rxneval.authoring.audit.auditing import Audit
     from rxneval.qa.sets.questions import Language
 
 app = typer.Typer()
@@ -42,7 +42,7 @@ def figures(
     as_json: JsonFlag = False,
 ) -> None:
     """Crop each scheme, figure and table of an article, with its caption and footnotes."""
-    from rxneval.qa.authoring.figures.crops import crop_figures
+    from rxneval.authoring.figures.crops import crop_figures
     from rxneval.support.output import claim_folder
 
     with claim_folder(out, "figures", []) as output, output.replacing() as new:
@@ -76,8 +76,8 @@ def build(
     as_json: JsonFlag = False,
 ) -> None:
     """Have a model propose SF-QA and FD-QA questions about articles, as a draft to review."""
+    from rxneval.authoring.proposing import building
     from rxneval.models.spending import describe_spending
-    from rxneval.qa.authoring.proposing import building
 
     if dry_run:
         print_estimate(
@@ -119,7 +119,7 @@ def audit(
     as_json: JsonFlag = False,
 ) -> None:
     """Check questions for faults and for shortcuts. Exit status 1 means that some have errors."""
-    from rxneval.qa.audit import auditing
+    from rxneval.authoring.audit import auditing
 
     if not model and (dry_run or limit or out or lang != "both"):
         raise InputError("--dry-run, --lang, --limit and --out need --model.")
@@ -181,7 +181,7 @@ def review(
     """Accept, edit, reject and write questions on a local web page."""
     import webbrowser
 
-    from rxneval.qa.review.server import serve
+    from rxneval.authoring.review.server import serve
 
     def announce(address: str) -> None:
         print(f"Reviewing at {address} (Ctrl-C stops; every change is already saved)", flush=True)
@@ -203,7 +203,7 @@ def export(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a draft's accepted questions as a set for `run sfqa|fdqa --data DIR`."""
-    from rxneval.qa.authoring import export as exporting
+    from rxneval.authoring import export as exporting
 
     done = exporting.export(
         draft, out, _languages(lang), with_unreviewed=include_unreviewed, licence=licence

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from random import Random
 
-from rxneval.qa.authoring.content import CAPABILITIES
 from rxneval.qa.generated.article import InventedArticle, plan_article
 from rxneval.qa.generated.ask import document
 from rxneval.qa.generated.ask.document import Claim, Multiple, Truths
 from rxneval.qa.generated.library import reactions
 from rxneval.qa.generated.molecules import notation
 from rxneval.qa.sets.questions import (
+    CAPABILITIES,
     FDQA_TYPES,
     NONE_LETTER,
     OPTION_LETTERS,

@@ -20,11 +20,11 @@ from rdkit.Chem.rdMolDescriptors import CalcMolFormula
 
 from rxneval.errors import InputError, NotScoredError
 from rxneval.models.tools import Tool
-from rxneval.qa.authoring.structures import draw_png, drawing_faults, identity
 from rxneval.qa.esmiles import parse_esmiles
 from rxneval.qa.generated.molecules import mirror
 from rxneval.qa.sets.pages import POINTS_PER_INCH, open_pdf, page_png
 from rxneval.qa.sets.pictures import on_white
+from rxneval.qa.structures import draw_png, drawing_faults, identity
 
 ZOOM_PIXELS = 1500  # the longer side; providers shrink a larger image
 _MAX_ENLARGEMENT, _MAX_DPI = 4, 600

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib.resources.abc import Traversable
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, JsonValue
 
@@ -38,6 +38,13 @@ SFQA_TYPES = {
     "Structure Recognition": "Chemical Structure Recognition",
 }
 FDQA_TYPES = ("Context Reasoning", "Structure Reasoning")
+Capability = Literal[
+    "multimodal information extraction",
+    "contextual summarisation",
+    "chemical logic and reasoning",
+    "reference resolution",
+]
+CAPABILITIES: tuple[Capability, ...] = get_args(Capability)
 
 
 class Source(BaseModel, frozen=True):

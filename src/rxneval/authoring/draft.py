@@ -1,0 +1,133 @@
+"""A draft on disk: a folder for each article, which needs nothing outside itself.
+
+`qa build` writes only `proposals/`, and `qa review` only `reviews/`. A review outranks a proposal.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, Field, JsonValue
+
+from rxneval.authoring.content import DRAFT_FORMAT_VERSION, ArticleInfo, Content
+from rxneval.authoring.history import History, Revision
+from rxneval.errors import InputError
+from rxneval.models.usage import Usage
+from rxneval.support.files import read_text, replace_text
+from rxneval.support.identity import digest, now
+from rxneval.support.parsing import parse_versioned
+
+INFO_FILE, PDF_FILE, FIGURE_FOLDER = "article.json", "article.pdf", "figures"
+WHOLE_ARTICLE = "article"  # names FD-QA's proposal; a figure's is named for its picture
+MAX_FILE_BYTES = 50_000_000
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Proposal(BaseModel, frozen=True):
+    """What a model made of one figure, or of the whole article."""
+
+    format_version: int = DRAFT_FORMAT_VERSION
+    model: str
+    time: datetime = Field(default_factory=now)
+    is_finished: bool
+    answered: tuple[dict[str, JsonValue], ...] = ()  # questions that await their wrong options
+    questions: tuple[Content, ...] = ()  # none for a figure that shows no reaction
+    usage: Usage = Field(default_factory=Usage)
+
+
+@dataclass(frozen=True)
+class Article:
+    folder: Path
+    info: ArticleInfo
+
+    @classmethod
+    def at(cls, folder: Path) -> "Article":
+        return cls(folder, _read(ArticleInfo, _inside(folder, INFO_FILE)))
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def pdf(self) -> Path:
+        return self.file(PDF_FILE)
+
+    def file(self, *names: str) -> Path:
+        return _inside(self.folder, *names)
+
+    def picture(self, image: str) -> Path:
+        return self.file(FIGURE_FOLDER, image)
+
+    def proposal(self, subject: str) -> Proposal | None:
+        file = self.file("proposals", f"{subject}.json")
+        return _read(Proposal, file) if file.exists() else None
+
+    def save_proposal(self, subject: str, proposal: Proposal) -> None:
+        _write(self.file("proposals", f"{subject}.json"), proposal)
+
+    def save_review(self, question: str, history: History) -> None:
+        _write(self.file("reviews", f"{question}.json"), history)
+
+    @property
+    def subjects(self) -> list[str]:
+        return [*(Path(figure.image).stem for figure in self.info.figures), WHOLE_ARTICLE]
+
+    def questions(self) -> dict[str, History]:
+        """Return each question by its name, figure by figure and then those on the article."""
+        files = sorted(self.file("reviews").glob("[!.]*.json"))
+        reviews = {f.stem: _read(History, self.file("reviews", f.name)) for f in files}
+        proposed = (pair for subject in self.subjects for pair in self._proposed(subject))
+        found = {_own_name(name, each, reviews): each for name, each in proposed} | reviews
+        places = {figure.image: place for place, figure in enumerate(self.info.figures)}
+
+        def place(name: str) -> int:
+            return places.get(found[name].latest.content.figure or "", len(places))
+
+        return {name: found[name] for name in sorted(found, key=place)}
+
+    def _proposed(self, subject: str) -> Iterator[tuple[str, History]]:
+        if proposal := self.proposal(subject):
+            for number, content in enumerate(proposal.questions, 1):
+                first = Revision(action="propose", time=proposal.time, content=content)
+                yield f"{subject}-q{number}", History(model=proposal.model, revisions=(first,))
+
+
+def _own_name(name: str, proposed: History, reviews: dict[str, History]) -> str:
+    """The usual name may belong to the review of an earlier proposal, which was deleted."""
+    first = proposed.latest
+    other = f"{name}-{digest(first.time.isoformat(), first.content.text.en)[:6]}"
+    is_taken = name in reviews and reviews[name].revisions[0] != first
+    return other if is_taken or other in reviews else name
+
+
+def article_folders(draft: Path) -> list[Path]:
+    """One article's folder is a draft too, so that it can be reviewed by itself."""
+    if (draft / INFO_FILE).is_file():
+        return [draft.resolve()]
+    return sorted(file.parent for file in draft.glob(f"[!.]*/{INFO_FILE}"))
+
+
+def required_folders(draft: Path) -> list[Path]:
+    if folders := article_folders(draft):
+        return folders
+    raise InputError(f"{draft}: not a draft: no folder in it has an {INFO_FILE}. Run qa build.")
+
+
+def _inside(folder: Path, *names: str) -> Path:
+    """A folder that came from someone else may hold links to files that are not part of it."""
+    path = folder.joinpath(*names)
+    if not path.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{path}: leads outside the article's folder.")
+    return path
+
+
+def _read(model: type[M], file: Path) -> M:
+    return parse_versioned(model, read_text(file, MAX_FILE_BYTES), file, DRAFT_FORMAT_VERSION)
+
+
+def _write(file: Path, record: BaseModel) -> None:
+    file.parent.mkdir(exist_ok=True)
+    replace_text(file, record.model_dump_json(indent=1) + "\n")

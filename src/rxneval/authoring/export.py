@@ -1,0 +1,297 @@
+"""Turning a reviewed draft into a set in the official layout, with its dataset card."""
+
+import glob
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from random import Random
+
+import yaml
+from pydantic import BaseModel, JsonValue
+
+from rxneval.authoring.audit.checks import standing_errors
+from rxneval.authoring.audit.subjects import from_draft
+from rxneval.authoring.content import TYPES, Content
+from rxneval.authoring.draft import Article, required_folders
+from rxneval.authoring.history import History
+from rxneval.authoring.wording import as_question, may_name_an_option
+from rxneval.errors import InputError, NotScoredError
+from rxneval.qa.sets import layout
+from rxneval.qa.sets.layout import QUESTION_FILES
+from rxneval.qa.sets.pictures import read_picture
+from rxneval.qa.sets.questions import (
+    LANGUAGE_NAMES,
+    LANGUAGES,
+    OPTION_LETTERS,
+    Language,
+    Question,
+    Source,
+)
+from rxneval.support.wording import markdown_text
+
+_LISTED_FAULTS = 10
+_CARD_FILE = "README.md"
+_CARD = """\
+---
+{header}---
+
+# Questions on chemical reactions, built from articles
+
+Made with `rxneval qa build`, `review` and `export`, after the construction of RxnBench
+(arXiv 2512.23565) and in its layout. It is not RxnBench, and its scores are not comparable.
+
+```sh
+{commands}
+```
+
+## Questions
+
+Counts are for one language. Row *n* is the same question in each.
+
+{types}
+
+{keys}
+
+## Who wrote and checked them
+
+{authors}
+
+Each row's `extra` gives `written_by`, `model`, `reviewed`, `edited` and `reviewers`. The key of a
+question that no person reviewed may be wrong. A model may find its own questions easier.
+
+## Sources and licence
+
+Licence of the questions: {licence}. The figures and PDFs remain under their articles' own terms.
+Check those before you share this folder.
+
+{sources}
+"""
+
+
+class Exported(BaseModel, frozen=True):
+    sfqa: int
+    fdqa: int
+    unreviewed: int  # of those written
+    left_out: dict[str, int]  # by reason
+
+
+@dataclass(frozen=True)
+class _Entry:
+    article: Article
+    name: str
+    history: History
+
+    @property
+    def content(self) -> Content:
+        return self.history.latest.content
+
+    @property
+    def is_reviewed(self) -> bool:
+        return self.history.latest.status == "accepted"
+
+    @property
+    def source(self) -> Source:
+        """The layout names a PDF by its DOI, so an article without one gets a stand-in."""
+        source, stand_in = self.article.info.source, f"no-doi/{self.article.info.sha256[:16]}"
+        return source.model_copy(update={"doi": source.doi.strip() or stand_in})
+
+    def fault(self, languages: Sequence[Language]) -> str | None:
+        subject = from_draft(self.article, self.name, self.history)
+        if missing := [each for each in languages if each not in subject.versions]:
+            return f"It has no {LANGUAGE_NAMES[missing[0]]} version. --lang leaves a language out."
+        try:
+            if self.content.figure:
+                read_picture(self.article.picture(self.content.figure))
+        except NotScoredError as error:
+            return str(error)
+        wanted = replace(subject, versions={each: subject.versions[each] for each in languages})
+        return next(iter(standing_errors(wanted, languages)), None)
+
+
+def export(
+    draft: Path,
+    out: Path,
+    languages: Sequence[Language] = LANGUAGES,
+    *,
+    with_unreviewed: bool = False,
+    licence: str = "",
+) -> Exported:
+    """Nothing is written unless every accepted question is fit to be asked."""
+    articles = [Article.at(folder) for folder in required_folders(draft)]
+    entries = [
+        _Entry(a, name, history) for a in articles for name, history in a.questions().items()
+    ]
+    chosen, left_out = _choose(_without_copies(entries), languages, with_unreviewed)
+    by_task = {task: [each for each in chosen if each.content.task == task] for task in TYPES}
+    pdfs = _pdfs(by_task["fdqa"])
+    more = [_CARD_FILE, *(f"{layout.PDF_FOLDER}/{glob.escape(layout.pdf_name(d))}" for d in pdfs)]
+    with layout.claim_set(out, "authored", list(TYPES), more) as output, output.replacing() as new:
+        everything: list[Question] = []
+        for task, own in by_task.items():
+            if questions := list(_questions(own, languages)):
+                layout.write_set(
+                    new, questions, _info(own, licence), pdfs if task == "fdqa" else None
+                )
+                everything += questions
+        (new / _CARD_FILE).write_bytes(dataset_card(everything, licence).encode())
+    unreviewed = sum(not each.is_reviewed for each in chosen)
+    sizes = {task: len(own) for task, own in by_task.items()}
+    return Exported(
+        sfqa=sizes["sfqa"], fdqa=sizes["fdqa"], unreviewed=unreviewed, left_out=left_out
+    )
+
+
+def _without_copies(entries: Sequence[_Entry]) -> list[_Entry]:
+    """Of one question in two copies of an article's folder, keep the one reviewed further."""
+    kept: dict[object, _Entry] = {}
+    for entry in entries:
+        key = entry.article.info.sha256, entry.name, entry.history.revisions[0]
+        pair = kept.get(key, entry), entry
+        older, newer = sorted(pair, key=lambda each: len(each.history.revisions))
+        steps = older.history.revisions
+        agree = steps[-1].status == newer.history.latest.status and older.content == newer.content
+        if not agree and newer.history.revisions[: len(steps)] != steps:
+            raise InputError(
+                f"{older.article.folder} and {newer.article.folder} are copies of one article, "
+                f"with different reviews of {entry.name}. Delete one of the two reviews."
+            )
+        kept[key] = pair[0] if len(steps) == len(newer.history.revisions) else newer
+    return list(kept.values())
+
+
+def _choose(
+    entries: Sequence[_Entry], languages: Sequence[Language], with_unreviewed: bool
+) -> tuple[list[_Entry], Counter[str]]:
+    chosen, faults = [], []
+    left_out: Counter[str] = Counter()
+    for entry in entries:
+        if entry.history.latest.status == "rejected":
+            left_out["rejected"] += 1
+        elif not (entry.is_reviewed or with_unreviewed):
+            left_out["unreviewed"] += 1
+        elif not (fault := entry.fault(languages)):
+            chosen.append(entry)
+        elif entry.is_reviewed:
+            faults.append(f"\n  {entry.article.name}/{entry.name}: {fault}")
+        else:
+            left_out["unreviewed with errors"] += 1
+    if faults:
+        listed = "".join(faults[:_LISTED_FAULTS])
+        raise InputError(f"Mend or reject these accepted questions ({len(faults)} in all):{listed}")
+    if not chosen:
+        hint = " Review some, or pass --include-unreviewed." if left_out["unreviewed"] else ""
+        raise InputError(f"The draft has no question to export.{hint}")
+    return chosen, left_out
+
+
+def _info(entries: Sequence[_Entry], licence: str) -> layout.SetInfo:
+    counts: dict[str, JsonValue] = {
+        "articles": len({each.article.info.sha256 for each in entries}),
+        "questions": len(entries),
+        "reviewed": sum(each.is_reviewed for each in entries),
+        "written_by_a_model": sum(each.history.model is not None for each in entries),
+    }
+    about = f"Built from articles. A person reviewed {counts['reviewed']} of {len(entries)}."
+    return layout.SetInfo(kind="authored", licence=licence, description=about, provenance=counts)
+
+
+def _pdfs(entries: Sequence[_Entry]) -> dict[str, Path]:
+    owners: dict[str, _Entry] = {}
+    for entry in entries:
+        first = owners.setdefault(layout.pdf_name(entry.source.doi).lower(), entry).article
+        if first.info.sha256 != entry.article.info.sha256:
+            raise InputError(
+                f"{first.folder} and {entry.article.folder} hold different PDFs with one DOI, "
+                f"{entry.source.doi}. Correct it in one article.json."
+            )
+        if not entry.article.pdf.is_file():
+            raise InputError(f"{entry.article.pdf} is missing.")
+    return {entry.source.doi: entry.article.pdf for entry in owners.values()}
+
+
+def _questions(entries: Sequence[_Entry], languages: Sequence[Language]) -> Iterator[Question]:
+    for entry, content in zip(entries, balanced([each.content for each in entries]), strict=True):
+        history, figures = entry.history, entry.article.info.figures
+        extra: dict[str, JsonValue] = {
+            "id": f"{entry.article.name}/{entry.name}",
+            "written_by": "model" if history.model else "person",
+            "model": history.model,
+            "reviewed": entry.is_reviewed,
+            "edited": history.is_edited,
+            "reviewers": list(history.reviewers),
+            "overruled": [each.model_dump() for each in history.latest.overruled],
+            "figure": next((f.label for f in figures if f.image == content.figure), None),
+            "pages": list(content.pages),
+            "capability": content.capability,
+        }
+        for language in languages:
+            question = replace(as_question(content, language), source=entry.source, extra=extra)
+            if content.figure:
+                question = replace(question, images=(entry.article.picture(content.figure),))
+            yield question
+
+
+def balanced(contents: Sequence[Content]) -> list[Content]:
+    """Move right options to the letters that have been right least, overall and within the type.
+
+    The questions are dealt in a shuffled order, or each would give away its neighbours' keys.
+    """
+    rng = Random("".join(content.text.en + content.text.zh for content in contents))
+    is_fixed = list(map(may_name_an_option, contents))
+    order = rng.sample(range(len(contents)), len(contents))
+    order.sort(key=lambda index: (not is_fixed[index], contents[index].question_type))
+    used: Counter[str] = Counter()
+    dealt = list(contents)
+    for index in order:
+        options = contents[index].options
+        if not is_fixed[index]:
+            letters = sorted(rng.sample(OPTION_LETTERS, 4), key=used.__getitem__)
+            right_first = sorted(rng.sample(options, 4), key=lambda option: not option.is_right)
+            placed = tuple(right_first[letters.index(letter)] for letter in OPTION_LETTERS)
+            dealt[index] = contents[index].model_copy(update={"options": placed})
+        used.update(dealt[index].key)
+    return dealt
+
+
+def dataset_card(questions: Sequence[Question], licence: str) -> str:
+    languages = list(dict.fromkeys(question.language for question in questions))
+    rows = [question for question in questions if question.language == languages[0]]
+    tasks = list(dict.fromkeys(question.task for question in rows))
+    configs = [
+        {
+            "config_name": task,
+            "data_files": [{"split": x, "path": QUESTION_FILES[task].format(x)} for x in languages],
+        }
+        for task in tasks
+    ]
+    header = {"language": languages, "tags": ["chemistry"], "configs": configs}
+    only = f" --lang {languages[0]}" if len(languages) == 1 else ""
+    authors = (
+        (q.extra["model"] or "a person", _yes(q.extra["edited"]), _yes(q.extra["reviewed"]))
+        for q in rows
+    )
+    return _CARD.format(
+        header=yaml.safe_dump(header | ({"license": licence} if licence else {})),
+        commands="\n".join(
+            f"rxneval run {t} --data .{only} --model MODEL --out DIR" for t in tasks
+        ),
+        types=_table(["task", "type"], ((q.task, q.question_type) for q in rows)),
+        keys=_table(["task", "right option"], ((q.task, x) for q in rows for x in q.key)),
+        authors=_table(["written by", "edited by a person", "reviewed by a person"], authors),
+        licence=markdown_text(licence) or "not stated",
+        sources=_table(["DOI", "title"], ((q.source.doi, q.source.title) for q in rows)),
+    )
+
+
+def _yes(value: object) -> str:
+    return "yes" if value else "no"
+
+
+def _table(headings: Sequence[str], rows: Iterable[tuple[object, ...]]) -> str:
+    counted = sorted(
+        Counter(tuple(markdown_text(str(cell)) for cell in row) for row in rows).items()
+    )
+    lines = [[*headings, "questions"], ["---"] * (len(headings) + 1)]
+    lines += [[*row, str(count)] for row, count in counted]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

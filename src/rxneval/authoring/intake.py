@@ -1,0 +1,99 @@
+"""Taking an article into a draft: its PDF, its figures, its DOI and its title."""
+
+import hashlib
+import re
+import shutil
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pypdfium2
+
+from rxneval.authoring.content import ArticleInfo
+from rxneval.authoring.draft import FIGURE_FOLDER, INFO_FILE, PDF_FILE, Article, article_folders
+from rxneval.authoring.figures.crops import crop_figures
+from rxneval.authoring.figures.elements import TextLine
+from rxneval.authoring.figures.reading import read_sheet
+from rxneval.errors import InputError
+from rxneval.qa.sets.pages import open_pdf
+from rxneval.qa.sets.questions import Source
+from rxneval.support.files import replace_text
+
+_DOI = re.compile(r"\b10\.\d{4,9}/[-\w.;()/:]*[A-Za-z0-9]", re.ASCII)
+_FRONT_PAGES = 2  # the first may be a publisher's cover
+_MIN_TITLE_WORDS = 4
+_NOT_A_TITLE = re.compile(r"(?i)\.(docx?|pdf|tex|indd|qxd|dvi)$|^microsoft word|\d\.\.\d")
+
+
+def known_articles(draft: Path) -> dict[str, Article]:
+    """Return a draft's articles by their PDFs' hashes, whatever their folders are now called."""
+    known = {}
+    for folder in article_folders(draft):
+        with suppress(InputError):  # `take_in` reports it, if that article is asked for
+            article = Article.at(folder)
+            known[article.info.sha256] = article
+    return known
+
+
+def take_in(pdf: Path, draft: Path, known: dict[str, Article]) -> Article:
+    """Return the article's folder, which appears whole or not at all. One that exists is kept."""
+    with open_pdf(pdf) as document, pdf.open("rb") as file:
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        if sha256 in known:
+            return known[sha256]
+        source, page_count = read_source(document), len(document)
+    stem = re.sub(r"\W+", "-", pdf.stem).strip("-")[:50] or "article"
+    folder = draft / f"{stem}-{sha256[:8]}"
+    if not folder.exists():
+        with TemporaryDirectory(prefix=".new-", dir=draft) as scratch:
+            new = Path(scratch, "article")
+            figures = tuple(crop_figures(pdf, new / FIGURE_FOLDER))
+            name = pdf.name.encode(errors="replace").decode()
+            info = ArticleInfo(
+                source=source, file_name=name, sha256=sha256, page_count=page_count, figures=figures
+            )
+            shutil.copyfile(pdf, new / PDF_FILE)
+            replace_text(new / INFO_FILE, info.model_dump_json(indent=1) + "\n")
+            new.rename(folder)
+    known[sha256] = Article.at(folder)
+    return known[sha256]
+
+
+def read_source(document: pypdfium2.PdfDocument) -> Source:
+    metadata = document.get_metadata_dict()
+    texts = [document[n].get_textpage().get_text_bounded() for n in range(min(len(document), 6))]
+    doi = own_doi(" ".join(metadata.values()), texts)
+    title = " ".join(metadata["Title"].split())
+    if len(title.split()) < _MIN_TITLE_WORDS or _NOT_A_TITLE.search(title):
+        title = _printed_title(document)
+    return Source(title=title, doi=doi, url=f"https://doi.org/{doi}" if doi else "")
+
+
+def own_doi(metadata: str, pages: Sequence[str]) -> str:
+    """Of the DOIs at the front, take the one on most pages. Others are cited, or a template's."""
+    found = [
+        dict.fromkeys(_DOI.findall(re.sub("[\u2010-\u2013\u2212\x02\ufffe]", "-", text)))
+        for text in (metadata, *pages)
+    ]
+    counts = Counter(doi.lower() for page in found for doi in page)
+    front = [doi for page in found[: 1 + _FRONT_PAGES] for doi in page]
+    return max(front, key=lambda doi: counts[doi.lower()], default="")
+
+
+def _printed_title(document: pypdfium2.PdfDocument) -> str:
+    """The largest type that makes a phrase. A journal's name is larger, but shorter."""
+    phrases: list[list[TextLine]] = []
+    for index in range(min(len(document), _FRONT_PAGES)):
+        with closing(document[index]) as page:
+            lines = [line for line in read_sheet(page, index).lines if line.is_upright]
+        for line in sorted(lines, key=lambda each: (each.size, each.baseline)):
+            last = phrases[-1][-1] if phrases else None
+            is_next = last and 0 <= line.baseline - last.baseline < 2 * line.size
+            if not (last and is_next and last.has_size(line.size)):
+                phrases.append([])
+            phrases[-1].append(line)
+    titles = [(p[0].size, " ".join(line.text for line in p)) for p in phrases if len(p) < 6]
+    long_enough = (each for each in titles if len(each[1].split()) >= _MIN_TITLE_WORDS)
+    return max(long_enough, key=lambda each: each[0], default=(0, ""))[1]

@@ -1,0 +1,131 @@
+"""SF-QA in the paper's two steps: questions with their answers, and then the wrong options."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+from rxneval.authoring.content import TYPES, Content, Figure, Option, Text, Words
+from rxneval.authoring.proposing.prompts import (
+    QUESTIONS_EACH,
+    questions_prompt,
+    wrong_options_prompt,
+)
+from rxneval.authoring.proposing.replies import ReplyPart, ask_for_entries
+from rxneval.authoring.structures import made_by_code
+from rxneval.errors import InputError
+from rxneval.models.content import InlineImage
+from rxneval.models.usage import Usage
+from rxneval.qa.distractors import USUAL_KINDS, structure_square
+from rxneval.qa.sets.questions import LANGUAGES, QaTask, canonical_type
+from rxneval.qa.structures import identity
+from rxneval.support.parsing import parse
+
+if TYPE_CHECKING:
+    from rxneval.models.client import ModelClient
+
+
+class Asked(ReplyPart, frozen=True):
+    """What a question of either task has."""
+
+    type: str
+    question: Words
+    reasoning: Text = ""
+
+    def checked_type(self, task: QaTask) -> str:
+        if (kind := canonical_type(task, self.type)) not in TYPES[task]:
+            raise InputError(f"type: must be one of {', '.join(TYPES[task])}.")
+        return kind
+
+
+class Answered(Asked, frozen=True):
+    answer: Option
+
+
+class _WrongOptions(ReplyPart, frozen=True):
+    number: int
+    wrong: tuple[Option, Option, Option]
+
+
+def check_wording(question: Words, options: Sequence[Option]) -> None:
+    if not (question.en.strip() and question.zh.strip()):
+        raise InputError("question: needs both en and zh.")
+    for option in options:
+        if fault := option.structure.strip() and identity(option.structure)[1]:
+            raise InputError(f"structure: {fault}")
+        if not (option.structure.strip() or all(map(option.of, LANGUAGES))):
+            raise InputError("an option needs both en and zh, or a structure.")
+
+
+def _read_answered(entry: Any) -> Answered:
+    answered = parse(Answered, entry, "field")
+    check_wording(answered.question, [answered.answer])
+    return answered.model_copy(update={"type": answered.checked_type("sfqa")})
+
+
+async def ask_questions(
+    client: "ModelClient", figure: Figure, picture: InlineImage, rng: Random, usage: Usage
+) -> list[Answered]:
+    """Five questions cannot hold six types, so each figure is asked for one in particular."""
+    parts = questions_prompt(figure, rng.choice(TYPES["sfqa"][1:])), picture
+    return await ask_for_entries(client, parts, usage, _read_answered, QUESTIONS_EACH)
+
+
+async def add_wrong_options(
+    client: "ModelClient",
+    figure: Figure,
+    picture: InlineImage,
+    questions: Sequence[Answered],
+    rng: Random,
+    usage: Usage,
+) -> list[Content]:
+    """A question that gets no options is kept for the reviewer.
+
+    Code makes wrong structures, unless it would have to add a methyl group or change an element:
+    the real compound stands out among those.
+    """
+    options: dict[int, list[Option]] = {}
+    for number, answered in enumerate(questions, 1):
+        structure = answered.answer.structure.strip()
+        if structure and (square := structure_square(structure, rng, kinds=USUAL_KINDS)):
+            key, *misses = square
+            options[number] = [Option(structure=key.structure), *map(made_by_code, misses)]
+    wanting = {n: each for n, each in enumerate(questions, 1) if n not in options}
+
+    def read(entry: Any) -> _WrongOptions:
+        given = parse(_WrongOptions, entry, "field")
+        if given.number not in wanting:
+            raise InputError(f"number: must be one of {list(wanting)}.")
+        check_wording(wanting[given.number].question, given.wrong)
+        return given
+
+    if wanting:
+        listed: list[dict[str, object]] = [
+            {
+                "number": number,
+                "question": each.question.model_dump(),
+                "answer": each.answer.model_dump(include={"en", "zh", "structure"}),
+                "rank": rng.randint(1, 4),  # left to itself, a model never lets it be the longest
+            }
+            for number, each in wanting.items()
+        ]
+        parts = wrong_options_prompt(listed), picture
+        for given in await ask_for_entries(client, parts, usage, read, len(wanting)):
+            options[given.number] = [wanting[given.number].answer, *given.wrong]
+    return [
+        _content(figure, each, options.get(number, [each.answer, *[Option()] * 3]), rng)
+        for number, each in enumerate(questions, 1)
+    ]
+
+
+def _content(figure: Figure, answered: Answered, right_first: list[Option], rng: Random) -> Content:
+    marked = [each.model_copy(update={"is_right": not n}) for n, each in enumerate(right_first)]
+    a, b, c, d = rng.sample(marked, 4)
+    return Content(
+        task="sfqa",
+        figure=figure.image,
+        question_type=answered.type,
+        text=answered.question,
+        options=(a, b, c, d),
+        pages=figure.pages,
+        reasoning=answered.reasoning,
+    )

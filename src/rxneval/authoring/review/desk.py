@@ -1,0 +1,170 @@
+"""What the review page reads and changes. Every answer comes from the files as they are now."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from filelock import FileLock
+from pydantic import BaseModel, StringConstraints
+
+from rxneval.authoring.audit.blind import blind_findings, read_trials
+from rxneval.authoring.audit.checks import check_question, find_duplicates, standing_errors
+from rxneval.authoring.audit.subjects import BLIND_FILE, from_draft
+from rxneval.authoring.content import TYPES, Content
+from rxneval.authoring.draft import Article, article_folders, required_folders
+from rxneval.authoring.history import History, ReviewStatus
+from rxneval.errors import InputError
+from rxneval.qa.sets.questions import CAPABILITIES, LANGUAGES
+from rxneval.support.identity import digest
+
+Reviewer = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+_LOCK_SECONDS = 10
+_NEW_NAME = re.compile(r"new-[0-9a-f]{10}")  # random, so that two copies of a folder can be merged
+
+
+class NotFoundError(InputError):
+    pass
+
+
+class StaleError(InputError):
+    """The question was changed after the page had read it."""
+
+
+class Seen(BaseModel, extra="forbid"):
+    status: ReviewStatus
+    content: Content
+
+
+class Change(BaseModel, extra="forbid"):
+    """Each may be sent again if its answer was lost, and is then done once."""
+
+    action: Literal["write", "edit", "accept", "reject", "overrule", "undo", "redo"]
+    reviewer: Reviewer
+    seen: Seen | None = None  # the question as the page showed it
+    content: Content | None = None
+    goes_on: bool = False
+    finding: str = ""  # the message of the one to overrule
+    step: int = 0  # to undo or redo
+
+
+class Desk:
+    def __init__(self, draft: Path) -> None:
+        required_folders(draft)
+        self._draft = draft
+
+    def article(self, name: str) -> Article:
+        """A name from a request is looked up. It never becomes part of a path."""
+        for folder in article_folders(self._draft):
+            if folder.name == name:
+                return Article.at(folder)
+        raise NotFoundError("The draft has no such article.")
+
+    def overview(self, known: Mapping[str, str]) -> dict[str, Any]:
+        """Give the articles that are not at their `known` versions, and name the damaged ones."""
+        articles, problems = [], []
+        for folder in article_folders(self._draft):
+            try:
+                if known.get(folder.name) != _version(folder):
+                    articles.append(_view(Article.at(folder)))
+            except InputError as error:
+                problems.append(str(error))
+        choices = {"types": TYPES, "capabilities": CAPABILITIES}
+        identity = digest(ascii(self._draft.resolve()))
+        return {"id": identity, "articles": articles, "problems": problems, **choices}
+
+    def change(self, name: str, question: str, change: Change) -> dict[str, Any]:
+        """The change is on disk before this returns."""
+        article = self.article(name)
+        # Two servers may be open on one folder.
+        with FileLock(article.file(".review.lock"), timeout=_LOCK_SECONDS):
+            if history := article.questions().get(question):
+                new = _changed(article, question, history, change)
+            else:
+                new = _written(article, question, change)
+            if new is not history:
+                article.save_review(question, new)
+        return {"article": _view(article), "step": new.last_step}
+
+
+def _version(folder: Path) -> str:
+    files = [*folder.glob("[!.]*.json*"), *folder.glob("*/[!.]*.json")]
+    marks = [(file.name, file.lstat()) for file in sorted(files)]
+    return digest(*(f"{name!a} {s.st_mtime_ns} {s.st_size} {s.st_ino}" for name, s in marks))
+
+
+def _view(article: Article) -> dict[str, Any]:
+    version, histories = _version(article.folder), article.questions()
+    findings = _findings(article, histories)
+    questions = [
+        {
+            "name": name,
+            "model": history.model,
+            "last_step": history.last_step,
+            "latest": history.latest.model_dump(mode="json"),
+            "findings": findings[name],
+        }
+        for name, history in histories.items()
+    ]
+    facts = {"name": article.name, "version": version, "questions": questions}
+    return article.info.model_dump() | facts
+
+
+def _written(article: Article, question: str, change: Change) -> History:
+    if change.action != "write" or change.content is None or not _NEW_NAME.fullmatch(question):
+        raise NotFoundError("The article has no such question.")
+    if change.content.figure not in (None, *(each.image for each in article.info.figures)):
+        raise NotFoundError("The article has no such figure.")
+    return History.written(change.reviewer, change.content)
+
+
+def _changed(article: Article, name: str, history: History, change: Change) -> History:
+    action, reviewer, last = change.action, change.reviewer, history.latest
+    if action == "undo":
+        return history.undone(reviewer, change.step)
+    if action == "redo":
+        return history.redone(reviewer, change.step)
+    if action == "write" or (action == "edit" and change.content == last.content):
+        return history
+    if change.seen and (change.seen.content, f"{action}ed") == (last.content, last.status):
+        return history
+    if change.seen != Seen(status=last.status, content=last.content):
+        who = last.reviewer or "A new build"
+        raise StaleError(f"{who} changed this question after you had opened it.")
+    if action == "edit":
+        new = change.content
+        if new is None or (new.task, new.figure) != (last.content.task, last.content.figure):
+            raise InputError("An edit needs the question's content, about the same figure.")
+        return history.edited(reviewer, new, goes_on=change.goes_on)
+    if action == "overrule":
+        found = _findings(article, article.questions())[name]
+        finding = next((each for each in found if each["message"] == change.finding), None)
+        if finding is None or not finding["may_overrule"]:
+            raise InputError("The question has no such finding that can be overruled.")
+        is_done = finding["overruled_by"]
+        return (
+            history if is_done else history.overruling(reviewer, finding["check"], change.finding)
+        )
+    if action == "accept" and (
+        errors := standing_errors(from_draft(article, name, history), LANGUAGES)
+    ):
+        raise InputError(f"Not accepted. {errors[0]}")
+    return history.decided(reviewer, action)
+
+
+def _findings(article: Article, histories: dict[str, History]) -> dict[str, list[dict[str, Any]]]:
+    subjects = {name: from_draft(article, name, history) for name, history in histories.items()}
+    kept = [subjects[name] for name, h in histories.items() if h.latest.status != "rejected"]
+    found = [f for subject in subjects.values() for f in check_question(subject, LANGUAGES)]
+    found += find_duplicates(kept)
+    found += blind_findings(kept, read_trials([article.file(BLIND_FILE)]))
+    by_name: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for finding in found:
+        subject = subjects[name := str(finding.question).rpartition("/")[2]]
+        ruling = {
+            "may_overrule": subject.may_overrule(finding),
+            "overruled_by": subject.overruled_by(finding),
+        }
+        by_name[name].append(finding.model_dump() | ruling)
+    return by_name

@@ -1,0 +1,90 @@
+"""Checking and drawing a SMILES or E-SMILES that a person or a model has typed."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from rdkit import Chem
+
+from rxneval.chem.depiction.drawer import Pen, clearest_drawing
+from rxneval.errors import InputError
+from rxneval.qa.esmiles import is_marked, parse_esmiles, structure_key, write_esmiles
+
+MAX_ATOMS = 200
+_SCREEN_PEN, _EXAM_PEN = Pen(26, 14), Pen(42, 24, {"padding": 0.08})
+
+
+@lru_cache(maxsize=20_000)
+def identity(structure: str) -> tuple[str | None, str | None]:
+    """Return a structure's key, or else what is wrong with it."""
+    try:
+        if parse_esmiles(structure).mol.GetNumAtoms() > MAX_ATOMS:
+            return None, f"The structure has over the limit of {MAX_ATOMS} atoms."
+        return structure_key(structure), None
+    except InputError as error:
+        return None, str(error)
+
+
+def draw_svg(structure: str) -> str:
+    return _SCREEN_PEN.draw(_laid_out(structure)[0]).GetDrawingText()
+
+
+def draw_png(structure: str) -> bytes:
+    """All options get one scale and one style, so that no picture stands out."""
+    return _EXAM_PEN.draw(_laid_out(structure)[0], png=True).GetDrawingText()
+
+
+def drawing_faults(structure: str) -> tuple[str, ...]:
+    return _laid_out(structure)[1]
+
+
+@lru_cache(maxsize=2_000)
+def _laid_out(structure: str) -> tuple[Chem.Mol, tuple[str, ...]]:
+    if fault := identity(structure)[1]:
+        raise InputError(fault)
+    parsed = parse_esmiles(write_esmiles(parse_esmiles(structure)))
+    mol = Chem.RWMol(parsed.mol)
+    on_rings = {}
+    for atom in filter(is_marked, list(mol.GetAtoms())):
+        marks = parsed.marks(atom)
+        atom.SetIsotope(marks.isotope)
+        for tag, label in marks.records:
+            if tag == "r":
+                on_rings[atom.GetIdx(), label] = _shown(label)
+            else:
+                atom.SetProp("atomLabel", _shown(label))
+    if parsed.polymer:
+        mol.SetProp("molNote", parsed.polymer.strip("|"))
+    drawing = clearest_drawing(mol, _EXAM_PEN)
+    mol = Chem.RWMol(drawing.mol)
+    for ring in parsed.mol.GetRingInfo().AtomRings():
+        labels = [
+            x for (a, x) in on_rings if a == ring[0] and all((b, x) in on_rings for b in ring)
+        ]
+        if labels:
+            shown = ", ".join(on_rings[ring[0], label] for label in labels)
+            _attach_anywhere(mol, ring, shown)
+    mol.UpdatePropertyCache(strict=False)
+    return mol, drawing.faults
+
+
+def _shown(label: str) -> str:
+    name, _, count = label.replace("<dum>", "*").partition("?")
+    name = re.sub(
+        r"\[(\w+)\]", r"<sup>\1</sup>", re.sub(r"(?<=[A-Za-z])(\d+)", r"<sub>\1</sub>", name)
+    )
+    return f"({name})<sub>{count}</sub>" if count else name
+
+
+def _attach_anywhere(mol: Chem.RWMol, ring: Sequence[int], label: str) -> None:
+    """Add the bond that crosses a ring's freest edge."""
+    places = mol.GetConformer().GetPositions()
+    edges = zip(ring, [*ring[1:], ring[0]], strict=True)
+    free = min(edges, key=lambda edge: sum(mol.GetAtomWithIdx(a).GetDegree() for a in edge))
+    centre = places[list(ring)].mean(axis=0)
+    outwards = places[list(free)].mean(axis=0) - centre
+    ends = [mol.AddAtom(Chem.Atom(0)) for _ in range(2)]
+    mol.AddBond(*ends, Chem.BondType.SINGLE)
+    for index, shown, reach in zip(ends, ("", label), (0.3, 2.1), strict=True):
+        mol.GetAtomWithIdx(index).SetProp("atomLabel", shown)
+        mol.GetConformer().SetAtomPosition(index, centre + reach * outwards)
