@@ -11,7 +11,7 @@ import inspect_ai
 import pytest
 from inspect_ai.log import read_eval_log
 from question_sets import cli, row_of, write_fdqa, write_sfqa
-from scripted_server import API_KEY, MODEL, ScriptedServer, call, fail, say, text_of
+from scripted_server import MODEL, ScriptedServer, call, fail, say, text_of
 
 import rxneval
 
@@ -192,7 +192,6 @@ def test_own_prompts_and_provider_arguments_are_sent_recorded_and_named(serve, t
         ({"limit": 0}, "limit: Input should be greater than 0"),
         ({"prompts": {"sfqa_en": "$questoin"}}, r"has \$questoin, but takes \$question"),
         ({"prompts": {"generator": "x"}}, "no prompt 'generator'"),
-        ({"provider_args": {"api_key": API_KEY}}, "may hold no key"),
         ({"provider_args": {"max_tokens": 5}}, "Use --max-output-tokens"),
         ({"provider_args": {"logprobs": "many"}}, "logprobs"),
         ({"price": {"a/b": "1,2"}}, "not one of the models"),

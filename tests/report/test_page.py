@@ -279,7 +279,7 @@ def test_questions_that_may_not_be_passed_on_are_left_out_unless_asked_for(tmp_p
         write_page(report, tmp_path / "r.html")
         page = everything_in(tmp_path / "r.html")
         table = report.table_files()["sfqa-wrong-answers.csv"]
-        assert "You ask" in page
+        assert ("You ask" in page) == asked
         assert ('"Seen."' in page) == asked
         assert ('id="figure-' in page) == asked
         assert {secret in text for secret in (QUESTION, "Oxolane") for text in (page, table)} == {

@@ -10,7 +10,7 @@ from rxneval.errors import InputError
 from rxneval.models.options import ModelOptions, is_built_in
 from rxneval.models.prompts import own_prompts
 from rxneval.runs.benchmark import Benchmark, Commons, Options, Scope
-from rxneval.runs.folder import INFO_FILE
+from rxneval.runs.folder import runs_inside, stored_info
 from rxneval.support.identity import file_name
 from rxneval.support.parsing import check_names, option_names
 
@@ -65,14 +65,13 @@ def plan(
 ) -> list[Benchmark[Any]]:
     """Return a benchmark for each task and model, each with its own folder under `out`.
 
-    A task takes the options that it knows. With `is_run_folder`, there is one run, in `out` itself.
+    A task takes the options that it knows. With `is_run_folder`, there is one run, and it goes into
+    `out` itself unless that contains other runs.
     """
     kinds = {task: kind_of(task) for task in _each_once(tasks, "task")}
     check_names(options, {name for kind in kinds.values() for name in kind.options})
     remote = [model for model in _each_once(models, "model") if "/" in model]
     _check_sharing(models, remote, options)
-    if not is_run_folder and (out / INFO_FILE).exists():
-        raise InputError(f"{out} is one run's folder. Name a folder to hold several.")
     every_prompt = {name: text for kind in kinds.values() for name, text in kind.prompts.items()}
     prompts = own_prompts(options.get("prompts") or {}, every_prompt)
     prices = _prices(options.get("price"), remote)
@@ -88,9 +87,21 @@ def plan(
                         raise InputError(
                             f"The built-in {model!r} has no --{name.replace('_', '-')}."
                         )
-            folder = out if is_run_folder else out / file_name(f"{task}-{model}")
+            folder = _folder_for(task, model, out, is_run_folder)
             benchmarks.append(kind.benchmark(model, folder, own, commons))
     return benchmarks
+
+
+def _folder_for(task: str, model: str, out: Path, is_run_folder: bool) -> Path:
+    stored = stored_info(out)
+    if not runs_inside(out):
+        if is_run_folder:
+            return out
+        if stored:
+            raise InputError(f"{out} is one run's folder. Name a folder to hold several.")
+    if stored and (stored.task, stored.model) == (task, model):
+        return out
+    return out / file_name(f"{task}-{model}")
 
 
 def _each_once(names: Sequence[str], what: str) -> Sequence[str]:

@@ -2,23 +2,34 @@
 
 import json
 import math
-import re
 from collections.abc import Collection
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, Field, JsonValue, NonNegativeInt, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    JsonValue,
+    NonNegativeInt,
+    PositiveInt,
+)
 
 from rxneval import defaults
 from rxneval.errors import InputError
 from rxneval.models.prices import GivenPrice
+from rxneval.models.provider_args import public_args
 
 ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
-_SAMPLING = {"reasoning_effort", "temperature", "max_output_tokens", "provider_args"}
-_SECRET = re.compile(
-    r'(api[-_]?key|authorization|secret|password|headers|[_"]token)":', re.IGNORECASE
-)
+_SAMPLING = {
+    "reasoning_effort",
+    "temperature",
+    "max_output_tokens",
+    "provider_args",
+    "emulate_tools",
+}
 
 
 def _decoded(given: object) -> object:
@@ -36,6 +47,7 @@ class ModelOptions(BaseModel, frozen=True, extra="forbid", validate_by_name=True
     temperature: float | None = None
     max_output_tokens: PositiveInt | None = None
     provider_args: Annotated[dict[str, JsonValue] | None, BeforeValidator(_decoded)] = None
+    emulate_tools: Annotated[bool | None, AfterValidator(lambda given: given or None)] = None
     base_url: str | None = None
     connections: PositiveInt = defaults.CONNECTIONS
     timeout_seconds: PositiveInt = Field(
@@ -51,8 +63,10 @@ class ModelOptions(BaseModel, frozen=True, extra="forbid", validate_by_name=True
 
     @property
     def sampling(self) -> dict[str, JsonValue]:
-        """The options that can change a score."""
-        return self.model_dump(include=_SAMPLING)
+        """The options that can change a score, in the form that may be stored and shown."""
+        sampling = self.model_dump(include=_SAMPLING)
+        sampling["provider_args"] = public_args(self.provider_args or {}) or None
+        return sampling
 
     @property
     def transport(self) -> dict[str, JsonValue]:
@@ -64,11 +78,6 @@ class ModelOptions(BaseModel, frozen=True, extra="forbid", validate_by_name=True
             raise InputError(f"The temperature must be a number from 0 up, not {self.temperature}.")
         if self.max_cost_usd is not None and not 0 <= self.max_cost_usd < math.inf:
             raise InputError(f"--max-cost must be a number from 0 up, not {self.max_cost_usd}.")
-        if _SECRET.search(json.dumps(self.provider_args)):
-            raise InputError(
-                "--provider-args is stored with the run, so it may hold no key and no headers. "
-                "Put the key in the provider's environment variable."
-            )
         if self.base_url is not None:
             check_base_url(self.base_url)
 

@@ -31,7 +31,7 @@ from rxneval.qa.sets.selection import Selection, recorded_revision, select
 from rxneval.qa.summary import QaSummary, save_readers, summarise
 from rxneval.qa.workload import judge_workload, likely_judge_workload, question_workload
 from rxneval.runs.benchmark import Benchmark, Commons, Options
-from rxneval.runs.folder import INFO_FILE, read_info
+from rxneval.runs.folder import stored_info
 from rxneval.runs.records import Evaluation, Item, RunInfo
 from rxneval.support.parsing import from_options
 from rxneval.support.progress import notify
@@ -75,8 +75,8 @@ class QaBenchmark(Benchmark[QaRecord]):
         """Take the judge that is named, or else the one that the folder has, or else the model."""
         if named == NO_JUDGE:
             return None
-        stored = read_info(self.out).settings if (self.out / INFO_FILE).is_file() else {}
-        name = str(named or stored.get("judge") or self.model)
+        stored = stored_info(self.out)
+        name = str(named or (stored and stored.settings.get("judge")) or self.model)
         return Judge.beside(name, self.sources.judge_price, self.model, self.session.options)
 
     @cached_property

@@ -12,6 +12,7 @@ from rxneval.report.exports import EXPORTS, to_csv
 from rxneval.report.leaderboard import leaderboard_section
 from rxneval.report.methods import about_sections
 from rxneval.report.paired import comparison_section
+from rxneval.report.privacy import shareable
 from rxneval.report.qa.answers import answers_section
 from rxneval.report.qa.scores import score_sections
 from rxneval.report.qa.tools import tools_section
@@ -78,6 +79,7 @@ class Report:
 
 def build_report(source: Runs | Sequence[Path], include_questions: bool = False) -> Report:
     runs = source if isinstance(source, Runs) else load_runs(source)
+    runs = shareable(runs, include_questions)
     found = {task: [run for run in runs.in_order if run.info.task == task] for task in TASK_NAMES}
     by_task = {task: ranked(own) for task, own in found.items() if own}
     sections = [leaderboard_section(by_task)]

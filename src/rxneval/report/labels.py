@@ -118,7 +118,7 @@ def _names(infos: Sequence[RunInfo]) -> list[str]:
     names = []
     for info in infos:
         varying = _varying([sampling(other) for other in infos if name(other) == name(info)])
-        own = describe_settings(_only(sampling(info), {*varying, "provider_args"}))
+        own = describe_settings(_only(sampling(info), {*varying, "provider_args", "emulate_tools"}))
         names.append(printable(", ".join([name(info), *own])))
     return names
 

@@ -9,6 +9,7 @@ from rxneval.report.document import Block, Cell, Paragraph, Section, TableBlock
 from rxneval.report.labels import (
     HASH_CHARACTERS,
     IMPORTED,
+    OWN_PROMPTS,
     controls,
     data_name,
     describe_data,
@@ -242,6 +243,9 @@ def _run_table(runs: AnyRuns) -> TableBlock:
     for run in runs:
         info = run.info
         days = sorted({f"{start.started_at:%Y-%m-%d}" for start in info.invocations})
+        settings = dict(info.settings)
+        if isinstance(prompts := settings.pop("prompts", None), dict) and prompts:
+            settings[OWN_PROMPTS] = listed(prompts)  # their text may contain private examples
         rows.append(
             [
                 run.label,
@@ -249,7 +253,7 @@ def _run_table(runs: AnyRuns) -> TableBlock:
                 ", ".join(info.served_models) or info.model,
                 describe_data(info),
                 info.exam_version,
-                ", ".join(describe_settings(info.settings)),
+                ", ".join(describe_settings(settings)),
                 " to ".join(dict.fromkeys(days[:1] + days[-1:])),
                 run.summary.usage.total_tokens,
             ]

@@ -13,7 +13,7 @@ from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.questions import LANGUAGES
 from rxneval.report.document import Label
 from rxneval.report.labels import BUILT_IN_MODELS, label_runs, link_names
-from rxneval.runs.folder import INFO_FILE, read_info, read_records
+from rxneval.runs.folder import INFO_FILE, read_info, read_records, runs_inside
 from rxneval.runs.records import Record, RunInfo
 from rxneval.runs.scores import Trials, trials_of
 from rxneval.runs.summary import Summary
@@ -61,8 +61,10 @@ def load_runs(folders: Sequence[Path]) -> Runs:
     """Read each run folder once, be it named or inside one that is. A run may still be going."""
     unique: dict[Path, Path] = {}
     for folder in folders:
-        inside = [] if (folder / INFO_FILE).exists() else sorted(folder.glob(f"*/{INFO_FILE}"))
-        for path in [file.parent for file in inside] or [folder]:
+        paths = runs_inside(folder)
+        if not paths or (folder / INFO_FILE).exists():
+            paths.insert(0, folder)
+        for path in paths:
             unique.setdefault(path.resolve(), path)
     return runs_of([_loaded(path) for path in unique.values()])
 
@@ -77,11 +79,15 @@ def runs_of(found: Sequence[tuple[Path, RunInfo, dict[str, Any], Summary]]) -> R
     return runs
 
 
+def summary_of(info: RunInfo, records: dict[str, Any]) -> Summary:
+    return summarise(info, records) if info.task == "ts" else qa_summary.summarise(info, records)
+
+
 def _loaded(path: Path) -> tuple[Path, RunInfo, dict[str, Any], Summary]:
-    if (info := _checked_info(path)).task == "ts":
-        return path, info, (episodes := read_records(path, TsRecord)), summarise(info, episodes)
-    answers = read_records(path, QaRecord)
-    return path, info, answers, qa_summary.summarise(info, answers)
+    info = _checked_info(path)
+    record_type: type[Record] = TsRecord if info.task == "ts" else QaRecord
+    records = read_records(path, record_type)
+    return path, info, records, summary_of(info, records)
 
 
 def stored_file(run_path: Path, name: str) -> Path:

@@ -14,7 +14,8 @@ from rxneval import defaults
 from rxneval.errors import StoppedError
 from rxneval.models.estimate import Estimate
 from rxneval.models.options import ModelOptions
-from rxneval.runs.folder import R, RunFolder, Settings, open_run, preview_run
+from rxneval.models.provider_args import hidden_args_hash
+from rxneval.runs.folder import R, RunFolder, Settings, open_run, preview_run, stored_info
 from rxneval.runs.records import Evaluation, Item, RunInfo
 from rxneval.runs.resume import this_invocation
 from rxneval.runs.session import Session
@@ -108,10 +109,15 @@ class Benchmark(ABC, Generic[R]):
 
     @cached_property
     def info(self) -> RunInfo:
-        info, scope = self.plan(), self.scope
-        return info.model_copy(
-            update={"name": scope.name or info.name, "tags": scope.tag or info.tags}
-        )
+        info, stored = self.plan(), stored_info(self.out)
+        given = self.session.options.provider_args or {}
+        earlier_hash = stored.hidden_args_hash if stored else None
+        own = {
+            "name": self.scope.name or info.name,
+            "tags": self.scope.tag or info.tags,
+            "hidden_args_hash": hidden_args_hash(given, earlier_hash),
+        }
+        return info.model_copy(update=own)
 
     @property
     def is_open(self) -> bool:

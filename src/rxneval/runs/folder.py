@@ -34,6 +34,16 @@ def read_info(path: Path) -> RunInfo:
     return parse_versioned(RunInfo, read_text(file, _MAX_JSON_BYTES), file, RUN_FORMAT_VERSION)
 
 
+def stored_info(path: Path) -> RunInfo | None:
+    """Return the `run.json` of the folder at `path`, or None if it has none."""
+    return read_info(path) if (path / INFO_FILE).is_file() else None
+
+
+def runs_inside(path: Path) -> list[Path]:
+    """Return the run folders directly inside a folder."""
+    return sorted(file.parent for file in path.glob(f"*/{INFO_FILE}"))
+
+
 def read_records(path: Path, record_type: type[R]) -> dict[str, R]:
     """Return the last record of each evaluation. The run may still be going."""
     return {record.id: record for record in read_entries(path / RESULTS_FILE, record_type)}

@@ -18,7 +18,7 @@ from inspect_ai import log, scorer
 from inspect_ai.event import ModelEvent
 from inspect_ai.log._recorders.eval import EvalRecorder
 from inspect_ai.log._transcript import init_transcript
-from inspect_ai.model import ChatMessage, ContentImage, ModelOutput, ModelUsage
+from inspect_ai.model import ChatMessage, ContentImage, GenerateConfig, ModelOutput, ModelUsage
 from inspect_ai.solver import TaskState
 from PIL import Image
 
@@ -30,6 +30,7 @@ from rxneval.support.identity import now
 
 SCORER = "rxneval"
 _FLUSH_SECONDS = 60
+_LOGGED_OPTIONS = {"temperature", "reasoning_effort", "max_tokens"}  # others may contain secrets
 _PIXELS_PER_MESSAGE = 1_000_000  # whole pages for each question would take gigabytes
 
 
@@ -115,11 +116,15 @@ class Log:
         """Remove keys, and shrink images, before anything is written."""
         call.input = [self._with_small_images(message) for message in call.input]
         call.origin = "agent"  # or the viewer hides the call
+        is_rejected = bool(call.output.error or (call.call and call.call.error))
         call.call = call.traceback = call.traceback_ansi = None
+        call.config = GenerateConfig(**call.config.model_dump(include=_LOGGED_OPTIONS))
         for provider in self._providers:
             call.error = call.error and provider.redact(call.error)
-            if provider.redact(text := str(call.output.model_dump())) != text:
-                call.output = ModelOutput.from_content(call.model, provider.redact(text))
+            if is_rejected:  # Inspect has made a reply of the server's error
+                said = provider.redact(call.output.completion)
+                call.output = ModelOutput.from_content(call.model, said, call.output.stop_reason)
+            call.output = ModelOutput.model_validate(provider.storable(call.output.model_dump()))
         return call
 
     def _with_small_images(self, message: ChatMessage) -> ChatMessage:

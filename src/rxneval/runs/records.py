@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, Field, JsonValue, field_validator
 
+from rxneval.models.provider_args import public_args
 from rxneval.models.usage import Usage, total_usage
 from rxneval.support.identity import digest, now
 
@@ -108,10 +109,20 @@ class RunInfo(BaseModel, frozen=True):
     data: DataInfo | None = None
     settings: dict[str, JsonValue]  # everything else that can change a score
     hashes: dict[str, str]
+    hidden_args_hash: str | None = None  # of the provider arguments that `settings` leaves out
     repeats: int = 1
     invocations: tuple[Invocation, ...] = ()
     spending: dict[str, Usage] = {}  # by role: every call so far, as of the last command's end
     items: tuple[Item, ...]
+
+    @field_validator("settings")
+    @classmethod
+    def _hide_provider_args(cls, settings: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        """Release 0.2.0 stored them whole."""
+        for name, value in settings.items():
+            if name.endswith("provider_args") and isinstance(value, dict):
+                settings[name] = public_args(value)
+        return settings
 
     @property
     def cost_usd(self) -> float | None:

@@ -48,6 +48,8 @@ def continued(stored: RunInfo, wanted: RunInfo, defaults: Mapping[str, JsonValue
         for name in {**before, **after}
         if before.get(name) != after.get(name)
     ]
+    if not differences and stored.hidden_args_hash != wanted.hidden_args_hash:
+        differences.append("its hidden --provider-args differ")
     if differences:
         raise InputError(
             f"holds a different run: {'; '.join(differences)}. "

@@ -69,7 +69,8 @@ def open_model(name: str, options: ModelOptions, loaded: Model | None = None) ->
         model.config.reasoning_summary = config.reasoning_summary or "none"
     if hasattr(model.api, "cache_ttl"):  # or it may change to a longer one, at another price
         model.api.cache_ttl = "5m"
-    _refuse_dropped_options(name, model, ("temperature", "reasoning_effort", *sampling))
+    in_body = sampling.keys() - {"extra_headers"}
+    _refuse_dropped_options(name, model, ("temperature", "reasoning_effort", *in_body))
     return model
 
 

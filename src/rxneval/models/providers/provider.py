@@ -8,6 +8,7 @@ from copy import copy
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
+from urllib.parse import quote, quote_plus
 
 from inspect_ai.model import (
     ChatMessage,
@@ -23,6 +24,7 @@ from inspect_ai.tool import ToolInfo
 from rxneval.models.errors import ApiError, ContextOverflowError
 from rxneval.models.estimate import IMAGE_TOKENS, text_tokens
 from rxneval.models.options import ModelOptions
+from rxneval.models.provider_args import hidden_values
 from rxneval.models.providers.api_errors import (
     is_content_block,
     shortened,
@@ -46,6 +48,8 @@ _NAMES_THE_LIMIT = re.compile(
     rf"max_(completion_|new_|output_)?tokens|{DEFAULT_OUTPUT_TOKENS} (output|(tokens )?(in|for) )"
 )
 _BRIEF_TOKENS = 16
+_KEY_VARIABLES = "_API_KEY", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "_TOKEN_BEDROCK"
+_BLOCKED = "The provider's content filter blocked the request."
 
 
 @dataclass(frozen=True)
@@ -65,9 +69,10 @@ class Provider:
         # Such a server's own default may be tiny, but it may also have no room for ours.
         self._offers_limit = self._is_any_server and self.model.config.max_tokens is None
         self._has_taken_limit = False
-        keys = [os.environ.get(name, "") for name in os.environ if name.endswith("_API_KEY")]
+        keys = [os.environ.get(name, "") for name in os.environ if name.endswith(_KEY_VARIABLES)]
         keys.append(self.model.api.api_key or "")
-        self._secrets = [key for key in keys if len(key) >= _MIN_SECRET_CHARACTERS]
+        self._keys = [key for key in keys if len(key) >= _MIN_SECRET_CHARACTERS]
+        self._secrets = _pattern_for([*self._keys, *hidden_values(options.provider_args or {})])
 
     @property
     def output_limit(self) -> int | None:
@@ -166,6 +171,8 @@ class Provider:
 
     def _reply(self, output: ModelOutput, exchange: Exchange, ending: str) -> Reply:
         message = output.message
+        if _is_rejection(output, exchange):  # a server's error must not be stored as a reply
+            message.content = _BLOCKED
         for place, call in enumerate(message.tool_calls or ()):
             call.parse_error = exchange.call_faults.get(place, call.parse_error)
         if any(exchange.extras):
@@ -178,15 +185,33 @@ class Provider:
         return Reply(stored, fault_of(ending, output), tokens, bool(reasoning))
 
     def redact(self, text: str) -> str:
-        """Hide the API keys, which some servers repeat in their errors."""
-        for secret in self._secrets:
-            text = text.replace(secret, "[key]")
-        return text
+        """Remove the keys and hidden provider arguments, which a server's error may repeat."""
+        return self._secrets.sub("[hidden]", text)
 
     def storable(self, value: object) -> Any:
         """Return JSON with no key, and no half of a surrogate pair, which no file can hold."""
         text = json.dumps(value, ensure_ascii=False, default=str)
-        return json.loads(self.redact(text.encode(errors="replace").decode()))
+        # Not `redact`: a hidden argument may be an ordinary word, and even the answer.
+        for key in self._keys:
+            text = text.replace(key, "[key]")
+        return json.loads(text.encode(errors="replace").decode())
+
+
+def _pattern_for(secrets: Sequence[str]) -> re.Pattern[str]:
+    """Match each secret, also as JSON, Python or a URL spells it. A short one is a whole word."""
+    spellings = {
+        spelled
+        for secret in secrets
+        for text in (secret, json.dumps(secret)[1:-1], quote(secret), quote_plus(secret))
+        for spelled in (text, repr(text)[1:-1])
+    }
+    patterns = [
+        re.escape(text)
+        if len(text) >= _MIN_SECRET_CHARACTERS
+        else rf"(?<![^\W_]){re.escape(text)}(?![^\W_])"
+        for text in sorted(spellings, key=len, reverse=True)
+    ]
+    return re.compile("|".join(patterns) or "(?!)")
 
 
 def _is_rejection(output: ModelOutput, exchange: Exchange) -> bool:

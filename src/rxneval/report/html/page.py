@@ -14,7 +14,6 @@ from rxneval.report.qa.answers import (
     answer_view,
     figure_key,
     figure_url,
-    is_withheld,
     wrong_answers,
 )
 from rxneval.report.runs import TASK_NAMES
@@ -121,7 +120,7 @@ def _answer_bundles(
         for run, record in mistakes[start : start + _ANSWERS_PER_BUNDLE]:
             views.append(answer_view(run, record, include_questions))
             zooms = filter(None, (call.image for call in record.tool_calls))
-            for name in () if is_withheld(run, include_questions) else (*record.images, *zooms):
+            for name in (*record.images, *zooms):
                 if name not in seen and (url := figure_url(run, name)):
                     seen.add(name)
                     values[figure_key(name)] = url

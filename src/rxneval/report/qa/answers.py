@@ -12,16 +12,15 @@ from PIL import Image
 from rxneval.errors import InputError
 from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.options import split_options
-from rxneval.qa.sets.questions import LANGUAGE_NAMES, PLACEHOLDER
+from rxneval.qa.sets.questions import LANGUAGE_NAMES
 from rxneval.report.document import Browser, Cell, Section, TableBlock
+from rxneval.report.privacy import is_withheld
 from rxneval.report.runs import TASK_NAMES, Run, stored_file
 from rxneval.support.identity import digest
 
 MAX_REPLY_CHARACTERS = 20_000
 MAX_FIGURE_PIXELS = 40_000_000
 _FIGURE_BOX = (2000, 2000)
-# A shorter option, such as "Toluene", is a common phrase and no part of the set.
-_MIN_QUOTED_BYTES = 24
 _REASONS = {
     "wrong_answer": "Wrong answer",
     "refusal": "Refusal",
@@ -40,17 +39,13 @@ def wrong_answers(runs: Sequence[Run[QaRecord]]) -> list[Mistake]:
     return [mistake for turn in zip_longest(*by_run) for mistake in turn if mistake]
 
 
-def is_withheld(run: Run[QaRecord], include_questions: bool) -> bool:
-    return not include_questions and not (run.info.data and run.info.data.may_be_shared)
-
-
 def answers_section(runs: Sequence[Run[QaRecord]], include_questions: bool) -> Section:
     task = runs[0].info.task
     keys = ("id", "language", "type", "reason", "key", "answer", "read_by", "reply", "question")
     rows: list[list[Cell]] = []
     for run, record in wrong_answers(runs):
         view = answer_view(run, record, include_questions)
-        options = "\n".join(record.choices if view["question"] else ())
+        options = "\n".join(record.choices)
         calls = "\n".join(f"{call['tool']} {call['arguments']}" for call in view["tool_calls"])
         rows.append([run.label, *(view[key] for key in keys), options, calls])
     columns = [
@@ -65,11 +60,8 @@ def answers_section(runs: Sequence[Run[QaRecord]], include_questions: bool) -> S
 
 
 def answer_view(run: Run[QaRecord], record: QaRecord, include_questions: bool) -> dict[str, Any]:
+    """Return what the page shows of a record. One that is withheld has no question."""
     withheld = is_withheld(run, include_questions)
-
-    def shown(reply: str | None) -> str | None:
-        return reply and _shortened(_without_quotes(reply, record) if withheld else reply)
-
     judge = f"judge {run.info.settings.get('judge') or ''}".strip()
     wording, options = split_options(record.question, record.choices)
     if run.info.task == "fdqa" and options:
@@ -77,11 +69,12 @@ def answer_view(run: Run[QaRecord], record: QaRecord, include_questions: bool) -
     calls = [
         {
             "tool": call.tool,
-            "arguments": shown(json.dumps(call.arguments, ensure_ascii=False)),
+            "arguments": ""
+            if withheld
+            else _shortened(json.dumps(call.arguments, ensure_ascii=False)),
             "is_error": call.is_error,
-            # What a tool gives back is taken from the figure or the article.
-            "result": None if withheld else _shortened(call.result),
-            "figure": None if withheld else call.image and figure_key(call.image),
+            "result": _shortened(call.result),
+            "figure": call.image and figure_key(call.image),
         }
         for call in record.tool_calls
     ]
@@ -96,14 +89,14 @@ def answer_view(run: Run[QaRecord], record: QaRecord, include_questions: bool) -
         "key": record.key,
         "answer": record.answer,
         "read_by": judge if record.read_by == "judge" else record.read_by,
-        "reply": shown(record.reply),
-        "judge_reply": shown(record.judge_reply),
+        "reply": record.reply and _shortened(record.reply),
+        "judge_reply": record.judge_reply and _shortened(record.judge_reply),
         "source": " · ".join(filter(None, [record.source.title, record.source.doi])),
         "question": None if withheld else record.question,
         "wording": None if withheld else wording,
-        "options": () if withheld else options,
+        "options": options,
         "tool_calls": calls,
-        "figures": [] if withheld else [figure_key(name) for name in record.images],
+        "figures": [figure_key(name) for name in record.images],
     }
 
 
@@ -125,16 +118,6 @@ def figure_url(run: Run[QaRecord], name: str) -> str | None:
     content = io.BytesIO()
     picture.save(content, "WEBP", quality=75, method=2)
     return "data:image/webp;base64," + base64.b64encode(content.getvalue()).decode()
-
-
-def _without_quotes(reply: str, record: QaRecord) -> str:
-    """Models often repeat the question, which would pass it on after all."""
-    wording, options = split_options(record.question, record.choices)
-    parts = "\n".join([record.question, wording, *options]).replace(PLACEHOLDER, "\n").splitlines()
-    for part in sorted(map(str.strip, parts), key=len, reverse=True):
-        if len(part.encode()) >= _MIN_QUOTED_BYTES:
-            reply = reply.replace(part, "[quotation left out]")
-    return reply
 
 
 def _shortened(reply: str) -> str:

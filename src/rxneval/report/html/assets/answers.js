@@ -57,7 +57,7 @@ async function answerBrowser(card) {
       event.preventDefault();
       choose(answer);
     };
-    const heading = el("span", "", el("strong", "", answer.id), ` ${answer.answer ?? "–"}, not ${answer.key}`);
+    const heading = el("span", "", el("strong", "", answer.id), answer.question !== null && ` ${answer.answer ?? "–"}, not ${answer.key}`);
     const link = el("a", "", heading, el("small", "", answer.run), el("small", "", answer.wording ?? answer.type));
     return el("li", "", Object.assign(link, { href: address(answer), onclick, ariaCurrent: isOpen ? "true" : null }));
   }
@@ -80,15 +80,16 @@ function answerView(answer, task) {
   const reply = (title, text) => [el("h4", "", title), el("pre", "reply", text || "(empty)")];
   const call = ({ tool, arguments: given, is_error, result, figure }) =>
     el("li", "", el("code", "", el("strong", "", tool), " ", given), " ", is_error && el("span", "badge not_scored", "error"), result && el("pre", "muted", result), figure && figureView(figure));
+  const isShown = answer.question !== null;
   const facts = [answer.run, answer.id, answer.type].filter(Boolean).join(" · ");
   return el(
     "article",
     "",
     el("p", "", el("span", "badge wrong", answer.reason), " ", el("span", "muted", facts)),
-    answer.question !== null && questionView(answer, task),
-    el("dl", "", fact("Right answer", answer.key), fact("Extracted answer", answer.answer ?? "none"), fact("Extracted by", answer.read_by ?? "nobody")),
+    isShown && questionView(answer, task),
+    el("dl", "", isShown && [fact("Right answer", answer.key), fact("Extracted answer", answer.answer ?? "none")], fact("Extracted by", answer.read_by ?? "nobody")),
     answer.tool_calls.length > 0 && [el("h4", "", "Tool calls"), el("ol", "calls", answer.tool_calls.map(call))],
-    reply("Reply", answer.reply),
+    isShown && reply("Reply", answer.reply),
     answer.judge_reply !== null && reply("The judge's reply", answer.judge_reply),
     el("p", "note", answer.source),
   );
