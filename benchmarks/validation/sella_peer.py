@@ -13,7 +13,7 @@ from tblite.ase import TBLite
 
 from rxneval import Reaction, Structure
 from rxneval.qc.endpoints import EndpointMatch
-from rxneval.qc.search.coordinates.chart import complement, rigid_motions
+from rxneval.qc.search.coordinates import complement, rigid_motions
 
 _FORCE_AU = units.Hartree / units.Bohr
 # Sella's default difference of 1e-4 Å drowns in the SCF's noise, and its IRC step is short.

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from rxneval.errors import InputError as InputError
     from rxneval.errors import RxnevalError as RxnevalError
     from rxneval.errors import UnfinishedError as UnfinishedError
-    from rxneval.qc.engines import validate_guess as validate_guess
+    from rxneval.qc.validate import validate_guess as validate_guess
     from rxneval.qc.verdict import Verdict as Verdict
     from rxneval.ts.environment import Environment as Environment
     from rxneval.ts.episode import Observation as Observation
@@ -67,7 +67,7 @@ _MODULE_OF = {
     "read_xyz": "chem.formats.xyz",
     "to_ase": "chem.formats.interop",
     "to_rdkit": "chem.formats.interop",
-    "validate_guess": "qc.engines",
+    "validate_guess": "qc.validate",
 }
 __all__ = list(_MODULE_OF)
 

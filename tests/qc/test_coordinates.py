@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rxneval import read_xyz
-from rxneval.qc.search.coordinates.chart import Chart
-from rxneval.qc.search.coordinates.system import CoordinateSystem
+from rxneval.qc.search.coordinates import Chart, CoordinateSystem
 
 NAMES = st.sampled_from(["cyclobutene", "sn2_identity", "h_hf", "ch3_cl_far", "pf6", "vinoxy"])
 

@@ -4,8 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
-from rxneval.qc.search.steps import restricted_step, steepest_descent_step
-from rxneval.qc.search.updates import bfgs_update, bofill_update, secant_update
+from rxneval.qc.search.steps import (
+    bfgs_update,
+    bofill_update,
+    restricted_step,
+    secant_update,
+    steepest_descent_step,
+)
 
 RNGS = st.integers(0, 10**6).map(np.random.default_rng)
 

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from rxneval.chem.editing.editor import Edit, apply_edits
 from rxneval.chem.formats.xyz import read_xyz
 from rxneval.chem.reaction import parse_reaction
-from rxneval.qc.engines import validate_guess
+from rxneval.qc.validate import validate_guess
 from rxneval.qc.verdict import Verdict
 from rxneval.report.ts.episodes import deciding_guess
 from rxneval.report.ts.geometry import Geometries, scene

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from rxneval import Structure, apply_edits, format_xyz, measure, parse_xyz
 from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.chem.editing.contacts import short_contacts
-from rxneval.qc.engines import validate_guess
+from rxneval.qc.validate import validate_guess
 from rxneval.ts.players.built_in import BASELINES
 from rxneval.ts.players.script import edits_towards
 from rxneval.ts.problems import Briefing

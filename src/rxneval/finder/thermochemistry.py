@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from rxneval.chem.elements import MASSES_DALTON
 from rxneval.chem.structure import Array, Structure, superposed
-from rxneval.qc.search.coordinates.chart import rigid_motions
+from rxneval.qc.search.coordinates import rigid_motions
 
 _HARTREE_JOULE = physical_constants["Hartree energy"][0]
 _ROTOR_BELOW_CM1 = 100.0

@@ -3,10 +3,10 @@
 from pydantic import BaseModel, Field, NonNegativeInt
 
 from rxneval.errors import InputError
-from rxneval.qc.branch import BranchSettings
-from rxneval.qc.search.convergence import LOOSE
+from rxneval.qc.search.branch import BranchSettings
 from rxneval.qc.search.hessian import Differences
 from rxneval.qc.search.saddle import SaddleSettings
+from rxneval.qc.search.steps import LOOSE
 from rxneval.qc.surface import Surface
 
 # Raise this when a verdict can change, or what the screen or the finder makes of it. It is part of

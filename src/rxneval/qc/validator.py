@@ -14,9 +14,9 @@ from rxneval.chem.elements import COVALENT_RADII_ANGSTROM
 from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import Structure
-from rxneval.qc.branch import Branch, follow_branch, frame_of
 from rxneval.qc.endpoints import EndpointMatch
 from rxneval.qc.protocol import Protocol
+from rxneval.qc.search.branch import Branch, follow_branch, frame_of
 from rxneval.qc.search.hessian import Differences, measure_hessian, recheck_lowest_modes
 from rxneval.qc.search.saddle import Ending, find_saddle
 from rxneval.qc.search.walker import Walker

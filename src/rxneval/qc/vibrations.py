@@ -7,7 +7,7 @@ import numpy as np
 from rxneval.chem.elements import MASSES_DALTON
 from rxneval.chem.structure import Array
 from rxneval.qc.eigen import eigh
-from rxneval.qc.search.coordinates.chart import complement, rigid_motions
+from rxneval.qc.search.coordinates import complement, rigid_motions
 from rxneval.qc.search.walker import Walker
 
 # The wavenumber of a curvature of 1 Eh / (bohr² × dalton).

@@ -7,10 +7,9 @@ import pytest
 from gfn2_judge import TIGHT, around, judged, own_surface
 from tblite import library
 
+from rxneval.qc.engines.gfn2 import classical
 from rxneval.qc.engines.gfn2.molecule import Molecule
-from rxneval.qc.engines.gfn2.orbitals.occupations import occupy
-from rxneval.qc.engines.gfn2.scf import Field
-from rxneval.qc.engines.gfn2.terms import classical
+from rxneval.qc.engines.gfn2.scf import Field, occupy
 
 MOLECULES = {"sp": around(6, 1, 1, 9, 17), "d first": around(22, 1, 9, 17, 35)}
 FUNCTIONS = {

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rxneval.qc.engines.orca.reader import UnreadableError, read_frames, read_output
+from rxneval.qc.engines.orca import UnreadableError, read_frames, read_output
 
 PIECES = [
     "GEOMETRY OPTIMIZATION CYCLE   2",

@@ -20,7 +20,8 @@ from rxneval.chem.structure import Structure
 from rxneval.finder.request import cautions
 from rxneval.finder.search import MAX_CONFORMERS
 from rxneval.models.tools import Tool
-from rxneval.qc.engines import choose_engine, validate_guess
+from rxneval.qc.engines import choose_engine
+from rxneval.qc.validate import validate_guess
 from rxneval.ts.tools import MAX_EDITS_PER_CALL
 from rxneval.workers.pool import Pool, result_of
 

@@ -60,8 +60,9 @@ def validate(
     from rxneval.chem.ends import reaction_given
     from rxneval.chem.formats.structure_files import read_structure
     from rxneval.chem.reaction import reaction_for
-    from rxneval.qc.engines import choose_engine, validate_guess
+    from rxneval.qc.engines import choose_engine
     from rxneval.qc.export import claim_structures, write_structures
+    from rxneval.qc.validate import validate_guess
     from rxneval.workers.pool import WorkerPool, usable_cores
 
     structure = read_structure(guess)

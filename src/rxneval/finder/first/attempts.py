@@ -15,8 +15,8 @@ from rxneval.chem.structure import Structure
 from rxneval.finder.first.approaches import Approach
 from rxneval.finder.first.climb import climb_to_ridge
 from rxneval.finder.request import FindRequest, MappedSides
-from rxneval.qc.branch import frame_of
 from rxneval.qc.protocol import PROTOCOLS
+from rxneval.qc.search.branch import frame_of
 from rxneval.qc.search.drive import peaks_of, relaxed_drive
 from rxneval.qc.search.relax import relax
 from rxneval.qc.search.saddle import Ending, find_saddle

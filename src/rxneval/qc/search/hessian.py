@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import BaseModel, PositiveFloat
 
 from rxneval.chem.structure import Array
-from rxneval.qc.search.coordinates.chart import complement
-from rxneval.qc.search.updates import secant_update
+from rxneval.qc.search.coordinates import complement
+from rxneval.qc.search.steps import secant_update
 from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import Surface
 

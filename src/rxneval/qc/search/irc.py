@@ -9,8 +9,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from rxneval.chem.structure import Array
-from rxneval.qc.search.steps import steepest_descent_step
-from rxneval.qc.search.updates import bofill_update
+from rxneval.qc.search.steps import bofill_update, steepest_descent_step
 from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import Point, Surface
 

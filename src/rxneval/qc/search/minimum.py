@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rxneval.qc.search.convergence import Convergence
-from rxneval.qc.search.steps import restricted_step
-from rxneval.qc.search.updates import bfgs_update
+from rxneval.qc.search.steps import Convergence, bfgs_update, restricted_step
 from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import SurfaceError
 

@@ -3,10 +3,10 @@
 from itertools import islice
 
 from rxneval.chem.structure import Structure
-from rxneval.qc.branch import frame_of
-from rxneval.qc.search.convergence import NORMAL
+from rxneval.qc.search.branch import frame_of
 from rxneval.qc.search.hessian import take_hessian
 from rxneval.qc.search.minimum import descend
+from rxneval.qc.search.steps import NORMAL
 from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import Surface
 from rxneval.qc.verdict import Frame

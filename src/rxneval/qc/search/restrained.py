@@ -4,9 +4,9 @@ from collections.abc import Callable
 from itertools import islice
 
 from rxneval.chem.structure import Array, Structure
-from rxneval.qc.branch import frame_of
-from rxneval.qc.search.convergence import LOOSE
+from rxneval.qc.search.branch import frame_of
 from rxneval.qc.search.minimum import descend
+from rxneval.qc.search.steps import LOOSE
 from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import Point, Surface
 from rxneval.qc.verdict import Frame

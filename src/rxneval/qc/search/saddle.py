@@ -7,10 +7,8 @@ import numpy as np
 from pydantic import BaseModel, PositiveFloat, PositiveInt
 
 from rxneval.chem.structure import Array
-from rxneval.qc.search.convergence import TIGHT, Convergence
 from rxneval.qc.search.hessian import Differences, measure_hessian, refine_lowest_modes
-from rxneval.qc.search.steps import restricted_step
-from rxneval.qc.search.updates import bofill_update
+from rxneval.qc.search.steps import TIGHT, Convergence, bofill_update, restricted_step
 from rxneval.qc.search.walker import Walker
 
 _START_RADIUS_AU, _MIN_RADIUS_AU, _MAX_RADIUS_AU = 0.3, 0.1, 0.7

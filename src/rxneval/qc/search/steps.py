@@ -1,8 +1,15 @@
-"""Steps on a quadratic model. Curvatures, gradients and steps are along the Hessian's modes."""
+"""Steps on a quadratic model. Curvatures, gradients and steps are along the Hessian's modes.
+
+Improving a Hessian with what steps and probes reveal.
+
+When an optimisation is over, by ORCA's criteria.
+"""
 
 import numpy as np
+from pydantic import BaseModel
 
 from rxneval.chem.structure import Array
+from rxneval.qc.search.walker import Walker
 
 # Flatter modes would turn the gradient's noise into long steps.
 MIN_CURVATURE_AU = 1e-4
@@ -91,3 +98,97 @@ def steepest_descent_step(curvatures_au: Array, gradient_au: Array, length_au: f
 
 
 _TIMES = np.concatenate([[0], np.geomspace(0.05, 200, 24)])
+
+
+def bofill_update(hessian_au: Array, step_au: Array, gradient_change_au: Array) -> Array:
+    """Return the Hessian after a step. Bofill, J. Comput. Chem. 15, 1 (1994)."""
+    miss = gradient_change_au - hessian_au @ step_au
+    overlap, step_sq, miss_sq = miss @ step_au, step_au @ step_au, miss @ miss
+    if not step_sq * miss_sq:
+        return hessian_au
+    powell_share = 1 - overlap**2 / (step_sq * miss_sq)
+    # The rank-one share is folded into its coefficient, so a zero overlap is safe.
+    mixed = powell_share / step_sq
+    weights = [[overlap / (step_sq * miss_sq), mixed], [mixed, -mixed * overlap / step_sq]]
+    vectors = np.array([miss, step_au])
+    return hessian_au + vectors.T @ (weights @ vectors)
+
+
+def bfgs_update(hessian_au: Array, step_au: Array, gradient_change_au: Array) -> Array:
+    """Return the Hessian after a step, kept positive by damping.
+
+    Powell, in Numerical Analysis, Lecture Notes in Mathematics 630, 144 (1978).
+    """
+    predicted = hessian_au @ step_au
+    expected, found = step_au @ predicted, step_au @ gradient_change_au
+    if expected <= 0:
+        return bofill_update(hessian_au, step_au, gradient_change_au)
+    share = 1.0 if found >= 0.2 * expected else 0.8 * expected / (expected - found)
+    change = share * gradient_change_au + (1 - share) * predicted
+    vectors = np.array([change, predicted])
+    return hessian_au + (vectors.T / [step_au @ change, -expected]) @ vectors
+
+
+def secant_update(hessian_au: Array, directions: Array, products_au: Array, metric: Array) -> Array:
+    """Return the symmetric Hessian nearest this one that gives the measured products.
+
+    `directions` and `products_au` are columns. The change is least in the norm of the positive
+    definite `metric`, so stiff coordinates take the blame for a miss and soft ones stay soft.
+    Schnabel, report CU-CS-247-83, University of Colorado (1983).
+    """
+    weighted = metric @ directions
+    duals = np.linalg.solve(directions.T @ weighted, weighted.T)
+    miss = products_au - hessian_au @ directions
+    half = (miss - 0.5 * duals.T @ (directions.T @ miss)) @ duals
+    return hessian_au + half + half.T
+
+
+class Convergence(BaseModel, frozen=True, extra="forbid"):
+    """Limits on the last energy change, and on the gradient and next step in the primitives."""
+
+    energy_hartree: float
+    rms_gradient_au: float
+    max_gradient_au: float
+    rms_step_au: float
+    max_step_au: float
+
+    def is_met(self, walker: Walker, step_au: Array, energy_change_hartree: float) -> bool:
+        energy = energy_change_hartree / self.energy_hartree
+        gradient = _share(walker, walker.gradient_au, self.rms_gradient_au, self.max_gradient_au)
+        step = _share(walker, step_au, self.rms_step_au, self.max_step_au)
+        # Like ORCA, accept a near miss on one criterion when the others are met with room to spare.
+        return (
+            (gradient < 1 and step < 1 and energy < 25)
+            or (step < 1 / 3 and gradient < 3)
+            or (abs(energy) < 1 and gradient < 1 / 3 and step < 3)
+        )
+
+
+TIGHT = Convergence(
+    energy_hartree=1e-6,
+    rms_gradient_au=3e-5,
+    max_gradient_au=1e-4,
+    rms_step_au=6e-4,
+    max_step_au=1e-3,
+)
+NORMAL = Convergence(
+    energy_hartree=5e-6,
+    rms_gradient_au=1e-4,
+    max_gradient_au=3e-4,
+    rms_step_au=2e-3,
+    max_step_au=4e-3,
+)
+LOOSE = Convergence(
+    energy_hartree=3e-5,
+    rms_gradient_au=5e-4,
+    max_gradient_au=2e-3,
+    rms_step_au=7e-3,
+    max_step_au=1e-2,
+)
+
+
+def _share(walker: Walker, vector: Array, rms_limit: float, max_limit: float) -> float:
+    """Return the larger of a vector's RMS and its largest component, as shares of their limits."""
+    chart = walker.chart
+    rms = (float(vector @ vector) / chart.system.primitives.internal_count) ** 0.5
+    return max(rms / rms_limit, float(np.abs(chart.to_primitives @ vector).max()) / max_limit)

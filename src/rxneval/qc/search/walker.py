@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from rxneval.chem.structure import Array
 from rxneval.qc.eigen import eigh
-from rxneval.qc.search.coordinates.chart import Chart
-from rxneval.qc.search.coordinates.system import CoordinateSystem
+from rxneval.qc.search.coordinates import Chart, CoordinateSystem
 from rxneval.qc.surface import Point, Surface
 
 Update = Callable[[Array, Array, Array], Array]

@@ -7,10 +7,11 @@ from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.chem.bonds.matching import ReactionMatcher
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
-from rxneval.qc.engines import choose_engine, validate_guess
+from rxneval.qc.engines import choose_engine
 from rxneval.qc.protocol import protocol_named
 from rxneval.qc.search.relax import relax
 from rxneval.qc.surface import SurfaceError
+from rxneval.qc.validate import validate_guess
 from rxneval.qc.validator import Validation
 from rxneval.qc.verdict import STAGES, Frame
 from rxneval.ts.problems import Briefing, Reference

@@ -7,11 +7,10 @@ import numpy as np
 
 from rxneval.qc.compiled import Matrix, Tensor, Vector
 from rxneval.qc.engines.gfn2.geometry import Pairs
+from rxneval.qc.engines.gfn2.hamiltonian import Factors, add_factor_slopes
+from rxneval.qc.engines.gfn2.integrals import Integrals, integral_slopes
 from rxneval.qc.engines.gfn2.molecule import Molecule
-from rxneval.qc.engines.gfn2.orbitals.fock import fill_integral_weights
-from rxneval.qc.engines.gfn2.orbitals.hamiltonian import Factors, add_factor_slopes
-from rxneval.qc.engines.gfn2.orbitals.integrals import Integrals, integral_slopes
-from rxneval.qc.engines.gfn2.scf import Field, Orbitals, weighted_density
+from rxneval.qc.engines.gfn2.scf import Field, Orbitals, fill_integral_weights, weighted_density
 
 
 def energy_and_gradient(field: Field, orbitals: Orbitals) -> tuple[float, Matrix, Vector]:

@@ -3,16 +3,14 @@
 import numpy as np
 
 from rxneval.qc.compiled import Indices, Vector, kernel
-from rxneval.qc.engines.gfn2.orbitals.basis import MULTIPOLES, basis_of, shells_of
-from rxneval.qc.engines.gfn2.orbitals.hamiltonian import hueckel_of
-from rxneval.qc.engines.gfn2.orbitals.integrals import radials_of, terms_of
+from rxneval.qc.engines.gfn2.basis import MULTIPOLES, basis_of, shells_of
+from rxneval.qc.engines.gfn2.dispersion import damping_of, references_of
+from rxneval.qc.engines.gfn2.electrostatics import anisotropy_of, hardness_of
+from rxneval.qc.engines.gfn2.geometry import counting_of
+from rxneval.qc.engines.gfn2.hamiltonian import hueckel_of
+from rxneval.qc.engines.gfn2.integrals import radials_of, terms_of
 from rxneval.qc.engines.gfn2.parameters import column, element
-from rxneval.qc.engines.gfn2.terms.charges import hardness_of
-from rxneval.qc.engines.gfn2.terms.coordination import counting_of
-from rxneval.qc.engines.gfn2.terms.dispersion import damping_of
-from rxneval.qc.engines.gfn2.terms.multipoles import anisotropy_of
-from rxneval.qc.engines.gfn2.terms.polarisability import references_of
-from rxneval.qc.engines.gfn2.terms.repulsion import cores_of
+from rxneval.qc.engines.gfn2.repulsion import cores_of
 from rxneval.qc.engines.tblite import check_elements
 from rxneval.qc.surface import UnsupportedError
 

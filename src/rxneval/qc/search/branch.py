@@ -9,10 +9,9 @@ from pydantic import BaseModel, PositiveFloat, PositiveInt
 
 from rxneval.chem.bonds.graph import BondGraph, graph_of_structure
 from rxneval.chem.structure import BOHR_ANGSTROM, Array, Structure
-from rxneval.qc.search.convergence import NORMAL, Convergence
 from rxneval.qc.search.irc import corrected_descent, is_flat, leave_saddle, quadratic_descent
 from rxneval.qc.search.minimum import descend
-from rxneval.qc.search.updates import bofill_update
+from rxneval.qc.search.steps import NORMAL, Convergence, bofill_update
 from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import Point, SurfaceError
 from rxneval.qc.verdict import Frame, Stage

@@ -1,14 +1,36 @@
 """Overlap, dipole and quadrupole integrals, summed as `expansion` writes them out.
 
 values[μ, c, ν] = <μ| Y_c(r − A) |ν>,   with A the atom of μ
+
+Real solid harmonics Y up to degree two: the shapes of both the orbitals and the multipoles.
+
+Each integral between two shells, written out as a short sum.
+
+Orbitals and multipole operators are both real solid harmonics Y. With R from atom A to atom B,
+two Gaussians of exponents α and β multiply to one of variance σ = 1/(2α + 2β) around A + tR,
+where t = β/(α + β). So with ξ normally distributed,
+
+    <a| Y_c(r − A) |b> = Σ_primitives w exp(−αt R²) × mean of Y_a(tR + ξ) Y_c(tR + ξ) Y_b(sR + ξ)
+
+where s = t − 1. The binomial theorem turns the mean into terms t^i s^k σ^j × a monomial of R.
+The sum over primitives then touches only a few radial functions, one for each (i, k, j).
+
+Half of the integrals follow from the rest, by moving the operator's origin from atom A to B.
+
+With u = r − A and R = B − A, the dipole is u − R, and the quadrupole Y(u) − u·∇Y(R) + Y(R).
 """
 
 import math
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
 from itertools import product
+from math import comb, prod
 from typing import NamedTuple
 
 import numpy as np
 
+from rxneval.chem.structure import Array
 from rxneval.qc.compiled import (
     IndexTable,
     Indices,
@@ -20,11 +42,114 @@ from rxneval.qc.compiled import (
     indices,
     kernel,
 )
+from rxneval.qc.engines.gfn2.basis import OPERATORS, Basis, shells_of
 from rxneval.qc.engines.gfn2.geometry import Pairs
-from rxneval.qc.engines.gfn2.orbitals.basis import OPERATORS, Basis, shells_of
-from rxneval.qc.engines.gfn2.orbitals.expansion import MONOMIALS, expansion, radial_functions
-from rxneval.qc.engines.gfn2.orbitals.translation import translate, translate_back
-from rxneval.qc.engines.gfn2.parameters import Element
+from rxneval.qc.engines.gfn2.parameters import Element, Shell
+
+Powers = tuple[int, ...]
+Quadrupole = tuple[float, float, float, float, float]
+
+_ROOT_3 = 3**0.5
+# For each degree, its polynomials: the powers of x, y and z, with their coefficients.
+HARMONICS: tuple[tuple[dict[Powers, float], ...], ...] = (
+    ({(0, 0, 0): 1},),
+    ({(1, 0, 0): 1}, {(0, 1, 0): 1}, {(0, 0, 1): 1}),
+    (
+        {(1, 1, 0): _ROOT_3},
+        {(0, 1, 1): _ROOT_3},
+        {(1, 0, 1): _ROOT_3},
+        {(2, 0, 0): _ROOT_3 / 2, (0, 2, 0): -_ROOT_3 / 2},
+        {(0, 0, 2): 1, (2, 0, 0): -0.5, (0, 2, 0): -0.5},
+    ),
+)
+
+
+@helper
+def quadratic_harmonics(x: float, y: float, z: float) -> Quadrupole:
+    planar, axial = _ROOT_3 / 2 * (x * x - y * y), z * z - (x * x + y * y) / 2
+    return _ROOT_3 * x * y, _ROOT_3 * y * z, _ROOT_3 * x * z, planar, axial
+
+
+@helper
+def quadrupole_slopes(q: Quadrupole, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """Return the gradient of Q·Y(x, y, z)."""
+    return (
+        _ROOT_3 * (q[0] * y + q[2] * z + q[3] * x) - q[4] * x,
+        _ROOT_3 * (q[0] * x + q[1] * z - q[3] * y) - q[4] * y,
+        _ROOT_3 * (q[1] * y + q[2] * x) + 2 * q[4] * z,
+    )
+
+
+_GOLDEN = (1 + 5**0.5) / 2
+_OPERATORS = tuple(harmonic for shell in HARMONICS for harmonic in shell)
+# Up to the degree of a quadrupole between two d shells, lowest degree first.
+MONOMIALS = tuple(sorted((p for p in product(range(7), repeat=3) if sum(p) <= 6), key=sum))
+
+
+class Expansion(NamedTuple):
+    radial_powers: list[Powers]  # of t, s and σ
+    terms: Array  # a row for each: radial function, monomial, a, c, b, coefficient
+
+
+@cache
+def expansion(first_momentum: int, second_momentum: int) -> Expansion:
+    sums: dict[tuple[Powers, Powers, int, int, int], float] = defaultdict(float)
+    factors = HARMONICS[first_momentum], _OPERATORS, HARMONICS[second_momentum]
+    for (a, first), (c, operator), (b, second) in product(*map(enumerate, factors)):
+        for on_a, on_c, on_b in product(first, operator, second):
+            weight = first[on_a] * operator[on_c] * second[on_b]
+            around_a = tuple(x + y for x, y in zip(on_a, on_c, strict=True))
+            for radial, monomial, count in _mean(around_a, on_b):
+                sums[radial, monomial, a, c, b] += weight * count
+    kept = sorted(item for item in sums.items() if abs(item[1]) > 1e-12)
+    radials = sorted({key[0] for key, _ in kept})
+    rows = [
+        (radials.index(radial), MONOMIALS.index(monomial), *place, coefficient)
+        for (radial, monomial, *place), coefficient in kept
+    ]
+    # Neighbours in sorted order add to the same sum, and would have to wait for each other.
+    return Expansion(radials, np.array(rows)[np.argsort(np.arange(len(rows)) * _GOLDEN % 1)])
+
+
+@cache
+def radial_functions(first: Shell, second: Shell) -> tuple[Array, Array]:
+    """Return decays, slowest first, and weights. Function n is Σ weights[n] exp(−decays R²)."""
+    alpha, beta = np.array(first.exponents)[:, None], np.array(second.exponents)
+    t, variance = beta / (alpha + beta), 0.5 / (alpha + beta)
+    scale = np.outer(_normalised(first), _normalised(second)) * (2 * np.pi * variance) ** 1.5
+    powers = np.array(expansion(first.momentum, second.momentum).radial_powers)
+    i, k, j = powers.T[:, :, None, None]
+    weights = scale * t**i * (t - 1) ** k * variance**j
+    order = np.argsort(decays := (alpha * t).ravel())
+    return decays[order], weights.reshape(len(powers), -1)[:, order]
+
+
+def _normalised(shell: Shell) -> Array:
+    exponents, momentum = np.array(shell.exponents), shell.momentum
+    squares = (2 * exponents / np.pi) ** 1.5 * (4 * exponents) ** momentum
+    return np.array(shell.coefficients) * np.sqrt(squares / _normal_moment(2 * momentum))
+
+
+@cache
+def _mean(around_a: Powers, around_b: Powers) -> list[tuple[Powers, Powers, int]]:
+    """Expand the mean of (tR + ξ)^around_a (sR + ξ)^around_b, whose three axes are independent."""
+    terms: list[tuple[Powers, Powers, int]] = []
+    for axes in product(*map(_mean_along_axis, around_a, around_b)):
+        i, k, j, counts = zip(*axes, strict=True)
+        monomial = tuple(x + y for x, y in zip(i, k, strict=True))
+        terms.append(((sum(i), sum(k), sum(j)), monomial, prod(counts)))
+    return terms
+
+
+def _mean_along_axis(m: int, n: int) -> Iterator[tuple[int, int, int, int]]:
+    for i, k in product(range(m + 1), range(n + 1)):
+        if (rest := m - i + n - k) % 2 == 0:
+            yield i, k, rest // 2, comb(m, i) * comb(n, k) * _normal_moment(rest)
+
+
+def _normal_moment(even_power: int) -> int:
+    return prod(range(even_power - 1, 0, -2))
+
 
 # A pair of Gaussians that has decayed by more than exp(−this) is left out.
 _NEGLIGIBLE = 27.0
@@ -193,3 +318,45 @@ def _differentiate(
                 by_monomial[earlier] += by_monomial[k] * vector[axis]
             for k in range(3):
                 slopes[a, b, k] += 2 * vector[k] * by_square
+
+
+@kernel
+def translate(basis: Basis, vectors: Tensor, values: Tensor) -> None:
+    """Set values[ν, :, μ] from values[μ, :, ν], for each ν in an earlier shell than μ."""
+    shells, atoms = basis.orbital_shells, basis.shell_atoms
+    for mu in range(len(values)):
+        for nu in range(basis.shell_orbitals[shells[mu]]):
+            r, overlap = vectors[atoms[shells[mu]], atoms[shells[nu]]], values[mu, 0, nu]
+            x, y, z = values[mu, 1, nu], values[mu, 2, nu], values[mu, 3, nu]
+            of_r, of_u = quadratic_harmonics(r[0], r[1], r[2]), quadratic_harmonics(x, y, z)
+            of_sum = quadratic_harmonics(r[0] + x, r[1] + y, r[2] + z)
+            values[nu, 0, mu] = overlap
+            for c in range(3):
+                values[nu, 1 + c, mu] = values[mu, 1 + c, nu] - r[c] * overlap
+            for c in range(5):
+                crossed = of_sum[c] - of_r[c] - of_u[c]
+                values[nu, 4 + c, mu] = values[mu, 4 + c, nu] - crossed + of_r[c] * overlap
+
+
+@kernel
+def translate_back(
+    basis: Basis, vectors: Tensor, values: Tensor, weights: Tensor, slopes: Tensor
+) -> None:
+    """Pass the weights of translated integrals to their sources, and add the slopes by R itself."""
+    shells, atoms = basis.orbital_shells, basis.shell_atoms
+    for mu in range(len(values)):
+        for nu in range(basis.shell_orbitals[shells[mu]]):
+            a, b = atoms[shells[mu]], atoms[shells[nu]]
+            r, w, moved = vectors[a, b], weights[nu, :, mu], values[nu, :, mu]
+            of_quadrupole = w[4], w[5], w[6], w[7], w[8]
+            at_r = quadrupole_slopes(of_quadrupole, r[0], r[1], r[2])
+            at_dipole = quadrupole_slopes(of_quadrupole, moved[1], moved[2], moved[3])
+            of_overlap = w[0]
+            for c in range(3):
+                of_overlap += (at_r[c] / 2 - w[1 + c]) * r[c]
+                weights[mu, 1 + c, nu] += w[1 + c] - at_r[c]
+                if a != b:
+                    slopes[a, b, c] -= w[1 + c] * moved[0] + at_dipole[c]
+            weights[mu, 0, nu] += of_overlap
+            for c in range(5):
+                weights[mu, 4 + c, nu] += of_quadrupole[c]

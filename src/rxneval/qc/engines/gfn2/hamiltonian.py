@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rxneval.qc.compiled import Matrix, Tensor, Vector, kernel
+from rxneval.qc.engines.gfn2.basis import Basis, shells_of
 from rxneval.qc.engines.gfn2.geometry import Pairs
-from rxneval.qc.engines.gfn2.orbitals.basis import Basis, shells_of
 from rxneval.qc.engines.gfn2.parameters import Element, column
 
 _BY_MOMENTA = ((1.85, 2.04, 2.0), (2.04, 2.23, 2.0), (2.0, 2.0, 2.23))

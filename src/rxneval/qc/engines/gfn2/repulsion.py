@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rxneval.qc.compiled import Indices, Matrix, Vector, indices, kernel
+from rxneval.qc.engines.gfn2.geometry import Derivatives
 from rxneval.qc.engines.gfn2.parameters import Element, column
-from rxneval.qc.engines.gfn2.terms.derivatives import Derivatives
 
 _NEGLIGIBLE = 45.0
 

@@ -1,17 +1,27 @@
-"""Choosing internal coordinates for a geometry."""
+"""Choosing internal coordinates for a geometry.
 
+A diagonal model Hessian that softens as bonds stretch.
+
+Stretches follow Fischer and Almlöf, J. Phys. Chem. 96, 9768 (1992); the rest are products of bond
+strengths, after Lindh et al., Chem. Phys. Lett. 241, 423 (1995).
+
+Non-redundant internal coordinates around one geometry.
+"""
+
+import math
 from collections.abc import Sequence
 from itertools import combinations
 from math import cos, radians
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import lapack
 
 from rxneval.chem.bonds.graph import Bond, BondGraph, bond
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, VDW_RADII_ANGSTROM
 from rxneval.chem.structure import BOHR_ANGSTROM, Array, distance_matrix
-from rxneval.qc.compiled import IndexTable, Matrix, kernel
-from rxneval.qc.search.coordinates.primitives import (
+from rxneval.qc.compiled import IndexTable, Matrix, Vector, kernel
+from rxneval.qc.search.primitives import (
     ANGLE,
     LINEAR_X,
     LINEAR_Y,
@@ -20,10 +30,11 @@ from rxneval.qc.search.coordinates.primitives import (
     STRETCH,
     TORSION,
     Primitives,
+    cosine_between,
+    dot,
+    edge,
     edges_of,
 )
-from rxneval.qc.search.coordinates.stiffness import force_constants_au
-from rxneval.qc.search.coordinates.vectors import cosine_between, dot, edge
 
 # Distances as multiples of the sum of covalent radii.
 _UNSTRETCHED = 1.05
@@ -169,3 +180,120 @@ def _torsions(links: BondGraph, angles: list[Chain], straight: list[Chain]) -> l
                     if (end, run[-2], last) in bent and last != first
                 ]
     return torsions
+
+
+_CARTESIAN_AU = 0.1
+
+
+def force_constants_au(primitives: Primitives, bonds_bohr: Matrix, x_bohr: Matrix) -> Vector:
+    """`bonds_bohr` holds the ordinary length of a bond between each two atoms."""
+    constants = np.full(primitives.count, _CARTESIAN_AU)
+    _fill_constants(primitives.rows, bonds_bohr, np.ascontiguousarray(x_bohr), constants)
+    return constants
+
+
+@kernel
+def _fill_constants(rows: IndexTable, bonds: Matrix, x: Matrix, constants: Vector) -> None:
+    for row in range(len(rows)):
+        kind, (u, v, w) = rows[row, 6], edges_of(rows, row, x)
+        first = math.sqrt(dot(u, u)) - bonds[rows[row, 0], rows[row, 1]]
+        second = math.sqrt(dot(v, v)) - bonds[rows[row, 2], rows[row, 3]]
+        third = math.sqrt(dot(w, w)) - bonds[rows[row, 4], rows[row, 5]] if kind >= TORSION else 0.0
+        strength = math.exp(-0.9 * (max(first, 0.0) + max(second, 0.0) + max(third, 0.0)))
+        if kind == STRETCH:
+            constants[row] = min(max(0.34 * math.exp(-1.944 * first), 0.003), 1.5)
+        elif kind == ANGLE:
+            constants[row] = 0.002 + 0.14 * strength
+        elif kind == TORSION:
+            # A short axis has double-bond character.
+            twist = min(max(0.003 * math.exp(-7 * second), 0.001), 0.025)
+            sines_squared = (1 - cosine_between(u, v) ** 2) * (1 - cosine_between(v, w) ** 2)
+            constants[row] = 1e-4 + twist * sines_squared * strength
+        elif kind == PYRAMID:
+            constants[row] = 1e-4 + 0.015 * strength
+        else:
+            constants[row] = 0.002 + 0.08 * strength
+
+
+# Atoms this close to one axis make a linear molecule, with two rotations and one more vibration.
+_LINEAR_BOHR = 0.02
+_MAX_BACK_STEPS = 12
+_BACK_STEP_TOLERANCE = 0.01
+
+
+def rigid_motions(coordinates_bohr: Array, weights: Array | None = None) -> Array:
+    """Return the translations and rotations as orthonormal columns: six, or five if linear.
+
+    With `weights`, the square roots of the masses, they are in mass-weighted coordinates.
+    """
+    centred = coordinates_bohr - coordinates_bohr.sum(axis=0) / len(coordinates_bohr)
+    spreads, axes, _ = lapack.dsyev(centred.T @ centred)
+    is_linear = spreads[0] + spreads[1] < _LINEAR_BOHR**2 * len(centred)
+    axes = axes[:, :2] if is_linear else axes
+    motions = np.empty((len(centred), 3, 3 + axes.shape[1]))
+    motions[:, :, :3] = np.eye(3)
+    motions[:, :, 3:] = (centred @ _LEVI_CIVITA).reshape(-1, 3, 3) @ axes
+    if weights is not None:
+        return np.linalg.qr((motions * weights[:, None, None]).reshape(centred.size, -1))[0]
+    # Rotations about principal axes are orthogonal already.
+    columns = motions.reshape(centred.size, -1)
+    return columns / np.sqrt((columns * columns).sum(axis=0))
+
+
+_LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)[None]).reshape(3, 9)
+
+
+def complement(columns: Array) -> Array:
+    """Return orthonormal columns that span what `columns` do not."""
+    size, count = columns.shape
+    reflectors, scales, _, _ = lapack.dgeqrf(columns)
+    rest = np.eye(size, size - count, -count, order="F")
+    return lapack.dormqr("L", "N", reflectors, scales, rest, 64 * size, overwrite_c=True)[0]
+
+
+class Chart:
+    """An orthonormal basis of the primitives' changes, with rigid motion left out.
+
+    Steps, gradients and Hessians of the optimisers are all in this basis.
+    """
+
+    def __init__(self, system: CoordinateSystem, coordinates_bohr: Array) -> None:
+        self.system = system
+        self.coordinates_bohr = coordinates_bohr
+        self.values = system.primitives.values(coordinates_bohr)
+        self.jacobian = system.primitives.jacobian(coordinates_bohr)
+        free = complement(rigid_motions(coordinates_bohr))
+        changes = self.jacobian @ free
+        factor, _ = lapack.dpotrf(changes.T @ changes, clean=True)
+        inverse, _ = lapack.dtrtri(factor)
+        self.to_cartesian: Array = free @ inverse  # (3 × atoms, size)
+        self.to_primitives: Array = changes @ inverse  # (primitives, size)
+
+    @property
+    def size(self) -> int:
+        return self.to_cartesian.shape[1]
+
+    def from_cartesian(self, displacements_bohr: Array) -> Array:
+        """Return the steps that match small Cartesian displacements, given as columns."""
+        return self.to_primitives.T @ (self.jacobian @ displacements_bohr)
+
+    def model_hessian_au(self) -> Array:
+        constants = self.system.force_constants_au(self.coordinates_bohr)
+        scaled = self.to_primitives * np.sqrt(constants)[:, None]
+        return scaled.T @ scaled
+
+    def displaced(self, step_au: Array) -> Array:
+        """Return the geometry that a step leads to, along the curved coordinates."""
+        primitives = self.system.primitives
+        best = geometry = self.coordinates_bohr + (self.to_cartesian @ step_au).reshape(-1, 3)
+        least_miss = np.inf
+        for _ in range(_MAX_BACK_STEPS):
+            change = primitives.difference(primitives.values(geometry), self.values)
+            miss = step_au - change @ self.to_primitives
+            if not (size := float(miss @ miss)) < least_miss:
+                return best
+            best, least_miss = geometry, size
+            geometry = geometry + (self.to_cartesian @ miss).reshape(-1, 3)
+            if size < _BACK_STEP_TOLERANCE**2 * (step_au @ step_au):
+                break
+        return geometry

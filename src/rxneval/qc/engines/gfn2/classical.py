@@ -3,28 +3,31 @@
 import numpy as np
 
 from rxneval.qc.compiled import Indices, Matrix, Vector, kernel
-from rxneval.qc.engines.gfn2.geometry import Pairs, pairs_of
-from rxneval.qc.engines.gfn2.molecule import Molecule
-from rxneval.qc.engines.gfn2.terms.charges import charge_curvature, charge_energy
-from rxneval.qc.engines.gfn2.terms.coordination import coordinations_at
-from rxneval.qc.engines.gfn2.terms.derivatives import Derivatives, no_derivatives
-from rxneval.qc.engines.gfn2.terms.dispersion import (
+from rxneval.qc.engines.gfn2.dispersion import (
     attractions_at,
+    c6_coefficients,
     dispersion_curvature,
     dispersion_energy,
+    polarisabilities,
+    three_body_energy,
+    weights_at,
 )
-from rxneval.qc.engines.gfn2.terms.multipoles import (
+from rxneval.qc.engines.gfn2.electrostatics import (
     add_multipole_curvature,
+    charge_curvature,
+    charge_energy,
     multipole_energy,
     radii_at,
 )
-from rxneval.qc.engines.gfn2.terms.polarisability import (
-    c6_coefficients,
-    polarisabilities,
-    weights_at,
+from rxneval.qc.engines.gfn2.geometry import (
+    Derivatives,
+    Pairs,
+    coordinations_at,
+    no_derivatives,
+    pairs_of,
 )
-from rxneval.qc.engines.gfn2.terms.repulsion import repulsion
-from rxneval.qc.engines.gfn2.terms.three_body import three_body_energy
+from rxneval.qc.engines.gfn2.molecule import Molecule
+from rxneval.qc.engines.gfn2.repulsion import repulsion
 
 
 class ClassicalEnergy:

@@ -1,0 +1,171 @@
+"""The engines that a user can choose from."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
+
+from rxneval.chem.reaction import Reaction
+from rxneval.chem.structure import Structure
+from rxneval.errors import InputError
+from rxneval.qc.engines.gfn2.surface import Gfn2Surface
+from rxneval.qc.engines.orca import find_program, validate_in_orca
+from rxneval.qc.engines.solvents import solvent_named
+from rxneval.qc.engines.tblite import TbliteSurface
+from rxneval.qc.protocol import Protocol
+from rxneval.qc.surface import Surface
+from rxneval.qc.validator import Validation
+from rxneval.qc.verdict import Verdict
+
+if TYPE_CHECKING:
+    from ase.calculators.calculator import BaseCalculator
+
+# A name as `--engine` takes it, an ASE calculator, or a function that returns one.
+EngineChoice: TypeAlias = "str | BaseCalculator | Callable[..., BaseCalculator]"
+
+DEFAULT_ENGINE = "xtb"
+
+
+class Engine(ABC):
+    """Makes surfaces. It is sent to workers, so it must pickle."""
+
+    is_gfn2: ClassVar[bool] = False  # if so, its energies compare with the corpus's
+    only_protocol: ClassVar[str | None] = None
+    solvent: str | None = None
+
+    @property
+    @abstractmethod
+    def label(self) -> str:
+        """The level of theory, in words. Runs with different labels sat different exams."""
+
+    @property
+    def scout(self) -> "Engine":
+        """The engine that weeds out a search's guesses before this one gives its verdict."""
+        return self
+
+    @abstractmethod
+    def surface(self, structure: Structure, charge: int, multiplicity: int) -> Surface: ...
+
+    def validate(
+        self, guess: Structure, reaction: Reaction, protocol: Protocol, executor: Executor | None
+    ) -> Verdict:
+        surface = self.surface(guess, reaction.charge, reaction.multiplicity)
+        verdict = Validation(surface, protocol, executor).run(guess, reaction)
+        return verdict.stating(reaction.charge, reaction.multiplicity)
+
+    def usable(self, executor: Executor | None) -> Executor | None:
+        """Return the executor, unless this engine cannot reach its workers."""
+        return executor
+
+
+@dataclass(frozen=True)
+class XtbEngine(Engine):
+    """Our own GFN2-xTB. It has no solvents, so those are tblite's."""
+
+    solvent: str | None = None
+    is_gfn2 = True
+
+    @property
+    def label(self) -> str:
+        return f"GFN2-xTB with ALPB({self.solvent})" if self.solvent else "GFN2-xTB"
+
+    def surface(self, structure: Structure, charge: int, multiplicity: int) -> Surface:
+        if self.solvent:
+            return TbliteSurface(structure, charge, multiplicity, self.solvent)
+        return Gfn2Surface(structure, charge, multiplicity)
+
+
+class TbliteEngine(XtbEngine):
+    @property
+    def label(self) -> str:
+        return f"{super().label} in tblite"
+
+    def surface(self, structure: Structure, charge: int, multiplicity: int) -> Surface:
+        return TbliteSurface(structure, charge, multiplicity, self.solvent)
+
+
+class OrcaEngine(Engine):
+    """Verdicts come from ORCA. Everything else uses our engine, which has the same surface."""
+
+    is_gfn2 = True
+    only_protocol = "paper"
+
+    def __init__(self, path: str) -> None:
+        find_program(path)
+        self._path = path  # each machine of a cluster finds its own copy
+
+    @property
+    def label(self) -> str:
+        return "GFN2-xTB in ORCA"
+
+    @property
+    def scout(self) -> Engine:
+        return XtbEngine()
+
+    def surface(self, structure: Structure, charge: int, multiplicity: int) -> Surface:
+        return self.scout.surface(structure, charge, multiplicity)
+
+    def validate(
+        self, guess: Structure, reaction: Reaction, protocol: Protocol, executor: Executor | None
+    ) -> Verdict:
+        program = find_program(self._path)
+        verdict = validate_in_orca(program, guess, reaction, protocol)
+        return verdict.stating(reaction.charge, reaction.multiplicity)
+
+
+class AseEngine(Engine):
+    def __init__(self, given: EngineChoice) -> None:
+        from rxneval.qc.engines.ase import AseSource, source_named
+
+        self._source = source_named(given) if isinstance(given, str) else AseSource(given)
+
+    @property
+    def label(self) -> str:
+        return f"the ASE calculator {self._source.name}"
+
+    def surface(self, structure: Structure, charge: int, multiplicity: int) -> Surface:
+        from rxneval.qc.engines.ase import AseSurface
+
+        return AseSurface(self._source, structure, charge, multiplicity)
+
+    def usable(self, executor: Executor | None) -> Executor | None:
+        if executor is None or self._source.pickled is not None:
+            return executor
+        warnings.warn(
+            f"{self._source.name} cannot be pickled, so the executor is not used. "
+            "Give a function at the top level of a module that returns the calculator.",
+            stacklevel=3,
+        )
+        return None
+
+
+_TAKING_SOLVENTS = {DEFAULT_ENGINE: XtbEngine, "tblite": TbliteEngine}
+# How each other engine is written, and what makes it from the text after the first colon.
+_ENGINES: dict[str, tuple[str, Callable[[str], Engine]]] = {
+    "orca": ("orca, orca:/path/to/orca", OrcaEngine),
+    "ase": ("ase:package.module:factory", AseEngine),
+}
+
+
+def choose_engine(
+    solvent: str | None = None, engine: EngineChoice = DEFAULT_ENGINE, protocol: str = "paper"
+) -> Engine:
+    """Return an engine that is installed, and that has this solvent and protocol."""
+    if isinstance(engine, str) and engine in _TAKING_SOLVENTS:
+        return _TAKING_SOLVENTS[engine](solvent_named(solvent) if solvent else None)
+    if solvent:
+        raise InputError(f"Only the engines {' and '.join(_TAKING_SOLVENTS)} take a solvent.")
+    chosen = _engine_named(engine) if isinstance(engine, str) else AseEngine(engine)
+    if chosen.only_protocol not in (None, protocol):
+        raise InputError(f"{chosen.label} has only the protocol {chosen.only_protocol!r}.")
+    return chosen
+
+
+def _engine_named(name: str) -> Engine:
+    kind, _, detail = name.partition(":")
+    if kind not in _ENGINES:
+        known = ", ".join([*_TAKING_SOLVENTS, *(usage for usage, _ in _ENGINES.values())])
+        raise InputError(f"Unknown engine {name[:80]!r}. Choose from: {known}.")
+    return _ENGINES[kind][1](detail)

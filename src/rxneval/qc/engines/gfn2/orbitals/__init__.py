@@ -1,1 +1,0 @@
-"""The basis, its integrals, and the one-electron Hamiltonian."""

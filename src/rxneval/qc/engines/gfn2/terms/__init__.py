@@ -1,1 +1,0 @@
-"""The classical energy: what depends on the electrons only through their moments."""
