@@ -91,7 +91,20 @@ def _molecule(smiles: str) -> Chem.Mol:
         molecule = Chem.MolFromSmiles(smiles, sanitize=False) or Chem.Mol()
         molecule.UpdatePropertyCache(strict=False)
         Chem.SanitizeMol(molecule, Chem.SANITIZE_ALL ^ Chem.SANITIZE_PROPERTIES, catchErrors=True)
+        Chem.AssignStereochemistry(molecule, cleanIt=True, force=True)
+        # Any layout puts a double bond one way or the other, so one that is left open is crossed.
+        for found in Chem.FindPotentialStereo(Chem.Mol(molecule)):
+            is_open = found.specified == Chem.StereoSpecified.Unspecified
+            if is_open and found.type == Chem.StereoType.Bond_Double:
+                _cross(molecule.GetBondWithIdx(found.centeredOn))
     return Chem.AddHs(molecule)
+
+
+def _cross(double: Chem.Bond) -> None:
+    """An imine's N–H is not drawn, so it suggests no isomer."""
+    if double.GetBeginAtom().GetDegree() > 1 and double.GetEndAtom().GetDegree() > 1:
+        double.SetStereo(Chem.BondStereo.STEREOANY)
+        double.SetBondDir(Chem.BondDir.EITHERDOUBLE)
 
 
 def _draw(molecule: Chem.Mol, marks: Mapping[Bond, str], numbered: Iterable[int]) -> list[str]:

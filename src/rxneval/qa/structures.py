@@ -1,6 +1,7 @@
 """Checking and drawing a SMILES or E-SMILES that a person or a model has typed."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -23,18 +24,25 @@ def identity(structure: str) -> tuple[str | None, str | None]:
         return structure_key(structure), None
     except InputError as error:
         return None, str(error)
+    except (ValueError, RuntimeError) as error:  # RDKit's own
+        return None, f"{structure!r} is not a valid molecule: {error}"
 
 
 def draw_svg(structure: str) -> str:
+    """Draw a structure for the screen. Raises `InputError` if it is invalid or cannot be drawn."""
     return _SCREEN_PEN.draw(_laid_out(structure)[0]).GetDrawingText()
 
 
 def draw_png(structure: str) -> bytes:
-    """All options get one scale and one style, so that no picture stands out."""
+    """All options get one scale and one style, so that no picture stands out.
+
+    Raises `InputError` if the structure is invalid or cannot be drawn.
+    """
     return _EXAM_PEN.draw(_laid_out(structure)[0], png=True).GetDrawingText()
 
 
 def drawing_faults(structure: str) -> tuple[str, ...]:
+    """Return what is unclear in the drawing. Raises `InputError` if there can be no drawing."""
     return _laid_out(structure)[1]
 
 
@@ -42,6 +50,15 @@ def drawing_faults(structure: str) -> tuple[str, ...]:
 def _laid_out(structure: str) -> tuple[Chem.Mol, tuple[str, ...]]:
     if fault := identity(structure)[1]:
         raise InputError(fault)
+    try:
+        mol, faults = _lay_out(structure)
+        _EXAM_PEN.draw(mol)  # the labels on rings are added last, and may be refused too
+    except (ValueError, RuntimeError) as error:  # RDKit's own, and refused labels
+        raise InputError(str(error)) from error
+    return mol, faults
+
+
+def _lay_out(structure: str) -> tuple[Chem.Mol, tuple[str, ...]]:
     parsed = parse_esmiles(write_esmiles(parse_esmiles(structure)))
     mol = Chem.RWMol(parsed.mol)
     on_rings = {}
@@ -54,7 +71,7 @@ def _laid_out(structure: str) -> tuple[Chem.Mol, tuple[str, ...]]:
             else:
                 atom.SetProp("atomLabel", _shown(label))
     if parsed.polymer:
-        mol.SetProp("molNote", parsed.polymer.strip("|"))
+        mol.SetProp("molNote", _as_text(parsed.polymer.strip("|")))
     drawing = clearest_drawing(mol, _EXAM_PEN)
     mol = Chem.RWMol(drawing.mol)
     for ring in parsed.mol.GetRingInfo().AtomRings():
@@ -69,11 +86,19 @@ def _laid_out(structure: str) -> tuple[Chem.Mol, tuple[str, ...]]:
 
 
 def _shown(label: str) -> str:
-    name, _, count = label.replace("<dum>", "*").partition("?")
-    name = re.sub(
-        r"\[(\w+)\]", r"<sup>\1</sup>", re.sub(r"(?<=[A-Za-z])(\d+)", r"<sub>\1</sub>", name)
-    )
-    return f"({name})<sub>{count}</sub>" if count else name
+    """Mark up a label: R[1] has a superscript, CF3 a subscript, and CH2?n a count."""
+    name, _, count = _as_text(label.replace("<dum>", "*")).partition("?")
+    name = re.sub(r"(?<=[A-Za-z])([0-9]+)", r"<sub>\1</sub>", name)
+    # Brackets at the start, as in [Pd], are part of the name.
+    name = re.sub(r"(?<=.)\[(\w+)\]", r"<sup>\1</sup>", name)
+    return f"({name})<sub>{count}</sub>" if count else name or "?"
+
+
+def _as_text(typed: str) -> str:
+    """RDKit would read angle brackets as tags, and ends its text at a null character."""
+    if not typed.isprintable():
+        raise InputError(f"The label {typed!r} has a character that cannot be drawn.")
+    return unicodedata.normalize("NFC", typed).replace("<", "‹").replace(">", "›")
 
 
 def _attach_anywhere(mol: Chem.RWMol, ring: Sequence[int], label: str) -> None:

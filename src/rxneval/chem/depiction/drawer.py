@@ -13,12 +13,14 @@ from rdkit.Chem.rdMolTransforms import SetBondLength
 
 from rxneval.chem.depiction.fairness import (
     ORIGIN,
+    STEREO_FAULT,
     ink_faults,
     label_faults,
     layout_faults,
     stereo_faults,
 )
 from rxneval.chem.depiction.layout import BOND_LENGTH, abbreviated, layouts, ranked_poses
+from rxneval.chem.depiction.lettering import drawable
 from rxneval.chem.depiction.outlines import Outlines
 
 CHARGE = "charge"  # the property of an atom whose charge is left to the caller to draw
@@ -50,9 +52,11 @@ class Pen:
         for name, value in self.options.items():
             setattr(options, name, value)
         marked = {mol.GetBondBetweenAtoms(*ends).GetIdx(): c for ends, c in (colours or {}).items()}
-        with rdBase.BlockLogs():
-            canvas.DrawMolecule(mol, [], list(marked), {}, marked)
-        canvas.FinishDrawing()
+        with drawable(mol) as (lettered, font_file), rdBase.BlockLogs():
+            if font_file:
+                options.fontFile = font_file
+            canvas.DrawMolecule(lettered, [], list(marked), {}, marked)
+            canvas.FinishDrawing()
         return canvas
 
 
@@ -74,6 +78,7 @@ def clearest_drawing(
 ) -> Drawing:
     """Return the most conventional drawing that has no fault, or else the one with the fewest.
 
+    One that reads back with the right stereochemistry comes before any that does not.
     Unabbreviated, it keeps the atoms' indexes. `afresh` seeds a pose far from the conventional one.
     """
     meant, tried = Chem.Mol(mol), []
@@ -93,7 +98,7 @@ def clearest_drawing(
             tried.append(Drawing(tuple(dict.fromkeys(faults)), drawn, canvas, outlines))
             if not faults:
                 return tried[-1]
-    return min(tried, key=lambda drawing: len(drawing.faults))
+    return min(tried, key=lambda each: (STEREO_FAULT in each.faults, len(each.faults)))
 
 
 def _forms(mol: Chem.Mol, pen: Pen, abbreviate: bool) -> Iterator[Chem.Mol]:

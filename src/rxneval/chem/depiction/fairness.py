@@ -25,7 +25,7 @@ _SIDES = {
 _CORNER = Chem.MolFromSmarts("*~[#6D2;!$(*#*);!$(*(=*)=*)]~*")
 _END = Chem.MolFromSmarts("[D1]~*")
 _FROM_THE_RIGHT, _MIRRORED_FROM_DEGREES = "_displayLabelW", 110  # RDKit's name, and its rule
-_STEREO_FAULT = "the drawing does not show the stereochemistry"
+STEREO_FAULT = "the drawing does not show the stereochemistry"
 
 
 def layout_faults(mol: Chem.Mol) -> Iterator[str]:
@@ -68,13 +68,13 @@ def stereo_faults(drawn: Chem.Mol, meant: Chem.Mol) -> Iterator[str]:
         arms = np.c_[flat.real, flat.imag, heights]
         volume = np.linalg.det(arms[:3] - arms[3:].sum(axis=0))
         if volume * _HANDS[atom.GetChiralTag()] < _LEAST_VOLUME:
-            yield _STEREO_FAULT
+            yield STEREO_FAULT
     for bond in (bond for bond in meant.GetBonds() if bond.GetStereo() in _SIDES):
         atoms = bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), *bond.GetStereoAtoms()
         begin, end, before, after = (points[shown[atom]] for atom in atoms)
         sides = np.sin(np.angle(np.array([before - begin, after - end]) / (end - begin)))
         if sides.prod() * _SIDES[bond.GetStereo()] < _LEAST_VOLUME:
-            yield _STEREO_FAULT
+            yield STEREO_FAULT
 
 
 def label_faults(drawn: Chem.Mol, canvas: MolDraw2D, outlines: Outlines) -> Iterator[str]:

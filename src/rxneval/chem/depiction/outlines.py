@@ -22,6 +22,8 @@ class Outlines:
         corners, ends = [], []
         for names, path, style, _ in self._paths:
             numbers = [*map(float, path.translate(_ONLY_NUMBERS).split())]
+            if not numbers:  # a space in a label
+                continue
             if not style:
                 xs, ys = numbers[::2], numbers[1::2]
                 self._letter_atoms.append(names)
