@@ -19,7 +19,7 @@ from unittest.mock import patch
 from rdkit import Chem
 
 from rxneval.qa.generated import fdqa, sfqa
-from rxneval.qa.generated.drawing import boxes, figures, schemes
+from rxneval.qa.generated.drawing import boxes, figures
 from rxneval.qa.generated.panels.own import OwnQuestions
 from rxneval.qa.generated.panels.table import ReactionTable
 from rxneval.qa.generated.sets import artwork
@@ -35,7 +35,7 @@ def printed_words(figure):
     def blank(*_, **__):  # drawing the molecules would take fifty times as long
         return boxes.space(30, 20)
 
-    with patch.object(figures, "molecule", blank), patch.object(schemes, "molecule", blank):
+    with patch.object(figures, "molecule", blank):
         marks = artwork(figure.content).framed(figure.number).marks
     return Counter(WORD.findall(re.sub("</?[bi]>", "", " ".join(m.text or "" for m in marks))))
 

@@ -2,11 +2,14 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+from rdkit import Chem
 
+from rxneval.chem import drawing
 from rxneval.chem.bonds.changes import BondChanges
 from rxneval.chem.bonds.graph import graph_of_molecule
 from rxneval.chem.drawing import CHANGE_COLOURS, draw_reaction
 from rxneval.chem.reaction import parse_smiles
+from rxneval.ts.problems import builtin_sets, load_set
 
 
 def marks(side):
@@ -47,3 +50,76 @@ def test_what_fits_no_graph_or_valence_is_drawn_without_marks(smiles):
     left, right = drawn(smiles, "CC", broken=((1, 2),))
     assert left
     assert not marks(left + right)
+
+
+def read_back(laid_out):
+    """What RDKit reads from a drawing's lines and wedges, with no help from its stereo tags."""
+    seen = Chem.Mol(laid_out)
+    for atom in seen.GetAtoms():
+        atom.SetChiralTag(Chem.ChiralType.CHI_UNSPECIFIED)
+    Chem.AssignChiralTypesFromBondDirs(seen)
+    for bond in seen.GetBonds():
+        if bond.GetStereo() != Chem.BondStereo.STEREOANY:  # drawn crossed
+            bond.SetStereo(Chem.BondStereo.STEREONONE)
+            bond.SetBondDir(Chem.BondDir.NONE)
+    Chem.SetDoubleBondNeighborDirections(seen, seen.GetConformer())
+    Chem.AssignStereochemistry(seen, cleanIt=True, force=True)
+    return Chem.MolToSmiles(seen)
+
+
+def is_same(first, second):
+    """Canonical SMILES is not unique for a bridged ring with two equal bridges."""
+    sides = (map(Chem.MolFromSmiles, each.split(">>")) for each in (first, second))
+    return all(
+        one.HasSubstructMatch(other, useChirality=True)
+        and other.HasSubstructMatch(one, useChirality=True)
+        for one, other in zip(*sides, strict=True)
+    )
+
+
+@pytest.fixture
+def reading(monkeypatch):
+    """Draw a reaction as the report does, and return the SMILES that its pictures show."""
+    shown, clearest = {}, drawing.clearest_drawing
+
+    def record(*arguments, **options):
+        made = clearest(*arguments, **options)
+        shown[made.canvas.GetDrawingText()] = read_back(made.mol)
+        return made
+
+    def read(smiles, graph, changes):
+        sides = draw_reaction(smiles, graph, changes)
+        return ">>".join(".".join(shown[svg] for svg in side) for side in sides)
+
+    drawing._svg.cache_clear()
+    monkeypatch.setattr(drawing, "clearest_drawing", record)
+    return read
+
+
+@pytest.mark.parametrize(
+    "smiles",
+    [
+        r"C/C=C\C=C\C>>C[C@H]1C=C[C@H]1C",
+        "CC=CC=CC>>CC1C=CC1C",
+        r"C1CCC/C=C/CC1>>C1CCC/C=C\CC1",
+        r"[2H]/C=C\F>>[2H]/C=C/F",
+    ],
+)
+def test_a_drawing_shows_the_stereochemistry_that_is_marked_and_no_other(reading, smiles):
+    graph = graph_of_molecule(parse_smiles(smiles.split(">>")[0]))
+    shown = reading(smiles, graph, BondChanges(formed=(), broken=()))
+    assert is_same(shown, smiles)
+    assert not is_same(shown, r"C/C=C/C=C/C>>C[C@H]1C=C[C@H]1C")
+
+
+def test_every_stereo_marked_reaction_of_the_built_in_sets_reads_back(reading):
+    problems = {problem.id: problem for name in builtin_sets() for problem in load_set(name)}
+    marked = [p for p in problems.values() if re.search(r"[@/]", p.reference.stereo_reaction or "")]
+    assert len(marked) > 50
+    wrong = []
+    for problem in marked:
+        smiles, task = problem.reference.stereo_reaction, problem.task
+        shown = reading(smiles, task.graphs[0], task.changes)
+        if not is_same(shown, smiles):
+            wrong.append((problem.id, smiles, shown))
+    assert wrong == []

@@ -15,6 +15,7 @@ from rxneval.chem.bonds.graph import (
     graph_of_molecule,
 )
 from rxneval.chem.depiction.drawer import Pen, clearest_drawing
+from rxneval.chem.depiction.fairness import STEREO_FAULT
 from rxneval.chem.mapping.symmetry import isomorphism_with
 
 # From Okabe and Ito's palette, which stays distinct under colour blindness.
@@ -92,19 +93,7 @@ def _molecule(smiles: str) -> Chem.Mol:
         molecule.UpdatePropertyCache(strict=False)
         Chem.SanitizeMol(molecule, Chem.SANITIZE_ALL ^ Chem.SANITIZE_PROPERTIES, catchErrors=True)
         Chem.AssignStereochemistry(molecule, cleanIt=True, force=True)
-        # Any layout puts a double bond one way or the other, so one that is left open is crossed.
-        for found in Chem.FindPotentialStereo(Chem.Mol(molecule)):
-            is_open = found.specified == Chem.StereoSpecified.Unspecified
-            if is_open and found.type == Chem.StereoType.Bond_Double:
-                _cross(molecule.GetBondWithIdx(found.centeredOn))
     return Chem.AddHs(molecule)
-
-
-def _cross(double: Chem.Bond) -> None:
-    """An imine's N–H is not drawn, so it suggests no isomer."""
-    if double.GetBeginAtom().GetDegree() > 1 and double.GetEndAtom().GetDegree() > 1:
-        double.SetStereo(Chem.BondStereo.STEREOANY)
-        double.SetBondDir(Chem.BondDir.EITHERDOUBLE)
 
 
 def _draw(molecule: Chem.Mol, marks: Mapping[Bond, str], numbered: Iterable[int]) -> list[str]:
@@ -138,7 +127,25 @@ def _svg(pickled: bytes) -> str:
         if b.HasProp("change")
     }
     Chem.FastFindRings(molecule)
-    return clearest_drawing(molecule, _PEN, colours=colours).canvas.GetDrawingText()
+    drawing = clearest_drawing(_with_open_bonds_crossed(molecule), _PEN, colours=colours)
+    if STEREO_FAULT in drawing.faults:  # no isomer is better than the wrong one
+        Chem.RemoveStereochemistry(molecule)
+        molecule.SetProp("molNote", "stereo not drawn")
+        drawing = clearest_drawing(_with_open_bonds_crossed(molecule), _PEN, colours=colours)
+    return drawing.canvas.GetDrawingText()
+
+
+def _with_open_bonds_crossed(molecule: Chem.Mol) -> Chem.Mol:
+    """Any layout makes a double bond E or Z, so one that is not marked is drawn crossed."""
+    crossed = Chem.Mol(molecule)
+    for found in Chem.FindPotentialStereo(Chem.Mol(molecule)):
+        is_open = found.specified == Chem.StereoSpecified.Unspecified
+        if is_open and found.type == Chem.StereoType.Bond_Double:
+            double = crossed.GetBondWithIdx(found.centeredOn)
+            if double.GetBeginAtom().GetDegree() > 1 and double.GetEndAtom().GetDegree() > 1:
+                double.SetStereo(Chem.BondStereo.STEREOANY)
+                double.SetBondDir(Chem.BondDir.EITHERDOUBLE)
+    return crossed
 
 
 def _carbon_label(hydrogens: int, charge: int) -> str:

@@ -17,7 +17,7 @@ from rxneval.authoring.draft import Article
 from rxneval.authoring.history import History
 from rxneval.authoring.structures import is_formula, structures_in
 from rxneval.authoring.wording import as_question
-from rxneval.errors import NotScoredError
+from rxneval.errors import InputError, NotScoredError
 from rxneval.qa.sets.loader import QuestionSet
 from rxneval.qa.sets.options import split_options
 from rxneval.qa.sets.pictures import read_picture
@@ -132,8 +132,12 @@ def from_draft(article: Article, name: str, history: History) -> Subject:
         if any(PLACEHOLDER in words.en + words.zh for words in (content.text, *content.options)):
             faults.append(f"{PLACEHOLDER} is reserved. Give a structure to show a picture.")
         for letter, option in zip(OPTION_LETTERS, content.options, strict=True):
-            if identity(shown := option.structure.strip())[0] and (bad := drawing_faults(shown)):
-                doubts.append(f"The picture of option {letter} is unclear: {bad[0]}.")
+            shown = option.structure.strip()
+            try:
+                if identity(shown)[0] and (unclear := drawing_faults(shown)):
+                    doubts.append(f"The picture of option {letter} is unclear: {unclear[0]}.")
+            except InputError as error:
+                faults.append(f"Option {letter} has no picture. {error}")
         if not content.pages:
             doubts.append("No page is named that proves the answer.")
     if max(content.pages, default=0) > article.info.page_count:

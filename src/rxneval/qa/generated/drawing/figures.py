@@ -1,14 +1,23 @@
-"""Whole figures: optimisation tables, scopes, mechanisms and routes, with their captions."""
+"""Figures: equations, cycles, optimisation tables, scopes and routes, with their captions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import combinations, count
 from typing import NamedTuple
 
+import numpy as np
+
 from rxneval.qa.generated.bonds import BondPlace
-from rxneval.qa.generated.drawing import schemes
 from rxneval.qa.generated.drawing.boxes import (
+    BLACK,
+    BLUE,
+    RED,
     TEXT_SIZE,
     Box,
+    Ink,
     column,
+    line,
+    overlap,
+    overlay,
     padded,
     row,
     rule,
@@ -16,19 +25,26 @@ from rxneval.qa.generated.drawing.boxes import (
     text,
     wrapped,
 )
-from rxneval.qa.generated.drawing.cycle import Station, cycle
-from rxneval.qa.generated.drawing.schemes import WIDTH, arrow, bold, captioned, conditions_arrow
 from rxneval.qa.generated.drawing.structures import LetteredBond, molecule
+from rxneval.qa.generated.groups import Group
 from rxneval.qa.generated.mechanism import LabelledMechanism
 from rxneval.qa.generated.molecules import Species
 from rxneval.qa.generated.optimisation import Optimisation
 from rxneval.qa.generated.panels.schemes import Panel, ReactionScheme
 from rxneval.qa.generated.routes import Synthesis
 from rxneval.qa.generated.scope import Example, SubstrateScope
-from rxneval.qa.generated.setup import SOLVENT, TEMPERATURE, TIME
+from rxneval.qa.generated.setup import SOLVENT, TEMPERATURE, TIME, Setup
 
 _MEDIUM, _ARROW_WIDTH = (SOLVENT, TEMPERATURE, TIME), 150
 _BOND_COLOURS = ((0.0, 0.52, 0.2), (0.78, 0.1, 0.62), (0.9, 0.45, 0.0), (0.0, 0.56, 0.68))
+WIDTH = 470.0  # of a figure across both columns of a page
+_WIDEST = 1.4 * WIDTH
+_ASPECT = 1.3
+_SHORTEST_ARC = 46.0
+_CLEARANCE = 6.0
+_SWEEP = 19.0  # how far a side arrow reaches along the arc and away from it
+
+Placed = tuple[Box, float, float]
 
 
 class Artwork(NamedTuple):
@@ -63,7 +79,7 @@ def optimisation_table(table: Optimisation, suffix: str = "") -> Artwork:
             cells["<i>T</i> (°C)"] = named[TEMPERATURE].removesuffix(" °C")
         rows.append(cells | _results(entry.yield_percent, entry.ee_percent))
     shaft = conditions_arrow(setup, table.factors, "" if table.names_roles else "reagents")
-    scheme = schemes.plain_equation(setup, table.groups, shaft, suffix)
+    scheme = plain_equation(setup, table.groups, shaft, suffix)
     body = column([scheme, _table(rows, scheme.width)], gap=10)
     title = f"Optimisation of the {setup.reaction.name}"
     return Artwork("Table", title, body, _footnotes(setup.reaction.is_enantioselective))
@@ -76,7 +92,7 @@ def scope_figure(scope: SubstrateScope, *, names_conditions: bool = True) -> Art
         if names_conditions
         else arrow([text("standard")], [text("conditions")])
     )
-    scheme = schemes.plain_equation(setup, scope.generic_groups, shaft)
+    scheme = plain_equation(setup, scope.generic_groups, shaft)
     selective = setup.reaction.is_enantioselective
     if scope.variables:
         rows = [
@@ -110,7 +126,7 @@ def mechanism_figure(mechanism: LabelledMechanism, *, with_example: bool = True)
     else:
         product = captioned(molecule(setup.product(), roomy=True), bold(setup.numbers[-1]))
         arrows = [arrow(aside(step.adds), aside(step.loses, "– ")) for step in steps]
-        body = schemes.sequence([*drawings, product], arrows)
+        body = sequence([*drawings, product], arrows)
     if with_example:
         example = _lettered_example(mechanism)
         body = column([example, rule(max(WIDTH, example.width)), body], gap=12)
@@ -130,7 +146,7 @@ def route_figure(route: Synthesis) -> Artwork:
         for (above, below), percent in zip(route.conditions, route.yields_percent, strict=True)
     ]
     title = f"Synthesis of {bold(route.labels[-1])} from {bold(route.labels[0])}"
-    return Artwork("Scheme", title, schemes.sequence(compounds, arrows), "")
+    return Artwork("Scheme", title, sequence(compounds, arrows), "")
 
 
 def panel_figure(panel: Panel) -> Artwork:
@@ -141,7 +157,7 @@ def panel_figure(panel: Panel) -> Artwork:
         )
         return [wrapped(each, _ARROW_WIDTH, TEXT_SIZE, "sans", align=0.5) for each in words]
 
-    def equation(scheme: ReactionScheme) -> Box:
+    def drawn(scheme: ReactionScheme) -> Box:
         above = printed(scheme, (role for role in scheme.conditions if role not in _MEDIUM))
         above[:0] = [row([*map(molecule, scheme.agents)], gap=14)] if scheme.agents else []
         medium = ", ".join(scheme.conditions[role] for role in _MEDIUM if role in scheme.conditions)
@@ -152,9 +168,9 @@ def panel_figure(panel: Panel) -> Artwork:
         captions = [bold(number) for number in panel.numbers(scheme)]
         captions[len(scheme.reactants)] += f", {scheme.printed_yield}" * bool(scheme.printed_yield)
         reactants = [molecule(species) for species in scheme.reactants]
-        return schemes.equation(reactants, products, arrow(above, below), captions)
+        return equation(reactants, products, arrow(above, below), captions)
 
-    equations = [equation(scheme) for scheme in panel.schemes]
+    equations = [drawn(scheme) for scheme in panel.schemes]
     divider = rule(max(WIDTH, *(each.width for each in equations)), 0.3)
     body = column([box for each in equations for box in (divider, each)][1:], gap=9)
     return Artwork("Scheme", panel.title, body, "")
@@ -175,7 +191,7 @@ def _lettered_example(mechanism: LabelledMechanism) -> Box:
     product = molecule(
         setup.product(groups), roomy=True, lettered=_lettered(mechanism.product_bonds)
     )
-    return schemes.equation(reactants, [product], conditions_arrow(setup), schemes.numbers(setup))
+    return equation(reactants, [product], conditions_arrow(setup), numbers(setup))
 
 
 def _results(yield_percent: int, ee_percent: int | None) -> dict[str, str]:
@@ -215,3 +231,150 @@ def _grid(scope: SubstrateScope) -> Box:
     return column(
         [row(line, gap=max(16, gap)) for line, gap in zip(lines, spare, strict=True)], gap=12
     )
+
+
+def bold(label: object) -> str:
+    return f"<b>{label}</b>"
+
+
+def captioned(drawing: Box, *lines: str) -> Box:
+    return column([drawing, space(height=3), *map(text, lines)], axis_of=0)
+
+
+def arrow(above: Sequence[Box], below: Sequence[Box]) -> Box:
+    length = max([42.0, *(box.width + 12 for box in (*above, *below))])
+    shaft = line([(0, 0), (length, 0)], head=True)
+    parts = [*above, space(height=2), shaft, space(height=2), *below]
+    return column(parts, axis_of=len(above) + 1)
+
+
+def conditions_arrow(setup: Setup, varied: Collection[str] = (), stand_in: str = "") -> Box:
+    """Reagents above; solvent, temperature and time below.
+
+    A varied reagent is shown by its role, or all of them together by `stand_in`.
+    """
+    colours = dict(zip(setup.coloured, (BLUE, RED), strict=False))
+
+    def written(factor: str) -> Box:
+        name = "<i>T</i>" if factor == TEMPERATURE else factor
+        name = name if factor in varied else setup.conditions[factor]
+        return text(setup.with_amount(factor, name), colour=colours.get(factor, BLACK))
+
+    roles = [role for role in setup.reaction.reagents if role != SOLVENT]
+    reagents = [written(role) for role in roles if not (stand_in and role in varied)]
+    reagents = [text(stand_in)] * bool(stand_in) + reagents
+    comma = text(", ")
+    medium = row([written(SOLVENT), comma, written(TEMPERATURE), comma, written(TIME)])
+    split = 3 if len(reagents) == 3 else 2
+    return arrow(reagents[:split], [*reagents[split:], medium])
+
+
+def equation(
+    reactants: Sequence[Box], products: Sequence[Box], shaft: Box, captions: Sequence[str]
+) -> Box:
+    """Join the drawings, with their captions level. A wide equation breaks before its arrow."""
+    numbered = iter(captions)
+
+    def side(drawings: Sequence[Box], depth: float) -> Box:
+        parts = []
+        for drawing in drawings:
+            below = space(height=depth - drawing.height + drawing.axis)
+            parts += [text("+", 11), captioned(column([drawing, below], axis_of=0), next(numbered))]
+        return row(parts[1:], gap=9)
+
+    def depth(drawings: Sequence[Box]) -> float:
+        return max(drawing.height - drawing.axis for drawing in drawings)
+
+    both = [*reactants, *products]
+    if sum(box.width + 18 for box in (*both, shaft)) <= _WIDEST:
+        return row([side(reactants, depth(both)), shaft, side(products, depth(both))], gap=9)
+    first, second = side(reactants, depth(reactants)), side(products, depth(products))
+    return column([first, row([space(30), shaft, second], gap=9)], gap=8, align=0)
+
+
+def plain_equation(setup: Setup, groups: Sequence[Group], shaft: Box, suffix: str = "") -> Box:
+    reactants = [molecule(each) for each in setup.reactants(groups)]
+    return equation(reactants, [molecule(setup.product(groups))], shaft, numbers(setup, suffix))
+
+
+def numbers(setup: Setup, suffix: str = "") -> list[str]:
+    return [bold(f"{number}{suffix}") for number in setup.numbers]
+
+
+def sequence(compounds: Sequence[Box], arrows: Sequence[Box]) -> Box:
+    """Compounds with arrows between them, broken into lines as a route is printed."""
+    lines = [[compounds[0]]]
+    for step in zip(arrows, compounds[1:], strict=True):
+        if sum(box.width + 9 for box in (*lines[-1], *step)) > 1.08 * WIDTH:
+            lines.append([])
+        lines[-1] += step
+    return column([row(boxes, gap=9) for boxes in lines], gap=16, align=0)
+
+
+class Station(NamedTuple):
+    """A species, and what is added and lost on the way to the next."""
+
+    species: Box
+    added: Box | None
+    lost: Box | None
+
+
+def cycle(stations: Sequence[Station]) -> Box:
+    """Return the smallest cycle in which nothing touches."""
+    return next(filter(None, (_attempt(stations, radius) for radius in count(64, 5))))
+
+
+def _attempt(stations: Sequence[Station], radius: float) -> Box | None:
+    def ellipse(position: np.ndarray) -> np.ndarray:  # clockwise from the top, in stations
+        angle = 2 * np.pi * position / len(stations)
+        return radius * (_ASPECT * np.sin(angle) - 1j * np.cos(angle))
+
+    centres = ellipse(np.arange(len(stations)))
+    solids = [_centred(s.species, centre) for s, centre in zip(stations, centres, strict=True)]
+    lines, labels = [], []
+    for index, station in enumerate(stations):
+        arc = ellipse(np.linspace(index, index + 1, 60))
+        arc = arc[~np.any([_covers(solid, arc) for solid in solids], axis=0)]
+        if np.abs(np.diff(arc)).sum() < _SHORTEST_ARC:
+            return None
+        lines.append(_through(arc, head=True))
+        for curve, label in _side_arrows(arc, station):
+            if any(_covers(solid, curve).any() for solid in solids):
+                return None
+            lines.append(_through(curve, head=label[0] is station.lost))
+            labels.append(label)
+    extents = [Ink(x, y, box.width, box.height, box.paint) for box, x, y in (*solids, *labels)]
+    if any(overlap(*pair, margin=4) for pair in combinations(extents, 2)):
+        return None
+    return overlay([*solids, *labels, *lines])
+
+
+def _side_arrows(arc: np.ndarray, station: Station) -> Iterator[tuple[np.ndarray, Placed]]:
+    middle = len(arc) // 2
+    along = (arc[middle + 1] - arc[middle - 1]) / abs(arc[middle + 1] - arc[middle - 1])
+    outward = along * -1j
+    steps = np.linspace(0, 1, 14)
+    for box, sign in ((station.added, -1), (station.lost, 1)):
+        if box:
+            reach = sign * along * (2 * steps - steps**2) * 0.85 + outward * steps**2 * 1.2
+            curve = arc[middle] + _SWEEP * reach
+            # The label starts where the curve ends, and lies away from the ring and its partner.
+            away = outward + 0.35 * sign * along
+            shift_x = np.clip(2.5 * away.real, -1, 1) * (box.width / 2 + 2)
+            shift_y = np.clip(1.4 * away.imag, -1, 1) * (box.height / 2 + 1)
+            yield curve[::sign], _centred(box, curve[-1] + complex(shift_x, shift_y))
+
+
+def _centred(box: Box, centre: complex) -> Placed:
+    return box, centre.real - box.width / 2, centre.imag - box.height / 2
+
+
+def _covers(placed: Placed, points: np.ndarray) -> np.ndarray:
+    box, x, y = placed
+    across = np.abs(points.real - x - box.width / 2) < box.width / 2 + _CLEARANCE
+    return across & (np.abs(points.imag - y - box.height / 2) < box.height / 2 + _CLEARANCE)
+
+
+def _through(points: np.ndarray, *, head: bool) -> Placed:
+    drawn = line([(point.real, point.imag) for point in points], head=head)
+    return drawn, points.real.min(), points.imag.min()
