@@ -49,6 +49,9 @@ def audited(tmp_path):
         (("A base that also binds the metal", "A base", "An acid", "A salt"),
          ("length", "warning", "A")),
         (("A base", "An acid", "A salt", "All of the above"), ("order", "warning", "")),
+        (("A base", "An acid", "A salt", "Options 1 and 2"), ("order", "warning", "")),
+        (("A base", "An acid", "A salt", "Both a and b"), ("order", "warning", "")),
+        (("A base", "An acid", "A salt", "The first two"), ("order", "warning", "")),
     ],
 )  # fmt: skip
 def test_faulty_options(audited, choices, found):

@@ -1,14 +1,11 @@
 import shutil
-from collections import Counter
 from random import Random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from rxneval.authoring.content import Content, Option, Words
+from rxneval.authoring.content import Option, Words
 from rxneval.authoring.draft import Article, Proposal
-from rxneval.authoring.export import balanced, export
+from rxneval.authoring.export import export
 from rxneval.authoring.structures import wrong_structures
 from rxneval.errors import InputError
 from rxneval.qa.sets.loader import load_set, tasks_in
@@ -25,18 +22,6 @@ def accept(article, name, **changes):
     history = article.questions()[name]
     edited = history.edited("T", history.latest.content.model_copy(update=changes), goes_on=False)
     article.save_review(name, edited.decided("T", "accept"))
-
-
-@given(st.lists(st.integers(0, 4), min_size=1, max_size=40))
-def test_right_options_are_dealt_evenly_and_stay_right(counts):
-    def content(count):
-        options = [Option(en=f"{n}%", is_right=n < count) for n in range(4)]
-        return Content(task="fdqa", question_type="Context Reasoning", options=options)
-
-    dealt = balanced([content(count) for count in counts])
-    used = Counter(letter for each in dealt for letter in each.key)
-    assert max(used[x] for x in "ABCD") - min(used[x] for x in "ABCD") <= 1
-    assert [set(each.options) for each in dealt] == [set(content(n).options) for n in counts]
 
 
 def test_unreviewed_questions_need_the_flag_and_say_so(article, tmp_path):
@@ -80,26 +65,15 @@ def test_a_key_that_differs_between_the_languages_stops_the_export(article, tmp_
         export(article.folder, tmp_path / "set")
 
 
-@pytest.mark.parametrize(
-    ("option", "reasoning", "stays"),
-    [
-        ("Both A and B are correct", "", True),
-        ("A、B均正确", "", True),
-        ("(a) and (c)", "", True),
-        ("The first two options", "", True),
-        ("Heat", "B is wrong, since it is an acid.", True),
-        ("Heat", "答案是Ｃ", True),
-        ("A base, at 20 °C", "It breaks the C–H bond and makes a C–C bond.", False),
-    ],
-)
-def test_text_that_names_a_letter_keeps_its_order(option, reasoning, stays):
-    options = [
-        Option(en=text, is_right=text == option) for text in ("Acid", "Light", "Air", option)
-    ]
-    content = Content(
-        task="fdqa", question_type="Context Reasoning", options=options, reasoning=reasoning
-    )
-    assert (balanced([content] * 8) == [content] * 8) == stays
+@pytest.mark.parametrize("option", ["Options 1 and 2", "Both a and b", "The first two", "Its twin"])
+def test_the_reviewed_order_is_exported(article, tmp_path, option):
+    texts = "Acid", "Light", "Air", option
+    options = tuple(Option(en=text, is_right=text == option) for text in texts)
+    for number in range(1, 6):
+        accept(article, f"scheme-1-q{number}", options=options, text=Words(en=f"Why {number}?"))
+    export(article.folder, tmp_path / "set", ["en"])
+    rows = load_set(tmp_path / "set", "sfqa").questions
+    assert [(row.choices, row.key) for row in rows] == [(texts, "D")] * 5
 
 
 def test_a_copied_folder_is_exported_once(article, tmp_path):

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPConnection
@@ -54,9 +55,13 @@ def article(server, data):
 
 @pytest.fixture
 def visit(browser):
-    context, errors = browser.new_context(), []
+    """Open a tab. All are in one browser, but for those given a `profile` of their own."""
+    contexts, errors = {}, []
 
-    def open_page(url, name=None):
+    def open_page(url, name=None, profile=None):
+        if profile not in contexts:
+            contexts[profile] = browser.new_context()
+        context = contexts[profile]
         page = context.new_page()
         page.on("pageerror", lambda error: errors.append(error))
         page.on("dialog", lambda dialog: dialog.accept())
@@ -69,7 +74,8 @@ def visit(browser):
         return page
 
     yield open_page
-    context.close()
+    for context in contexts.values():
+        context.close()
     assert errors == []
 
 
@@ -88,6 +94,19 @@ def press(page, key, then):
 
 def saved(page):
     expect(page.locator("#saved")).to_have_text("Saved")
+
+
+@contextmanager
+def cut_off(page):
+    """The page cannot reach the server, so it neither saves nor learns of others' changes."""
+    state = {"is_cut": True}  # removing the route would race with a request that is in flight
+    page.route("**/api/**", lambda route: route.abort() if state["is_cut"] else route.fallback())
+    yield
+    state["is_cut"] = False
+
+
+def statuses(article):
+    return [each.latest.status for each in article.questions().values()][1:5]
 
 
 def latest(article):
@@ -134,6 +153,7 @@ def test_a_reviewers_edit_travels_from_the_pdf_to_the_run(command, visit, tmp_pa
             page.click("#rail [title^='article-q2']")
             expect(page.locator(".option img")).to_have_count(4)
             press(page, "a", then="2 accepted · 1 rejected")
+            saved(page)
 
         rxneval("qa", "export", draft, "--out", exported)
         model.requests = []
@@ -170,26 +190,115 @@ def test_killing_the_server_loses_nothing(command, data, visit, tmp_path):
 @pytest.mark.parametrize(("choice", "kept"), [("Keep mine", "Stale"), ("Keep the saved", "Newer")])
 def test_a_conflict_shows_both_versions_and_either_is_kept(server, article, visit, choice, kept):
     first, second = visit(server[1]), visit(server[1])
-    retype(first, "#text-en", "Newer")
-    second.fill("#text-en", "Stale")
+    with cut_off(second):
+        second.fill("#text-en", "Stale")
+        second.fill("#reasoning", "No clash")
+        retype(first, "#text-en", "Newer")
     expect(second.locator("#conflict td")).to_have_text(["Stale", "Newer"])
-    second.keyboard.press("Control+Enter")
     second.reload()
     expect(second.locator("#text-en")).to_have_value("Stale")
-    second.get_by_text(choice).click()
+    second.focus("#pages")
+    for _ in range(1 if kept == "Stale" else 2):
+        second.keyboard.press("Tab")
+    expect(second.get_by_text(choice)).to_be_focused()
+    second.keyboard.press("Enter")
     saved(second)
     expect(second.locator("#text-en")).to_have_value(kept)
-    assert (latest(article).content.text.en, latest(article).status) == (kept, "pending")
+    assert (latest(article).content.text.en, latest(article).content.reasoning) == (
+        kept,
+        "No clash",
+    )
 
 
-def test_edits_of_different_fields_can_both_be_kept(server, article, visit):
-    first, second = visit(server[1]), visit(server[1])
-    retype(first, ".option.right .zh", "弱碱")
-    second.fill(".option.right .en", "Weak base")
-    second.get_by_text("Keep both").click()
+def test_a_moved_answer_and_an_edited_reason_are_both_kept_and_shown(server, article, visit):
+    first, second = visit(server[1], "Other"), visit(server[1])
+    with cut_off(second):
+        second.fill("#reasoning", "A new reason")
+        first.keyboard.press("1")
+        saved(first)
     saved(second)
-    [right] = [each for each in latest(article).content.options if each.is_right]
-    assert (right.en, right.zh) == ("Weak base", "弱碱")
+    assert (latest(article).content.key, latest(article).content.reasoning) == ("A", "A new reason")
+    expect(first.locator("#reasoning")).to_have_value("A new reason")
+    expect(second.locator(".option.right .letter")).to_have_text("A")
+
+
+def test_an_answer_is_not_moved_onto_an_option_that_was_rewritten(server, article, visit):
+    first, second = visit(server[1], "Other"), visit(server[1])
+    with cut_off(second):
+        second.keyboard.press("1")
+        retype(first, ".option .en >> nth=0", "Another meaning")
+    expect(second.locator("#conflict")).to_contain_text("Another meaning")
+    assert latest(article).content.key == "C"
+
+
+@pytest.mark.parametrize("hangs", [False, True])
+def test_decisions_and_text_outlive_an_outage_and_their_tab(server, article, visit, hangs):
+    page = visit(server[1])
+    failure = "new Promise(() => {})" if hangs else "Promise.reject(new TypeError())"
+    page.evaluate(f"() => {{ window.fetch = () => {failure}; }}")
+    press(page, "a", then="3 of 5")
+    press(page, "r", then="4 of 5")
+    press(page, "a", then="5 of 5")
+    press(page, "u", then="4 of 5")
+    page.fill("#reasoning", "Typed in the outage")
+    assert page.inner_text("#saved") != "Saved"
+    assert statuses(article) == ["pending"] * 4
+    page.close()
+    saved(visit(server[1]))
+    assert statuses(article) == ["accepted", "rejected", "pending", "pending"]
+    assert article.questions()["scheme-1-q4"].latest.content.reasoning == "Typed in the outage"
+
+
+def test_a_decision_bears_the_name_that_its_tab_shows(command, data, visit, tmp_path):
+    article = Article.at(shutil.copytree(data / "draft/example", tmp_path / "a"))
+    with serving(command, article.folder) as (_, url):
+        first = visit(url)
+        first.fill("#name", "Ann")
+        first.keyboard.press("Enter")
+        second = visit(url)
+        first.click("#who")
+        first.fill("#name", "Bob")
+        first.keyboard.press("Enter")
+        press(second, "a", then="3 of 5")
+        saved(second)
+    assert latest(article).reviewer == second.inner_text("#who") == "Ann"
+
+
+def test_english_words_are_not_copied_into_the_chinese(server, article, visit):
+    page = visit(server[1])
+    for language in ("zh", "en"):
+        page.fill(f".option.right .{language}", "MeCN")
+    press(page, "Control+Enter", then="3 of 5")
+    page.keyboard.press("k")
+    page.locator(".option.right .en").select_text()
+    page.keyboard.type("Hot air")
+    expect(page.locator(".option.right .flags")).to_contain_text("but is still “MeCN”")
+    expect(page.locator(".option.right .zh")).to_have_value("MeCN")
+    page.fill(".option.right .zh", "Hot air")
+    expect(page.locator(".option.right .flags")).to_contain_text("is not translated")
+
+
+def test_a_letter_after_choosing_a_type_is_a_command(server, article, visit):
+    page = visit(server[1])
+    page.focus("#type")
+    page.select_option("#type", "Fact Extraction")
+    press(page, "r", then="3 of 5")
+    saved(page)
+    assert (latest(article).status, latest(article).content.question_type) == (
+        "rejected",
+        "Fact Extraction",
+    )
+
+
+def test_any_label_is_drawn_and_its_draft_opens_again(server, article, visit):
+    page = visit(server[1])
+    page.click("#rail [title^='article-q2']")
+    for place, label in enumerate(["R′", "芳基", "[Pd]", "[1]"]):
+        page.fill(f".structure >> nth={place}", f"*CC(=O)c1ccccc1<sep><a>0:{label}</a>")
+    saved(page)
+    page.reload()
+    expect(page.locator(".structure").first).to_have_value(re.compile("R′"))
+    expect(page.locator(".option img")).to_have_count(4)
 
 
 def test_an_edit_whose_answer_was_lost_is_no_conflict_with_oneself(server, article, visit):
@@ -219,9 +328,7 @@ def test_undo_takes_only_ones_own_steps_and_outlives_a_reload(server, article, v
     expect(colleague.locator("#who")).to_have_text("Other")
     page = visit(server[1])
     press(page, "a", then="3 of 5")
-    page.route("**/questions/*", lambda route: route.abort())
-    press(page, "u", then="does not answer")
-    page.unroute("**/questions/*")
+    saved(page)
     page.reload()
     expect(page.locator("#title")).to_contain_text("3 of 5")
     press(page, "u", then="Undone by Tester")
@@ -237,12 +344,15 @@ def test_undo_takes_only_ones_own_steps_and_outlives_a_reload(server, article, v
 
 def test_a_colleagues_rejection_is_not_overridden_unseen(server, article, visit):
     page, colleague = visit(server[1]), visit(server[1], "Other")
-    press(colleague, "r", then="3 of 5")
-    press(colleague, "a", then="4 of 5")
-    press(page, "a", then="Other changed this question")
-    assert latest(article).status == page.inner_text("#status") == "rejected"
-    page.click("#reasoning")
-    press(page, "Control+Enter", then="4 of 5")
+    with cut_off(page):
+        press(page, "a", then="3 of 5")
+        press(colleague, "r", then="3 of 5")
+        saved(colleague)
+    expect(page.locator("#conflict")).to_contain_text("Other changed this question")
+    assert (latest(article).status, page.inner_text("#saved")) == ("rejected", "Not saved")
+    page.get_by_text("Accept it as it is now").click()
+    saved(page)
+    assert latest(article).status == "accepted"
 
 
 def test_typing_never_runs_as_commands(server, article, visit):
@@ -250,8 +360,9 @@ def test_typing_never_runs_as_commands(server, article, visit):
     for key in ("e", "Tab", "Tab"):
         page.keyboard.press(key)
     page.keyboard.type("rt, 12 h")
-    for _ in range(14):  # past the last field, to the list of types
-        page.keyboard.press("Tab")
+    page.focus("#pages")
+    page.keyboard.press("Tab")
+    expect(page.locator("#type")).to_be_focused()
     page.keyboard.type("rea1")
     page.keyboard.press("Escape")
     page.keyboard.type("nrat 1")
@@ -264,6 +375,7 @@ def test_typing_never_runs_as_commands(server, article, visit):
     for name, history in before.items():
         old, new = history.latest, after[name].latest
         assert (new.status, new.content.key) == (old.status, old.content.key)
+        assert new.content.question_type == old.content.question_type
 
 
 def test_one_gesture_decides_one_question(server, article, visit):
@@ -277,8 +389,7 @@ def test_one_gesture_decides_one_question(server, article, visit):
         page.keyboard.down("r")
         expect(page.locator("#title")).to_contain_text("4 of 5")
     retype(page, "#reasoning", "Whatever was queued is done by now.")
-    statuses = [each.latest.status for each in article.questions().values()]
-    assert statuses[1:5] == ["accepted", "rejected", "pending", "pending"]
+    assert statuses(article) == ["accepted", "rejected", "pending", "pending"]
 
 
 def test_an_option_corrected_in_one_language_is_not_exported_stale(
@@ -287,7 +398,10 @@ def test_an_option_corrected_in_one_language_is_not_exported_stale(
     page = visit(server[1])
     retype(page, ".option.right .en", "Mild base")
     press(page, "a", then="Not accepted. Option C became “Mild base” in English")
-    page.click(".flags button")
+    page.keyboard.press("o")
+    page.keyboard.type("a stray word")
+    expect(page.locator(".flags button")).to_be_focused()
+    page.keyboard.press("Enter")
     expect(page.locator(".flags .overruled")).to_contain_text("Overruled by Tester")
     page.click("#rail [title^='scheme-1-q2']")
     press(page, "a", then="3 of 5")
@@ -310,33 +424,36 @@ def test_proof_pages_are_kept_as_typed(server, article, visit):
     assert latest(article).content.pages == (1,)
 
 
-def test_two_reviewers_at_random_lose_no_text(command, data, visit, tmp_path):
-    """Each edit adds a word. One may go only by its author's undo, or by a choice in a conflict."""
-    article, rng = Article.at(shutil.copytree(data / "draft/example", tmp_path / "a")), Random(1)
-    typed, chosen_away, conflicts = set(), set(), 0
+def test_two_reviewers_at_random_lose_nothing(command, data, visit, tmp_path):
+    """They type words and make decisions, also while the server is down, and close their tabs.
+
+    A word may go only by its author's undo, or by a choice in a conflict. Each decision must be
+    in its question's history.
+    """
+    article, rng = (
+        Article.at(shutil.copytree(data / "draft/example", tmp_path / "a")),
+        Random(1),
+    )
+    typed, chosen_away, decided, happened = set(), set(), set(), Counter()
 
     def settle(page):
-        nonlocal conflicts
         while True:
-            expect(
-                page.locator("#conflict:visible, #saved:text-is('Saved'), #saved:empty")
-            ).to_have_count(1)
+            done = "#conflict:visible, #saved:text-is('Saved'), #saved:empty"
+            expect(page.locator(done)).to_have_count(1)
             if not page.is_visible("#conflict"):
                 return
-            conflicts += 1
-            mine, theirs = (
-                set(
-                    " ".join(page.locator(f"#conflict td:nth-child({n})").all_inner_texts()).split()
-                )
-                for n in (2, 3)
-            )
-            keeps_mine = rng.random() < 0.5
-            chosen_away.update(theirs - mine if keeps_mine else mine - theirs)
-            page.click(f"#conflict th:nth-child({2 if keeps_mine else 3}) button")
+            happened["conflict"] += 1
+            columns = (page.locator(f"#conflict td:nth-child({n})") for n in (2, 3))
+            mine, theirs = (set(" ".join(each.all_inner_texts()).split()) for each in columns)
+            keeps_mine = page.is_visible("#conflict [value=mine]")
+            if "'s edit" in page.inner_text("#conflict p"):
+                keeps_mine = rng.random() < 0.5
+                chosen_away.update(theirs - mine if keeps_mine else mine - theirs)
+            page.click(f"#conflict [value={'mine' if keeps_mine else 'saved'}]")
 
     def act(name, page, is_up):
         page.keyboard.press("Escape")
-        action = rng.choice(["edit"] * 5 + ["u", "u", "y", "j", "k"] + ["reload"] * is_up)
+        action = rng.choice(["edit"] * 4 + ["a", "r", "u", "y", "j", "k"] + ["reload"] * is_up)
         if action == "edit":
             typed.add(word := f"{name}{len(typed)}")
             page.focus("#reasoning")
@@ -345,6 +462,12 @@ def test_two_reviewers_at_random_lose_no_text(command, data, visit, tmp_path):
         elif action == "reload":
             page.reload()
             expect(page.locator("#who")).to_have_text(name)
+        elif action in "ar":
+            question = page.evaluate("location.hash").rpartition("/")[2]
+            page.click(f"[data-do={'accept' if action == 'a' else 'reject'}]")
+            decided.add((question, "accepted" if action == "a" else "rejected"))
+            happened["decision", is_up] += 1
+            page.keyboard.press("k")  # so that the next decision is no double tap
         else:
             page.keyboard.press(action)
 
@@ -352,25 +475,32 @@ def test_two_reviewers_at_random_lose_no_text(command, data, visit, tmp_path):
     for is_last in (False, False, True):
         with serving(command, article.folder, "--reviewer", "T", port=port) as (_, url):
             port = urlsplit(url).port
-            pages = pages or {name: visit(url, name) for name in ("ann", "bob")}
-            for name in rng.choices(list(pages), k=16):
+            for name in sorted({"ann", "bob"} - pages.keys()):
+                pages[name] = visit(url, name, profile=name)
+            for name in rng.choices(sorted(pages), k=14):
                 if rng.random() < 0.6:
                     settle(pages[name])
                 act(name, pages[name], is_up=True)
             for page in pages.values() if is_last else ():
                 settle(page)
-        for name in () if is_last else rng.choices(list(pages), k=4):
-            act(name, pages[name], is_up=False)
+        if not is_last:
+            for name in rng.choices(sorted(pages), k=10):
+                act(name, pages[name], is_up=False)
+            closed = pages.pop(rng.choice(sorted(pages)))
+            happened["closed unsaved"] += closed.inner_text("#saved") not in ("Saved", "")
+            closed.close()
 
-    added_by = {}
-    for history in article.questions().values():
+    added_by, histories = {}, article.questions()
+    for history in histories.values():
         for old, new in pairwise(history.revisions):
             before, after = (set(each.content.reasoning.split()) for each in (old, new))
             for word in before - after - chosen_away:
                 assert (new.action, new.reviewer) == ("undo", added_by[word])
             added_by |= dict.fromkeys(after - before, new.reviewer)
     assert typed - chosen_away <= set(added_by)
-    assert conflicts > 0
+    for question, status in decided:
+        assert status in {each.status for each in histories[question].revisions}
+    assert all(happened[each] for each in ("conflict", "closed unsaved", ("decision", False)))
 
 
 def test_the_keyboard_decides_changes_and_undoes(server, article, visit):
@@ -380,11 +510,13 @@ def test_the_keyboard_decides_changes_and_undoes(server, article, visit):
     other = next(n for n, option in enumerate(original.options) if not option.is_right)
     page.keyboard.type(f"t{other + 1}")
     press(page, "a", then="Scheme 1 · 3 of 5")
+    saved(page)
     assert (latest(article).reviewer, latest(article).content.key) == ("Tester", "ABCD"[other])
     assert latest(article).content.question_type == "Mechanism & Process"
 
     page.keyboard.type("uuu")
     expect(page.locator("#type")).to_have_value("Reagent Roles & Functions")
+    saved(page)
     assert (latest(article).status, latest(article).content) == ("pending", original)
 
     width = page.locator("#picture").bounding_box()["width"]
@@ -407,6 +539,7 @@ def test_writing_a_structure_question(server, article, visit):
     page.click("[data-do=nearMisses]")
     expect(page.locator(".option img")).to_have_count(4)
     press(page, "a", then="2 accepted")
+    saved(page)
     [history] = [each for each in article.questions().values() if each.model is None]
     assert (history.latest.content.text.en, history.latest.content.key) == ("Which is 3c?", "A")
 

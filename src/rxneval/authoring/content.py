@@ -23,6 +23,11 @@ Text = Annotated[str, Field(max_length=5000)]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=100)]
 
 _WORDS = re.compile(r"(?<![A-Za-z])[A-Za-z][a-z]{3,}|[\u4e00-\u9fff]")
+# "air" or "Toluene", but no formula, unit or prefix. The review page uses it too, in JavaScript.
+ENGLISH_WORD = re.compile(
+    r"(?<![A-Za-z0-9()\[\]])(?!(?:[cnμm]m|[mk]g|[mμ]?mol|min|eq|equiv|atm|bar|ppm|wt|rt|ee|er|dr|de"
+    r"|kcal|tert|sec)(?![a-z]))(?:[A-Z]?[a-z]{2,}|No|In|On)(?![A-Za-z0-9(\[])"
+)
 
 
 class Figure(BaseModel, frozen=True):

@@ -5,17 +5,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from random import Random
 
 import yaml
 from pydantic import BaseModel, JsonValue
 
+from rxneval.authoring.audit.bias import balances, bias_findings
 from rxneval.authoring.audit.checks import standing_errors
 from rxneval.authoring.audit.subjects import from_draft
 from rxneval.authoring.content import TYPES, Content
 from rxneval.authoring.draft import Article, required_folders
 from rxneval.authoring.history import History
-from rxneval.authoring.wording import as_question, may_name_an_option
+from rxneval.authoring.wording import as_question
 from rxneval.errors import InputError, NotScoredError
 from rxneval.qa.sets import layout
 from rxneval.qa.sets.layout import QUESTION_FILES
@@ -23,11 +23,11 @@ from rxneval.qa.sets.pictures import read_picture
 from rxneval.qa.sets.questions import (
     LANGUAGE_NAMES,
     LANGUAGES,
-    OPTION_LETTERS,
     Language,
     Question,
     Source,
 )
+from rxneval.support.progress import notify
 from rxneval.support.wording import markdown_text
 
 _LISTED_FAULTS = 10
@@ -135,6 +135,9 @@ def export(
                 )
                 everything += questions
         (new / _CARD_FILE).write_bytes(dataset_card(everything, licence).encode())
+    subjects = [from_draft(each.article, each.name, each.history) for each in chosen]
+    for finding in (f for balance in balances(subjects) for f in bias_findings(balance)):
+        notify(f"Warning: {finding.message}")
     unreviewed = sum(not each.is_reviewed for each in chosen)
     sizes = {task: len(own) for task, own in by_task.items()}
     return Exported(
@@ -178,7 +181,7 @@ def _choose(
             left_out["unreviewed with errors"] += 1
     if faults:
         listed = "".join(faults[:_LISTED_FAULTS])
-        raise InputError(f"Mend or reject these accepted questions ({len(faults)} in all):{listed}")
+        raise InputError(f"Fix or reject these accepted questions ({len(faults)} in all):{listed}")
     if not chosen:
         hint = " Review some, or pass --include-unreviewed." if left_out["unreviewed"] else ""
         raise InputError(f"The draft has no question to export.{hint}")
@@ -211,8 +214,9 @@ def _pdfs(entries: Sequence[_Entry]) -> dict[str, Path]:
 
 
 def _questions(entries: Sequence[_Entry], languages: Sequence[Language]) -> Iterator[Question]:
-    for entry, content in zip(entries, balanced([each.content for each in entries]), strict=True):
-        history, figures = entry.history, entry.article.info.figures
+    """The options keep their order, since any text may refer to it."""
+    for entry in entries:
+        content, history, figures = entry.content, entry.history, entry.article.info.figures
         extra: dict[str, JsonValue] = {
             "id": f"{entry.article.name}/{entry.name}",
             "written_by": "model" if history.model else "person",
@@ -230,28 +234,6 @@ def _questions(entries: Sequence[_Entry], languages: Sequence[Language]) -> Iter
             if content.figure:
                 question = replace(question, images=(entry.article.picture(content.figure),))
             yield question
-
-
-def balanced(contents: Sequence[Content]) -> list[Content]:
-    """Move right options to the letters that have been right least, overall and within the type.
-
-    The questions are dealt in a shuffled order, or each would give away its neighbours' keys.
-    """
-    rng = Random("".join(content.text.en + content.text.zh for content in contents))
-    is_fixed = list(map(may_name_an_option, contents))
-    order = rng.sample(range(len(contents)), len(contents))
-    order.sort(key=lambda index: (not is_fixed[index], contents[index].question_type))
-    used: Counter[str] = Counter()
-    dealt = list(contents)
-    for index in order:
-        options = contents[index].options
-        if not is_fixed[index]:
-            letters = sorted(rng.sample(OPTION_LETTERS, 4), key=used.__getitem__)
-            right_first = sorted(rng.sample(options, 4), key=lambda option: not option.is_right)
-            placed = tuple(right_first[letters.index(letter)] for letter in OPTION_LETTERS)
-            dealt[index] = contents[index].model_copy(update={"options": placed})
-        used.update(dealt[index].key)
-    return dealt
 
 
 def dataset_card(questions: Sequence[Question], licence: str) -> str:

@@ -17,31 +17,21 @@ _LETTER = r"(?<![A-Za-z0-9°])(?:[A-D]|\([A-Da-d]\))(?![A-Za-z0-9])"
 _LETTERS = rf"{_LETTER}(?:\s*(?:,? ?(?:and|or|nor|but not)|[,&+/、和与及或])\s*{_LETTER})+"
 _ABOUT_OTHER_OPTIONS = re.compile(
     r"(?i:\b(all|none|both|neither|either|any|two|three) (of )?(the )?(above|these|them)\b"
-    r"|\b(option|choice|answer|statement)s? \(?[A-D]\b"
+    r"|\b(option|choice|answer|statement)s? \(?[A-D1-4]\b"
+    r"|^(only )?the (first|second|last|other|former|latter)( two| three)?\W*$"
+    r"|^(both|neither|either) [a-d1-4] (and|n?or) [a-d1-4]\b"
     r"|\b(first|second|third|fourth|last|previous|other|above) (two |three )?"
     r"(option|choice|answer|statement)s?\b)"
     rf"|^(?i:both |neither |either |only |仅|只有)?\s*{_LETTERS}"
     rf"|(?i:both|neither|only|same as) {_LETTER}(?![-–=≡])|^[A-D] only"
-    r"|(以上|上述)(都|均|皆|选项|全|答案|说法|[两三])|选项 ?[A-D]|[A-D] ?选?项|前[两三]项"
-)
-# Not the carbon of "C–H" or "20 °C".
-_LONE_LETTER = re.compile(
-    r"(?<![A-Za-z0-9°])(?<!° )(?<![A-Z][-–=≡])(?:[A-D]{1,4}|\([a-d]\))(?![A-Za-z0-9])"
-    r"(?![-–=≡][E-Z])(?!(?<=C)[-–=≡]C)"
+    r"|(以上|上述)(都|均|皆|选项|全|答案|说法|[两三])"
+    r"|选项 ?[A-D1-4]|[A-D] ?选?项|[前后][两三二][项者个]"
 )
 
 
 def depends_on_order(options: Iterable[str]) -> bool:
     texts = (unicodedata.normalize("NFKC", option).strip() for option in options)
     return any(map(_ABOUT_OTHER_OPTIONS.search, texts))
-
-
-def may_name_an_option(content: Content) -> bool:
-    """Errs towards yes: "intermediate B" is better left in its place than a key made false."""
-    worded = (text for each in (content.text, *content.options) for text in (each.en, each.zh))
-    texts = [re.sub(r"^A (?=[a-z]{4})", "", text) for text in worded] + [content.reasoning]
-    is_lettered = any(_LONE_LETTER.search(unicodedata.normalize("NFKC", text)) for text in texts)
-    return is_lettered or depends_on_order(texts)
 
 
 def as_question(content: Content, language: Language) -> Question:

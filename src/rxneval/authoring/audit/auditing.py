@@ -88,7 +88,7 @@ def audit(target: Target, blind_test: BlindTest | None = None) -> Audit:
     trials = read_trials(each.blind_file for each in target.subjects if each.blind_file)
     trials += blind_test.trials().values() if blind_test else ()
     balance = tuple(balances(target.subjects))
-    findings = [f for each in balance for f in bias_findings(each, is_draft=target.is_draft)]
+    findings = [f for each in balance for f in bias_findings(each)]
     findings += [*target.findings(), *target.standing(blind_findings(target.subjects, trials))]
     errors = sum(finding.severity == "error" for finding in findings)
     return Audit(

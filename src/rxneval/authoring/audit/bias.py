@@ -83,10 +83,9 @@ def _habit(versions: Sequence[Version], rule: Literal["longest", "shortest"]) ->
     return Habit(rule=rule, questions=count, right=right, expected=expected, p_value=p_value)
 
 
-def bias_findings(balance: Balance, *, is_draft: bool) -> Iterator[Finding]:
-    """A draft's positions do not matter, since the export deals them anew."""
+def bias_findings(balance: Balance) -> Iterator[Finding]:
     where = f"{balance.task}, {LANGUAGE_NAMES[balance.language]}"
-    if balance.letters_p_value < _SIGNIFICANCE and not is_draft:
+    if balance.letters_p_value < _SIGNIFICANCE:
         counts = ", ".join(f"{letter} {count}" for letter, count in balance.letters.items())
         message = f"{where}: right options are unevenly placed: {counts}."
         yield Finding(check="position", severity="warning", message=message)

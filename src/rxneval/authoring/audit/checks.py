@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from itertools import combinations
 
 from rxneval.authoring.audit.subjects import Check, Finding, Subject, Version, plain
+from rxneval.authoring.content import ENGLISH_WORD
 from rxneval.authoring.history import History
 from rxneval.authoring.structures import structures_in
 from rxneval.authoring.wording import depends_on_order
@@ -121,8 +122,16 @@ def _compare(english: Version, chinese: Version, is_draft: bool) -> Iterator[Fin
         keys = [[identity(each)[0] for each in choice.structures] for choice in (en, zh)]
         if keys[0] != keys[1] and en.meaning and zh.meaning:
             yield contradiction("languages", f"Option {letter} differs in its structure.", letter)
+        elif is_draft and _is_left_in_english(en.text, zh.text):
+            yield _warning("languages", f"Option {letter} is not translated.", letter)
         elif zh.text and en.text:
             yield from differences(f"Option {letter}", en.text, zh.text, letter)
+
+
+def _is_left_in_english(english: str, chinese: str) -> bool:
+    return (
+        english == chinese and not _CHINESE.search(chinese) and bool(ENGLISH_WORD.search(english))
+    )
 
 
 def _one_sided_edits(history: History) -> Iterator[Finding]:

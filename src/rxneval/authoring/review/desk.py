@@ -12,7 +12,7 @@ from pydantic import BaseModel, StringConstraints
 from rxneval.authoring.audit.blind import blind_findings, read_trials
 from rxneval.authoring.audit.checks import check_question, find_duplicates, standing_errors
 from rxneval.authoring.audit.subjects import BLIND_FILE, from_draft
-from rxneval.authoring.content import TYPES, Content
+from rxneval.authoring.content import ENGLISH_WORD, TYPES, Content
 from rxneval.authoring.draft import Article, article_folders, required_folders
 from rxneval.authoring.history import History, ReviewStatus
 from rxneval.errors import InputError
@@ -70,7 +70,11 @@ class Desk:
                     articles.append(_view(Article.at(folder)))
             except InputError as error:
                 problems.append(str(error))
-        choices = {"types": TYPES, "capabilities": CAPABILITIES}
+        choices = {
+            "types": TYPES,
+            "capabilities": CAPABILITIES,
+            "english_word": ENGLISH_WORD.pattern,
+        }
         identity = digest(ascii(self._draft.resolve()))
         return {"id": identity, "articles": articles, "problems": problems, **choices}
 

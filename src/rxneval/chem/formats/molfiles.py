@@ -4,7 +4,7 @@ import re
 
 from rdkit import Chem, rdBase
 
-from rxneval.chem.formats.comments import stated_state
+from rxneval.chem.formats.xyz import stated_state
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
 

@@ -1,4 +1,4 @@
-"""XYZ files, as programs and people write them."""
+"""XYZ and extended XYZ files as programs and people write them, and what their comments state."""
 
 import logging
 import os
@@ -8,11 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, NUMBER_OF_SYMBOL, SYMBOLS
-from rxneval.chem.formats.comments import comment_fields, stated_state
-from rxneval.chem.formats.extended_xyz import plain_rows
 from rxneval.chem.structure import BOHR_ANGSTROM, MAX_ATOMS, Structure
 from rxneval.errors import InputError
-from rxneval.support.files import read_text
+from rxneval.support.files import read_text, whole_number
 
 MAX_XYZ_BYTES = 20_000_000
 MAX_COORDINATE_ANGSTROM = 1e5
@@ -23,6 +21,18 @@ _ELEMENT = re.compile(r"([A-Za-z]{1,2})[0-9]*|([0-9]{1,3})")
 _NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eEdD][-+]?[0-9]+)?")
 
 Atom = tuple[int, list[float]]
+Rows = list[tuple[int, str]]  # each with its line number
+# A comma ends a value, unless it is a decimal comma.
+_FIELD = re.compile(r"""(?<!\w)(\w+)\s*([=:])\s*(?:"([^"]*)"|'([^']*)'|((?:[^\s,;]|,(?=\d))+))""")
+_QUANTITY_OF = {
+    **dict.fromkeys(("charge", "chrg", "chg", "total_charge", "net_charge"), "charge"),
+    **dict.fromkeys(("multiplicity", "mult", "multi", "spin_multiplicity"), "multiplicity"),
+    "spin": "spin",
+    "uhf": "unpaired",
+}
+_IN_WORDS = re.compile(rf"(?i)\b({'|'.join(_QUANTITY_OF)}) +([-+]?\d[-+]?)(?=[,;.)\]]?(?:\s|$))")
+# As in Gaussian and Psi4. Words may follow only a sign or a zero: "1,2 shift" is no cation.
+_PAIR = re.compile(r"([-+]?\d)[ \t,]+([1-9])|([-+]\d|0)[ \t,]+([1-9])[ \t]+[^-+\d\s].*")
 
 
 def read_xyz(path: str | os.PathLike[str]) -> Structure:
@@ -182,3 +192,75 @@ def _looks_like_bohr(structure: Structure) -> bool:
     np.fill_diagonal(stretch, np.inf)
     nearest = stretch.min(axis=1)
     return bool(nearest.min() > 1.4 and np.median(nearest) * BOHR_ANGSTROM < 1.25)
+
+
+def plain_rows(
+    rows: Rows, properties: str, source: str
+) -> tuple[Rows, tuple[int | None, int | None]]:
+    """Return rows of element, x, y and z, and any charge and multiplicity that columns give."""
+    starts, width = {}, 0
+    for name, count in re.findall(r"([^:]+):[SRIL]:(\d{1,3})", properties):
+        starts[name.lower()], width = width, width + int(count)
+    element, x = starts.get("species", starts.get("z")), starts.get("pos")
+    if element is None or x is None:
+        raise InputError(f"{source}: the extended XYZ's Properties must name species and pos.")
+    table = [(number, line.split()) for number, line in rows]
+    for number, cells in table:
+        if len(cells) != width:
+            raise InputError(
+                f"{source}, line {number}: Properties names {width} columns, not {len(cells)}."
+            )
+
+    def total(name: str) -> int | None:
+        """ASE writes zeros where nothing was set, so a sum of zero states nothing."""
+        try:
+            value = sum(float(cells[starts[name]]) for _, cells in table)
+            return (round(value) or None) if abs(value - round(value)) < 0.05 else None
+        except (KeyError, ValueError, OverflowError):
+            return None
+
+    charge = total("initial_charges") or total("charges") or total("charge")
+    unpaired = total("initial_magmoms") or total("magmoms")
+    plain = [(number, " ".join([cells[element], *cells[x : x + 3]])) for number, cells in table]
+    return plain, (charge, unpaired and abs(unpaired) + 1)
+
+
+def comment_fields(comment: str) -> dict[str, str]:
+    """Return the `key=value` and `key: value` pairs, with their keys in lower case."""
+    return {key.lower(): "".join(value) for key, _, *value in _FIELD.findall(comment)}
+
+
+def stated_state(comment: str, place: str) -> tuple[int | None, int | None]:
+    """Return the charge and the multiplicity, each None unless the comment states it."""
+    comment = comment.replace("−", "-").strip()
+    pairs = _IN_WORDS.findall(re.sub(r'"[^"]*"', "", comment))
+    if pair := _PAIR.fullmatch(comment):
+        pairs += [("charge", pair[1] or pair[3]), ("multiplicity", pair[2] or pair[4])]
+    for key, sign, *parts in _FIELD.findall(comment):
+        value = "".join(parts).strip("()[]").removesuffix(".")
+        if key.lower() in _QUANTITY_OF and (sign == "=" or re.search(r"\d|let$", value)):
+            pairs.append((key, value))
+    stated: dict[str, int] = {}
+    for key, value in pairs:
+        name, number = _quantity(key, value, place)
+        if stated.setdefault(name, number) != number:
+            raise InputError(f"{place}: the {name} is stated as both {stated[name]} and {number}.")
+    return stated.get("charge"), stated.get("multiplicity")
+
+
+def _quantity(key: str, value: str, place: str) -> tuple[str, int]:
+    name = _QUANTITY_OF[key.lower()]
+    try:
+        number = whole_number(value, key) if name == "charge" else multiplicity_of(value, key)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
+    # "spin" is the multiplicity, as in ASE's calculators, but no multiplicity is zero.
+    if name == "unpaired" or (name == "spin" and number == 0):
+        number += 1
+    return "charge" if name == "charge" else "multiplicity", number
+
+
+def multiplicity_of(text: str, name: str = "multiplicity") -> int:
+    """Read "3" or "triplet"."""
+    words = "singlet", "doublet", "triplet", "quartet", "quintet", "sextet"
+    return words.index(text.lower()) + 1 if text.lower() in words else whole_number(text, name)

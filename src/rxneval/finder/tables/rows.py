@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from rxneval.chem.formats.comments import multiplicity_of
+from rxneval.chem.formats.xyz import multiplicity_of
 from rxneval.chem.reaction import MAX_REACTION_CHARACTERS, Reaction, parse_reaction
 from rxneval.errors import InputError
 from rxneval.support.files import read_text, whole_number

@@ -9,14 +9,13 @@ from pathlib import Path
 
 from rxneval.chem.bonds.lewis import smiles_of_structure
 from rxneval.chem.elements import formula
-from rxneval.chem.formats.comments import comment_fields
 from rxneval.chem.formats.structure_files import (
     OUTPUT_SUFFIXES,
     STRUCTURE_SUFFIXES,
     read_structure,
     read_structure_file,
 )
-from rxneval.chem.formats.xyz import format_xyz, parse_xyz
+from rxneval.chem.formats.xyz import comment_fields, format_xyz, parse_xyz
 from rxneval.chem.reaction import Reaction, parse_reaction, reaction_for, state_of
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError

@@ -7,11 +7,20 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
+/** Whether two JSON values are equal, whatever the order of their keys. */
+export function same(one, other) {
+  if (!one || !other || typeof one !== "object" || typeof other !== "object") return one === other;
+  return Object.keys({ ...one, ...other }).every((key) => same(one[key], other[key]));
+}
+
 export const articlePath = (article, ...rest) =>
   `/api/articles/${[article.name, ...rest].map(encodeURIComponent).join("/")}`;
 
 /** A question's name in the address, and in what a tab remembers. */
 export const placeOf = (article, question) => [article.name, question.name].map(encodeURIComponent).join("/");
+
+// Half of an emoji is no Unicode text, and could not be stored.
+const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
 
 /** A failure has the server's `status`, or none if the server did not answer. */
 export async function request(path, body) {
@@ -19,7 +28,7 @@ export async function request(path, body) {
   const unanswered = () => {
     throw new Error("The review server does not answer. Start it again with the same command.");
   };
-  const response = await fetch(path, body && { ...post, body: JSON.stringify(body) }).catch(unanswered);
+  const response = await fetch(path, body && { ...post, body: JSON.stringify(body, wellFormed) }).catch(unanswered);
   // A server that is killed may have sent half of its answer.
   const content = await response.json().catch(response.ok ? unanswered : () => ({ message: response.statusText }));
   if (!response.ok) throw Object.assign(new Error(content.message), { status: response.status });

@@ -1,9 +1,13 @@
-// A refused change beside the saved question, field by field.
+// A refused action beside the saved question, field by field.
 import { $, element } from "./common.js";
+import { find, savedState } from "./draft.js";
+import { merge } from "./merging.js";
+import { giveUp, heldBack, refused, resend } from "./queue.js";
 import { labelOf } from "./rail.js";
-import { find, stateOf, tab, unsaved } from "./saving.js";
 
-export const refused = () => tab.outbox.find((change) => change.refusal);
+const NAMES = {
+  write: "new question", edit: "edit", accept: "Accept", reject: "Reject", overrule: "Overrule", undo: "Undo", redo: "Redo",
+};
 
 function fields(content) {
   const options = content.options.flatMap(({ en, zh, structure }, place) =>
@@ -20,33 +24,35 @@ function fields(content) {
   };
 }
 
-/** Both people's changes, or undefined if they changed the same field. */
-function merged(base, mine, theirs) {
-  const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
-  if (same(base, mine) || same(mine, theirs)) return theirs;
-  if (same(base, theirs)) return mine;
-  if (typeof (Array.isArray(base) ? base[0] : base) !== "object" || !base) return undefined;
-  const parts = Object.keys(theirs).map((key) => [key, merged(base[key], mine[key], theirs[key])]);
-  if (parts.some(([, part]) => part === undefined)) return undefined;
-  return Array.isArray(base) ? parts.map(([, part]) => part) : Object.fromEntries(parts);
+/** The two contents to choose between. Both have every edit that does not clash. */
+function choices(action) {
+  const mine = heldBack(action).at(-1).after.content, saved = savedState(action.place)?.content;
+  if (action.action !== "edit" || !action.isStale) return { mine, saved };
+  const preferring = (side) => merge(action.seen.content, mine, saved, side).content;
+  return { mine: preferring("mine"), saved: preferring("saved") };
 }
 
-/** The contents that can replace the saved one. A key that either person moved is never merged. */
-export function choices() {
-  const { place, seen } = refused(), mine = unsaved(place).at(-1).content, saved = find(place)?.question.latest;
-  const mayMerge = seen && saved?.time && fields(mine).Key === fields(saved.content).Key;
-  return { mine, both: mayMerge && merged(seen.content, mine, saved.content) };
+/** Settle the refused action as the reviewer chose, "mine" or "saved", and return its place. */
+export function settle(choice) {
+  const action = refused(), isEdit = action.action === "edit" || action.action === "write";
+  if (isEdit && find(action.place) && (action.isStale || choice === "mine")) resend(action, choices(action)[choice]);
+  else if (choice === "mine" && action.isStale) resend(action);
+  else heldBack(action).forEach(giveUp);
+  return action.place;
 }
 
 export function showConflict() {
-  const change = refused();
-  $("#conflict").hidden = !change;
-  if (!change) return;
-  const found = find(change.place), { content } = unsaved(change.place).at(-1), saved = found?.question.latest;
-  const [mine, theirs] = [fields(content), saved?.time ? fields(saved.content) : {}];
-  const status = saved && saved.status !== stateOf(change.place).status ? ` It is now ${saved.status.replace("pending", "open")}.` : "";
-  $("#conflict p").textContent = `Not saved${found ? ` (${labelOf(found.article, content.figure)})` : ""}. ${change.refusal}${status}`;
-  $("#conflict [value=both]").hidden = !choices().both;
-  const row = (name) => element("tr", {}, element("th", {}, name), element("td", {}, mine[name]), element("td", {}, theirs[name] ?? ""));
-  $("#conflict tbody").replaceChildren(...Object.keys(mine).filter((name) => mine[name] !== (theirs[name] ?? "")).map(row));
+  const action = refused();
+  $("#conflict").hidden = !action;
+  if (!action) return;
+  const found = find(action.place), contents = choices(action), latest = found?.question.latest;
+  const [mine, saved] = [fields(contents.mine), latest?.time ? fields(contents.saved) : {}];
+  const isEdit = action.action === "edit" || action.action === "write";
+  const where = found ? ` (${labelOf(found.article, contents.mine.figure)}, ${found.question.name})` : "";
+  const status = latest && action.isStale && latest.status !== action.seen.status ? ` It is now ${latest.status.replace("pending", "open")}.` : "";
+  $("#conflict p").textContent = `Not saved: ${action.reviewer}'s ${NAMES[action.action]}${where}. ${action.refusal}${status}`;
+  $("#conflict [value=mine]").textContent = isEdit ? "Keep mine" : `${NAMES[action.action]} it as it is now`;
+  $("#conflict [value=mine]").hidden = !found || !(isEdit || action.isStale);
+  const row = (name) => element("tr", {}, element("th", {}, name), element("td", {}, mine[name]), element("td", {}, saved[name] ?? ""));
+  $("#conflict tbody").replaceChildren(...Object.keys(mine).filter((name) => mine[name] !== (saved[name] ?? "")).map(row));
 }

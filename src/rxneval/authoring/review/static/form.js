@@ -1,5 +1,5 @@
 // The question's fields. They are the only copy of what is being typed.
-import { $, element, request } from "./common.js";
+import { $, element, request, same } from "./common.js";
 
 const LETTERS = "ABCD", DRAW_AFTER_MS = 120, MAX_PAGE = 500;
 const form = $("#form");
@@ -13,24 +13,32 @@ const rows = [...LETTERS].map((letter) => {
   return row;
 });
 $("#options").append(...rows);
-let shown;
+let shown, shownFindings, englishWord;
 
 export function fill(content, draft) {
   shown = content;
+  englishWord ??= new RegExp(draft.english_word);
   form.hidden = false;
-  const choices = (names) => names.map((name) => element("option", {}, name));
-  $("#type").replaceChildren(...choices(draft.types[content.task]));
-  $("#type").value = content.question_type;
-  $("#capability").replaceChildren(element("option", { value: "" }, "capability…"), ...choices(draft.capabilities));
-  $("#capability").value = content.capability ?? "";
+  const list = (select, values, blank) => {
+    if (select.task === content.task) return;
+    select.task = content.task;
+    select.replaceChildren(...blank, ...values.map((name) => element("option", {}, name)));
+  };
+  // A field that is given its own value again would lose the caret.
+  const set = (field, value) => field.value === value || (field.value = value);
+  list($("#type"), draft.types[content.task], []);
+  list($("#capability"), draft.capabilities, [element("option", { value: "" }, "capability…")]);
+  set($("#type"), content.question_type);
+  set($("#capability"), content.capability ?? "");
   $("#capability").hidden = content.task === "sfqa";
-  $("#text-en").value = content.text.en;
-  $("#text-zh").value = content.text.zh;
-  $("#reasoning").value = content.reasoning;
-  $("#pages").value = [...content.pages, content.unread_pages].filter(Boolean).join(", ");
+  set($("#text-en"), content.text.en);
+  set($("#text-zh"), content.text.zh);
+  set($("#reasoning"), content.reasoning);
+  set($("#pages"), [...content.pages, content.unread_pages].filter(Boolean).join(", "));
   rows.forEach((row, place) => {
     const option = content.options[place];
-    for (const name of ["en", "zh", "structure"]) $(`.${name}`, row).value = option[name];
+    for (const name of ["en", "zh", "structure"]) set($(`.${name}`, row), option[name]);
+    row.twin = null;
     $(".origin", row).textContent = option.origin;
     row.classList.toggle("right", option.is_right);
   });
@@ -74,9 +82,11 @@ export function markRight(place) {
 }
 
 export function showFindings(findings) {
+  if (same(findings, shownFindings)) return; // a new button would lose the focus
+  shownFindings = findings;
   const item = ({ severity, message, may_overrule, overruled_by }) => {
     if (overruled_by) return element("li", { className: "overruled" }, `${message} Overruled by ${overruled_by}.`);
-    const button = element("button", { type: "button", tabIndex: -1, value: message, hidden: !may_overrule }, "Overrule");
+    const button = element("button", { type: "button", value: message, hidden: !may_overrule }, "Overrule");
     button.dataset.do = "overrule";
     return element("li", { className: severity }, element("span", {}, message), button);
   };
@@ -123,7 +133,7 @@ function draw(place, typed, delay) {
     if (place.wanted !== wanted) return;
     place.replaceChildren(...drawings.map(({ svg, fault }) => svg
       ? element("img", { alt: "The structure", src: `data:image/svg+xml,${encodeURIComponent(svg)}` })
-      : element("p", { title: fault }, "Not a valid structure")));
+      : element("p", { title: fault }, "It cannot be drawn")));
     fitFields();
   }, delay);
 }
@@ -131,19 +141,14 @@ function draw(place, typed, delay) {
 rows.forEach((row, place) => {
   $(".letter", row).onclick = () => markRight(place);
   $(".structure", row).oninput = () => ($(".origin", row).textContent = "");
-  // A number or formula that is the same in both languages stays the same.
+  // A number or formula that is the same in both languages stays the same. Once the English has a
+  // word, the Chinese goes back to what it was, so that the check of the languages reports it.
   const [english, chinese] = [$(".en", row), $(".zh", row)];
-  english.addEventListener("beforeinput", () => (row.isTwin = english.value !== "" && english.value === chinese.value));
-  english.addEventListener("input", () => row.isTwin && (chinese.value = english.value));
+  english.addEventListener("beforeinput", () => (row.twin ||= english.value === chinese.value && chinese.value));
+  english.addEventListener("input", () => row.twin && (chinese.value = englishWord.test(english.value) ? row.twin : english.value));
+  chinese.addEventListener("input", () => (row.twin = null));
 });
-// Typing must never land on a button: none takes the focus, and Tab goes round the fields.
 form.addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault());
-form.addEventListener("keydown", (event) => {
-  const ends = event.shiftKey ? [$("#type"), $("#pages")] : [$("#pages"), $("#type")];
-  if (event.key !== "Tab" || event.target !== ends[0]) return;
-  event.preventDefault();
-  ends[1].focus();
-});
 form.addEventListener("input", () => refresh(DRAW_AFTER_MS));
 form.addEventListener("focusin", fitFields);
 form.onsubmit = (event) => event.preventDefault();

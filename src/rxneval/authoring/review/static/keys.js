@@ -3,7 +3,7 @@ import { $ } from "./common.js";
 
 const KEYS = {
   a: "accept", r: "reject", u: "undo", y: "redo", n: "write", m: "nearMisses", j: "next", k: "back",
-  arrowdown: "next", arrowup: "back", e: "english", c: "chinese", t: "type", "?": "help",
+  arrowdown: "next", arrowup: "back", e: "english", c: "chinese", t: "type", s: "shuffle", o: "nextChoice", "?": "help",
   1: "mark", 2: "mark", 3: "mark", 4: "mark",
   v: "view", "[": "pageBack", "]": "pageOn", "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", 0: "fit",
 };
@@ -11,8 +11,16 @@ const KEYS = {
 const ONCE = ["accept", "reject", "write", "overrule", "keep"];
 const DOUBLE_TAP_MS = 300;
 
-export function listen(commands) {
-  let last = {};
+const CHOICES = "#conflict button, [data-do=overrule]";
+const visible = (selector) => [...document.querySelectorAll(selector)].filter((each) => each.checkVisibility());
+
+function focusAfter(stops, step = 1) {
+  stops.at((stops.indexOf(document.activeElement) + step) % stops.length)?.focus();
+}
+
+export function listen(pageCommands) {
+  const commands = { ...pageCommands, nextChoice: () => focusAfter(visible(CHOICES)) };
+  let last = {}, chosenFrom; // the list in which the reviewer has just made a choice
 
   function run(name, value, event) {
     const isDoubleTap = name === last.name && event.timeStamp - last.time < DOUBLE_TAP_MS;
@@ -23,7 +31,9 @@ export function listen(commands) {
   function commandOf(event, key) {
     const hasControl = event.ctrlKey || event.metaKey;
     if (key === "enter" && hasControl) return "accept";
-    if (event.target.closest("#form") || event.altKey) return null;
+    if (key === "o" && event.target.matches(CHOICES)) return "nextChoice";
+    const isDoneWithList = event.target === chosenFrom && key.length === 1;
+    if ((event.target.closest("#form, #conflict") && !isDoneWithList) || event.altKey) return null;
     return hasControl ? { z: event.shiftKey ? "redo" : "undo", y: "redo" }[key] : KEYS[key];
   }
 
@@ -31,10 +41,18 @@ export function listen(commands) {
     if (event.isComposing || $("dialog[open]")) return; // an input method for Chinese uses these keys
     const key = event.key.toLowerCase(), name = commandOf(event, key);
     if (key === "escape") document.activeElement.blur();
+    // Tab goes round the fields and these buttons, and typing that strays onto a list or a button does nothing.
+    if (key === "tab" && event.target.closest("#form, #conflict")) {
+      event.preventDefault();
+      focusAfter(visible(`#form :is(select, textarea, input), ${CHOICES}`), event.shiftKey ? -1 : 1);
+    }
+    if (key.length === 1 && !event.ctrlKey && !event.metaKey && event.target.matches(`select, ${CHOICES}`)) event.preventDefault();
     if (!name) return;
     event.preventDefault();
     run(name, key, event);
   });
+  document.addEventListener("change", ({ target }) => (chosenFrom = target.matches("select") ? target : null));
+  document.addEventListener("focusin", () => (chosenFrom = null));
   document.addEventListener("click", (event) => {
     const button = event.target.closest("[data-do]");
     if (event.detail) button?.blur(); // or the space bar would press it again

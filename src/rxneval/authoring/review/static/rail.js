@@ -6,9 +6,10 @@ const MARKS = { accepted: "✓", rejected: "×" };
 export const labelOf = (article, image) => article.figures.find((each) => each.image === image)?.label ?? "Article";
 export const siblings = (article, image) => article.questions.filter((each) => each.latest.content.figure === image);
 
-export function showRail(articles, current, { open, write }) {
+export function showRail(articles, current, { open, write, statusOf }) {
   const button = (article, question, place) => {
-    const { status, content } = question.latest, severities = question.findings.filter((each) => !each.overruled_by).map((each) => each.severity);
+    const status = statusOf(article, question), { content } = question.latest;
+    const severities = question.findings.filter((each) => !each.overruled_by).map((each) => each.severity);
     const flag = status === "rejected" ? "" : ["error", "warning"].find((each) => severities.includes(each)) ?? "";
     return element("button", {
       className: `${status} ${flag}`,
@@ -28,7 +29,7 @@ export function showRail(articles, current, { open, write }) {
     element("h2", {}, article.source.title || article.file_name),
     ...[...article.figures.map((figure) => figure.image), null].map((image) => group(article, image)),
   ]));
-  showProgress(articles.flatMap((article) => article.questions.map((each) => each.latest.status)));
+  showProgress(articles.flatMap((article) => article.questions.map((each) => statusOf(article, each))));
 }
 
 function showProgress(statuses) {

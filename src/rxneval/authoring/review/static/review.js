@@ -1,81 +1,114 @@
-// The open question, and what a reviewer can do with it. Only saving waits for the server.
-import { $, placeOf, request } from "./common.js";
-import { choices, refused, showConflict } from "./conflict.js";
+// The open question, and what a reviewer can do with it. The page never waits for the server.
+import { $, placeOf, request, same } from "./common.js";
+import { settle, showConflict } from "./conflict.js";
+import { draft, everyQuestion, find, refresh } from "./draft.js";
 import { fill, markRight, read, showFindings } from "./form.js";
 import { listen } from "./keys.js";
+import { enqueue, giveUp, listQueued, refused, retrace, save, stateOf, unsaved } from "./queue.js";
 import { labelOf, showRail, siblings } from "./rail.js";
-import { draft, enqueue, everyQuestion, find, refresh, remember, retrace, reviewer, save, send, settle, stateOf, tab, unsaved } from "./saving.js";
+import { adoptQueues, remember, tab } from "./storage.js";
 import { showProof, showSource, viewerCommands } from "./viewer.js";
 
-const SAVE_AFTER_MS = 250, REFRESH_EVERY_MS = 1500;
+const SAVE_AFTER_MS = 250, REFRESH_EVERY_MS = 1500, HUNG_AFTER_MS = 4000;
+const READING_MS = 1000; // a colleague's change counts as seen once it has been on the screen this long
 const DONE = {
   write: "Begun", edit: "Edited", accept: "Accepted", reject: "Rejected", overrule: "A finding overruled", undo: "Undone", redo: "Redone",
 };
+let reviewer = tab.reviewer || draft.reviewer || localStorage.getItem("reviewer");
 let at; // the open question's place
 let shown; // its status and content on the screen; the server refuses a change to anything else
+let replaced; // `{ state, time }`: what was on the screen until a colleague's change came
+let awaited; // an Accept that moves the page on once the server has checked the edits before it
 let typedIn = null; // the field whose typing is one step to undo
-let touches = 0; // an answer moves the page only if the reviewer has not touched it since asking
 let notice = "", outage = ""; // about the open question, and about the server
-let queue = Promise.resolve(), timer, isDeciding = false, hasChanged = tab.outbox.length > 0;
+let turns = Promise.resolve(), timer, hasChanged = tab.queue.length > 0;
 
-/** Steps run one at a time, each after what was typed is saved. None runs if that fails. */
-function inTurn(step = () => {}) {
-  const [place, touchesBefore] = [at, touches], isUntouched = () => touches === touchesBefore;
-  queue = queue.then(async () => {
-    const summary = () => `${tab.outbox.map((change) => change.refusal ?? "waits")} ${outage}`, before = summary();
-    let isQuiet = false;
+/** Send the queue, and read what others have changed. One exchange runs at a time. */
+function sync() {
+  turns = turns.then(async () => {
+    const hung = setTimeout(() => showOutage("The review server does not answer."), HUNG_AFTER_MS);
     try {
+      await adoptQueues();
+      const hadWork = tab.queue.some((each) => !each.refusal) || Boolean(outage);
+      hasChanged ||= hadWork;
       await save();
-      isQuiet = (await step(isUntouched)) === false;
+      const hasNews = await refresh();
       outage = "";
+      if (hadWork || hasNews || $("#conflict").hidden === Boolean(refused())) catchUp(); // a needless redraw would drop a selection
     } catch (error) {
-      if (!(error.status < 500)) outage = error.message;
-      else {
-        if (isUntouched() && find(error.place ?? place)) show(error.place ?? place);
-        if (at === (error.place ?? place)) notice = error.message;
-      }
+      showOutage(error.message);
+    } finally {
+      clearTimeout(hung);
     }
-    if (!isQuiet || summary() !== before) showState(); // a needless redraw would drop a selection
   });
-  return queue;
+  return turns;
 }
 
-/** Fill the fields, unless they hold the question as it is already. */
+function showOutage(message) {
+  outage = message;
+  catchUp();
+}
+
+/** Bring the screen up to date with the draft and the queue. */
+function catchUp() {
+  listQueued();
+  const [first] = unsaved(at);
+  // With nothing to choose between, it is enough to tell a reviewer who is looking at the question.
+  const isToBeTold = first?.refusal && !first.isStale && !["edit", "write"].includes(first.action);
+  if (isToBeTold) {
+    notice = first.refusal;
+    giveUp(first);
+    awaited = null;
+    sync();
+  }
+  if (awaited && (outage || !tab.queue.includes(awaited))) moveOn();
+  else if (refused()?.place === at) awaited = null;
+  if (find(at) && !same(stateOf(at), shown)) {
+    const { reviewer: who } = find(at).question.latest;
+    if (who && who !== reviewer && !isToBeTold) {
+      replaced = { state: shown, time: Date.now() };
+      notice = `${who} changed this question just now.`;
+    }
+    [shown, typedIn] = [stateOf(at), null];
+    fill(shown.content, draft);
+  }
+  showState();
+}
+
 function show(place) {
-  const [state, { article }] = [stateOf(place), find(place)], isOther = place !== at;
-  const isFilled = !isOther && JSON.stringify(state.content) === JSON.stringify(shown.content);
-  [at, shown, typedIn, notice] = [place, state, null, ""];
-  if (!isFilled) fill(state.content, draft);
+  const { article } = find(place), isOther = place !== at;
+  [at, shown, typedIn, notice, replaced, awaited] = [place, stateOf(place), null, "", null, null];
+  fill(shown.content, draft);
   if (isOther) {
     history.replaceState(null, "", `#${place}`);
     document.activeElement.blur();
     $("#form").scrollTop = 0;
-    showSource(article, state.content);
+    showSource(article, shown.content);
   }
   showState();
   $("#rail [aria-current]").scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
-function open(place) {
-  touches += 1;
-  show(place);
-  inTurn(async (isUntouched) => (await refresh()) && isUntouched() && find(place) && show(place));
+function showSaved() {
+  const waiting = outage || refused() ? "Not saved" : "Saving…";
+  $("#saved").textContent = tab.queue.length ? waiting : hasChanged ? "Saved" : "";
 }
 
 function showState() {
-  const { article, question } = find(at) ?? {}, isUnsaved = tab.outbox.length > 0;
-  const alerts = [outage && `${isUnsaved ? "Not saved yet. " : ""}${outage}`, notice, ...draft.problems.map((each) => `Left out: ${each}`)];
+  const { article, question } = find(at) ?? {};
+  const unsavedYet = `Not saved yet${tab.isKept ? "; this browser keeps it" : ", so keep this tab open"}. `;
+  const alerts = [outage && `${tab.queue.length ? unsavedYet : ""}${outage}`, notice, ...draft.problems.map((each) => `Left out: ${each}`)];
   $("#alert").textContent = alerts.filter(Boolean).join("\n");
   $("#alert").hidden = !$("#alert").textContent;
-  $("#saved").textContent = !isUnsaved ? (hasChanged ? "Saved" : "") : outage || refused() ? "Not saved" : "Saving…";
-  $("#who").textContent = reviewer() ?? "";
+  $("#who").textContent = reviewer ?? "";
   $("#empty").hidden = Boolean(at);
+  showSaved();
   showConflict();
-  showRail(draft.articles, question, { open, write });
+  showRail(draft.articles, question, { open: show, write, statusOf });
   if (!question) return;
   const { action, reviewer: who, time } = question.latest, { status, content } = shown;
-  const same = siblings(article, content.figure);
-  $("#title").textContent = `${labelOf(article, content.figure)} · ${same.indexOf(question) + 1} of ${same.length}`;
+  const group = siblings(article, content.figure);
+  $("#title").textContent = `${labelOf(article, content.figure)} · ${group.indexOf(question) + 1} of ${group.length}`;
   Object.assign($("#status"), { className: status, textContent: status === "pending" ? "open" : status });
   const author = question.model ? `Proposed by ${question.model}.` : "Written by a person.";
   $("#trail").textContent = who ? `${author} ${DONE[action]} by ${who}, ${new Date(time).toLocaleString()}.` : author;
@@ -89,147 +122,152 @@ function others() {
   return [...all.slice(here + 1), ...all.slice(0, Math.max(here, 0))];
 }
 
-const nextOpen = () => others().find(({ question }) => question.latest.status === "pending");
+const statusOf = (article, question) => (unsaved(placeOf(article, question)).at(-1)?.after ?? question.latest).status;
+const nextOpen = () => others().find(({ article, question }) => statusOf(article, question) === "pending");
+const moveOn = () => show(nextOpen()?.place ?? at);
+
+/** Queue an action on the open question, which makes these `changes` to what is shown. */
+function act(action, changes, details = {}) {
+  const after = { ...shown, ...changes };
+  const queued = enqueue({ place: at, action, reviewer, seen: shown, after, ...details });
+  [shown, typedIn, notice, hasChanged] = [after, null, "", true];
+  showSaved();
+  return queued;
+}
 
 function edited(field) {
-  const content = read();
-  enqueue({ place: at, action: "edit", seen: shown, content, goes_on: field !== null && field === typedIn });
-  [shown, typedIn, notice, hasChanged] = [{ ...shown, content }, field, "", true];
-  touches += 1;
-  $("#saved").textContent = outage || refused() ? "Not saved" : "Saving…";
+  act("edit", { content: read() }, { goes_on: field !== null && field === typedIn });
+  [typedIn, awaited, replaced] = [field, null, null];
   timer ??= setTimeout(() => {
     timer = null;
-    inTurn();
+    sync();
   }, field ? SAVE_AFTER_MS : 0);
 }
 
-/** Send a change to the question that is on the screen now, as it is now. */
-function change(body, then = () => {}) {
-  const [place, seen] = [at, shown];
-  typedIn = null;
-  return inTurn(async (isUntouched) => {
-    if (unsaved(place).length) return;
-    await refresh();
-    await send(place, { ...body, seen }).catch(async (error) => {
-      await refresh();
-      throw error;
-    });
-    hasChanged = true;
-    notice = "";
-    then(place, isUntouched());
-  });
+function decide(action) {
+  if (awaited && action === "accept") return;
+  const areFindingsCurrent = !unsaved(at).length;
+  const error = find(at).question.findings.find((each) => each.severity === "error" && !each.overruled_by);
+  if (action === "accept" && areFindingsCurrent && error) return tell(`Not accepted. ${error.message}`);
+  const seen = replaced && Date.now() - replaced.time < READING_MS ? replaced.state : shown;
+  const queued = act(action, { status: `${action}ed` }, { seen });
+  if (action === "reject" || areFindingsCurrent || outage) moveOn();
+  else awaited = queued;
+  sync();
 }
 
-async function decide(action) {
-  isDeciding = true;
-  await change({ action }, (place, isUntouched) => {
-    const status = `${action}ed`;
-    for (const typedSince of unsaved(place)) typedSince.seen = { ...typedSince.seen, status };
-    if (place === at) shown = { ...shown, status };
-    if (isUntouched) show(nextOpen()?.place ?? place);
-  });
-  isDeciding = false;
+function tell(message) {
+  notice = message;
+  showState();
 }
 
 function write(article, image) {
   const task = image ? "sfqa" : "fdqa", blank = { en: "", zh: "" };
   const content = {
-    task, figure: image, question_type: draft.types[task][0], capability: null, text: blank, reasoning: "",
+    task, figure: image, question_type: draft.types[task][0], capability: null, text: blank, reasoning: "", unread_pages: "",
     options: Array(4).fill({ ...blank, structure: "", is_right: false, origin: "" }),
     pages: article.figures.find((each) => each.image === image)?.pages ?? [],
   };
   const place = placeOf(article, { name: `new-${crypto.randomUUID().slice(-10)}` });
-  enqueue({ place, action: "write", content });
+  // Undoing a new question rejects it.
+  enqueue({ place, action: "write", reviewer, seen: { status: "rejected", content }, after: { status: "pending", content } });
   hasChanged = true;
-  open(place);
+  show(place);
   $("#text-en").focus();
+  sync();
 }
 
 function retraceStep(action) {
-  typedIn = null;
-  inTurn(async (isUntouched) => {
-    if (tab.outbox.length) return;
-    const place = await retrace(action, at);
-    hasChanged = true;
-    if (isUntouched() || place === at) show(place);
-  });
+  const queued = retrace(action, at, reviewer);
+  if (!queued) return tell(`You have nothing to ${action}.`);
+  hasChanged = true;
+  show(queued.place);
+  sync();
 }
 
-function nearMisses() {
-  const content = read(), right = content.options.filter((option) => option.is_right);
-  inTurn(async (isUntouched) => {
-    if (right.length !== 1 || !right[0].structure.trim()) {
-      throw Object.assign(new Error("First mark one option as right, and give it a structure."), { status: 400 });
-    }
+function setOptions(options) {
+  fill({ ...read(), options }, draft);
+  edited(null);
+}
+
+async function nearMisses() {
+  const [place, content] = [at, read()], right = content.options.filter((option) => option.is_right);
+  if (right.length !== 1 || !right[0].structure.trim()) return tell("First mark one option as right, and give it a structure.");
+  try {
     const { structure, wrong } = await request("/api/near-misses", { structure: right[0].structure });
-    if (!isUntouched()) return;
-    const options = content.options.map((option) => ({ ...(option.is_right ? { ...option, structure } : wrong.pop()), en: right[0].en, zh: right[0].zh }));
-    fill({ ...content, options }, draft);
-    edited(null);
-  });
+    if (at !== place || !same(read().options, content.options)) return;
+    setOptions(content.options.map((option) => ({ ...(option.is_right ? { ...option, structure } : wrong.pop()), en: right[0].en, zh: right[0].zh })));
+  } catch (error) {
+    if (at === place) tell(error.message);
+  }
+}
+
+function shuffle() {
+  const drawn = read().options.map((option) => ({ option, lot: Math.random() }));
+  setOptions(drawn.sort((a, b) => a.lot - b.lot).map(({ option }) => option));
 }
 
 function keep(choice) {
-  const { place } = refused();
-  settle(place, choices()[choice]);
-  if (find(place)) open(place);
+  const place = settle(choice);
+  if (find(place)) show(place);
   else showState();
+  sync();
 }
 
 function askName() {
-  $("#name").value = reviewer() ?? "";
+  $("#name").value = reviewer ?? "";
   $("#naming").showModal();
 }
 
-const onQuestion = (commands, isReady) =>
-  Object.fromEntries(Object.entries(commands).map(([name, run]) => [name, (value) => find(at) && isReady() && run(value)]));
+const onQuestion = (commands) =>
+  Object.fromEntries(Object.entries(commands).map(([name, run]) => [name, (value) => find(at) && run(value)]));
 
 listen({
-  // Until a decision is answered, these would hit a question that the reviewer has done with.
   ...onQuestion({
+    ...viewerCommands,
     accept: () => decide("accept"),
     reject: () => decide("reject"),
     mark: (key) => markRight(key - 1),
     nearMisses,
-    overrule: (finding) => change({ action: "overrule", finding }),
+    shuffle,
+    overrule(finding) {
+      act("overrule", {}, { finding });
+      sync();
+    },
     type() {
       $("#type").selectedIndex = ($("#type").selectedIndex + 1) % $("#type").length;
       $("#type").dispatchEvent(new Event("input", { bubbles: true }));
     },
-  }, () => !isDeciding),
-  ...onQuestion({
-    ...viewerCommands,
     undo: () => retraceStep("undo"),
     redo: () => retraceStep("redo"),
     write: () => write(find(at).article, shown.content.figure),
-    next: () => open(others().at(0)?.place ?? at),
-    back: () => open(others().at(-1)?.place ?? at),
+    next: () => show(others().at(0)?.place ?? at),
+    back: () => show(others().at(-1)?.place ?? at),
     english: () => $("#text-en").focus(),
     chinese: () => $("#text-zh").focus(),
-  }, () => true),
+  }),
   keep,
   help: () => $("#keys").showModal(),
 });
 $("#form").addEventListener("input", ({ target }) => edited(target.matches("textarea, input") ? target : null));
-$("#form").addEventListener("focusin", () => {
-  typedIn = null;
-  touches += 1;
-});
-window.addEventListener("beforeunload", (event) => tab.outbox.length && event.preventDefault());
+$("#form").addEventListener("focusin", () => ([typedIn, awaited] = [null, null]));
+window.addEventListener("beforeunload", (event) => tab.queue.length && event.preventDefault());
 $("#who").onclick = askName;
-$("#naming").onclose = () => reviewer() || askName();
+$("#naming").onclose = () => reviewer || askName();
 $("#naming form").onsubmit = () => {
-  tab.reviewer = $("#name").value.trim();
-  localStorage.setItem("reviewer", tab.reviewer);
+  reviewer = tab.reviewer = $("#name").value.trim();
+  typedIn = null;
+  localStorage.setItem("reviewer", reviewer);
   remember();
   showState();
   document.activeElement.blur();
 };
 
-const first = find(location.hash.slice(1)) ?? nextOpen() ?? others()[0];
+listQueued();
+const first = find(location.hash.slice(1)) ?? find(tab.queue.at(-1)?.place) ?? nextOpen() ?? others()[0];
 if (first) show(first.place);
 else showState();
-if (!reviewer()) askName();
+if (!reviewer) askName();
 (function keepUp() {
-  inTurn(refresh).then(() => setTimeout(keepUp, REFRESH_EVERY_MS));
+  sync().then(() => setTimeout(keepUp, REFRESH_EVERY_MS));
 })();
