@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from question_sets import cli
 from rdkit import Chem
+from rdkit.Chem import rdDistGeom
 
 import rxneval
 from rxneval import InputError, parse_xyz, read_structure
+from rxneval.chem.elements import SYMBOLS
 from rxneval.chem.ends import reaction_given
 from rxneval.chem.reaction import reaction_for
 from rxneval.finder.dft_inputs import gaussian_input, orca_input
@@ -63,6 +65,55 @@ def test_a_z_matrix_with_variables(tmp_path):
     assert water.distances_angstrom()[1, 2] == pytest.approx(0.96 * np.sqrt(2))
 
 
+@pytest.mark.parametrize(
+    ("name", "elements", "first_distance_angstrom"),
+    [
+        ("basis-star.inp", "Cl C Br H H H", 2.252),
+        ("capitals.gjf", "Cl H", 1.28),
+        ("closed-by-end.inp", "H F", 0.92),
+        ("constants.gjf", "C N H", 1.18),
+        ("dummy.gjf", "C N H", 1.18),
+        ("no-bond-table.sdf", "C N H", 1.19),
+        ("no-elements.pdb", "C Cl H H H", 1.78),
+        ("small-letters.mol", "C O H H H H", 1.384),
+    ],
+)
+def test_files_as_chemists_write_them(data, name, elements, first_distance_angstrom):
+    found = read_structure(data / "structures" / name)
+    assert " ".join(SYMBOLS[number] for number in found.numbers) == elements
+    assert found.distances_angstrom()[0, 1] == pytest.approx(first_distance_angstrom, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("periodic.gjf", "periodic"), ("polar-h-reactant.mol", "hydrogens are missing, as on C5")],
+)
+def test_what_is_no_whole_molecule_is_refused(data, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read_structure(data / "structures" / name)
+
+
+@pytest.mark.parametrize("write", [Chem.MolToMolBlock, Chem.MolToV3KMolBlock, Chem.MolToPDBBlock])
+@pytest.mark.parametrize("smiles", ["C#CC(=O)S", "Oc1ccccc1", "CC(N)=O", "C[CH]O", "CC(=O)[O-]"])
+def test_a_molecule_is_read_with_all_its_hydrogens_and_refused_with_the_polar_ones(
+    tmp_path, smiles, write
+):
+    whole = Chem.AddHs(Chem.MolFromSmiles(smiles))
+    rdDistGeom.EmbedMolecule(whole, randomSeed=1)
+    assert len(read(tmp_path, "whole", write(whole))) == whole.GetNumAtoms()
+    polar = Chem.DeleteSubstructs(whole, Chem.MolFromSmarts("[#1;$(*[#6])]"))
+    polar.UpdatePropertyCache()
+    with pytest.raises(InputError, match="hydrogens are missing"):
+        read(tmp_path, "polar", write(polar))
+
+
+def test_a_z_matrix_with_labels_signs_and_a_scan_keeps_its_hand(tmp_path):
+    rows = "O1\no2,O1,oo\nH3 O1 0.97 O2 100.\nH4 O2 0.97 O1 100. H3 -d 0"
+    found = read(tmp_path, "a.gjf", f"#P\n\nt\n\n0 1\n{rows}\n\nOO 1.45 S 5 0.1\n\nd=115.\n\n")
+    assert rxneval.to_ase(found).get_dihedral(3, 1, 0, 2) == pytest.approx(360 - 115)
+    assert found.distances_angstrom()[0, 1] == pytest.approx(1.45)
+
+
 def test_what_ase_writes_keeps_its_charge_and_spin(tmp_path):
     atoms = rxneval.to_ase(HYDROXIDE, 1, 3)
     assert rxneval.from_ase(atoms).state == (1, 3)
@@ -102,11 +153,16 @@ def test_what_a_comment_states(comment, state):
         ("a.xyz", "2\n\n1 8 0 0.0 0.0 0.1\n2 1 0 0.0 0.0 1.07\n", "numbers the rows"),
         ("a.xyz", f"2\ncharge=0 chrg=1\n{ROWS}", "both 0 and 1"),
         ("a.mol", Chem.MolToMolBlock(Chem.AddHs(Chem.MolFromSmiles("CO"))), "2D drawing"),
-        ("a.pdb", Chem.MolToPDBBlock(Chem.MolFromSmiles("CO")), "leaves out hydrogens"),
+        ("a.pdb", Chem.MolToPDBBlock(Chem.MolFromSmiles("CO")), "at one point"),
         ("a.gjf", FILES["a.gjf"].replace("Freq", "Units=Bohr"), "Gaussian input with Units"),
         ("a.inp", "! Opt\n* xyzfile 0 1 a.xyz\n", "ORCA input has no"),
-        ("a.txt", "@<TRIPOS>MOLECULE\n", "Tripos MOL2"),
-        ("a.cdx", "\0", "ChemDraw"),
+        ("a.txt", "@<TRIPOS>MOLECULE\n", "not a format that can be read"),
+        ("a.xyz", f'2\nLattice="3 0 0 0 3 0 0 0 3" pbc="T T T"\n{ROWS}', "periodic"),
+        ("a.log", GAUSSIAN.replace("2          1", "2         -2"), "periodic"),
+        ("a.inp", f"* xyz -1 1\n{ROWS}", "not closed"),
+        ("a.gjf", "#P\n\nt\n\n0 1\nH\nF 1 r\n\n", "'r' has no value"),
+        ("a.gjf", "#P\n\nt\n\n0 1\nH 0. 0. 0.\nF-Bq 0. 0. 1.\n\n", "ghost"),
+        ("a.pdb", "HETATM    1  NA  MOL A   1       0.000   0.000   0.000\n", "N or Na"),
     ],
 )
 def test_a_refusal_names_its_cause(tmp_path, name, text, cause):

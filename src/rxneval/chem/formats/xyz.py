@@ -107,6 +107,7 @@ def _parse_frame(
         comment = body.pop(0)[1]
     place = f"{source}, line {count_line + 1}"
     state = stated_state(comment, place)
+    _refuse_periodic(comment, place)
     if properties := comment_fields(comment).get("properties", "") if ":pos:" in comment else "":
         body, sums = plain_rows(body, properties, source)
         state = sums[0] if state[0] is None else state[0], state[1] or sums[1]
@@ -120,12 +121,21 @@ def _parse_frame(
     return Structure(numbers, np.array(coordinates)).stating(*state), comment, end
 
 
+def _refuse_periodic(comment: str, place: str) -> None:
+    """In extended XYZ, a lattice is periodic unless `pbc` says that it is not."""
+    fields = comment_fields(comment)
+    if "lattice" in fields and "t" in fields.get("pbc", "t").lower():
+        raise InputError(
+            f'{place}: the structure is periodic. For a molecule in a box, write pbc="F F F".'
+        )
+
+
 def _refuse_column_before_x(lines: list[str], numbers: tuple[int, ...], place: str) -> None:
     """Refuse columns that would be read as the element or as x."""
     rows = [line.replace("−", "-").split(maxsplit=5) for line in lines]
     if not all(len(row) > 4 and _NUMBER.fullmatch(row[4]) for row in rows):
         return
-    second = [_parse_coordinate(row[1], place) for row in rows]
+    second = [parse_coordinate(row[1], place) for row in rows]
     serials = list(range(1, len(rows) + 1))
     if second == list(numbers):
         found = "the second column looks like a nuclear charge, not x"
@@ -161,10 +171,10 @@ def _parse_atom(line: str, place: str) -> Atom:
     words = line.replace("−", "-").split(maxsplit=4)[:4]
     if len(words) < 4:
         raise InputError(f"{place}: expected an element and three coordinates: {line[:60]!r}.")
-    return _parse_element(words[0], place), [_parse_coordinate(word, place) for word in words[1:]]
+    return parse_element(words[0], place), [parse_coordinate(word, place) for word in words[1:]]
 
 
-def _parse_element(word: str, place: str) -> int:
+def parse_element(word: str, place: str) -> int:
     number = 0
     if match := _ELEMENT.fullmatch(word):
         number = int(match[2]) if match[2] else NUMBER_OF_SYMBOL.get(match[1].capitalize(), 0)
@@ -173,7 +183,7 @@ def _parse_element(word: str, place: str) -> int:
     return number
 
 
-def _parse_coordinate(word: str, place: str) -> float:
+def parse_coordinate(word: str, place: str) -> float:
     if not _NUMBER.fullmatch(word):
         hint = " Use a decimal point, and spaces between columns." if "," in word else ""
         raise InputError(f"{place}: {word[:20]!r} is not a coordinate.{hint}")
