@@ -6,7 +6,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 # Tests start the command many times, and without bytecode each start compiles every library.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo lowest openenv test lint bench corpus lock
+.PHONY: install demo lowest openenv test lint bench corpus baselines lock
 
 install: $(INSTALLED)
 
@@ -20,7 +20,7 @@ $(INSTALLED): pyproject.toml requirements-dev.txt
 define demo
 	@rm -rf $(2) && mkdir -p $(2)
 	@echo "TSBench: build a transition state. The first run compiles the engine."
-	@$(1)/rxneval run ts --model baseline --model random --set demo --limit 5 --protocol fast \
+	@$(1)/rxneval run ts --model baseline --model stretch --model random --set demo --limit 5 --protocol fast \
 		--out $(2) 2>$(2).log || { cat $(2).log; false; }
 	@echo; echo "SF-QA: questions on a reaction scheme."
 	@$(1)/rxneval run sfqa --model longest --model random --data generated --limit 20 \
@@ -64,6 +64,9 @@ bench: install
 corpus: install
 	$(if $(SOURCES),,$(error Name the folder of published structures: make corpus SOURCES=DIR))
 	$(BIN)/python corpus/build.py "$(SOURCES)"
+
+baselines: install
+	$(BIN)/python corpus/baselines.py
 
 # Pins that still fit pyproject.toml are kept.
 lock:

@@ -18,7 +18,7 @@ _MAX_LARGE_ATOMS = 71
 _LEAST_LARGE_PER_CLASS, _LEAST_PARENT_ATOMS = 5, 24
 GROWN_ATOMS = range(36, 45)
 TRAIN_SIZE, TRAIN_ATOMS = 1000, range(23)  # small, since a trainer waits for every verdict
-_DEMO_SIZE, _DEMO_MAX_ATOMS = 14, 20
+_DEMO_SIMPLE, _DEMO_COMPLEX, _DEMO_MAX_ATOMS = 5, 9, 20
 _LARGE_IN_CORE = 2
 _USUAL_INTERMEDIATE_ATOMS = 25  # larger ones only fill up
 
@@ -70,7 +70,8 @@ def _atoms(member: Member) -> int:
 
 def demo(entries: Sequence[Problem]) -> list[Problem]:
     small = (e for e in _from(entries, "bh9") if e.atoms <= _DEMO_MAX_ATOMS)
-    return _take(_DEMO_SIZE, _in_turn(small))
+    simple = _take(_DEMO_SIMPLE, _in_turn(e for e in entries if e.subset == "simple"))
+    return sorted(simple, key=_atoms) + _take(_DEMO_COMPLEX, _in_turn(small))
 
 
 def core(entries: Sequence[Problem]) -> list[Problem]:

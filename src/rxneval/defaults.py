@@ -4,6 +4,7 @@ from typing import Final, Literal
 
 ProtocolName = Literal["paper", "fast"]
 CriterionName = Literal["connects", "lowest"]
+ExamName = Literal["standard", "hard"]
 
 OUT: Final = "runs"
 REPEATS: Final = 1
@@ -11,12 +12,36 @@ SEED: Final = 0
 
 SET: Final = "core"
 CRITERION: Final = "connects"
-START_BY_CRITERION: Final = {"connects": "aligned", "lowest": "scrambled"}
-FEEDBACK: Final = "diagnosis"
 PROTOCOL: Final = "paper"
 ENGINE: Final = "xtb"
 
-TRAINING: Final = {"set": "train", "start": "scrambled", "protocol": "fast"}
+# A named exam only sets other options, and each of them can be overridden.
+EXAM: Final = "standard"
+_STANDARD: Final[dict[str, object]] = {
+    "set": SET,
+    "subset": None,
+    "criterion": CRITERION,
+    "start": "scrambled",
+    "rounds": 3,
+    "guesses": 6,
+    "feedback": "diagnosis",
+    "compact": False,
+    "protocol": PROTOCOL,
+    "engine": ENGINE,
+    "seed": SEED,
+}
+_HARD: Final = {
+    "set": "large",
+    "criterion": "lowest",
+    "rounds": 1,
+    "guesses": 1,
+    "feedback": "none",
+}
+EXAMS: Final = {"standard": _STANDARD, "hard": _STANDARD | _HARD}
+MAX_ROUNDS: Final = 20
+MAX_GUESSES_PER_ROUND: Final = 30
+
+TRAINING: Final = {"set": "train", "protocol": "fast"}
 
 REACTIONS_TO_GENERATE: Final = 10
 AVOIDED_SET: Final = SET

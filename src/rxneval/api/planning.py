@@ -30,12 +30,11 @@ def kind_of(task: str) -> TaskKind:
     shared = option_names(Scope) | option_names(ModelOptions)
     if task == "ts":
         from rxneval.ts import benchmark as ts
-        from rxneval.ts.exam import TsExam
+        from rxneval.ts.exam import EXAM_OPTIONS
         from rxneval.ts.wording import prompt_texts
 
-        own = option_names(TsExam) - {"budget"} | option_names(ts.TsSources)
         prompts = {n: text for n, text in prompt_texts().items() if not n.endswith("_ending")}
-        return TaskKind(ts.TsBenchmark, ts.BUILT_INS, shared | own, prompts)
+        return TaskKind(ts.TsBenchmark, ts.BUILT_INS, shared | EXAM_OPTIONS, prompts)
     if task not in ("sfqa", "fdqa"):
         raise InputError(f"Unknown task {task!r}. Use ts, sfqa or fdqa.")
     from rxneval.qa import benchmark as qa

@@ -35,7 +35,10 @@ class Tool(Generic[T_co]):
                 f"{'.'.join(map(str, fault['loc']))[:80]}: {fault['msg']}"
                 for fault in error.errors()[:_MAX_FAULTS]
             )
-            raise InputError(f"Bad arguments for {self.name}. {'; '.join(faults)}.") from error
+            message = f"Bad arguments for {self.name}. {'; '.join(faults)}."
+            if examples := self.arguments.model_json_schema().get("examples"):
+                message += f" Call it again in this form: {json.dumps(examples[0])}"
+            raise InputError(message) from error
         return self.run(parsed)
 
 

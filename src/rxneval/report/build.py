@@ -101,9 +101,10 @@ def _qa_sections(runs: Sequence[Run[QaRecord]], include_questions: bool) -> Iter
 def _ts_sections(runs: Sequence[Run[TsRecord]]) -> Iterator[Section]:
     samples = ts_scores.with_pools(runs)
     yield ts_scores.success_section(samples)
+    yield from ts_scores.baselines_section(runs)
     yield from comparison_section(runs)
     if played := ts_scores.in_rounds(samples):
-        yield ts_scores.rounds_section(played)
+        yield from ts_scores.rounds_section(played)
         yield ts_failures.failure_section(played)
         yield from ts_failures.diagnosis_section(played)
     yield graded_section(samples, runs)

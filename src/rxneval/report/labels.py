@@ -20,6 +20,7 @@ from rxneval.support.identity import digest
 from rxneval.support.progress import printable
 from rxneval.ts.benchmark import BUILT_INS as TS_BUILT_INS
 from rxneval.ts.exam import FINDER
+from rxneval.ts.summary import budget_of, exam_of
 
 BUILT_IN_MODELS = {*TS_BUILT_INS, *QA_BUILT_INS}
 IMPORTED = "imported replies"
@@ -47,7 +48,8 @@ def link_names(infos: Sequence[RunInfo], paths: Sequence[Path]) -> list[str]:
     """Name each run by what no resume, move or other run changes. Only twins need their folders."""
 
     def name(info: RunInfo, *more: str) -> str:
-        exam = {key: value for key, value in controls(info).items() if key != "judge"}
+        left_out = "judge", "rounds", "guesses"
+        exam = {key: value for key, value in controls(info).items() if key not in left_out}
         born = [str(each.started_at) for each in info.invocations[:1]]
         facts = json.dumps(
             [info.task, info.model, exam, info.hashes.get("data"), born, more], sort_keys=True
@@ -67,8 +69,10 @@ def link_names(infos: Sequence[RunInfo], paths: Sequence[Path]) -> list[str]:
 
 def controls(info: RunInfo) -> dict[str, JsonValue]:
     """Return the settings that belong to the exam. Models that judge themselves share one."""
-    apart = {*sampling(info), "budget"}  # the exam's version fixes the budget
+    apart = {*sampling(info), "budget"}
     own = {key: value for key, value in info.settings.items() if key not in apart}
+    if info.task == "ts":  # the exam's version fixes the rest of the budget
+        own |= {"rounds": budget_of(info).rounds, "guesses": budget_of(info).guesses_per_round}
     if own.get("criterion") == defaults.CRITERION:  # older runs have no such setting
         del own["criterion"]
     if prompts := own.pop("prompts", None):
@@ -132,8 +136,13 @@ def _conditions(infos: Sequence[RunInfo]) -> list[str]:
         "criterion",
         OWN_PROMPTS,
     }  # unusual enough to name always
+    is_ts = infos[0].task == "ts"
+    if is_ts:
+        varying -= defaults.EXAMS[defaults.EXAM].keys()  # the exam's name has these
     parts = [describe_settings(_only(exam, varying)) for exam in exams]
-    if len({info.hashes.get("data") for info in infos}) > 1:
+    if is_ts:
+        _add_exam_names(infos, parts)
+    elif len({info.hashes.get("data") for info in infos}) > 1:
         for info, own in zip(infos, parts, strict=True):
             own.insert(0, printable(f"{data_name(info)} set"))
     _add_hashes(infos, parts)
@@ -142,6 +151,17 @@ def _conditions(infos: Sequence[RunInfo]) -> list[str]:
         if info.task == "ts" and info.model == FINDER:
             own.append("reference: no budget, no rounds")
     return [", ".join(own) for own in parts]
+
+
+def _add_exam_names(infos: Sequence[RunInfo], parts: list[list[str]]) -> None:
+    """Name each run's exam, unless all of them took the standard one as it is."""
+    if all(exam_of(info) == defaults.EXAM for info in infos):
+        return
+    for info, own in zip(infos, parts, strict=True):
+        name = f"exam {exam_of(info)}".removesuffix(f", {OWN_PROMPTS}")  # `own` has their hash
+        if info.exam is None:  # its name starts with its version
+            own[:] = [part for part in own if not part.startswith("exam version")]
+        own.insert(0, printable(name))
 
 
 def _add_hashes(infos: Sequence[RunInfo], parts: list[list[str]]) -> None:

@@ -21,9 +21,9 @@ from rxneval.report.runs import TASK_NAMES, Run
 from rxneval.report.samples import exam_key, grouped
 from rxneval.runs.records import RunInfo
 from rxneval.support.wording import counted, listed
-from rxneval.ts.exam import FINDER, WINDOW_KCAL_MOL
+from rxneval.ts.exam import FINDER, WINDOW_KCAL_MOL, Budget
 from rxneval.ts.problems import SUBSETS
-from rxneval.ts.summary import budget_of
+from rxneval.ts.summary import budget_of, exam_of
 
 PART = "About"
 
@@ -79,8 +79,8 @@ def _ts_exam(runs: AnyRuns) -> Iterable[str]:
     if any(run.info.model != FINDER for run in runs):
         budget = budget_of(info)
         yield (
-            f"An episode allowed {budget.rounds} rounds of up to {budget.guesses_per_round} "
-            "transition-state guesses, each built by editing the reactant's geometry."
+            f"The exam was “{exam_of(info)}”. An episode allowed {_allowance(budget)}, built by "
+            "editing the reactant's geometry."
         )
     if any(run.info.model == FINDER for run in runs):
         yield (
@@ -107,7 +107,7 @@ def _ts_exam(runs: AnyRuns) -> Iterable[str]:
             "no such saddle with this engine."
         )
     ignored = {
-        "feedback": all(run.is_built_in for run in runs),
+        "feedback": budget_of(info).rounds == 1 or all(run.is_built_in for run in runs),
         "start": all(run.info.model == FINDER for run in runs),
     }
     phrases = _PHRASES
@@ -119,12 +119,22 @@ def _ts_exam(runs: AnyRuns) -> Iterable[str]:
             del others[key]
             if not ignored.get(key):
                 yield phrase
-    others.pop("subset", None)
+    if others.pop("compact", None):
+        yield "The model was given the compact prompt, with no rules of the editor and no advice."
+    for described_above in ("subset", "rounds", "guesses"):
+        others.pop(described_above, None)
     yield from _other_settings(others)
     yield (
         "The reactions, prompts and software differ from the paper's, so the scores are not "
         "comparable with its own."
     )
+
+
+def _allowance(budget: Budget) -> str:
+    guesses = f"up to {budget.guesses_per_round} transition-state guesses"
+    if budget.guesses_per_round == 1:
+        guesses = "one transition-state guess"
+    return guesses if budget.rounds == 1 else f"{budget.rounds} rounds of {guesses}"
 
 
 def _qa_exam(runs: AnyRuns) -> Iterable[str]:

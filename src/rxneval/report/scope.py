@@ -9,6 +9,7 @@ from rxneval.report.runs import TASK_NAMES, Run
 from rxneval.runs.records import RunInfo
 from rxneval.support.progress import printable
 from rxneval.support.wording import listed
+from rxneval.ts.summary import exam_of
 
 
 def describe_scope(runs: Iterable[Run[Any]], language: str | None = None) -> str:
@@ -18,7 +19,12 @@ def describe_scope(runs: Iterable[Run[Any]], language: str | None = None) -> str
         kind = {"unknown": "user-supplied"}.get(data_name(info), data_name(info))
         mark = info.hashes.get("data", "")[:HASH_CHARACTERS]
         taken = _reactions(info) if info.task == "ts" else _questions(info, language)
-        parts.setdefault(f"{TASK_NAMES[info.task]}, {kind} set ({mark})", {})[taken] = None
+        task = TASK_NAMES[info.task]
+        if info.task == "ts":
+            task += f" {exam_of(info).partition(',')[0]} exam"
+            if info.exam and "," in info.exam:
+                task += " with changes"
+        parts.setdefault(f"{task}, {kind} set ({mark})", {})[taken] = None
     return printable(
         ". ".join(f"{name}: {'; some runs, '.join(own)}" for name, own in parts.items())
     )

@@ -102,6 +102,7 @@ class RunInfo(BaseModel, frozen=True):
     format_version: int = RUN_FORMAT_VERSION
     task: str
     exam_version: int
+    exam: str | None = None  # a named exam and what was changed in it, such as "hard, guesses 3"
     model: str
     name: str | None = None  # what to call the run, instead of `model`
     tags: tuple[str, ...] = ()

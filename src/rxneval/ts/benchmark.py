@@ -6,9 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, JsonValue
+from pydantic import JsonValue
 
-from rxneval import defaults
 from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.structure import Structure
 from rxneval.errors import StoppedError, UnfinishedError
@@ -19,13 +18,12 @@ from rxneval.qc.export import write_structures
 from rxneval.qc.verdict import Trace
 from rxneval.runs.benchmark import Benchmark, Commons, Options
 from rxneval.runs.records import Evaluation, Item, RunInfo
-from rxneval.support.identity import digest, file_name
-from rxneval.support.parsing import from_options
+from rxneval.support.identity import file_name
 from rxneval.ts.episode import Episode, EpisodeState
-from rxneval.ts.exam import EXAM_VERSION, FINDER, TsExam
+from rxneval.ts.exam import EXAM_VERSION, FINDER, Budget, TsExam, exam_from_options, exam_name
 from rxneval.ts.players.built_in import BASELINES, play_built_in
 from rxneval.ts.players.finder import search
-from rxneval.ts.problems import Briefing, Problem, chosen_problems, load_set
+from rxneval.ts.problems import Briefing, Problem, chosen_problems, load_set, set_hash
 from rxneval.ts.records import TARGET, Assessment, Guess, Search, TsRecord, ending_of
 from rxneval.ts.referee import STORED_PATH_FRAMES, Referee, engine_result
 from rxneval.ts.starts import briefing_for
@@ -39,12 +37,9 @@ if TYPE_CHECKING:
 
 BUILT_INS = (*BASELINES, FINDER)
 
-# Guesses at an episode of two rounds, for use until there is a pilot.
-_CALLS, _FIRST_REQUEST_TOKENS, _TOKENS_PER_ATOM, _GROWTH_TOKENS_PER_CALL = 17, 2_500, 30, 600
-
-
-class TsSources(BaseModel, frozen=True):
-    set: str | Path = defaults.SET
+# Guesses at an episode that ends in its second round, for use until there is a pilot.
+_USUAL_ROUNDS, _CALLS_PER_ROUND, _CALLS_PER_GUESS = 2, 5, 0.5
+_FIRST_REQUEST_TOKENS, _TOKENS_PER_ATOM, _GROWTH_TOKENS_PER_CALL = 2_500, 30, 600
 
 
 class TsBenchmark(Benchmark[TsRecord]):
@@ -53,7 +48,7 @@ class TsBenchmark(Benchmark[TsRecord]):
 
     def __init__(self, model: str, out: Path, options: Options, commons: Commons) -> None:
         super().__init__(model, out, options, commons)
-        self.exam, self.set = from_options(TsExam, options), from_options(TsSources, options).set
+        self.exam, self.set = exam_from_options(options)
 
     @cached_property
     def problems(self) -> dict[str, Problem]:
@@ -63,8 +58,9 @@ class TsBenchmark(Benchmark[TsRecord]):
         """Return the player's settings and hashes."""
         if self.model in BUILT_INS:
             return {}, {}
-        tools = [*specifications(self.exam.budget), REPORT_TOOL]
-        told = prompts_hash((name, text, portable_schema(given)) for name, text, given in tools)
+        tools = [*specifications(self.exam), REPORT_TOOL]
+        schemas = [(name, text, portable_schema(given)) for name, text, given in tools]
+        told = prompts_hash(self.exam, schemas)
         return self.session.options.sampling, {"prompts": told}
 
     def plan(self) -> RunInfo:
@@ -75,9 +71,10 @@ class TsBenchmark(Benchmark[TsRecord]):
         return RunInfo(
             task="ts",
             exam_version=EXAM_VERSION,
+            exam=exam_name(self.exam, self.set),
             model=self.model,
             settings=self.exam.stored() | settings,
-            hashes={"data": digest(*sorted(map(_identity, problems)))} | hashes,
+            hashes={"data": set_hash(problems)} | hashes,
             repeats=self.scope.repeats,
             items=tuple(Item(id=p.id, cluster=p.id, groups={"subset": p.subset}) for p in chosen),
         )
@@ -187,7 +184,10 @@ class TsBenchmark(Benchmark[TsRecord]):
         return summarise(info, records)
 
     def forecast(self, records: dict[str, TsRecord]) -> Estimate:
-        guesses = {name: _workload(problem.atoms) for name, problem in self.problems.items()}
+        guesses = {
+            name: _workload(problem.atoms, self.exam.budget)
+            for name, problem in self.problems.items()
+        }
         done = {name: record for name, record in records.items() if record.is_scored}
         left = [guesses[each.item.id] for each in self.info.evaluations if each.id not in done]
         pilot = [(guesses[r.item], total_usage(r.usage.values())) for r in done.values()]
@@ -195,16 +195,12 @@ class TsBenchmark(Benchmark[TsRecord]):
         return self.session.estimate(len(left), roles)
 
 
-def _workload(atoms: int) -> Workload:
-    """Every request repeats the dialogue so far."""
+def _workload(atoms: int, budget: Budget) -> Workload:
+    """Every request repeats the dialogue so far, and a diagnosis stands between two rounds."""
+    rounds = min(budget.rounds, _USUAL_ROUNDS)
+    per_round = _CALLS_PER_ROUND + int(_CALLS_PER_GUESS * budget.guesses_per_round)
+    calls = rounds * per_round + rounds - 1
     mean_request = (
-        _FIRST_REQUEST_TOKENS + _TOKENS_PER_ATOM * atoms + _GROWTH_TOKENS_PER_CALL * _CALLS / 2
+        _FIRST_REQUEST_TOKENS + _TOKENS_PER_ATOM * atoms + _GROWTH_TOKENS_PER_CALL * calls / 2
     )
-    return Workload(_CALLS, _CALLS * mean_request, _CALLS * REPLY_TOKENS)
-
-
-def _identity(problem: Problem) -> str:
-    # Only what a record depends on: a corrected citation must not stop a resume.
-    briefing, key = problem.task.model_dump_json(exclude_defaults=True), problem.reference
-    marks = key.stereo_reaction or ""
-    return f"{problem.id} {problem.subset} {briefing} {key.ts_energy_hartree!r}{marks}"
+    return Workload(calls, calls * mean_request, calls * REPLY_TOKENS)

@@ -23,7 +23,7 @@ from rxneval.support.identity import digest
 from rxneval.support.parsing import check_names, from_options, option_names
 from rxneval.ts import wording
 from rxneval.ts.episode import Episode, EpisodeState, Observation
-from rxneval.ts.exam import TsExam
+from rxneval.ts.exam import EXAM_OPTIONS, exam_from_options
 from rxneval.ts.problems import Problem, chosen_problems, load_set
 from rxneval.ts.records import Assessment, Guess, Round
 from rxneval.ts.referee import Referee
@@ -38,7 +38,6 @@ _TO_SHAPE = {"passed", "stage", "optimization_steps"}  # what a trainer is told 
 
 
 class EnvironmentOptions(BaseModel, frozen=True):
-    set: str | Path
     workers: PositiveInt | None = None
     scheduler: str | None = None
 
@@ -46,20 +45,22 @@ class EnvironmentOptions(BaseModel, frozen=True):
 class Environment:
     """Plays one TSBench episode at a time. Make one for each rollout: they share their workers.
 
-    The options are those of `rxneval run ts`: `set`, `subset`, `criterion`, `start`, `protocol`,
-    `feedback`, `engine`, `prompts`, `workers` and `scheduler`.
+    The options are those of `rxneval run ts`: `exam`, `set`, `subset`, `criterion`, `start`,
+    `rounds`, `guesses`, `feedback`, `compact`, `protocol`, `engine`, `prompts`, `workers` and
+    `scheduler`. Unless an exam is named, the set is `train` and the protocol is `fast`.
     """
 
     def __init__(self, **options: Any) -> None:
-        known = option_names(TsExam) - {"budget", "seed"} | option_names(EnvironmentOptions)
-        check_names(options, known)
-        given = defaults.TRAINING | {k: v for k, v in options.items() if v is not None}
+        check_names(options, EXAM_OPTIONS - {"seed"} | option_names(EnvironmentOptions))
+        given = {name: value for name, value in options.items() if value is not None}
+        if "exam" not in given:
+            given = defaults.TRAINING | given
         prompts = own_prompts(options.get("prompts") or {}, wording.prompt_texts())
-        self._exam = from_options(TsExam, given | {"prompts": prompts})
+        self._exam, self._set = exam_from_options(given | {"prompts": prompts})
         self._options = from_options(EnvironmentOptions, given)
         self._episode: Episode | None = None
         self._in_order = asyncio.Lock()  # calls made together must run one by one
-        self._problems = chosen_problems(_loaded(self._options.set), self._exam.subset)
+        self._problems = chosen_problems(_loaded(self._set), self._exam.subset)
         self._exam.check(self._problems)
 
     @property
@@ -67,7 +68,7 @@ class Environment:
         """Each tool's `name`, `description` and JSON schema, `parameters`."""
         return [
             {"name": name, "description": text, "parameters": flat_schema(arguments)}
-            for name, text, arguments in specifications(self._exam.budget)
+            for name, text, arguments in specifications(self._exam)
         ]
 
     @property
@@ -128,11 +129,13 @@ class Environment:
             if episode.is_over:
                 return self._placed(await episode.step(tool, arguments))
             current = episode.current_round()
+            if current.ended_by and tool == "end_round":  # another try at a lost verdict
+                return self._placed(await episode.finish_round(), current)
             seen = await episode.step(tool, _decoded(arguments), defer=True)
             episode.count_turn()
             if current.ended_by is None:
                 return self._placed(seen)
-            ended = await episode.step("end_round", {})
+            ended = await episode.finish_round()
             text = f"{seen.text}\n\n{ended.text}"
             return self._placed(replace(ended, text=text, is_error=seen.is_error), current)
 
@@ -140,7 +143,7 @@ class Environment:
         async with self._in_order:
             episode = self._in_play()
             if not episode.is_over and episode.current_round().guesses:
-                await episode.step("end_round", {})
+                await episode.finish_round()
             return float(any(each.passed for each in episode.validated_rounds))
 
     def _placed(self, seen: Observation, ended: Round | None = None) -> Observation:
@@ -174,7 +177,7 @@ class Environment:
         for problem in self._problems:
             if problem.id == name:
                 return problem
-        raise InputError(f"There is no problem {name!r} in {self._options.set}. See `problems`.")
+        raise InputError(f"There is no problem {name!r} in {self._set}. See `problems`.")
 
 
 def _decoded(arguments: Any) -> Any:

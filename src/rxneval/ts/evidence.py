@@ -9,12 +9,14 @@ from rxneval.chem.bonds.matching import ReactionMatcher
 from rxneval.chem.editing.contacts import (
     MAX_DESCRIBED,
     Contact,
+    DistortedAngle,
     MovedBond,
+    distorted_angles,
     moved_bonds,
     short_contacts,
 )
 from rxneval.chem.editing.measure import internal_coordinate
-from rxneval.chem.structure import HARTREE_KCAL_MOL, Array, Structure
+from rxneval.chem.structure import HARTREE_KCAL_MOL, Array, Structure, superposed
 from rxneval.qc.endpoints import EndpointMatch
 from rxneval.qc.verdict import Trace, Verdict
 from rxneval.ts.conformation import Conformation
@@ -50,6 +52,7 @@ class Evidence(BaseModel, frozen=True):
     short_contacts: tuple[Contact, ...]  # in the guess
     bonds_lost_in_guess: tuple[Pair, ...]  # bonds that the reaction keeps
     moved_bonds: tuple[MovedBond, ...] = ()  # in the guess, of those that the reaction keeps
+    distorted_angles: tuple[DistortedAngle, ...] = ()  # in the guess, between bonds that stay
     key_angles: tuple[KeyAngle, ...] = ()
     stray_changes: BondChanges | None = None  # after optimisation, outside the reaction
     mode_shares: tuple[tuple[int, float], ...] = ()  # the atoms that the mode moves most
@@ -70,6 +73,9 @@ def gather_evidence(task: Briefing, guess: Structure, trace: Trace) -> Evidence:
         short_contacts=tuple(short_contacts(guess, reactant, task.formed)[:MAX_DESCRIBED]),
         bonds_lost_in_guess=_stray_changes(task, graph, guess).broken,
         moved_bonds=tuple(moved_bonds(guess, reactant, task.broken)),
+        distorted_angles=tuple(
+            distorted_angles(guess, reactant, task.formed + task.broken)[:MAX_DESCRIBED]
+        ),
         key_angles=_key_angles(task, guess),
         stray_changes=_stray_changes(task, graph, saddle.structure) if saddle else None,
         mode_shares=() if trace.imaginary_mode is None else _mode_shares(trace.imaginary_mode),
@@ -79,6 +85,15 @@ def gather_evidence(task: Briefing, guess: Structure, trace: Trace) -> Evidence:
             changes_between_graphs(graph, graph_of_structure(end.structure)) for end in trace.ends
         ),
     )
+
+
+def rmsd_angstrom(task: Briefing, guess: Structure, saddle: Structure) -> float:
+    """Return the RMSD after alignment, over the heavy atoms and the hydrogens that react."""
+    reacting = {atom - 1 for pair in task.formed + task.broken for atom in pair}
+    atoms = [i for i, number in enumerate(guess.numbers) if number != 1 or i in reacting]
+    fixed = saddle.coordinates_angstrom[atoms]
+    shifts = superposed(guess.coordinates_angstrom[atoms], fixed) - fixed
+    return round(float(np.sqrt((shifts**2).sum() / len(atoms))), 3)
 
 
 def in_task_terms(task: Briefing, verdict: Verdict) -> Verdict:

@@ -1,19 +1,21 @@
-"""The rules of TSBench that can move a score."""
+"""The rules of TSBench that can move a score, and the named exams that set them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, JsonValue, model_validator
+from pydantic import BaseModel, Field, JsonValue
 
 from rxneval import defaults
 from rxneval.errors import InputError
 from rxneval.qc.engines import Engine, choose_engine
 from rxneval.qc.protocol import VALIDATOR_VERSION
-from rxneval.ts.problems import Problem, Subset
+from rxneval.support.parsing import from_options, option_names
+from rxneval.ts.problems import Problem, Subset, builtin_sets
 
 # Raise this when the prompts, the tools, the agent, a built-in or a set can move a score.
-_EPISODE_REVISION = 0
+_EPISODE_REVISION = 1
 EXAM_VERSION = VALIDATOR_VERSION + _EPISODE_REVISION  # so a rise in either is a new exam
 
 WINDOW_KCAL_MOL = 1.0  # under `lowest`, how far above the best known TS a pass may lie
@@ -27,25 +29,25 @@ class Budget(BaseModel, frozen=True):
     idle_turns_per_round: int = 3  # replies that call no tool
     diagnosis_turns: int = 3
 
+    @property
+    def guesses(self) -> int:
+        """The guesses of a whole episode."""
+        return self.rounds * self.guesses_per_round
+
 
 class TsExam(BaseModel, frozen=True, extra="forbid"):
-    """A resume must keep all of it."""
+    """A resume must keep all of it. The defaults are the rules of the standard exam."""
 
     subset: Subset | None = None
     protocol: defaults.ProtocolName = defaults.PROTOCOL
     criterion: defaults.CriterionName = defaults.CRITERION
-    start: Literal["aligned", "scrambled"] = "aligned"
-    feedback: Literal["diagnosis", "verdict", "none"] = defaults.FEEDBACK
+    start: Literal["aligned", "scrambled"] = "scrambled"
+    feedback: Literal["diagnosis", "verdict", "none"] = "diagnosis"
+    compact: bool = False  # short rules and bare schemas, for a model that was trained on them
     seed: int = defaults.SEED
     engine: str = defaults.ENGINE  # as `--engine` takes it
     budget: Budget = Budget()
     prompts: dict[str, str] = {}  # those that replace ours, by name
-
-    @model_validator(mode="before")
-    @classmethod
-    def _with_its_start(cls, given: dict[str, Any]) -> dict[str, Any]:
-        own = defaults.START_BY_CRITERION.get(str(given.get("criterion", defaults.CRITERION)))
-        return given | {"start": given.get("start") or own or "aligned"}
 
     def check(self, problems: Iterable[Problem]) -> None:
         """Refuse what the criterion cannot judge."""
@@ -70,5 +72,51 @@ class TsExam(BaseModel, frozen=True, extra="forbid"):
 
     def stored(self) -> dict[str, JsonValue]:
         """Return the settings for `run.json`. Another engine goes by its label, not by a path."""
-        engine = {} if self.engine == defaults.ENGINE else {"engine": self.chosen_engine.label}
-        return self.model_dump(exclude={"engine"}) | engine
+        settings = self.model_dump(exclude={"engine"} if self.compact else {"engine", "compact"})
+        if self.engine != defaults.ENGINE:
+            settings["engine"] = self.chosen_engine.label
+        return settings
+
+
+class _ExamChoice(BaseModel, frozen=True):
+    exam: defaults.ExamName = defaults.EXAM
+
+
+class _SetAndBudget(BaseModel, frozen=True):
+    set: str | Path
+    rounds: int = Field(ge=1, le=defaults.MAX_ROUNDS)
+    guesses: int = Field(ge=1, le=defaults.MAX_GUESSES_PER_ROUND)
+
+
+EXAM_OPTIONS = {"exam", *option_names(_SetAndBudget), *option_names(TsExam)} - {"budget"}
+
+
+def exam_from_options(options: Mapping[str, Any]) -> tuple[TsExam, str | Path]:
+    """Return the rules and the reaction set that a command's options ask for.
+
+    An option that is missing or None has its value in the exam that `exam` names.
+    Raises `InputError` for a value that is not allowed.
+    """
+    given = {name: value for name, value in options.items() if value is not None}
+    values = defaults.EXAMS[from_options(_ExamChoice, given).exam] | given
+    chosen = from_options(_SetAndBudget, values)
+    budget = Budget(rounds=chosen.rounds, guesses_per_round=chosen.guesses)
+    return from_options(TsExam, values | {"budget": budget}), chosen.set
+
+
+def exam_name(exam: TsExam, reaction_set: str | Path) -> str:
+    """Return the nearest named exam and what differs from it, as in "hard, guesses 3".
+
+    Equal settings get one name, whichever options spelled them.
+    """
+    is_built_in = reaction_set in builtin_sets()
+    values = exam.model_dump() | exam.stored()
+    values |= {"rounds": exam.budget.rounds, "guesses": exam.budget.guesses_per_round}
+    values["set"] = reaction_set if is_built_in else f"file {Path(reaction_set).name}"
+    descriptions = []
+    for name, named_values in defaults.EXAMS.items():
+        changed = [key for key, value in named_values.items() if values[key] != value]
+        changes = [key if values[key] is True else f"{key} {values[key]}" for key in changed]
+        descriptions.append([name, *changes])
+    own_prompts = ["own prompts"] if exam.prompts else []
+    return ", ".join(min(descriptions, key=len) + own_prompts)

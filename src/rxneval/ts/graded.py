@@ -6,6 +6,7 @@ from rxneval.models.usage import total_usage
 from rxneval.ts.records import Assessment, TsRecord
 
 STEP_LIMITS = 5, 10, 20, 50, 100, 200
+RMSD_LIMITS_ANGSTROM = 0.1, 0.25, 0.5, 1, 2
 WINDOWS_KCAL_MOL = 0.5, 1, 2, 5, 10, 20
 # A saddle is converged to about 0.01 kcal/mol, so one further below the reference is another.
 _BELOW_KCAL_MOL = -0.1
@@ -34,6 +35,20 @@ def within_steps(limit: int) -> Test:
     return test
 
 
+def pass_rmsd_angstrom(record: TsRecord) -> float | None:
+    """Return the RMSD of the passing guess that lay closest to its saddle."""
+    found = [each.rmsd_angstrom for each in _passes([record])]
+    return min((rmsd for rmsd in found if rmsd is not None), default=None)
+
+
+def within_rmsd(limit_angstrom: float) -> Test:
+    def test(record: TsRecord) -> bool:
+        rmsd = pass_rmsd_angstrom(record)
+        return rmsd is not None and rmsd <= limit_angstrom
+
+    return test
+
+
 def within_window(kcal_mol: float) -> Test:
     """Under `lowest`, a near miss counts in a window that holds it."""
 
@@ -51,6 +66,11 @@ def beats_reference(record: TsRecord) -> bool:
 def have_steps(records: Sequence[TsRecord]) -> bool:
     """Older runs and ORCA's count no steps."""
     return all(each.verdict.optimization_steps is not None for each in _passes(records))
+
+
+def have_rmsds(records: Sequence[TsRecord]) -> bool:
+    """Runs of rxneval 0.2 and earlier have none."""
+    return all(each.rmsd_angstrom is not None for each in _passes(records))
 
 
 def have_energies(records: Sequence[TsRecord]) -> bool:

@@ -17,7 +17,7 @@ from rxneval.chem.reaction import Reaction, parse_reaction
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
 from rxneval.support.files import read_text
-from rxneval.support.identity import interleaved
+from rxneval.support.identity import digest, interleaved
 
 CORPUS_FORMAT_VERSION = 1
 MAX_CORPUS_BYTES = 200_000_000
@@ -102,7 +102,9 @@ def builtin_sets() -> list[str]:
 def load_set(name_or_path: str | Path) -> list[Problem]:
     """Return a built-in set or a corpus file, in the fixed order that `--limit` cuts."""
     if name_or_path in builtin_sets():
-        return stratified(read_corpus(SETS_FOLDER / f"{name_or_path}.jsonl"))
+        built_in = read_corpus(SETS_FOLDER / f"{name_or_path}.jsonl")
+        # A first run takes the start of `demo`, which is written with the simple reactions first.
+        return built_in if name_or_path == "demo" else stratified(built_in)
     if not Path(name_or_path).exists():
         raise InputError(
             f"{str(name_or_path)!r} is neither a file nor a built-in set "
@@ -117,6 +119,17 @@ def load_set(name_or_path: str | Path) -> list[Problem]:
         except InputError as error:
             raise InputError(f"{name_or_path}, reaction {entry.id!r}: {error}") from error
     return stratified(entries)
+
+
+def set_hash(problems: Iterable[Problem]) -> str:
+    """Return a hash of what records depend on. A corrected citation must not stop a resume."""
+
+    def identity(problem: Problem) -> str:
+        briefing, key = problem.task.model_dump_json(exclude_defaults=True), problem.reference
+        marks = key.stereo_reaction or ""
+        return f"{problem.id} {problem.subset} {briefing} {key.ts_energy_hartree!r}{marks}"
+
+    return digest(*sorted(map(identity, problems)))
 
 
 def chosen_problems(problems: Sequence[Problem], subset: Subset | None) -> list[Problem]:

@@ -15,7 +15,9 @@ from rxneval.ts.problems import Briefing, Subset
 TARGET = "a saddle whose IRC joins the reactant and the product"
 
 Progress = Literal["early", "middle", "late"]
-RoundEnding = Literal["all_submitted", "ended", "out_of_turns", "idle", "out_of_context"]
+RoundEnding = Literal[
+    "all_submitted", "ended", "out_of_turns", "idle", "repeated_error", "out_of_context"
+]
 
 
 class Assessment(BaseModel, frozen=True):
@@ -26,6 +28,8 @@ class Assessment(BaseModel, frozen=True):
     structures: str | None = None  # a folder of XYZ files, relative to the run folder
     same_bond_changes: bool | None = None  # as the reference, up to symmetry
     above_reference_kcal_mol: float | None = None  # None at another level of theory
+    # From the guess to its converged saddle, over the heavy atoms and the reacting hydrogens.
+    rmsd_angstrom: float | None = None
 
 
 class Guess(BaseModel):
@@ -61,7 +65,14 @@ class Suggestion(BaseModel, frozen=True, allow_inf_nan=False):
     reason: str = ""
 
 
-class Diagnosis(BaseModel, frozen=True):
+_DIAGNOSIS_EXAMPLE = {
+    "diagnosis": "what went wrong",
+    "acceptance": "reject",
+    "branches": [{"branch": 1, "decision": "refine", "reason": "why"}],
+}
+
+
+class Diagnosis(BaseModel, frozen=True, json_schema_extra={"examples": [_DIAGNOSIS_EXAMPLE]}):
     """The diagnostician's reading of a failed round. It is advice, and never part of a score."""
 
     diagnosis: str = Field(description="What went wrong, and the evidence that shows it.")
@@ -80,6 +91,8 @@ class Round(BaseModel):
     number: int  # from 1
     guesses: list[Guess] = []
     turns: int = 0  # the generator's replies
+    tool_calls: int = 0  # the generator's, and of those the ones that were refused
+    bad_calls: int = 0
     ended_by: RoundEnding | None = None
     judged: bool = False  # closed, and every guess has its verdict
     diagnosis: Diagnosis | None = None

@@ -16,7 +16,7 @@ from rxneval.qc.protocol import Protocol, protocol_named
 from rxneval.qc.surface import UnsupportedError
 from rxneval.qc.verdict import Stage, Trace, Verdict
 from rxneval.ts.conformation import conformation_of
-from rxneval.ts.evidence import gather_evidence, in_task_terms
+from rxneval.ts.evidence import gather_evidence, in_task_terms, rmsd_angstrom
 from rxneval.ts.exam import WINDOW_KCAL_MOL, TsExam
 from rxneval.ts.problems import Briefing, Problem
 from rxneval.ts.records import Assessment
@@ -50,7 +50,9 @@ class Referee:
         verdict, is_lowest = in_task_terms(self.briefing, verdict), self.exam.criterion == "lowest"
         if verdict.passed and is_lowest:
             verdict = between_stereoisomers(self.briefing.target, verdict)
-        same = above = None
+        same = above = rmsd = None
+        if verdict.energy_hartree is not None and verdict.trace.optimized is not None:
+            rmsd = rmsd_angstrom(self.briefing, guess, verdict.trace.optimized.structure)
         evidence = gather_evidence(self.briefing, guess, verdict.trace)
         if verdict.passed and verdict.energy_hartree is not None:
             same = follows_annotations(self.problem.task, verdict.trace)
@@ -71,6 +73,7 @@ class Referee:
             evidence=evidence,
             same_bond_changes=same,
             above_reference_kcal_mol=above,
+            rmsd_angstrom=rmsd,
         )
 
 

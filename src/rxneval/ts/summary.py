@@ -2,23 +2,33 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from statistics import median
 
 from rxneval.runs.means import Mean, mean_of
 from rxneval.runs.records import Evaluation, RunInfo
 from rxneval.runs.scores import Score, score, scored_records, trials_of
 from rxneval.runs.summary import Summary
 from rxneval.ts import graded
+from rxneval.ts.baselines import compare_with_baselines
 from rxneval.ts.exam import FINDER, Budget
 from rxneval.ts.problems import SUBSETS
 from rxneval.ts.records import TsRecord
 
+_FACTS_OF_OLDER_EXAMS = "subset", "criterion", "start", "feedback", "protocol", "engine", "seed"
+
 
 class TsSummary(Summary, frozen=True):
-    """Each tuple of scores is cumulative: success by the end of round 1, 2 and 3.
+    """Each tuple of scores is cumulative: success by the end of each round.
 
     The finder has no rounds, so its tuples hold one score.
     """
 
+    exam: str
+    # The built-ins' stored scores on the problems scored here, or None if none are stored.
+    baselines: dict[str, Score] | None
+    where_stretch_fails: Score | None
+    tool_calls: int
+    bad_calls: int
     by_round: tuple[Score, ...]
     by_subset: dict[str, tuple[Score, ...]]
     same_bond_changes: int  # the correct evaluations that followed the reference's mechanism
@@ -27,12 +37,24 @@ class TsSummary(Summary, frozen=True):
     guesses_to_pass: Mean | None
     tokens_to_pass: Mean | None
     by_steps: dict[int, Score]
+    by_rmsd: dict[str, Score]
+    median_rmsd_angstrom: float | None  # of the solved episodes
     by_window: dict[str, Score]
     below_reference: tuple[str, ...]  # under `lowest`, the reactions whose reference was beaten
 
 
 def budget_of(info: RunInfo) -> Budget:
     return Budget.model_validate(info.settings.get("budget", {}))
+
+
+def exam_of(info: RunInfo) -> str:
+    """Return the name of a run's exam. Before there were named exams, it goes by its version."""
+    if info.exam:
+        return info.exam
+    facts = {"set": info.invocations[0].options.get("set") if info.invocations else None}
+    facts |= {name: info.settings.get(name) for name in _FACTS_OF_OLDER_EXAMS}
+    described = (f"{name} {value}" for name, value in facts.items() if value is not None)
+    return ", ".join([f"version {info.exam_version}", *described])
 
 
 def summarise(info: RunInfo, records: Mapping[str, TsRecord]) -> TsSummary:
@@ -57,10 +79,22 @@ def summarise(info: RunInfo, records: Mapping[str, TsRecord]) -> TsSummary:
     windows = graded.WINDOWS_KCAL_MOL if graded.have_energies(scored) else ()
     is_lowest = info.settings.get("criterion") == "lowest"
     beaten = sorted({each.item for each in scored if is_lowest and graded.beats_reference(each)})
+    has_rmsds = is_played and graded.have_rmsds(scored)
+    rmsd_limits = graded.RMSD_LIMITS_ANGSTROM if has_rmsds else ()
+    rmsds = [rmsd for each in scored if (rmsd := graded.pass_rmsd_angstrom(each)) is not None]
+    compared = compare_with_baselines(info, records) if is_played else None
+    rounds = [each for record in own for each in record.rounds]
     return TsSummary.of(
         info,
         records,
         _warnings(own, beaten),
+        exam=exam_of(info),
+        baselines=compared and compared[0],
+        where_stretch_fails=compared and compared[1],
+        tool_calls=sum(each.tool_calls for each in rounds),
+        bad_calls=sum(each.bad_calls for each in rounds),
+        by_rmsd={f"{r:g}": score(evaluations, records, graded.within_rmsd(r)) for r in rmsd_limits},
+        median_rmsd_angstrom=round(median(rmsds), 3) if has_rmsds and rmsds else None,
         first_guess=score(evaluations, records, graded.at_first_guess) if is_played else None,
         guesses_to_pass=mean_of(trials, graded.guesses_to_pass),
         tokens_to_pass=mean_of(trials, graded.tokens_to_pass),
@@ -74,15 +108,21 @@ def summarise(info: RunInfo, records: Mapping[str, TsRecord]) -> TsSummary:
 
 
 def _warnings(records: Sequence[TsRecord], beaten: Sequence[str]) -> list[str]:
-    causes = {
-        "no_guess": "the model submitted no guess. Can it call tools on this server?",
-        "out_of_context": "the model ran out of context.",
-    }
-    improvable = (
-        f"A pass lies below the best known TS, so these can be improved: {', '.join(beaten)}."
-    )
-    return [improvable] * bool(beaten) + [
-        f"{count} scored as wrong because {cause}"
-        for reason, cause in causes.items()
-        if (count := sum(record.reason == reason for record in records))
-    ]
+    warnings = []
+    if beaten:
+        names = ", ".join(beaten)
+        warnings.append(f"A pass lies below the best known TS, so these can be improved: {names}.")
+    if empty := [record for record in records if record.reason == "no_guess"]:
+        calls = sum(each.tool_calls for record in empty for each in record.rounds)
+        bad_calls = sum(each.bad_calls for record in empty for each in record.rounds)
+        cause = ""
+        if calls:
+            cause = f" Of its {calls} tool calls in those episodes, {bad_calls} were bad."
+        elif all(each.ended_by == "idle" for record in records for each in record.rounds):
+            cause = " It called no tool. If the server has no tool parser, use --emulate-tools."
+        warnings.append(
+            f"{len(empty)} scored as wrong because the model submitted no guess.{cause}"
+        )
+    if count := sum(record.reason == "out_of_context" for record in records):
+        warnings.append(f"{count} scored as wrong because the model ran out of context.")
+    return warnings

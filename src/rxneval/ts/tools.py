@@ -1,9 +1,12 @@
 """The tools of an episode, as a player is told of them."""
 
-from pydantic import BaseModel, Field
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, Field, model_validator
 
 from rxneval.chem.editing.editor import Edit
-from rxneval.ts.exam import Budget
+from rxneval.ts.exam import TsExam
 from rxneval.ts.records import Diagnosis, Progress
 
 REACTANT = "reactant"
@@ -18,9 +21,10 @@ REPORT_TOOL: Specification = (
     "Hand your diagnosis of this round to the generator.",
     Diagnosis,
 )
+EDIT_EXAMPLE = {"name": "guess", "edits": [{"kind": "bond", "atoms": [1, 2], "value": 2.0}]}
 
 
-class EditArguments(BaseModel, extra="forbid"):
+class EditArguments(BaseModel, extra="forbid", json_schema_extra={"examples": [EDIT_EXAMPLE]}):
     name: str = Field(description="A name for the result. An existing name is replaced.")
     start: str = Field(REACTANT, description=f'"{REACTANT}", or a structure that you have built.')
     edits: list[Edit] = Field(
@@ -31,7 +35,9 @@ class EditArguments(BaseModel, extra="forbid"):
     )
 
 
-class MeasureArguments(BaseModel, extra="forbid"):
+class MeasureArguments(
+    BaseModel, extra="forbid", json_schema_extra={"examples": [{"queries": [[1, 2], [1, 2, 3]]}]}
+):
     structure: str = Field(REACTANT, description=f'"{REACTANT}", or a structure that you built.')
     queries: list[list[int]] = Field(
         min_length=1,
@@ -42,31 +48,63 @@ class MeasureArguments(BaseModel, extra="forbid"):
 
 
 class Submission(BaseModel, extra="forbid"):
-    structure: str = Field(description="The name of a structure that you have built.")
+    structure: str = Field(description="The name of a structure that you have built with edit.")
     progress: Progress = Field(description="How far along the reaction it is.")
 
 
-class SubmitArguments(BaseModel, extra="forbid"):
+_SUBMIT_EXAMPLE = {
+    "hypothesis": "a concerted step",
+    "guesses": [{"structure": "guess", "progress": "middle"}],
+}
+
+
+class SubmitArguments(BaseModel, extra="forbid", json_schema_extra={"examples": [_SUBMIT_EXAMPLE]}):
     hypothesis: str = Field(
         min_length=1,
         max_length=MAX_HYPOTHESIS_CHARACTERS,
         description="The mechanism and the arrangement that these guesses test.",
     )
-    guesses: list[Submission] = Field(min_length=1, description="Early, middle and late.")
+    guesses: list[Submission] = Field(min_length=1, description="One or more structures.")
+
+
+class SubmitOneArguments(
+    BaseModel, extra="forbid", json_schema_extra={"examples": [{"structure": "guess"}]}
+):
+    """What `submit` takes when a round has one guess."""
+
+    structure: str = Field(description="The name of a structure that you have built with edit.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_list_of_one(cls, given: Any) -> Any:
+        """A program can use the general form of `submit` under every budget."""
+        match given:
+            case {"guesses": [{"structure": name}]}:
+                return {"structure": name}
+        return given
 
 
 class EndRoundArguments(BaseModel):
     reason: str = Field("", description="Why you leave guesses unused.")
 
 
-def specifications(budget: Budget) -> list[Specification]:
-    guesses = budget.guesses_per_round
-    return [
+_COMPACT_DESCRIPTIONS = {
+    "edit": "Build a structure.",
+    "measure": "Measure a structure.",
+    "submit": "Submit for validation.",
+    "end_round": "End the round.",
+}
+
+
+def specifications(exam: TsExam) -> list[Specification]:
+    """Return the tools that the exam offers. A round of one guess needs no `end_round`."""
+    guesses = exam.budget.guesses_per_round
+    tools: list[Specification] = [
         (
             "edit",
             "Apply edits to a structure and keep the result under a name. Reports the reacting "
-            "distances and angles, new short contacts, and other bonds that moved. If one edit "
-            "fails, none is kept.",
+            "distances and angles, new short contacts, other bonds that moved, and badly "
+            "distorted angles. If one edit fails, none is kept.",
             EditArguments,
         ),
         (
@@ -74,15 +112,35 @@ def specifications(budget: Budget) -> list[Specification]:
             "Measure distances, angles and dihedrals, each with its change from the reactant.",
             MeasureArguments,
         ),
-        (
-            "submit",
-            "Submit the guesses of one hypothesis. This cannot be undone. The round ends, and is "
-            f"validated, when it has {guesses} guesses.",
-            SubmitArguments,
-        ),
-        (
-            "end_round",
-            f"End the round with fewer than {guesses} guesses. The rest are lost.",
-            EndRoundArguments,
-        ),
     ]
+    if guesses == 1:
+        text = "Submit a structure as your guess, to be validated. This cannot be undone."
+        tools.append(("submit", text, SubmitOneArguments))
+    else:
+        text = (
+            "Submit the guesses of one hypothesis. This cannot be undone. The round ends, and is "
+            f"validated, when it has {guesses} guesses."
+        )
+        tools.append(("submit", text, SubmitArguments))
+        text = f"End the round with fewer than {guesses} guesses. The rest are lost."
+        tools.append(("end_round", text, EndRoundArguments))
+    if exam.compact:
+        return [(name, _COMPACT_DESCRIPTIONS[name], _bare(given)) for name, _, given in tools]
+    return tools
+
+
+@cache
+def _bare(arguments: type[BaseModel]) -> type[BaseModel]:
+    """Return the same arguments, with no descriptions in their schema."""
+
+    def without_descriptions(node: Any) -> Any:
+        if not isinstance(node, dict):
+            return node
+        return {key: without_descriptions(own) for key, own in node.items() if key != "description"}
+
+    class Bare(arguments):  # type: ignore[valid-type, misc]
+        @classmethod
+        def model_json_schema(cls, *args: Any, **kwargs: Any) -> dict[str, Any]:
+            return without_descriptions(arguments.model_json_schema(*args, **kwargs))
+
+    return Bare

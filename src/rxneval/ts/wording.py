@@ -6,15 +6,21 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from jinja2 import StrictUndefined, Template
+
 from rxneval.chem.bonds.changes import BondChanges
-from rxneval.chem.editing.contacts import describe_contacts, describe_moved_bonds
+from rxneval.chem.editing.contacts import (
+    describe_contacts,
+    describe_distorted_angles,
+    describe_moved_bonds,
+)
 from rxneval.chem.editing.editor import EDITING_RULES
 from rxneval.chem.structure import Structure
 from rxneval.models.prompts import fill
 from rxneval.support.identity import digest
 from rxneval.ts.conformation import Conformation
 from rxneval.ts.evidence import Evidence, KeyDistance
-from rxneval.ts.exam import WINDOW_KCAL_MOL, TsExam
+from rxneval.ts.exam import WINDOW_KCAL_MOL, Budget, TsExam
 from rxneval.ts.problems import Briefing
 from rxneval.ts.records import Diagnosis, Guess, Round
 
@@ -22,19 +28,38 @@ PROMPTS_FOLDER = Path(__file__).parent / "prompts"
 _SHOWN_EDITS = 40
 
 
+def prompt_texts(exam: TsExam | None = None) -> dict[str, str]:
+    """Return our prompts as the exam words them, by name, with their `$name` placeholders."""
+    exam = exam or TsExam()
+    return _worded(exam.budget, exam.compact, exam.criterion == "lowest", exam.feedback != "none")
+
+
 @cache
-def prompt_texts() -> dict[str, str]:
-    files = sorted(PROMPTS_FOLDER.glob("*.txt"))
-    return {file.stem: file.read_text(encoding="utf-8").strip() for file in files}
+def _worded(budget: Budget, compact: bool, lowest: bool, has_feedback: bool) -> dict[str, str]:
+    """The files choose their sentences with Jinja. A user's own prompts are plain text."""
+    facts = {
+        "rounds": budget.rounds,
+        "guesses": budget.guesses_per_round,
+        "single": budget.guesses == 1,
+        "compact": compact,
+        "lowest": lowest,
+        "has_feedback": has_feedback,
+    }
+    return {
+        file.stem: Template(file.read_text("utf-8"), undefined=StrictUndefined)
+        .render(facts)
+        .strip()
+        for file in sorted(PROMPTS_FOLDER.glob("*.txt"))
+    }
 
 
 def prompt(exam: TsExam, name: str, /, **values: object) -> str:
-    return fill((prompt_texts() | exam.prompts)[name], **values)
+    return fill((prompt_texts(exam) | exam.prompts)[name], **values)
 
 
-def prompts_hash(tools: Iterable[tuple[str, str, dict[str, Any]]]) -> str:
+def prompts_hash(exam: TsExam, tools: Iterable[tuple[str, str, dict[str, Any]]]) -> str:
     """Return a hash of all that a player is told, given its tools' descriptions and schemas."""
-    return digest(json.dumps([prompt_texts(), EDITING_RULES, [*tools]]))
+    return digest(json.dumps([prompt_texts(exam), EDITING_RULES, [*tools]]))
 
 
 def describe_rules(exam: TsExam, ending: str) -> str:
@@ -60,7 +85,8 @@ def describe_criterion(exam: TsExam) -> str:
 def describe_outcome(exam: TsExam, ended: Round, task: Briefing, in_full: bool = True) -> str:
     """Say as much of a validated round as the exam allows. `in_full` adds the measurements."""
     if ended.passed:
-        return f"Solved in round {ended.number}.\n\n{describe_verdicts(ended)}"
+        solved = "Solved." if exam.budget.rounds == 1 else f"Solved in round {ended.number}."
+        return f"{solved}\n\n{describe_verdicts(ended)}"
     failed = prompt(exam, "failed", number=ended.number)
     if exam.feedback == "none":
         return failed
@@ -109,7 +135,8 @@ def describe_evidence(judged: Round, atoms: Structure) -> str:
     """Describe a round in full, branch by branch."""
     parts = []
     for branch, hypothesis in {g.branch: g.hypothesis for g in judged.guesses}.items():
-        parts.append(f"## Branch {branch}\nHypothesis: {hypothesis}")
+        if hypothesis:  # a round of one guess has none
+            parts.append(f"## Branch {branch}\nHypothesis: {hypothesis}")
         parts += [_guess_in_full(g, atoms) for g in judged.guesses if g.branch == branch]
     return "\n\n".join(parts)
 
@@ -127,6 +154,8 @@ def describe_diagnosis(diagnosis: Diagnosis) -> str:
 
 
 def _title(guess: Guess) -> str:
+    if not guess.hypothesis:
+        return f"Guess {guess.name!r}"
     return f"Guess {guess.number} ({guess.name!r}, branch {guess.branch}, {guess.progress})"
 
 
@@ -195,6 +224,8 @@ def _as_built(evidence: Evidence, atoms: Structure) -> str:
         describe_contacts(evidence.short_contacts),
         describe_moved_bonds(evidence.moved_bonds),
     )
+    if evidence.distorted_angles:
+        sentences.append(describe_distorted_angles(evidence.distorted_angles))
     if lost := evidence.bonds_lost_in_guess:
         sentences.append(f"Bonds that should stay but are pulled apart: {_names(atoms, lost)}.")
     return " ".join(sentences)

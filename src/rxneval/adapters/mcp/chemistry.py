@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from rxneval import defaults
 from rxneval.adapters.mcp.server import serve
 from rxneval.api.finding import find_ts
-from rxneval.chem.editing.contacts import moved_bonds, short_contacts
+from rxneval.chem.editing.contacts import distorted_angles, moved_bonds, short_contacts
 from rxneval.chem.editing.editor import EDITING_RULES, Edit, apply_edits, with_bonds_of
 from rxneval.chem.editing.measure import measure
 from rxneval.chem.formats.structure_files import parse_structure_file
@@ -143,6 +143,7 @@ class _Bench:
             "xyz": format_xyz(after),
             "short_contacts": [_plain(each) for each in short_contacts(after, before, meant)],
             "moved_bonds": [_plain(each) for each in moved_bonds(after, before, meant)],
+            "distorted_angles": [_plain(each) for each in distorted_angles(after, before, meant)],
             **read.notes,
         }
 

@@ -1,7 +1,8 @@
-"""TSBench for a model in another harness, which plays each episode through five tools."""
+"""TSBench for a model in another harness, which plays each episode through tools."""
 
 import asyncio
 from functools import partial
+from typing import Any
 
 from pydantic import BaseModel, JsonValue
 
@@ -10,7 +11,7 @@ from rxneval.errors import InputError, UnfinishedError
 from rxneval.models.tools import Tool, flat_schema
 from rxneval.ts.benchmark import BUILT_INS, TsBenchmark
 from rxneval.ts.episode import Episode
-from rxneval.ts.exam import Budget
+from rxneval.ts.exam import TsExam
 from rxneval.ts.tools import Specification, specifications
 from rxneval.ts.wording import describe_outcome, describe_rules, describe_task, prompt, prompts_hash
 
@@ -21,16 +22,28 @@ class NoArguments(BaseModel):
     pass
 
 
-def _specifications(budget: Budget) -> list[Specification]:
+class _EpisodeTool(Tool[Any]):
+    """The episode checks the arguments, so that it can count the bad calls."""
+
+    def call(self, arguments: dict[str, Any]) -> Any:
+        return self.run(arguments)
+
+
+def _specifications(exam: TsExam) -> list[Specification]:
     own = {
         "next_task": "Get the rules and the next reaction. While one is unfinished, this "
         "repeats it.",
-        "submit": "Submit the guesses of one hypothesis. This cannot be undone. A round takes "
-        f"{budget.guesses_per_round} guesses.",
         "end_round": "End the round and validate its guesses, which can take minutes. Unused "
         "guesses are lost.",
     }
-    tools: list[Specification] = [("next_task", "", NoArguments), *specifications(budget)]
+    if (guesses := exam.budget.guesses_per_round) == 1:
+        own["submit"] = "Submit and validate your guess, which can take minutes. This is final."
+    else:
+        own["submit"] = (
+            "Submit the guesses of one hypothesis. This cannot be undone. A round takes "
+            f"{guesses} guesses."
+        )
+    tools: list[Specification] = [("next_task", "", NoArguments), *specifications(exam)]
     return [(name, own.get(name, text), arguments) for name, text, arguments in tools]
 
 
@@ -43,10 +56,8 @@ class HarnessBenchmark(TsBenchmark):
     def player_facts(self) -> tuple[dict[str, JsonValue], dict[str, str]]:
         if self.model in BUILT_INS:
             raise InputError(f"{self.model!r} is a built-in. Name the model that the harness uses.")
-        tools = (
-            (n, text, flat_schema(given)) for n, text, given in _specifications(self.exam.budget)
-        )
-        return {"harness": "mcp"}, {"prompts": prompts_hash(tools)}
+        tools = [(n, text, flat_schema(given)) for n, text, given in _specifications(self.exam)]
+        return {"harness": "mcp"}, {"prompts": prompts_hash(self.exam, tools)}
 
     def serve(self) -> None:
         """Serve the episodes that are not scored, until the client leaves."""
@@ -58,8 +69,10 @@ class HarnessBenchmark(TsBenchmark):
         self._one_at_a_time = asyncio.Lock()  # calls sent together must run in order
         own = {"next_task": self._next_task, "end_round": self._end_round}
         tools: list[ServedTool] = [
-            Tool(name, text, arguments, own.get(name, partial(self._step, name)))
-            for name, text, arguments in _specifications(self.exam.budget)
+            Tool(name, text, arguments, own[name])
+            if name in own
+            else _EpisodeTool(name, text, arguments, partial(self._step, name))
+            for name, text, arguments in _specifications(self.exam)
         ]
         try:
             asyncio.run(serve(_INSTRUCTIONS, tools))
@@ -77,6 +90,8 @@ class HarnessBenchmark(TsBenchmark):
                 self._episode = episode = self._episode or await self.open_episode(self._waiting[0])
             except UnfinishedError as error:
                 raise self._set_aside(error) from error
+            if self._validates_by_itself(episode):  # the last server was stopped meanwhile
+                return await self._validate(episode)
             parts = [
                 describe_rules(self.exam, "harness_ending"),
                 f"# Task {self._order.index(self._waiting[0]) + 1} of {len(self._order)}",
@@ -89,23 +104,37 @@ class HarnessBenchmark(TsBenchmark):
             ]
             return "\n\n".join(parts)
 
-    async def _step(self, name: str, arguments: BaseModel) -> str:
+    async def _step(self, name: str, arguments: Any) -> str:
         async with self._one_at_a_time:
+            if self._validating and self.exam.budget.guesses_per_round == 1:
+                # A call has timed out. Its answer comes first, or a repeat would spend a guess.
+                return await self._end_round_answer(self._validating)
             episode = self._in_play()
             observation = await episode.step(name, arguments, defer=True)
-            if observation.is_error:
-                raise InputError(observation.text)
             episode.save()
+            if self._validates_by_itself(episode):
+                self._validating = asyncio.create_task(self._validate(episode))
+                return f"{observation.text}\n\n{await self._end_round_answer(self._validating)}"
+            advice = "" if episode.guesses_left else " Call end_round."
+            if observation.is_error:
+                raise InputError(observation.text + advice)
             if name != "submit":
                 return observation.text
             self._validating = None  # the model has gone on without the last round's answer
-            return observation.text + ("" if episode.guesses_left else " Call end_round.")
+            return observation.text + advice
+
+    def _validates_by_itself(self, episode: Episode) -> bool:
+        """Whether the round is closed, under a budget that offers no `end_round`."""
+        return self.exam.budget.guesses_per_round == 1 and not episode.guesses_left
 
     async def _end_round(self, _: BaseModel) -> str:
         """A call that repeats one that timed out gets that round's answer, and ends no other."""
         async with self._one_at_a_time:
             job = self._validating or asyncio.create_task(self._validate(self._in_play()))
             self._validating = job
+        return await self._end_round_answer(job)
+
+    async def _end_round_answer(self, job: asyncio.Task[str]) -> str:
         await asyncio.wait([job])  # unlike awaiting the task, this does not cancel it
         if self._validating is job:
             self._validating = None
@@ -113,7 +142,7 @@ class HarnessBenchmark(TsBenchmark):
 
     async def _validate(self, episode: Episode) -> str:
         try:
-            observation = await episode.step("end_round", {})
+            observation = await episode.finish_round()
         except UnfinishedError as error:
             raise self._set_aside(error) from error
         if not observation.done:
@@ -133,10 +162,7 @@ class HarnessBenchmark(TsBenchmark):
 
     def _in_play(self) -> Episode:
         if self._episode is None:
-            raise InputError(
-                "No task is in play: one ends with a pass, or with round "
-                f"{self.exam.budget.rounds}. Call next_task."
-            )
+            raise InputError("No task is in play. Call next_task.")
         return self._episode
 
 

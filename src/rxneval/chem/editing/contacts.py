@@ -1,13 +1,14 @@
-"""Atoms that an edit has pushed too close together, and bonds that it has changed."""
+"""Atoms that an edit has pushed too close together, and bonds and angles that it has changed."""
 
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 
 import numpy as np
 from pydantic import BaseModel
 
 from rxneval.chem.bonds.graph import Bond, BondGraph, bond, bond_limits_angstrom
 from rxneval.chem.editing.editor import editing_graph
-from rxneval.chem.editing.measure import atom_indices, check_same_atoms
+from rxneval.chem.editing.measure import atom_indices, check_same_atoms, internal_coordinate
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, METALS, VDW_RADII_ANGSTROM
 from rxneval.chem.structure import Array, Structure
 
@@ -21,6 +22,10 @@ CLOSER_ANGSTROM = 0.1
 MAX_DESCRIBED = 8
 # About half of the way from a double bond to a single one.
 MOVED_ANGSTROM = 0.1
+# Bending an ordinary angle so far costs about 10 kcal/mol.
+DISTORTED_DEGREES = 20.0
+# An atom that reacts may change its shape, but two bonds that it keeps do not close so far.
+PINCHED_DEGREES = 80.0
 
 
 class Contact(BaseModel, frozen=True):
@@ -45,6 +50,58 @@ class MovedBond(BaseModel, frozen=True):
     def describe(self) -> str:
         lengths = f"{self.before_angstrom:.2f} to {self.after_angstrom:.2f}"
         return f"{'-'.join(self.labels)} from {lengths} Å"
+
+
+class DistortedAngle(BaseModel, frozen=True):
+    """An angle between two bonds that has changed much, numbered from 1."""
+
+    atoms: tuple[int, int, int]
+    labels: tuple[str, str, str]
+    before_degrees: float
+    after_degrees: float
+
+    def describe(self) -> str:
+        sizes = f"{self.before_degrees:.0f}° to {self.after_degrees:.0f}°"
+        return f"{'-'.join(self.labels)} from {sizes}"
+
+
+def distorted_angles(
+    structure: Structure, reference: Structure, reacting: Iterable[Sequence[int]] = ()
+) -> list[DistortedAngle]:
+    """Return the reference's bond angles that are badly distorted now, the worst first.
+
+    `reacting` lists the pairs, numbered from 1, whose bonds form or break. Angles along or across
+    those are meant to change, and others at their atoms are reported only if they are pinched.
+    """
+    changing = {bond(first - 1, second - 1) for first, second in reacting}
+    reacting_atoms = {atom for pair in changing for atom in pair}
+    corners = [
+        (first, centre, last)
+        for centre, around in enumerate(editing_graph(reference).without(changing).neighbours)
+        for first, last in combinations(sorted(around), 2)
+        if bond(first, last) not in changing
+    ]
+    found = []
+    for first, centre, last in corners:
+        before = internal_coordinate(reference.coordinates_angstrom[[first, centre, last]])
+        after = internal_coordinate(structure.coordinates_angstrom[[first, centre, last]])
+        may_change_shape = centre in reacting_atoms or reference.numbers[centre] in METALS
+        if abs(after - before) > DISTORTED_DEGREES and (
+            after < PINCHED_DEGREES or not may_change_shape
+        ):
+            angle = DistortedAngle(
+                atoms=(first + 1, centre + 1, last + 1),
+                labels=(structure.label(first), structure.label(centre), structure.label(last)),
+                before_degrees=round(before, 1),
+                after_degrees=round(after, 1),
+            )
+            found.append(angle)
+    return sorted(found, key=lambda each: -abs(each.after_degrees - each.before_degrees))
+
+
+def describe_distorted_angles(angles: Sequence[DistortedAngle]) -> str:
+    listed = ", ".join(each.describe() for each in angles[:MAX_DESCRIBED])
+    return f"Badly distorted angles: {listed}."
 
 
 def moved_bonds(

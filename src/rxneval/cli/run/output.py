@@ -85,7 +85,12 @@ def print_estimate(estimate: "Estimate", as_json: bool) -> None:
 
 
 def run_task(
-    task: str, models: list[str], out: Path | None, flags: Flags, print_scores: Callable[..., None]
+    task: str,
+    models: list[str],
+    out: Path | None,
+    flags: Flags,
+    print_scores: Callable[..., None],
+    after_ranking: Callable[..., None] | None = None,
 ) -> None:
     from rxneval.api.planning import plan
     from rxneval.runs.benchmark import Commons
@@ -96,11 +101,14 @@ def run_task(
         benchmarks = plan(
             models, [task], out or Path(defaults.OUT), options, commons, is_run_folder
         )
-        run_and_print(benchmarks, flags, print_scores)
+        run_and_print(benchmarks, flags, print_scores, after_ranking)
 
 
 def run_and_print(
-    benchmarks: Sequence["Benchmark[Any]"], flags: Flags, print_scores: Callable[..., None]
+    benchmarks: Sequence["Benchmark[Any]"],
+    flags: Flags,
+    print_scores: Callable[..., None],
+    after_ranking: Callable[..., None] | None = None,
 ) -> None:
     """Print the results and the warnings, and end with status 3 if anything is not scored."""
     from rxneval.runs.runner import run
@@ -125,6 +133,8 @@ def run_and_print(
         print(json.dumps(shown[0] if is_one else shown))
     elif not is_one:
         _print_ranking(summaries)
+        if after_ranking:
+            after_ranking(summaries)
         print(printable(f"Run folders: under {first.out.parent}"))
     elif first.stop:
         print(f"Stopped with {summaries[0].scored:,} of {summaries[0].total:,} done.")

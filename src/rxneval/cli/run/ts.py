@@ -1,5 +1,6 @@
 """`rxneval run ts`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -19,30 +20,70 @@ app = typer.Typer()
 
 PlayerOption = Annotated[
     list[str],
-    Option(metavar="NAME", help="baseline, random, finder, or PROVIDER/NAME. May be repeated."),
+    Option(
+        metavar="NAME",
+        help="PROVIDER/NAME, or baseline, stretch, random or finder. May be repeated.",
+    ),
 ]
 
 
+_OF_THE_EXAM = "the exam's"
+
+
 def exam_flags(
-    set: common.SetOption = defaults.SET,
+    exam: Annotated[
+        defaults.ExamName | None,
+        Option(
+            help="standard: the paper's rules on core. hard: the lowest TS of large molecules, "
+            "in one guess. The options below override it.",
+            show_default=defaults.EXAM,
+        ),
+    ] = None,
+    set: Annotated[
+        str | None,
+        Option(
+            metavar="NAME|FILE", help="A built-in set, or a corpus file.", show_default=_OF_THE_EXAM
+        ),
+    ] = None,
     subset: Annotated[
         Literal["simple", "intermediate", "complex"] | None, Option(help="Only this subset.")
     ] = None,
     criterion: Annotated[
-        defaults.CriterionName,
-        Option(help="Any saddle between the two sides, or the lowest between the stereoisomers."),
-    ] = defaults.CRITERION,
+        defaults.CriterionName | None,
+        Option(
+            help="Any saddle between the two sides, or the lowest between the stereoisomers.",
+            show_default=_OF_THE_EXAM,
+        ),
+    ] = None,
     start: Annotated[
         Literal["aligned", "scrambled"] | None,
         Option(
-            help="The reactant as the reaction path leaves it, or a fresh conformer.",
-            show_default="aligned, or scrambled under lowest",
+            help="The reactant as the reference's path leaves it, or a fresh conformer.",
+            show_default="scrambled",
+        ),
+    ] = None,
+    rounds: Annotated[
+        int | None,
+        Option(
+            min=1, max=defaults.MAX_ROUNDS, help="Rounds of guesses.", show_default=_OF_THE_EXAM
+        ),
+    ] = None,
+    guesses: Annotated[
+        int | None,
+        Option(
+            min=1,
+            max=defaults.MAX_GUESSES_PER_ROUND,
+            help="Guesses in each round.",
+            show_default=_OF_THE_EXAM,
         ),
     ] = None,
     feedback: Annotated[
-        Literal["diagnosis", "verdict", "none"],
-        Option(help="What the model is told after a failed round."),
-    ] = defaults.FEEDBACK,
+        Literal["diagnosis", "verdict", "none"] | None,
+        Option(help="What the model is told after a failed round.", show_default=_OF_THE_EXAM),
+    ] = None,
+    compact: Annotated[
+        bool, Option("--compact", help="Short rules and bare tool schemas, for a trained model.")
+    ] = False,
     protocol: common.ProtocolOption = defaults.PROTOCOL,
     seed: Annotated[int, Option(help="Seeds the built-ins and scrambled starts.")] = defaults.SEED,
 ) -> None: ...
@@ -67,38 +108,56 @@ def check_engine(flags: shared.Flags) -> None:
 def run_ts(flags: shared.Flags, model: PlayerOption, out: shared.OutOption = None) -> None:
     """Evaluate a model on TSBench: it builds transition states, and GFN2-xTB judges them."""
     check_engine(flags)
-    run_task("ts", model, out, flags, _print_scores)
+    run_task("ts", model, out, flags, print_scores, print_baselines)
 
 
-def _print_scores(summary: "TsSummary", benchmark: "TsBenchmark") -> None:
+def print_scores(summary: "TsSummary", benchmark: "TsBenchmark") -> None:
     from rxneval.support.progress import printable
     from rxneval.ts.exam import FINDER
 
-    exam = benchmark.exam
+    print(printable(f"TSBench: {summary.model}. Exam: {summary.exam}."))
+    title, columns = "Solved", ["solved"]
     if summary.model == FINDER:
-        controls = "a reference from the SMILES alone: no budget, no rounds"
-        title, columns = "Solved", ["solved"]
-    else:
-        controls = f"start {exam.start}, feedback {exam.feedback}"
+        print("The finder is a reference from the SMILES alone: no budget, no rounds.")
+    elif len(summary.by_round) > 1:
         title = "Solved by the end of each round"
         columns = [f"round {n}" for n in range(1, len(summary.by_round) + 1)]
-    controls = f"criterion {exam.criterion}, protocol {exam.protocol}, {controls}"
-    print(printable(f"TSBench: {summary.model} on {benchmark.set} ({controls})"))
-    if engine := exam.stored().get("engine"):
+    if engine := benchmark.exam.stored().get("engine"):
         print(printable(f"Judged by {engine}, not by the engine that screened the reactions."))
     print(f"{title}, in % of those scored (95% Wilson interval):")
-    rows = {**summary.by_subset, "all": summary.by_round}
-    print_table(
-        ["subset", "scored", *columns],
-        (
-            [name, f"{scores[0].scored} of {scores[0].total}", *map(describe_score, scores)]
-            for name, scores in rows.items()
-        ),
-    )
+    rows = [
+        [name, f"{scores[0].scored} of {scores[0].total}", *map(describe_score, scores)]
+        for name, scores in {**summary.by_subset, "all": summary.by_round}.items()
+    ]
+    print_table(["subset", "scored", *columns], rows)
     print_totals(summary)
-    if summary.first_guess:
+    if summary.first_guess and benchmark.exam.budget.guesses > 1:
         print(f"At the first guess, in %: {describe_score(summary.first_guess).strip()}.")
     if summary.correct:
         print(
             f"With the reference's bond changes: {summary.same_bond_changes} of {summary.correct}."
         )
+    if summary.median_rmsd_angstrom is not None:
+        print(f"Median RMSD from a pass to its saddle: {summary.median_rmsd_angstrom:.2f} Å.")
+    if summary.bad_calls:
+        print(f"Bad tool calls by the model: {summary.bad_calls:,} of {summary.tool_calls:,}.")
+    if summary.model != FINDER:
+        print_baselines([summary])
+
+
+def print_baselines(summaries: Sequence["TsSummary"]) -> None:
+    """Print the stored baselines beside each score, or how to get them."""
+    from rxneval.support.progress import printable
+    from rxneval.ts.baselines import NONE_STORED, SHOWN_PLAYERS
+
+    rows = []
+    for each in summaries:
+        if each.baselines and each.where_stretch_fails and each.scored:
+            scores = [each, *each.baselines.values(), each.where_stretch_fails]
+            cells = (f"{describe_score(own)}, {own.correct} of {own.scored}" for own in scores)
+            rows.append([printable(each.model), *cells])
+    if rows:
+        print("Beside the built-in baselines, on the same problems:")
+        print_table(["model", "its score", *SHOWN_PLAYERS, "its score where stretch fails"], rows)
+    elif not any(each.baselines or each.model in SHOWN_PLAYERS for each in summaries):
+        print(NONE_STORED)

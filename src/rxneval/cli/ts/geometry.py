@@ -50,7 +50,9 @@ def edit(
     """Set one distance, angle or dihedral, and print the new XYZ."""
     from rxneval.chem.editing.contacts import (
         describe_contacts,
+        describe_distorted_angles,
         describe_moved_bonds,
+        distorted_angles,
         moved_bonds,
         short_contacts,
     )
@@ -75,6 +77,9 @@ def edit(
         print(describe_contacts(contacts), file=sys.stderr)
     if moved := moved_bonds(after, before, intended):
         print(describe_moved_bonds(moved), file=sys.stderr)
+    asked = change.atoms, change.atoms[::-1]
+    if bent := [a for a in distorted_angles(after, before, intended) if a.atoms not in asked]:
+        print(describe_distorted_angles(bent), file=sys.stderr)
 
 
 @app.command(context_settings=_NEGATIVE_NUMBERS)

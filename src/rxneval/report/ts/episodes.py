@@ -22,6 +22,7 @@ MAX_GUESSES_ALL_IN_3D = 400
 _ENDINGS = {
     "out_of_turns": "The model ran out of turns.",
     "idle": "The model stopped calling tools.",
+    "repeated_error": "The model repeated a failing call.",
     "out_of_context": "The model ran out of context.",
 }
 

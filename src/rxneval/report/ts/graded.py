@@ -53,6 +53,14 @@ def graded_section(samples: Sequence[Episodes], runs: Sequence[Run[TsRecord]]) -
         f"{_ENDS_EARLY} {note}",
     )
     blocks += _curve(
+        "ts-rmsd",
+        "RMSD allowed (Å)",
+        [each for each in played if graded.have_rmsds(each.scored)],
+        {f"{limit:g}": graded.within_rmsd(limit) for limit in graded.RMSD_LIMITS_ANGSTROM},
+        "From a passing guess to its saddle, after alignment, over the heavy atoms and the "
+        f"reacting hydrogens. {_ENDS_EARLY} {note}",
+    )
+    blocks += _curve(
         "ts-window",
         "Window above the reference (kcal/mol)",
         [each for each in samples if graded.have_energies(each.scored)],
@@ -67,7 +75,7 @@ def _curve(
 ) -> list[Block]:
     points = {each.label: [each.success(test) for test in tests.values()] for each in samples}
     rows: list[list[Cell]] = [[each.label, *points[each.label]] for each in samples]
-    title = f"Success by {axis[0].lower()}{axis[1:]}"
+    title = f"Success by {axis if axis[1].isupper() else axis[0].lower() + axis[1:]}"
     chart = ChartBlock(
         name, title, {ALL: line_figure([*tests], points, axis, "Reactions solved (%)")}
     )

@@ -13,13 +13,13 @@ from rxneval.report.runs import Run
 from rxneval.report.samples import same_data
 from rxneval.report.scope import describe_scope
 from rxneval.report.ts.failures import NO_GUESS
-from rxneval.report.ts.scores import PART, ROUNDS
+from rxneval.report.ts.scores import PART
 from rxneval.report.ts.verdicts import STAGE_NAMES
 from rxneval.runs.records import Evaluation, Item
 from rxneval.support.identity import digest
-from rxneval.ts.exam import FINDER
 from rxneval.ts.problems import SUBSETS, Briefing
 from rxneval.ts.records import TsRecord
+from rxneval.ts.summary import budget_of
 
 
 def episode_key(run: Run[TsRecord], evaluation: Evaluation) -> str:
@@ -39,9 +39,11 @@ def describe_outcome(run: Run[TsRecord], record: TsRecord | None) -> tuple[str, 
     if record.outcome == "wrong":
         stage = STAGE_NAMES[record.terminal_stage] if record.terminal_stage else NO_GUESS
         return "wrong", f"Not solved: {stage}"
-    if record.solved_round not in ROUNDS or run.info.model == FINDER:
+    if record.solved_round is None or budget_of(run.info).rounds == 1:
         return "solved", "Solved"
-    return f"round{record.solved_round}", f"Solved in round {record.solved_round}"
+    # The grid has a mark for each of the first three rounds.
+    state = f"round{record.solved_round}" if record.solved_round <= 3 else "solved"
+    return state, f"Solved in round {record.solved_round}"
 
 
 def heavy_atoms_and_rings(graph: BondGraph) -> tuple[int, int]:

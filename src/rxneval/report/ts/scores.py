@@ -5,19 +5,29 @@ from functools import partial
 from statistics import median
 
 from rxneval.report.charts import dot_figure, line_figure
-from rxneval.report.document import Block, Cell, ChartBlock, Number, Percent, Section, TableBlock
+from rxneval.report.document import (
+    Block,
+    Cell,
+    ChartBlock,
+    Number,
+    Paragraph,
+    Percent,
+    Section,
+    TableBlock,
+)
 from rxneval.report.runs import Run
 from rxneval.report.samples import ACCOUNT_COLUMNS, Sample, each_run, in_percent, pools
 from rxneval.report.scope import is_limited
 from rxneval.runs.scores import any_repeat
-from rxneval.ts.exam import FINDER, Budget
+from rxneval.ts.baselines import NONE_STORED, SHOWN_PLAYERS
+from rxneval.ts.exam import FINDER
 from rxneval.ts.problems import SUBSETS
 from rxneval.ts.records import TsRecord
+from rxneval.ts.summary import TsSummary, budget_of
 
 PART = "TSBench"
 ALL = "All"
 IN_PERCENT = "In % of those scored, with 95% intervals."
-ROUNDS = range(1, Budget().rounds + 1)
 
 Episodes = Sample[TsRecord]
 
@@ -71,29 +81,64 @@ def success_section(samples: Sequence[Episodes]) -> Section:
     )
 
 
-def rounds_section(samples: Sequence[Episodes]) -> Section:
+def baselines_section(runs: Sequence[Run[TsRecord]]) -> list[Section]:
+    """Return each run's score beside those that the built-ins have stored for its problems."""
+    rows: list[list[Cell]] = []
+    lacking = []
+    for run in runs:
+        summary = run.summary
+        assert isinstance(summary, TsSummary)
+        if summary.baselines and summary.where_stretch_fails:
+            scores = [summary, *summary.baselines.values(), summary.where_stretch_fails]
+            rows.append([run.label, *map(in_percent, scores), summary.where_stretch_fails.scored])
+        elif not run.is_built_in:
+            lacking.append(str(run.label))
+    columns = ["Run", "Score", *SHOWN_PLAYERS, "Score where stretch fails", "Scored there"]
+    note = (
+        f"{IN_PERCENT} The built-ins' outcomes are stored with rxneval, and counted on the "
+        "problems that the run scored. stretch only sets distances, with no chemistry. baseline "
+        "applies textbook rules."
+    )
+    blocks: list[Block] = []
+    if rows:
+        blocks.append(TableBlock("ts-baselines", "Beside the baselines", columns, rows, note))
+    if lacking:
+        blocks.append(Paragraph(f"{'; '.join(lacking)}: {NONE_STORED}"))
+    return [Section(PART, "Baselines", blocks)] if blocks else []
+
+
+def rounds_of(sample: Episodes) -> int:
+    return budget_of(sample.runs[0].info).rounds
+
+
+def rounds_section(samples: Sequence[Episodes]) -> list[Section]:
+    """A run of one round has nothing to show here. A shorter budget keeps its final score."""
+    samples = [each for each in samples if rounds_of(each) > 1]
+    if not samples:
+        return []
+    rounds = range(1, max(map(rounds_of, samples)) + 1)
     title = "Cumulative success by round"
     figures = {
         name: line_figure(
-            [str(number) for number in ROUNDS],
-            {sample.label: _cumulative(sample) for sample in some if sample.trials},
+            [str(number) for number in rounds],
+            {sample.label: _cumulative(sample, rounds) for sample in some if sample.trials},
             "Round",
             "Reactions solved (%)",
         )
         for name, some in by_subset(samples).items()
     }
-    columns = [*(f"Round {number}" for number in ROUNDS), "Failed round 1", "Recovered"]
+    columns = [*(f"Round {number}" for number in rounds), "Failed round 1", "Recovered"]
     columns += ["Not scored"]
     note = f"{IN_PERCENT} Recovered is the share of first-round failures solved in a later round."
-    rows = [[sample.label, *_round_cells(sample)] for sample in samples]
+    rows = [[sample.label, *_round_cells(sample, rounds)] for sample in samples]
     blocks: list[Block] = [ChartBlock("ts-rounds", title, figures)]
     blocks.append(TableBlock("ts-rounds", title, ["Run", *columns], rows, note))
     if parts := [
-        [s.label, name, *_round_cells(s)] for name, s in subset_rows(samples)[len(rows) :]
+        [s.label, name, *_round_cells(s, rounds)] for name, s in subset_rows(samples)[len(rows) :]
     ]:
         title, columns = f"{title} and subset", ["Run", "Subset", *columns]
         blocks.append(TableBlock("ts-rounds-by-subset", title, columns, parts, note, long=True))
-    return Section(PART, "Rounds", blocks)
+    return [Section(PART, "Rounds", blocks)]
 
 
 def mechanism_section(samples: Sequence[Episodes]) -> Section:
@@ -114,13 +159,13 @@ def mechanism_section(samples: Sequence[Episodes]) -> Section:
     return Section(PART, "Mechanism", [TableBlock("ts-mechanism", title, columns, rows, note)])
 
 
-def _cumulative(sample: Episodes) -> list[Percent]:
-    return [sample.success(partial(TsRecord.solved_by, last_round=last)) for last in ROUNDS]
+def _cumulative(sample: Episodes, rounds: range) -> list[Percent]:
+    return [sample.success(partial(TsRecord.solved_by, last_round=last)) for last in rounds]
 
 
-def _round_cells(sample: Episodes) -> list[Cell]:
+def _round_cells(sample: Episodes, rounds: range) -> list[Cell]:
     recovered = sample.share(lambda r: [] if r.solved_round == 1 else [r.outcome == "correct"])
-    return [*_cumulative(sample), recovered.counts["of"], recovered, sample.not_scored]
+    return [*_cumulative(sample, rounds), recovered.counts["of"], recovered, sample.not_scored]
 
 
 def _repeats(runs: Sequence[Run[TsRecord]]) -> list[Block]:

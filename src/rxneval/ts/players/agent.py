@@ -1,5 +1,6 @@
 """A model as a player: a generator of guesses, and a diagnostician of failures."""
 
+import json
 from functools import partial
 from typing import Any
 
@@ -45,7 +46,7 @@ class Agent:
             while current.ended_by is None:
                 await self._generate(current)
                 self._save()
-            await self._episode.step("end_round", {})
+            await self._episode.finish_round()
 
     async def _brief(self, failed: Round | None) -> None:
         memory, exam, briefing = self._memory, self._exam, self._episode.briefing
@@ -75,6 +76,9 @@ class Agent:
                 raise NotScoredError("does_not_fit", message) from error
             episode.close_round("out_of_context")
             return
+        for call in reply.message.tool_calls or ():
+            if call.parse_error:  # the dialogue has answered these itself
+                episode.refuse_call(call.function, call.parse_error, "")
         is_idle = not reply.message.tool_calls
         self._memory.idle_turns += is_idle
         if self._memory.idle_turns >= budget.idle_turns_per_round:
@@ -137,6 +141,10 @@ class Agent:
 def _accept_diagnosis(failed: Round, diagnosis: Diagnosis) -> str:
     branches = sorted({guess.branch for guess in failed.guesses})
     if sorted(decision.branch for decision in diagnosis.branches) != branches:
-        raise InputError(f"Give exactly one decision for each of the branches {branches}.")
+        example = [{"branch": each, "decision": "refine", "reason": "why"} for each in branches]
+        raise InputError(
+            f"Call {REPORT_TOOL[0]} again with one decision, refine or replace, for each branch of "
+            f'this round, in this form: "branches": {json.dumps(example)}'
+        )
     failed.diagnosis = diagnosis
     return "The generator has your diagnosis."

@@ -1,14 +1,19 @@
-"""The players that use no model: textbook rules, and random edits."""
+"""The players that use no model: textbook rules, plain distances, and random edits."""
 
 from rxneval.errors import NotScoredError
 from rxneval.ts.episode import Episode
 from rxneval.ts.players.noise import propose_at_random
 from rxneval.ts.players.proposal import Proposer
+from rxneval.ts.players.stretch import propose_by_stretching
 from rxneval.ts.players.textbook import propose_by_rules
 from rxneval.ts.tools import MAX_EDITS_PER_CALL, REACTANT
 from rxneval.workers.pool import URGENT, Pool, result_of
 
-BASELINES: dict[str, Proposer] = {"baseline": propose_by_rules, "random": propose_at_random}
+BASELINES: dict[str, Proposer] = {
+    "baseline": propose_by_rules,
+    "stretch": propose_by_stretching,
+    "random": propose_at_random,
+}
 
 
 async def play_built_in(name: str, episode: Episode, seed: int, pool: Pool) -> None:
@@ -21,7 +26,12 @@ async def play_built_in(name: str, episode: Episode, seed: int, pool: Pool) -> N
     while not episode.is_over:
         current = episode.current_round()
         if current.ended_by is None:
-            given = episode.briefing, current.number - 1, seed
+            given = (
+                episode.briefing,
+                current.number - 1,
+                seed,
+                episode.exam.budget.guesses_per_round,
+            )
             plan = await result_of(pool.submit_with_priority(URGENT, BASELINES[name], *given))
             for proposal in plan[len(current.guesses) :]:
                 own = proposal.progress
@@ -30,4 +40,4 @@ async def play_built_in(name: str, episode: Episode, seed: int, pool: Pool) -> N
                     await call("edit", name=own, start=own if first else REACTANT, edits=edits)
                 guesses = [{"structure": own, "progress": own}]
                 await call("submit", hypothesis=proposal.hypothesis, guesses=guesses)
-        await episode.step("end_round", {})
+        await episode.finish_round()

@@ -1,4 +1,4 @@
-"""The `random` floor: edits that know nothing of the reaction's bond changes or its product."""
+"""The `random` baseline: edits that know nothing of the reaction's bond changes or its product."""
 
 from contextlib import suppress
 
@@ -10,9 +10,9 @@ from rxneval.chem.editing.measure import KIND_OF_COUNT, measure, wrapped_degrees
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
 from rxneval.ts.players.proposal import (
-    HYPOTHESES_PER_ROUND,
     PROGRESSES,
     ProposedGuess,
+    progresses_by_hypothesis,
     random_stream,
     rounded_edit,
 )
@@ -29,19 +29,21 @@ MIN_APPROACH_ANGSTROM = 1.2
 Push = tuple[tuple[int, ...], float]  # atoms from 1, and a fraction of the step from -1 to 1
 
 
-def propose_at_random(task: Briefing, round_index: int, seed: int) -> list[ProposedGuess]:
+def propose_at_random(
+    task: Briefing, round_index: int, seed: int, guesses: int = 6
+) -> list[ProposedGuess]:
     """Pick a few coordinates at random, and push each a little, more, and a lot."""
     reactant = task.reactant
     graph = _joined_graph(reactant)
     rng = random_stream(task, seed, round_index)
-    proposals = []
-    for number in range(1, HYPOTHESES_PER_ROUND + 1):
+    proposals, plan = [], progresses_by_hypothesis(guesses)
+    for number, progresses in enumerate(plan, 1):
         count = rng.integers(1, MAX_MOVES + 1)
         moves = [(_random_chain(graph, rng), rng.uniform(-1, 1)) for _ in range(count)]
-        name = f"random edits {round_index * HYPOTHESES_PER_ROUND + number}"
+        name = f"random edits {round_index * len(plan) + number}"
         proposals += [
-            ProposedGuess(name, progress, _edits(reactant, moves, scale))
-            for progress, scale in SCALE_BY_PROGRESS.items()
+            ProposedGuess(name, progress, _edits(reactant, moves, SCALE_BY_PROGRESS[progress]))
+            for progress in progresses
         ]
     return proposals
 

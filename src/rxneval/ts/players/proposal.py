@@ -1,9 +1,8 @@
 """What a baseline hands to the episode."""
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import get_args
+from typing import Protocol, get_args
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from rxneval.ts.problems import Briefing
 from rxneval.ts.records import Progress
 
 PROGRESSES: tuple[Progress, ...] = get_args(Progress)
-HYPOTHESES_PER_ROUND = 2
 
 
 @dataclass(frozen=True)
@@ -24,8 +22,19 @@ class ProposedGuess:
     edits: tuple[Edit, ...]
 
 
-# Takes the task, the round's index from 0 and a seed.
-Proposer = Callable[[Briefing, int, int], list[ProposedGuess]]
+class Proposer(Protocol):
+    """Returns at most `guesses` guesses for a round. `round_index` starts at 0."""
+
+    def __call__(
+        self, task: Briefing, round_index: int, seed: int, guesses: int = 6
+    ) -> list[ProposedGuess]: ...
+
+
+def progresses_by_hypothesis(guesses: int) -> list[tuple[Progress, ...]]:
+    """Share a round's guesses out: three to a hypothesis, and the rest as single middle guesses."""
+    triples, singles = divmod(guesses, len(PROGRESSES))
+    middle: tuple[Progress, ...] = ("middle",)
+    return [PROGRESSES] * triples + [middle] * singles
 
 
 def random_stream(task: Briefing, *keys: int) -> np.random.Generator:

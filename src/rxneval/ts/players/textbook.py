@@ -1,4 +1,4 @@
-"""The `baseline` floor: a chemist's rules of thumb, with no energies and no feedback."""
+"""The `baseline` player: a chemist's rules of thumb, with no energies and no feedback."""
 
 from dataclasses import dataclass
 
@@ -11,9 +11,9 @@ from rxneval.chem.poses.rules import BondingPicture, mechanism_at
 from rxneval.chem.reaction import parse_smiles
 from rxneval.chem.structure import Array
 from rxneval.ts.players.proposal import (
-    HYPOTHESES_PER_ROUND,
     PROGRESSES,
     ProposedGuess,
+    progresses_by_hypothesis,
     random_stream,
 )
 from rxneval.ts.players.script import edits_towards
@@ -47,17 +47,20 @@ HYPOTHESES = (
 )
 
 
-def propose_by_rules(task: Briefing, round_index: int, seed: int) -> list[ProposedGuess]:
-    """Return an early, a middle and a late guess for each of the round's two hypotheses."""
+def propose_by_rules(
+    task: Briefing, round_index: int, seed: int, guesses: int = 6
+) -> list[ProposedGuess]:
+    """Return the guesses of the round's hypotheses, until those run out."""
     product = parse_smiles(task.target.product_smiles)
     centre = reaction_centre(task.reactant, task.changes, product)
     poses = _poses(centre, HYPOTHESES[0], random_stream(task, seed))
     possible = [hypothesis for hypothesis in HYPOTHESES if hypothesis.pose < len(poses)]
-    proposals = []
-    for hypothesis in possible[round_index * HYPOTHESES_PER_ROUND :][:HYPOTHESES_PER_ROUND]:
+    proposals, plan = [], progresses_by_hypothesis(guesses)
+    for hypothesis, progresses in zip(possible[round_index * len(plan) :], plan, strict=False):
         own = _poses(centre, hypothesis, random_stream(task, seed)) if hypothesis.side_on else poses
         start = own[hypothesis.pose].coordinates_angstrom
-        for progress, fraction in FRACTION_BY_PROGRESS.items():
+        for progress in progresses:
+            fraction = FRACTION_BY_PROGRESS[progress]
             rules = shape_restraints(centre, _mechanism(centre, hypothesis, fraction))
             edits = _as_edits(centre, settled(centre, rules, start).coordinates_angstrom)
             proposals.append(ProposedGuess(hypothesis.name, progress, edits))
