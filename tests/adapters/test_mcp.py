@@ -28,7 +28,7 @@ def exam(connect, data, tmp_path):
     secrets = {"id": "SECRET-id", "label": "SECRET-label", "source": "SECRET-source"}
     (tmp_path / "SECRET.jsonl").write_text(corpus_lines([entry.model_copy(update=secrets)]))
     run = "--benchmark", "--set", tmp_path / "SECRET.jsonl", "--out", tmp_path / "run"
-    return lambda *more: connect(*run, *more)
+    return lambda *more: connect(*run, "--start", "aligned", *more)
 
 
 async def ask(client, tool, /, **arguments):
@@ -109,6 +109,22 @@ def test_there_is_no_seventh_guess_no_fourth_round_and_no_skipping(exam, tmp_pat
     asyncio.run(play())
     [record] = read_records(tmp_path / "run", TsRecord).values()
     assert (record.outcome, [len(each.guesses) for each in record.rounds]) == ("wrong", [6, 6, 6])
+
+
+def test_with_one_guess_submit_validates_and_a_repeated_call_spends_no_other(exam, tmp_path):
+    async def play():
+        async with exam("--rounds", "2", "--guesses", "1", "--protocol", "fast") as client:
+            offered = {tool.name for tool in (await client.list_tools()).tools}
+            assert offered == {"next_task", "edit", "measure", "submit"}
+            await ask(client, "next_task")
+            await ask(client, "edit", name="turn", edits=TURN)
+            with pytest.raises(MCPError, match=r"timed out"):  # the worker has yet to start
+                await client.call_tool("submit", {"structure": "turn"}, read_timeout_seconds=0.1)
+            assert "Round 2 of 2" in await ask(client, "submit", structure="turn")
+            assert "Solved in round 2" in await guess(client, SHIFT)
+            assert "All done" in await ask(client, "next_task")
+
+    asyncio.run(play())
 
 
 def test_the_chemistry_tools_go_from_a_reaction_to_its_saddle(connect, data):

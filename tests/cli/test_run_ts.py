@@ -40,7 +40,7 @@ def test_a_pilot_grows_into_a_run_that_does_not_depend_on_the_workers(run, tmp_p
     assert len((tmp_path / "run" / "results.jsonl").read_text().splitlines()) == 2
     assert read_info(tmp_path / "run").settings["start"] == "scrambled"
 
-    refused = run("--seed", "5")
+    refused = run("--seed", "5", "--start", "aligned")
     assert refused.returncode == 2
     assert 'start is "scrambled" there and "aligned" now' in refused.stderr
 

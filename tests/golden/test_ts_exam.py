@@ -14,8 +14,12 @@ from recorded import check
 from scipy.spatial.distance import pdist
 from scripted_server import MODEL, call, say, tool_names
 
-from rxneval import parse_xyz, read_xyz, validate_guess
+from rxneval import defaults, parse_xyz, read_xyz, validate_guess
+from rxneval.models.tools import portable_schema
 from rxneval.qc.protocol import PROTOCOLS
+from rxneval.ts.exam import exam_from_options
+from rxneval.ts.tools import specifications
+from rxneval.ts.wording import prompt_texts
 
 CASES = Path(__file__).with_name("ts_exam")
 DATA = Path(__file__).parent.parent / "data"
@@ -102,7 +106,7 @@ def verdicts(_):
 def built_ins(folder):
     """Return each one's start, as distances, and the edits of its first round."""
     found = {}
-    for model, start in ("baseline", "aligned"), ("random", "scrambled"):
+    for model, start in ("baseline", "aligned"), ("random", "scrambled"), ("stretch", "scrambled"):
         given = "--model", model, "--start", start, "--out", folder / model
         cli("run", "ts", *carbene(folder), *given)
         [record] = lines_of(folder / model / "results.jsonl")
@@ -128,6 +132,7 @@ def dialogues(folder):
             return call(("report_diagnosis", report | {"branches": branches[:known]}))
 
         given = "--model", MODEL, "--feedback", feedback, "--out", folder / feedback, "--no-check"
+        given += "--start", "aligned"
         requests = served(folder, script, "run", "ts", *carbene(folder), *given).server.requests
         for role, request in {tool_names(each)[0]: each for each in requests}.items():
             sent = [m for m in request["messages"] if m["role"] != "assistant"]
@@ -137,9 +142,20 @@ def dialogues(folder):
     return found
 
 
+def budgets(_):
+    """Return the exams' options, and the prompts and tools of other budgets."""
+    found = {"exams": defaults.EXAMS}
+    for options in {"exam": "hard"}, {"rounds": 2, "guesses": 1}, {"guesses": 4}, {"compact": True}:
+        exam, _ = exam_from_options(options)
+        tools = [[name, text, portable_schema(given)] for name, text, given in specifications(exam)]
+        prompts = {name: text.split("\n") for name, text in prompt_texts(exam).items()}
+        found[json.dumps(options)] = [prompts, tools]
+    return found
+
+
 def harness(folder, command):
     """Return what the same calls are answered through MCP."""
-    words = "mcp", "--benchmark", *carbene(folder), "--out", folder / "run"
+    words = "mcp", "--benchmark", *carbene(folder), "--start", "aligned", "--out", folder / "run"
     calls = [each for turn in TURNS for each in turn or ()]
     calls.insert(-4, ("end_round", {}))  # a full round does not end by itself here
 
@@ -166,7 +182,8 @@ def recorded(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("part", "tolerance"), [(sets, 0), (verdicts, 2e-6), (built_ins, 0.11), (dialogues, 0)]
+    ("part", "tolerance"),
+    [(sets, 0), (verdicts, 2e-6), (built_ins, 0.11), (dialogues, 0), (budgets, 0)],
 )
 def test_the_exam_is_the_one_recorded_for_its_version(tmp_path, recorded, part, tolerance):
     check(recorded / f"{part.__name__}.json", part(tmp_path), tolerance)

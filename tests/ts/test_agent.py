@@ -82,7 +82,14 @@ def corpus(data, tmp_path_factory):
 
 def run_in(folder, corpus, script, checks=pass_checks, options=None, **settings):
     """Return the summary, the one record, and the requests that the server got."""
-    options = {"set": corpus, "connections": 2, **SAMPLING, **(options or {}), **settings}
+    options = {
+        "set": corpus,
+        "start": "aligned",
+        "connections": 2,
+        **SAMPLING,
+        **(options or {}),
+        **settings,
+    }
     with ScriptedServer(script, checks) as server, pytest.MonkeyPatch.context() as patch:
         for name, value in server.environment(folder).items():
             patch.setenv(name, value)
@@ -175,7 +182,7 @@ def test_a_stopped_run_resumes_without_asking_again(solved, corpus, command, tmp
         return None if ADVICE in str(request["messages"]) else chemist(request)
 
     arguments = ["run", "ts", "--model", MODEL, "--set", corpus, "--out", tmp_path / "run"]
-    arguments += ["--temperature", "0.5", "--max-output-tokens", "999"]
+    arguments += ["--start", "aligned", "--temperature", "0.5", "--max-output-tokens", "999"]
     with ScriptedServer(until_round_2) as server:
         environment = {**os.environ, **server.environment(tmp_path)}
         process = subprocess.Popen([command, *arguments], env=environment)
@@ -235,7 +242,9 @@ def test_a_server_with_no_tool_parser_is_not_taken_for_a_bad_model(run):
 
 
 def test_a_dry_run_scales_from_the_pilot(solved, corpus):
-    estimate = estimate_of("ts", MODEL, solved[0], set=corpus, repeats=4, price="2,10", **SAMPLING)
+    estimate = estimate_of(
+        "ts", MODEL, solved[0], set=corpus, start="aligned", repeats=4, price="2,10", **SAMPLING
+    )
     assert (estimate.remaining, estimate.calls, estimate.input_tokens) == (3, 15, 1500)
     assert estimate.cost_usd == pytest.approx((1500 * 2 + 150 * 10) / 1e6)
 
@@ -253,7 +262,7 @@ def test_a_diagnostician_that_gives_no_report_does_not_stop_the_episode(run):
     clash = call(edit("x", ("bond", [1, 2], 0.3)), submit("crush", "x"), END)
     bad = in_turn(say("Hmm."), call(("report_diagnosis", {**DIAGNOSIS, "branches": []})), OVERFLOW)
     _, record, requests = run(lambda r: clash if "edit" in tool_names(r) else bad(r))
-    assert "each of the branches [1]" in requests[3]["messages"][-1]["content"]
+    assert '"branches": [{"branch": 1, "decision": ' in requests[3]["messages"][-1]["content"]
     assert [each.diagnosis for each in record.rounds] == [None] * 3
     assert record.outcome == "wrong"
 

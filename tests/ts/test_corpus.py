@@ -36,10 +36,10 @@ def test_every_shipped_record_is_consistent(name):
         assert all([entry.label, entry.source, entry.citation])
 
 
-def test_demo_is_bh9_over_at_least_five_classes():
-    assert len(DEMO) >= 12
-    assert len({entry.label for entry in DEMO}) >= 5
-    assert all(entry.source.startswith("BH9") for entry in DEMO)
+def test_demo_starts_simple_and_goes_on_to_at_least_five_classes_of_bh9():
+    assert [entry.subset for entry in DEMO] == ["simple"] * 5 + ["complex"] * 9
+    assert len({entry.label for entry in DEMO[5:]}) >= 5
+    assert all(entry.source.startswith("BH9") for entry in DEMO[5:])
 
 
 def test_core_has_the_papers_shape_and_lies_within_extended():
@@ -96,7 +96,7 @@ def test_every_prefix_of_the_order_holds_the_subsets_in_proportion():
 def test_a_corpus_saved_on_windows_reads_the_same(tmp_path):
     lines = [entry.model_dump_json() for entry in DEMO]
     (tmp_path / "c.jsonl").write_bytes(("\r\n".join(lines) + "\r\n\r\n").encode("utf-8-sig"))
-    assert load_set(tmp_path / "c.jsonl") == DEMO
+    assert load_set(tmp_path / "c.jsonl") == stratified(DEMO)
 
 
 @pytest.mark.parametrize(

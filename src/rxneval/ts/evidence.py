@@ -68,14 +68,14 @@ def gather_evidence(task: Briefing, guess: Structure, trace: Trace) -> Evidence:
     graph = graph_of_structure(reactant)
     saddle = trace.optimized
     top = saddle.energy_hartree if saddle else 0.0
+    reordered = [change[:2] for change in task.order_changes]
+    bent = distorted_angles(guess, reactant, task.formed + task.broken, reordered)
     return Evidence(
         key_distances=key_distances(task.changes, guess, trace, reactant),
         short_contacts=tuple(short_contacts(guess, reactant, task.formed)[:MAX_DESCRIBED]),
         bonds_lost_in_guess=_stray_changes(task, graph, guess).broken,
         moved_bonds=tuple(moved_bonds(guess, reactant, task.broken)),
-        distorted_angles=tuple(
-            distorted_angles(guess, reactant, task.formed + task.broken)[:MAX_DESCRIBED]
-        ),
+        distorted_angles=tuple(bent[:MAX_DESCRIBED]),
         key_angles=_key_angles(task, guess),
         stray_changes=_stray_changes(task, graph, saddle.structure) if saddle else None,
         mode_shares=() if trace.imaginary_mode is None else _mode_shares(trace.imaginary_mode),

@@ -66,15 +66,20 @@ class DistortedAngle(BaseModel, frozen=True):
 
 
 def distorted_angles(
-    structure: Structure, reference: Structure, reacting: Iterable[Sequence[int]] = ()
+    structure: Structure,
+    reference: Structure,
+    reacting: Iterable[Sequence[int]] = (),
+    reordered: Iterable[Sequence[int]] = (),
 ) -> list[DistortedAngle]:
     """Return the reference's bond angles that are badly distorted now, the worst first.
 
     `reacting` lists the pairs, numbered from 1, whose bonds form or break. Angles along or across
-    those are meant to change, and others at their atoms are reported only if they are pinched.
+    those are meant to change. Other angles at their atoms, or at those of the `reordered` pairs,
+    whose bond order changes, are reported only if they are pinched.
     """
     changing = {bond(first - 1, second - 1) for first, second in reacting}
     reacting_atoms = {atom for pair in changing for atom in pair}
+    reacting_atoms |= {atom - 1 for pair in reordered for atom in pair}
     corners = [
         (first, centre, last)
         for centre, around in enumerate(editing_graph(reference).without(changing).neighbours)
