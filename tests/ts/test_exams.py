@@ -188,5 +188,6 @@ def test_a_run_of_an_earlier_release_keeps_its_own_exam(data, tmp_path, carbene)
     summary_of("ts", "stretch", tmp_path / "new", **carbene, rounds=1, guesses=1)
     old = data / "report_run"
     conditions = load_results(old, tmp_path / "new").scores()["conditions"].tolist()
-    assert conditions[0].startswith(f"exam version {read_info(old).exam_version}, set ")
+    assert f"exam version {read_info(old).exam_version}" in conditions[0]
+    assert "standard" not in conditions[0]
     assert conditions[1].startswith("exam standard, set file carbene.jsonl, start aligned")

@@ -20,7 +20,7 @@ from rxneval.support.identity import digest
 from rxneval.support.progress import printable
 from rxneval.ts.benchmark import BUILT_INS as TS_BUILT_INS
 from rxneval.ts.exam import FINDER
-from rxneval.ts.summary import budget_of, exam_of
+from rxneval.ts.summary import budget_of
 
 BUILT_IN_MODELS = {*TS_BUILT_INS, *QA_BUILT_INS}
 IMPORTED = "imported replies"
@@ -136,32 +136,24 @@ def _conditions(infos: Sequence[RunInfo]) -> list[str]:
         "criterion",
         OWN_PROMPTS,
     }  # unusual enough to name always
-    is_ts = infos[0].task == "ts"
-    if is_ts:
-        varying -= defaults.EXAMS[defaults.EXAM].keys()  # the exam's name has these
-    parts = [describe_settings(_only(exam, varying)) for exam in exams]
-    if is_ts:
-        _add_exam_names(infos, parts)
-    elif len({info.hashes.get("data") for info in infos}) > 1:
-        for info, own in zip(infos, parts, strict=True):
-            own.insert(0, printable(f"{data_name(info)} set"))
+    has_several_sets = len({info.hashes.get("data") for info in infos}) > 1
+    is_all_standard = all(info.exam == defaults.EXAM for info in infos)
+    parts = []
+    for info, exam in zip(infos, exams, strict=True):
+        if info.exam is None:
+            first = [f"{data_name(info)} set"] if has_several_sets else []
+            shown = varying
+        else:  # the name covers the set and all that an exam sets
+            name = info.exam.removesuffix(f", {OWN_PROMPTS}")  # those are shown with their hash
+            first = [] if is_all_standard else [f"exam {name}"]
+            shown = varying - defaults.EXAMS[defaults.EXAM].keys()
+        parts.append([*map(printable, first), *describe_settings(_only(exam, shown))])
     _add_hashes(infos, parts)
     _add_coverage(infos, parts)
     for info, own in zip(infos, parts, strict=True):
         if info.task == "ts" and info.model == FINDER:
             own.append("reference: no budget, no rounds")
     return [", ".join(own) for own in parts]
-
-
-def _add_exam_names(infos: Sequence[RunInfo], parts: list[list[str]]) -> None:
-    """Name each run's exam, unless all of them took the standard one as it is."""
-    if all(exam_of(info) == defaults.EXAM for info in infos):
-        return
-    for info, own in zip(infos, parts, strict=True):
-        name = f"exam {exam_of(info)}".removesuffix(f", {OWN_PROMPTS}")  # `own` has their hash
-        if info.exam is None:  # its name starts with its version
-            own[:] = [part for part in own if not part.startswith("exam version")]
-        own.insert(0, printable(name))
 
 
 def _add_hashes(infos: Sequence[RunInfo], parts: list[list[str]]) -> None:

@@ -9,7 +9,6 @@ from rxneval.report.runs import TASK_NAMES, Run
 from rxneval.runs.records import RunInfo
 from rxneval.support.progress import printable
 from rxneval.support.wording import listed
-from rxneval.ts.summary import exam_of
 
 
 def describe_scope(runs: Iterable[Run[Any]], language: str | None = None) -> str:
@@ -19,12 +18,7 @@ def describe_scope(runs: Iterable[Run[Any]], language: str | None = None) -> str
         kind = {"unknown": "user-supplied"}.get(data_name(info), data_name(info))
         mark = info.hashes.get("data", "")[:HASH_CHARACTERS]
         taken = _reactions(info) if info.task == "ts" else _questions(info, language)
-        task = TASK_NAMES[info.task]
-        if info.task == "ts":
-            task += f" {exam_of(info).partition(',')[0]} exam"
-            if info.exam and "," in info.exam:
-                task += " with changes"
-        parts.setdefault(f"{task}, {kind} set ({mark})", {})[taken] = None
+        parts.setdefault(f"{TASK_NAMES[info.task]}, {kind} set ({mark})", {})[taken] = None
     return printable(
         ". ".join(f"{name}: {'; some runs, '.join(own)}" for name, own in parts.items())
     )
@@ -40,8 +34,11 @@ def _reactions(info: RunInfo) -> str:
     count, subset = len(info.items), info.settings.get("subset")
     noun = f"{subset or ''} reaction{'s' * (count > 1)}".strip()
     amount = "only" if is_limited(info) else "only its" if subset else "all"
-    criterion = controls(info).get("criterion")
-    return f"{amount} {count:,} {noun}" + (f", criterion {criterion}" if criterion else "")
+    parts = [f"{amount} {count:,} {noun}"]
+    if info.exam is None and (criterion := controls(info).get("criterion")):
+        parts.append(f"criterion {criterion}")
+    parts.append(f"exam {info.exam or f'version {info.exam_version}'}")
+    return ", ".join(parts)
 
 
 def _questions(info: RunInfo, language: str | None) -> str:
