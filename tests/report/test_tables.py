@@ -68,7 +68,7 @@ def test_guesses_diagnoses_and_mechanisms_are_counted(tmp_path):
     ("difference", "label"),
     [
         ({"settings": {"protocol": "fast"}}, "protocol fast"),
-        ({"settings": {"start": "scrambled"}}, "start scrambled"),
+        ({"settings": {"start": "aligned"}}, "start aligned"),
         ({"settings": {"engine": "orca"}}, "engine orca"),
         ({"exam_version": 2}, "exam version 2"),
         ({"hashes": {"data": "f" * 64, "prompts": "e" * 64}}, "generated set, data ffffffff"),
