@@ -88,10 +88,10 @@ def test_text_in_markdown_renders_as_itself(text):
 
 
 def test_text_in_latex_holds_no_command_and_nothing_that_stops_pdflatex():
-    text = to_latex(table_of("[\\x{a_b} 5%\n& $ α é ₂ 甲"))
+    text = to_latex(table_of("[\\x{a_b} 5%\n& $ α é ₂ 甲")).replace(r"\allowbreak{}", "")
     assert r"{[}\textbackslash{}x\{a\_b\} 5\% \& \$ $\alpha$ \'{e} 2 " in text
     assert r"\ifdefined\Umathchar{}甲\else{}(U+7532)\fi" in text
-    assert "$-$5.0 ($-$9.0~to~+1.0)" in text
+    assert r"$-$5.0\\($-$9.0 to +1.0)" in text
 
 
 def test_a_large_latex_table_is_split_and_keeps_every_number_beside_its_name():
@@ -101,10 +101,13 @@ def test_a_large_latex_table_is_split_and_keeps_every_number_beside_its_name():
         for n, name in enumerate(names)
     ]
     text = to_latex(TableBlock("t", "Title", ["Run", *"ABCDEFGHIJ"], rows))
+    text = text.replace(r"\allowbreak{}", "")
     assert "resizebox" not in text
-    for piece in re.findall(r"\\begin{tabular}.*", text):
-        assert sum(map(float, re.findall(r"p{([\d.]+)", piece))) < 1
-    found = re.findall(r"(\d+)x|(\d+)\.(\d) ", text)
+    pieces = re.findall(r"\\begin{longtable}.*", text)
+    assert len(pieces) == 3
+    for piece in pieces:
+        assert 0.99 < sum(map(float, re.findall(r"dimexpr([\d.]+)", piece))) < 1
+    found = re.findall(r"(\d+)x|(\d+)\.(\d)\\\\", text)
     owners = accumulate((name for name, *_ in found), lambda last, name: name or last)
     numbers = [
         (o, whole, tenth) for o, (_, whole, tenth) in zip(owners, found, strict=True) if whole

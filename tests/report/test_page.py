@@ -1,6 +1,7 @@
 """The pages, in a real browser with no network."""
 
 import base64
+import csv
 import gzip
 import re
 import shutil
@@ -10,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 from generated_runs import MISMATCH, SEARCH, qa_run, round_of, ts_run
 from playwright.sync_api import expect
+from rdkit import Chem
 
 from rxneval import find_ts, validate_guess
 from rxneval.chem.formats.xyz import read_xyz
@@ -116,6 +118,7 @@ def test_a_chart_exports_as_svg_and_a_table_as_csv(tab):
     picture = ElementTree.parse(saved.value.path()).getroot()
     assert picture.tag.endswith("svg")
     assert "Reactions solved (%)" in " ".join(picture.itertext())
+    assert "95% confidence intervals" in " ".join(picture.itertext())
     assert "TSBench, generated set (dddddddd): all 2 reactions" in " ".join(picture.itertext())
     with tab.expect_download() as saved:
         tab.click("#ts-success button[value=csv]")
@@ -151,7 +154,7 @@ def test_an_episode_shows_why_a_guess_failed_and_how_the_next_passed(tab):
 
 
 def test_markup_from_a_model_or_a_user_shows_as_text(tab):
-    episode = open_episode(tab, "Not solved: TS optimisation")
+    episode = open_episode(tab, "Not solved: Endpoint mismatch")
     assert MARKUP in episode.locator(".hypothesis").first.inner_text()
     assert MARKUP in episode.locator(".diagnosis").inner_text()
     tab.keyboard.press("Escape")
@@ -193,7 +196,16 @@ def test_a_document_question_shows_its_marked_options_and_its_tool_calls(tab):
     assert answers.locator(".calls img").count() == 1
     answers.locator("li:has(.solved) img").click()
     assert tab.locator("dialog[open] img").bounding_box()["width"] > 600
-    tab.keyboard.press("Escape")
+    address = tab.url
+    tab.locator("dialog[open]").get_by_text("Close").click()
+    expect(tab.locator(".enlarged")).to_have_count(0)
+    answers.locator("li:has(.solved) img").click()
+    tab.evaluate("history.back()")
+    expect(tab.locator(".enlarged")).to_have_count(0)
+    assert tab.url == address
+    name = answers.locator(".list .run")
+    assert name.evaluate("each => each.scrollWidth <= each.clientWidth")
+    assert LONG_NAME in name.inner_text()
 
 
 def test_a_link_names_its_run_and_guess_and_outlives_a_rebuild(browser, tmp_path):
@@ -245,7 +257,10 @@ def test_the_view_of_one_guess(browser, data, tmp_path):
     guess, reaction = read_xyz(data / "hcn.xyz"), parse_reaction("C#N>>[C-]#[NH+]")
     file = write_view(guess, reaction, validate_guess(guess, reaction), tmp_path)
     with opened(browser, file) as tab:
-        tab.wait_for_selector(".profile .main-svg")
+        tab.wait_for_selector(".profile .cursor")
+        assert "with a barrier of 73." in tab.inner_text("h1")
+        assert tab.locator(".distances th").all_inner_texts()[-2:] == ["Reactant", "Product"]
+        assert tab.locator(".plot").evaluate_all(MISPRINTS) == []
         assert "joins the reactant and the product" in tab.inner_text(".reading")
         bonds = tab.locator(".distances td:first-child").all_inner_texts()
         assert bonds == ["N2–H3 forms", "C1–H3 breaks"]
@@ -254,7 +269,19 @@ def test_the_view_of_one_guess(browser, data, tmp_path):
             tab.click(".profile button")
         picture = saved.value.path().read_text("utf-8")
         assert "charge 0" in picture
-        assert "rgb(230, 159, 0)" not in picture  # the slider's cursor
+        assert "cursor" not in picture
+    assert file.stat().st_size < 100_000
+
+
+def test_a_view_keeps_the_stereochemistry_of_its_reaction(browser, tmp_path):
+    smiles = r"C/C=C\C=C\C>>C[C@H]1C=C[C@H]1C"
+    with opened(browser, write_search_view(find_ts(smiles, conformers=1), tmp_path, [])) as tab:
+        expect(tab.locator(".smiles")).to_have_count(2)
+        for caption in tab.locator(".smiles").all_inner_texts():
+            shown = re.split(r">>|\s+⇌\s+", caption)
+            assert list(map(Chem.CanonSmiles, shown)) == [
+                *map(Chem.CanonSmiles, smiles.split(">>"))
+            ]
 
 
 def test_the_view_of_a_search_gives_its_energies_or_says_that_it_failed(browser, tmp_path):
@@ -299,6 +326,24 @@ def test_a_report_over_its_size_keeps_fewer_episodes_and_says_so(tmp_path):
     assert kept[0] - kept[1] <= 1
     assert f"keeps {sum(kept)} of 80 episode views" in notice
     assert notice in text
+
+
+def test_size_alone_decides_which_guesses_have_a_3d_view(data, tmp_path):
+    many = ts_run(tmp_path / "many", [[round_of(1, [SEARCH] * 9)]] * 50)
+    report, file = build_report([data / "report_run", many]), tmp_path / "r.html"
+    assert write_page(report, file) == []
+    assert 'id="geometry/' in file.read_text("utf-8")
+    [notice] = write_page(report, file, file.stat().st_size - 500)
+    assert "shows the deciding guesses in 3D" in notice
+
+
+def test_repeats_of_a_wrong_answer_are_told_apart(tmp_path):
+    folder = qa_run(tmp_path / "a", {"en": "B"}, repeats=2)
+    line = (folder / "results.jsonl").read_text()
+    again = line.replace("#1", "#2").replace('"repeat":1', '"repeat":2')
+    (folder / "results.jsonl").write_text(line + again)
+    table = build_report([folder]).table_files()["sfqa-wrong-answers.csv"]
+    assert [row["Repeat"] for row in csv.DictReader(table.splitlines(True))] == ["1", "2"]
 
 
 def test_files_that_are_missing_or_outside_the_folder_cost_only_their_picture(data, tmp_path):

@@ -1,5 +1,7 @@
 """The numbers in the tables, from records whose counts are known."""
 
+import csv
+
 import pytest
 from generated_runs import ENDS, MISMATCH, SEARCH, episode, qa_run, round_of, ts_run
 from scipy.stats import binomtest
@@ -102,7 +104,7 @@ def test_twins_are_told_apart_and_a_folder_counts_once(tmp_path):
     assert [run["name"] for run in report.as_json()["runs"]] == names
 
 
-def test_runs_are_compared_on_what_all_of_them_scored(tmp_path):
+def test_runs_are_compared_in_pairs_on_what_both_scored(tmp_path):
     strong = ts_run(tmp_path / "strong", [1] * 20 + [SEARCH] * 10)
     close = ts_run(tmp_path / "close", [1] * 18 + [SEARCH] * 2 + [1] * 10)
     weak = ts_run(tmp_path / "weak", [1] * 5 + [SEARCH] * 15 + [None] * 10)
@@ -111,9 +113,9 @@ def test_runs_are_compared_on_what_all_of_them_scored(tmp_path):
     assert [
         (p["Run A"], p["Run B"], p["Items"], p["A − B points"], p["Reading"]) for p in pairs
     ] == [
-        ("lab/strong", "lab/close", 20, 10, NOT_SEPARATED),
-        ("lab/strong", "lab/weak", 20, 75, "A is better."),
+        ("lab/close", "lab/strong", 30, 26.6667, "A is better."),
         ("lab/close", "lab/weak", 20, 65, "A is better."),
+        ("lab/strong", "lab/weak", 20, 75, "A is better."),
     ]
 
 
@@ -126,12 +128,36 @@ def test_the_leaderboard_comes_first_and_names_only_real_differences(tmp_path):
     assert report.sections[0].title == "Leaderboard"
     assert percents(rows(report, "leaderboard")["lab/weak"], "TSBench", "SF-QA") == ["25.0", "50.0"]
     board = report.tables["ts-leaderboard"].records()
-    assert [(r["Run"], r["Score count"], r["Ahead of"]) for r in board] == [
-        ("lab/strong", 20, "3 to 4"),
-        ("lab/close", 18, "3 to 4"),
-        ("lab/weak", 5, "–"),
-        ("lab/worst", 4, "–"),
+    assert [(r["Rank"], r["Run"], r["Score count"], r["Ahead of"]) for r in board] == [
+        (1, "lab/strong", 20, "lab/weak (+75.0); lab/worst (+80.0)"),
+        (2, "lab/close", 18, "lab/weak (+65.0); lab/worst (+70.0)"),
+        (3, "lab/weak", 5, "–"),
+        (4, "lab/worst", 4, "–"),
     ]
+    table = list(csv.reader(report.table_files()["leaderboard.csv"].splitlines()))
+    assert all(any(column[1:]) for column in zip(*table, strict=True))
+
+
+def test_an_unfinished_run_hides_no_difference_and_each_exam_has_its_ranking(tmp_path):
+    endings = {"good": [1] * 12 + [SEARCH] * 2, "bad": [SEARCH] * 14, "worse": [SEARCH] * 14}
+    endings["begun"] = [1, 1] + [None] * 12
+    folders = [ts_run(tmp_path / name, own) for name, own in endings.items()]
+    strict = ts_run(tmp_path / "strict", [1] * 14, settings={"criterion": "lowest"})
+    report = build_report([*folders, strict])
+    plain, lowest = (report.tables[name] for name in ("ts-leaderboard", "ts-leaderboard-2"))
+    assert [(r["Rank"], r["Run"], r["Ahead of"]) for r in plain.records()] == [
+        (1, "lab/good", "lab/bad (+85.7); lab/worse (+85.7)"),
+        (2, "lab/bad", "–"),
+        (2, "lab/worse", "–"),
+        (None, "lab/begun", "–"),
+    ]
+    assert [(r["Rank"], r["Run"]) for r in lowest.records()] == [(1, "lab/strict")]
+    assert "lowest" in lowest.title
+    readings = {
+        (r["Run A"], r["Run B"]): r["Reading"] for r in report.tables["ts-comparison"].records()
+    }
+    assert readings["lab/good", "lab/bad"] == "A is better."
+    assert readings["lab/begun", "lab/bad"] == NOT_SEPARATED
 
 
 def test_a_run_with_tools_is_paired_with_the_same_models_plain_run(tmp_path):

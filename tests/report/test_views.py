@@ -10,9 +10,10 @@ from rxneval.chem.formats.xyz import read_xyz
 from rxneval.chem.reaction import parse_reaction
 from rxneval.qc.validate import validate_guess
 from rxneval.qc.verdict import Verdict
-from rxneval.report.ts.episodes import deciding_guess
+from rxneval.report.runs import load_runs
 from rxneval.report.ts.geometry import Geometries, scene
 from rxneval.report.ts.intent import intended_step
+from rxneval.report.ts.reactions import deciding_guess, describe_outcome
 from rxneval.runs.folder import read_records
 from rxneval.ts.records import TsRecord
 
@@ -22,10 +23,21 @@ FAILED = Verdict(passed=False, stage=SEARCH, message="")
 @pytest.mark.parametrize(
     ("stages", "number"), [([SEARCH, MISMATCH, MISMATCH], 2), ([MISMATCH, SEARCH, None], 3)]
 )
-def test_the_deciding_guess_is_a_pass_or_else_a_typical_failure(tmp_path, stages, number):
+def test_the_deciding_guess_is_a_pass_or_else_the_closest_miss(tmp_path, stages, number):
     ts_run(tmp_path, [episode([round_of(1, [SEARCH]), round_of(2, stages)])])
     [record] = read_records(tmp_path, TsRecord).values()
     assert deciding_guess(record) is record.rounds[1].guesses[number - 1]
+
+
+def test_the_heading_names_the_closest_miss_of_any_round(tmp_path):
+    first = round_of(1, [MISMATCH, "energy_window", "energy_window"])
+    for guess, gap, is_same in zip(first.guesses[1:], (7.0, 1.5), (True, False), strict=True):
+        facts = {"above_reference_kcal_mol": gap, "same_bond_changes": is_same}
+        guess.judgement = guess.judgement.model_copy(update=facts)
+    [run] = load_runs([ts_run(tmp_path, [[first, round_of(2, [MISMATCH] * 3)]])]).ts
+    [record] = run.records.values()
+    assert deciding_guess(record) is record.rounds[0].guesses[2]
+    assert describe_outcome(run, record) == ("wrong", "Not solved: Not the lowest")
 
 
 @pytest.mark.parametrize("seed", range(4))

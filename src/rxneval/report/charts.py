@@ -1,7 +1,7 @@
 """Plotly figures as plain data. The page lays them out, since only it can measure their text.
 
 Besides `data` and `layout`, a figure may have `rows`, the names down its side, and `panels`, a
-heading for each trace that is to have axes of its own.
+heading for each trace that is to have axes of its own. Its `note` follows its caption.
 """
 
 import html
@@ -19,6 +19,7 @@ PALETTE = (
     "#a9714b", "#e0306a", "#1fc2b8", "#5f8f1e", "#b03fb8", "#ff8f73", "#4a5cf0", "#7fd13b",
     "#c22e2e", "#b9a2f2", "#3d8491", "#d9b98a",
 )  # fmt: skip
+_INTERVALS = "Bars are 95% confidence intervals"
 _POOLED = "#7d8896"
 # For what is no model, such as a stage: Paul Tol's "light" scheme.
 _KINDS = ("#77aadd", "#ee8866", "#eedd88", "#ffaabb", "#44bb99", "#99ddff", "#dddddd", "#bbcc33")
@@ -37,7 +38,8 @@ def dot_figure(
     ]
     scale = {"zeroline": True, "rangemode": "tozero"} if signed else {"range": [-3, 103]}
     layout = {"xaxis": {"title": {"text": axis}, **scale}, "showlegend": False}
-    return {"data": traces, "layout": layout, "rows": list(map(str, rows)), "panels": [*panels]}
+    sides = {"rows": list(map(str, rows)), "panels": [*panels]}
+    return {"data": traces, "layout": layout, "note": _INTERVALS, **sides}
 
 
 def stacked_figure(
@@ -94,7 +96,7 @@ def line_figure(
         "xaxis": {"title": {"text": x_axis}, **ticks},
         "yaxis": {"title": {"text": y_axis}, "range": [-2, 102]},
     }
-    return {"data": traces, "layout": layout}
+    return {"data": traces, "layout": layout, "note": _INTERVALS}
 
 
 def count_figure(series: Mapping[str, Mapping[int, int]], x_axis: str, y_axis: str) -> Plot:
@@ -121,40 +123,6 @@ def count_figure(series: Mapping[str, Mapping[int, int]], x_axis: str, y_axis: s
         "showlegend": True,
         "xaxis": {"title": {"text": x_axis}, **x_scale},
         "yaxis": {"title": {"text": y_axis}, "dtick": 1 + tallest // 6},
-    }
-    return {"data": traces, "layout": layout}
-
-
-def level_figure(levels: Sequence[tuple[str, float]], y_axis: str) -> Plot:
-    """An energy diagram: a bar for each level, with its value above it."""
-    names, values = zip(*levels, strict=True)
-    places = list(range(len(levels)))
-    ends = [(x + side, y) for x, y in enumerate(values) for side in (-0.27, 0.27)]
-
-    def line(points: Sequence[tuple[float, float]], **style: object) -> dict[str, Any]:
-        xs, ys = zip(*points, strict=True)
-        return {"x": xs, "y": ys, "mode": "lines", "line": {"color": PALETTE[0], **style}}
-
-    traces = [line(ends, width=1, dash="dot")]
-    traces += [line(ends[2 * x : 2 * x + 2], width=4) for x in places]
-    texts = [f"{value:z.1f}".replace("-", "−") for value in values]
-    notes = [
-        {"x": x, "y": y, "text": text, "showarrow": False, "yshift": 12}
-        for x, y, text in zip(places, values, texts, strict=True)
-    ]
-    room = 0.12 * (max(values) - min(values)) or 1
-    ticks = {"tickvals": places, "ticktext": [name.replace(" ", "<br>") for name in names]}
-    layout = {
-        "height": 240,
-        "showlegend": False,
-        "hovermode": False,
-        "annotations": notes,
-        "xaxis": {**ticks, "showgrid": False, "range": [-0.5, len(levels) - 0.5]},
-        "yaxis": {
-            "title": {"text": y_axis},
-            "range": [min(values) - room, max(values) + room],
-            "showgrid": False,
-        },
     }
     return {"data": traces, "layout": layout}
 

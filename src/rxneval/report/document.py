@@ -129,10 +129,16 @@ class TableBlock:
 
     def records(self) -> list[dict[str, Value]]:
         """Return the rows with every number in a field of its own."""
-        rows = [list(map(_fields, row, self.columns)) for row in self.rows]
-        names = [name for column in zip(*rows, strict=True) for cell in column for name in cell]
-        blank: dict[str, Value] = dict.fromkeys(names)
-        return [blank | {key: value for cell in row for key, value in cell.items()} for row in rows]
+        blank: dict[str, Value] = {}
+        for place, column in enumerate(self.columns):
+            cells = [row[place] for row in self.rows if row[place] is not None] or [None]
+            blank |= {name: None for cell in cells for name in _fields(cell, column)}
+        records = [dict(blank) for _ in self.rows]
+        for record, row in zip(records, self.rows, strict=True):
+            for cell, column in zip(row, self.columns, strict=True):
+                if cell is not None:
+                    record |= _fields(cell, column)
+        return records
 
 
 def _fields(cell: Cell, column: str) -> dict[str, Value]:

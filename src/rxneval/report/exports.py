@@ -13,10 +13,14 @@ from rxneval.support.wording import markdown_text
 def to_csv(table: TableBlock) -> str:
     """The byte-order mark makes Excel read Chinese and dashes as UTF-8."""
     records = [record | {"Scope": table.scope} for record in table.records()]
+    names = [*records[0]] if records else table.columns
+    # A part of a column, such as its bounds, is left out if no row has it.
+    filled = {name for record in records for name in record if record[name] not in (None, "")}
+    names = [name for name in names if name in filled or name in (*table.columns, "Scope")]
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(map(_inert, records[0] if records else table.columns))
-    writer.writerows(map(_inert, record.values()) for record in records)
+    writer.writerow(map(_inert, names))
+    writer.writerows([_inert(record[name]) for name in names] for record in records)
     return "\ufeff" + text.getvalue()
 
 

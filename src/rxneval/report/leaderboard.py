@@ -1,20 +1,23 @@
 """The first thing in a report: each run on each task, and which differences are real."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations, groupby, zip_longest
+from itertools import zip_longest
 from typing import Any
 
-from rxneval.report.document import Block, Cell, Label, Section, TableBlock
-from rxneval.report.paired import is_ahead, lead, shared_samples
+from rxneval.report.document import MISSING, Block, Cell, Label, Section, TableBlock
+from rxneval.report.paired import is_ahead, lead, paired_samples
 from rxneval.report.runs import TASK_NAMES, Run
-from rxneval.report.samples import ACCOUNT_COLUMNS, Sample, each_run, same_data
+from rxneval.report.samples import ACCOUNT_COLUMNS, Sample, each_run
 from rxneval.report.scope import describe_scope
 
 _SCORES = "In % of those scored, with 95% intervals."
-_AHEAD = (
-    "“Ahead of” names the rows that a run beats on the items that every run of its set scored: the "
-    "paired 95% interval excludes zero, with no correction for the number of pairs."
+_RANKED_FROM = 0.9  # the share of its evaluations that a run must have scored
+_NAMED_LEADS = 4
+_NOTE = (
+    f"{_SCORES} A run with under {_RANKED_FROM:.0%} of its evaluations scored has no rank. "
+    "“Ahead of” names the runs that it beats, and its lead in percentage points on the items that "
+    "both scored: the paired 95% interval excludes zero, with no correction for the number of pairs."
 )
 
 
@@ -22,7 +25,12 @@ def leaderboard_section(by_task: dict[str, list[Run[Any]]]) -> Section:
     # The plain exam comes first, and each condition stays together.
     by_task = {t: sorted(own, key=lambda r: r.label.condition != "") for t, own in by_task.items()}
     blocks: list[Block] = [_across_tasks(by_task)] if len(by_task) > 1 else []
-    return Section("Overview", "Leaderboard", [*blocks, *map(_of_task, by_task.values())])
+    for task, runs in by_task.items():
+        # A run's conditions name all that sets its exam apart from the others'.
+        for number, exam in enumerate(dict.fromkeys(run.label.condition for run in runs), 1):
+            name = f"{task}-leaderboard" if number == 1 else f"{task}-leaderboard-{number}"
+            blocks.append(_ranking(name, [run for run in runs if run.label.condition == exam]))
+    return Section("Overview", "Leaderboard", blocks)
 
 
 def _across_tasks(by_task: dict[str, list[Run[Any]]]) -> TableBlock:
@@ -43,29 +51,28 @@ def _across_tasks(by_task: dict[str, list[Run[Any]]]) -> TableBlock:
     return TableBlock("leaderboard", "Each model on each task", columns, rows, _SCORES, scope=scope)
 
 
-def _of_task(runs: Sequence[Run[Any]]) -> TableBlock:
-    numbers = {run.label: number for number, run in enumerate(runs, 1)}
-    beaten: dict[Label, list[int]] = {label: [] for label in numbers}
-    for group in same_data([run for run in runs if run.summary.scored]):
-        for first, second in combinations(shared_samples(group), 2):
-            if is_ahead(lead(first, second)):
-                beaten[first.label].append(numbers[second.label])
-    rows: list[list[Cell]] = [
-        [
-            numbers[s.label],
-            s.label,
-            s.success(),
-            ", ".join(_spans(beaten[s.label])) or "–",
-            *s.account,
-        ]
-        for s in each_run(runs)
-    ]
-    task, columns = runs[0].info.task, ["No.", "Run", "Score", "Ahead of", *ACCOUNT_COLUMNS]
-    title, note = f"{TASK_NAMES[task]} leaderboard", f"{_SCORES} {_AHEAD}"
-    return TableBlock(f"{task}-leaderboard", title, columns, rows, note, scope=describe_scope(runs))
-
-
-def _spans(numbers: Sequence[int]) -> Iterator[str]:
-    for _, pairs in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0]):
-        first, *rest = (number for _, number in pairs)
-        yield f"{first} to {rest[-1]}" if rest else str(first)
+def _ranking(name: str, runs: Sequence[Run[Any]]) -> TableBlock:
+    """Rank the runs of one exam. Equal scores share a rank."""
+    scores = {
+        run.label: run.summary.accuracy or 0.0
+        for run in runs
+        if run.summary.scored >= _RANKED_FROM * run.summary.total
+    }
+    runs = sorted(runs, key=lambda run: (run.label not in scores, -(run.summary.accuracy or 0)))
+    leads: dict[Label, list[str]] = {run.label: [] for run in runs}
+    for better, worse in paired_samples(runs):
+        if is_ahead(gap := lead(better, worse)):
+            leads[better.label].append(f"{worse.label.name} ({gap.parts[0]})")
+    rows: list[list[Cell]] = []
+    for sample in each_run(runs):
+        score, beaten = scores.get(sample.label), leads[sample.label]
+        rank = None if score is None else 1 + sum(other > score for other in scores.values())
+        if len(beaten) > _NAMED_LEADS + 1:
+            beaten = [*beaten[:_NAMED_LEADS], f"and {len(beaten) - _NAMED_LEADS} more runs"]
+        ahead_of = "; ".join(beaten) or MISSING
+        rows.append([rank, sample.label, sample.success(), ahead_of, *sample.account])
+    title = f"{TASK_NAMES[runs[0].info.task]} leaderboard"
+    if exam := runs[0].label.condition:
+        title += f" ({exam})"
+    columns = ["Rank", "Run", "Score", "Ahead of", *ACCOUNT_COLUMNS]
+    return TableBlock(name, title, columns, rows, _NOTE, scope=describe_scope(runs))

@@ -1,6 +1,7 @@
-"""Comparing runs on the items that all of them scored."""
+"""Comparing runs in pairs, each on the items that those two scored."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
 from rxneval.report.charts import dot_figure
@@ -9,12 +10,14 @@ from rxneval.report.runs import TASK_NAMES, R, Run
 from rxneval.report.samples import Sample, same_data
 from rxneval.report.scope import describe_scope
 from rxneval.runs.scores import is_correct, on_shared_items, paired_difference
+from rxneval.support.wording import counted
 
 NOT_SEPARATED = "The data cannot separate them."
 _COLUMNS = ("Run A", "Run B", "Items", "A", "B", "A − B", "Reading")
+_EACH_PAIR = "Each pair is compared on the items that both scored"
 _LONG_TABLE_ROWS = 28  # eight runs
 _NOTE = (
-    "Scores in %, and differences in percentage points, on the items that every run of the set "
+    "Scores in %, and differences in percentage points, on the items that both runs "
     "scored in every repeat. Each 95% interval is for one pair, with no correction for the "
     "number of pairs."
 )
@@ -33,21 +36,19 @@ def comparison_section(runs: Sequence[Run[R]]) -> list[Section]:
     groups = same_data(started)
     if len(groups) > 1:
         blocks.append(Paragraph("Runs on different data are not compared with each other."))
-    rows: list[list[Cell]] = []
+    pairs = list(paired_samples(started))
+    rows = [_row(*pair) for pair in pairs]
+    if lacking := sum(math.comb(len(group), 2) for group in groups) - len(pairs):
+        blocks.append(Paragraph(f"No item was scored by both runs in {counted(lacking, 'pair')}."))
     figures = {}
-    for group in (group for group in groups if len(group) > 1):
-        if not (shared := shared_samples(group)):
-            names = "; ".join(str(run.label) for run in group)
-            blocks.append(Paragraph(f"No item was scored by all of these runs: {names}."))
-            continue
-        rows += [_row(*pair) for pair in combinations(shared, 2)]
-        scope = f"{describe_scope(group)}. Paired on the {shared[0].items:,} items that all scored"
-        for run in shared:
-            others = [other for other in shared if other is not run]
-            gaps = {"": [lead(run, other) for other in others]}
+    both_ways = [each for pair in pairs for each in (pair, pair[::-1])]
+    for run in started:
+        if own := [pair for pair in both_ways if pair[0].label == run.label]:
+            gaps = {"": [lead(*pair) for pair in own]}
             axis = "Lead over the run in each row (percentage points)"
-            figure = dot_figure([other.label for other in others], gaps, axis, signed=True)
-            figures[str(run.label)] = figure | {"scope": scope}
+            figure = dot_figure([other.label for _, other in own], gaps, axis, signed=True)
+            scope = describe_scope([run, *(other.runs[0] for _, other in own)])
+            figures[str(run.label)] = figure | {"scope": f"{scope}. {_EACH_PAIR}"}
     if rows:
         long = len(rows) > _LONG_TABLE_ROWS
         blocks.append(ChartBlock(f"{task}-comparison", "One run against the others", figures))
@@ -55,6 +56,14 @@ def comparison_section(runs: Sequence[Run[R]]) -> list[Section]:
             TableBlock(f"{task}-comparison", "Paired differences", _COLUMNS, rows, _NOTE, long)
         )
     return [Section(TASK_NAMES[task], "Paired comparison", blocks)]
+
+
+def paired_samples(runs: Sequence[Run[R]]) -> Iterator[tuple[Sample[R], Sample[R]]]:
+    """Yield each two runs of one set on the items that both scored, the better run first."""
+    for group in same_data([run for run in runs if run.summary.scored]):
+        for pair in combinations(group, 2):
+            if shared := shared_samples(pair):
+                yield shared[0], shared[1]
 
 
 def shared_samples(runs: Sequence[Run[R]]) -> list[Sample[R]]:

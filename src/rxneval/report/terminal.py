@@ -44,7 +44,8 @@ def _fitted(table: TableBlock, room: int) -> Iterator[RichTable]:
     def spare(places: Sequence[int], widths: Sequence[int]) -> int:
         return room + _GAP - sum(widths[place] + _GAP for place in places)
 
-    labels = list(range(numeric.index(True) if any(numeric) else len(texts)))
+    # A rank may stand before the names.
+    labels = list(range(numeric.index(True, 1) if any(numeric[1:]) else len(texts)))
     parts = [list(labels)]
     for place in range(len(labels), len(texts)):
         if parts[-1] != labels and spare([*parts[-1], place], least) < 0:

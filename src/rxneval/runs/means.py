@@ -18,10 +18,12 @@ class Mean(BaseModel, frozen=True):
     interval: tuple[float, float] | None
 
 
-def mean_of(trials: Trials[R], measure: Callable[[R], float | None]) -> Mean | None:
-    """The quantity cannot be negative, and so neither can its interval."""
+def mean_of(
+    trials: Trials[R], measure: Callable[[R], float | None], least: float = 0
+) -> Mean | None:
+    """The quantity cannot be below `least`, and so neither can its interval."""
     values = _values(trials, measure).items()
-    return _clustered(((cluster, each) for (cluster, _), own in values for each in own), 0)
+    return _clustered(((cluster, each) for (cluster, _), own in values for each in own), least)
 
 
 def paired_mean(

@@ -1,6 +1,7 @@
 """The report as one HTML file, small enough to send by mail."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -16,16 +17,16 @@ from rxneval.report.qa.answers import (
     figure_url,
     wrong_answers,
 )
-from rxneval.report.runs import TASK_NAMES
-from rxneval.report.ts.episodes import all_in_3d, episode_view, recorded_episodes, scheme_view
+from rxneval.report.runs import TASK_NAMES, Run
+from rxneval.report.ts.episodes import episode_view, other_views, recorded_episodes, scheme_view
 from rxneval.report.ts.reactions import episode_key, scheme_key
 from rxneval.support.files import replace_text
+from rxneval.ts.records import TsRecord
 
 # Mail adds a third to an attachment, and most servers stop at 25 MB.
 MAX_PAGE_BYTES = 18_000_000
-MAX_EPISODE_VIEWS = 800  # bounds the time, as the bytes do not when molecules are small
 _ANSWERS_PER_BUNDLE = 20
-_ELEMENT_BYTES = 100  # the tags round one stored value
+_ELEMENT_BYTES = 50  # the tags round one stored value
 
 # Stored values that are kept or dropped together, and the number of views in them.
 Bundle = tuple[int, dict[str, str]]
@@ -38,14 +39,16 @@ class Shelf:
     total: int
     bundles: Iterable[Bundle]
     kept: int = 0
+    is_full: bool = False
     stored: dict[str, str] = field(default_factory=dict)
 
     def fill(self, room_bytes: int) -> int:
         """Keep bundles in order while they fit, and return the bytes used."""
         used = 0
         for views, values in self.bundles:
-            size = sum(len(text) + _ELEMENT_BYTES for text in values.values())
+            size = sum(len(key) + len(text) + _ELEMENT_BYTES for key, text in values.items())
             if used + size > room_bytes:
+                self.is_full = True
                 break
             used += size
             self.kept += views
@@ -70,7 +73,16 @@ def write_page(report: Report, file: Path, max_bytes: int = MAX_PAGE_BYTES) -> l
     for place, shelf in enumerate(sorted(shelves.values(), key=lambda shelf: shelf.total)):
         room -= shelf.fill(room // (len(shelves) - place))
         stored |= shelf.stored
+    # What room is left goes to the 3D views of the guesses that decided nothing.
+    others = Shelf(0, _other_guess_bundles(report, stored))
+    others.fill(room)
+    stored |= others.stored
     notices = {task: _notice(task, s) for task, s in shelves.items() if s.kept < s.total}
+    if others.is_full and "ts" not in notices:
+        notices["ts"] = (
+            "To stay small enough for mail, the page shows the deciding guesses in 3D, and only "
+            f"{others.kept:,} of the others. Report fewer runs to see more."
+        )
     replace_text(file, page(notices))
     return list(notices.values())
 
@@ -97,18 +109,32 @@ def _shelves(report: Report) -> dict[str, Shelf]:
 def _episode_bundles(report: Report) -> Iterator[Bundle]:
     """A reaction's scheme comes with its first episode. The catalogue shows it too."""
     drawn = set()
-    every_guess = all_in_3d(report.runs.ts)
-    for run, evaluation in recorded_episodes(report.runs.ts)[:MAX_EPISODE_VIEWS]:
-        record, values = run.records[evaluation.id], {}
-        try:
-            if record.task and (key := scheme_key(record.task)) not in drawn:
-                drawn.add(key)
-                values[key] = pack(scheme_view(record.task))
-            values[episode_key(run, evaluation)] = pack(episode_view(run, record, every_guess))
-        except (InputError, IndexError) as error:
-            cause = error if isinstance(error, InputError) else "it names an atom that it lacks."
-            raise InputError(f"{run.path}, record {record.id!r}: {cause}") from error
+    for run, evaluation in recorded_episodes(report.runs.ts):
+        record, key, values = run.records[evaluation.id], episode_key(run, evaluation), {}
+        with _naming_the_record(run, record):
+            if record.task and (scheme := scheme_key(record.task)) not in drawn:
+                drawn.add(scheme)
+                values[scheme] = pack(scheme_view(record.task))
+            values[key] = pack(episode_view(run, record, key))
         yield 1, values
+
+
+def _other_guess_bundles(report: Report, kept_episodes: Container[str]) -> Iterator[Bundle]:
+    for run, evaluation in recorded_episodes(report.runs.ts):
+        record, key = run.records[evaluation.id], episode_key(run, evaluation)
+        if key in kept_episodes:
+            with _naming_the_record(run, record):
+                values = {name: pack(view) for name, view in other_views(run, record, key)}
+            yield len(values), values
+
+
+@contextmanager
+def _naming_the_record(run: Run[TsRecord], record: TsRecord) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, IndexError) as error:
+        cause = error if isinstance(error, InputError) else "it names an atom that it lacks."
+        raise InputError(f"{run.path}, record {record.id!r}: {cause}") from error
 
 
 def _answer_bundles(

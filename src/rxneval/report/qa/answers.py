@@ -41,7 +41,9 @@ def wrong_answers(runs: Sequence[Run[QaRecord]]) -> list[Mistake]:
 
 def answers_section(runs: Sequence[Run[QaRecord]], include_questions: bool) -> Section:
     task = runs[0].info.task
-    keys = ("id", "language", "type", "reason", "key", "answer", "read_by", "reply", "question")
+    keys = ["id", "language", "type", "reason", "key", "answer", "read_by", "reply", "question"]
+    if any(run.info.repeats > 1 for run in runs):
+        keys.insert(1, "repeat")
     rows: list[list[Cell]] = []
     for run, record in wrong_answers(runs):
         view = answer_view(run, record, include_questions)
@@ -83,6 +85,7 @@ def answer_view(run: Run[QaRecord], record: QaRecord, include_questions: bool) -
         "run": str(run.label),
         "run_link": run.link_name,
         "id": record.item,
+        "repeat": record.repeat if run.info.repeats > 1 else None,
         "language": LANGUAGE_NAMES[record.language],
         "type": record.question_type,
         "reason": _REASONS.get(record.reason or "wrong_answer", record.reason),

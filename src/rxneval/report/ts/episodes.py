@@ -1,6 +1,6 @@
 """An episode's view, as data for the page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -10,14 +10,11 @@ from rxneval.chem.formats.xyz import parse_xyz
 from rxneval.errors import InputError
 from rxneval.report.runs import Run, stored_file
 from rxneval.report.ts.geometry import read_geometries
-from rxneval.report.ts.reactions import describe_outcome, scheme_key
-from rxneval.report.ts.verdicts import geometry_view, verdict_view
+from rxneval.report.ts.reactions import deciding_guess, describe_outcome, scheme_key
+from rxneval.report.ts.verdicts import STAGE_NAMES, geometry_view, verdict_view
 from rxneval.runs.records import Evaluation
 from rxneval.ts.problems import Briefing
 from rxneval.ts.records import Assessment, Guess, Round, TsRecord
-
-# Up to this many guesses in a report, each gets a 3D view. Beyond it, only the deciding ones do.
-MAX_GUESSES_ALL_IN_3D = 400
 
 _ENDINGS = {
     "out_of_turns": "The model ran out of turns.",
@@ -40,28 +37,6 @@ def recorded_episodes(runs: Sequence[Run[TsRecord]]) -> list[tuple[Run[TsRecord]
     return [pair for turn in zip_longest(*by_run) for pair in turn if pair]
 
 
-def all_in_3d(runs: Sequence[Run[TsRecord]]) -> bool:
-    rounds = (each for run in runs for record in run.records.values() for each in record.rounds)
-    return sum(len(each.guesses) for each in rounds) <= MAX_GUESSES_ALL_IN_3D
-
-
-def deciding_guess(record: TsRecord) -> Guess | None:
-    """Return the best pass, or else the last round's first guess to fail at the terminal stage."""
-    for each in reversed(record.rounds):
-        judged = [(guess, guess.judgement) for guess in each.guesses if guess.judgement]
-        if judged:
-            return min(
-                judged,
-                key=lambda pair: (
-                    not pair[1].verdict.passed,
-                    not pair[1].same_bond_changes,
-                    pair[1].above_reference_kcal_mol or 0.0,
-                    pair[1].verdict.stage != record.terminal_stage,
-                ),
-            )[0]
-    return None
-
-
 def scheme_view(task: Briefing) -> dict[str, Any]:
     reactant = graph_of_structure(parse_xyz(task.reactant_xyz, "reactant_xyz"))
     pairs = (*task.formed, *task.broken, *(change[:2] for change in task.order_changes))
@@ -70,34 +45,29 @@ def scheme_view(task: Briefing) -> dict[str, Any]:
     return {"smiles": task.reaction, "sides": draw_reaction(task.reaction, reactant, task.changes)}
 
 
-def episode_view(run: Run[TsRecord], record: TsRecord, every_guess: bool) -> dict[str, Any]:
+def episode_view(run: Run[TsRecord], record: TsRecord, key: str) -> dict[str, Any]:
+    """Only the deciding guess has its 3D view in here. The others name those of `other_views`."""
     task, deciding = record.task, deciding_guess(record)
     numbers = parse_xyz(task.reactant_xyz, "reactant_xyz").numbers if task else ()
 
-    def guess_view(guess: Guess) -> dict[str, Any]:
+    def guess_view(played: Round, guess: Guess) -> dict[str, Any]:
         view = guess.model_dump(include={"number", "branch", "hypothesis", "progress", "name"})
         view |= {"edits": [edit.describe() for edit in guess.edits], "deciding": guess is deciding}
         if guess.judgement is None:
             return view
-        return view | judgement_view(guess.judgement, every_guess or guess is deciding)
+        if guess is deciding:
+            return view | judgement_view(guess.judgement)
+        geometry = guess.judgement.structures and _geometry_key(key, played, guess)
+        return view | {"verdict": verdict_view(guess.judgement, numbers), "geometry": geometry}
 
-    def judgement_view(judgement: Assessment, in_3d: bool) -> dict[str, Any]:
-        view: dict[str, Any] = {"verdict": verdict_view(judgement, numbers)}
-        if judgement.structures and in_3d:
-            try:
-                found = read_geometries(stored_file(run.path, judgement.structures))
-                view |= geometry_view(judgement, found)
-            except InputError as error:
-                view["no_geometry"] = f"No 3D view: {error}"
-        elif judgement.structures:
-            view["no_geometry"] = "In a report of this size, only the deciding guess has a 3D view."
-        return view
+    def judgement_view(judgement: Assessment) -> dict[str, Any]:
+        return {"verdict": verdict_view(judgement, numbers), **_in_3d(run, record, judgement)}
 
     def round_view(each: Round) -> dict[str, Any]:
         return {
             "number": each.number,
             "ending": _ENDINGS.get(each.ended_by or ""),
-            "guesses": [guess_view(guess) for guess in each.guesses],
+            "guesses": [guess_view(each, guess) for guess in each.guesses],
             "diagnosis": each.diagnosis,
         }
 
@@ -105,6 +75,9 @@ def episode_view(run: Run[TsRecord], record: TsRecord, every_guess: bool) -> dic
     facts = [str(run.label), record.subset, record.label]
     facts += [f"charge {task.charge}", f"multiplicity {task.multiplicity}"] if task else []
     facts += [f"repeat {record.repeat}"] if run.info.repeats > 1 else []
+    usual = record.terminal_stage
+    if usual and deciding and deciding.judgement and deciding.judgement.verdict.stage != usual:
+        facts.append(f"the last round's commonest failure: {STAGE_NAMES[usual]}")
     return {
         "title": record.item,
         "facts": list(filter(None, facts)),
@@ -113,6 +86,31 @@ def episode_view(run: Run[TsRecord], record: TsRecord, every_guess: bool) -> dic
         "message": record.message,
         "scheme": task and scheme_key(task),
         "search": record.search
-        and {"attempts": record.search.attempts, **judgement_view(record.search.judgement, True)},
+        and {"attempts": record.search.attempts, **judgement_view(record.search.judgement)},
         "rounds": [round_view(each) for each in record.rounds],
     }
+
+
+def other_views(
+    run: Run[TsRecord], record: TsRecord, key: str
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the key and the 3D view of each guess but the deciding one."""
+    deciding = deciding_guess(record)
+    for played in record.rounds:
+        for guess in played.guesses:
+            if guess is not deciding and guess.judgement and guess.judgement.structures:
+                yield _geometry_key(key, played, guess), _in_3d(run, record, guess.judgement)
+
+
+def _geometry_key(episode_key: str, played: Round, guess: Guess) -> str:
+    return f"geometry/{episode_key}/{played.number}-{guess.number}"
+
+
+def _in_3d(run: Run[TsRecord], record: TsRecord, judgement: Assessment) -> dict[str, Any]:
+    if not (judgement.structures and record.task):
+        return {}
+    try:
+        found = read_geometries(stored_file(run.path, judgement.structures))
+        return geometry_view(judgement, found, record.task.target)
+    except InputError as error:
+        return {"no_geometry": f"No 3D view: {error}"}

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from rdkit import Chem
+
 from rxneval.chem.drawing import draw_reaction
-from rxneval.chem.reaction import Reaction
-from rxneval.chem.structure import Structure
+from rxneval.chem.reaction import Reaction, parse_smiles
+from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
 from rxneval.finder.result import SearchResult
 from rxneval.qc.export import thinned_path
 from rxneval.qc.verdict import Verdict
-from rxneval.report.charts import level_figure
 from rxneval.report.html.templates import pack, render
 from rxneval.report.ts.geometry import Geometries
 from rxneval.report.ts.intent import intended_step
@@ -34,7 +35,16 @@ def write_view(
     """Write `view.html` into a folder, and return its path. The verdict must have its trace."""
     facts = [*facts, f"charge {reaction.charge}", f"multiplicity {reaction.multiplicity}"]
     title = f"The guess {'passed' if verdict.passed else 'failed'}"
-    return _write({"title": title, "facts": facts, **_guess_view(guess, reaction, verdict)}, folder)
+    view = {"title": title, "subject": "The guess", **_guess_view(guess, reaction, verdict)}
+    if verdict.trace.ends and verdict.energy_hartree is not None:
+        start, end = (each.energy_hartree for each in verdict.trace.ends)
+        top, last = ((each - start) * HARTREE_KCAL_MOL for each in (verdict.energy_hartree, end))
+        first_name, last_name = view["guess"]["end_names"]
+        figure = _level_figure([(first_name, 0.0), ("TS", top), (last_name, last)], "ΔE (kcal/mol)")
+        view["diagrams"] = [{"name": "energy", "title": "Electronic energy", **figure}]
+        if verdict.passed:
+            view["title"] += f", with a barrier of {top:.1f} kcal/mol"
+    return _write(view | {"facts": facts}, folder)
 
 
 def write_search_view(result: SearchResult, folder: Path, inputs: Sequence[Path | None]) -> Path:
@@ -42,6 +52,7 @@ def write_search_view(result: SearchResult, folder: Path, inputs: Sequence[Path 
     view: dict[str, Any] = {
         "title": "A transition state was found" if result.passed else "The search failed",
         "facts": [*facts, f"charge {result.charge}", f"multiplicity {result.multiplicity}"],
+        "subject": "The transition state" if result.levels else "The guess",
         "notes": result.notes,
         "diagrams": _diagrams(result),
     }
@@ -79,14 +90,38 @@ def _diagrams(result: SearchResult) -> list[dict[str, Any]]:
     )
     levels = [(start, 0.0), *result.levels[1:]]
     diagrams = [
-        {"name": "energy", "title": "Electronic energy", **level_figure(levels, "ΔE (kcal/mol)")}
+        {"name": "energy", "title": "Electronic energy", **_level_figure(levels, "ΔE (kcal/mol)")}
     ]
     top, end = result.free_energy_barrier_kcal_mol, result.reaction_free_energy_kcal_mol
     if top is not None and end is not None:
-        figure = level_figure([(start, 0.0), ("TS", top), (levels[-1][0], end)], "ΔG (kcal/mol)")
+        figure = _level_figure([(start, 0.0), ("TS", top), (levels[-1][0], end)], "ΔG (kcal/mol)")
         state = f"{result.temperature_kelvin:g} K and {'1 M' if result.solvent else '1 atm'}"
         diagrams.append({"name": "free-energy", "title": f"Free energy at {state}", **figure})
     return diagrams
+
+
+def _level_figure(levels: Sequence[tuple[str, float]], y_title: str) -> dict[str, Any]:
+    """An energy diagram for `profile.js`: a bar for each level, with its value above it."""
+    bars = [[(x - 0.27, y), (x + 0.27, y)] for x, (_, y) in enumerate(levels)]
+    series = [{"points": [end for bar in bars for end in bar], "line": "dotted"}]
+    series += [{"points": bar, "line": "level"} for bar in bars]
+    return {
+        "series": series,
+        "height": 240,
+        "yTitle": y_title,
+        "xNames": [name for name, _ in levels],
+        "labels": [(x, y) for x, (_, y) in enumerate(levels)],
+    }
+
+
+def _without_maps(smiles: str) -> str:
+    """Return canonical SMILES that keeps its stereochemistry and its isotopes."""
+    molecule = parse_smiles(smiles)
+    for atom in molecule.GetAtoms():
+        atom.SetAtomMapNum(0)
+    options = Chem.RemoveHsParameters()
+    options.showWarnings = False
+    return Chem.MolToSmiles(Chem.RemoveHs(molecule, options))
 
 
 def _guess_view(guess: Structure, reaction: Reaction, verdict: Verdict) -> dict[str, Any]:
@@ -97,8 +132,8 @@ def _guess_view(guess: Structure, reaction: Reaction, verdict: Verdict) -> dict[
     trace = verdict.trace
     optimized = trace.optimized.structure if trace.optimized else None
     found = Geometries(guess, optimized, thinned_path(trace, STORED_PATH_FRAMES), trace.ends)
-    geometry = geometry_view(judgement, found)
-    smiles = reaction.canonical_smiles
+    geometry = geometry_view(judgement, found, reaction)
+    smiles = ">>".join(map(_without_maps, reaction.sides))
     return {
         "scheme": {"smiles": smiles, "sides": draw_reaction(smiles, reactant, changes)},
         "message": _INFERRED if distances and not verdict.passed else "",

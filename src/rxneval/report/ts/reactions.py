@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from rxneval.chem.bonds.graph import BondGraph
 from rxneval.errors import InputError
+from rxneval.qc.verdict import STAGES
 from rxneval.report.charts import count_figure
 from rxneval.report.document import Block, Cell, ChartBlock, Grid, Mark, Scheme, Section, TableBlock
 from rxneval.report.runs import Run
@@ -18,7 +19,7 @@ from rxneval.report.ts.verdicts import STAGE_NAMES
 from rxneval.runs.records import Evaluation, Item
 from rxneval.support.identity import digest
 from rxneval.ts.problems import SUBSETS, Briefing
-from rxneval.ts.records import TsRecord
+from rxneval.ts.records import Assessment, Guess, TsRecord
 from rxneval.ts.summary import budget_of
 
 
@@ -32,12 +33,32 @@ def scheme_key(task: Briefing) -> str:
     return "scheme-" + digest(task.reaction, task.changes.model_dump_json(), *atoms)[:12]
 
 
+def deciding_guess(record: TsRecord) -> Guess | None:
+    """Return the best pass, or else the closest miss of any round.
+
+    A miss is closer if it fails at a later stage, and then if its saddle is lower.
+    """
+
+    def shortfall(judgement: Assessment) -> tuple[int, float, float]:
+        stage, gap = judgement.verdict.stage, judgement.above_reference_kcal_mol or 0.0
+        if stage is None:
+            return 0, not judgement.same_bond_changes, gap
+        return len(STAGES) - STAGES.index(stage), gap, 0
+
+    latest_first = (guess for each in reversed(record.rounds) for guess in each.guesses)
+    judged = [(guess, guess.judgement) for guess in latest_first if guess.judgement]
+    return min(judged, key=lambda pair: shortfall(pair[1]))[0] if judged else None
+
+
 def describe_outcome(run: Run[TsRecord], record: TsRecord | None) -> tuple[str, str]:
     """Return an evaluation's state in the grid, and the same in words."""
     if record is None or record.outcome == "not_scored":
         return "not_scored", "Not scored"
     if record.outcome == "wrong":
-        stage = STAGE_NAMES[record.terminal_stage] if record.terminal_stage else NO_GUESS
+        closest = deciding_guess(record)
+        failed = closest.judgement.verdict.stage if closest and closest.judgement else None
+        failed = failed or record.terminal_stage  # a search has no guesses
+        stage = STAGE_NAMES[failed] if failed else NO_GUESS
         return "wrong", f"Not solved: {stage}"
     if record.solved_round is None or budget_of(run.info).rounds == 1:
         return "solved", "Solved"

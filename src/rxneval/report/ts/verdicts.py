@@ -4,10 +4,21 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rxneval.chem.bonds.changes import changes_between_graphs
-from rxneval.chem.bonds.graph import bond_limits_angstrom, graph_of_structure
+from rxneval.chem.bonds.graph import (
+    BondGraph,
+    bond_limits_angstrom,
+    find_isomorphism,
+    graph_of_molecule,
+    graph_of_structure,
+)
+from rxneval.chem.bonds.matching import ReactionMatcher
 from rxneval.chem.drawing import draw_reaction
 from rxneval.chem.elements import SYMBOLS
-from rxneval.qc.verdict import Stage
+from rxneval.chem.reaction import Reaction, parse_smiles
+from rxneval.chem.stereo import stereoisomer
+from rxneval.chem.structure import HARTREE_KCAL_MOL
+from rxneval.errors import InputError
+from rxneval.qc.verdict import Frame, Stage
 from rxneval.report.ts.geometry import Geometries, scene
 from rxneval.ts.evidence import Evidence, KeyDistance, Pair
 from rxneval.ts.records import Assessment
@@ -44,7 +55,7 @@ def verdict_view(judgement: Assessment, numbers: Sequence[int]) -> dict[str, Any
     }
 
 
-def geometry_view(judgement: Assessment, found: Geometries) -> dict[str, Any]:
+def geometry_view(judgement: Assessment, found: Geometries, reaction: Reaction) -> dict[str, Any]:
     """Return the 3D frames, and a picture of each end with the bonds that the path changes."""
     evidence, endpoints = judgement.evidence, judgement.verdict.endpoints
     keys = evidence.key_distances if evidence else ()
@@ -55,8 +66,40 @@ def geometry_view(judgement: Assessment, found: Geometries) -> dict[str, Any]:
         strays = evidence.end_changes if evidence else ()
         named = [atom for each in strays for pair in each.formed + each.broken for atom in pair]
         changes = changes_between_graphs(start, end)
-        view["ends"] = draw_reaction(">>".join(endpoints), start, changes, reacting + named)
+        smiles = [_with_stereochemistry(*pair) for pair in zip(endpoints, found.ends, strict=True)]
+        view["ends"] = draw_reaction(">>".join(smiles), start, changes, reacting + named)
+        view["end_smiles"] = smiles
+        view["end_names"] = names = _end_names(reaction, start, end)
+        if (top_hartree := judgement.verdict.energy_hartree) is not None:
+            first, last = ((top_hartree - e.energy_hartree) * HARTREE_KCAL_MOL for e in found.ends)
+            view["heights"] = (
+                f"Along this IRC, the barrier is {first:.1f} kcal/mol from the {names[0]}, and "
+                f"{last:.1f} from the {names[1]}."
+            )
     return view
+
+
+def _end_names(reaction: Reaction, start: BondGraph, end: BondGraph) -> tuple[str, str]:
+    """Name each end of the path by the side of the reaction that it is, if it is one."""
+    matcher = ReactionMatcher(reaction)
+    tests = {"reactant": matcher.is_reactant, "product": matcher.is_product}
+    first = next((side for side in tests if tests[side](start)), None)
+    last = next((side for side in reversed(tests) if tests[side](end)), None)
+    if first == last:
+        kind = first or "end"
+        return f"first {kind}", f"second {kind}"
+    return first or "other end", last or "other end"
+
+
+def _with_stereochemistry(smiles: str, end: Frame) -> str:
+    """An exam that ignores stereochemistry names an end without it, but the geometry has one."""
+    try:
+        molecule, graph = parse_smiles(smiles), graph_of_structure(end.structure)
+    except InputError:  # a failed path may end at any valence
+        return smiles
+    if find_isomorphism(graph_of_molecule(molecule), graph) is None:
+        return smiles
+    return stereoisomer(molecule, end.structure, graph)
 
 
 def _remarks(judgement: Assessment, numbers: Sequence[int]) -> Iterator[str]:

@@ -57,8 +57,8 @@ async function answerBrowser(card) {
       event.preventDefault();
       choose(answer);
     };
-    const heading = el("span", "", el("strong", "", answer.id), answer.question !== null && ` ${answer.answer ?? "–"}, not ${answer.key}`);
-    const link = el("a", "", heading, el("small", "", answer.run), el("small", "", answer.wording ?? answer.type));
+    const heading = el("span", "", el("strong", "", answer.id), answer.repeat && ` (repeat ${answer.repeat})`, answer.question !== null && ` ${answer.answer ?? "–"}, not ${answer.key}`);
+    const link = el("a", "", heading, el("small", "run", answer.run), el("small", "", answer.wording ?? answer.type));
     return el("li", "", Object.assign(link, { href: address(answer), onclick, ariaCurrent: isOpen ? "true" : null }));
   }
 
@@ -81,7 +81,7 @@ function answerView(answer, task) {
   const call = ({ tool, arguments: given, is_error, result, figure }) =>
     el("li", "", el("code", "", el("strong", "", tool), " ", given), " ", is_error && el("span", "badge not_scored", "error"), result && el("pre", "muted", result), figure && figureView(figure));
   const isShown = answer.question !== null;
-  const facts = [answer.run, answer.id, answer.type].filter(Boolean).join(" · ");
+  const facts = [answer.run, answer.id, answer.repeat && `repeat ${answer.repeat}`, answer.type].filter(Boolean).join(" · ");
   return el(
     "article",
     "",
@@ -100,8 +100,13 @@ function figureView(id) {
   if (!src) return el("em", "muted", "[figure missing]");
   const picture = () => Object.assign(el("img"), { src, alt: "A figure of the question" });
   const enlarge = () => {
-    const large = el("dialog", "enlarged", picture());
-    Object.assign(large, { onclick: () => large.close(), onclose: () => large.remove(), title: "Click, or press Esc, to close" });
+    // It has an entry in the history, so that Back closes it and does nothing else.
+    const large = el("dialog", "enlarged", el("p", "tools", button("Close", () => large.close())), picture());
+    const onBack = () => large.remove();
+    large.onclick = () => large.close();
+    large.onclose = () => large.isConnected && history.back();
+    addEventListener("popstate", onBack, { once: true });
+    history.pushState(null, "");
     document.body.appendChild(large).showModal();
   };
   return Object.assign(button(picture(), enlarge, "figure"), { title: "Enlarge" });

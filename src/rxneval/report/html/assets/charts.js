@@ -1,8 +1,5 @@
 // The look that all charts share, and their export. Text is measured, and every margin follows from it.
 
-const FONT = "Helvetica, Arial, sans-serif";
-const INK = "#1b2430"; // the page's style sheet overrides it in the dark theme
-const EXPORT_WIDTH = 800;
 const MIN_PANEL_WIDTH = 92;
 const PANEL_GAP = 26;
 const AXIS = {
@@ -18,21 +15,6 @@ const AXIS = {
   tickcolor: "#8b96a3",
   tickangle: 0,
 };
-const ruler = document.createElement("canvas").getContext("2d");
-
-// What is too long for a line breaks before its conditions, then at spaces and slashes, and so on.
-function wrapped(text, room, size) {
-  ruler.font = `${size}px ${FONT}`;
-  const width = (words) => ruler.measureText(words.trimEnd()).width;
-  const cut = (pieces, places) => pieces.flatMap((piece) => (width(piece) > room ? piece.split(places) : piece));
-  const lines = [""];
-  for (const piece of [/(?<= )(?=\[)/, /(?<=[ /])/, /(?<=[-_:.])/, /(?:)/u].reduce(cut, [text])) {
-    if (lines.at(-1) && width(lines.at(-1) + piece) > room) lines.push("");
-    lines[lines.length - 1] += piece;
-  }
-  const escaped = lines.map((line) => el("i", "", line.trimEnd()).innerHTML); // Plotly reads tags
-  return { text: escaped.join("<br>"), width: Math.max(...lines.map(width)), height: text ? 1.3 * size * lines.length : 0 };
-}
 
 const largest = (blocks, side) => Math.max(0, ...blocks.map((block) => block[side]));
 
@@ -103,19 +85,12 @@ function laidOut(figure, width, headings = []) {
 }
 
 function plot(element, figure) {
-  if (!element.figure) resizes.observe(element);
-  Object.assign(element, { figure, drawnWidth: element.clientWidth });
+  element.figure = figure;
+  redrawOnResize(element, () => plot(element, figure));
   const { data, layout } = laidOut(figure, Math.max(element.clientWidth, 260));
   const clear = { paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: "rgba(0,0,0,0)" };
   return Plotly.react(element, data, { ...layout, ...clear }, { displayModeBar: false });
 }
-
-const resizes = new ResizeObserver((entries) => {
-  for (const { target } of entries) {
-    if (!target.isConnected) resizes.unobserve(target);
-    else if (target.clientWidth && target.clientWidth !== target.drawnWidth) requestAnimationFrame(() => plot(target, target.figure));
-  }
-});
 
 // The file is laid out afresh, on white, and says what it shows.
 async function downloadPlot(figure, name, title, scope) {

@@ -3,17 +3,19 @@
 // `choose` is told of the guess that the reader selects, by the name that `draw` takes.
 async function episodeView(episode, close, choose) {
   const reaction = episode.scheme && (await stored(episode.scheme));
+  const tooLarge = { no_geometry: "The page has no room for this guess's 3D view. Report fewer runs to see it." };
+  const withGeometry = episode.rounds.flatMap((round) => round.guesses).filter((guess) => guess.geometry);
+  await Promise.all(withGeometry.map(async (guess) => Object.assign(guess, (await stored(guess.geometry)) ?? tooLarge)));
   const holder = el("div");
   const rows = new Map();
   const nameOf = (round, guess) => `round-${round.number}-guess-${guess.number}`;
 
   function select(round, guess) {
-    display(guess, `Round ${round.number}, guess ${guess.number}${guess.deciding ? ": the deciding guess" : ""}`);
+    display(guess, `Round ${round.number}, guess ${guess.number}${guess.deciding ? `: the ${guess.verdict.passed ? "deciding guess" : "closest miss"}` : ""}`);
   }
 
   function display(guess, title) {
     const panel = guessPanel(guess, title, ["TSBench", episode.title, ...episode.facts, title].join(" · "));
-    holder.querySelectorAll(".js-plotly-plot").forEach(Plotly.purge);
     holder.replaceChildren(panel.element);
     for (const [each, row] of rows) row.classList.toggle("selected", each === guess);
     panel.draw();

@@ -43,24 +43,25 @@ function guessPanel(guess, title, scope) {
     "div",
     `reading ${verdict.passed ? "solved" : "wrong"}`,
     el("p", "", el("strong", "", verdict.message)),
-    el("ul", "", [...verdict.remarks, modes].filter(Boolean).map((remark) => el("li", "", remark))),
+    el("ul", "", [guess.heights, ...verdict.remarks, modes].filter(Boolean).map((remark) => el("li", "", remark))),
   );
   const keys = verdict.distances.filter((key) => key.change !== "order");
   const camera = new Camera();
-  const path = scene?.path.length > 0 && pathView(scene, keys, camera, scope);
+  const endNames = guess.end_names ?? ["first end", "second end"];
+  const path = scene?.path.length > 0 && pathView(scene, keys, endNames, camera, scope);
   const structures = scene && structureViews(scene, keys, verdict, camera);
   element.append(
     el("div", "pair", reading, endsView(guess)),
     scene ? el("div", "structures", structures, path?.molecule) : el("p", "note", guess.no_geometry),
     scene ? cameraTools(camera) : "",
-    el("div", "pair", distanceTable(verdict.distances), path?.profile),
+    el("div", "pair", distanceTable(verdict.distances, endNames), path?.profile),
   );
   return { element, draw: () => path && path.draw() };
 }
 
-function endsView({ verdict, ends }) {
+function endsView({ verdict, ends, end_smiles }) {
   if (verdict.endpoints.length < 2) return null;
-  const smiles = el("p", "smiles", el("code", "", verdict.endpoints.join("  ⇌  ")));
+  const smiles = el("p", "smiles", el("code", "", (end_smiles ?? verdict.endpoints).join("  ⇌  ")));
   return el("div", "", el("h4", "", "What the IRC joins"), ends && scheme(ends, "⇌"), smiles);
 }
 
@@ -84,15 +85,14 @@ function cameraTools(camera) {
   return el("footer", "", el("p", "note", "Drag a molecule to turn it."), el("span", "tools", zoom, numbers));
 }
 
-function distanceTable(distances) {
+function distanceTable(distances, endNames) {
   if (distances.length === 0) return null;
-  const columns = Object.entries({
-    Start: (key) => key.reactant_angstrom,
-    Guess: (key) => key.guess_angstrom,
-    Optimised: (key) => key.optimized_angstrom,
-    "End 1": (key) => key.ends_angstrom[0],
-    "End 2": (key) => key.ends_angstrom[1],
-  }).filter(([, value]) => value(distances[0]) != null);
+  const columns = [
+    ["Start", (key) => key.reactant_angstrom],
+    ["Guess", (key) => key.guess_angstrom],
+    ["Optimised", (key) => key.optimized_angstrom],
+    ...endNames.map((name, place) => [name[0].toUpperCase() + name.slice(1), (key) => key.ends_angstrom[place]]),
+  ].filter(([, value]) => value(distances[0]) != null);
   const rows = distances.map((key) => [
     el("span", "", swatch(key.change), key.name, " ", el("small", "", CHANGE_WORDS[key.change])),
     ...columns.map(([, value]) => value(key).toFixed(2)),
@@ -101,7 +101,7 @@ function distanceTable(distances) {
   return el("div", "", el("h4", "", "Key distances (Å)"), table(headings, rows, "distances"));
 }
 
-function pathView(scene, keys, camera, scope) {
+function pathView(scene, keys, endNames, camera, scope) {
   const frames = scene.path;
   const along = frames.map((frame) => frame.path_angstrom).filter((x) => x !== null);
   const [first, last] = [along[0], along.at(-1)];
@@ -111,32 +111,29 @@ function pathView(scene, keys, camera, scope) {
   const caption = el("h4");
   const chart = el("div", "plot");
   const slider = Object.assign(el("input"), { type: "range", max: frames.length - 1, ariaLabel: "Place on the IRC" });
-  const points = (places) => ({ x: places.map((p) => xs[p]), y: places.map((p) => frames[p].kcal_mol) });
+  const points = (places) => places.map((p) => [xs[p], frames[p].kcal_mol]);
   const all = frames.map((_, place) => place);
   const [onPath, relaxed] = [true, false].map((wanted) => all.filter((p) => (frames[p].path_angstrom !== null) === wanted));
-  const blue = colour("palette-1");
-  const data = [
-    { ...points(all), mode: "lines", line: { color: blue, width: 1, dash: "dot" } },
-    { ...points(onPath), mode: "lines+markers", line: { color: blue } },
-    { ...points(relaxed), mode: "markers", marker: { color: blue, symbol: "square-open", size: 9 } },
+  const series = [
+    { points: points(all), line: "dotted" },
+    { points: points(onPath), line: "solid", marker: "dot" },
+    { points: points(relaxed), marker: "square" },
   ];
-  const axes = { xaxis: { title: { text: "Distance along the IRC (Å)" } }, yaxis: { title: { text: "Energy (kcal/mol)" } } };
-  const layout = { height: 180, showlegend: false, hovermode: false, ...axes };
+  const figure = { series, height: 180, xTitle: "Distance along the IRC (Å)", yTitle: "Energy (kcal/mol)" };
   const legend = "Energies are relative to the saddle. Squares are the optimised ends, at no set distance.";
 
   function draw() {
     const place = Number(slider.value);
     const { milliangstrom, path_angstrom: x, kcal_mol: energy } = frames[place];
-    const name = x === null ? `end ${place ? 2 : 1}` : x === 0 ? "saddle" : `${signed(x, 2)} Å`;
+    const name = x === null ? endNames[place ? 1 : 0] : x === 0 ? "saddle" : `${signed(x, 2)} Å`;
     caption.textContent = `IRC: ${name}, ${signed(energy, 1)} kcal/mol`;
     view.show(milliangstrom, x === 0 ? keys.map((key) => key.optimized_angstrom) : []);
-    const cursor = { ...points([place]), mode: "markers", marker: { color: colour("palette-2"), size: 14 } };
-    return plot(chart, { data: [...data, cursor], layout });
+    drawProfile(chart, { ...figure, series: [...series, { points: points([place]), marker: "cursor" }] });
   }
 
   slider.value = xs.indexOf(0);
   slider.oninput = draw;
-  const save = el("span", "tools", button("SVG", () => downloadPlot({ data, layout }, "irc", "Energy along the IRC", `${scope}. ${legend}`)));
+  const save = el("span", "tools", button("SVG", () => downloadProfile(figure, "irc", "Energy along the IRC", `${scope}. ${legend}`)));
   const note = el("p", "note", legend);
   return {
     draw,

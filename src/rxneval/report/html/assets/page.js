@@ -41,3 +41,34 @@ function colour(name) {
 function signed(value, digits) {
   return value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
 }
+
+const FONT = "Helvetica, Arial, sans-serif";
+const INK = "#1b2430"; // the page's style sheet overrides it in the dark theme
+const EXPORT_WIDTH = 800;
+const ruler = document.createElement("canvas").getContext("2d");
+
+// What is too long for a line breaks before its conditions, then at spaces and slashes, and so on.
+function wrapped(text, room, size) {
+  ruler.font = `${size}px ${FONT}`;
+  const width = (words) => ruler.measureText(words.trimEnd()).width;
+  const cut = (pieces, places) => pieces.flatMap((piece) => (width(piece) > room ? piece.split(places) : piece));
+  const lines = [""];
+  for (const piece of [/(?<= )(?=\[)/, /(?<=[ /])/, /(?<=[-_:.])/, /(?:)/u].reduce(cut, [text])) {
+    if (lines.at(-1) && width(lines.at(-1) + piece) > room) lines.push("");
+    lines[lines.length - 1] += piece;
+  }
+  const escaped = lines.map((line) => el("i", "", line.trimEnd()).innerHTML); // Plotly reads tags
+  return { lines, text: escaped.join("<br>"), width: Math.max(...lines.map(width)), height: text ? 1.3 * size * lines.length : 0 };
+}
+
+const resizes = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    if (!target.isConnected) resizes.unobserve(target);
+    else if (target.clientWidth && target.clientWidth !== target.drawnWidth) requestAnimationFrame(target.redraw);
+  }
+});
+
+function redrawOnResize(element, redraw) {
+  if (!element.redraw) resizes.observe(element);
+  Object.assign(element, { redraw, drawnWidth: element.clientWidth });
+}

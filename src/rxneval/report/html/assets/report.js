@@ -6,7 +6,7 @@ async function setUpChart(card) {
   const figures = await unpack(card.dataset.figures);
   const [area, select] = [card.querySelector(".plot"), card.querySelector("select")];
   const { chart, scope } = card.dataset;
-  const scopeNow = () => figures[select.selectedIndex].scope ?? scope;
+  const scopeNow = () => [figures[select.selectedIndex].scope ?? scope, figures[select.selectedIndex].note].filter(Boolean).join(". ");
   select.onchange = () => {
     card.querySelector(".note").textContent = `${scopeNow()}.`;
     return plot(area, figures[select.selectedIndex]);
@@ -35,7 +35,6 @@ async function followAddress() {
   const absent = el("p", "notice", "The episode in the link is not in this report. ", button("Close", () => dialog.close(), "link"));
   const view = episode ? await episodeView(episode, () => dialog.close(), choose) : { element: absent, draw() {} };
   if (!location.hash.startsWith(`#${key}`)) return;
-  dialog.querySelectorAll(".js-plotly-plot").forEach(Plotly.purge);
   dialog.replaceChildren(view.element);
   if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;
