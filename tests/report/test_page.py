@@ -166,7 +166,7 @@ def test_markup_from_a_model_or_a_user_shows_as_text(tab):
 
 def test_an_episode_with_no_rounds_opens(tab):
     assert "no budget" in open_episode(tab, "Solved").inner_text()
-    assert "Down." in open_episode(tab, "Not scored").inner_text()
+    assert "results.jsonl has the message" in open_episode(tab, "Not scored").inner_text()
     tab.keyboard.press("Escape")
 
 

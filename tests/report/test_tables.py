@@ -96,6 +96,18 @@ def test_the_finder_is_a_reference_row_with_no_rounds(tmp_path):
     assert list(rows(report, "ts-rounds")) == ["lab/a"]
 
 
+def test_exports_give_the_finder_no_budget_and_a_pass_at_least_one_guess(tmp_path):
+    finder = ts_run(tmp_path / "f", [{"outcome": "correct", "rounds": []}] * 3, model="finder")
+    strict = ts_run(tmp_path / "b", [1] * 3, settings={"criterion": "lowest"})
+    report = build_report([finder, ts_run(tmp_path / "a", [1, 1, 3]), strict])
+    assert "round" not in report.tables["runs"].records()[0]["Settings"]
+    assert report.tables["ts-effort"].records()[0]["Guesses to a pass low"] == 1
+    assert report.tables["ts-success"].scope.endswith(
+        "some runs took all 3 reactions, exam version 1; "
+        "others took all 3 reactions, criterion lowest, exam version 1"
+    )
+
+
 def test_twins_are_told_apart_and_a_folder_counts_once(tmp_path):
     warm = ts_run(tmp_path / "c", [1], model="lab/m", settings={"temperature": 1.0})
     twins = [ts_run(tmp_path / name, [1], model="lab/m") for name in "ab"]

@@ -17,7 +17,8 @@ _NAMED_LEADS = 4
 _NOTE = (
     f"{_SCORES} A run with under {_RANKED_FROM:.0%} of its evaluations scored has no rank. "
     "“Ahead of” names the runs that it beats, and its lead in percentage points on the items that "
-    "both scored: the paired 95% interval excludes zero, with no correction for the number of pairs."
+    "both scored: the paired 95% interval excludes zero, with no correction for the number of "
+    "pairs."
 )
 
 

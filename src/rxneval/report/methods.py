@@ -43,9 +43,10 @@ _HARNESS_PHRASES = {
     "measurements behind them.",
 }
 _PAIRING = (
-    "Differences between runs are paired on the items that all scored, with Agresti–Min intervals "
+    "Differences between runs are paired on the items that both scored, with Agresti–Min intervals "
     "using a cluster-robust variance."
 )
+_NOT_FOR_THE_FINDER = "budget", "rounds", "guesses", "feedback", "start"
 _QA_RULES = {
     "sfqa": "Each question has one figure and one right option of four.",
     "fdqa": "Each question is about a whole article, and only the exact set of letters is right.",
@@ -253,7 +254,8 @@ def _run_table(runs: AnyRuns) -> TableBlock:
     for run in runs:
         info = run.info
         days = sorted({f"{start.started_at:%Y-%m-%d}" for start in info.invocations})
-        settings = dict(info.settings)
+        unused = _NOT_FOR_THE_FINDER if info.model == FINDER else ()
+        settings = {name: value for name, value in info.settings.items() if name not in unused}
         if isinstance(prompts := settings.pop("prompts", None), dict) and prompts:
             settings[OWN_PROMPTS] = listed(prompts)  # their text may contain private examples
         rows.append(

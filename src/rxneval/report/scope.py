@@ -1,6 +1,6 @@
 """What a table or a chart is about, so that it still says so once it has left the report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rxneval.qa.sets.questions import LANGUAGE_NAMES
@@ -19,9 +19,11 @@ def describe_scope(runs: Iterable[Run[Any]], language: str | None = None) -> str
         mark = info.hashes.get("data", "")[:HASH_CHARACTERS]
         taken = _reactions(info) if info.task == "ts" else _questions(info, language)
         parts.setdefault(f"{TASK_NAMES[info.task]}, {kind} set ({mark})", {})[taken] = None
-    return printable(
-        ". ".join(f"{name}: {'; some runs, '.join(own)}" for name, own in parts.items())
-    )
+    return printable(". ".join(f"{name}: {_each_part([*own])}" for name, own in parts.items()))
+
+
+def _each_part(taken: Sequence[str]) -> str:
+    return taken[0] if len(taken) == 1 else f"some runs took {'; others took '.join(taken)}"
 
 
 def is_limited(info: RunInfo) -> bool:

@@ -1,13 +1,11 @@
 """TSBench: what still tells players apart when nearly all of them pass."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import combinations
 
 from rxneval.report.charts import line_figure
 from rxneval.report.document import Block, Cell, ChartBlock, Percent, Section, TableBlock
-from rxneval.report.paired import lead, shared_samples
+from rxneval.report.paired import lead, paired_samples
 from rxneval.report.runs import Run
-from rxneval.report.samples import same_data
 from rxneval.report.ts.scores import ALL, IN_PERCENT, PART, Episodes, in_rounds
 from rxneval.runs.means import Mean, mean_of, paired_mean
 from rxneval.ts import graded
@@ -20,6 +18,7 @@ _EFFORTS: dict[str, Callable[[TsRecord], int | None]] = {
     "Guesses to a pass": graded.guesses_to_pass,
     "Tokens to a pass": graded.tokens_to_pass,
 }
+_LEAST = {"Guesses to a pass": 1}
 _ENDS_EARLY = "An episode ends at its first pass, so a stricter exam might have gone on to more."
 
 
@@ -29,7 +28,7 @@ def graded_section(samples: Sequence[Episodes], runs: Sequence[Run[TsRecord]]) -
         [
             s.label,
             s.success(graded.at_first_guess),
-            *(_cell(mean_of(s.trials, e)) for e in _EFFORTS.values()),
+            *(_cell(mean_of(s.trials, e, _LEAST.get(name, 0))) for name, e in _EFFORTS.items()),
         ]
         for s in played
     ]
@@ -85,25 +84,20 @@ def _curve(
 
 def _differences(runs: Sequence[Run[TsRecord]]) -> list[Block]:
     rows: list[list[Cell]] = []
-    for group in same_data([run for run in runs if run.summary.scored]):
-        for first, second in combinations(shared_samples(group), 2):
-            both, is_played = first.scored + second.scored, len(in_rounds([first, second])) == 2
-            tests = (
-                graded.at_first_guess if is_played else None,
-                graded.within_steps(_COMPARED_STEPS)
-                if is_played and graded.have_steps(both)
-                else None,
-                graded.within_window(WINDOW_KCAL_MOL) if graded.have_energies(both) else None,
-            )
-            leads = (lead(first, second, test) if test else None for test in tests)
-            efforts = (paired_mean(first.trials, second.trials, each) for each in _EFFORTS.values())
-            rows.append(
-                [first.label, second.label, *leads, *(_cell(each, True) for each in efforts)]
-            )
+    for first, second in paired_samples(runs):
+        both, is_played = first.scored + second.scored, len(in_rounds([first, second])) == 2
+        tests = (
+            graded.at_first_guess if is_played else None,
+            graded.within_steps(_COMPARED_STEPS) if is_played and graded.have_steps(both) else None,
+            graded.within_window(WINDOW_KCAL_MOL) if graded.have_energies(both) else None,
+        )
+        leads = (lead(first, second, test) if test else None for test in tests)
+        efforts = (paired_mean(first.trials, second.trials, each) for each in _EFFORTS.values())
+        rows.append([first.label, second.label, *leads, *(_cell(each, True) for each in efforts)])
     columns = ["Run A", "Run B", "First guess", f"Within {_COMPARED_STEPS} steps"]
     columns += [f"Within {WINDOW_KCAL_MOL:g} kcal/mol", *_EFFORTS]
     note = (
-        "A − B, with 95% intervals: in percentage points on the reactions that every run scored, "
+        "A − B, with 95% intervals: in percentage points on the reactions that both runs scored, "
         "and in guesses and tokens on those that both solved."
     )
     title, long = "Paired differences of graded scores", len(rows) > _LONG_TABLE_ROWS
