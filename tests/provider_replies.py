@@ -5,6 +5,7 @@ import json
 from scripted_server import INPUT_TOKENS, OUTPUT_TOKENS, SERVED_MODEL, Response
 
 CLAUDE, GEMINI, GPT = "anthropic/claude-sonnet-4-5", "google/gemini-2.5-flash", "openai/gpt-5"
+NOVA, OLLAMA, VLLM = "bedrock/amazon.nova-pro-v1:0", "ollama/small", "vllm/small"
 
 
 def text(words):
@@ -52,6 +53,18 @@ def gemini(words=None, finish_reason="STOP", **more):
 def gemini_error(status, message):
     name = "RESOURCE_EXHAUSTED" if status == 429 else "INVALID_ARGUMENT"
     return Response(status, {"error": {"code": status, "message": message, "status": name}})
+
+
+def bedrock(words, stop_reason="end_turn"):
+    usage = {"inputTokens": INPUT_TOKENS, "outputTokens": OUTPUT_TOKENS}
+    usage["totalTokens"] = INPUT_TOKENS + OUTPUT_TOKENS
+    output = {"message": {"role": "assistant", "content": [{"text": words}]}}
+    body = {"output": output, "stopReason": stop_reason, "metrics": {"latencyMs": 1}}
+    return Response(200, {**body, "usage": usage})
+
+
+def bedrock_error(status, kind, message):
+    return Response(status, {"__type": f"{kind}Exception", "message": message})
 
 
 def gpt(words="", status="completed", reason=None, arguments=None):

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
+from rxneval.qa.marking.judge import KNOWN_REPLIES
+
 MODEL = "openai-api/local/scripted"
 SERVED_MODEL = "scripted-2026-01"
 API_KEY = "sk-test-0123456789abcdef"
@@ -65,11 +67,20 @@ def text_of(request):
 
 def is_check(request):
     openings = "Reply with the one word OK", "What colour is this image", "Call the tool named"
-    return text_of(request).startswith(openings)
+    is_recount = "water table paper" in json.dumps(request)  # a real request, with words added
+    return is_recount or text_of(request).startswith(openings) or bool(known_verdict(request))
+
+
+def known_verdict(request):
+    """Return what a good judge says, if this request tests the judge."""
+    known = (each for replies in KNOWN_REPLIES.values() for each in replies)
+    return next((a or "NO ANSWER" for reply, a in known if reply in text_of(request)), None)
 
 
 def pass_checks(request):
-    return call(("ready", {"word": "OK"})) if tool_names(request) else say("Green")
+    if tool_names(request):
+        return call(("ready", {"word": "OK"}))
+    return say(known_verdict(request) or "Green")
 
 
 def _completion(message, finish_reason):
@@ -99,12 +110,12 @@ class ScriptedServer:
     Trial requests and probes go to `checks`, and are kept apart in `check_requests`.
     """
 
-    def __init__(self, script, checks=pass_checks):
+    def __init__(self, script, checks=pass_checks, port=0):
         self.script, self.checks = script, checks
         self.requests, self.check_requests = [], []
         self.hanging = threading.Event()
         self._closing = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self._server = ThreadingHTTPServer(("127.0.0.1", port), self._handler())
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
     def environment(self, folder):
@@ -117,6 +128,11 @@ class ScriptedServer:
                 ("ANTHROPIC_BASE_URL", "GOOGLE_BASE_URL"), self.url.removesuffix("/v1")
             ),
             **dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GOOGLE_API_KEY"), API_KEY),
+            **dict.fromkeys(("OLLAMA_BASE_URL", "VLLM_BASE_URL"), self.url),
+            "BEDROCK_BASE_URL": self.url.removesuffix("/v1"),
+            **dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), "dummy-credential"),
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
             "XDG_DATA_HOME": str(folder / "inspect-data"),
         }
 

@@ -219,6 +219,50 @@ def test_a_flag_given_twice_is_an_error(words):
     assert (done.status, "twice" in done.stderr) == (2, True)
 
 
+def test_a_checkpoints_score_is_never_shown_as_anothers(serve):
+    def evaluated(server, **options):
+        fixed = {"data": "set", "lang": "en", "limit": 2, "out": "ckpt", "base_url": server.url}
+        return rxneval.evaluate(MODEL, "sfqa", **fixed | options)
+
+    with serve(lambda _: say("A")) as first, serve(lambda _: say("D")) as second:
+        evaluated(first, name="step-0", limit=1)
+        moved = evaluated(second, name="step-0")
+        assert list(moved.records()["answer"]) == ["A", "D"]
+        for _ in range(2):
+            assert list(evaluated(second, name="step-500").records()["answer"]) == ["D", "D"]
+        assert (len(first.requests), len(second.requests)) == (1, 3)
+        assert {*rxneval.load_results("ckpt").scores()["name"]} == {"step-0", "step-500"}
+        command = "run", "sfqa", "--model", MODEL, "--data", "set", "--lang", "en", "--limit", 2
+        renamed = cli(*command, "--out", moved.scores()["folder"][0], "--name", "step-900")
+        assert (renamed.status, "holds the run 'step-0'" in renamed.stderr) == (2, True)
+        evaluated(first, out="unnamed")
+        with pytest.raises(rxneval.InputError, match=f"nothing is sent to {second.url}"):
+            evaluated(second, out="unnamed")
+
+
+def test_each_of_inspects_tasks_takes_the_options_that_it_knows():
+    from rxneval.adapters import inspect_tasks
+
+    options = {"data": "generated", "set": "demo", "limit": 1, "lang": "en"}
+    assert len(inspect_tasks.ts(**options).dataset) == 1
+    assert len(inspect_tasks.sfqa(**options).dataset) == 1
+    with pytest.raises(rxneval.InputError, match="Did you mean 'data'"):
+        inspect_tasks.ts(dta="generated")
+
+
+def test_a_dry_run_follows_the_effort_and_gives_the_most_that_the_budget_allows():
+    def estimate(*more):
+        command = "run", "ts", "--model", MODEL, "--set", "core", "--limit", 1, "--price", "1,1"
+        return cli(*command, "--dry-run", "--json", *more).json
+
+    low, high = (estimate("--reasoning-effort", effort) for effort in ("low", "high"))
+    assert low["output_tokens"] < estimate()["output_tokens"] < high["output_tokens"]
+    most = estimate("--max-output-tokens", 500)["at_most"]
+    assert most["calls"] == 3 * 30 + 2 * 3  # three rounds, with a diagnosis after the first two
+    assert most["output_tokens"] == 500 * most["calls"]
+    assert most["cost_usd"] > 0.824  # what a small model in a loop really used
+
+
 def test_a_dry_run_prices_each_model_and_sends_nothing(serve):
     prices = {MODEL: (1, 2), OTHER: "10,20"}
     planned = rxneval.evaluate([*prices], "sfqa", data="set", price=prices, dry_run=True)

@@ -4,7 +4,7 @@ import pytest
 
 from rxneval.models.options import ModelOptions
 from rxneval.models.prices import parse_price
-from rxneval.models.providers.api_errors import sorted_error
+from rxneval.models.providers.endings import sorted_error
 from rxneval.models.providers.provider import Provider
 from rxneval.models.usage import Usage
 

@@ -3,12 +3,20 @@
 import asyncio
 import contextvars
 import json
+from contextlib import ExitStack
+from itertools import pairwise
+from urllib.parse import urlsplit
 
 import pytest
 from provider_replies import (
     CLAUDE,
     GEMINI,
     GPT,
+    NOVA,
+    OLLAMA,
+    VLLM,
+    bedrock,
+    bedrock_error,
     claude,
     claude_error,
     gemini,
@@ -18,7 +26,7 @@ from provider_replies import (
     tool_use,
 )
 from pydantic import BaseModel
-from question_sets import evaluate, records_in, write_fdqa, write_sfqa
+from question_sets import cli, evaluate, records_in, write_fdqa, write_sfqa
 from scripted_server import (
     MODEL,
     SERVED_MODEL,
@@ -27,7 +35,9 @@ from scripted_server import (
     call,
     fail,
     in_turn,
+    is_check,
     say,
+    text_of,
 )
 
 from rxneval.errors import InputError, StoppedError
@@ -59,9 +69,8 @@ def connect(server, tmp_path, monkeypatch):
 
     def connected(model, *responses, **options):
         server.script = in_turn(*responses)
-        options = ModelOptions(
-            connections=1, timeout_seconds=60, retries=0, wait=0, check=False, **options
-        )
+        fixed = {"connections": 1, "timeout": 60, "retries": 0, "wait": 0, "check": False}
+        options = ModelOptions(**fixed | options)
         return Session(tmp_path, options).connect(model, "text")
 
     return connected
@@ -94,6 +103,8 @@ NO_QUOTA = "You exceeded your current quota. Quota exceeded for metric: requests
         (CLAUDE, claude(text("B"), stop_reason="model_context_window_exceeded"), "cut_off"),
         (CLAUDE, claude(stop_reason="refusal"), "refusal"),
         (CLAUDE, claude_error(400, "Output blocked by content filtering policy"), "refusal"),
+        (NOVA, bedrock("B"), None),
+        (NOVA, bedrock("No", "guardrail_intervened"), "refusal"),
         (GEMINI, gemini("B"), None),
         (GEMINI, gemini(""), "empty"),
         (GEMINI, gemini("B", "MAX_TOKENS"), "cut_off"),
@@ -118,6 +129,9 @@ def test_a_models_own_ending_gives_a_reply(connect, model, response, fault):
         (MODEL, Response(422, {"detail": "Unexpected fields"}), "Unexpected fields"),
         (MODEL, claude_error(400, "This model is blocked for your project"), "your project"),
         (MODEL, fail(429, "Rate limit exceeded: request count exceeds 3 a minute"), "Rate limit"),
+        (MODEL, say(None, "tool_calls", tool_calls=[]), "sent no call"),
+        (MODEL, say("Let me see.", "tool_calls"), "sent no call"),
+        (CLAUDE, claude(text("B"), stop_reason="tool_use"), "sent no call"),
         (GPT, gpt("B", "cancelled"), "'cancelled'"),
         (GPT, gpt("B", "incomplete", "server_shutdown"), "server_shutdown"),
         (CLAUDE, claude(text("B"), events_lost=1), "broke off"),
@@ -142,6 +156,8 @@ def test_any_other_ending_is_a_failed_call_that_names_its_cause(connect, model, 
     [
         (MODEL, fail(400, "the request exceeds the available context size")),
         (MODEL, Response(200, {"error": {"message": "The maximum context length is 4096."}})),
+        (NOVA, bedrock_error(400, "Validation", "Too many input tokens. Max input tokens: 8192")),
+        (VLLM, fail(400, "max_tokens must be at least 1, got -20.")),
         (GPT, fail(400, "Your input is too much", "context_length_exceeded")),
         (CLAUDE, claude_error(400, "prompt is too long: 210000 tokens > 200000 maximum")),
         (GEMINI, gemini_error(400, "The input token count exceeds the maximum number of tokens")),
@@ -160,6 +176,7 @@ def test_the_models_own_context_limit_is_an_overflow(connect, model, response):
         (MODEL, fail(400, "At most 4 image(s) may be provided in one prompt.")),
         (GPT, fail(429, PER_MINUTE, "rate_limit_exceeded")),
         (CLAUDE, claude_error(413, "Request exceeds the maximum size", "request_too_large")),
+        (NOVA, bedrock_error(400, "Validation", "too many images and documents: 21 + 0 > 20")),
         (CLAUDE, claude_error(400, PIXELS)),
         (GEMINI, gemini_error(400, "Request payload size exceeds the limit: 20971520 bytes.")),
     ],
@@ -196,12 +213,92 @@ def test_content_in_parts_is_read(connect):
         (GPT, {"temperature": 0}),
         (CLAUDE, {"temperature": 0.5}),
         ("openai/gpt-4o", {"reasoning_effort": "high"}),
+        (OLLAMA, {"reasoning_effort": "none"}),
+        (CLAUDE, {"reasoning_effort": "none"}),
+        ("google/gemini-2.5-pro", {"reasoning_effort": "none"}),
+        ("bedrock/meta.llama3-3-70b-instruct-v1:0", {"reasoning_effort": "high"}),
+        ("bedrock/us.anthropic.claude-opus-4-7", {"temperature": 0.5}),
     ],
 )
 def test_an_option_that_would_not_be_sent_is_refused(connect, server, model, option):
     with pytest.raises(InputError, match="would not be sent"):
         connect(model, **option)
     assert not server.requests
+
+
+@pytest.mark.parametrize(
+    ("model", "given", "sent"),
+    [
+        (OLLAMA, "max", "high"),
+        (OLLAMA, "minimal", "low"),
+        ("google/gemini-3-pro-preview", "xhigh", "high"),
+        ("bedrock/openai.gpt-oss-120b-1:0", "max", "high"),
+    ],
+)
+def test_an_effort_that_would_be_changed_is_refused(connect, server, model, given, sent):
+    with pytest.raises(InputError, match=f"{given} would be sent to .* as {sent}"):
+        connect(model, reasoning_effort=given)
+    connect(model, reasoning_effort=sent)
+    assert not server.requests
+
+
+@pytest.mark.parametrize(
+    ("model", "limit"),
+    [
+        (NOVA, 10_000),
+        ("bedrock/meta.llama3-3-70b-instruct-v1:0", 8_192),
+        ("bedrock/meta.llama3-8b-instruct-v1:0", 2_048),
+    ],
+)
+def test_a_models_own_maximum_of_output_is_not_raised(connect, server, model, limit):
+    ask(connect(model, bedrock("B")))
+    assert server.requests[0]["inferenceConfig"]["maxTokens"] == limit
+
+
+DASHSCOPE = "You exceeded your current quota. See https://example.org/error-code#token-limit"
+
+
+@pytest.mark.parametrize(
+    ("model", "error", "reply"),
+    [
+        (NOVA, bedrock_error(429, "Throttling", "Too many tokens, please wait."), bedrock("B")),
+        (NOVA, bedrock_error(500, "InternalServer", "Unexpected error."), bedrock("B")),
+        (MODEL, fail(429, DASHSCOPE, "insufficient_quota"), say("B")),
+    ],
+)
+def test_a_passing_error_is_retried_and_each_request_is_counted(
+    connect, server, model, error, reply
+):
+    usage = Usage()
+    assert ask(connect(model, error, error, reply, retries=2), usage).message.text == "B"
+    assert (usage.failed_calls, usage.replies, len(server.requests)) == (2, 1, 3)
+
+
+def test_an_expired_token_stops_the_run(connect):
+    with pytest.raises(StoppedError, match="refused the API key"):
+        ask(connect(NOVA, bedrock_error(403, "ExpiredToken", "The security token is expired")))
+
+
+def test_a_vllm_server_that_is_down_is_waited_for_at_its_own_address(connect, monkeypatch):
+    ask(connect(VLLM, say("A")))  # Inspect would remember this address for the model's name
+    with ScriptedServer(None) as gone:
+        port = urlsplit(gone.url).port
+    with ExitStack() as stack:
+
+        def come_back(message):
+            if "is down" in message:
+                stack.enter_context(ScriptedServer(in_turn(say("B")), port=port))
+
+        monkeypatch.setattr("rxneval.models.client.notify", come_back)
+        assert ask(connect(VLLM, base_url=gone.url, wait=30)).message.text == "B"
+
+
+def test_a_hook_that_sees_no_request_stops_the_run(connect):
+    client = connect(MODEL, say("B"))
+    http = client.provider.model.api.client._client
+    http.send = http.send  # it now looks hooked, as if a new version sent in another way
+    with pytest.raises(StoppedError, match="cannot see the replies"):
+        ask(client)
 
 
 def test_an_option_that_is_accepted_is_sent(connect, server):
@@ -270,6 +367,118 @@ HUGE = f'{{"queries": [[{"7" * 5000}]]}}'
 def test_odd_arguments_are_decoded_or_told_to_the_model(connect, server, model, response, answer):
     dialogue(connect(model, response), 2)
     assert answer in json.dumps(server.requests[1])
+
+
+CALL = '{"name": "measure", "arguments": {"queries": [[1, 2]]}}'
+ARGUMENTS = '{"queries": [[1, 2]]}'
+
+
+def raw_call(**fields):
+    return say(None, "tool_calls", tool_calls=[fields])
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        say(f"Let me see.\n<tool_call>\n{CALL}\n</tool_call>"),
+        say(f"<think>Or <tool_call>{{}}</tool_call>?</think><tool_call>{CALL}"),
+        say(f"<tool_call>{CALL}</tool_call>", "tool_calls", tool_calls=[]),
+        say(f"[TOOL_CALLS][{CALL}]"),
+        say(f"[TOOL_CALLS]measure[ARGS]{ARGUMENTS}"),
+        say(f"<function=measure>{ARGUMENTS}</function>"),
+        say("<tool_call>\n<function=measure><parameter=queries>\n[[1, 2]]</parameter></function>"),
+        say(CALL.replace("arguments", "parameters")),
+        say(None, "function_call", function_call={"name": "measure", "arguments": ARGUMENTS}),
+        call(("measure<|channel|>commentary", ARGUMENTS)),
+        call(("functions.measure:0", ARGUMENTS)),
+        call((f"measure{ARGUMENTS}", "")),
+        raw_call(function={"name": "measure", "arguments": ARGUMENTS}),
+        raw_call(id="functions.measure:0", function={"name": "", "arguments": ARGUMENTS}),
+        raw_call(**json.loads(CALL)),
+    ],
+)
+def test_a_call_that_the_server_left_in_the_text_or_garbled_is_used(connect, server, response):
+    dialogue(connect(MODEL, response), 2)
+    _, said, result = server.requests[1]["messages"]
+    [used] = said["tool_calls"]
+    assert (used["function"]["name"], used["id"]) == ("measure", result["tool_call_id"])
+    assert (result["content"], "measure" in (said["content"] or "")) == ("Got [[1, 2]]", False)
+
+
+@pytest.mark.parametrize(
+    ("response", "last_words"),
+    [
+        (say(f"<tool_call>{CALL[:-1]}</tool_call>"), "<tool_call>"),
+        (say(f"<tool_call>{CALL[:-1]}</tool_call>", "tool_calls"), "<tool_call>"),
+        (say(f"I could write {CALL}."), "I could"),
+        (say(f"<think><tool_call>{CALL}</tool_call></think>No."), "No."),
+        (say(f"<tool_call>{CALL.replace('measure', 'ruler')}</tool_call>"), "no tool 'ruler'"),
+        (call(("measure_all", ARGUMENTS)), "no tool 'measure_all'"),
+    ],
+)
+def test_a_malformed_call_or_an_unknown_tool_is_the_models_own(
+    connect, server, response, last_words
+):
+    dialogue(connect(MODEL, response), 2)
+    assert last_words in server.requests[1]["messages"][-1]["content"]
+
+
+def test_a_call_with_no_name_is_not_the_models_fault(connect):
+    with pytest.raises(ApiError, match="sent no call"):
+        dialogue(connect(MODEL, raw_call(id="c", function={"arguments": ARGUMENTS})), 1)
+
+
+def test_a_reply_is_kept_if_the_run_stops_while_its_tool_runs(connect, server):
+    async def stopped(name, arguments):
+        raise asyncio.CancelledError
+
+    client, conversation = connect(MODEL, call(("measure", ARGUMENTS))), Dialogue()
+    conversation.tell("Begin.")
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(conversation.take_turn(client, TOOLS, Usage(), stopped))
+    assert "Got [[1, 2]]" in dialogue(connect(MODEL, say("Asked again.")), 1)
+    assert len(server.requests) == 1
+
+
+def test_reasoning_that_was_cut_off_is_not_sent_back_alone(connect, server):
+    cut_off = gpt("", "incomplete", "max_output_tokens")
+    cut_off.body["output"] = [
+        {"type": "reasoning", "id": "r", "summary": [], "encrypted_content": "b25l"}
+    ]
+    dialogue(connect(GPT, cut_off), 2)
+    assert [item["type"] for item in server.requests[1]["input"]] == ["message", "message"]
+
+
+@pytest.mark.parametrize("model", [MODEL, VLLM])
+def test_a_server_with_no_tool_parser_is_run_with_emulated_tools(tmp_path, model):
+    def script(request):
+        if "tools" in request:
+            return fail(400, '"auto" tool choice requires --enable-auto-tool-choice')
+        roles = [message["role"] for message in request["messages"]]
+        if any(one == other for one, other in pairwise(roles)):
+            return fail(400, "Conversation roles must alternate")
+        if "Call the tool named" in text_of(request):
+            return say('<tool_call>{"name": "ready", "arguments": {"word": "OK"}}</tool_call>')
+        if is_check(request) or "C2H6O" in text_of(request):
+            return say("Green" if is_check(request) else "A")
+        drawing = '<tool_call>{"name": "draw_smiles", "arguments": {"smiles": "CCO"}}</tool_call>'
+        return say(drawing * 2)
+
+    write_sfqa(tmp_path / "set", "A")
+    options = "--tools", "--lang", "en"
+    assert evaluate(tmp_path, script, *options, model=model, checks=script).status == 3
+    (tmp_path / "run").rename(tmp_path / "refused")
+    done = evaluate(tmp_path, script, *options, "--emulate-tools", model=model, checks=script)
+    [record] = records_in(tmp_path / "run").values()
+    assert (done.status, record.outcome, len(record.tool_calls)) == (0, "correct", 2)
+    assert '"name": "draw_smiles"' in done.server.requests[0]["messages"][0]["content"]
+    assert "emulate tools" in cli("report", tmp_path / "run", "--json").json["runs"][0]["name"]
+    assert "emulate_tools is true there" in evaluate(tmp_path, None, *options, model=model).stderr
+
+
+def test_emulation_is_refused_where_inspect_has_none(connect):
+    with pytest.raises(InputError, match="--emulate-tools is not available"):
+        connect(CLAUDE, emulate_tools=True)
 
 
 def test_a_resumed_dialogue_sends_thinking_back_as_it_came(connect, server):

@@ -49,6 +49,41 @@ def test_plain_replies_are_read_whatever_the_options_are(data):
     assert cli("qa", "extract", file, "--json").json == expected
 
 
+TEMPERATURES = "At what temperature is product 24 made?", ("0 °C", "40 °C", "25 °C", "10 °C")
+YIELDS = "Which of these has the highest yield?", ("product 3d", "product 3e", "product 3f", "3g")
+MEDIA = "Which solvent is used?", ("THF", "acetate", "THF/H2O", "ethanol")
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply", "answer"),
+    [
+        (TEMPERATURES, "Product 24 is made at a temperature of 25 °C.", "C"),
+        (TEMPERATURES, "According to the scheme, the reaction is run at 40°C.", "B"),
+        (YIELDS, "Product 3f has the highest yield.", "C"),
+        (MEDIA, "The solvent is THF/H2O.", "C"),
+        (("反应使用的溶剂是什么?", MEDIA[1]), "该反应使用的溶剂是 THF。", "A"),
+        (TEMPERATURES, "Product 24 is made at 125 °C.", None),
+        (TEMPERATURES, "Product 24 is made at -10 °C.", None),
+        (TEMPERATURES, "Product 24 is not made at 25 °C.", None),
+        (TEMPERATURES, "Product 24 may be made at 25 °C.", None),
+        (TEMPERATURES, "Product 24 is made above a temperature of 25 °C.", None),
+        (TEMPERATURES, "Product 24 is made at 0 °C in the step at 25 °C.", None),
+        (TEMPERATURES, "Product 23 is made at 25 °C.", None),
+        (TEMPERATURES, "Product 24 decomposes at 25 °C.", None),
+        (YIELDS, "Product 3f has the lowest yield.", None),
+        (MEDIA, "The solvent is ethyl acetate.", None),
+        (MEDIA, "The solvent is methanol.", None),
+        (MEDIA, "The solvent is a mixture of water with THF.", None),
+        (("Which solvent replaces THF?", MEDIA[1]), "The solvent is THF.", None),
+        (("Which solvent is not used?", MEDIA[1]), "The solvent used is THF.", None),
+        (("How many steps?", ("1", "2", "3", "4")), "It is the yield of 2.", None),
+    ],
+)
+def test_a_sentence_is_read_only_if_it_asserts_one_options_whole_text(asked, reply, answer):
+    question, choices = asked
+    assert extract_answer("sfqa", reply, choices, question) == answer
+
+
 def test_verdicts_are_not_the_answer_to_a_question_that_wants_the_false_options():
     reply = "A: true\nB: false\nC: true\nD: true"
     assert extract_answer("fdqa", reply, question="Which statements hold?") == "ACD"

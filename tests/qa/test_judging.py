@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from question_sets import JUDGE, cli, evaluate, records_in, row_of, served, write_sfqa
-from scripted_server import MODEL, ScriptedServer, fail, say, text_of
+from scripted_server import MODEL, ScriptedServer, fail, known_verdict, pass_checks, say, text_of
 
 from rxneval.runs.folder import read_info
 
@@ -64,6 +64,26 @@ def test_the_model_reads_what_the_rules_cannot_and_is_named_with_its_share(tmp_p
     methods = (tmp_path / "tables" / "methods.txt").read_text("utf-8")
     assert f"failing those by {MODEL} itself" in methods
     assert "The judge read 1 of the 4 scored replies (25.0%)." in methods
+
+
+@pytest.mark.parametrize(
+    "misread",
+    [lambda right: "D", lambda right: "NO ANSWER", lambda right: right.replace("NO ANSWER", "A")],
+)
+def test_a_judge_that_misreads_a_known_reply_reads_no_real_one(tmp_path, misread):
+    def checks(request):
+        right = known_verdict(request)
+        return say(misread(right)) if right else pass_checks(request)
+
+    write_sfqa(tmp_path / "set", "BBB")
+    replies = script([say("B"), say(VAGUE), say(VAGUE)])
+    done = evaluate(tmp_path, replies, *EN, checks=checks)
+    assert (endings(tmp_path / "run"), judged(done)) == (["correct", *["not_judged"] * 2], [])
+    assert "Name another with --judge" in done.stderr
+    assert len([*filter(known_verdict, done.server.check_requests)]) <= 2
+    done = evaluate(tmp_path, replies, *EN, "--judge", JUDGE)
+    assert (done.json["correct"], asked(done)) == (3, [])
+    assert len([*filter(known_verdict, done.server.check_requests)]) == 5
 
 
 def test_a_pilot_measures_how_often_the_judge_is_needed(tmp_path):

@@ -50,6 +50,14 @@ def test_zoom_shows_the_region_at_full_resolution():
     assert len(line.split()) == 100
 
 
+def test_a_search_for_many_dashes_ends(tmp_path):
+    (file := tmp_path / "a.pdf").write_bytes(pdf("-" * 60, "of cross-", "coupling"))
+    tools = article_tools(file)
+    assert call_tool(tools, "search", {"query": "-" * 30 + "absent"}).text == "Not found."
+    for query in "-" * 30, "cross-coupling", "cross coupling":
+        assert "Page 1" in call_tool(tools, "search", {"query": query}).text
+
+
 def test_an_article_is_searched_read_and_zoomed(tmp_path):
     (file := tmp_path / "a.pdf").write_bytes(pdf("The base was K2CO3 in", "dry toluene."))
     tools = article_tools(file)

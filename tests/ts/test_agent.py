@@ -235,7 +235,7 @@ def test_a_cap_counts_the_diagnostician_and_the_episode_goes_on_under_a_higher_o
 
 
 def test_a_server_with_no_tool_parser_is_not_taken_for_a_bad_model(run):
-    as_text = in_turn(say('<tool_call>{"name": "ready"}</tool_call>'))
+    as_text = in_turn(say("<tool_call>ready(word=OK)</tool_call>"))
     summary, record, requests = run(chemist, checks=as_text, options={"check": True})
     assert (summary.accuracy, record, requests) == (None, None, [])
     assert "<tool_call>" in summary.stopped.message

@@ -27,7 +27,7 @@ from inspect_ai.scorer import (
 )
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from rxneval.api.planning import plan
+from rxneval.api.planning import options_for, plan
 from rxneval.errors import InputError
 from rxneval.models.providers.opening import OUR_NAMES
 from rxneval.runs.benchmark import Benchmark, Commons
@@ -35,6 +35,7 @@ from rxneval.runs.logs import SCORER, inspect_metrics, inspect_score, show_dialo
 from rxneval.runs.records import Evaluation, Item, Outcome, Record
 from rxneval.runs.runner import evaluate_and_store
 from rxneval.runs.scores import score
+from rxneval.support.progress import notify
 
 _OUTCOMES: dict[str, Outcome] = {CORRECT: "correct", INCORRECT: "wrong"}
 _Opened = tuple[Benchmark[Any], set[str]]  # with the items that it can evaluate
@@ -44,10 +45,14 @@ class Bridge:
     """Opens a benchmark for each of Inspect's evaluations. `model` may name a built-in."""
 
     def __init__(self, name: str, options: dict[str, Any]) -> None:
-        self._name, self._options = name, dict(options)
-        self._built_in = self._options.pop("model", None)
+        options = dict(options)
+        self._name, self._built_in = name, options.pop("model", None)
         if "out" in options:
             raise InputError("Inspect keeps its own log. For a run folder, use `rxneval run`.")
+        # Inspect gives each -T option to every task of the command.
+        self._options = options_for(name, options)
+        if ignored := sorted(options.keys() - self._options.keys()):
+            notify(f"rxneval/{name} ignores the options of other tasks: {', '.join(ignored)}.")
         self._commons, self._opened = Commons(), dict[str, asyncio.Future[_Opened]]()
         weakref.finalize(self, self._commons.close)
         self._home = Path(self._commons.enter_context(TemporaryDirectory(prefix="rxneval-")))

@@ -7,6 +7,13 @@ Inspect imports this module whenever it starts, so the rest of rxneval loads onl
 from typing import Any
 
 from inspect_ai import Task, task
+from inspect_ai._util.error import PrerequisiteError
+
+from rxneval.errors import InputError
+
+
+class _OptionError(PrerequisiteError, InputError):
+    """Inspect prints a `PrerequisiteError` with no traceback."""
 
 
 @task
@@ -30,4 +37,7 @@ def fdqa(**kwargs: Any) -> Task:
 def _task(name: str, options: dict[str, Any]) -> Task:
     from rxneval.adapters.inspect_bridge import Bridge
 
-    return Bridge(name, options).task()
+    try:
+        return Bridge(name, options).task()
+    except InputError as error:
+        raise _OptionError(str(error)) from None

@@ -68,11 +68,9 @@ def plan(
     `out` itself unless that contains other runs.
     """
     kinds = {task: kind_of(task) for task in _each_once(tasks, "task")}
-    check_names(options, {name for kind in kinds.values() for name in kind.options})
+    prompts = _checked_prompts(kinds.values(), options)
     remote = [model for model in _each_once(models, "model") if "/" in model]
     _check_sharing(models, remote, options)
-    every_prompt = {name: text for kind in kinds.values() for name, text in kind.prompts.items()}
-    prompts = own_prompts(options.get("prompts") or {}, every_prompt)
     prices = _prices(options.get("price"), remote)
     benchmarks = []
     for task, kind in kinds.items():
@@ -86,21 +84,43 @@ def plan(
                         raise InputError(
                             f"The built-in {model!r} has no --{name.replace('_', '-')}."
                         )
-            folder = _folder_for(task, model, out, is_run_folder)
+            folder = _folder_for(task, model, options.get("name"), out, is_run_folder)
             benchmarks.append(kind.benchmark(model, folder, own, commons))
     return benchmarks
 
 
-def _folder_for(task: str, model: str, out: Path, is_run_folder: bool) -> Path:
+def options_for(task: str, options: Options) -> dict[str, Any]:
+    """Return those that one task knows, of options that may be meant for any of the tasks."""
+    kind = kind_of(task)
+    own = {name: value for name, value in options.items() if name in kind.options}
+    if len(own) < len(options) or options.get("prompts"):
+        kinds = [kind_of(each) for each in ("ts", "sfqa", "fdqa")]
+        prompts = _checked_prompts(kinds, options)
+        own["prompts"] = {name: text for name, text in prompts.items() if name in kind.prompts}
+    return own
+
+
+def _checked_prompts(kinds: Collection[TaskKind], options: Options) -> dict[str, str]:
+    """Return the user's prompts, and refuse an option or a prompt that no task knows."""
+    check_names(options, {name for kind in kinds for name in kind.options})
+    every_prompt = {name: text for kind in kinds for name, text in kind.prompts.items()}
+    return own_prompts(options.get("prompts") or {}, every_prompt)
+
+
+def _folder_for(task: str, model: str, name: str | None, out: Path, is_run_folder: bool) -> Path:
+    """Return a run's folder. A model that is run under a second name gets a second folder."""
     stored = stored_info(out)
     if not runs_inside(out):
         if is_run_folder:
             return out
         if stored:
             raise InputError(f"{out} is one run's folder. Name a folder to hold several.")
-    if stored and (stored.task, stored.model) == (task, model):
+    if stored and (stored.task, stored.model) == (task, model) and name in (None, stored.name):
         return out
-    return out / file_name(f"{task}-{model}")
+    usual, named = out / file_name(f"{task}-{model}"), out / file_name(f"{task}-{model}-{name}")
+    if name and (named.exists() or ((first := stored_info(usual)) and first.name != name)):
+        return named
+    return usual
 
 
 def _each_once(names: Sequence[str], what: str) -> Sequence[str]:

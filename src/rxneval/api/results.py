@@ -44,7 +44,9 @@ class Results:
     def estimates(self) -> "DataFrame":
         """Return a row for each run of a dry run: what is still to be spent."""
         rows = [
-            {"model": model, "task": task, **estimate.model_dump(exclude={"roles", "spent"})}
+            {"model": model, "task": task}
+            | estimate.model_dump(exclude={"roles", "spent", "at_most"})
+            | {f"at_most_{name}": value for name, value in estimate.at_most}
             for (model, task), estimate in self._estimates.items()
         ]
         return _frame(rows, "cost_usd")

@@ -12,6 +12,7 @@ from rxneval.errors import StoppedError
 from rxneval.models.checks import PING, Checks
 from rxneval.models.errors import ApiError
 from rxneval.models.errors import ContextOverflowError as ContextOverflowError
+from rxneval.models.held_replies import Held, HeldReplies
 from rxneval.models.options import ModelOptions
 from rxneval.models.providers.provider import Provider
 from rxneval.models.providers.provider import Reply as Reply
@@ -33,6 +34,7 @@ class ModelClient:
         self.provider = Provider(name, options, loaded)
         self.checks = Checks(self) if options.check_first else None
         self._meter = meter
+        self._held = HeldReplies(meter.folder, f"{role} {name} {options.sampling}")
         self._connections = asyncio.Semaphore(options.connections)
         self._probing = asyncio.Lock()
         self._outages = 0  # that have ended
@@ -43,16 +45,60 @@ class ModelClient:
         """Return the next reply, and add every attempt at it to `usage`.
 
         `ApiError` and `ContextOverflowError` concern this request. `StoppedError` ends the whole
-        run, and must be let through.
+        run, and must be let through. A reply that must wait for a check is saved first.
         """
-        first_failure, rounds, reply = None, 0, None
+        file, held = self._held.find(messages, tools) or (None, None)
+        is_from_earlier = held is not None
+        if held is None:
+            used = Usage()
+            try:
+                reply = await self._through_outages(messages, tools, used, self.role)
+            except BaseException:
+                usage.add(used)
+                raise
+            held = Held(reply=reply, usage=used)
+        is_whole = True
+        if self.checks and self.checks.has_doubt(held.reply, messages, tools):
+            file = file or self._held.save(messages, tools, held)
+            try:
+                is_whole = await self.checks.is_whole(held.reply, messages, tools, is_from_earlier)
+            finally:
+                if self.checks.has_found_fault:
+                    self._held.discard(file)
+        if file:
+            self._held.discard(file)
+        usage.add(held.usage)
+        if not is_whole:
+            return await self.ask(messages, usage, tools)
+        if self.checks:
+            self.checks.refuse_lone_reasoning(held.reply)
+        return held.reply
+
+    def hold(
+        self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo], reply: Reply
+    ) -> None:
+        """Save a reply that the caller was stopped from using, for the same request on a resume."""
+        self._held.save(messages, tools, Held(reply=reply, usage=Usage()))
+
+    async def quiz(self, messages: Sequence[ChatMessage]) -> Reply:
+        """Ask something that is no part of the work, and wait for an outage to end."""
+        return await self._through_outages(messages, (), Usage(), f"{self.role}_check")
+
+    async def outlast_outage(self) -> bool:
+        """Return whether the server was down, once it is back."""
+        outages = self._outages
+        if self.options.wait_seconds:
+            await self._wait_for_service(outages)
+        return self._outages > outages
+
+    async def _through_outages(
+        self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo], usage: Usage, role: str
+    ) -> Reply:
+        first_failure, rounds = None, 0
         while True:
             outages = self._outages
             try:
-                reply = reply or await self._with_retries(messages, tools, usage, self.role)
-                if self.checks:
-                    await self.checks.vouch_for(reply, messages, tools)
-                return reply
+                return await self._with_retries(messages, tools, usage, role)
             except ApiError as error:
                 first_failure = first_failure or time.monotonic()
                 if error.remedy != "patience" or not self.options.wait_seconds:

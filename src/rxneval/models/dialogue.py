@@ -48,19 +48,29 @@ class Dialogue(BaseModel):
         """Get one reply, and `run` its tool calls in order. A failed request changes nothing."""
         init_sample_assistant_internal()
         init_sample_assistant_internal(self.replay)
-        reply = await client.ask(self.messages, usage, [_described(tool) for tool in tools])
-        self.replay = client.provider.storable(dump_sample_assistant_internal())
-        self.messages.append(reply.message)
-        for number, call in enumerate(reply.message.tool_calls or (), 1):
-            answer = ChatMessageTool(content="", tool_call_id=call.id, function=call.function)
-            try:
-                _check(call, number)
-                result = await run(call.function, call.arguments)
-                answer.content = result if isinstance(result, str) else contents(result)
-            except InputError as error:
-                answer.error = ToolCallError("unknown", str(error))
-            self.messages.append(answer)
+        described = [_described(tool) for tool in tools]
+        reply = await client.ask(self.messages, usage, described)
+        replay = client.provider.storable(dump_sample_assistant_internal())
+        calls = enumerate(reply.message.tool_calls or (), 1)
+        try:
+            answers = [await _answer(call, number, run) for number, call in calls]
+        except BaseException:  # stopped while a tool was running
+            client.hold(self.messages, described, reply)
+            raise
+        self.replay = replay
+        self.messages += [reply.message, *answers]
         return reply
+
+
+async def _answer(call: ToolCall, number: int, run: RunTool) -> ChatMessageTool:
+    answer = ChatMessageTool(content="", tool_call_id=call.id, function=call.function)
+    try:
+        _check(call, number)
+        result = await run(call.function, call.arguments)
+        answer.content = result if isinstance(result, str) else contents(result)
+    except InputError as error:
+        answer.error = ToolCallError("unknown", str(error))
+    return answer
 
 
 def _check(call: ToolCall, number: int) -> None:

@@ -1,21 +1,39 @@
 """What a run will cost, before it starts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from pydantic import BaseModel
 
+from rxneval.models.options import ModelOptions
 from rxneval.models.prices import Price
 from rxneval.models.usage import Usage, total_usage
 
 # Round guesses, for use until there is a pilot. Providers differ by a factor of two or more.
 IMAGE_TOKENS = 1_500
-REPLY_TOKENS = 2_000  # with reasoning
+REPLY_TOKENS = 2_000  # with reasoning, at medium effort
+_EFFORT_FACTORS = {"none": 0.15, "minimal": 0.25, "low": 0.5, "high": 2, "xhigh": 4, "max": 6}
+# Some providers' and servers' defaults are 2,048 or less, which would cut a model's reasoning off.
+DEFAULT_OUTPUT_TOKENS = 16_384
 
 
 def text_tokens(text: str) -> int:
     """Guess at four bytes a token, which also suits Chinese."""
     return (len(text.encode(errors="replace")) + 3) // 4
+
+
+@dataclass(frozen=True)
+class LongestDialogue:
+    """A dialogue that uses every turn. Each request repeats all that came before it."""
+
+    turns: int
+    first_tokens: float
+    tokens_per_turn: float = 0  # that are added beside the reply, such as a tool's result
+
+    def input_tokens(self, reply_tokens: int) -> float:
+        repeats = self.turns * (self.turns - 1) / 2
+        return self.turns * self.first_tokens + repeats * (self.tokens_per_turn + reply_tokens)
 
 
 @dataclass(frozen=True)
@@ -25,6 +43,20 @@ class Workload:
     calls: float
     input_tokens: float
     output_tokens: float
+    longest: tuple[LongestDialogue, ...] = ()  # by default, one request of the guessed size
+
+    @property
+    def at_most(self) -> tuple[LongestDialogue, ...]:
+        return self.longest or (LongestDialogue(1, self.input_tokens / self.calls),)
+
+
+class Ceiling(BaseModel, frozen=True):
+    """The most that the budget allows: every turn is used, and every reply reaches its limit."""
+
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
 
 
 class Forecast(BaseModel, frozen=True):
@@ -37,6 +69,8 @@ class Forecast(BaseModel, frozen=True):
     input_tokens: int
     output_tokens: int
     cost_usd: float | None
+    reply_tokens: int  # the limit that `at_most` assumes
+    at_most: Ceiling
 
 
 class Estimate(BaseModel, frozen=True):
@@ -47,6 +81,7 @@ class Estimate(BaseModel, frozen=True):
     input_tokens: int
     output_tokens: int
     cost_usd: float | None
+    at_most: Ceiling
     roles: tuple[Forecast, ...]
     spent: Usage
 
@@ -55,12 +90,16 @@ def forecast(
     role: str,
     model: str,
     price: Price | None,
+    options: ModelOptions,
     remaining: Sequence[Workload],
     pilot: Sequence[tuple[Workload, Usage]] = (),
 ) -> Forecast:
     """Add up the guesses, each kind scaled by how far off it was for the pilot's jobs."""
     left = _total(remaining)
-    guessed, used = left, _as_usage(left)
+    reply_tokens = options.max_output_tokens or DEFAULT_OUTPUT_TOKENS
+    thought = left.output_tokens * _EFFORT_FACTORS.get(options.reasoning_effort or "", 1)
+    guessed = left
+    used = _as_usage(replace(left, output_tokens=min(thought, left.calls * reply_tokens)))
     if pilot:
         guessed, used = _total([guess for guess, _ in pilot]), total_usage(u for _, u in pilot)
 
@@ -79,20 +118,44 @@ def forecast(
         input_tokens=expected.all_input_tokens,
         output_tokens=expected.output_tokens,
         cost_usd=price.cost_usd(expected) if price else None,
+        reply_tokens=reply_tokens,
+        at_most=_ceiling(remaining, reply_tokens, expected, price),
+    )
+
+
+def _ceiling(
+    remaining: Sequence[Workload], reply_tokens: int, expected: Usage, price: Price | None
+) -> Ceiling:
+    dialogues = [dialogue for work in remaining for dialogue in work.at_most]
+    calls = sum(each.turns for each in dialogues)
+    tokens_in = round(sum(each.input_tokens(reply_tokens) for each in dialogues))
+    most = Usage(  # a pilot may have shown the guesses to be low
+        input_tokens=max(tokens_in, expected.all_input_tokens),
+        output_tokens=max(calls * reply_tokens, expected.output_tokens),
+    )
+    return Ceiling(
+        calls=calls,
+        input_tokens=most.input_tokens,
+        output_tokens=most.output_tokens,
+        cost_usd=price.cost_usd(most) if price else None,
     )
 
 
 def estimate_of(remaining: int, roles: Sequence[Forecast], spent: Usage) -> Estimate:
-    costs = [role.cost_usd for role in roles]
+    at_most = Ceiling(**_sums([role.at_most for role in roles]))
     return Estimate(
-        remaining=remaining,
-        calls=sum(role.calls for role in roles),
-        input_tokens=sum(role.input_tokens for role in roles),
-        output_tokens=sum(role.output_tokens for role in roles),
-        cost_usd=None if None in costs else sum(filter(None, costs), 0.0),
-        roles=tuple(roles),
-        spent=spent,
+        remaining=remaining, **_sums(roles), at_most=at_most, roles=tuple(roles), spent=spent
     )
+
+
+def _sums(parts: Sequence[Forecast | Ceiling]) -> dict[str, Any]:
+    costs = [part.cost_usd for part in parts]
+    return {
+        "calls": sum(part.calls for part in parts),
+        "input_tokens": sum(part.input_tokens for part in parts),
+        "output_tokens": sum(part.output_tokens for part in parts),
+        "cost_usd": None if None in costs else sum(filter(None, costs), 0.0),
+    }
 
 
 def _total(workloads: Sequence[Workload]) -> Workload:

@@ -35,7 +35,7 @@ class Meter:
     """The spending on one folder, over all the commands that have worked on it."""
 
     def __init__(self, folder: Path, options: ModelOptions) -> None:
-        self._file = folder / CALLS_FILE
+        self.folder, self._file = folder, folder / CALLS_FILE
         self._options = options
         self._prices: dict[str, Price] = {}
         self._stop: StoppedError | None = None

@@ -141,8 +141,11 @@ class QaBenchmark(Benchmark[QaRecord]):
                 await self._ask(question, record, evaluation)
         except NotScoredError as error:
             return not_scored(record, error)
-        marker = Marker(self.task, self._judge_client, self.folder.append, self.exam.all_prompts)
-        return await marker.mark(record)
+        return await self._marker.mark(record)
+
+    @cached_property
+    def _marker(self) -> Marker:
+        return Marker(self.task, self._judge_client, self.folder.append, self.exam.all_prompts)
 
     async def _ask(self, question: Question, record: QaRecord, evaluation: Evaluation) -> None:
         record.images = stored_images(question, self.out)

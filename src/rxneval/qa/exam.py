@@ -10,7 +10,7 @@ from rxneval.qa.sets.questions import LANGUAGES
 from rxneval.runs.records import RunInfo
 
 # Raise this when a change to the prompts, the images or the reading of replies can move a score.
-EXAM_VERSION = 2
+EXAM_VERSION = 3
 PAPER_DPI = 144
 MAX_TURNS, MAX_TOOL_CALLS = 10, 30  # for one question with tools; the last turn is for the answer
 

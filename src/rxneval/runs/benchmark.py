@@ -11,16 +11,25 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import BaseModel, BeforeValidator, Field, JsonValue, PositiveInt
 
 from rxneval import defaults
-from rxneval.errors import StoppedError
+from rxneval.errors import InputError, StoppedError
 from rxneval.models.estimate import Estimate
 from rxneval.models.options import ModelOptions
 from rxneval.models.provider_args import hidden_args_hash
-from rxneval.runs.folder import R, RunFolder, Settings, open_run, preview_run, stored_info
+from rxneval.runs.folder import (
+    R,
+    RunFolder,
+    Settings,
+    is_finished,
+    open_run,
+    preview_run,
+    stored_info,
+)
 from rxneval.runs.records import Evaluation, Item, RunInfo
 from rxneval.runs.resume import this_invocation
 from rxneval.runs.session import Session
 from rxneval.runs.summary import Summary
 from rxneval.support.parsing import from_options
+from rxneval.support.progress import notify
 from rxneval.workers.cluster import open_pool
 from rxneval.workers.pool import Pool
 
@@ -33,7 +42,7 @@ def _each_once(tags: Any) -> Any:
 
 
 class Scope(BaseModel, frozen=True):
-    """How much is run, where, and what it is called. A resume may change all of it."""
+    """How much is run, where, and what it is called. A resume may change all but the name."""
 
     limit: PositiveInt | None = None
     repeats: int = Field(default=defaults.REPEATS, ge=1, le=1000)
@@ -131,9 +140,27 @@ class Benchmark(ABC, Generic[R]):
     def open(self) -> None:
         """Lock the folder until the commons are closed, and start or continue its run."""
         invocation = this_invocation(self.connect() | self.session.transport)
+        self._check_address(invocation.options.get("base_url"))
         info = self.info.model_copy(update={"invocations": (*self.info.invocations, invocation)})
         opened = open_run(self.out, info, self.record_type, self.default_settings)
         self.folder = self.commons.enter_context(opened)
+
+    def _check_address(self, address: JsonValue) -> None:
+        """A finished run sends nothing, so its score could pass for that of another server."""
+        stored = stored_info(self.out)
+        if stored is None or self.scope.name or stored.settings != self.info.settings:
+            return
+        earlier = [each.options.get("base_url") for each in stored.invocations]
+        if not any(earlier) or address in earlier:
+            return
+        if is_finished(self.out, self.info):
+            finding = (
+                f"{self.out} holds a finished run of the model at {earlier[-1]}, so nothing is "
+                f"sent to {address}. For another checkpoint, give --name or another --out."
+            )
+            if self.session.options.base_url:
+                raise InputError(finding)
+            notify(f"Warning: {finding}")  # the same command may find its server on a new port
 
     def sign_off(self) -> None:
         self.folder.sign_off(self.session.meter.by_role)

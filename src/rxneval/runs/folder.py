@@ -113,6 +113,26 @@ def open_run(
         yield folder
 
 
+def is_finished(path: Path, wanted: RunInfo) -> bool:
+    """Say whether the folder has a score for everything that is wanted."""
+    records = read_records(path, Record)
+    return all(each.id in records and records[each.id].is_scored for each in wanted.evaluations)
+
+
+def _is_another_checkpoint(path: Path, stored: RunInfo, wanted: RunInfo) -> bool:
+    """A server keeps its model's name when it loads new weights, so only --name tells them apart.
+
+    A run that has no name may be given one until it is finished.
+    """
+    is_model = "prompts" in stored.hashes
+    if not is_model or wanted.model != stored.model or wanted.name in (None, stored.name):
+        return False
+    if stored.name is None:
+        return is_finished(path, wanted)
+    unfinished = (*path.glob("checkpoints/*"), *path.glob("held_replies/*"))
+    return bool(unfinished or read_records(path, Record))
+
+
 def _info_to_store(path: Path, wanted: RunInfo, defaults: Settings) -> RunInfo:
     if not (path / INFO_FILE).exists():
         if (path / RESULTS_FILE).exists() or (path / "checkpoints").exists():
@@ -121,6 +141,12 @@ def _info_to_store(path: Path, wanted: RunInfo, defaults: Settings) -> RunInfo:
             raise in_the_way(found, f"has a name that a run writes, but there is no {INFO_FILE}")
         return wanted
     stored = read_info(path)
+    if _is_another_checkpoint(path, stored, wanted):
+        raise InputError(
+            f"{path} holds the run {stored.name or stored.model!r}, whose score must not be shown "
+            f"as {wanted.name!r}. Choose another --out. If it is the same model, change "
+            f'"name" in {INFO_FILE}.'
+        )
     try:
         return continued(stored, wanted, defaults)
     except InputError as error:

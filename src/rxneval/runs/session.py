@@ -61,7 +61,13 @@ class Session:
         if not self._clients:
             return {}
         sent = {each.role: each.provider.output_limit for each, _ in self._clients}
-        return {**self.options.transport, "max_output_tokens_sent": dict(sent)}
+        addresses = {each.role: each.provider.address for each, _ in self._clients}
+        return {
+            **self.options.transport,
+            "base_url": self._clients[0][0].provider.address,
+            "base_urls": dict(addresses),
+            "max_output_tokens_sent": dict(sent),
+        }
 
     def forecast(
         self,
@@ -73,8 +79,9 @@ class Session:
     ) -> Forecast:
         """`pilot` pairs the guess for each finished job with what it really used."""
         _check_name(model)
-        price = self.meter.settle_price(model, (options or self.options).price)
-        return forecast(role, model, price, remaining, pilot)
+        options = options or self.options
+        price = self.meter.settle_price(model, options.price)
+        return forecast(role, model, price, options, remaining, pilot)
 
     def estimate(self, remaining: int, roles: Sequence[Forecast]) -> Estimate:
         self.meter.load()

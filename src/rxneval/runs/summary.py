@@ -13,8 +13,8 @@ from rxneval.runs.scores import PassAtK, Score, pass_at_k, score
 
 FAULT_WARNING_SHARE = 0.02
 UNCHECKED = (
-    "The server was not checked (--no-check), so dropped images, cut prompts or misplaced answers "
-    "may have counted against the model."
+    "The server was not checked (--no-check), so dropped images, cut prompts, misplaced answers "
+    "or a judge's misreadings may have counted against the model."
 )
 _MAX_CAUSES = 3
 _FAULT_PHRASES = {

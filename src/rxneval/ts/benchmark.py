@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from pydantic import JsonValue
 from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.structure import Structure
 from rxneval.errors import StoppedError, UnfinishedError
-from rxneval.models.estimate import REPLY_TOKENS, Estimate, Workload
+from rxneval.models.estimate import REPLY_TOKENS, Estimate, LongestDialogue, Workload
 from rxneval.models.tools import portable_schema
 from rxneval.models.usage import total_usage
 from rxneval.qc.export import write_structures
@@ -180,6 +181,14 @@ class TsBenchmark(Benchmark[TsRecord]):
     def shown(self, item: Item) -> tuple[str, str]:
         return self.problems[item.id].task.reaction, TARGET
 
+    def _longest_dialogues(self, problem_id: str) -> tuple[LongestDialogue, ...]:
+        """Return the generator's and the diagnostician's, if they use every turn."""
+        budget = self.exam.budget
+        diagnoses = budget.rounds - 1 if self.exam.feedback == "diagnosis" else 0
+        first = _FIRST_REQUEST_TOKENS + _TOKENS_PER_ATOM * self.problems[problem_id].atoms
+        turns = budget.rounds * budget.turns_per_round, diagnoses * budget.diagnosis_turns
+        return tuple(LongestDialogue(each, first, _GROWTH_TOKENS_PER_CALL) for each in turns)
+
     def summarise(self, info: RunInfo, records: Mapping[str, TsRecord]) -> TsSummary:
         return summarise(info, records)
 
@@ -189,7 +198,8 @@ class TsBenchmark(Benchmark[TsRecord]):
             for name, problem in self.problems.items()
         }
         done = {name: record for name, record in records.items() if record.is_scored}
-        left = [guesses[each.item.id] for each in self.info.evaluations if each.id not in done]
+        unplayed = [each.item.id for each in self.info.evaluations if each.id not in done]
+        left = [replace(guesses[name], longest=self._longest_dialogues(name)) for name in unplayed]
         pilot = [(guesses[r.item], total_usage(r.usage.values())) for r in done.values()]
         roles = [] if self.model in BUILT_INS else [self.session.forecast(self.model, left, pilot)]
         return self.session.estimate(len(left), roles)

@@ -73,6 +73,16 @@ def model_flags(
 ) -> None: ...
 
 
+def tool_flags(
+    emulate_tools: Annotated[
+        bool | None,
+        _model(
+            "--emulate-tools", help="For a server with no tool parser: put tools in the prompt."
+        ),
+    ] = None,
+) -> None: ...
+
+
 def prompt_flags(
     prompts: Annotated[
         Path | None,
@@ -110,7 +120,7 @@ def model_options(flags: Flags) -> "ModelOptions":
     return from_options(ModelOptions, flags)
 
 
-RUN_FLAGS = prompt_flags, scope_flags, label_flags, ending_flags, model_flags
+RUN_FLAGS = prompt_flags, scope_flags, label_flags, ending_flags, model_flags, tool_flags
 
 Command = Callable[..., None]
 

@@ -74,6 +74,13 @@ def print_estimate(estimate: "Estimate", as_json: bool) -> None:
             f"{printable(each.model)} ({each.role}): {each.calls:,} calls, {each.input_tokens:,} "
             f"tokens in, {each.output_tokens:,} out, {cost}; {basis}."
         )
+        most = each.at_most
+        most_cost = "" if most.cost_usd is None else f", {describe_dollars(most.cost_usd)}"
+        print(
+            f"  At most, if every turn is used and every reply has {each.reply_tokens:,} tokens: "
+            f"{most.calls:,} calls, {most.input_tokens:,} tokens in, {most.output_tokens:,} out"
+            f"{most_cost}."
+        )
     if estimate.cost_usd is None:
         print("For dollars, give --price INPUT,OUTPUT (--judge-price for a judge).")
     else:

@@ -48,7 +48,6 @@ def mend_reply(body: Json) -> dict[int, str]:
     """Mend a whole reply in place. Return what was wrong with its tool calls, by their place."""
     calls = [item for item in body.get("output") or () if item.get("type") == "function_call"]
     if message := chat_message(body):
-        _flatten_content(message)
         calls = [call.get("function") or {} for call in message.get("tool_calls") or ()]
     faults = {}
     for place, call in enumerate(calls):
@@ -83,7 +82,7 @@ def mend_events(events: list[Json]) -> dict[int, str]:
     return faults
 
 
-def _flatten_content(message: Json) -> None:
+def flatten_content(message: Json) -> None:
     """Mistral's servers, among others, send a list of parts where the standard has a text."""
     if isinstance(parts := message.get("content"), list):
         message["content"] = _text_of(parts)

@@ -1,21 +1,66 @@
-"""The ways to end a reply that are the model's own. After any other, nothing is scored."""
+"""How a request can end: in one of the model's own ways, or with an error that has a remedy.
+
+After any ending that is not the model's own, nothing is scored.
+"""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
 from inspect_ai.model import ModelOutput
+from tenacity import RetryError
 
+from rxneval.models.errors import ApiError, ContextOverflowError, RequestTooLargeError
 from rxneval.models.providers.bodies import Json, chat_message
 from rxneval.models.usage import ReplyFault
 
-_FINISHED = "stop eos eos_token end_turn stop_sequence completed tool_calls tool_use function_call"
+CALL_ENDINGS = "tool_calls", "tool_use", "function_call"
+_FINISHED = "stop", "eos", "eos_token", "end_turn", "stop_sequence", "completed", *CALL_ENDINGS
 _FAULTS: dict[ReplyFault, str] = {
     "cut_off": "length max_tokens max_output_tokens model_length model_context_window_exceeded",
     "refusal": "content_filter refusal safety image_safety recitation blocklist prohibited_content "
-    "spii sensitive",
-    "unreadable": "malformed_function_call unexpected_tool_call",
+    "spii sensitive content_filtered guardrail_intervened",
+    "unreadable": "malformed_function_call unexpected_tool_call malformed_tool_use",
 }
-OWN_ENDINGS: dict[str, ReplyFault | None] = dict.fromkeys(_FINISHED.split()) | {
+OWN_ENDINGS: dict[str, ReplyFault | None] = dict.fromkeys(_FINISHED) | {
     ending: fault for fault, endings in _FAULTS.items() for ending in endings.split()
 }
-_INSPECTS_EMPTY_TEXT = "(no content)"
+EMPTY_TEXT = "(no content)"  # as Inspect writes it
+
+_MAX_MESSAGE_CHARACTERS = 400
+# The model's own context. Inspect knows the large providers' codes, but others only have words.
+_OVERFLOW = re.compile(
+    r"maximum (context|model) length|(prompt|input) is too long|context_length_exceeded|"
+    r"(exceeds?|longer than) (the )?(model's |available )?context|input length.* exceed|"
+    r"exceeds the maximum number of tokens",
+    re.IGNORECASE,
+)
+# A limit of the account, the server or a gateway, which another set-up would not have.
+_TOO_LARGE = re.compile(
+    r"(request|payload|entity|body)[ _](is )?too[ _]large|too (many|much) (images|media)|"
+    r"at most [1-9]\d* image|(image|payload|request)\b[^.]{0,40}\bexceed|"
+    r"exceed\w* (the )?max\w* number of images",
+    re.IGNORECASE,
+)
+_CONTENT_BLOCK = re.compile(r"content.?(filter|management)|policy|safety|invalid_prompt", re.I)
+_BAD_KEY = re.compile(
+    r"API[ _]key[ _](not valid|invalid|expired)|ExpiredToken|UnrecognizedClient|InvalidSignature|"
+    r"Unable to locate credentials|Token has expired",
+    re.IGNORECASE,
+)
+# DashScope words its limit for a minute as OpenAI words an empty account.
+_FOR_A_MINUTE = re.compile(r"#(token|rate)-limit|per.min|\b[TR]PM\b", re.IGNORECASE)
+_QUOTA = re.compile(r"insufficient[ _]quota|exceeded your current quota", re.IGNORECASE)
+_NO_CREDIT = re.compile(
+    r"insufficient[ _](quota|balance|credit|funds)|credit balance|out of credit|arrearage|"
+    r"billing[ _]hard[ _]limit|reached your (specified )?(\w+ )?API usage limit|余额不足|"
+    r"credits? (are|is) depleted|spend(ing)? (cap|limit)|\blimit: 0(?![.,]?\d)|"
+    # Google words its limit for a minute in the same way, but calls it RESOURCE_EXHAUSTED.
+    r"\A(?!.*RESOURCE_EXHAUSTED).*exceeded your current quota",
+    re.IGNORECASE | re.DOTALL,
+)
+_ONE_INPUT_BLOCKED = re.compile(r"moderation|flagged", re.IGNORECASE)
 
 
 def ending_of(body: Json, output: ModelOutput) -> str:
@@ -32,6 +77,8 @@ def ending_of(body: Json, output: ModelOutput) -> str:
         ending = candidate.get("finishReason") or feedback.get("blockReason")
     elif "incomplete_details" in body:  # OpenAI's Responses API
         ending = (body["incomplete_details"] or {}).get("reason") or body.get("status")
+    elif "stopReason" in body:  # Bedrock
+        ending = body["stopReason"]
     elif not body and output.stop_reason == "unknown":  # a model in this process, such as hf/NAME
         ending = "stop"
     else:
@@ -55,7 +102,7 @@ def fault_of(ending: str, output: ModelOutput) -> ReplyFault | None:
         return fault
     if any(call.parse_error for call in message.tool_calls or ()):
         return "unreadable"
-    is_empty = not message.tool_calls and message.text.strip() in ("", _INSPECTS_EMPTY_TEXT)
+    is_empty = not message.tool_calls and message.text.strip() in ("", EMPTY_TEXT)
     return "empty" if is_empty else None
 
 
@@ -65,3 +112,90 @@ def lone_reasoning(body: Json) -> str | None:
     if str(message.get("content") or "").strip() or message.get("tool_calls"):
         return None
     return str(message.get("reasoning_content") or message.get("reasoning") or "").strip() or None
+
+
+def sorted_error(error: BaseException, redact: Callable[[str], str]) -> Exception:
+    """Return our own error for what a call to Inspect raised."""
+    # Inspect wraps what it would have retried.
+    is_transient = isinstance(error, RetryError)
+    if isinstance(error, RetryError):
+        error = error.last_attempt.exception() or error
+    if hasattr(error, "provider_message"):  # and what it would not, with the request in its text
+        error = error.__cause__ or error
+    # For a vLLM server on this machine, Inspect takes a lost connection as final.
+    is_transient |= any(word in type(error).__name__ for word in ("Connection", "Timeout"))
+    codes = (
+        getattr(error, "status_code", None),
+        getattr(error, "code", None),
+        _aws_metadata(error).get("HTTPStatusCode"),
+    )
+    status = next((code for code in codes if isinstance(code, int)), None)
+    text, body = str(error) or type(error).__name__, getattr(error, "body", None) or ""
+    if text == f"Error code: {status}":  # the client shows only a body of OpenAI's own form
+        text += f" - {body}"
+    details = f"{text} {codes} {body}"  # the cause may be in a code alone
+    result = sorted_text(status, redact(text), details, is_transient)
+    if isinstance(result, ApiError):
+        result.timed_out = "Timeout" in type(error).__name__ or status == 504
+        result.retry_after_seconds = _retry_after_seconds(error)
+    return result
+
+
+def sorted_text(
+    status: int | None,
+    text: str,
+    details: str,
+    is_transient: bool = False,
+    is_overflow: bool = False,
+) -> ApiError | ContextOverflowError:
+    """Return our own error for a provider's. `text` is shown, and `details` are searched.
+
+    `is_transient` and `is_overflow` are Inspect's own reading of the error.
+    """
+    message = shortened(text)
+    if status == 429 and _FOR_A_MINUTE.search(details):
+        details = _QUOTA.sub("", details)
+    if status == 402 or ((status or 0) < 500 and _NO_CREDIT.search(details)):
+        return ApiError(message, status, "new_credit")
+    if _is_bad_key(status, details):
+        return ApiError(message, status, "new_key")
+    if status in (400, 422) and _OVERFLOW.search(details):
+        return ContextOverflowError(message)
+    # Most 429s pass with time, whatever they say was exceeded.
+    is_over_rate = status == 429 and "too large" in details.lower()
+    if status == 413 or is_over_rate or (status in (400, 422) and _TOO_LARGE.search(details)):
+        return RequestTooLargeError(message, status)
+    if is_overflow:
+        return ContextOverflowError(message)
+    will_pass = is_transient or status in (408, 429) or (status or 0) >= 500
+    return ApiError(message, status, "patience" if will_pass else "none")
+
+
+def is_content_block(details: str) -> bool:
+    """Tell a provider's filter from an account or a model that is merely "blocked"."""
+    return bool(_CONTENT_BLOCK.search(details))
+
+
+def shortened(text: str) -> str:
+    return " ".join(text.split())[:_MAX_MESSAGE_CHARACTERS]
+
+
+def _is_bad_key(status: int | None, text: str) -> bool:
+    if status == 403:
+        return not _ONE_INPUT_BLOCKED.search(text)
+    return status == 401 or (status in (400, None) and bool(_BAD_KEY.search(text)))
+
+
+def _aws_metadata(error: BaseException) -> dict[str, Any]:
+    response = getattr(error, "response", None)
+    return response.get("ResponseMetadata", {}) if isinstance(response, dict) else {}
+
+
+def _retry_after_seconds(error: BaseException) -> float | None:
+    headers = getattr(getattr(error, "response", None), "headers", None)
+    headers = headers or _aws_metadata(error).get("HTTPHeaders", {})
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if (seconds := float(headers[name]) / per_second) >= 0:
+                return seconds
+    return None

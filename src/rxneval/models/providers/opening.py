@@ -1,23 +1,23 @@
 """Setting up Inspect's client for a model, so that it sends what a run records."""
 
-import asyncio
-import logging
+import os
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from copy import copy
 from typing import Any
+from urllib.parse import urlsplit
 
 from dotenv import find_dotenv, load_dotenv
-from inspect_ai.model import ChatMessageUser, GenerateConfig, Model, get_model
+from inspect_ai._util.constants import DEFAULT_MAX_TOKENS
+from inspect_ai.model import GenerateConfig, Model, get_model
 
 from rxneval.errors import InputError
+from rxneval.models.estimate import DEFAULT_OUTPUT_TOKENS
 from rxneval.models.options import ModelOptions, check_base_url
-from rxneval.models.providers.wire import Exchange, tap
+from rxneval.models.providers.rehearsal import refuse_unsent_options
+from rxneval.models.providers.wire import tap
 from rxneval.support.parsing import parse
 
-# Some providers' and servers' defaults are 2,048 or less, which would cut a model's reasoning off.
-DEFAULT_OUTPUT_TOKENS = 16_384
 # Inspect's options, and ours in their place.
 OUR_NAMES = {
     "temperature": "temperature",
@@ -55,6 +55,8 @@ def open_model(name: str, options: ModelOptions, loaded: Model | None = None) ->
                 name, config=config, base_url=options.base_url, memoize=False, **for_client
             )
         )
+        if name.startswith("vllm/") and not loaded:
+            _attach_to_vllm(model.api)
     except Exception as error:
         cause = " ".join(re.sub(r"\[/?(bold|blue)[a-z ]*\]|ERROR:", "", str(error)).split())
         cause += ' Put a field of the request under "extra_body".' * bool(for_client)
@@ -62,16 +64,53 @@ def open_model(name: str, options: ModelOptions, loaded: Model | None = None) ->
     model.config = config
     if str(model.api.base_url).startswith("http"):  # it may have come from the environment
         check_base_url(str(model.api.base_url))
-    default = model.api.max_tokens_for_config(config) or model.api.max_tokens()
-    if config.max_tokens is None and default is not None:
-        model.config.max_tokens = max(default, DEFAULT_OUTPUT_TOKENS)
+    in_body = [option for option in sampling if option != "extra_headers"]
+    in_body += ["temperature", "reasoning_effort"]
+    if config.max_tokens is not None:
+        in_body.append("max_tokens")
+    else:
+        config.max_tokens = model.api.max_tokens_for_config(config) or model.api.max_tokens()
+        # Any other default is the model's own maximum, as all of Bedrock's are.
+        if config.max_tokens == DEFAULT_MAX_TOKENS and not name.startswith("bedrock/"):
+            config.max_tokens = DEFAULT_OUTPUT_TOKENS
+    if name.startswith("bedrock/"):
+        bedrock: Any = model.api
+        bedrock.session.set_config_variable("max_attempts", 1)  # or botocore retries unseen
+        bedrock.read_timeout = bedrock.read_timeout or options.timeout_seconds + 1
+    if options.emulate_tools and not _can_emulate_tools(model.api):
+        raise InputError(
+            f"--emulate-tools is not available for {name}. Name the model openai-api/SERVICE/NAME."
+        )
     if hasattr(model.api, "reasoning_summaries"):  # or Inspect sends a request of its own to ask
         model.config.reasoning_summary = config.reasoning_summary or "none"
     if hasattr(model.api, "cache_ttl"):  # or it may change to a longer one, at another price
         model.api.cache_ttl = "5m"
-    in_body = sampling.keys() - {"extra_headers"}
-    _refuse_dropped_options(name, model, ("temperature", "reasoning_effort", *in_body))
+    refuse_unsent_options(name, model, {option: _FLAGS.get(option, option) for option in in_body})
     return model
+
+
+def address_of(model: Model) -> str | None:
+    """Return where requests go, with no password or query. None if the client does not say."""
+    client = getattr(model.api, "client", None)
+    address = getattr(client, "base_url", None) or model.api.base_url
+    if not address:
+        return None
+    parts = urlsplit(str(address))
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
+
+
+def _attach_to_vllm(api: Any) -> None:
+    """Inspect keeps the first address for each model's name, whatever a later run is given."""
+    if address := api._init_base_url or os.environ.get("VLLM_BASE_URL"):
+        api._server, api.base_url = type(api._server)(), address
+        api._context_window_registered = True  # or it sends a request of its own to ask
+        if not api.adapter:  # loading one takes a request
+            api._resolve_server()
+
+
+def _can_emulate_tools(api: Any) -> bool:
+    is_compatible = any(kind.__name__ == "OpenAICompatibleAPI" for kind in type(api).__mro__)
+    return is_compatible and not getattr(api, "responses_api", None)
 
 
 def _sorted_arguments(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -84,8 +123,13 @@ def _sorted_arguments(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[st
     return sampling, {key: value for key, value in given.items() if key not in sampling}
 
 
-def prepare_client(model: Model) -> bool:
+async def prepare_client(model: Model, emulate_tools: bool) -> bool:
     """Get ready for a request, and return whether its bytes can be seen."""
+    api: Any = model.api
+    if hasattr(api, "_resolve_server_off_loop"):  # vLLM has no client until its server is started
+        await api._resolve_server_off_loop()
+    if emulate_tools:
+        api.emulate_tools = True
     client = getattr(model.api, "client", None)
     # The OpenAI and Anthropic clients retry unseen, and OpenAI's gives up after 600 s.
     if client is not None and hasattr(client, "max_retries"):
@@ -93,27 +137,3 @@ def prepare_client(model: Model) -> bool:
         if type(client).__module__.startswith("openai"):
             client.timeout = (model.config.attempt_timeout or 0) + 1
     return tap(model.api)
-
-
-def _refuse_dropped_options(name: str, model: Model, options: Iterable[str]) -> None:
-    """An option is dropped if the request is the same without it."""
-    config = model.config
-    for option in options:
-        if getattr(config, option) not in (None, "none") and prepare_client(model):
-            request = _rehearsed(model, config)
-            if request and request == _rehearsed(model, config.model_copy(update={option: None})):
-                flag = _FLAGS.get(option, option)
-                raise InputError(
-                    f"{flag} would not be sent to {name}, which lacks it. Leave it out."
-                )
-
-
-def _rehearsed(model: Model, config: GenerateConfig) -> bytes | None:
-    exchange, level = Exchange(is_rehearsal=True), logging.root.manager.disable
-    logging.disable(logging.WARNING)  # Inspect's own warning would only repeat ours
-    try:
-        with exchange.recording(), suppress(Exception):
-            asyncio.run(model.api.generate([ChatMessageUser(content="OK")], [], "none", config))
-    finally:
-        logging.disable(level)
-    return exchange.rehearsed

@@ -8,7 +8,7 @@ from copy import copy
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, urlsplit
 
 from inspect_ai.model import (
     ChatMessage,
@@ -22,24 +22,25 @@ from inspect_ai.model._model import tool_result_media_as_user_message
 from inspect_ai.tool import ToolInfo
 
 from rxneval.models.errors import ApiError, ContextOverflowError
-from rxneval.models.estimate import IMAGE_TOKENS, text_tokens
+from rxneval.models.estimate import DEFAULT_OUTPUT_TOKENS, IMAGE_TOKENS, text_tokens
 from rxneval.models.options import ModelOptions
+from rxneval.models.prompt_sizes import COUNTED
 from rxneval.models.provider_args import hidden_values
-from rxneval.models.providers.api_errors import (
-    is_content_block,
-    shortened,
-    sorted_error,
-    sorted_text,
-)
 from rxneval.models.providers.endings import (
+    CALL_ENDINGS,
+    EMPTY_TEXT,
     OWN_ENDINGS,
     describe_ending,
     ending_of,
     fault_of,
+    is_content_block,
     lone_reasoning,
+    shortened,
+    sorted_error,
+    sorted_text,
 )
-from rxneval.models.providers.opening import DEFAULT_OUTPUT_TOKENS, open_model, prepare_client
-from rxneval.models.providers.wire import EXTRA, Exchange
+from rxneval.models.providers.opening import address_of, open_model, prepare_client
+from rxneval.models.providers.wire import EXTRA, Exchange, unhooked_error
 from rxneval.models.usage import ReplyFault, Usage
 
 # A shorter key is a placeholder, such as "none", and hiding it would garble ordinary words.
@@ -48,6 +49,9 @@ _NAMES_THE_LIMIT = re.compile(
     rf"max_(completion_|new_|output_)?tokens|{DEFAULT_OUTPUT_TOKENS} (output|(tokens )?(in|for) )"
 )
 _BRIEF_TOKENS = 16
+# These refuse a request that is too long.
+_LARGE_PROVIDERS = "api.openai.com", "api.anthropic.com", ".googleapis.com", ".amazonaws.com"
+_TAKE_ANY_LIMIT = "openai-api/", "openai/", "ollama/", "vllm/", "sglang/", "llama-cpp-python/"
 _KEY_VARIABLES = "_API_KEY", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "_TOKEN_BEDROCK"
 _BLOCKED = "The provider's content filter blocked the request."
 
@@ -58,6 +62,7 @@ class Reply:
     fault: ReplyFault | None
     prompt_tokens: int = 0  # as the server counted them, if it did
     is_only_reasoning: bool = False  # the text of `message` is then that reasoning
+    host: str | None = None  # to which a router, such as OpenRouter, passed the request
 
 
 class Provider:
@@ -65,14 +70,24 @@ class Provider:
 
     def __init__(self, name: str, options: ModelOptions, loaded: Model | None = None) -> None:
         self.model = open_model(name, options, loaded)
-        self._is_any_server = name.startswith("openai-api/")
+        self._can_be_brief = name.startswith(_TAKE_ANY_LIMIT)
+        self._emulates_tools = bool(options.emulate_tools)
         # Such a server's own default may be tiny, but it may also have no room for ours.
-        self._offers_limit = self._is_any_server and self.model.config.max_tokens is None
+        self._offers_limit = name.startswith("openai-api/") and self.model.config.max_tokens is None
         self._has_taken_limit = False
         keys = [os.environ.get(name, "") for name in os.environ if name.endswith(_KEY_VARIABLES)]
         keys.append(self.model.api.api_key or "")
         self._keys = [key for key in keys if len(key) >= _MIN_SECRET_CHARACTERS]
         self._secrets = _pattern_for([*self._keys, *hidden_values(options.provider_args or {})])
+
+    @property
+    def address(self) -> str | None:
+        return address_of(self.model)
+
+    @property
+    def may_cut_prompts(self) -> bool:
+        host = urlsplit(self.address or "").hostname
+        return host is not None and not host.endswith(_LARGE_PROVIDERS)
 
     @property
     def output_limit(self) -> int | None:
@@ -92,7 +107,7 @@ class Provider:
         `is_brief` says that only the count of tokens is wanted.
         """
         (model := copy(self.model))._set_role(role)  # which a log shows beside the call
-        if is_brief and self._is_any_server:
+        if is_brief and self._can_be_brief:
             return await self._request(model, messages, tools, usage, _BRIEF_TOKENS)
         if self._offers_limit:
             try:
@@ -115,10 +130,15 @@ class Provider:
         usage: Usage,
         limit: int | None,
     ) -> Reply:
-        prepare_client(self.model)
+        try:
+            is_hooked = await prepare_client(self.model, self._emulates_tools)
+        except (OSError, RuntimeError, ValueError) as raised:  # from starting a vLLM server
+            raise sorted_error(raised, self.redact) from None
+        messages = [_without_lone_reasoning(message) for message in messages]
         if not model.api.tool_result_images():
             messages = _images_after_results(messages)
-        exchange = Exchange(_extras_of(messages))
+        emulates_tools = self._emulates_tools and bool(tools)
+        exchange = Exchange(_extras_of(messages), [tool.name for tool in tools], emulates_tools)
         # Writing to a cache costs extra, and only a dialogue sends the same beginning again.
         config = GenerateConfig(max_tokens=limit, cache_prompt=bool(tools))
         try:
@@ -136,6 +156,8 @@ class Provider:
             raise
         used = _reported_usage(output)
         usage.add(used)
+        if is_hooked and not exchange.was_sent:
+            raise unhooked_error()
         try:
             ending = self._own_ending(output, exchange, used)
         except (ApiError, ContextOverflowError):
@@ -159,12 +181,15 @@ class Provider:
             if is_filtered and is_content_block(details):
                 return "content_filter"
             status = exchange.status if exchange.status not in (None, 200) else 400
-            raise sorted_text(status, text, details)
+            is_overflow = not output.empty and output.stop_reason == "model_length"
+            raise sorted_text(status, text, details, is_overflow=is_overflow)
         if exchange.is_broken_off:
             raise ApiError("The provider's stream broke off before its end.", None, "patience")
         ending = ending_of(exchange.body, output)
         if ending not in OWN_ENDINGS:
             raise ApiError(shortened(self.redact(describe_ending(ending, exchange.body))), None)
+        if ending in CALL_ENDINGS and not output.message.tool_calls:
+            raise ApiError("The server says that the model called a tool, but sent no call.", None)
         if output.stop_reason == "model_length" and not used.output_tokens:
             raise ContextOverflowError(shortened(self.redact(output.completion or ending)))
         return ending
@@ -180,13 +205,17 @@ class Provider:
         is_finished = fault_of(ending, output) == "empty"
         if reasoning := is_finished and lone_reasoning(exchange.body):
             message.content = reasoning
+        if tokens := output.input_context_tokens or 0:
+            message.metadata = {**(message.metadata or {}), COUNTED: tokens}
         stored = ChatMessageAssistant.model_validate(self.storable(message.model_dump()))
-        tokens = output.input_context_tokens or 0
-        return Reply(stored, fault_of(ending, output), tokens, bool(reasoning))
+        host = str(exchange.body["provider"]) if "provider" in exchange.body else None
+        return Reply(stored, fault_of(ending, output), tokens, bool(reasoning), host)
 
     def redact(self, text: str) -> str:
         """Remove the keys and hidden provider arguments, which a server's error may repeat."""
-        return self._secrets.sub("[hidden]", text)
+        return self._secrets.sub(
+            lambda found: "[key]" if found[0] in self._keys else "[hidden]", text
+        )
 
     def storable(self, value: object) -> Any:
         """Return JSON with no key, and no half of a surrogate pair, which no file can hold."""
@@ -217,6 +246,15 @@ def _pattern_for(secrets: Sequence[str]) -> re.Pattern[str]:
 def _is_rejection(output: ModelOutput, exchange: Exchange) -> bool:
     """Tell whether Inspect made this output from an error."""
     return bool(output.error or (exchange.call and exchange.call.error))
+
+
+def _without_lone_reasoning(message: ChatMessage) -> ChatMessage:
+    """OpenAI refuses the reasoning of a reply that was cut off before it said anything."""
+    if not isinstance(message, ChatMessageAssistant) or message.tool_calls or message.text.strip():
+        return message
+    if any(part.type == "reasoning" for part in message.content_list):
+        return ChatMessageAssistant(content=EMPTY_TEXT)
+    return message
 
 
 def _images_after_results(messages: Sequence[ChatMessage]) -> list[ChatMessage]:

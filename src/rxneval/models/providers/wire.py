@@ -6,32 +6,38 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 from inspect_ai.model import ModelAPI, ModelCall
 
+from rxneval.errors import StoppedError
 from rxneval.models.providers.bodies import (
     Json,
     chat_message,
+    flatten_content,
     hidden_error_status,
     mend_events,
     mend_reply,
     read_object,
 )
+from rxneval.models.providers.lost_calls import recover_calls
 
 # Where Gemini's OpenAI endpoint puts a tool call's thought signature, which it wants back.
 EXTRA = "extra_content"
 _COUNTING = re.compile("count.tokens")  # Inspect has Anthropic count thinking, which is free
+_HOOKED_PROVIDERS = {"OpenAIAPI", "OpenAICompatibleAPI", "AnthropicAPI"}
 _BODY_HEADERS = ("content-length", "content-encoding", "transfer-encoding")
 
 
 @dataclass
 class Exchange:
-    """One request. The first two fields are given, and the rest are filled in as it goes."""
+    """One request. The first three fields are given, and the rest are filled in as it goes."""
 
     extras_to_return: list[Any] = field(default_factory=list)  # one for each earlier tool call
-    is_rehearsal: bool = False  # build the request, and do not send it
-    rehearsed: bytes | None = None
+    tool_names: list[str] = field(default_factory=list)
+    emulates_tools: bool = False
+    was_sent: bool = False
     status: int | None = None
     call: ModelCall | None = None
     extras: list[Any] = field(default_factory=list)
@@ -64,12 +70,22 @@ def tap(api: ModelAPI) -> bool:
     """
     if "generate" not in vars(api):
         _tap_generate(api)
-    client = getattr(api, "client", None)
-    if type(client).__module__.partition(".")[0] not in ("openai", "anthropic"):
+    if _HOOKED_PROVIDERS.isdisjoint(kind.__name__ for kind in type(api).__mro__):
         return False
-    if "send" not in vars(http := vars(client)["_client"]):
+    http = getattr(getattr(api, "client", None), "_client", None)
+    if http is None or not hasattr(http, "send"):
+        raise unhooked_error()
+    if "send" not in vars(http):
         _tap_http(http)
     return True
+
+
+def unhooked_error() -> StoppedError:
+    return StoppedError(
+        "check",
+        "rxneval cannot see the replies of this version of the openai or anthropic package, and "
+        "could score them wrongly. Install the versions in rxneval's requirements-dev.txt.",
+    )
 
 
 def _tap_generate(api: Any) -> None:
@@ -91,11 +107,9 @@ def _tap_http(http: Any) -> None:
         is_for_a_reply = request.method == "POST" and not _COUNTING.search(request.url.path)
         if (exchange := _current.get(None)) is None or not is_for_a_reply:
             return await send(request, **named)
-        if exchange.is_rehearsal:
-            exchange.rehearsed = request.content
-            raise ConnectionAbortedError
-        if any(exchange.extras_to_return):
-            request = _with_extras(request, exchange.extras_to_return)
+        exchange.was_sent = True
+        if exchange.emulates_tools or any(exchange.extras_to_return):
+            request = _adjusted(request, exchange)
         response = await send(request, **named)
         await response.aread()
         if response.status_code == 200:
@@ -106,18 +120,37 @@ def _tap_http(http: Any) -> None:
     http.send = mended
 
 
-def _with_extras(request: Any, extras: list[Any]) -> Any:
+def _adjusted(request: Any, exchange: Exchange) -> Any:
     body = json.loads(request.content)
-    calls = [call for message in body["messages"] for call in message.get("tool_calls") or ()]
-    for call, extra in zip(calls, extras, strict=True):
-        call.update({EXTRA: extra} if extra else {})
+    if exchange.emulates_tools:
+        body["messages"] = _alternating(body["messages"])
+    else:
+        calls = [call for message in body["messages"] for call in message.get("tool_calls") or ()]
+        for call, extra in zip(calls, exchange.extras_to_return, strict=True):
+            call.update({EXTRA: extra} if extra else {})
     kept = {"headers": _other_headers(request), "extensions": request.extensions}
     return type(request)(request.method, request.url, content=json.dumps(body), **kept)
+
+
+def _alternating(messages: list[Json]) -> list[Json]:
+    """Join neighbours of one role. Emulation makes them, and many chat templates refuse them."""
+    joined = []
+    for role, group in groupby(messages, key=lambda message: message["role"]):
+        contents = [message.get("content") or "" for message in group]
+        if all(isinstance(content, str) for content in contents):
+            joined.append({"role": role, "content": "\n\n".join(contents)})
+        else:
+            lists = [[{"type": "text", "text": c}] if isinstance(c, str) else c for c in contents]
+            joined.append({"role": role, "content": [part for parts in lists for part in parts]})
+    return joined
 
 
 def _mended(response: Any, exchange: Exchange) -> Any:
     if (body := read_object(response.content)) is not None:
         if (status := hidden_error_status(body)) is None:
+            flatten_content(chat_message(body))
+            if not exchange.emulates_tools:
+                recover_calls(body, exchange.tool_names)
             exchange.call_faults = mend_reply(body)
             calls = chat_message(body).get("tool_calls") or ()
             exchange.extras = [call.get(EXTRA) for call in calls]

@@ -4,9 +4,10 @@ A reply is wrong only on evidence: other letters, the judge's word that it has n
 own refusal, silence or output limit. A reply that nobody could read is not scored.
 """
 
+import asyncio
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from rxneval.errors import NotScoredError
@@ -14,6 +15,7 @@ from rxneval.models.content import user_message
 from rxneval.models.errors import ApiError, ContextOverflowError, RequestTooLargeError
 from rxneval.models.usage import Usage
 from rxneval.qa.marking.extraction import announces_answer, extract_answer, is_refusal, visible_text
+from rxneval.qa.marking.judge import KNOWN_REPLIES, TRIAL_CHOICES, TRIAL_QUESTION
 from rxneval.qa.prompts import NO_ANSWER, Prompts, judge_prompt
 from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.options import split_options
@@ -53,12 +55,16 @@ def not_scored(record: QaRecord, error: NotScoredError) -> QaRecord:
     return _ended(record, outcome="not_scored", reason=error.reason, message=error.message)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Marker:
+    """Use one for a whole run, so that the judge is tested only once."""
+
     task: QaTask
     judge: "ModelClient | None"
     save: Callable[[QaRecord], None]
     prompts: Prompts
+    _testing: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
+    _is_reliable: bool | None = field(default=None, init=False)
 
     async def mark(self, record: QaRecord) -> QaRecord:
         """Return the record with its reply scored. A reply is saved before a judge sees it."""
@@ -71,6 +77,12 @@ class Marker:
         text = _readable_text(record)
         prompt = judge_prompt(self.task, record.question, record.choices, text, self.prompts)
         try:
+            if not await self._passes_trial(self.judge):
+                message = (
+                    f"The judge {self.judge.name} misread a reply whose answer is known, so it "
+                    f"reads no others. {_ANOTHER_JUDGE}"
+                )
+                return not_scored(record, NotScoredError("not_judged", message))
             usage = record.usage.setdefault("judge", Usage())
             verdict = await self.judge.ask([user_message([prompt])], usage)
         except (ContextOverflowError, RequestTooLargeError):
@@ -84,6 +96,20 @@ class Marker:
             return judged
         message = f"The judge {self.judge.name} gave no readable verdict. {_ANOTHER_JUDGE}"
         return not_scored(record, NotScoredError("not_judged", message))
+
+    async def _passes_trial(self, judge: "ModelClient") -> bool:
+        async with self._testing:
+            if self._is_reliable is None:
+                self._is_reliable = judge.checks is None or await self._reads_known_replies(judge)
+            return self._is_reliable
+
+    async def _reads_known_replies(self, judge: "ModelClient") -> bool:
+        for reply, answer in KNOWN_REPLIES[self.task]:
+            prompt = judge_prompt(self.task, TRIAL_QUESTION, TRIAL_CHOICES, reply, self.prompts)
+            verdict = await judge.quiz([user_message([prompt])])
+            if verdict.fault or _reading(self.task, verdict.message.text) != (answer or NO_ANSWER):
+                return False
+        return True
 
 
 def marked_by_rules(task: QaTask, record: QaRecord) -> QaRecord | None:
@@ -105,13 +131,19 @@ def _readable_text(record: QaRecord) -> str:
     return visible_text(record.reply or "", keep_unclosed=record.reply_fault != "cut_off")
 
 
-def _marked_by_verdict(task: QaTask, record: QaRecord, verdict: str) -> QaRecord | None:
-    """Return None unless the verdict gives letters or says that there are none, and not both."""
+def _reading(task: QaTask, verdict: str) -> str | None:
+    """Return a verdict's letters, or `NO_ANSWER`. None if it gives neither, or both."""
     rest, denials = _SAYS_NO_ANSWER.subn("", visible_text(verdict))
     if answer := extract_answer(task, rest):
-        return None if denials else _answered(record, answer, "judge")
-    if not denials:
+        return None if denials else answer
+    return NO_ANSWER if denials else None
+
+
+def _marked_by_verdict(task: QaTask, record: QaRecord, verdict: str) -> QaRecord | None:
+    if (reading := _reading(task, verdict)) is None:
         return None
+    if reading != NO_ANSWER:
+        return _answered(record, reading, "judge")
     reason = "refusal" if is_refusal(record.reply or "") else "no_answer"
     reason = "cut_off" if record.reply_fault == "cut_off" else reason
     return _ended(record, outcome="wrong", reason=reason, read_by="judge")

@@ -1,6 +1,7 @@
 """Scoring stored replies into a new run folder, without asking the model again."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import cast
 
@@ -68,9 +69,12 @@ class Rescoring(Benchmark[QaRecord]):
         return undecided
 
     async def evaluate(self, evaluation: Evaluation) -> QaRecord:
+        return await self._marker.mark(self._replies.records[evaluation.id])
+
+    @cached_property
+    def _marker(self) -> Marker:
         prompts = QaExam.model_validate(self._info.settings).all_prompts
-        marker = Marker(self._task, self._client, self.folder.append, prompts)
-        return await marker.mark(self._replies.records[evaluation.id])
+        return Marker(self._task, self._client, self.folder.append, prompts)
 
     def sign_off(self) -> None:
         super().sign_off()

@@ -158,24 +158,33 @@ def _plain(text: str) -> str:
 
 
 def _search(pdf: Path, asked: _Query) -> Shown:
-    # A PDF splits formulas at their subscripts, and drops or keeps a hyphen at a line's end.
-    letters = (re.escape(each) + "?" * (each == "-") for each in _plain(asked.query) if each != " ")
-    pattern = re.compile(" ?".join(letters), re.IGNORECASE)
     with _opened(pdf) as document:
         pages = [_text(document, index) for index in range(len(document))]
     if not any(pages):
         return Shown("The article has no text to search. Its pages are pictures.")
-    found = [
-        (n, m) for n, text in enumerate(pages, 1) for m in pattern.finditer(text) if m[0].strip()
-    ]
-    lines = [f"Page {number}: …{_in_context(hit)}…" for number, hit in found[:_MAX_HITS]]
+    found = [(n, hit) for n, text in enumerate(pages, 1) for hit in _hits(text, asked.query)]
+    lines = [f"Page {number}: …{hit}…" for number, hit in found[:_MAX_HITS]]
     if rest := dict.fromkeys(str(number) for number, _ in found[_MAX_HITS:]):
         lines.append(f"{len(found) - _MAX_HITS} more, on pages {', '.join(rest)}.")
     return Shown("\n".join(lines) or "Not found.")
 
 
-def _in_context(hit: re.Match[str]) -> str:
-    return hit.string[max(hit.start() - _CONTEXT_CHARACTERS, 0) : hit.end() + _CONTEXT_CHARACTERS]
+def _hits(text: str, query: str) -> Iterator[str]:
+    """Yield each occurrence with the text around it, in time linear in the text's length.
+
+    A PDF splits formulas at their subscripts, and drops or keeps a hyphen at a line's end. So
+    spaces and hyphens are ignored.
+    """
+    query = _plain(query).replace(" ", "")
+    ignored = " -" if query.strip("-") else " "
+    wanted = "".join(each.lower()[0] for each in query if each not in ignored)
+    places = [place for place, each in enumerate(text) if each not in ignored]
+    letters = "".join(text[place].lower()[0] for place in places)
+    start = letters.find(wanted) if wanted else -1
+    while start >= 0:
+        first, last = places[start], places[start + len(wanted) - 1]
+        yield text[max(first - _CONTEXT_CHARACTERS, 0) : last + 1 + _CONTEXT_CHARACTERS]
+        start = letters.find(wanted, start + len(wanted))
 
 
 def _molecule(smiles: str) -> Chem.Mol:

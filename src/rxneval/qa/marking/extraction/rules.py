@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rxneval.qa.marking.extraction import words
 from rxneval.qa.marking.extraction.context import Statement
 from rxneval.qa.marking.extraction.letters import LIST, mentions
-from rxneval.qa.marking.extraction.option_texts import answer_from_texts
+from rxneval.qa.marking.extraction.option_texts import answer_from_sentence, answer_from_texts
 from rxneval.qa.marking.extraction.statements import find_statements
 from rxneval.qa.marking.extraction.text import (
     MARK,
@@ -68,6 +68,8 @@ def extract_answer(
         )
         if letters is None and not is_reversed:
             letters = answer_from_verdicts(text, options, several)
+        if letters is None and not is_reversed and not several:
+            letters = answer_from_sentence(text, options, plain(question))
     answer = "".join(sorted(letters or ()))
     return None if key_fault(task, answer) else answer
 
