@@ -4,7 +4,9 @@ import asyncio
 import base64
 import io
 import json
+import os
 import random
+import signal
 
 import pytest
 from PIL import Image
@@ -163,6 +165,22 @@ def test_a_reply_that_waits_for_a_check_is_paid_for_once(run, tmp_path):
     assert (len(capped.server.requests), len(done.server.requests)) == (1, 3)
     assert (done.json["correct"], done.json["usage"]["replies"]) == (4, 4)
     assert not (tmp_path / "run" / "held_replies").exists()
+
+
+def test_a_reply_survives_sigterm_during_its_check(run):
+    server = Server(most_image_tokens=300)
+
+    def checks(request):
+        if "water" not in str(request):
+            return server(request)
+        assert callable(signal.getsignal(signal.SIGTERM))  # or it would end the tests
+        return os.kill(os.getpid(), signal.SIGTERM)
+
+    options = "--connections", 1, "--dpi", 400, "--limit", 1
+    stopped = run(server, *options, checks=checks)
+    assert (stopped.json["stopped"]["reason"], stopped.json["scored"]) == ("interrupted", 0)
+    done = run(server, *options)
+    assert (len(stopped.server.requests), done.server.requests, done.json["correct"]) == (1, [], 1)
 
 
 def test_a_held_reply_to_a_cut_prompt_is_not_used_once_the_server_is_fixed(run):

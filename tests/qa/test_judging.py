@@ -179,6 +179,8 @@ def test_an_answer_stated_before_the_limit_counts_and_a_mention_does_not(tmp_pat
         ("The answer is A. The flask is in", "wrong_answer"),
         ("The answer is the second of them, since the", "correct"),
         ("The answer is B. " * 300, "correct"),
+        ("A. 0 °C\n\nThe reaction is run at 0 °C (in an", "correct"),  # the scripted judge says B
+        ("A. 0 °C\nB. 25", "cut_off"),
         ("Take option B, which would need", "cut_off"),
         ("If the bath is off, the answer is B. But", "cut_off"),
         ("A. 0 °C: too cold for this.\n\nB", "cut_off"),
@@ -190,7 +192,7 @@ def test_an_answer_stated_before_the_limit_counts_and_a_mention_does_not(tmp_pat
     write_sfqa(tmp_path / "set", "B" * len(cases))
     done = evaluate(tmp_path, script([say(text, "length") for text, _ in cases]), *EN)
     assert endings(tmp_path / "run") == [ending for _, ending in cases]
-    assert judged(done) == [("scripted", 4), ("scripted", 5)]
+    assert judged(done) == [("scripted", 4), ("scripted", 5), ("scripted", 6)]
 
 
 def test_a_higher_limit_asks_again_only_what_was_cut_off_even_across_a_stop(tmp_path):

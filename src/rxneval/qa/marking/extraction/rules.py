@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rxneval.qa.marking.extraction import words
 from rxneval.qa.marking.extraction.context import Statement
-from rxneval.qa.marking.extraction.letters import LIST, mentions
+from rxneval.qa.marking.extraction.letters import LIST, mentions, read_list
 from rxneval.qa.marking.extraction.option_texts import answer_from_sentence, answer_from_texts
 from rxneval.qa.marking.extraction.statements import find_statements
 from rxneval.qa.marking.extraction.text import (
@@ -82,7 +82,14 @@ def announces_answer(task: QaTask, reply: str, choices: Sequence[str]) -> bool:
     statements = find_statements(text, options, several, is_cut_off=True)
     if any(each.is_asserted and not _may_go_on(text, each, several) for each in statements):
         return True
-    return not several and any(is_right for _, is_right in verdicts_in(text, options))
+    if several:
+        return False
+    # "A. THF" on a line of its own may also start a list, but not if no other option follows.
+    first_line, _, rest = text.partition("\n")
+    listed = read_list(first_line, 0, options)
+    if listed and not first_line[listed.end :].strip(".。") and rest and not mentions(rest):
+        return True
+    return any(is_right for _, is_right in verdicts_in(text, options))
 
 
 def is_refusal(reply: str) -> bool:
