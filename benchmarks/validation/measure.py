@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from unittest.mock import patch
 
 import psutil
@@ -13,8 +15,7 @@ from cases import Case
 from pydantic import BaseModel
 from tblite.interface import Calculator
 
-from rxneval import validate_guess
-from rxneval.qc.compiled import load_kernels
+from rxneval import read_xyz, validate_guess
 from rxneval.qc.engines.gfn2.surface import Gfn2Surface
 
 PEERS = "sella-cartesian", "sella-internal"
@@ -61,10 +62,18 @@ def metered(owner: object, name: str) -> Iterator[Meter]:
         yield meter
 
 
-def measure(case: Case, pipeline: str) -> Measurement:
-    """Run one of `SIDE_BY_SIDE` on a case."""
+@cache
+def warm_up(solvent: str | None = None) -> None:
+    """Load the kernels and the tables before any clock starts."""
+    guess = read_xyz(Path(__file__).parents[2] / "tests" / "data" / "cyclobutene.xyz")
+    for protocol in "paper", "fast":
+        validate_guess(guess, "C1=CCC1>>C=CC=C", protocol, solvent=solvent)
+
+
+def measure(case: Case, pipeline: str, solvent: str | None = None) -> Measurement:
+    """Run one of `SIDE_BY_SIDE` on a case. The peers have no solvent."""
     guess, target = case.guess, case.target
-    load_kernels()
+    warm_up(solvent)
     if pipeline in PEERS:
         from sella_peer import validate_with_sella  # imported before the clock starts
     is_ours = pipeline not in (*PEERS, TBLITE)
@@ -75,7 +84,7 @@ def measure(case: Case, pipeline: str) -> Measurement:
             outcome = validate_with_sella(guess, target, pipeline == "sella-internal", points)
         else:
             protocol, name = (pipeline, "xtb") if is_ours else ("paper", "tblite")
-            verdict = validate_guess(guess, target, protocol, engine=name)
+            verdict = validate_guess(guess, target, protocol, engine=name, solvent=solvent)
             outcome = Measurement(
                 gradients=verdict.gradient_calls_by_stage,
                 **verdict.model_dump(include={"passed", "stage", "ts_xyz", "implementation"}),

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rxneval.qc.eigen import eigh
+from rxneval.qc.eigen import eigh, ritz_modes
 
 
 def assert_solved(matrix):
@@ -30,3 +30,13 @@ def test_blocks_that_hardly_touch(coupling):
 
 def test_a_matrix_with_no_numbers_gives_none():
     assert np.isnan(eigh(np.full((5, 5), np.nan))[0]).all()
+
+
+@given(size=st.integers(1, 150), distinct=st.integers(1, 150), seed=st.integers(0, 10**6))
+def test_ritz_modes_follow_the_decay_of_their_start(size, distinct, seed):
+    rng = np.random.default_rng(seed)
+    levels, start = rng.choice(rng.uniform(-0.05, 1, distinct), size), rng.normal(size=size)
+    turn = np.linalg.qr(rng.normal(size=(size, size)))[0]
+    values, modes = ritz_modes((turn * levels) @ turn.T, start, 30)
+    expected = turn @ (np.exp(-30 * levels) * (start @ turn))
+    assert modes @ (np.exp(-30 * values) * (start @ modes)) == pytest.approx(expected, abs=1e-5)

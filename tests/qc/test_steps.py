@@ -7,6 +7,7 @@ from scipy.integrate import solve_ivp
 from rxneval.qc.search.steps import (
     bfgs_update,
     bofill_update,
+    downhill_step,
     restricted_step,
     secant_update,
     steepest_descent_step,
@@ -79,3 +80,18 @@ def test_probes_are_reproduced_exactly(rng):
     directions = rng.normal(size=(6, 3))
     updated = secant_update(start, directions, truth @ directions, metric=start)
     assert updated @ directions == pytest.approx(truth @ directions)
+
+
+@given(RNGS, st.floats(0.05, 0.7))
+def test_cholesky_factors_give_the_step_that_the_modes_give(rng, radius):
+    curvatures = np.sort(10 ** rng.uniform(-3.5, 0, 20))
+    modes = np.linalg.qr(rng.normal(size=(20, 20)))[0]
+    gradient = rng.normal(size=20) * 10.0 ** rng.integers(-6, 0)
+    expected = modes @ restricted_step(curvatures, gradient @ modes, radius, uphill=0)
+    step = downhill_step((modes * curvatures) @ modes.T, gradient, radius)
+    assert np.linalg.norm(step - expected) < 0.05 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("lowest", [-0.1, 5e-5])
+def test_cholesky_factors_give_no_step_along_a_flat_or_negative_mode(lowest):
+    assert downhill_step(np.diag([lowest, 0.5]), np.array([0.1, 0.1]), 0.3) is None

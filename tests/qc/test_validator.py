@@ -12,6 +12,8 @@ from rxneval.qc.engines.gfn2.scf import Field, ScfError
 from rxneval.qc.engines.gfn2.surface import Gfn2Surface
 from rxneval.qc.engines.tblite import TbliteSurface
 from rxneval.qc.protocol import PROTOCOLS
+from rxneval.qc.search.saddle import Ending, SaddleSettings, find_saddle
+from rxneval.qc.search.walker import Walker
 from rxneval.qc.validator import Validation
 from rxneval.ts.problems import load_set
 from rxneval.workers.pool import WorkerPool
@@ -200,9 +202,14 @@ def test_a_verdict_names_tblite_where_it_had_to_step_in(data, monkeypatch):
     assert (verdict.passed, verdict.implementation) == (True, "rxneval and tblite")
 
 
-def test_a_solvent_is_tblites(data):
-    verdict = validate_guess(read_xyz(data / "vinoxy.xyz"), VINOXY, "fast", solvent="water")
-    assert (verdict.passed, verdict.implementation) == (True, "tblite")
+def test_a_solvent_gives_tblites_saddle_on_our_engine(data):
+    own, expected = (
+        validate_guess(read_xyz(data / "vinoxy.xyz"), VINOXY, solvent="water", engine=engine)
+        for engine in ("xtb", "tblite")
+    )
+    assert (own.passed, own.implementation) == (True, "rxneval")
+    assert own.energy_hartree == pytest.approx(expected.energy_hartree, abs=1e-6)
+    assert own.imaginary_cm1 == pytest.approx(expected.imaginary_cm1, abs=3)
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -237,3 +244,17 @@ def test_the_quick_hessian_invents_no_second_imaginary_mode(data):
     )
     assert verdict.passed
     assert verdict.imaginary_cm1 == pytest.approx([-364], abs=10)
+
+
+@pytest.mark.parametrize("name", ["bh9-03_30", "bh9-02_119"])
+def test_a_converged_saddle_stays_where_it_is(name):
+    """One has a mode so soft that three-body dispersion decides its sign.
+
+    The other's first step is so short that its change of gradient is only noise.
+    """
+    [entry] = [each for each in load_set("large") if each.id == name]
+    surface = Gfn2Surface(
+        saddle := parse_xyz(entry.reference.ts_xyz), entry.task.charge, entry.task.multiplicity
+    )
+    walker = Walker(surface, surface.point(saddle.coordinates_bohr, 0.2))
+    assert find_saddle(walker, SaddleSettings(max_steps=2)) is Ending.CONVERGED

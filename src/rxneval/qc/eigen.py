@@ -15,6 +15,8 @@ from rxneval.qc.compiled import Matrix, Vector, helper, kernel
 _LAPACK_FROM_ROWS = 100
 _ROUNDING = 2.0**-53
 _MAX_STEPS_PER_ROW = 30
+# A Lanczos vector this much shorter than its product is rounding error.
+_EXHAUSTED = 1e-7
 
 
 def eigh(matrix: Matrix) -> tuple[Vector, Matrix]:
@@ -27,6 +29,48 @@ def eigh(matrix: Matrix) -> tuple[Vector, Matrix]:
     _diagonalise(matrix.copy(), np.zeros((2, size)), values, rows)
     order = values.argsort()
     return values.take(order), rows.take(order, axis=0)[:, :size].T
+
+
+def ritz_modes(matrix: Matrix, start: Vector, count: int) -> tuple[Vector, Matrix]:
+    """Return `eigh` within the first `count` Lanczos vectors from `start`."""
+    basis, products = np.zeros((2, min(count, len(start)), len(start)))
+    basis[0] = start / max(float(np.linalg.norm(start)), 1e-300)
+    found = int(_lanczos(matrix, basis, products))
+    values, vectors = eigh(basis[:found].dot(products[:found].T))
+    return values, basis[:found].T.dot(vectors)
+
+
+@kernel
+def _lanczos(matrix: Matrix, basis: Matrix, products: Matrix) -> float:
+    """Extend the first row to an orthonormal basis. Return how many rows were found."""
+    size = len(matrix)
+    for k in range(len(basis)):
+        for i in range(size):
+            products[k, i] = _dot(matrix[i], basis[k])
+        if k + 1 == len(basis):
+            break
+        new = basis[k + 1]
+        for i in range(size):
+            new[i] = products[k, i]
+        for _ in range(2):  # the second pass removes the rounding errors of the first
+            for earlier in range(k + 1):
+                along = _dot(basis[earlier], new)
+                for i in range(size):
+                    new[i] -= along * basis[earlier, i]
+        length = math.sqrt(_dot(new, new))
+        if length <= _EXHAUSTED * math.sqrt(_dot(products[k], products[k])):
+            return k + 1.0
+        for i in range(size):
+            new[i] /= length
+    return float(len(basis))
+
+
+@helper
+def _dot(first: Vector, second: Vector) -> float:
+    total = 0.0
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
 
 
 @kernel

@@ -11,7 +11,7 @@ from rxneval.qc.surface import Surface
 
 # Raise this when a verdict can change, or what the screen or the finder makes of it. It is part of
 # the exam's version, and of the name of every cached result.
-VALIDATOR_VERSION = 3
+VALIDATOR_VERSION = 4
 
 
 class Protocol(BaseModel, frozen=True, extra="forbid"):

@@ -6,23 +6,27 @@ from rxneval import Structure, read_xyz
 from rxneval.chem.elements import SYMBOLS
 from rxneval.chem.structure import BOHR_ANGSTROM
 from rxneval.qc.engines.gfn2.parameters import element
+from rxneval.qc.engines.solvents import SOLVENTS
 
 
-def assert_agreement(structure, charge, multiplicity):
-    surface, centre = own_surface(structure, charge, multiplicity), structure.coordinates_bohr
+def assert_agreement(structure, charge, multiplicity, solvent=None):
+    surface = own_surface(structure, charge, multiplicity, solvent)
+    centre = structure.coordinates_bohr
+
+    def tblite_at(coordinates_bohr):
+        moved = structure.moved_to(coordinates_bohr * BOHR_ANGSTROM)
+        return judged(moved, charge, multiplicity, solvent=solvent)
+
     energy, gradient = surface(centre, TIGHT)
-    expected = judged(structure, charge, multiplicity)
+    expected = tblite_at(centre)
     assert energy == pytest.approx(float(expected["energy"]), abs=1e-8)
     assert gradient == pytest.approx(expected["gradient"], abs=1e-6)
     direction = np.random.default_rng(0).normal(size=centre.shape)
     direction /= np.linalg.norm(direction)
-    ahead, behind = (
-        judged(
-            structure.moved_to((centre + step * direction) * BOHR_ANGSTROM), charge, multiplicity
-        )
-        for step in (5e-5, -5e-5)
-    )
-    bending = (ahead["gradient"] - behind["gradient"]).ravel() / 1e-4
+    # A solvent's curvature jumps where a grid point enters a sphere, so its step must be shorter.
+    step = 2e-6 if solvent else 5e-5
+    ahead, behind = tblite_at(centre + step * direction), tblite_at(centre - step * direction)
+    bending = (ahead["gradient"] - behind["gradient"]).ravel() / (2 * step)
     assert surface.hessian(centre, TIGHT) @ direction.ravel() == pytest.approx(bending, abs=1e-5)
 
 
@@ -31,6 +35,7 @@ def test_every_element(number):
     valence = round(sum(shell.electrons for shell in element(number).shells))
     ligands = {1: (9,), 8: (9, 9)}.get(valence, (9, 1, 17) if valence % 2 else (9, 1))
     assert_agreement(around(number, *ligands), 0, 1)
+    assert_agreement(around(number, *ligands), 0, 1, SOLVENTS[number % len(SOLVENTS)])
 
 
 @pytest.mark.parametrize(
@@ -45,8 +50,14 @@ def test_every_element(number):
         ("loose_complex", 0, 1),
     ],
 )
-def test_ions_radicals_and_fractional_occupations(data, name, charge, multiplicity):
-    assert_agreement(read_xyz(data / f"{name}.xyz"), charge, multiplicity)
+@pytest.mark.parametrize("solvent", [None, "water"])
+def test_ions_radicals_and_fractional_occupations(data, name, charge, multiplicity, solvent):
+    assert_agreement(read_xyz(data / f"{name}.xyz"), charge, multiplicity, solvent)
+
+
+@pytest.mark.parametrize("solvent", SOLVENTS)
+def test_a_radical_anion_in_every_solvent(solvent):
+    assert_agreement(around(6, 1, 7, 8, 16), -1, 2, solvent)
 
 
 def test_a_small_gap_smears_the_occupations_of_a_metal():
@@ -67,10 +78,12 @@ def test_a_lone_atom_with_an_empty_or_full_basis(number, charge):
     assert_agreement(Structure((number,), np.zeros((1, 3))), charge, 1)
 
 
-@pytest.mark.parametrize("gap_bohr", [24, 26, 49, 51])
-def test_fragments_on_either_side_of_each_cutoff(gap_bohr):
+@pytest.mark.parametrize(
+    ("gap_bohr", "solvent"), [(24, None), (26, None), (49, None), (51, None), (66, "water")]
+)
+def test_fragments_on_either_side_of_each_cutoff(gap_bohr, solvent):
     part = around(52, 53, 1)
     moved = part.coordinates_angstrom + np.array([gap_bohr * BOHR_ANGSTROM, 0, 0])
     assert_agreement(
-        Structure(part.numbers * 2, np.vstack([part.coordinates_angstrom, moved])), 0, 1
+        Structure(part.numbers * 2, np.vstack([part.coordinates_angstrom, moved])), 0, 1, solvent
     )

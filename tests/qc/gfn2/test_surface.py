@@ -6,6 +6,7 @@ import pytest
 from gfn2_judge import TIGHT, judged, own_surface
 
 from rxneval import InputError, Structure, parse_xyz, read_xyz
+from rxneval.qc.engines.gfn2 import scf
 from rxneval.qc.engines.gfn2 import surface as module
 from rxneval.qc.engines.gfn2.hessian import hessian_bytes
 from rxneval.qc.engines.gfn2.scf import Field, ScfError
@@ -111,3 +112,39 @@ def test_an_element_without_parameters_is_refused():
 def test_electrons_that_do_not_fit_the_basis_are_refused(charge, multiplicity):
     with pytest.raises(InputError, match="valence electrons"):
         Gfn2Surface(Structure((1, 1), np.array([[0, 0, 0], [0, 0, 0.8]])), charge, multiplicity)
+
+
+def reference_of(name, *, multiplicity=1, atoms):
+    entries = (
+        e for e in load_set(name) if e.task.multiplicity == multiplicity and e.atoms >= atoms
+    )
+    entry = min(entries, key=lambda each: (each.atoms, each.id))
+    return parse_xyz(entry.reference.ts_xyz), entry.task.charge, multiplicity
+
+
+@pytest.mark.parametrize("multiplicity", [1, 2])
+def test_rotating_the_orbitals_gives_what_diagonalising_gives(monkeypatch, multiplicity):
+    structure, *state = reference_of("extended", multiplicity=multiplicity, atoms=22)
+    there = nearby(structure, 0.05)
+    rotating = own_surface(structure, *state)
+    energy, gradient = rotating(there, TIGHT)
+    assert not rotating._last.orbitals.is_canonical
+    hessian = rotating.hessian(there, TIGHT)
+    monkeypatch.setattr(scf, "_ROTATE_FROM_ORBITALS", 1000)
+    plain = own_surface(structure, *state)
+    expected = plain(there, TIGHT)
+    assert energy == pytest.approx(expected[0], abs=1e-10)
+    assert gradient == pytest.approx(expected[1], abs=1e-8)
+    assert hessian == pytest.approx(plain.hessian(there, TIGHT), abs=2e-6)
+
+
+def test_the_mixers_history_shortens_the_next_scf():
+    structure, *state = reference_of("extended", atoms=22)
+    surface = own_surface(structure, *state)
+    for bohr in 0, 0.02, 0.04:
+        surface(nearby(structure, bohr), 1.0)
+    forgetful = surface.branch()
+    forgetful._last = surface._last._replace(history=())
+    there = nearby(structure, 0.06)
+    assert surface(there, 1.0)[0] == pytest.approx(forgetful(there, 1.0)[0], abs=1e-6)
+    assert surface._last.field.cycles < forgetful._last.field.cycles

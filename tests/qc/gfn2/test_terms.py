@@ -13,11 +13,11 @@ from rxneval.qc.engines.gfn2.scf import Field, occupy
 
 MOLECULES = {"sp": around(6, 1, 1, 9, 17), "d first": around(22, 1, 9, 17, 35)}
 FUNCTIONS = {
-    "repulsion": "repulsion",
-    "charges": "charge_energy",
-    "multipoles": "multipole_energy",
-    "dispersion": "dispersion_energy",
-    "three_body": "three_body_energy",
+    "repulsion": ["repulsion"],
+    "charges": ["charge_energy", "add_charge_potential"],
+    "multipoles": ["multipole_energy", "add_multipole_potential"],
+    "dispersion": ["dispersion_energy", "add_dispersion_potential"],
+    "three_body": ["three_body_energy"],
 }
 
 
@@ -50,8 +50,8 @@ def with_only(terms, method):
 )
 @pytest.mark.parametrize("name", MOLECULES)
 def test_a_term_has_tblites_energy_and_gradient(monkeypatch, method, name, terms):
-    for term, function in FUNCTIONS.items():
-        if term not in terms:
+    for term in FUNCTIONS.keys() - terms.split():
+        for function in FUNCTIONS[term]:
             monkeypatch.setattr(classical, function, lambda *_: 0.0)
     structure = MOLECULES[name]
     energy, gradient = own_surface(structure)(structure.coordinates_bohr, TIGHT)

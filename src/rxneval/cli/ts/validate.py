@@ -75,7 +75,7 @@ def validate(
         target = reaction_given(None, start, end, *structure.stating(charge, multiplicity).state)
     inputs = [guess, reactant, product]
     workers = workers or usable_cores()
-    is_quick = len(structure) < _MIN_ATOMS_FOR_WORKERS.get("tblite" if solvent else engine, 0)
+    is_quick = len(structure) < _MIN_ATOMS_FOR_WORKERS.get(engine, 0)
     spread = workers > 1 and not is_quick
     with claim_structures(out, ["verdict.json"], inputs) if out else nullcontext() as output:
         with reserved_stdout(), WorkerPool(workers) if spread else nullcontext() as pool:

@@ -38,7 +38,7 @@ class Engine(ABC):
     @property
     @abstractmethod
     def label(self) -> str:
-        """The level of theory, in words. Runs with different labels sat different exams."""
+        """The level of theory, in words. Runs with different labels are not comparable."""
 
     @property
     def scout(self) -> "Engine":
@@ -62,7 +62,7 @@ class Engine(ABC):
 
 @dataclass(frozen=True)
 class XtbEngine(Engine):
-    """Our own GFN2-xTB. It has no solvents, so those are tblite's."""
+    """Our own GFN2-xTB, in the gas phase or an ALPB solvent."""
 
     solvent: str | None = None
     is_gfn2 = True
@@ -72,9 +72,7 @@ class XtbEngine(Engine):
         return f"GFN2-xTB with ALPB({self.solvent})" if self.solvent else "GFN2-xTB"
 
     def surface(self, structure: Structure, charge: int, multiplicity: int) -> Surface:
-        if self.solvent:
-            return TbliteSurface(structure, charge, multiplicity, self.solvent)
-        return Gfn2Surface(structure, charge, multiplicity)
+        return Gfn2Surface(structure, charge, multiplicity, self.solvent)
 
 
 class TbliteEngine(XtbEngine):

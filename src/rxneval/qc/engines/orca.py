@@ -1,6 +1,7 @@
 """The paper's four ORCA jobs, and then the validator's own matching of the ends.
 
-Reading what ORCA prints and writes. Its exit status says nothing, so only markers count.
+ORCA's exit status says nothing, so only markers in its output count. This engine is experimental:
+it has been tested only on recorded outputs.
 """
 
 import re

@@ -1,12 +1,4 @@
-"""Choosing internal coordinates for a geometry.
-
-A diagonal model Hessian that softens as bonds stretch.
-
-Stretches follow Fischer and Almlöf, J. Phys. Chem. 96, 9768 (1992); the rest are products of bond
-strengths, after Lindh et al., Chem. Phys. Lett. 241, 423 (1995).
-
-Non-redundant internal coordinates around one geometry.
-"""
+"""Internal coordinates: choosing them for a geometry, their model Hessian, and a basis in them."""
 
 import math
 from collections.abc import Sequence
@@ -186,7 +178,12 @@ _CARTESIAN_AU = 0.1
 
 
 def force_constants_au(primitives: Primitives, bonds_bohr: Matrix, x_bohr: Matrix) -> Vector:
-    """`bonds_bohr` holds the ordinary length of a bond between each two atoms."""
+    """Return a diagonal model Hessian that softens as bonds stretch.
+
+    `bonds_bohr` holds the ordinary length of a bond between each two atoms. Stretches follow
+    Fischer and Almlöf, J. Phys. Chem. 96, 9768 (1992). The rest are products of bond strengths,
+    after Lindh et al., Chem. Phys. Lett. 241, 423 (1995).
+    """
     constants = np.full(primitives.count, _CARTESIAN_AU)
     _fill_constants(primitives.rows, bonds_bohr, np.ascontiguousarray(x_bohr), constants)
     return constants
@@ -263,11 +260,13 @@ class Chart:
         self.values = system.primitives.values(coordinates_bohr)
         self.jacobian = system.primitives.jacobian(coordinates_bohr)
         free = complement(rigid_motions(coordinates_bohr))
-        changes = self.jacobian @ free
+        changes = _sparse_product(self.jacobian, free)
         factor, _ = lapack.dpotrf(changes.T @ changes, clean=True)
         inverse, _ = lapack.dtrtri(factor)
+        # Its columns are steps whose Cartesian displacements are orthonormal.
+        self.cartesian_basis: Array = factor
         self.to_cartesian: Array = free @ inverse  # (3 × atoms, size)
-        self.to_primitives: Array = changes @ inverse  # (primitives, size)
+        self.to_primitives: Array = _sparse_product(self.jacobian, self.to_cartesian)
 
     @property
     def size(self) -> int:
@@ -276,6 +275,12 @@ class Chart:
     def from_cartesian(self, displacements_bohr: Array) -> Array:
         """Return the steps that match small Cartesian displacements, given as columns."""
         return self.to_primitives.T @ (self.jacobian @ displacements_bohr)
+
+    def overlap_with(self, other: "Chart") -> Array:
+        """Return the overlap of the bases of two charts that share their coordinate system."""
+        product = np.zeros((self.jacobian.shape[1], other.size))
+        _add_sparse_product(self.jacobian, other.to_primitives, 1, product)
+        return self.to_cartesian.T @ product
 
     def model_hessian_au(self) -> Array:
         constants = self.system.force_constants_au(self.coordinates_bohr)
@@ -297,3 +302,23 @@ class Chart:
             if size < _BACK_STEP_TOLERANCE**2 * (step_au @ step_au):
                 break
         return geometry
+
+
+def _sparse_product(sparse: Matrix, dense: Matrix) -> Matrix:
+    product = np.zeros((len(sparse), dense.shape[1]))
+    _add_sparse_product(sparse, np.ascontiguousarray(dense), 0, product)
+    return product
+
+
+@kernel
+def _add_sparse_product(sparse: Matrix, dense: Matrix, transposed: int, product: Matrix) -> None:
+    """A primitive moves with at most four atoms, so skipping the zeros is quicker than BLAS."""
+    for i in range(len(sparse)):
+        for j in range(sparse.shape[1]):
+            entry = sparse[i, j]
+            if entry != 0:
+                source, target = j, i
+                if transposed:
+                    source, target = i, j
+                for k in range(dense.shape[1]):
+                    product[target, k] += entry * dense[source, k]

@@ -6,9 +6,9 @@ Both integrators take back a step that climbs, and stop where even the shortest 
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import lapack
 
 from rxneval.chem.structure import Array
+from rxneval.qc.eigen import ritz_modes
 from rxneval.qc.search.steps import bofill_update, steepest_descent_step
 from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import Point, Surface
@@ -19,6 +19,8 @@ _MAX_FIRST_MOVE_BOHR = 0.6
 _STEP_BOHR = 0.15
 _MIN_STEP_BOHR = _STEP_BOHR / 16
 _RMS_GRADIENT_AU, _MAX_GRADIENT_AU = 5e-4, 2e-3
+# One step of the path lies within this many Lanczos vectors of the gradient.
+_PATH_MODES = 30
 
 
 def leave_saddle(walker: Walker, direction: Array, accuracy: float) -> Point:
@@ -73,9 +75,10 @@ def quadratic_descent(walker: Walker, accuracy: float) -> Iterator[Point]:
     """
     length = _STEP_BOHR
     while True:
-        to_cartesian = walker.chart.to_cartesian
-        curvatures, modes, _ = lapack.dsygvd(walker.hessian_au, to_cartesian.T @ to_cartesian)
-        step = modes @ steepest_descent_step(curvatures, walker.gradient_au @ modes, length)
+        basis = walker.chart.cartesian_basis
+        gradient = walker.gradient_au @ basis
+        curvatures, modes = ritz_modes(basis.T @ walker.hessian_au @ basis, gradient, _PATH_MODES)
+        step = basis @ (modes @ steepest_descent_step(curvatures, gradient @ modes, length))
         predicted, before = walker.predicted_change_hartree(step), walker.point
         walker.move_to(walker.try_step(step, accuracy), bofill_update)
         if walker.point.energy_hartree >= before.energy_hartree:

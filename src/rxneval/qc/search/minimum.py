@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rxneval.qc.search.steps import Convergence, bfgs_update, restricted_step
+from rxneval.chem.structure import Array
+from rxneval.qc.search.steps import Convergence, bfgs_update, downhill_step, restricted_step
 from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import SurfaceError
 
@@ -16,16 +17,7 @@ def descend(walker: Walker, convergence: Convergence, accuracy: float) -> Iterat
     """Move the walker downhill, yielding after each gradient, until it has converged."""
     radius, energy_change = _START_RADIUS_AU, np.inf
     while True:
-        curvatures, modes = walker.modes()
-        if curvatures[0] < 0:
-            curvatures = np.abs(curvatures)
-            order = np.argsort(curvatures)
-            curvatures, modes = curvatures[order], modes[:, order]
-            walker.hessian_au = (modes * curvatures) @ modes.T
-        gradient = walker.gradient_au
-        step = walker.limited(
-            modes @ restricted_step(curvatures, gradient @ modes, radius, uphill=0)
-        )
+        step = walker.limited(_next_step(walker, radius))
         if np.isfinite(energy_change) and convergence.is_met(walker, step, energy_change):
             return
         predicted = walker.predicted_change_hartree(step)
@@ -54,3 +46,17 @@ def descend(walker: Walker, convergence: Convergence, accuracy: float) -> Iterat
             elif change > 0.25 * predicted:
                 radius = max(radius / 1.5, _MIN_RADIUS_AU)
         yield
+
+
+def _next_step(walker: Walker, radius_au: float) -> Array:
+    """Return a step downhill. Negative curvatures of the walker's Hessian are made positive."""
+    gradient = walker.gradient_au
+    if (step := downhill_step(walker.hessian_au, gradient, radius_au)) is not None:
+        return step
+    curvatures, modes = walker.modes()
+    if curvatures[0] < 0:
+        curvatures = np.abs(curvatures)
+        order = np.argsort(curvatures)
+        curvatures, modes = curvatures[order], modes[:, order]
+        walker.hessian_au = (modes * curvatures) @ modes.T
+    return modes @ restricted_step(curvatures, gradient @ modes, radius_au, uphill=0)

@@ -1,8 +1,6 @@
 """Redundant internal coordinates: their values, and their first and second derivatives.
 
 Every coordinate is a function of up to three interatomic vectors, called edges.
-
-Three-vectors as tuples, for kernels, which cannot allocate arrays.
 """
 
 import math
@@ -12,6 +10,7 @@ import numpy as np
 
 from rxneval.qc.compiled import IndexTable, Matrix, Vector, helper, indices, kernel
 
+# Kernels cannot allocate arrays, so a three-vector is a tuple.
 Triple = tuple[float, float, float]
 
 

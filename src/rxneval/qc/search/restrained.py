@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from itertools import islice
 
+import numpy as np
+
 from rxneval.chem.structure import Array, Structure
 from rxneval.qc.search.branch import frame_of
 from rxneval.qc.search.minimum import descend
@@ -17,6 +19,9 @@ Springs = Callable[[Array], tuple[Array, Array]]
 
 # Stiffer than any bond, so that a distance ends within about 0.03 Å of its target.
 _SPRING_AU = 1.5
+# These energies only rank structures, so the SCF is as loose as the remaining gradient allows.
+_RMS_GRADIENT_PER_ACCURACY_AU = 2e-4
+_TIGHTEST_ACCURACY, _LOOSEST_ACCURACY = 3.0, 50.0
 
 
 def relax_held(
@@ -28,10 +33,10 @@ def relax_held(
 ) -> Frame:
     """Return the relaxed structure, with its energy on the plain surface. `until` ends it early."""
     held = _Restrained(surface, springs)
-    walker = Walker(held, held.point(start.coordinates_bohr, accuracy=1.0))
+    walker = Walker(held, held.point(start.coordinates_bohr, _TIGHTEST_ACCURACY))
     pulls = springs(start.coordinates_bohr)[1] @ walker.chart.to_cartesian
     walker.hessian_au = walker.hessian_au + _SPRING_AU * pulls.T @ pulls
-    for _ in islice(descend(walker, LOOSE, accuracy=1.0), max_steps):
+    for _ in islice(descend(walker, LOOSE, _TIGHTEST_ACCURACY), max_steps):
         if until(walker.point):
             break
     frame, (misses, _) = (
@@ -45,9 +50,12 @@ class _Restrained(Surface):
     def __init__(self, surface: Surface, springs: Springs) -> None:
         super().__init__(surface.numbers)
         self._surface, self._springs = surface, springs
+        self._enough_accuracy = _LOOSEST_ACCURACY
 
     def evaluate(self, coordinates_bohr: Array, accuracy: float) -> tuple[float, Array]:
-        energy, gradient = self._surface(coordinates_bohr, accuracy)
+        energy, gradient = self._surface(coordinates_bohr, max(accuracy, self._enough_accuracy))
         misses, derivatives = self._springs(coordinates_bohr)
-        pull = _SPRING_AU * (misses @ derivatives).reshape(-1, 3)
-        return energy + _SPRING_AU * float(misses @ misses) / 2, gradient + pull
+        gradient = gradient + _SPRING_AU * (misses @ derivatives).reshape(-1, 3)
+        rms_au = float(np.linalg.norm(gradient)) / gradient.size**0.5
+        self._enough_accuracy = min(rms_au / _RMS_GRADIENT_PER_ACCURACY_AU, _LOOSEST_ACCURACY)
+        return energy + _SPRING_AU * float(misses @ misses) / 2, gradient

@@ -15,6 +15,8 @@ _START_RADIUS_AU, _MIN_RADIUS_AU, _MAX_RADIUS_AU = 0.3, 0.1, 0.7
 _MAX_COMPONENT_AU = 0.3
 _FAR_STEP_AU = 0.09
 _RIVAL_MODES = 3
+# Over a shorter step the gradient changes mostly by noise, which would ruin the Hessian.
+_MIN_UPDATE_STEP_AU = 1e-3
 
 
 class SaddleSettings(BaseModel, frozen=True, extra="forbid"):
@@ -49,7 +51,7 @@ def find_saddle(
         predicted = walker.predicted_change_hartree(step)
         point = walker.try_step(step, settings.accuracy)
         energy_change = point.energy_hartree - walker.point.energy_hartree
-        walker.move_to(point, bofill_update)
+        walker.move_to(point, bofill_update if step @ step > _MIN_UPDATE_STEP_AU**2 else None)
         radius = _next_radius(radius, energy_change / (predicted or 1e-30))
     return Ending.OUT_OF_STEPS
 

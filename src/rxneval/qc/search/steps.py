@@ -1,12 +1,8 @@
-"""Steps on a quadratic model. Curvatures, gradients and steps are along the Hessian's modes.
-
-Improving a Hessian with what steps and probes reveal.
-
-When an optimisation is over, by ORCA's criteria.
-"""
+"""Steps on a quadratic model, updates of its Hessian, and the criteria for convergence."""
 
 import numpy as np
 from pydantic import BaseModel
+from scipy.linalg import lapack
 
 from rxneval.chem.structure import Array
 from rxneval.qc.search.walker import Walker
@@ -22,6 +18,7 @@ def restricted_step(
 ) -> Array:
     """Return a step up the `uphill` lowest modes (0 or 1) and down the others.
 
+    Curvatures, gradient and step are along the Hessian's modes.
     Restricted-step partitioned RFO: Besalú and Bofill, Theor. Chem. Acc. 100, 265 (1998).
     """
     active = np.abs(gradient_au) > _SYMMETRY_ZERO_AU
@@ -78,6 +75,37 @@ def _rfo_descent(curvatures_au: Array, gradient_au: Array, scale: float) -> Arra
         if move < 1e-4 * gap:
             break
     return -gradient_au / (above + gap)
+
+
+def downhill_step(hessian_au: Array, gradient_au: Array, radius_au: float) -> Array | None:
+    """Return `restricted_step` with `uphill=0`, from Cholesky factors in place of the modes.
+
+    The step is −(H + λ)⁻¹ g, where λ is RFO's shift, or the larger one that the radius needs:
+    Moré and Sorensen, SIAM J. Sci. Stat. Comput. 4, 553 (1983).
+    Returns None if any curvature is below `MIN_CURVATURE_AU`.
+    """
+    shift = -MIN_CURVATURE_AU
+    for _ in range(20):
+        shifted = hessian_au.copy()
+        shifted.ravel()[:: len(shifted) + 1] += shift
+        factor, failed = lapack.dpotrf(shifted.T, lower=True, clean=False, overwrite_a=True)
+        if failed:
+            return None
+        step = lapack.dpotrs(factor, -gradient_au, lower=True)[0]
+        if not (square := float(step @ step)):
+            return step
+        solved = lapack.dtrtrs(factor, step, lower=True)[0]
+        # The rise in λ that would halve the step, if the step were along one mode.
+        stiffness = square / float(solved @ solved)
+        # RFO asks for λ = −g·step. Model the right side as one pole, and solve that exactly.
+        fall = -float(gradient_au @ step)
+        linear = fall / square - shift
+        for_rfo = ((linear**2 + 4 * fall**2 / square) ** 0.5 - linear) / 2
+        for_radius = shift + stiffness * (square**0.5 / radius_au - 1)
+        previous, shift = shift, max(for_rfo, for_radius)
+        if abs(shift - previous) < 0.02 * stiffness:
+            break
+    return step * min(1.0, radius_au / square**0.5)
 
 
 def steepest_descent_step(curvatures_au: Array, gradient_au: Array, length_au: float) -> Array:

@@ -59,7 +59,7 @@ class Walker:
         """Go to a nearby point, carrying the Hessian along and learning from the move."""
         old, old_gradient = self.chart, self.gradient_au
         new = Chart(old.system, point.coordinates_bohr)
-        turn = old.to_primitives.T @ new.to_primitives
+        turn = old.overlap_with(new)
         self._rebase(new, turn)
         self.point = point
         if update is not None:

@@ -1,18 +1,18 @@
-"""Two-body D4 dispersion, which is self-consistent because C6 depends on the charges:
+"""D4 dispersion. Caldeweyher et al., J. Chem. Phys. 150, 154122 (2019).
 
-E = −Σ_{A<B} C6_AB (1 / (R⁶ + R0⁶) + 2.7 ρ / (R⁸ + R0⁸)),    R0 = 0.52 √ρ + 5,   ρ = C8 / C6
-
-D4's atomic polarisabilities, and the C6 coefficients that they give.
-
-Caldeweyher et al., J. Chem. Phys. 150, 154122 (2019). Over an element's reference molecules,
+An atom's polarisability is interpolated between its element's reference molecules:
 
     α(iω) = Σ_ref W_ref(CN) ζ_ref(q) α_ref(iω),        C6_AB = (3/π) ∫ α_A(iω) α_B(iω) dω
     W_ref ∝ Σ_j exp(−6 j (CN − CN_ref)²)
     ζ_ref = exp(3 − 3 exp(2η (1 − (Z + q_ref) / (Z + q))))
 
-Axilrod–Teller–Muto dispersion, with the C6 of neutral atoms. Over all triangles,
+The two-body energy is self-consistent, because C6 depends on the charges:
 
-E = Σ 5 √(C6 C6 C6) (1 + 3 cos α cos β cos γ) / (R R R)³ / (1 + 6 (R0 R0 R0 / R R R)^(16/3))
+    E = −Σ_{A<B} C6_AB (1 / (R⁶ + R0⁶) + 2.7 ρ / (R⁸ + R0⁸)),    R0 = 0.52 √ρ + 5,   ρ = C8 / C6
+
+The three-body energy of Axilrod, Teller and Muto takes the C6 of neutral atoms. Over all triangles,
+
+    E = Σ 5 √(C6 C6 C6) (1 + 3 cos α cos β cos γ) / (R R R)³ / (1 + 6 (R0 R0 R0 / R R R)^(16/3))
 """
 
 import math
@@ -20,12 +20,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rxneval.qc.compiled import Indices, Matrix, Tensor, Vector, helper, indices, kernel
+from rxneval.qc.compiled import Indices, Matrix, Tensor, Tensor4, Vector, helper, indices, kernel
 from rxneval.qc.engines.gfn2.geometry import Derivatives
 from rxneval.qc.engines.gfn2.parameters import Element, column, frequencies_au
 
 # A polarisability comes with these derivatives, along the first axis.
 VALUE, BY_COORDINATION, BY_CHARGE, BY_CHARGE_TWICE = range(4)
+_NEGLIGIBLE_WEIGHT = 1e-18
 
 
 class References(NamedTuple):
@@ -70,8 +71,8 @@ def polarisabilities(references: References, weights: Matrix, charges: Vector) -
 
 def c6_coefficients(alphas: Tensor) -> Tensor:
     """Return C6[kind, a, b]: the value, or a derivative through atom a."""
-    atoms = alphas.shape[1]
-    return alphas.reshape(4 * atoms, -1).dot(alphas[VALUE].T).reshape(4, atoms, atoms)
+    kinds, atoms, _ = alphas.shape
+    return alphas.reshape(kinds * atoms, -1).dot(alphas[VALUE].T).reshape(kinds, atoms, atoms)
 
 
 @kernel
@@ -114,6 +115,8 @@ def _interpolate(references: References, weights: Matrix, charges: Vector, alpha
     for a in range(len(charges)):
         nucleus = references.nuclear_charges[a]
         for r in range(references.first[a], references.first[a + 1]):
+            if weights[0, r] < _NEGLIGIBLE_WEIGHT:
+                continue
             zeta, slope, bend = _charge_scaling(
                 references.hardness[a], nucleus + references.charges[r], nucleus + charges[a]
             )
@@ -159,49 +162,94 @@ def _fill_attractions(damping: Damping, distances: Matrix, attractions: Tensor) 
 
 
 @kernel
+def add_dispersion_potential(
+    shell_atoms: Indices, attractions: Tensor, c6_by_charge: Matrix, parts: Matrix
+) -> None:
+    """Add to parts[b, shell] what atom b contributes to the derivative by the shell's charge."""
+    for b in range(len(parts)):
+        for shell in range(len(shell_atoms)):
+            a = shell_atoms[shell]
+            parts[b, shell] += attractions[0, a, b] * c6_by_charge[a, b]
+
+
+@kernel
 def dispersion_energy(attractions: Tensor, c6: Tensor, out: Derivatives) -> float:
     energy = 0.0
-    for a in range(len(out.by_charge)):
-        by_charge = by_coordination = 0.0
-        for b in range(len(out.by_charge)):
+    for a in range(len(out.by_distance)):
+        for b in range(len(out.by_distance)):
             energy += attractions[0, a, b] * c6[VALUE, a, b] / 2
-            by_charge += attractions[0, a, b] * c6[BY_CHARGE, a, b]
-            by_coordination += attractions[0, a, b] * c6[BY_COORDINATION, a, b]
+            out.by_d4_coordination[a, b] += attractions[0, a, b] * c6[BY_COORDINATION, a, b]
             out.by_distance[a, b] += attractions[1, a, b] * c6[VALUE, a, b] / 2
-        out.by_charge[a] += by_charge
-        out.by_d4_coordination[a] += by_coordination
     return energy
 
 
-def dispersion_curvature(attractions: Tensor, alphas: Tensor) -> Matrix:
-    """Return the second derivatives by the atomic charges."""
-    own = (attractions[0] * c6_coefficients(alphas)[BY_CHARGE_TWICE]).sum(axis=1)
-    return attractions[0] * (alphas[BY_CHARGE] @ alphas[BY_CHARGE].T) + np.diag(own)
+def dispersion_curvature(
+    by_c6: Matrix, alphas: Tensor, kinds: tuple[int, int], mixed: Matrix
+) -> Matrix:
+    """Return the second derivatives [a, b] of Σ by_c6 × C6, by a variable of each of two atoms.
+
+    `kinds` names the two variables, and `mixed` is the polarisabilities' derivative by both.
+    """
+    own = (by_c6 * (mixed @ alphas[VALUE].T)).sum(axis=1)
+    return by_c6 * (alphas[kinds[0]] @ alphas[kinds[1]].T) + np.diag(own)
 
 
 _S9, _STEEPNESS = 5.0, 16 / 3
 _TRIANGLE_CUTOFF_BOHR = 25.0
 
 
-def three_body_energy(radii: Matrix, distances: Matrix, c6: Tensor, out: Derivatives) -> float:
-    return _sum_triangles(radii, distances, c6, np.zeros((6, *distances.shape)), out)
+class Sides(NamedTuple):
+    """Each pair of atoms as a side of triangles."""
+
+    squares: Matrix
+    inverses: Matrix
+    strengths: Matrix  # √C6 / R³
+    closeness: Matrix  # (R0 / R)^(16/3)
+    rates: Matrix  # the derivative of ln √C6 by the coordination number of the row's atom
+
+
+class ThreeBodyCurvature(NamedTuple):
+    """Second derivatives [a, b] by positions x and coordination numbers D.
+
+    Those by the position of b leave out b = a, which follows from translational invariance.
+    """
+
+    positions: Tensor4  # [a, axis, b, axis]
+    mixed: Tensor  # by D_a and x_b
+    coordination: Matrix  # without the second derivatives of C6 itself
+    shares: Matrix  # the energy of all triangles on each side
+
+
+def sides_at(radii: Matrix, distances: Matrix, c6: Tensor) -> Sides:
+    sides = Sides(*np.zeros((5, *distances.shape)))
+    _fill_sides(radii, distances, c6, sides)
+    return sides
 
 
 @kernel
-def _sum_triangles(
-    radii: Matrix, distances: Matrix, c6: Tensor, work: Tensor, out: Derivatives
-) -> float:
-    squares, inverses, strengths, closeness = work[0], work[1], work[2], work[3]
-    # For each side: the energy of its triangles, and the derivative of that by ln R².
-    shares, stretching = work[4], work[5]
+def _fill_sides(radii: Matrix, distances: Matrix, c6: Tensor, sides: Sides) -> None:
     for i in range(len(distances)):
         for j in range(i):
             r = distances[i, j]
-            squares[i, j], inverses[i, j] = r * r, 1 / r
-            closeness[i, j] = (radii[i, j] / r) ** _STEEPNESS
+            sides.squares[i, j] = sides.squares[j, i] = r * r
+            sides.inverses[i, j] = sides.inverses[j, i] = 1 / r
+            sides.closeness[i, j] = sides.closeness[j, i] = (radii[i, j] / r) ** _STEEPNESS
             if r <= _TRIANGLE_CUTOFF_BOHR:
-                strengths[i, j] = math.sqrt(c6[VALUE, i, j]) / r**3
-    for i in range(len(distances)):
+                sides.strengths[i, j] = sides.strengths[j, i] = math.sqrt(c6[VALUE, i, j]) / r**3
+            sides.rates[i, j] = c6[BY_COORDINATION, i, j] / (2 * c6[VALUE, i, j])
+            sides.rates[j, i] = c6[BY_COORDINATION, j, i] / (2 * c6[VALUE, i, j])
+
+
+def three_body_energy(sides: Sides, out: Derivatives) -> float:
+    return _sum_triangles(sides, np.zeros((2, *sides.squares.shape)), out)
+
+
+@kernel
+def _sum_triangles(sides: Sides, work: Tensor, out: Derivatives) -> float:
+    squares, inverses, strengths, closeness, rates = sides
+    # For each side: the energy of its triangles, and the derivative of that by ln R².
+    shares, stretching = work[0], work[1]
+    for i in range(len(squares)):
         for j in range(i):
             share = stretch = 0.0
             a, strength = squares[i, j], _S9 * strengths[i, j]
@@ -224,11 +272,78 @@ def _sum_triangles(
             shares[i, j] += share
             stretching[i, j] += stretch
     energy = 0.0
-    for i in range(len(distances)):
+    for i in range(len(squares)):
         for j in range(i):
             energy += shares[i, j] / 3
-            by_c6 = shares[i, j] / (2 * c6[VALUE, i, j])
             out.by_distance[i, j] += 2 * stretching[i, j] * inverses[i, j]
-            out.by_d4_coordination[i] += by_c6 * c6[BY_COORDINATION, i, j]
-            out.by_d4_coordination[j] += by_c6 * c6[BY_COORDINATION, j, i]
+            out.by_d4_coordination[i, j] += shares[i, j] * rates[i, j]
+            out.by_d4_coordination[j, i] += shares[i, j] * rates[j, i]
     return energy
+
+
+def three_body_curvature(sides: Sides, vectors: Tensor) -> ThreeBodyCurvature:
+    atoms = len(vectors)
+    out = ThreeBodyCurvature(
+        np.zeros((atoms, 3, atoms, 3)), np.zeros((atoms, atoms, 3)), *np.zeros((2, atoms, atoms))
+    )
+    _add_triangle_curvatures(sides, vectors, out)
+    return out
+
+
+@helper
+def _triangle(sides: Sides, i: int, j: int, k: int) -> tuple[float, ...]:
+    """Return a triangle's energy T, and T_a, T_b, T_c, T_ab, T_bb, T_ac and T_bc.
+
+    These are derivatives by the squared sides a = ij, b = ik and c = jk. T = ρ + α x y z, where
+    ρ and α depend only on u = ln(abc).
+    """
+    squares, inverses, strengths, closeness, _ = sides
+    a, b, c = squares[i, j], squares[i, k], squares[j, k]
+    per_a, per_b, per_c = inverses[i, j] ** 2, inverses[i, k] ** 2, inverses[j, k] ** 2
+    damping = 1 / (1 + 6 * closeness[i, j] * closeness[i, k] * closeness[j, k])
+    radial = _S9 * strengths[i, j] * strengths[i, k] * strengths[j, k] * damping
+    angular = 3 / 8 * radial * per_a * per_b * per_c
+    x, y, z = b + c - a, a + c - b, a + b - c
+    cosines = angular * x * y * z
+    of_a, of_b, of_c = x * y + x * z - y * z, x * y + y * z - x * z, x * z + y * z - x * y
+    rate = _STEEPNESS / 2 * (1 - damping) - 1.5  # of ln ρ, by u
+    bend = -((_STEEPNESS / 2) ** 2) * damping * (1 - damping)
+    by_u = radial * rate + cosines * (rate - 1)
+    by_u_twice = radial * (rate**2 + bend) + cosines * ((rate - 1) ** 2 + bend)
+    crossed = angular * (rate - 1)
+    return (
+        radial + cosines,
+        by_u * per_a + angular * of_a,
+        by_u * per_b + angular * of_b,
+        by_u * per_c + angular * of_c,
+        by_u_twice * per_a * per_b + crossed * (of_a * per_b + of_b * per_a) + 2 * angular * z,
+        (by_u_twice - by_u) * per_b**2 + 2 * crossed * of_b * per_b + 2 * angular * (y - x - z),
+        by_u_twice * per_a * per_c + crossed * (of_a * per_c + of_c * per_a) + 2 * angular * y,
+        by_u_twice * per_b * per_c + crossed * (of_b * per_c + of_c * per_b) + 2 * angular * x,
+    )
+
+
+@kernel
+def _add_triangle_curvatures(sides: Sides, vectors: Tensor, out: ThreeBodyCurvature) -> None:
+    rates = sides.rates
+    for i in range(len(vectors)):
+        for k in range(i):
+            for j in range(len(vectors)):
+                energy, t_a, t_b, t_c, t_ab, t_bb, t_ac, t_bc = _triangle(sides, i, j, k)
+                on_i, on_k = rates[i, j] + rates[i, k], rates[k, j] + rates[k, i]
+                out.shares[i, k] += energy
+                out.coordination[i, k] += energy * (on_i * on_k - 2 * rates[i, k] * rates[k, i])
+                out.coordination[i, i] += energy * (on_i**2 / 2 - 2 * rates[i, k] ** 2)
+                out.coordination[k, k] += energy * (on_k**2 / 2 - 2 * rates[k, i] ** 2)
+                for m in range(3):
+                    ij, ik, jk = vectors[i, j, m], vectors[i, k, m], vectors[j, k, m]
+                    out.mixed[i, k, m] += 2 * on_i * (t_b * ik + t_c * jk)
+                    out.mixed[k, i, m] -= 2 * on_k * (t_a * ij + t_b * ik)
+                    with_b, with_c = 4 * (t_ab * ij + t_bb * ik), 4 * (t_ac * ij + t_bc * ik)
+                    for n in range(3):
+                        along = with_b * vectors[i, k, n] + with_c * vectors[j, k, n]
+                        out.positions[i, m, k, n] -= along + 2 * t_b * (m == n)
+            out.shares[k, i], out.coordination[k, i] = out.shares[i, k], out.coordination[i, k]
+            for m in range(3):
+                for n in range(3):
+                    out.positions[k, n, i, m] = out.positions[i, m, k, n]

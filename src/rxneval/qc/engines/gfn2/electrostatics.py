@@ -1,10 +1,9 @@
-"""The isotropic electrostatics of the shell charges, to second order and on site to third:
+"""Electrostatics. The shell charges interact to second order, and on one atom to third order:
 
-E = ½ Σ_ij q_i γ_ij q_j + ⅓ Σ_i Γ_i q_i³,        γ_ij = (R² + η⁻²)^(−½),   η = ½ (η_i + η_j)
+    E = ½ Σ_ij q_i γ_ij q_j + ⅓ Σ_i Γ_i q_i³,        γ_ij = (R² + η⁻²)^(−½),   η = ½ (η_i + η_j)
 
-The anisotropic electrostatics of atomic charges q, dipoles μ and quadrupoles Q.
-
-With R from atom A to atom B, and Y the five solid harmonics of degree two:
+The anisotropic part is between atomic charges q, dipoles μ and quadrupoles Q. With R from atom A to
+atom B, and Y the five solid harmonics of degree two:
 
     E = Σ_{A≠B} q_B (g3 μ_A·R + g5 Q_A·Y(R)) + ½ g5 (R² μ_A·μ_B − 3 (μ_A·R)(μ_B·R))
         + Σ_A f_μ |μ_A|² + (3/2) f_Q |Q_A|²
@@ -12,6 +11,8 @@ With R from atom A to atom B, and Y the five solid harmonics of degree two:
     g3 = 1 / (R³ + 6 R0³),      g5 = 1 / (R (R⁴ + 6 R0⁴))
 
 R0 is the mean of two radii, each of which grows to 5 bohr as its atom becomes overcrowded.
+
+Potentials are kept apart by their source: parts[B, k] is what atom B adds to ∂E/∂m_k.
 """
 
 import math
@@ -40,21 +41,28 @@ def hardness_of(elements: tuple[Element, ...], basis: Basis) -> Hardness:
 
 
 @kernel
+def add_charge_potential(hardness: Hardness, distances: Matrix, q: Vector, parts: Matrix) -> None:
+    atoms = hardness.shell_atoms
+    for j in range(len(atoms)):
+        source, charge = atoms[j], q[j]
+        for i in range(len(atoms)):
+            r = distances[source, atoms[i]]
+            parts[source, i] += charge / math.sqrt(r * r + hardness.inverse_squares[j, i])
+        parts[source, j] += hardness.slopes[j] * charge * charge
+
+
+@kernel
 def charge_energy(hardness: Hardness, distances: Matrix, q: Vector, out: Derivatives) -> float:
     energy, atoms = 0.0, hardness.shell_atoms
     for i in range(len(atoms)):
         second_order = q[i] / math.sqrt(hardness.inverse_squares[i, i])
         third_order = hardness.slopes[i] * q[i] * q[i]
         energy += q[i] * (second_order / 2 + third_order / 3)
-        potential = second_order + third_order
         for j in range(i):
             r = distances[atoms[i], atoms[j]]
             gamma = 1 / math.sqrt(r * r + hardness.inverse_squares[i, j])
             energy += q[i] * gamma * q[j]
-            potential += gamma * q[j]
-            out.by_moment[j] += gamma * q[i]
             out.by_distance[atoms[i], atoms[j]] -= q[i] * q[j] * r * gamma * gamma * gamma
-        out.by_moment[i] += potential
     return energy
 
 
@@ -77,6 +85,7 @@ class Anisotropy(NamedTuple):
 class Radii(NamedTuple):
     values: Vector
     by_coordination: Vector
+    by_coordination_twice: Vector
 
 
 def anisotropy_of(elements: tuple[Element, ...]) -> Anisotropy:
@@ -86,7 +95,7 @@ def anisotropy_of(elements: tuple[Element, ...]) -> Anisotropy:
 
 
 def radii_at(anisotropy: Anisotropy, coordination: Vector) -> Radii:
-    radii = Radii(np.empty(len(coordination)), np.empty(len(coordination)))
+    radii = Radii(*np.empty((3, len(coordination))))
     _fill_radii(anisotropy, coordination, radii)
     return radii
 
@@ -99,6 +108,7 @@ def _fill_radii(anisotropy: Anisotropy, coordination: Vector, radii: Radii) -> N
         room = _LARGEST_RADIUS_BOHR - anisotropy.radii[a]
         radii.values[a] = anisotropy.radii[a] + room * share
         radii.by_coordination[a] = room * _STEEPNESS * share * (1 - share)
+        radii.by_coordination_twice[a] = radii.by_coordination[a] * _STEEPNESS * (1 - 2 * share)
 
 
 @helper
@@ -107,15 +117,49 @@ def _damped(r: float, r0: float) -> tuple[float, float]:
 
 
 @kernel
+def add_multipole_potential(
+    atom_shells: Indices,
+    on_site: Matrix,
+    radii: Vector,
+    pairs: Pairs,
+    charges: Vector,
+    moments: Vector,
+    parts: Matrix,
+) -> None:
+    first = len(moments) - on_site.size
+    for b in range(len(charges)):
+        source, q = moments[first + MULTIPOLES * b :], charges[b]
+        for a in range(len(charges)):
+            potential = parts[b, first + MULTIPOLES * a :]
+            if a == b:
+                for c in range(MULTIPOLES):
+                    potential[c] += on_site[a, c] * source[c]
+                continue
+            vector, r = pairs.vectors[b, a], pairs.distances[b, a]
+            g3, g5 = _damped(r, (radii[a] + radii[b]) / 2)
+            harmonics = quadratic_harmonics(vector[0], vector[1], vector[2])
+            along = source[0] * vector[0] + source[1] * vector[1] + source[2] * vector[2]
+            on_charge = g3 * along
+            for c in range(3):
+                potential[c] += (
+                    g5 * (r * r * source[c] - 3 * along * vector[c]) - g3 * q * vector[c]
+                )
+            for c in range(5):
+                potential[3 + c] += g5 * q * harmonics[c]
+                on_charge += g5 * source[3 + c] * harmonics[c]
+            for shell in range(atom_shells[a], atom_shells[a + 1]):
+                parts[b, shell] += on_charge
+
+
+@kernel
 def multipole_energy(
     on_site: Matrix, radii: Radii, pairs: Pairs, charges: Vector, moments: Vector, out: Derivatives
 ) -> float:
     energy, first = 0.0, len(moments) - on_site.size
     for a in range(len(charges)):
-        own, potential = moments[first + MULTIPOLES * a :], out.by_moment[first + MULTIPOLES * a :]
+        own = moments[first + MULTIPOLES * a :]
         for c in range(MULTIPOLES):
             energy += on_site[a, c] * own[c] * own[c] / 2
-            potential[c] += on_site[a, c] * own[c]
         for b in range(len(charges)):
             if a == b:
                 continue
@@ -123,7 +167,6 @@ def multipole_energy(
             x, y, z, r = vector[0], vector[1], vector[2], pairs.distances[a, b]
             r0 = (radii.values[a] + radii.values[b]) / 2
             g3, g5 = _damped(r, r0)
-            harmonics = quadratic_harmonics(x, y, z)
             slopes = quadrupole_slopes((own[3], own[4], own[5], own[6], own[7]), x, y, z)
             along = own[0] * x + own[1] * y + own[2] * z
             other_along = other[0] * x + other[1] * y + other[2] * z
@@ -133,20 +176,13 @@ def multipole_energy(
             fifth = g5 * (q * quadrupole + (r * r * aligned - 3 * along * other_along) / 2)
             energy += third + fifth
 
-            out.by_charge[b] += g3 * along + g5 * quadrupole
-            for c in range(5):
-                potential[3 + c] += g5 * q * harmonics[c]
             for c in range(3):
-                dipolar = r * r * other[c] - 3 * other_along * vector[c]
-                potential[c] += g3 * q * vector[c] + g5 * dipolar
                 turning = aligned * vector[c] - 1.5 * (other_along * own[c] + along * other[c])
-                by_vector = g3 * q * own[c] + g5 * (q * slopes[c] + turning)
-                out.by_position[a, c] -= by_vector
-                out.by_position[b, c] += by_vector
+                out.by_vector[a, b, c] += g3 * q * own[c] + g5 * (q * slopes[c] + turning)
             out.by_distance[a, b] -= 3 * r * r * g3 * third + (5 * r**4 + 6 * r0**4) * g5 * fifth
             by_radius = -9 * r0 * r0 * g3 * third - 12 * r * r0**3 * g5 * fifth
-            out.by_coordination[a] += by_radius * radii.by_coordination[a]
-            out.by_coordination[b] += by_radius * radii.by_coordination[b]
+            out.by_coordination[a, b] += by_radius * radii.by_coordination[a]
+            out.by_coordination[b, a] += by_radius * radii.by_coordination[b]
     return energy
 
 

@@ -1,11 +1,9 @@
-"""A geometry as the energy sees it: the vector between each pair of atoms.
+"""A geometry as the energy sees it: the vector between each two atoms, and coordination numbers.
 
-Coordination numbers: smooth counts of neighbours, with R0 the sum of two covalent radii.
+These are smooth counts of neighbours. With R0 the sum of two covalent radii,
 
-GFN2:  CN_A = Σ_B logistic(10 (R0/R − 1)) × logistic(20 ((R0 + 2)/R − 1))
-D4:    CN_A = Σ_B k(ΔEN) × ½ erfc(7.5 (R/R0 − 1))
-
-What every classical term adds its derivatives to.
+    GFN2:  CN_A = Σ_B logistic(10 (R0/R − 1)) × logistic(20 ((R0 + 2)/R − 1))
+    D4:    CN_A = Σ_B k(ΔEN) × ½ erfc(7.5 (R/R0 − 1))
 """
 
 import math
@@ -15,6 +13,9 @@ import numpy as np
 
 from rxneval.qc.compiled import Matrix, Tensor, Vector, kernel
 from rxneval.qc.engines.gfn2.parameters import Element, column
+
+# For differences of analytic quantities, which have no SCF noise in them.
+DIFFERENCE_STEP = 1e-7
 
 
 class Pairs(NamedTuple):
@@ -95,23 +96,68 @@ def _count(counting: Counting, distances: Matrix, own: Coordination, d4: Coordin
 
 
 class Derivatives(NamedTuple):
-    """Partial derivatives of the energy. The chain rule joins them to a gradient at the end."""
+    """Partial derivatives of the energy, kept apart for each ordered pair of atoms [a, b]."""
 
-    by_moment: Vector
-    by_charge: Vector  # of a whole atom, which counts for each of its shells
-    by_position: Matrix
-    by_distance: Matrix  # a pair's is the sum of [a, b] and [b, a]
-    by_coordination: Vector
-    by_d4_coordination: Vector
+    by_vector: Tensor
+    by_distance: Matrix
+    by_coordination: Matrix  # that of atom a
+    by_d4_coordination: Matrix
 
 
-def no_derivatives(atoms: int, moments: int) -> Derivatives:
-    zeros = np.zeros
+def no_derivatives(atoms: int) -> Derivatives:
+    square = atoms, atoms
     return Derivatives(
-        zeros(moments),
-        zeros(atoms),
-        zeros((atoms, 3)),
-        zeros((atoms, atoms)),
-        zeros(atoms),
-        zeros(atoms),
+        np.zeros((atoms, atoms, 3)), np.zeros(square), np.zeros(square), np.zeros(square)
     )
+
+
+@kernel
+def apply_chain_rule(
+    pairs: Pairs, slopes: Matrix, d4_slopes: Matrix, totals: Derivatives, out: Derivatives
+) -> None:
+    """Add to `out.by_vector` all that acts through the distances.
+
+    `totals` gives the derivatives by the coordination numbers. For a gradient it is `out`.
+    """
+    for a in range(len(slopes)):
+        by_own = by_d4 = 0.0
+        for b in range(len(slopes)):
+            by_own += totals.by_coordination[a, b]
+            by_d4 += totals.by_d4_coordination[a, b]
+        for b in range(len(slopes)):
+            if a != b:
+                slope = out.by_distance[a, b] + slopes[a, b] * by_own + d4_slopes[a, b] * by_d4
+                slope /= pairs.distances[a, b]
+                for axis in range(3):
+                    out.by_vector[a, b, axis] += slope * pairs.vectors[a, b, axis]
+
+
+def gradient_of(by_vector: Tensor) -> Matrix:
+    """Turn derivatives by the pairs' vectors into derivatives by the atoms' positions."""
+    gradient = np.zeros((len(by_vector), 3))
+    _add_to_both_ends(by_vector, gradient)
+    return gradient
+
+
+@kernel
+def _add_to_both_ends(by_vector: Tensor, gradient: Matrix) -> None:
+    for a in range(len(gradient)):
+        for b in range(len(gradient)):
+            for axis in range(3):
+                gradient[a, axis] += by_vector[b, a, axis] - by_vector[a, b, axis]
+
+
+def by_coordinate(by_vector: Tensor, owners: np.ndarray) -> Matrix:
+    """Turn derivatives by the vectors from each row's own atom into derivatives by the coordinates.
+
+    This overwrites `by_vector`.
+    """
+    by_vector[np.arange(len(owners)), owners] -= np.einsum("kba->ka", by_vector)
+    return by_vector.reshape(len(owners), -1)
+
+
+def jacobian_of_sums(slopes: Matrix, pairs: Pairs) -> Matrix:
+    """Return the derivatives of each atom's Σ_b f(r_ab) by the coordinates, given every f′."""
+    atoms = len(slopes)
+    scaled = slopes / (pairs.distances + np.eye(atoms))
+    return by_coordinate(scaled[:, :, None] * pairs.vectors, np.arange(atoms))

@@ -5,9 +5,13 @@ With χ, the moments' change B at a fixed potential, and K = ∂v/∂m, self-con
     dm/dx = (1 − χK)⁻¹ (B + χ ∂v/∂x),        dv/dx = K dm/dx + ∂v/∂x
     H = H_explicit + H_orbitals + Bᵀ dv/dx + (∂v/∂x)ᵀ dm/dx
 
-How the electrons respond at a fixed potential: sums over pairs of orbitals p ≤ q.
+The explicit derivatives are at fixed P, W and m. At fixed coordination numbers too, the energy is
+a sum over pairs of atoms, so three tiny shifts of all pair vectors at once give every derivative.
+The chain rule then adds the coordination numbers. Three-body dispersion and the solvent have their
+own formulas.
 
-Let k = (f_p − f_q) / (ε_p − ε_q), or df/dε for equal levels, which covers radicals and fractional
+The response at a fixed potential is a sum over pairs of orbitals p ≤ q. Let
+k = (f_p − f_q) / (ε_p − ε_q), or df/dε for equal levels, which covers radicals and fractional
 occupations alike. A displacement changes F by Fx and S by Sx, and so the density by
 
     δP = k (Fx − ε_p Sx) − f_q Sx
@@ -18,10 +22,7 @@ Call Fx − ε_p Sx and the moments' operators V the perturbations. The result i
     V with x:   Σ V δP
     x with y:   Σ k (Fx − ε_p Sx)(Fy − ε_p Sy) − f_q (Fx Sy + Sx Fy − (ε_p + ε_q) Sx Sy)
 
-What changes with the geometry while P, W and m are held fixed.
-
-These are differences of analytic quantities with no SCF in them, so a tiny step is safe. The
-orbital terms depend only on each pair's vector: three shifts of all pairs at once give them all.
+The response is in single precision, whose error is no larger than that of the tiny shifts.
 """
 
 from collections.abc import Iterator
@@ -30,20 +31,63 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from rxneval.qc.compiled import IndexTable, Indices, Matrix, Tensor, Vector, indices, kernel
-from rxneval.qc.engines.gfn2.basis import MULTIPOLES, OPERATORS
+from rxneval.qc.compiled import (
+    IndexTable,
+    Indices,
+    Matrix,
+    Matrix32,
+    Tensor,
+    Vector,
+    Vector32,
+    indices,
+    kernel,
+)
+from rxneval.qc.engines.gfn2.basis import OPERATORS, Basis
 from rxneval.qc.engines.gfn2.classical import ClassicalEnergy
-from rxneval.qc.engines.gfn2.geometry import Pairs
-from rxneval.qc.engines.gfn2.gradient import orbital_slopes
+from rxneval.qc.engines.gfn2.geometry import (
+    DIFFERENCE_STEP,
+    Derivatives,
+    Pairs,
+    by_coordinate,
+    jacobian_of_sums,
+    no_derivatives,
+)
+from rxneval.qc.engines.gfn2.gradient import add_orbital_slopes, energy_weighted_density
 from rxneval.qc.engines.gfn2.hamiltonian import factors_at
 from rxneval.qc.engines.gfn2.integrals import integrals_at
 from rxneval.qc.engines.gfn2.molecule import Molecule
 from rxneval.qc.engines.gfn2.scf import Field, Orbitals, ScfError, fock_matrix
 
-_STEP_BOHR = 1e-7
+_NO_ELECTRONS = 1e-13
+_EQUAL_LEVELS_HARTREE = 1e-7
+# Products of smaller numbers would be subnormal in single precision, which is very slow.
+_NEGLIGIBLE = 1e-12
+# Pairs are taken this many at a time, so memory grows only as the square of the size.
+_PAIRS_PER_BLOCK = 512
+_ROWS_PER_ORBITAL = OPERATORS + 3 + 3 + 1
+# After a shorter move, a prediction's error is mostly the noise of the SCF.
+_MIN_UPDATE_MOVE_BOHR = 0.01
 
 
-class Explicit(NamedTuple):
+class Response(NamedTuple):
+    """A by-product of a Hessian, which makes an SCF nearby converge almost at once."""
+
+    moments_by_position: Matrix
+    factors: Matrix32  # of 1 − χK
+    pivots: np.ndarray
+
+    def newton_step(self, residual: Vector) -> Vector:
+        return lapack.sgetrs(self.factors, self.pivots, residual)[0].astype(float)
+
+    def broyden_update(self, move_bohr: Vector, error: Vector) -> "Response":
+        """Return a response that would have predicted the last move."""
+        if (square := move_bohr.dot(move_bohr)) < _MIN_UPDATE_MOVE_BOHR**2:
+            return self
+        slopes = blas.dger(1 / square, error, move_bohr, a=self.moments_by_position)
+        return Response(slopes, self.factors, self.pivots)
+
+
+class _Explicit(NamedTuple):
     """Derivatives by the coordinates, which run along the last axis of each matrix."""
 
     hessian: Matrix
@@ -56,146 +100,186 @@ class Explicit(NamedTuple):
 
 
 class _PairTerms(NamedTuple):
-    by_vector: Tensor
-    by_coordination: Matrix
+    derivatives: Derivatives
+    potential_parts: Matrix
+    moment_parts: Matrix
     fock: Matrix
-    integrals: Tensor
+    overlap: Matrix
 
 
-def explicit_derivatives(field: Field, orbitals: Orbitals) -> Explicit:
-    atoms, basis, pairs = field.molecule.atoms, field.molecule.basis, field.classical.pairs
-    owners = basis.shell_atoms[basis.orbital_shells]
-    here = _pair_terms(field, orbitals, pairs.vectors)
+def hessian_and_response(field: Field, orbitals: Orbitals) -> tuple[Matrix, Response]:
+    """Raises `ScfError` if the response is singular."""
+    if not orbitals.is_canonical:
+        orbitals = field.cycle(orbitals.given_moments, orbitals.kelvin)
+    explicit, count = _explicit_derivatives(field, orbitals), len(orbitals.moments)
+    uncoupled = _uncoupled_response(field, orbitals, explicit)
+    susceptibility = uncoupled[:count, :count]
+    direct = uncoupled[:count, count:] + _single(explicit.moments)
+    curvature = _single(field.classical.curvature(orbitals.moments))
+    by_position = _single(explicit.potential)
+    dielectric = (np.eye(count, dtype=np.float32) - curvature @ susceptibility).T
+    driving = direct + susceptibility @ by_position
+    factors, pivots, moments, failed = lapack.sgesv(dielectric, driving, overwrite_a=True)
+    potential = curvature @ moments + by_position
+    hessian = explicit.hessian + uncoupled[count:, count:]
+    hessian += direct.T @ potential + by_position.T @ moments
+    if failed or not np.isfinite(hessian).all():
+        raise ScfError
+    return (hessian + hessian.T) / 2, Response(moments.astype(float), factors, pivots)
+
+
+def hessian_bytes(molecule: Molecule) -> int:
+    """Return an upper estimate of the memory that a Hessian takes."""
+    rows = len(molecule.core_moments) + 7 * molecule.atoms
+    return 4 * (4 * rows**2 + 3 * rows * _PAIRS_PER_BLOCK + 100 * molecule.orbitals**2)
+
+
+def _explicit_derivatives(field: Field, orbitals: Orbitals) -> _Explicit:
+    molecule, classical, atoms = field.molecule, field.classical, field.molecule.atoms
+    own, owners = np.arange(atoms), molecule.basis.shell_atoms[molecule.basis.orbital_shells]
+    weighted_density = energy_weighted_density(orbitals)
+    here = _pair_terms(field, orbitals, weighted_density, classical)
+    # The whole energy's derivatives by the coordination numbers are held fixed in the shifts.
+    totals = no_derivatives(atoms)
+    classical.three_body_energy(totals)
+    totals.by_coordination[:] += here.derivatives.by_coordination
+    totals.by_d4_coordination[:] += here.derivatives.by_d4_coordination
+    by_vector = classical.by_vector(here.derivatives, totals)
     # A pair's two vectors must stay opposite, so they are shifted by opposite signs.
-    signs = np.sign(np.subtract.outer(np.arange(atoms), np.arange(atoms)))
-    scale = signs / _STEP_BOHR
-    orbital_scale = scale[owners][:, owners]
-    blocks, by_coordination = np.empty((atoms, 3, atoms, 3)), np.empty((atoms, atoms, 3))
-    moments = np.empty((len(orbitals.moments), atoms, 3))
+    signs = np.sign(np.subtract.outer(own, own))
+    scale = signs / DIFFERENCE_STEP
+    moment_scale, orbital_scale = scale[molecule.moment_atoms], scale[owners][:, owners]
+
+    blocks = np.empty((atoms, 3, atoms, 3))
+    by_coordination, by_d4 = np.empty((2, atoms, atoms, 3))
+    moments, potential = np.empty((2, len(orbitals.moments), atoms, 3))
     fock, overlap = np.empty((2, len(owners), 3, len(owners)))
-    for axis, shift in enumerate(_STEP_BOHR * np.eye(3)):
-        there = _pair_terms(field, orbitals, pairs.vectors + signs[:, :, None] * shift)
-        bending = (there.by_vector - here.by_vector) * scale[:, :, None]
+    for axis, shift in enumerate(DIFFERENCE_STEP * np.eye(3)):
+        vectors = classical.pairs.vectors + signs[:, :, None] * shift
+        shifted = classical.with_pairs(Pairs(vectors, np.sqrt((vectors * vectors).sum(axis=2))))
+        there = _pair_terms(field, orbitals, weighted_density, shifted)
+        new, old = there.derivatives, here.derivatives
+        bending = (shifted.by_vector(new, totals) - by_vector) * scale[:, :, None]
         blocks[..., axis] = -(bending + bending.transpose(1, 0, 2)).transpose(0, 2, 1)
-        by_coordination[..., axis] = (there.by_coordination - here.by_coordination) * scale
-        change = (there.integrals - here.integrals) * orbital_scale[:, None]
-        moments[..., axis] = _moment_changes(field, change * orbitals.density[:, None])
-        fock[:, axis], overlap[:, axis] = (here.fock - there.fock) * orbital_scale, -change[:, 0]
-
-    own = np.arange(atoms)
+        by_coordination[..., axis] = (new.by_coordination - old.by_coordination) * scale
+        by_d4[..., axis] = (new.by_d4_coordination - old.by_d4_coordination) * scale
+        moments[..., axis] = (there.moment_parts - here.moment_parts) * moment_scale
+        potential[..., axis] = (there.potential_parts - here.potential_parts).T * moment_scale
+        fock[:, axis] = (here.fock - there.fock) * orbital_scale
+        overlap[:, axis] = (here.overlap - there.overlap) * orbital_scale
+    three_body = classical.three_body_curvature()
+    blocks += three_body.positions
     blocks[own, :, own] = -blocks.sum(axis=2)
-    slopes = field.classical.coordination.slopes / (pairs.distances + np.eye(atoms))
-    coordination = _by_coordinate(slopes[:, :, None] * pairs.vectors, own)
-    crossed = _by_coordinate(by_coordination, own).T @ coordination
-    hessian, potential = _classical_changes(field, orbitals, here.by_coordination.sum(axis=1))
-    hessian += blocks.reshape(hessian.shape) + crossed + crossed.T
-    by_moment = _by_coordinate(moments, np.append(basis.shell_atoms, own.repeat(MULTIPOLES)))
-    return Explicit(hessian, by_moment, potential, coordination, fock, overlap)
+
+    hessian = blocks.reshape(3 * atoms, 3 * atoms)
+    by_position = by_coordinate(potential, molecule.moment_atoms)
+    coordination = jacobian_of_sums(classical.coordination.slopes, classical.pairs)
+    d4 = jacobian_of_sums(classical.d4.slopes, classical.pairs)
+    d4_curvature = classical.d4_coordination_curvature(orbitals.moments)
+    d4_curvature.hessian[:] += three_body.coordination
+    for jacobian, mixed, curvature in (
+        (coordination, by_coordination, classical.coordination_curvature(orbitals.moments)),
+        (d4, by_d4 + three_body.mixed, d4_curvature),
+    ):
+        half = jacobian.T @ (by_coordinate(mixed, own) + curvature.hessian @ jacobian / 2)
+        hessian += half + half.T
+        by_position += curvature.potential @ jacobian
+    if classical.solvation:
+        charges, shell_atoms = molecule.charges(orbitals.moments), molecule.basis.shell_atoms
+        solvent_hessian, solvent_potential = classical.solvation.second_derivatives(charges)
+        hessian += solvent_hessian
+        by_position[: len(shell_atoms)] += solvent_potential[shell_atoms]
+    by_moment = by_coordinate(moments, molecule.moment_atoms)
+    return _Explicit(hessian, by_moment, by_position, coordination, fock, overlap)
 
 
-def _pair_terms(field: Field, orbitals: Orbitals, vectors: Tensor) -> _PairTerms:
-    molecule, basis = field.molecule, field.molecule.basis
-    pairs = Pairs(vectors, np.sqrt((vectors * vectors).sum(axis=2)))
+def _pair_terms(
+    field: Field, orbitals: Orbitals, weighted_density: Matrix, classical: ClassicalEnergy
+) -> _PairTerms:
+    molecule, basis, pairs = field.molecule, field.molecule.basis, classical.pairs
     integrals, factors = field.integrals, field.factors
-    if vectors is not field.classical.pairs.vectors:
+    if classical is not field.classical:
         integrals = integrals_at(basis, molecule.radials, molecule.terms, pairs)
         factors = factors_at(basis, molecule.hueckel, pairs, field.classical.coordination.numbers)
-    fock = fock_matrix(basis, factors.values, integrals.values, orbitals.potential)
-    slopes = orbital_slopes(molecule, orbitals, pairs, integrals, factors)
-    return _PairTerms(*slopes, fock, integrals.values)
+    out = no_derivatives(molecule.atoms)
+    classical.pair_energy(orbitals.moments, out)
+    add_orbital_slopes(molecule, orbitals, weighted_density, pairs, integrals, factors, out)
+    moment_parts = np.zeros((len(orbitals.moments), molecule.atoms))
+    _add_moment_parts(basis, integrals.values, orbitals.density, moment_parts)
+    return _PairTerms(
+        derivatives=out,
+        potential_parts=classical.potential_parts(orbitals.moments),
+        moment_parts=moment_parts,
+        fock=fock_matrix(basis, factors.values, integrals.values, orbitals.potential),
+        overlap=integrals.values[:, 0].copy(),
+    )
 
 
-def _moment_changes(field: Field, populations: Tensor) -> Matrix:
-    """Sum [μ, operator, ν] to [moment, atom of ν], with the electron's sign."""
-    basis = field.molecule.basis
-    shell_starts = basis.shell_orbitals[:-1]
-    atom_starts = shell_starts[basis.atom_shells[:-1]]
-    by_atom = np.add.reduceat(populations, atom_starts, axis=2)
-    multipoles = np.add.reduceat(by_atom[:, 1:], atom_starts).reshape(-1, len(atom_starts))
-    return -np.vstack([np.add.reduceat(by_atom[:, 0], shell_starts), multipoles])
+@kernel
+def _add_moment_parts(basis: Basis, integrals: Tensor, density: Matrix, parts: Matrix) -> None:
+    """Add Tr(P V_k) to parts[k, atom], by the atom of the second orbital."""
+    for mu in range(len(density)):
+        for nu in range(len(density)):
+            atom, population = basis.shell_atoms[basis.orbital_shells[nu]], density[mu, nu]
+            for c in range(OPERATORS):
+                parts[basis.orbital_moments[mu, c], atom] -= population * integrals[mu, c, nu]
 
 
-def _by_coordinate(by_vector: Tensor, owners: np.ndarray) -> Matrix:
-    """Turn derivatives by the vectors from each row's own atom into derivatives by positions."""
-    by_vector[np.arange(len(owners)), owners] -= by_vector.sum(axis=1)
-    return by_vector.reshape(len(owners), -1)
-
-
-def _classical_changes(
-    field: Field, orbitals: Orbitals, by_coordination: Matrix
-) -> tuple[Matrix, Matrix]:
-    """Return the derivatives of the classical gradient and of the potential."""
-    _, gradient, potential = field.classical.evaluate(orbitals.moments, by_coordination)
-    gradients = np.empty((gradient.size, *gradient.shape))
-    potentials = np.empty((gradient.size, len(potential)))
-    for place in range(gradient.size):
-        moved = field.coordinates_bohr.copy()
-        moved.ravel()[place] += _STEP_BOHR
-        there = ClassicalEnergy(field.molecule, moved)
-        _, gradients[place], potentials[place] = there.evaluate(orbitals.moments, by_coordination)
-    hessian = (gradients - gradient).reshape(gradient.size, -1) / _STEP_BOHR
-    return hessian, (potentials - potential).T / _STEP_BOHR
-
-
-_NO_ELECTRONS = 1e-13
-_EQUAL_LEVELS_HARTREE = 1e-7
-# Pairs are taken about this many at a time, so memory grows only as the square of the size.
-PAIRS_PER_BLOCK = 512
-_ROWS_PER_ORBITAL = OPERATORS + 3 + 3 + 1
-
-
-def uncoupled_response(field: Field, orbitals: Orbitals, explicit: Explicit) -> Matrix:
-    """Return the matrix above, with the moments first and then the coordinates."""
+def _uncoupled_response(field: Field, orbitals: Orbitals, explicit: _Explicit) -> Matrix32:
+    """Return the symmetric matrix above, with the moments first and then the coordinates."""
     operators = _Operators(field, orbitals, explicit)
-    levels, filled = orbitals.levels, orbitals.occupations.sum(axis=0)
+    levels, filled = orbitals.levels, orbitals.filled
     softness = orbitals.occupations * (1 - orbitals.occupations) / orbitals.kt_hartree
     is_occupied, has_room = filled > _NO_ELECTRONS, filled < 2 - _NO_ELECTRONS
     moments = len(orbitals.moments)
-    response = np.zeros((moments + len(explicit.hessian),) * 2)
+    size = moments + len(explicit.hessian)
 
-    for p, q, count in _pairs(is_occupied, has_room):
+    # The result is `half` plus its transpose. BLAS fills one triangle of a symmetric product.
+    half = np.zeros((size, size), np.float32, order="F")
+    for p, q, count in _orbital_pairs(is_occupied, has_room):
         gaps = levels[q] - levels[p]
         differences = (filled[p] - filled[q]) / np.maximum(gaps, _EQUAL_LEVELS_HARTREE)
         minus_k = np.where(gaps > _EQUAL_LEVELS_HARTREE, differences, softness.sum(axis=0)[p])
         perturbations, _ = operators.between(p, q, levels[p], np.maximum(minus_k, 0) * count)
-        response -= perturbations.T @ perturbations
+        half = blas.ssyrk(-1, perturbations.T, 1, half, trans=True, overwrite_c=True)
+    half[np.diag_indices(size)] /= 2
 
-    for p, q, count in _pairs(is_occupied, is_occupied):
+    for p, q, count in _orbital_pairs(is_occupied, is_occupied):
         middles = (levels[p] + levels[q]) / 2
         perturbations, overlaps = operators.between(p, q, middles, filled[q] * count)
-        crossed = overlaps.T @ perturbations
-        response[moments:] -= crossed
-        response[:, moments:] -= crossed.T
+        half[:, moments:] -= (overlaps @ perturbations.T).T
+    response = half + half.T
 
     # Each spin's Fermi level moves so as to keep its electrons.
     if len(p := np.flatnonzero(is_occupied & has_room)):
         level_shifts, _ = operators.between(p, p, levels[p], np.ones(len(p)))
         for weights in softness[:, p]:
             if weights.any():
-                moved = weights @ level_shifts
-                response += np.outer(moved, moved / weights.sum())
+                moved = _single(level_shifts @ weights / np.sqrt(weights.sum()))
+                response += np.outer(moved, moved)
     return response
 
 
-def _pairs(first: np.ndarray, second: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+def _orbital_pairs(first: np.ndarray, second: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
     """Yield blocks of p ≤ q from two sets, and how many ordered pairs each stands for."""
     p, q = np.nonzero(np.triu(np.outer(first, second)))
-    for start in range(0, len(p), PAIRS_PER_BLOCK):
-        block = slice(start, start + PAIRS_PER_BLOCK)
+    for start in range(0, len(p), _PAIRS_PER_BLOCK):
+        block = slice(start, start + _PAIRS_PER_BLOCK)
         yield p[block], q[block], np.where(p[block] == q[block], 1, 2)
 
 
 class _Operators:
     """Each operator is a few rows, those of one shell or atom, plus their transpose."""
 
-    def __init__(self, field: Field, orbitals: Orbitals, explicit: Explicit) -> None:
+    def __init__(self, field: Field, orbitals: Orbitals, explicit: _Explicit) -> None:
         basis, integrals = field.molecule.basis, field.integrals.values
         by_coordination = field.factors.by_coordination[basis.orbital_shells]
         core = by_coordination[:, basis.orbital_shells] * integrals[:, 0]
-        rows = np.hstack([integrals / -2, explicit.fock, explicit.overlap, core[:, None]])
-        self._coefficients = np.ascontiguousarray(orbitals.coefficients.T)
-        self._rows = self._coefficients @ rows.reshape(-1, len(rows)).T
-        self._coordination = explicit.coordination
+        parts = integrals / -2, explicit.fock, explicit.overlap, core[:, None]
+        rows = np.concatenate(parts, axis=1, dtype=np.float32).reshape(-1, len(core))
+        self._coefficients = _single(orbitals.coefficients)
+        self._rows = _single(_single(rows) @ self._coefficients)
+        self._coordination = _single(explicit.coordination.T)
         # The operators are numbered: V, Fx, Sx, and the derivatives of H0 by each CN.
         atoms, owners = field.molecule.atoms, basis.shell_atoms[basis.orbital_shells, None]
         self._bounds = len(orbitals.moments) + atoms * np.array([0, 3, 6, 7])
@@ -205,75 +289,56 @@ class _Operators:
 
     def between(
         self, p: np.ndarray, q: np.ndarray, levels: Vector, weights: Vector
-    ) -> tuple[Matrix, Matrix]:
-        """Return V beside Fx − levels × Sx, and Sx: a row for each pair, times √weight."""
-        elements = np.zeros((len(p), self._bounds[-1]))
-        pairs, scales = indices(np.column_stack([p, q])), np.sqrt(weights)
-        _transform(self._coefficients, self._rows, self._places, pairs, scales, elements)
-        _, fock, overlap, by_coordination = np.hsplit(elements, self._bounds[:-1])
-        fock += by_coordination @ self._coordination - levels[:, None] * overlap
-        return elements[:, : self._bounds[1]], overlap
+    ) -> tuple[Matrix32, Matrix32]:
+        """Return V above Fx − levels × Sx, and Sx: a column for each pair, times √weight."""
+        moments, fock_end, overlap_end, count = self._bounds
+        elements = np.zeros((count, len(p)), np.float32)
+        starts = np.flatnonzero(np.append(True, p[1:] != p[:-1]))
+        lengths = np.append(starts[1:], len(p)) - starts
+        runs = indices(np.array([p[starts], q[starts], starts, lengths]).T)
+        _transform(self._coefficients, self._rows, self._places, runs, elements)
+        overlap = elements[fock_end:overlap_end]
+        elements[moments:fock_end] += self._coordination @ elements[overlap_end:]
+        elements[moments:fock_end] -= levels.astype(np.float32) * overlap
+        _scale_columns(elements[:overlap_end], np.sqrt(weights, dtype=np.float32))
+        return elements[:fock_end], overlap
 
 
 @kernel
 def _transform(
-    coefficients: Matrix,
-    rows: Matrix,
-    places: Indices,
-    pairs: IndexTable,
-    scales: Vector,
-    elements: Matrix,
+    coefficients: Matrix32, rows: Matrix32, places: Indices, runs: IndexTable, elements: Matrix32
 ) -> None:
-    """Finish the change to the orbitals' basis. `rows` has had one index changed already."""
-    for pair in range(len(pairs)):
-        p, q, out = pairs[pair, 0], pairs[pair, 1], elements[pair]
-        for mu in range(len(coefficients)):
-            on_p, on_q = scales[pair] * coefficients[p, mu], scales[pair] * coefficients[q, mu]
-            for kind in range(_ROWS_PER_ORBITAL):
-                row = _ROWS_PER_ORBITAL * mu + kind
-                out[places[row]] += on_p * rows[q, row] + on_q * rows[p, row]
+    """Finish the change to the orbitals' basis. `rows` has had one index changed already.
+
+    A run is a range of pairs with one p and consecutive q: its p, first q, start and length.
+    """
+    for row in range(len(rows)):
+        orbital, changed = coefficients[row // _ROWS_PER_ORBITAL], rows[row]
+        out = elements[places[row]]
+        for run in range(len(runs)):
+            p, q, start = runs[run, 0], runs[run, 1], runs[run, 2]
+            orbital_on_p, changed_on_p = orbital[p], changed[p]
+            for step in range(runs[run, 3]):
+                i = np.uint64(step)
+                out[start + i] += orbital_on_p * changed[q + i] + changed_on_p * orbital[q + i]
 
 
-# After a shorter move, what a prediction missed by is mostly the noise of the SCF.
-_TELLING_MOVE_BOHR = 0.01
+def _single(matrix: np.ndarray) -> Matrix32:
+    """Return the matrix in single precision, without negligible entries. It may be overwritten."""
+    single = np.ascontiguousarray(matrix, np.float32)
+    _drop_negligible(single.reshape(-1))
+    return single
 
 
-class Response(NamedTuple):
-    """What a Hessian leaves behind. It makes an SCF nearby converge almost at once."""
-
-    moments_by_position: Matrix
-    factors: Matrix  # of 1 − χK
-    pivots: np.ndarray
-
-    def newton_step(self, residual: Vector) -> Vector:
-        return lapack.dgetrs(self.factors, self.pivots, residual)[0]
-
-    def taught(self, move_bohr: Vector, miss: Vector) -> "Response":
-        """Return a response that would have predicted the last move: Broyden's update."""
-        if (square := move_bohr.dot(move_bohr)) < _TELLING_MOVE_BOHR**2:
-            return self
-        slopes = blas.dger(1 / square, miss, move_bohr, a=self.moments_by_position)
-        return Response(slopes, self.factors, self.pivots)
+@kernel
+def _drop_negligible(values: Vector32) -> None:
+    for i in range(len(values)):
+        values[i] = np.float32(0) if abs(values[i]) < np.float32(_NEGLIGIBLE) else values[i]
 
 
-def hessian_and_response(field: Field, orbitals: Orbitals) -> tuple[Matrix, Response]:
-    explicit, count = explicit_derivatives(field, orbitals), len(orbitals.moments)
-    uncoupled = uncoupled_response(field, orbitals, explicit)
-    susceptibility, direct = uncoupled[:count, :count], uncoupled[:count, count:] + explicit.moments
-    curvature = field.classical.curvature(orbitals.moments)
-    dielectric = (np.eye(count) - curvature @ susceptibility).T
-    driving = direct + susceptibility @ explicit.potential
-    factors, pivots, moments, failed = lapack.dgesv(dielectric, driving, overwrite_a=True)
-    potential = curvature @ moments + explicit.potential
-    hessian = explicit.hessian + uncoupled[count:, count:]
-    hessian += direct.T @ potential + explicit.potential.T @ moments
-    if failed or not np.isfinite(hessian).all():
-        raise ScfError
-    return (hessian + hessian.T) / 2, Response(moments, factors, pivots)
-
-
-def hessian_bytes(molecule: Molecule) -> int:
-    """Return an upper estimate of the memory that a Hessian takes."""
-    rows = len(molecule.core_moments) + 7 * molecule.atoms
-    pairs = max(PAIRS_PER_BLOCK, molecule.orbitals)
-    return 8 * (3 * rows**2 + 3 * rows * pairs + 60 * molecule.orbitals**2)
+@kernel
+def _scale_columns(elements: Matrix32, scales: Vector32) -> None:
+    for row in range(len(elements)):
+        for i in range(len(scales)):
+            scaled = elements[row, i] * scales[i]
+            elements[row, i] = np.float32(0) if abs(scaled) < np.float32(_NEGLIGIBLE) else scaled

@@ -1,10 +1,6 @@
-"""Overlap, dipole and quadrupole integrals, summed as `expansion` writes them out.
+"""Overlap, dipole and quadrupole integrals:
 
-values[μ, c, ν] = <μ| Y_c(r − A) |ν>,   with A the atom of μ
-
-Real solid harmonics Y up to degree two: the shapes of both the orbitals and the multipoles.
-
-Each integral between two shells, written out as a short sum.
+    values[μ, c, ν] = <μ| Y_c(r − A) |ν>,   with A the atom of μ
 
 Orbitals and multipole operators are both real solid harmonics Y. With R from atom A to atom B,
 two Gaussians of exponents α and β multiply to one of variance σ = 1/(2α + 2β) around A + tR,
@@ -16,8 +12,7 @@ where s = t − 1. The binomial theorem turns the mean into terms t^i s^k σ^j �
 The sum over primitives then touches only a few radial functions, one for each (i, k, j).
 
 Half of the integrals follow from the rest, by moving the operator's origin from atom A to B.
-
-With u = r − A and R = B − A, the dipole is u − R, and the quadrupole Y(u) − u·∇Y(R) + Y(R).
+With u = r − A, the dipole is u − R, and the quadrupole Y(u) − u·∇Y(R) + Y(R).
 """
 
 import math
@@ -224,14 +219,13 @@ def integrals_at(basis: Basis, radials: Radials, terms: Terms, pairs: Pairs) -> 
     return Integrals(values, radial)
 
 
-def integral_slopes(
-    basis: Basis, terms: Terms, pairs: Pairs, integrals: Integrals, weights: Tensor
-) -> Tensor:
-    """Differentiate Σ weights × values by each pair's vector. This uses up `weights`."""
-    slopes, work = np.zeros_like(pairs.vectors), np.empty((2, len(MONOMIALS)))
+def add_integral_slopes(
+    basis: Basis, terms: Terms, pairs: Pairs, integrals: Integrals, weights: Tensor, slopes: Tensor
+) -> None:
+    """Add the derivative of Σ weights × values by each pair's vector. This overwrites `weights`."""
+    work = np.empty((2, len(MONOMIALS)))
     translate_back(basis, pairs.vectors, integrals.values, weights, slopes)
     _differentiate(basis, terms, pairs.vectors, integrals.radial, weights.ravel(), work, slopes)
-    return slopes
 
 
 def _factors(powers: tuple[int, ...]) -> tuple[int, int]:
@@ -251,7 +245,7 @@ def _sum_primitives(
             for p in range(radials.primitive_counts[first, second]):
                 if decays[p] * square > _NEGLIGIBLE:
                     break
-                gaussians[p] = math.exp(-decays[p] * square)
+                gaussians[p] = math.exp(-decays[p] * square) if square else 1.0
                 count += 1
             for n in range(radials.function_counts[first, second]):
                 value = slope = 0.0

@@ -13,7 +13,7 @@ from rxneval.chem.structure import Array
 
 # The conversions that the method's parameters are defined with.
 _HARTREE_EV = 27.21138505
-_BOHR_ANGSTROM = 0.529177210903
+BOHR_ANGSTROM = 0.529177210903
 
 
 class Shell(NamedTuple):
@@ -73,8 +73,8 @@ def element(number: int) -> Element:
         number=number,
         shells=tuple(_shell(fitted, place) for place in range(len(fitted["shells"]))),
         electronegativity=fitted["en"],
-        atomic_radius_bohr=published["atomic_radius_angstrom"] / _BOHR_ANGSTROM,
-        covalent_radius_bohr=4 / 3 * published["covalent_radius_angstrom"] / _BOHR_ANGSTROM,
+        atomic_radius_bohr=published["atomic_radius_angstrom"] / BOHR_ANGSTROM,
+        covalent_radius_bohr=4 / 3 * published["covalent_radius_angstrom"] / BOHR_ANGSTROM,
         repulsion_charge=fitted["zeff"],
         repulsion_exponent=fitted["arep"],
         dipole_kernel=fitted["dkernel"],

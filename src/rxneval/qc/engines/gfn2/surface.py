@@ -8,8 +8,8 @@ import numpy as np
 from rxneval.chem.structure import Array, Structure
 from rxneval.qc.engines.gfn2.gradient import energy_and_gradient
 from rxneval.qc.engines.gfn2.hessian import Response, hessian_and_response, hessian_bytes
-from rxneval.qc.engines.gfn2.molecule import Molecule
-from rxneval.qc.engines.gfn2.scf import Field, Orbitals, Recipe, ScfError
+from rxneval.qc.engines.gfn2.molecule import molecule_of
+from rxneval.qc.engines.gfn2.scf import Anderson, Field, History, Orbitals, Recipe, ScfError
 from rxneval.qc.engines.tblite import TbliteSurface
 from rxneval.qc.surface import Surface
 
@@ -24,6 +24,9 @@ _REACH_BOHR = 2.0
 _NEAR_BOHR = 0.05
 # An SCF takes about three cycles with a fresh response, which costs about two for each atom.
 _FRESH_CYCLES, _RESPONSE_CYCLES_PER_ATOM = 3, 2
+# The mixer's history is carried to the next geometry. Most of a cold start's is from too far away.
+_CARRIED_PAIRS, _CARRIED_PAIRS_AFTER_COLD_START = 12, 3
+_WITH_HISTORY = Recipe(max_cycles=25)
 
 # Each is tried if the one before fails, and each ends at 300 K. Gentle mixing stops charge from
 # sloshing in ion pairs. Smearing lets distant fragments settle: LiF at 6 Å needs 5000 K.
@@ -39,17 +42,22 @@ class _Solution(NamedTuple):
     field: Field
     orbitals: Orbitals
     moments: Array  # the best estimate of the self-consistent ones
+    history: History = ()
 
 
 class Gfn2Surface(Surface):
-    """GFN2-xTB at 300 K. Where no SCF of ours converges, tblite has the last word."""
+    """GFN2-xTB at 300 K. Falls back to tblite if the SCF does not converge."""
 
     implementations: tuple[str, ...] = ("rxneval",)
 
-    def __init__(self, structure: Structure, charge: int, multiplicity: int) -> None:
+    def __init__(
+        self, structure: Structure, charge: int, multiplicity: int, solvent: str | None = None
+    ) -> None:
         super().__init__(structure.numbers)
-        self._molecule = Molecule(structure.numbers, charge, multiplicity - 1)
-        self._last_resort: Surface = TbliteSurface(structure, charge, self._molecule.unpaired + 1)
+        self._molecule = molecule_of(structure.numbers, charge, multiplicity - 1, solvent)
+        self._fallback: Surface = TbliteSurface(
+            structure, charge, self._molecule.unpaired + 1, solvent
+        )
         self.offers_hessian = hessian_bytes(self._molecule) <= _HESSIAN_BYTES
         self._last: _Solution | None = None
         self._response: Response | None = None
@@ -66,14 +74,15 @@ class Gfn2Surface(Surface):
             if self._extra_cycles > _RESPONSE_CYCLES_PER_ATOM * len(self.numbers):
                 self._renew_response()
         try:
-            field, orbitals, moments = self._solve(coordinates_bohr, accuracy)
+            field, orbitals, moments, _ = self._solve(coordinates_bohr, accuracy)
         except ScfError:
             self._lost_at = np.array(coordinates_bohr)
             return self._ask_tblite(coordinates_bohr, accuracy)
         self._extra_cycles += max(field.cycles - _FRESH_CYCLES, 0) * self.offers_hessian
-        energy, gradient, mismatch = energy_and_gradient(field, orbitals)
+        energy, gradient = energy_and_gradient(field, orbitals)
         if self._response is not None:
             # The leading errors of an SCF that has stopped short are known, and are taken out.
+            mismatch = field.classical.potential(orbitals.moments) - orbitals.potential
             energy += float(mismatch.dot(moments - orbitals.moments)) / 2
             gradient += mismatch.dot(self._response.moments_by_position).reshape(-1, 3)
         return energy, gradient
@@ -93,8 +102,8 @@ class Gfn2Surface(Surface):
 
     def _ask_tblite(self, coordinates_bohr: Array, accuracy: float) -> tuple[float, Array]:
         self.implementations = ("rxneval", "tblite")
-        self._last_resort = self._last_resort.branch()  # our own branches share the old one
-        return self._last_resort.evaluate(coordinates_bohr, accuracy)
+        self._fallback = self._fallback.branch()  # our own branches share the old one
+        return self._fallback.evaluate(coordinates_bohr, accuracy)
 
     def _renew_response(self) -> Array:
         assert self._last is not None
@@ -128,21 +137,37 @@ class Gfn2Surface(Surface):
         guess = self._last.moments + response.moments_by_position.dot(move)
         recipe = Recipe(damping=1, max_cycles=_NEWTON_CYCLES, newton_step=response.newton_step)
         with suppress(ScfError):
-            orbitals = field.solve(guess, tolerance, recipe)
-            given = orbitals.moments - orbitals.residual
-            moments = given + response.newton_step(orbitals.residual)
-            self._response = response.taught(move, moments - guess)
+            orbitals = field.solve(guess, tolerance, recipe, Anderson(recipe.damping))
+            moments = orbitals.given_moments + response.newton_step(orbitals.residual)
+            self._response = response.broyden_update(move, moments - guess)
             return _Solution(field, orbitals, moments)
         return None
 
     def _by_mixing(self, field: Field, tolerance: float) -> _Solution:
+        last = self._last
+        if last is not None and last.history:
+            with suppress(ScfError):
+                return _mixed(field, last.moments, tolerance, _WITH_HISTORY, last.history)
         for recipes in _RECIPES:
-            moments = self._molecule.first_guess()
-            if self._last is not None and len(recipes) == 1:
-                moments = self._last.moments
+            is_warm = last is not None and len(recipes) == 1
+            moments = last.moments if last and is_warm else self._molecule.first_guess()
             with suppress(ScfError):
                 for recipe in recipes:
-                    orbitals = field.solve(moments, tolerance, recipe)
-                    moments = orbitals.moments
-                return _Solution(field, orbitals, moments)
+                    solution = _mixed(field, moments, tolerance, recipe)
+                    moments = solution.moments
+                if recipe.damping != _WITH_HISTORY.damping:
+                    return solution._replace(history=())
+                if not is_warm:
+                    recent = solution.history[-_CARRIED_PAIRS_AFTER_COLD_START:]
+                    return solution._replace(history=recent)
+                return solution
         raise ScfError
+
+
+def _mixed(
+    field: Field, moments: Array, tolerance: float, recipe: Recipe, history: History = ()
+) -> _Solution:
+    mixer = Anderson(recipe.damping, history)
+    orbitals = field.solve(moments, tolerance, recipe, mixer)
+    moments = mixer.next(orbitals.given_moments, orbitals.residual)
+    return _Solution(field, orbitals, moments, mixer.history[-_CARRIED_PAIRS:])
