@@ -17,7 +17,6 @@ from rdkit.Chem import rdDistGeom, rdForceFieldHelpers
 from rxneval import Structure, from_rdkit
 from rxneval.chem.structure import Array
 from rxneval.qc.engines import choose_engine
-from rxneval.qc.engines.gfn2 import scf
 from rxneval.qc.search.hessian import Differences, measure_hessian
 from rxneval.qc.search.saddle import SaddleSettings, find_saddle
 from rxneval.qc.search.walker import Walker
@@ -55,7 +54,6 @@ def search_costs(start: Structure, charge: int, multiplicity: int, steps: int) -
             metered(own, "hessian") as hessians,
             metered(own, "evaluate") as points,
             patch.object(own, "evaluate", wraps=own.evaluate) as visits,
-            metered(scf, "eigh") as cycles,
         ):
             find_saddle(walker, settings)
         with metered(judge, "evaluate") as judged_points:
@@ -66,8 +64,6 @@ def search_costs(start: Structure, charge: int, multiplicity: int, steps: int) -
         "tblite gradient": judged_points.seconds / points.calls,
         "short step": near,
         "tblite short step": judged_near,
-        "floor": cycles.seconds / points.calls,
-        "cycles": cycles.calls / points.calls,
         "hessian": hessians.seconds / hessians.calls,
         "tblite hessian": differences,
     }

@@ -20,14 +20,12 @@ def engine_costs(at_22: dict[str, Costs], chains: dict[int, Costs]) -> str:
             f"{each['gradient'] * 1e3:.2f}",
             f"{each['tblite gradient'] / each['gradient']:.1f}×",
             f"{each['tblite short step'] / each['short step']:.1f}×",
-            f"{each['cycles']:.1f}",
-            f"{each['gradient'] / each['floor']:.1f}",
             f"{each['hessian'] * 1e3:.0f}",
             f"{each['tblite hessian'] / each['hessian']:.0f}×",
         ]
         for title, each in {f"22 ({len(at_22)} guesses)": mean, **chains}.items()
     ]
-    header = "gradient, ms", "speed-up", "after 0.1 bohr", "cycles", "times its floor"
+    header = "gradient, ms", "speed-up", "after 0.1 bohr"
     gradient, hessian = (
         _power(list(chains), [each[key] for each in chains.values()])
         for key in ("gradient", "hessian")
@@ -55,6 +53,23 @@ def speed(timed: Results) -> str:
     ]
     header = "passes", "gradients", "seconds", "total", "median", "on Sella", "outside the engine"
     return _table([f"sample of {len(seconds[TBLITE])}", *header], rows)
+
+
+def solvent(timed: Results, gas: Results) -> str:
+    seconds = {name: np.array([m.seconds for m in each.values()]) for name, each in timed.items()}
+    rows = [
+        [
+            name,
+            sum(each.passed == timed[TBLITE][case].passed for case, each in timed[name].items()),
+            f"{own.mean():.2f}",
+            f"{seconds[TBLITE].sum() / own.sum():.1f}×",
+            f"{np.median(seconds[TBLITE] / own):.1f}×",
+            f"{np.median(own / [gas[name][case].seconds for case in timed[name]]):.2f}",
+        ]
+        for name, own in seconds.items()
+    ]
+    header = "same as tblite", "seconds", "total", "median", "over the gas phase"
+    return _table([f"{len(seconds[TBLITE])} in water", *header], rows)
 
 
 def growth(cases: list[Case], results: Results) -> str:

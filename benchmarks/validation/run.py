@@ -25,7 +25,7 @@ from rxneval.workers.pool import WorkerPool
 
 # Where tblite's `paper` fails a seeded sample of the guesses. It is too slow to ask in every run.
 TBLITE_STAGES = Path(__file__).with_name("tblite_stages.json")
-TIMED_SAMPLE = 24
+TIMED_SAMPLE = 12
 NUDGE_ANGSTROM = 0.001
 ENDURANCE_VALIDATIONS = 300
 _ENDURANCE_MAX_ATOMS = 11
@@ -58,9 +58,13 @@ class Session:
                 print(f"{part}: {done}/{len(waiting)}", file=sys.stderr, flush=True)
         return {name: json.loads(path.read_bytes()) for name, path in paths.items()}
 
-    def validate(self, part: str, pipelines: tuple[str, ...], cases: list[Case]) -> report.Results:
+    def validate(
+        self, part: str, pipelines: tuple[str, ...], cases: list[Case], solvent: str | None = None
+    ) -> report.Results:
         """Run each guess's pipelines one after the other, since a machine's speed drifts."""
-        jobs = {f"{each} {case.name}": (case, each) for case in cases for each in pipelines}
+        jobs = {
+            f"{each} {case.name}": (case, each, solvent) for case in cases for each in pipelines
+        }
         found = self.run(part, measure, jobs)
         return {
             each: {case.name: Measurement(**found[f"{each} {case.name}"]) for case in cases}
@@ -114,6 +118,8 @@ def main() -> None:
     sample = random.Random(SEED).sample(usual, TIMED_SAMPLE)
     timed = session.validate("timed", SIDE_BY_SIDE, sample)
     show(report.speed(timed))
+    in_water = session.validate("water", (TBLITE, "paper", "fast"), sample, "water")
+    show(report.solvent(in_water, timed))
     show(report.growth(cases, results))
 
     moved = session.validate("nudged", ("paper",), list(map(nudged, cases)))["paper"]
