@@ -451,9 +451,11 @@ def test_two_reviewers_at_random_lose_nothing(command, data, visit, tmp_path):
                 chosen_away.update(theirs - mine if keeps_mine else mine - theirs)
             page.click(f"#conflict [value={'mine' if keeps_mine else 'saved'}]")
 
-    def act(name, page, is_up):
+    def act(name, page, is_up, action=None):
         page.keyboard.press("Escape")
-        action = rng.choice(["edit"] * 4 + ["a", "r", "u", "y", "j", "k"] + ["reload"] * is_up)
+        action = action or rng.choice(
+            ["edit"] * 4 + ["a", "r", "u", "y", "j", "k"] + ["reload"] * is_up
+        )
         if action == "edit":
             typed.add(word := f"{name}{len(typed)}")
             page.focus("#reasoning")
@@ -477,14 +479,17 @@ def test_two_reviewers_at_random_lose_nothing(command, data, visit, tmp_path):
             port = urlsplit(url).port
             for name in sorted({"ann", "bob"} - pages.keys()):
                 pages[name] = visit(url, name, profile=name)
-            for name in rng.choices(sorted(pages), k=14):
+            for name in rng.choices(sorted(pages), k=10):
                 if rng.random() < 0.6:
                     settle(pages[name])
                 act(name, pages[name], is_up=True)
             for page in pages.values() if is_last else ():
                 settle(page)
         if not is_last:
-            for name in rng.choices(sorted(pages), k=10):
+            for name, page in pages.items():  # whatever the timing, these two will clash
+                page.click("#rail [title^='scheme-1-q3']")
+                act(name, page, is_up=False, action="edit")
+            for name in rng.choices(sorted(pages), k=8):
                 act(name, pages[name], is_up=False)
             closed = pages.pop(rng.choice(sorted(pages)))
             happened["closed unsaved"] += closed.inner_text("#saved") not in ("Saved", "")

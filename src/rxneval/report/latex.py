@@ -11,7 +11,7 @@ from rxneval.report.document import Cell, Label, Percent, Scheme, TableBlock, on
 # Widths in units of a column that holds "(100.0–100.0)". A line of a 10 pt article has six.
 _LINE_UNITS, _NUMBER_UNITS, _SHORT_UNITS, _TEXT_UNITS = 6.2, 1.0, 0.65, 1.5
 _SHORT_CHARACTERS = 6
-_MOST_ROWS_IN_A_FLOAT = 12
+_CHARACTERS_IN_A_LINE, _MOST_LINES_IN_A_FLOAT = 16, 38  # of a cell, and of a page
 # A word, which TeX can hyphenate, or else up to a sign, or else a few characters.
 _UNBROKEN = re.compile(r"^\W?[A-Za-z][a-z]{0,15}\W?$|[!-~]{1,10}?(?:[-/_:>]+|$)|[!-~]{1,8}|.")
 _SIGNS = {
@@ -45,7 +45,9 @@ _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
 
 def to_latex(table: TableBlock) -> str:
     """Return a float, or a `longtable` that breaks across pages, for each group of columns."""
-    is_long = table.long or len(table.rows) > _MOST_ROWS_IN_A_FLOAT
+    longest = (max(len(one_line(cell)) for cell in row) for row in table.rows)
+    height_lines = sum(max(2, math.ceil(each / _CHARACTERS_IN_A_LINE)) for each in longest)
+    is_long = table.long or height_lines > _MOST_LINES_IN_A_FLOAT
     lines = [r"% Needs \usepackage{booktabs, longtable}"]
     groups, numeric = _column_groups(table), table.numeric
     for number, units in enumerate(groups, 1):

@@ -37,7 +37,7 @@ export function enqueue(action) {
   tab.redo = [];
   const { stepId } = tab.undo.at(-1);
   // One that was sent stays as it is, since it may be on disk though no answer came.
-  if (last?.stepId !== stepId || last.isSent) return push({ ...action, goes_on, stepId });
+  if (last?.stepId !== stepId || last.isSent || !same(last.after, seen)) return push({ ...action, goes_on, stepId });
   last.after = after;
   remember();
   return last;

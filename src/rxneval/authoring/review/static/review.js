@@ -145,7 +145,7 @@ function edited(field) {
 }
 
 function decide(action) {
-  if (awaited && action === "accept") return;
+  if (awaited) return; // it would hit a question that the reviewer has done with
   const areFindingsCurrent = !unsaved(at).length;
   const error = find(at).question.findings.find((each) => each.severity === "error" && !each.overruled_by);
   if (action === "accept" && areFindingsCurrent && error) return tell(`Not accepted. ${error.message}`);
