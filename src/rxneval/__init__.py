@@ -11,8 +11,12 @@ if TYPE_CHECKING:
     from rxneval.api.evaluation import evaluate_async as evaluate_async
     from rxneval.api.finding import FindResult as FindResult
     from rxneval.api.finding import find_ts as find_ts
+    from rxneval.api.folders import merge as merge
+    from rxneval.api.folders import score_ts as score_ts
+    from rxneval.api.folders import verify as verify
     from rxneval.api.results import Results as Results
     from rxneval.api.results import load_results as load_results
+    from rxneval.api.sweeps import sweep as sweep
     from rxneval.chem.editing.editor import Edit as Edit
     from rxneval.chem.editing.editor import apply_edits as apply_edits
     from rxneval.chem.editing.measure import measure as measure
@@ -34,6 +38,7 @@ if TYPE_CHECKING:
     from rxneval.errors import UnfinishedError as UnfinishedError
     from rxneval.qc.validate import validate_guess as validate_guess
     from rxneval.qc.verdict import Verdict as Verdict
+    from rxneval.runs.verification import Verification as Verification
     from rxneval.ts.environment import Environment as Environment
     from rxneval.ts.episode import Observation as Observation
 
@@ -51,6 +56,7 @@ _MODULE_OF = {
     "Structure": "chem.structure",
     "UnfinishedError": "errors",
     "Verdict": "qc.verdict",
+    "Verification": "runs.verification",
     "apply_edits": "chem.editing.editor",
     "evaluate": "api.evaluation",
     "evaluate_async": "api.evaluation",
@@ -61,13 +67,17 @@ _MODULE_OF = {
     "load_results": "api.results",
     "map_reaction": "chem.mapping",
     "measure": "chem.editing.measure",
+    "merge": "api.folders",
     "parse_reaction": "chem.reaction",
     "parse_xyz": "chem.formats.xyz",
     "read_structure": "chem.formats.structure_files",
     "read_xyz": "chem.formats.xyz",
+    "score_ts": "api.folders",
+    "sweep": "api.sweeps",
     "to_ase": "chem.formats.interop",
     "to_rdkit": "chem.formats.interop",
     "validate_guess": "qc.validate",
+    "verify": "api.folders",
 }
 __all__ = list(_MODULE_OF)
 

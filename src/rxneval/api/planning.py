@@ -11,10 +11,11 @@ from rxneval.models.options import ModelOptions, is_built_in
 from rxneval.models.prompts import own_prompts
 from rxneval.runs.benchmark import Benchmark, Commons, Options, Scope
 from rxneval.runs.folder import runs_inside, stored_info
+from rxneval.runs.shards import parse_shard
 from rxneval.support.identity import file_name
 from rxneval.support.parsing import check_names, option_names
 
-_FOR_MODELS_ONLY = {*ModelOptions().sampling, "base_url", "prompts"}
+FOR_MODELS_ONLY = {*ModelOptions().sampling, "base_url", "prompts"}
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ def plan(
     options: Options,
     commons: Commons,
     is_run_folder: bool = False,
+    folder_suffix: str = "",
 ) -> list[Benchmark[Any]]:
     """Return a benchmark for each task and model, each with its own folder under `out`.
 
@@ -71,6 +73,8 @@ def plan(
     prompts = _checked_prompts(kinds.values(), options)
     remote = [model for model in _each_once(models, "model") if "/" in model]
     _check_sharing(models, remote, options)
+    if shard := parse_shard(options.get("shard")):
+        folder_suffix += f"-shard-{shard[0]}-of-{shard[1]}"
     prices = _prices(options.get("price"), remote)
     benchmarks = []
     for task, kind in kinds.items():
@@ -79,12 +83,14 @@ def plan(
             own["prompts"] = {name: text for name, text in prompts.items() if name in kind.prompts}
             own["price"] = prices.get(model)
             if is_built_in(model, kind.built_ins):
-                for name in sorted(_FOR_MODELS_ONLY):
+                for name in sorted(FOR_MODELS_ONLY):
                     if own.pop(name, None) not in (None, {}) and not remote:
                         raise InputError(
                             f"The built-in {model!r} has no --{name.replace('_', '-')}."
                         )
-            folder = _folder_for(task, model, options.get("name"), out, is_run_folder)
+            folder = _folder_for(
+                task, model, options.get("name"), out, is_run_folder, folder_suffix
+            )
             benchmarks.append(kind.benchmark(model, folder, own, commons))
     return benchmarks
 
@@ -107,7 +113,9 @@ def _checked_prompts(kinds: Collection[TaskKind], options: Options) -> dict[str,
     return own_prompts(options.get("prompts") or {}, every_prompt)
 
 
-def _folder_for(task: str, model: str, name: str | None, out: Path, is_run_folder: bool) -> Path:
+def _folder_for(
+    task: str, model: str, name: str | None, out: Path, is_run_folder: bool, suffix: str
+) -> Path:
     """Return a run's folder. A model that is run under a second name gets a second folder."""
     stored = stored_info(out)
     if not runs_inside(out):
@@ -115,9 +123,11 @@ def _folder_for(task: str, model: str, name: str | None, out: Path, is_run_folde
             return out
         if stored:
             raise InputError(f"{out} is one run's folder. Name a folder to hold several.")
-    if stored and (stored.task, stored.model) == (task, model) and name in (None, stored.name):
+    is_stored_here = stored and (stored.task, stored.model) == (task, model) and not suffix
+    if stored and is_stored_here and name in (None, stored.name):
         return out
-    usual, named = out / file_name(f"{task}-{model}"), out / file_name(f"{task}-{model}-{name}")
+    usual = out / (file_name(f"{task}-{model}") + suffix)
+    named = out / (file_name(f"{task}-{model}-{name}") + suffix)
     if name and (named.exists() or ((first := stored_info(usual)) and first.name != name)):
         return named
     return usual

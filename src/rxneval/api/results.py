@@ -1,6 +1,6 @@
 """Runs, loaded: their scores and records as frames, and their report."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,8 +21,8 @@ _PLAIN = str, int, float, bool, type(None)
 class Results:
     """Get one from `evaluate` or `load_results`."""
 
-    def __init__(self, runs: Runs, estimates: Mapping[tuple[str, str], Estimate] | None = None):
-        self._runs, self._estimates = runs, estimates or {}
+    def __init__(self, runs: Runs, estimates: Sequence[tuple[str, str, Estimate]] = ()):
+        self._runs, self._estimates = runs, estimates
 
     def scores(self) -> "DataFrame":
         """Return a row for each run. `low` and `high` bound the 95% interval of `accuracy`."""
@@ -47,7 +47,7 @@ class Results:
             {"model": model, "task": task}
             | estimate.model_dump(exclude={"roles", "spent", "at_most"})
             | {f"at_most_{name}": value for name, value in estimate.at_most}
-            for (model, task), estimate in self._estimates.items()
+            for model, task, estimate in self._estimates
         ]
         return _frame(rows, "cost_usd")
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from rxneval.cli import mcp, prompts, report
+from rxneval.cli import folders, mcp, prompts, report
 from rxneval.cli.qa import author as qa_author
 from rxneval.cli.qa import generate as qa_generate
 from rxneval.cli.qa import score as qa_score
@@ -36,6 +36,7 @@ ts_app.add_typer(ts_find.app)
 ts_app.add_typer(ts_map.app)
 ts_app.add_typer(ts_geometry.app)
 ts_app.add_typer(ts_corpus.app)
+ts_app.add_typer(folders.ts_app)
 run_app = typer.Typer(help="Evaluate a model.", no_args_is_help=True)
 app.add_typer(run_app, name="run")
 run_app.add_typer(run_ts.app)
@@ -46,6 +47,7 @@ qa_app.add_typer(qa_generate.app)
 qa_app.add_typer(qa_score.app)
 qa_app.add_typer(qa_author.app)
 app.add_typer(report.app)
+app.add_typer(folders.app)
 app.add_typer(prompts.app)
 app.add_typer(mcp.app)
 

@@ -23,6 +23,8 @@ from rxneval.models.provider_args import public_args
 
 ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
+FUNCTION_PREFIX = "function/"  # of the name of a Python function that serves as the model
+
 _SAMPLING = {
     "reasoning_effort",
     "temperature",

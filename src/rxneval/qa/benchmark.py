@@ -14,6 +14,7 @@ from rxneval.errors import InputError, NotScoredError
 from rxneval.models.content import InlineImage, opening
 from rxneval.models.errors import ContextOverflowError, RequestTooLargeError
 from rxneval.models.estimate import Estimate
+from rxneval.models.options import ModelOptions
 from rxneval.models.prices import GivenPrice
 from rxneval.models.prompts import fill
 from rxneval.models.usage import Usage
@@ -112,6 +113,10 @@ class QaBenchmark(Benchmark[QaRecord]):
             repeats=self.scope.repeats,
             items=self.selection.items,
         )
+
+    def models_to_reach(self) -> dict[str, ModelOptions]:
+        judges = {self._judge.model: self._judge.options} if self._judge else {}
+        return {} if self._is_built_in else judges | {self.model: self.session.options}
 
     def connect(self) -> dict[str, JsonValue]:
         if not self._is_built_in:

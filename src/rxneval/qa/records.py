@@ -6,7 +6,7 @@ from pydantic import BaseModel, JsonValue
 
 from rxneval.models.usage import ReplyFault
 from rxneval.qa.sets.questions import Language, Source
-from rxneval.runs.records import Record
+from rxneval.runs.records import Record, RunInfo
 
 FIGURE_FOLDER = "figures"
 
@@ -52,3 +52,9 @@ class QaRecord(Record):
     @property
     def asked(self) -> tuple[str, str, str | None]:
         return self.question, self.key, self.answer
+
+    def contradiction(self, info: RunInfo) -> str | None:
+        if self.is_scored and (self.outcome == "correct") != (self.answer == self.key):
+            relation = "is" if self.answer == self.key else "is not"
+            return f"its outcome is {self.outcome}, but its answer {relation} the correct one"
+        return super().contradiction(info)

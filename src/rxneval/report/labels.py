@@ -20,7 +20,7 @@ from rxneval.support.identity import digest
 from rxneval.support.progress import printable
 from rxneval.ts.benchmark import BUILT_INS as TS_BUILT_INS
 from rxneval.ts.exam import FINDER
-from rxneval.ts.summary import budget_of
+from rxneval.ts.stored import budget_of
 
 BUILT_IN_MODELS = {*TS_BUILT_INS, *QA_BUILT_INS}
 IMPORTED = "imported replies"

@@ -23,7 +23,7 @@ from rxneval.runs.records import RunInfo
 from rxneval.support.wording import counted, listed
 from rxneval.ts.exam import FINDER, WINDOW_KCAL_MOL, Budget
 from rxneval.ts.problems import SUBSETS
-from rxneval.ts.summary import budget_of, exam_of
+from rxneval.ts.stored import budget_of, exam_of
 
 PART = "About"
 

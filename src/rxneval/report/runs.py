@@ -13,7 +13,7 @@ from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.questions import LANGUAGES
 from rxneval.report.document import Label
 from rxneval.report.labels import BUILT_IN_MODELS, label_runs, link_names
-from rxneval.runs.folder import INFO_FILE, read_info, read_records, runs_inside
+from rxneval.runs.folder import INFO_FILE, read_consistent_records, read_info, runs_inside
 from rxneval.runs.records import Record, RunInfo
 from rxneval.runs.scores import Trials, trials_of
 from rxneval.runs.summary import Summary
@@ -84,9 +84,9 @@ def summary_of(info: RunInfo, records: dict[str, Any]) -> Summary:
 
 
 def _loaded(path: Path) -> tuple[Path, RunInfo, dict[str, Any], Summary]:
-    info = _checked_info(path)
+    info = checked_info(path)
     record_type: type[Record] = TsRecord if info.task == "ts" else QaRecord
-    records = read_records(path, record_type)
+    records = read_consistent_records(path, info, record_type)
     return path, info, records, summary_of(info, records)
 
 
@@ -98,7 +98,7 @@ def stored_file(run_path: Path, name: str) -> Path:
     return path
 
 
-def _checked_info(path: Path) -> RunInfo:
+def checked_info(path: Path) -> RunInfo:
     file = path / INFO_FILE
     if not file.is_file():
         if not path.is_dir():

@@ -27,9 +27,11 @@ def _each_part(taken: Sequence[str]) -> str:
 
 
 def is_limited(info: RunInfo) -> bool:
-    """Whether `--limit` may have cut a TSBench run, whose folder does not know the set's size."""
+    """Whether `--limit` or `--shard` may have cut a TSBench run, whose set's size is not stored."""
     limits = [each.options.get("limit") for each in info.invocations[-1:]]
-    return any(isinstance(limit, int) and limit <= len(info.items) for limit in limits)
+    return info.shard is not None or any(
+        isinstance(limit, int) and limit <= len(info.items) for limit in limits
+    )
 
 
 def _reactions(info: RunInfo) -> str:

@@ -27,6 +27,7 @@ from rxneval.runs.folder import (
 from rxneval.runs.records import Evaluation, Item, RunInfo
 from rxneval.runs.resume import this_invocation
 from rxneval.runs.session import Session
+from rxneval.runs.shards import as_shard, parse_shard
 from rxneval.runs.summary import Summary
 from rxneval.support.parsing import from_options
 from rxneval.support.progress import notify
@@ -42,10 +43,13 @@ def _each_once(tags: Any) -> Any:
 
 
 class Scope(BaseModel, frozen=True):
-    """How much is run, where, and what it is called. A resume may change all but the name."""
+    """How much is run, where, and what it is called. A resume may change all but the name
+    and the shard.
+    """
 
     limit: PositiveInt | None = None
     repeats: int = Field(default=defaults.REPEATS, ge=1, le=1000)
+    shard: Annotated[tuple[int, int] | None, BeforeValidator(parse_shard)] = None
     name: str | None = None
     tag: Annotated[tuple[str, ...], BeforeValidator(_each_once)] = ()
     workers: PositiveInt | None = None
@@ -119,6 +123,8 @@ class Benchmark(ABC, Generic[R]):
     @cached_property
     def info(self) -> RunInfo:
         info, stored = self.plan(), stored_info(self.out)
+        if self.scope.shard:
+            info = as_shard(info, *self.scope.shard)
         given = self.session.options.provider_args or {}
         earlier_hash = stored.hidden_args_hash if stored else None
         own = {
@@ -136,6 +142,16 @@ class Benchmark(ABC, Generic[R]):
         return self.forecast(
             preview_run(self.out, self.info, self.record_type, self.default_settings)
         )
+
+    def models_to_reach(self) -> dict[str, ModelOptions]:
+        """Return the models that `connect` will reach, each with its options."""
+        return {}
+
+    def check_ready(self) -> None:
+        """Raise the `InputError` that would keep the run from starting. Nothing is written."""
+        preview_run(self.out, self.info, self.record_type, self.default_settings)
+        for model, options in self.models_to_reach().items():
+            self.session.check_model(model, options)
 
     def open(self) -> None:
         """Lock the folder until the commons are closed, and start or continue its run."""

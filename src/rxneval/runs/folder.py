@@ -49,12 +49,23 @@ def read_records(path: Path, record_type: type[R]) -> dict[str, R]:
     return {record.id: record for record in read_entries(path / RESULTS_FILE, record_type)}
 
 
+def read_consistent_records(path: Path, info: RunInfo, record_type: type[R]) -> dict[str, R]:
+    """As `read_records`, but raise `InputError` for a record that contradicts itself."""
+    records = read_records(path, record_type)
+    for record in records.values():
+        if contradiction := record.contradiction(info):
+            raise InputError(
+                f"{path / RESULTS_FILE}: the record {record.id[:100]!r} contradicts itself: "
+                f"{contradiction}. `rxneval verify` checks the whole run."
+            )
+    return records
+
+
 def preview_run(
     path: Path, wanted: RunInfo, record_type: type[R], defaults: Settings
 ) -> dict[str, R]:
     """Return the records that `open_run` would find, or refuse as it would. Nothing is written."""
-    _info_to_store(path, wanted, defaults)
-    return read_records(path, record_type)
+    return read_consistent_records(path, _info_to_store(path, wanted, defaults), record_type)
 
 
 class RunFolder(Generic[R]):
@@ -63,7 +74,7 @@ class RunFolder(Generic[R]):
     def __init__(self, path: Path, info: RunInfo, record_type: type[R]) -> None:
         self.path = path
         self.info = info
-        self.records = read_records(path, record_type)
+        self.records = read_consistent_records(path, info, record_type)
 
     def append(self, record: R) -> None:
         """Store a record for good. A scored one needs its checkpoint no longer."""

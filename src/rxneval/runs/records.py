@@ -71,6 +71,12 @@ class Record(BaseModel):
         """The question, the target and the answer, for a viewer of logs."""
         return self.item, "", None
 
+    def contradiction(self, info: "RunInfo") -> str | None:
+        """Say how the record disagrees with itself or with its run's rules, if it does."""
+        if self.id != f"{self.item}#{self.repeat}":
+            return "its id is not that of its item and repeat"
+        return None
+
 
 class Invocation(BaseModel, frozen=True):
     """One start of the command on a folder."""
@@ -96,6 +102,14 @@ class DataInfo(BaseModel, frozen=True):
         return self.kind == "generated" and "reactions_sha256" not in self.provenance
 
 
+class Shard(BaseModel, frozen=True):
+    """Which part of a split run a folder holds. `number` counts from 1."""
+
+    number: int
+    count: int
+    all_items: tuple[Item, ...]  # of the whole run
+
+
 class RunInfo(BaseModel, frozen=True):
     """The content of `run.json`."""
 
@@ -115,6 +129,7 @@ class RunInfo(BaseModel, frozen=True):
     invocations: tuple[Invocation, ...] = ()
     spending: dict[str, Usage] = {}  # by role: every call so far, as of the last command's end
     items: tuple[Item, ...]
+    shard: Shard | None = None
 
     @field_validator("settings")
     @classmethod

@@ -10,16 +10,44 @@ from pydantic import JsonValue
 
 from rxneval.errors import InputError
 from rxneval.runs.records import Invocation, RunInfo
+from rxneval.support.identity import digest
 
-_PACKAGES = ("rxneval", "tblite", "rdkit", "numpy", "scipy", "inspect-ai", "pillow", "pypdfium2")
+_PACKAGES = (
+    "rxneval",
+    "tblite",
+    "rdkit",
+    "numba",
+    "numpy",
+    "scipy",
+    "inspect-ai",
+    "pillow",
+    "pypdfium2",
+)
 # These make what a player sees, or judge it. The others differ only by rounding.
 _MOVE_SCORES = {"ts": ("tblite", "rdkit"), "fdqa": ("pypdfium2",)}
 _LIMIT = "max_output_tokens"
 
 
 def this_invocation(options: dict[str, JsonValue]) -> Invocation:
-    system = f"{platform.system()} {platform.machine()}"
-    return Invocation(platform=system, packages=_installed(), options=options)
+    return Invocation(platform=_system(), packages=_installed(), options=options)
+
+
+def this_processor() -> str:
+    """Return the processor's name and a hash of its features, which decide the kernels' code."""
+    from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
+
+    return f"{get_host_cpu_name()} {digest(get_host_cpu_features().flatten())[:8]}"
+
+
+def is_this_platform(info: RunInfo) -> bool:
+    """Say whether all of a run was calculated with this processor and these packages."""
+    here = _system(), _installed(), this_processor()
+    places = [(i.platform, i.packages, i.options.get("processor")) for i in info.invocations]
+    return bool(places) and all(each == here for each in places)
+
+
+def _system() -> str:
+    return f"{platform.system()} {platform.machine()}"
 
 
 def _installed() -> dict[str, str]:
@@ -48,6 +76,8 @@ def continued(stored: RunInfo, wanted: RunInfo, defaults: Mapping[str, JsonValue
         for name in {**before, **after}
         if before.get(name) != after.get(name)
     ]
+    if _shard_name(stored) != _shard_name(wanted):
+        differences.append(f"--shard is {_shard_name(stored)} there and {_shard_name(wanted)} now")
     if not differences and stored.hidden_args_hash != wanted.hidden_args_hash:
         differences.append("its hidden --provider-args differ")
     if differences:
@@ -59,7 +89,7 @@ def continued(stored: RunInfo, wanted: RunInfo, defaults: Mapping[str, JsonValue
     _check_equal_weights(stored, wanted)
     items = {item.id: item for item in (*stored.items, *wanted.items)}
     new_invocations = tuple(each for each in wanted.invocations if each not in stored.invocations)
-    growth = {
+    growth: dict[str, object] = {
         "items": tuple(items.values()),
         "settings": settings,
         "name": wanted.name or stored.name,
@@ -68,7 +98,31 @@ def continued(stored: RunInfo, wanted: RunInfo, defaults: Mapping[str, JsonValue
         "repeats": max(stored.repeats, wanted.repeats),
         "invocations": stored.invocations + new_invocations,
     }
+    if stored.shard and wanted.shard:
+        every = {item.id: item for item in (*stored.shard.all_items, *wanted.shard.all_items)}
+        growth["shard"] = stored.shard.model_copy(update={"all_items": tuple(every.values())})
     return stored.model_copy(update=growth)
+
+
+def differences_between(first: RunInfo, second: RunInfo) -> list[str]:
+    """Return what differs in the task, the model, the settings and the hashes of two runs."""
+    ours, theirs = _identity(first, first.settings), _identity(second, second.settings)
+    return [
+        f"{name} is {json.dumps(ours.get(name))} in one and {json.dumps(theirs.get(name))} in "
+        "the other"
+        for name in ours | theirs
+        if ours.get(name) != theirs.get(name)
+    ]
+
+
+def score_moving_packages(info: RunInfo) -> dict[str, str | None]:
+    """Return the versions that a run last used of the packages that can move its score."""
+    used = info.invocations[-1].packages if info.invocations else {}
+    return {name: used.get(name) for name in _MOVE_SCORES.get(info.task, ())}
+
+
+def _shard_name(info: RunInfo) -> str:
+    return f"{info.shard.number}/{info.shard.count}" if info.shard else "not given"
 
 
 def _allowed_changes(stored: RunInfo, wanted: RunInfo) -> dict[str, JsonValue]:

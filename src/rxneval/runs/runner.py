@@ -21,7 +21,9 @@ def run(benchmarks: Sequence[Benchmark[Any]], stop: Future[None] | None = None) 
     batches = {}
     with ExitStack() as ending:
         for each in benchmarks:
-            title = f"{each.info.task} {each.model}" if len(benchmarks) > 1 else ""
+            title = (
+                f"{each.info.task} {each.info.name or each.model}" if len(benchmarks) > 1 else ""
+            )
             try:
                 each.open()
             except InputError as error:

@@ -16,7 +16,7 @@ from pydantic import JsonValue
 
 from rxneval.errors import InputError
 from rxneval.models.estimate import Estimate, Forecast, Workload, estimate_of, forecast
-from rxneval.models.options import ModelOptions
+from rxneval.models.options import FUNCTION_PREFIX, ModelOptions
 from rxneval.models.spending import Meter, describe_spending
 from rxneval.models.usage import Usage
 from rxneval.runs.records import Record
@@ -55,6 +55,13 @@ class Session:
         self._clients.append((client, need))
         return client
 
+    def check_model(self, model: str, options: ModelOptions | None = None) -> None:
+        """Raise `InputError` for a bad name, a missing key or a refused option. Nothing is sent."""
+        from rxneval.models.providers.opening import open_model
+
+        _check_name(model)
+        open_model(model, options or self.options, self.models.get(model))
+
     @property
     def transport(self) -> dict[str, JsonValue]:
         """How the models are reached, for `run.json`. A resume may change all of it."""
@@ -91,7 +98,8 @@ class Session:
         """Start counting, and check the models. Call this once, with the folder locked."""
         self.meter.start()
         for client, need in self._clients:
-            if client.checks:
+            # A function has no server that could lose an image or a tool call.
+            if client.checks and not client.name.startswith(FUNCTION_PREFIX):
                 await client.checks.before_run(need)
 
     def batch(

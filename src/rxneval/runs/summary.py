@@ -64,6 +64,7 @@ class Summary(Score, frozen=True):
                 *_not_scored(evaluations, records),
                 *_fault_warnings(*cls._faults(own, usage)),
                 *_changed_models(info),
+                *_shard_warnings(info),
                 *([UNCHECKED] if info.is_unchecked else []),
                 *warnings,
             ),
@@ -100,6 +101,13 @@ def _fault_warnings(faults: Mapping[ReplyFault, int], replies: int) -> list[str]
         for fault, count in faults.items()
         if count > FAULT_WARNING_SHARE * replies
     ]
+
+
+def _shard_warnings(info: RunInfo) -> list[str]:
+    if info.shard is None or info.shard.count == 1:
+        return []
+    part = f"{info.shard.number} of {info.shard.count}"
+    return [f"This is only shard {part}. `rxneval merge` combines the shards into the whole run."]
 
 
 def _changed_models(info: RunInfo) -> list[str]:

@@ -13,14 +13,16 @@ from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.structure import Structure
 from rxneval.errors import StoppedError, UnfinishedError
 from rxneval.models.estimate import REPLY_TOKENS, Estimate, LongestDialogue, Workload
+from rxneval.models.options import ModelOptions
 from rxneval.models.tools import portable_schema
 from rxneval.models.usage import total_usage
 from rxneval.qc.export import write_structures
 from rxneval.qc.verdict import Trace
 from rxneval.runs.benchmark import Benchmark, Commons, Options
 from rxneval.runs.records import Evaluation, Item, RunInfo
+from rxneval.runs.resume import this_processor
 from rxneval.support.identity import file_name
-from rxneval.ts.episode import Episode, EpisodeState
+from rxneval.ts.episode import Assess, Episode, EpisodeState
 from rxneval.ts.exam import EXAM_VERSION, FINDER, Budget, TsExam, exam_from_options, exam_name
 from rxneval.ts.players.built_in import BASELINES, play_built_in
 from rxneval.ts.players.finder import search
@@ -28,6 +30,7 @@ from rxneval.ts.problems import Briefing, Problem, chosen_problems, load_set, se
 from rxneval.ts.records import TARGET, Assessment, Guess, Search, TsRecord, ending_of
 from rxneval.ts.referee import STORED_PATH_FRAMES, Referee, engine_result
 from rxneval.ts.starts import briefing_for
+from rxneval.ts.stored import item_of
 from rxneval.ts.summary import TsSummary, summarise
 from rxneval.ts.tools import REPORT_TOOL, specifications
 from rxneval.ts.wording import prompts_hash
@@ -77,15 +80,27 @@ class TsBenchmark(Benchmark[TsRecord]):
             settings=self.exam.stored() | settings,
             hashes={"data": set_hash(problems)} | hashes,
             repeats=self.scope.repeats,
-            items=tuple(Item(id=p.id, cluster=p.id, groups={"subset": p.subset}) for p in chosen),
+            items=tuple(map(item_of, chosen)),
         )
 
+    @property
+    def needs_client(self) -> bool:
+        return self.model not in BUILT_INS
+
+    def models_to_reach(self) -> dict[str, ModelOptions]:
+        return {self.model: self.session.options} if self.needs_client else {}
+
     def connect(self) -> dict[str, JsonValue]:
-        if "prompts" in self.info.hashes and "harness" not in self.info.settings:
+        if self.needs_client:
             self._client = self.session.connect(self.model, "tools")
         self.pool = self.commons.pool(self.scope)
         self.at_once = 2 * self.pool.workers + (self.at_once if self._client else 0)
-        return {"set": Path(self.set).name, "limit": self.scope.limit, "workers": self.pool.workers}
+        return {
+            "set": Path(self.set).name,
+            "limit": self.scope.limit,
+            "workers": self.pool.workers,
+            "processor": None if self.scope.scheduler else this_processor(),
+        }
 
     def prepare(self) -> Sequence[Evaluation]:
         # The largest go first, so that the run does not end with one worker on a long episode.
@@ -119,16 +134,22 @@ class TsBenchmark(Benchmark[TsRecord]):
         if (done := self.folder.records.get(evaluation.id)) and done.solved_round and done.task:
             saved = EpisodeState(task=done.task, rounds=done.rounds, usage=done.usage)
         state = saved or EpisodeState(task=await self._briefing(problem, seed))
-        referee = Referee(problem, state.task, self.exam)
+        assess = self.assessor(evaluation, state.task)
+        return Episode(
+            self.exam, state, assess, lambda: self.folder.save_checkpoint(evaluation, state)
+        )
+
+    def assessor(self, evaluation: Evaluation, briefing: Briefing) -> Assess:
+        """Return what validates an episode's guesses in the workers and stores their files."""
+        problem = self.problems[evaluation.item.id]
+        referee = Referee(problem, briefing, self.exam)
 
         async def assess(number: int, guess: Guess) -> Assessment:
             job = self.pool.submit_with_priority(problem.atoms, referee.assess, guess.edits)
             assessed, place = await engine_result(job), f"round{number}-guess{guess.number}"
             return await asyncio.to_thread(self._stored, evaluation, place, *assessed)
 
-        return Episode(
-            self.exam, state, assess, lambda: self.folder.save_checkpoint(evaluation, state)
-        )
+        return assess
 
     async def _briefing(self, problem: Problem, seed: int) -> Briefing:
         if self.exam.start == "aligned":

@@ -187,7 +187,14 @@ class Episode:
             )
         named = [(each.structure, each.progress) for each in arguments.guesses]
         branch = self._add_guesses(arguments.hypothesis, named)
-        return f"Submitted as branch {branch}. Guesses left in this round: {self.guesses_left}."
+        text = f"Submitted as branch {branch}. Guesses left in this round: {self.guesses_left}."
+        every = [guess.edits for each in self.state.rounds for guess in each.guesses]
+        new = every[-len(named) :]
+        if () in new:
+            text += " The unchanged reactant is a minimum, not a saddle. Build a guess with edit."
+        elif any(every.count(edits) > 1 for edits in new):
+            text += " The same geometry twice gets the same verdict. Build another with edit."
+        return text
 
     def _submit_one(self, arguments: tools.SubmitOneArguments) -> str:
         if not self.guesses_left:
@@ -228,12 +235,11 @@ class Sketchbook:
 
     def edits_of(self, name: str) -> tuple[Edit, ...]:
         if name not in self._structures:
-            known = ", ".join(map(repr, list(self._structures)[-20:]))
             name = name[:MAX_NAME_CHARACTERS]
             example = json.dumps(tools.EDIT_EXAMPLE | {"name": name}, ensure_ascii=False)
             raise InputError(
                 f"There is no structure {name!r} yet. Build it first: call edit with your own "
-                f"atoms and values, in this form: {example}. The structures so far are {known}."
+                f"atoms and values, in this form: {example}. {self._listed()}"
             )
         return self._structures[name]
 
@@ -241,8 +247,13 @@ class Sketchbook:
         name, edits = arguments.name, arguments.edits
         if name == REACTANT or not 0 < len(name) <= MAX_NAME_CHARACTERS:
             raise InputError(
-                f"Call edit again with another name, such as 'guess'. A name has 1 to "
-                f"{MAX_NAME_CHARACTERS} characters, and is not {REACTANT!r}."
+                f"The result needs a name of its own, of 1 to {MAX_NAME_CHARACTERS} characters. "
+                f'Call edit again with "name": "guess" and "start": "{REACTANT}".'
+            )
+        if arguments.start not in self._structures:
+            raise InputError(
+                f"There is no structure {arguments.start[:MAX_NAME_CHARACTERS]!r} to start from. "
+                f'Call edit again with "start": "{REACTANT}". {self._listed()}'
             )
         if len(self._structures.keys() | {name}) > MAX_STRUCTURES:
             raise InputError(f"There are already {MAX_STRUCTURES} structures. Reuse a name.")
@@ -262,6 +273,9 @@ class Sketchbook:
         structure = self._structure(arguments.structure)
         against = None if arguments.structure == REACTANT else self._briefing.reactant
         return "\n".join(_answer(structure, atoms, against) for atoms in arguments.queries)
+
+    def _listed(self) -> str:
+        return f"The structures so far are {', '.join(map(repr, list(self._structures)[-20:]))}."
 
     def _structure(self, name: str) -> Structure:
         return apply_edits(self._briefing.reactant, self.edits_of(name))

@@ -49,11 +49,11 @@ class TsExam(BaseModel, frozen=True, extra="forbid"):
     budget: Budget = Budget()
     prompts: dict[str, str] = {}  # those that replace ours, by name
 
-    def check(self, problems: Iterable[Problem]) -> None:
-        """Refuse what the criterion cannot judge."""
+    def check(self, problems: Iterable[Problem], allow_aligned: bool = False) -> None:
+        """Refuse what the criterion cannot judge. Stored guesses may have had any start."""
         if self.criterion == "connects":
             return
-        if self.start == "aligned":
+        if self.start == "aligned" and not allow_aligned:
             raise InputError(
                 "--criterion lowest needs a scrambled start, or the start gives it away."
             )
@@ -104,7 +104,7 @@ def exam_from_options(options: Mapping[str, Any]) -> tuple[TsExam, str | Path]:
     return from_options(TsExam, values | {"budget": budget}), chosen.set
 
 
-def exam_name(exam: TsExam, reaction_set: str | Path) -> str:
+def exam_name(exam: TsExam, reaction_set: str | Path, rescored_from: JsonValue = None) -> str:
     """Return the nearest named exam and what differs from it, as in "hard, guesses 3".
 
     Equal settings get one name, whichever options spelled them.
@@ -118,5 +118,9 @@ def exam_name(exam: TsExam, reaction_set: str | Path) -> str:
         changed = [key for key, value in named_values.items() if values[key] != value]
         changes = [key if values[key] is True else f"{key} {values[key]}" for key in changed]
         descriptions.append([name, *changes])
-    own_prompts = ["own prompts"] if exam.prompts else []
-    return ", ".join(min(descriptions, key=len) + own_prompts)
+    parts = min(descriptions, key=len)
+    if rescored_from is not None:
+        parts.append("rescored")
+    if exam.prompts:
+        parts.append("own prompts")
+    return ", ".join(parts)

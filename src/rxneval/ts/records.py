@@ -1,18 +1,22 @@
 """What a TSBench evaluation stores. `docs/formats.md` describes each field."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
 from rxneval.chem.editing.editor import Edit
 from rxneval.qc.verdict import STAGES, Stage, Verdict
-from rxneval.runs.records import Record
+from rxneval.runs.records import Record, RunInfo
 from rxneval.ts.evidence import Evidence
+from rxneval.ts.exam import FINDER, WINDOW_KCAL_MOL
 from rxneval.ts.problems import Briefing, Subset
+from rxneval.ts.stored import budget_of
 
 TARGET = "a saddle whose IRC joins the reactant and the product"
+# The reason of a rescored episode that had rounds left when it made a pass that no longer counts.
+STOPPED_EARLY = "stopped_early"
 
 Progress = Literal["early", "middle", "late"]
 RoundEnding = Literal[
@@ -137,6 +141,35 @@ class TsRecord(Record):
 
     def solved_by(self, last_round: int) -> bool:
         return self.solved_round is not None and self.solved_round <= last_round
+
+    def contradiction(self, info: RunInfo) -> str | None:
+        return super().contradiction(info) or next(self._contradictions(info), None)
+
+    def _contradictions(self, info: RunInfo) -> Iterator[str]:
+        budget = budget_of(info)
+        if len(self.rounds) > budget.rounds:
+            yield f"it has {len(self.rounds)} rounds, and the exam allows {budget.rounds}"
+        for number, each in enumerate(self.rounds, 1):
+            if len(each.guesses) > budget.guesses_per_round:
+                yield f"round {number} has more guesses than the exam allows"
+            if each.number != number or (each.passed and number < len(self.rounds)):
+                yield "its rounds are out of order, or go on after a pass"
+        assessments = [g.judgement for each in self.rounds for g in each.guesses if g.judgement]
+        for found in assessments + ([self.search.judgement] if self.search else []):
+            if found.verdict.passed != (found.verdict.stage is None):
+                yield "a verdict and its stage of failure disagree"
+            is_too_high = (found.above_reference_kcal_mol or 0) > WINDOW_KCAL_MOL
+            if found.verdict.passed and is_too_high and info.settings.get("criterion") == "lowest":
+                yield "a pass lies too far above the reference"
+        if self.search and (self.rounds or info.model != FINDER):
+            yield "only the finder has a search, and it has no rounds"
+        if self.is_scored:
+            played = self.search or self.rounds
+            ending = ending_of(played) if played else {"outcome": "wrong"}
+            if self.outcome != ending["outcome"]:
+                yield f"its outcome is {self.outcome}, but its verdicts make it {ending['outcome']}"
+            if self.solved_round != ending.get("solved_round"):
+                yield "its solved_round is not the round of its pass"
 
 
 def ending_of(played: Sequence[Round] | Search) -> dict[str, Any]:

@@ -42,14 +42,20 @@ class Referee:
         except InputError as error:
             failure = Verdict(passed=False, stage="guess_preparation", message=str(error))
             return Assessment(verdict=failure), None
+        return self.assess_geometry(guess), guess
+
+    def assess_geometry(self, guess: Structure) -> Assessment:
         given = guess, self.problem.task.target, protocol_named(self.exam.protocol), None
-        return self.conclude(guess, self.exam.chosen_engine.validate(*given)), guess
+        return self.conclude(guess, self.exam.chosen_engine.validate(*given))
 
     def conclude(self, guess: Structure, verdict: Verdict) -> Assessment:
         """Measure a validated guess, and compare one that joins the two sides with the key."""
         verdict, is_lowest = in_task_terms(self.briefing, verdict), self.exam.criterion == "lowest"
         if verdict.passed and is_lowest:
-            verdict = between_stereoisomers(self.briefing.target, verdict)
+            # Not the briefing's reaction: a guess may be rescored that was made without the marks.
+            task, marked = self.problem.task, self.problem.reference.stereo_reaction
+            target = task.model_copy(update={"reaction": marked}).target
+            verdict = between_stereoisomers(target, verdict)
         same = above = rmsd = None
         if verdict.energy_hartree is not None and verdict.trace.optimized is not None:
             rmsd = rmsd_angstrom(self.briefing, guess, verdict.trace.optimized.structure)

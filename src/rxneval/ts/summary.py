@@ -10,11 +10,10 @@ from rxneval.runs.scores import Score, score, scored_records, trials_of
 from rxneval.runs.summary import Summary
 from rxneval.ts import graded
 from rxneval.ts.baselines import compare_with_baselines
-from rxneval.ts.exam import FINDER, Budget
+from rxneval.ts.exam import FINDER
 from rxneval.ts.problems import SUBSETS
-from rxneval.ts.records import TsRecord
-
-_FACTS_OF_OLDER_EXAMS = "subset", "criterion", "start", "feedback", "protocol", "engine", "seed"
+from rxneval.ts.records import STOPPED_EARLY, TsRecord
+from rxneval.ts.stored import budget_of, exam_of
 
 
 class TsSummary(Summary, frozen=True):
@@ -27,6 +26,7 @@ class TsSummary(Summary, frozen=True):
     # The built-ins' stored scores on the problems scored here, or None if none are stored.
     baselines: dict[str, Score] | None
     where_stretch_fails: Score | None
+    is_lower_bound: bool  # in a rescored run, some episode would have gone on
     tool_calls: int
     bad_calls: int
     by_round: tuple[Score, ...]
@@ -41,20 +41,6 @@ class TsSummary(Summary, frozen=True):
     median_rmsd_angstrom: float | None  # of the solved episodes
     by_window: dict[str, Score]
     below_reference: tuple[str, ...]  # under `lowest`, the reactions whose reference was beaten
-
-
-def budget_of(info: RunInfo) -> Budget:
-    return Budget.model_validate(info.settings.get("budget", {}))
-
-
-def exam_of(info: RunInfo) -> str:
-    """Return the name of a run's exam. Before there were named exams, it goes by its version."""
-    if info.exam:
-        return info.exam
-    facts = {"set": info.invocations[0].options.get("set") if info.invocations else None}
-    facts |= {name: info.settings.get(name) for name in _FACTS_OF_OLDER_EXAMS}
-    described = (f"{name} {value}" for name, value in facts.items() if value is not None)
-    return ", ".join([f"version {info.exam_version}", *described])
 
 
 def summarise(info: RunInfo, records: Mapping[str, TsRecord]) -> TsSummary:
@@ -91,6 +77,7 @@ def summarise(info: RunInfo, records: Mapping[str, TsRecord]) -> TsSummary:
         exam=exam_of(info),
         baselines=compared and compared[0],
         where_stretch_fails=compared and compared[1],
+        is_lower_bound=any(record.reason == STOPPED_EARLY for record in own),
         tool_calls=sum(each.tool_calls for each in rounds),
         bad_calls=sum(each.bad_calls for each in rounds),
         by_rmsd={f"{r:g}": score(evaluations, records, graded.within_rmsd(r)) for r in rmsd_limits},
@@ -125,4 +112,9 @@ def _warnings(records: Sequence[TsRecord], beaten: Sequence[str]) -> list[str]:
         )
     if count := sum(record.reason == "out_of_context" for record in records):
         warnings.append(f"{count} scored as wrong because the model ran out of context.")
+    if count := sum(record.reason == STOPPED_EARLY for record in records):
+        warnings.append(
+            f"The score is a lower bound: {count} stopped at a pass that no longer counts, with "
+            "rounds left."
+        )
     return warnings

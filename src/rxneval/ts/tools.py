@@ -21,12 +21,18 @@ REPORT_TOOL: Specification = (
     "Hand your diagnosis of this round to the generator.",
     Diagnosis,
 )
-EDIT_EXAMPLE = {"name": "guess", "edits": [{"kind": "bond", "atoms": [1, 2], "value": 2.0}]}
+EDIT_EXAMPLE = {
+    "name": "guess",
+    "start": REACTANT,
+    "edits": [{"kind": "bond", "atoms": [1, 2], "value": 2.0}],
+}
 
 
 class EditArguments(BaseModel, extra="forbid", json_schema_extra={"examples": [EDIT_EXAMPLE]}):
-    name: str = Field(description="A name for the result. An existing name is replaced.")
-    start: str = Field(REACTANT, description=f'"{REACTANT}", or a structure that you have built.')
+    name: str = Field(description='A name for the result, such as "guess". It may be reused.')
+    start: str = Field(
+        REACTANT, description=f'"{REACTANT}", or a structure that you built earlier.'
+    )
     edits: list[Edit] = Field(
         max_length=MAX_EDITS_PER_CALL,
         description="Applied in order. A bond takes 2 atoms, an angle 3 and a dihedral 4. The "

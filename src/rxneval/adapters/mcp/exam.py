@@ -59,6 +59,10 @@ class HarnessBenchmark(TsBenchmark):
         tools = [(n, text, flat_schema(given)) for n, text, given in _specifications(self.exam)]
         return {"harness": "mcp"}, {"prompts": prompts_hash(self.exam, tools)}
 
+    @property
+    def needs_client(self) -> bool:
+        return False
+
     def serve(self) -> None:
         """Serve the episodes that are not scored, until the client leaves."""
         self.open()

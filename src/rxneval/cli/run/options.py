@@ -107,6 +107,10 @@ def scope_flags(
     repeats: Annotated[
         int, typer.Option(min=1, max=1000, help="Tries at each item.")
     ] = defaults.REPEATS,
+    shard: Annotated[
+        str | None,
+        typer.Option(metavar="K/N", help="Run only part K of N. `rxneval merge` joins the parts."),
+    ] = None,
 ) -> None: ...
 
 

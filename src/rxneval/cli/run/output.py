@@ -119,24 +119,16 @@ def run_and_print(
 ) -> None:
     """Print the results and the warnings, and end with status 3 if anything is not scored."""
     from rxneval.runs.runner import run
-    from rxneval.support.progress import notify, printable
+    from rxneval.support.progress import printable
 
     first, is_one, as_json = benchmarks[0], len(benchmarks) == 1, flags["as_json"]
     if flags["dry_run"]:
-        estimates = [each.estimate() for each in benchmarks]
-        if as_json and not is_one:
-            print(json.dumps([each.model_dump(mode="json") for each in estimates]))
-        else:
-            for estimate in estimates:
-                print_estimate(estimate, as_json)
+        print_estimates(benchmarks, as_json, as_list=not is_one)
         return
     run(benchmarks)
     summaries = [each.summary() for each in benchmarks]
     if as_json:
-        shown = [
-            _as_json(summary) | {"folder": str(b.out)}
-            for summary, b in zip(summaries, benchmarks, strict=True)
-        ]
+        shown = summaries_as_json(benchmarks, summaries)
         print(json.dumps(shown[0] if is_one else shown))
     elif not is_one:
         _print_ranking(summaries)
@@ -149,9 +141,35 @@ def run_and_print(
     else:
         print_scores(summaries[0], first)
         print(printable(f"Run folder: {first.out}"))
-    unfinished = []
-    for each in summaries:
-        whose = "" if is_one else f"{each.model}: "
+    finish(benchmarks, summaries)
+
+
+def print_estimates(
+    benchmarks: Sequence["Benchmark[Any]"], as_json: bool, as_list: bool = True
+) -> None:
+    estimates = [each.estimate() for each in benchmarks]
+    if as_json and as_list:
+        print(json.dumps([each.model_dump(mode="json") for each in estimates]))
+    else:
+        for estimate in estimates:
+            print_estimate(estimate, as_json)
+
+
+def summaries_as_json(
+    benchmarks: Sequence["Benchmark[Any]"], summaries: Sequence["Summary"]
+) -> list[dict[str, Any]]:
+    pairs = zip(summaries, benchmarks, strict=True)
+    return [_as_json(summary) | {"folder": str(benchmark.out)} for summary, benchmark in pairs]
+
+
+def finish(benchmarks: Sequence["Benchmark[Any]"], summaries: Sequence["Summary"]) -> None:
+    """Print the warnings, and raise if anything is not scored."""
+    from rxneval.support.progress import notify, printable
+
+    unfinished, has_one_task = [], len({each.task for each in summaries}) == 1
+    for benchmark, each in zip(benchmarks, summaries, strict=True):
+        whose = (benchmark.info.name or each.model) + ("" if has_one_task else f" on {each.task}")
+        whose = "" if len(summaries) == 1 else f"{whose}: "
         for warning in () if each.stopped else each.warnings:
             notify(f"Warning: {whose}{warning}")
         if each.stopped:

@@ -131,6 +131,8 @@ def print_scores(summary: "TsSummary", benchmark: "TsBenchmark") -> None:
     ]
     print_table(["subset", "scored", *columns], rows)
     print_totals(summary)
+    if summary.is_lower_bound:
+        print("This is a lower bound: some episodes stopped at a pass that no longer counts.")
     if summary.first_guess and benchmark.exam.budget.guesses > 1:
         print(f"At the first guess, in %: {describe_score(summary.first_guess).strip()}.")
     if summary.correct:

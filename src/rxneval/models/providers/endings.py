@@ -116,6 +116,8 @@ def lone_reasoning(body: Json) -> str | None:
 
 def sorted_error(error: BaseException, redact: Callable[[str], str]) -> Exception:
     """Return our own error for what a call to Inspect raised."""
+    if isinstance(error, ApiError):  # from a function that serves as the model
+        return ApiError(redact(error.message), None)
     # Inspect wraps what it would have retried.
     is_transient = isinstance(error, RetryError)
     if isinstance(error, RetryError):

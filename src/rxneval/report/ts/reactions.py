@@ -20,7 +20,7 @@ from rxneval.runs.records import Evaluation, Item
 from rxneval.support.identity import digest
 from rxneval.ts.problems import SUBSETS, Briefing
 from rxneval.ts.records import Assessment, Guess, TsRecord
-from rxneval.ts.summary import budget_of
+from rxneval.ts.stored import budget_of
 
 
 def episode_key(run: Run[TsRecord], evaluation: Evaluation) -> str:

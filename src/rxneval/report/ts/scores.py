@@ -23,7 +23,8 @@ from rxneval.ts.baselines import NONE_STORED, SHOWN_PLAYERS
 from rxneval.ts.exam import FINDER
 from rxneval.ts.problems import SUBSETS
 from rxneval.ts.records import TsRecord
-from rxneval.ts.summary import TsSummary, budget_of
+from rxneval.ts.stored import budget_of
+from rxneval.ts.summary import TsSummary
 
 PART = "TSBench"
 ALL = "All"

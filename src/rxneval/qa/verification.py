@@ -1,0 +1,87 @@
+"""Checking an SF-QA or FD-QA run without its model: the questions, the keys and the readings."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import cast
+
+from rxneval.errors import InputError
+from rxneval.qa.exam import EXAM_VERSION
+from rxneval.qa.marking.marker import blank_record, marked_by_rules
+from rxneval.qa.records import QaRecord
+from rxneval.qa.sets.questions import LANGUAGES, QaTask, Question
+from rxneval.qa.sets.selection import recorded_revision, select
+from rxneval.runs.records import Evaluation, RunInfo, evaluations_of
+from rxneval.runs.verification import (
+    CONFIRMED,
+    Finding,
+    Verification,
+    planned_items,
+    verification_of,
+)
+
+_FROM_THE_SET = "language", "question_type", "cluster", "question", "choices"
+
+
+def verify_answers(
+    folder: Path, info: RunInfo, records: Mapping[str, QaRecord], data: str | Path | None
+) -> Verification:
+    """Check every scored record. Raises `InputError` if the run needs a set that was not given."""
+    task = cast(QaTask, info.task)
+    listed = info.shard.all_items if info.shard else info.items
+    languages = [each for each in LANGUAGES if any(i.groups["language"] == each for i in listed)]
+    data = _built_in_data(info) if data is None else str(data)
+    # Generating takes time, so only as many questions are made as the run can have taken.
+    limits = [each.options.get("limit") for each in info.invocations]
+    is_limited = limits and all(isinstance(limit, int) for limit in limits)
+    limit = max(len(listed), *cast(list[int], limits)) if is_limited else None
+    with select(task, data, languages, limit, recorded_revision(task, folder)) as selection:
+        if selection.data_hash != info.hashes.get("data"):
+            raise InputError(
+                f"The questions of {data!r} are not those of this run: their hashes differ. Name "
+                "the folder that the run used with --data DIR."
+            )
+        orders = [
+            [i for i in selection.items if i.groups["language"] == each] for each in languages
+        ]
+        items = planned_items(info, orders)
+        questions = {question.id: question for question in selection.questions}
+        findings = {
+            each.id: _check(info, each, records[each.id], questions[each.item.id])
+            for each in evaluations_of(items, info.repeats)
+            if each.id in records and records[each.id].is_scored
+        }
+        exam = f"{selection.data.kind} questions, version {info.exam_version}"
+        return verification_of(info, exam, items, records, findings)
+
+
+def _built_in_data(info: RunInfo) -> str:
+    name = info.invocations[0].options.get("data") if info.invocations else None
+    if name not in ("official", "generated"):
+        raise InputError("The run used a question set of its own. Name its folder with --data DIR.")
+    return str(name)
+
+
+def _check(info: RunInfo, evaluation: Evaluation, record: QaRecord, question: Question) -> Finding:
+    if contradiction := record.contradiction(info):
+        return Finding("failed", f"The record contradicts itself: {contradiction}.")
+    expected = blank_record(evaluation, question)
+    if record.key != expected.key:
+        return Finding("failed", "The stored correct answer is not the set's.")
+    if any(getattr(record, name) != getattr(expected, name) for name in _FROM_THE_SET):
+        return Finding("failed", "The question is not the set's.")
+    if record.reply is None:
+        return Finding("failed", "It is scored, but has no reply.")
+    fresh = marked_by_rules(cast(QaTask, info.task), record)
+    if fresh is not None and (fresh.outcome, fresh.answer) == (record.outcome, record.answer):
+        return CONFIRMED
+    if fresh is None and record.read_by == "judge":
+        return Finding("unconfirmed", "Only a judge can read the reply.")
+    reading = "cannot read the reply"
+    if fresh is not None:
+        reading = f"read the reply as {fresh.answer or 'no answer'}"
+    difference = f"It is stored as {record.answer or 'no answer'}, but the rules {reading}"
+    # Rules change between versions, but none has read a plain letter in two ways.
+    is_plain = fresh is not None and fresh.answer == record.reply.strip()
+    if info.exam_version == EXAM_VERSION or is_plain:
+        return Finding("failed", f"{difference}.")
+    return Finding("unconfirmed", f"{difference}. The run is of another exam version.")

@@ -1,0 +1,96 @@
+"""The exam and the problems of a stored run. Nothing that its folder names is imported or run."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from rxneval import defaults
+from rxneval.errors import InputError
+from rxneval.runs.records import Item, RunInfo
+from rxneval.support.parsing import option_names, parse
+from rxneval.ts.exam import Budget, TsExam
+from rxneval.ts.problems import Problem, builtin_sets, load_set, set_hash
+
+_FACTS_OF_OLDER_EXAMS = "subset", "criterion", "start", "feedback", "protocol", "engine", "seed"
+
+
+class RescoredFrom(BaseModel, frozen=True):
+    """How the guesses of a rescored run were judged while they were being made."""
+
+    exam_version: int
+    criterion: defaults.CriterionName
+    protocol: defaults.ProtocolName
+    engine: str  # its label
+
+
+def item_of(problem: Problem) -> Item:
+    return Item(id=problem.id, cluster=problem.id, groups={"subset": problem.subset})
+
+
+def budget_of(info: RunInfo) -> Budget:
+    return parse(Budget, info.settings.get("budget", {}), "run.json, budget")
+
+
+def exam_of(info: RunInfo) -> str:
+    """Return the name of a run's exam. Before there were named exams, it goes by its version."""
+    if info.exam:
+        return info.exam
+    facts = {"set": _set_name(info)} | {
+        key: info.settings.get(key) for key in _FACTS_OF_OLDER_EXAMS
+    }
+    described = (f"{name} {value}" for name, value in facts.items() if value is not None)
+    return ", ".join([f"version {info.exam_version}", *described])
+
+
+def stored_exam(info: RunInfo, engine: str | None, must_match: bool = True) -> TsExam:
+    """Return a run's rules, with the engine that the user names, or else the built-in one.
+
+    Raises `InputError` if the run was judged by another engine, unless the user names one and
+    `must_match` is false.
+    """
+    settings = {key: value for key, value in info.settings.items() if key in option_names(TsExam)}
+    label = settings.pop("engine", None)
+    if label is not None and engine is None:
+        raise InputError(
+            f"The run was judged by {str(label)[:200]!r}. Name that engine with --engine: one that "
+            "a folder names is never loaded."
+        )
+    exam = parse(TsExam, settings | {"engine": engine or defaults.ENGINE}, "run.json")
+    if must_match and exam.stored().get("engine") != label:
+        raise InputError(
+            f"The run was judged by {str(label or defaults.ENGINE)[:200]!r}, and not by "
+            f"{exam.chosen_engine.label!r}. To judge it anew, use `rxneval ts score`."
+        )
+    return exam
+
+
+def exam_played(info: RunInfo, exam: TsExam) -> TsExam:
+    """Return the rules that the player was told. A rescored run may be judged by others."""
+    if (origin := info.settings.get("rescored_from")) is None:
+        return exam
+    criterion = parse(RescoredFrom, origin, "run.json, rescored_from").criterion
+    return exam.model_copy(update={"criterion": criterion})
+
+
+def stored_problems(info: RunInfo, given: str | Path | None) -> tuple[list[Problem], str | Path]:
+    """Return a run's whole set, and what its exam's name calls it.
+
+    Raises `InputError` unless the set that is given, or else the built-in one, is the run's own.
+    """
+    name = _set_name(info) or "unnamed"
+    if given is None and name not in builtin_sets():
+        raise InputError(f"The run used the set {name[:200]!r}. Name its file with --set FILE.")
+    problems = load_set(name if given is None else given)
+    if set_hash(problems) != info.hashes.get("data"):
+        which = f"The built-in set {name!r}" if given is None else str(given)
+        raise InputError(
+            f"{which} is not the set of this run: their hashes differ. Name the file that the run "
+            "used with --set FILE. For a built-in set of an earlier release, take that release's."
+        )
+    is_built_in = name in builtin_sets() and "set file" not in (info.exam or "")
+    return problems, name if is_built_in else Path(name)
+
+
+def _set_name(info: RunInfo) -> str | None:
+    name = info.invocations[0].options.get("set") if info.invocations else None
+    return None if name is None else str(name)

@@ -1,0 +1,311 @@
+"""Checking a TSBench run without its model: the exam, the starts, the edits and the verdicts.
+
+Saddle searches are chaotic, so a verdict that does not repeat is not yet a false one. It is called
+false only if it is not borderline, and no other processor or version can explain it.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from rxneval import defaults
+from rxneval.chem.bonds.graph import graph_of_structure
+from rxneval.chem.editing.editor import Edit
+from rxneval.chem.formats.xyz import parse_xyz
+from rxneval.chem.structure import Structure, kcal_mol, superposed
+from rxneval.errors import InputError, NotScoredError
+from rxneval.qc.verdict import Trace
+from rxneval.runs.records import Evaluation, RunInfo, evaluations_of
+from rxneval.runs.resume import is_this_platform
+from rxneval.runs.verification import (
+    CONFIRMED,
+    Finding,
+    Verification,
+    planned_items,
+    verification_of,
+)
+from rxneval.ts.episode import MAX_EDITS_PER_STRUCTURE
+from rxneval.ts.evidence import Evidence, gather_evidence, rmsd_angstrom
+from rxneval.ts.exam import EXAM_VERSION, FINDER, WINDOW_KCAL_MOL, TsExam, exam_name
+from rxneval.ts.problems import Briefing, Problem, chosen_problems
+from rxneval.ts.records import Assessment, TsRecord
+from rxneval.ts.referee import Referee, engine_result, replay
+from rxneval.ts.starts import briefing_for
+from rxneval.ts.stored import exam_of, exam_played, item_of, stored_exam, stored_problems
+from rxneval.workers.batch import Batch, JobEnd
+from rxneval.workers.pool import Pool
+
+# A scrambled start is relaxed, and another processor ends that a little elsewhere.
+START_TOLERANCE_ANGSTROM = 0.02
+MEASURE_TOLERANCE_ANGSTROM = 0.01
+ENERGY_TOLERANCE_KCAL_MOL = 0.1
+# A verdict is borderline if it changes when the atoms are moved so little.
+NOISE_ANGSTROM, NOISE_TRIES = 0.001, 5
+
+
+def verify_episodes(
+    info: RunInfo,
+    records: Mapping[str, TsRecord],
+    pool: Pool,
+    reaction_set: str | Path | None,
+    engine: str | None,
+) -> Verification:
+    """Check every scored record, in the pool's workers.
+
+    Raises `InputError` if the run needs a set or an engine that was not given.
+    """
+    exam = stored_exam(info, engine)
+    problems, set_name = stored_problems(info, reaction_set)
+    chosen = {each.id: each for each in chosen_problems(problems, exam.subset)}
+    exam.check(chosen.values(), allow_aligned=True)
+    items = planned_items(info, [[*map(item_of, chosen.values())]])
+    scored = {
+        each.id: each
+        for each in evaluations_of(items, info.repeats)
+        if each.id in records and records[each.id].is_scored
+    }
+    name = exam_of(info)
+    if wrong_exam := _misstated_exam(info, exam, set_name):
+        findings = dict.fromkeys(scored, Finding("failed", wrong_exam))
+        return verification_of(info, name, items, records, findings)
+    findings = {}
+    must_repeat = info.exam_version == EXAM_VERSION and is_this_platform(info)
+    played = exam_played(info, exam)
+
+    async def check(record_id: str) -> JobEnd:
+        evaluation, record = scored[record_id], records[record_id]
+        problem = chosen[evaluation.item.id]
+        if contradiction := record.contradiction(info):
+            finding = Finding("failed", f"The record contradicts itself: {contradiction}.")
+        else:
+            checker = _EpisodeChecker(problem, exam, played, info.model == FINDER, must_repeat)
+            finding = await checker.check(evaluation, record, pool)
+        findings[record_id] = finding
+        return JobEnd(finding.status)
+
+    largest_first = sorted(scored, key=lambda each: -chosen[scored[each].item.id].atoms)
+    Batch(largest_first, check, 2 * pool.workers).run()
+    return verification_of(info, name, items, records, findings)
+
+
+def _misstated_exam(info: RunInfo, exam: TsExam, set_name: str | Path) -> str | None:
+    """Say how `run.json` describes an exam that cannot have been taken."""
+    budget, usual = exam.budget, TsExam().budget
+    if info.exam is not None:  # runs of earlier releases have no name, and no choice of budget
+        usual = usual.model_copy(
+            update={"rounds": budget.rounds, "guesses_per_round": budget.guesses_per_round}
+        )
+        true_name = exam_name(exam, set_name, info.settings.get("rescored_from"))
+        if info.exam != true_name:
+            return f"run.json calls the exam {info.exam!r}, but its settings are {true_name!r}."
+    is_allowed = budget.rounds <= defaults.MAX_ROUNDS
+    is_allowed &= budget.guesses_per_round <= defaults.MAX_GUESSES_PER_ROUND
+    return None if budget == usual and is_allowed else "run.json has a budget of no exam."
+
+
+@dataclass(frozen=True)
+class _EpisodeChecker:
+    """Sent to the workers. `played` differs from `exam` only in a rescored run."""
+
+    problem: Problem
+    exam: TsExam
+    played: TsExam
+    is_finder: bool
+    must_repeat: bool  # the run was made by this version, on this platform
+
+    async def check(self, evaluation: Evaluation, record: TsRecord, pool: Pool) -> Finding:
+        async def in_worker(job: Callable[..., Finding], *given: object) -> Finding:
+            return await engine_result(pool.submit_with_priority(self.problem.atoms, job, *given))
+
+        if record.task is None or record.subset != self.problem.subset:
+            return Finding("failed", "The task is not the exam's.")
+        try:
+            start = await in_worker(self.check_start, record.task, evaluation.seed(self.exam.seed))
+            if start.status != "confirmed":
+                return start
+            claims = [*_claims(record)]
+            findings = await asyncio.gather(
+                *(in_worker(self.check_claim, record.task, claim) for claim in claims)
+            )
+        except NotScoredError as error:
+            return Finding("unconfirmed", f"It could not be validated here: {error}")
+        if failed := [each for each in findings if each.status == "failed"]:
+            return failed[0]
+        of_passes = [f for f, c in zip(findings, claims, strict=True) if c.stored.verdict.passed]
+        if CONFIRMED in of_passes:  # one pass solves the problem, however borderline the others
+            return CONFIRMED
+        return next((each for each in findings if each != CONFIRMED), CONFIRMED)
+
+    def check_start(self, given: Briefing, seed: int) -> Finding:
+        expected = briefing_for(self.problem, self.played, seed, self.is_finder)
+        if given.model_copy(update={"reactant_xyz": expected.reactant_xyz}) != expected:
+            return Finding("failed", "The reaction or its bond changes are not the exam's.")
+        try:
+            start = given.reactant
+        except InputError as error:
+            return Finding("failed", f"The start cannot be read: {error}")
+        if graph_of_structure(start) != graph_of_structure(expected.reactant):
+            return Finding("failed", "The start is not the reactant.")
+        points = expected.reactant.coordinates_angstrom
+        shifts = np.linalg.norm(superposed(start.coordinates_angstrom, points) - points, axis=1)
+        if shifts.max() <= START_TOLERANCE_ANGSTROM:
+            return CONFIRMED
+        difference = f"The start differs from the exam's by up to {shifts.max():.2f} Å"
+        if self.played.start == "aligned" or self.is_finder or self.must_repeat:
+            return Finding("failed", f"{difference}.")
+        return Finding("unconfirmed", f"{difference}, as one from another RDKit or platform may.")
+
+    def check_claim(self, task: Briefing, claim: "_Claim") -> Finding:
+        referee = Referee(self.problem, task, self.exam)
+        try:
+            finding = self._compare(referee, claim)
+        except InputError as error:
+            finding = Finding("failed", f"cannot be checked: {error}")
+        if finding == CONFIRMED:
+            return finding
+        return finding._replace(reason=f"{claim.place} {finding.reason}")
+
+    def _compare(self, referee: Referee, claim: "_Claim") -> Finding:
+        stored = claim.stored
+        if claim.edits is None:  # the finder's saddle is its own guess
+            guess = _saddle_of(referee, stored)
+        elif len(claim.edits) > MAX_EDITS_PER_STRUCTURE:
+            return Finding("failed", "has more edits than are allowed.")
+        elif stored.evidence is None and not stored.verdict.passed:
+            # Its edits gave no geometry, so there are no measurements to compare.
+            is_failure = not referee.assess(claim.edits)[0].verdict.passed
+            return CONFIRMED if is_failure else Finding("failed", "passes, but is stored as void.")
+        else:
+            guess = replay(referee.briefing, claim.edits)
+            if not _has_measurements(referee, guess, stored):
+                return Finding("failed", "has edits that do not give its stored geometry.")
+        if not self._has_own_energy_gap(stored):
+            return Finding("failed", "has a height above the reference that its energy denies.")
+        if not claim.must_validate:
+            return CONFIRMED
+        fresh = referee.assess_geometry(guess)
+        if _agree(stored, fresh) or (self._are_both_passes(stored, fresh) and not self.must_repeat):
+            return CONFIRMED
+        return self._explain(referee, guess, stored, fresh)
+
+    def _explain(
+        self, referee: Referee, guess: Structure, stored: Assessment, fresh: Assessment
+    ) -> Finding:
+        """Decide whether an honest run can have the stored verdict, where we get another."""
+        difference = f"is stored as {_described(stored)}, and is now {_described(fresh)}"
+        if self._is_at_edge_of_window(stored, fresh) or any(
+            _agree(stored, each) for each in _with_noise(referee, guess)
+        ):
+            if self._are_both_passes(stored, fresh):
+                return CONFIRMED
+            return Finding("unconfirmed", f"{difference}. It is borderline.")
+        if not self.must_repeat and (not stored.verdict.passed or _is_true_saddle(referee, stored)):
+            return Finding("unconfirmed", f"{difference}, on another platform or version.")
+        return Finding("failed", f"{difference}.")
+
+    def _has_own_energy_gap(self, stored: Assessment) -> bool:
+        energy, gap = stored.verdict.energy_hartree, stored.above_reference_kcal_mol
+        if gap is None or energy is None:
+            return gap is None
+        true_gap = kcal_mol(energy - self.problem.reference.ts_energy_hartree)
+        return abs(gap - true_gap) <= ENERGY_TOLERANCE_KCAL_MOL
+
+    def _is_at_edge_of_window(self, stored: Assessment, fresh: Assessment) -> bool:
+        gaps = stored.above_reference_kcal_mol, fresh.above_reference_kcal_mol
+        return self.exam.criterion == "lowest" and all(
+            gap is not None and abs(gap - WINDOW_KCAL_MOL) <= ENERGY_TOLERANCE_KCAL_MOL
+            for gap in gaps
+        )
+
+    @staticmethod
+    def _are_both_passes(stored: Assessment, fresh: Assessment) -> bool:
+        return stored.verdict.passed and fresh.verdict.passed
+
+
+@dataclass(frozen=True)
+class _Claim:
+    place: str
+    edits: tuple[Edit, ...] | None  # None for the finder, which makes none
+    stored: Assessment
+    must_validate: bool = True
+
+
+def _claims(record: TsRecord) -> Iterator[_Claim]:
+    """Yield the stored verdicts. A failure in a solved episode cannot have raised a score, so its
+    edits are replayed but not validated.
+    """
+    if record.search and record.search.judgement.verdict.passed:
+        yield _Claim("The finder's saddle", None, record.search.judgement)
+    for each in record.rounds:
+        for guess in each.guesses:
+            if guess.judgement is not None:
+                claim = _Claim(
+                    f"Guess {guess.number} of round {each.number}", guess.edits, guess.judgement
+                )
+                yield replace(claim, must_validate=guess.passed or record.outcome == "wrong")
+
+
+def _has_measurements(referee: Referee, guess: Structure, stored: Assessment) -> bool:
+    """Say whether a replayed guess has the distances and the RMSD that were stored for it."""
+    if stored.evidence is None:
+        return False
+
+    def measures(evidence: Evidence) -> list[float]:
+        return [key.guess_angstrom for key in evidence.key_distances]
+
+    ours = measures(gather_evidence(referee.briefing, guess, Trace()))
+    theirs = measures(stored.evidence)
+    if stored.rmsd_angstrom is not None:
+        ours.append(rmsd_angstrom(referee.briefing, guess, _saddle_of(referee, stored)))
+        theirs.append(stored.rmsd_angstrom)
+    return len(ours) == len(theirs) and np.allclose(ours, theirs, 0, MEASURE_TOLERANCE_ANGSTROM)
+
+
+def _saddle_of(referee: Referee, stored: Assessment) -> Structure:
+    task = referee.briefing
+    saddle = parse_xyz(stored.verdict.ts_xyz or "", "the stored saddle")
+    if saddle.numbers != task.reactant.numbers:
+        raise InputError("the stored saddle has other atoms than the reactant.")
+    geometry = Structure(saddle.numbers, saddle.coordinates_angstrom)
+    return geometry.stating(task.charge, task.multiplicity)
+
+
+def _is_true_saddle(referee: Referee, stored: Assessment) -> bool:
+    """Say whether the stored saddle passes by itself, at the stored energy."""
+    saddle = _saddle_of(referee, stored)
+    if _agree(stored, referee.assess_geometry(saddle)):
+        return True
+    return any(_agree(stored, each) for each in _with_noise(referee, saddle))
+
+
+def _with_noise(referee: Referee, guess: Structure) -> Iterator[Assessment]:
+    rng, points = np.random.default_rng(0), guess.coordinates_angstrom
+    for _ in range(NOISE_TRIES):
+        yield referee.assess_geometry(
+            guess.moved_to(points + rng.normal(0, NOISE_ANGSTROM, points.shape))
+        )
+
+
+def _agree(stored: Assessment, fresh: Assessment) -> bool:
+    """Two failures agree whatever their stages. Two passes must be at one energy."""
+    first, second = stored.verdict, fresh.verdict
+    if not (first.passed and second.passed):
+        return first.passed == second.passed
+    if first.energy_hartree is None or second.energy_hartree is None:
+        return False
+    is_level = (
+        abs(kcal_mol(first.energy_hartree - second.energy_hartree)) <= ENERGY_TOLERANCE_KCAL_MOL
+    )
+    return is_level and stored.same_bond_changes == fresh.same_bond_changes
+
+
+def _described(assessment: Assessment) -> str:
+    verdict = assessment.verdict
+    if not verdict.passed:
+        return f"a failure at {verdict.stage}"
+    return (
+        "a pass" if verdict.energy_hartree is None else f"a pass at {verdict.energy_hartree:.5f} Eh"
+    )
