@@ -73,6 +73,12 @@ def episode(ending):
     return {"outcome": "wrong", "rounds": ending, "terminal_stage": stage_of_last_round(ending)}
 
 
+def search(stage):
+    """Return the fields of the finder's record. A stage of None is a pass."""
+    found = {"attempts": 1, "judgement": round_of(1, [stage]).guesses[0].judgement}
+    return {"outcome": "wrong" if stage else "correct", "rounds": [], "search": found}
+
+
 def ts_run(folder, endings, subsets=("simple",), repeats=1, settings=None, **fields):
     """`endings` has one entry for each evaluation: a dict of fields, or what `episode` takes."""
     places = zip(range(len(endings) // repeats), cycle(subsets), strict=False)

@@ -3,7 +3,7 @@
 import csv
 
 import pytest
-from generated_runs import ENDS, MISMATCH, SEARCH, episode, qa_run, round_of, ts_run
+from generated_runs import ENDS, MISMATCH, SEARCH, episode, qa_run, round_of, search, ts_run
 from scipy.stats import binomtest
 
 from rxneval.chem.reaction import parse_reaction
@@ -89,15 +89,14 @@ def test_a_run_on_another_exam_is_labelled_and_not_pooled(tmp_path, difference, 
 
 
 def test_the_finder_is_a_reference_row_with_no_rounds(tmp_path):
-    found = {"outcome": "correct", "rounds": []}
-    finder = ts_run(tmp_path / "f", [found, found | {"outcome": "wrong"}], model="finder")
+    finder = ts_run(tmp_path / "f", [search(None), search("irc")], model="finder")
     report = build_report([finder, ts_run(tmp_path / "a", [1, 2])])
     assert list(rows(report, "ts-success")) == ["finder [reference: no budget, no rounds]", "lab/a"]
     assert list(rows(report, "ts-rounds")) == ["lab/a"]
 
 
 def test_exports_give_the_finder_no_budget_and_a_pass_at_least_one_guess(tmp_path):
-    finder = ts_run(tmp_path / "f", [{"outcome": "correct", "rounds": []}] * 3, model="finder")
+    finder = ts_run(tmp_path / "f", [search(None)] * 3, model="finder")
     strict = ts_run(tmp_path / "b", [1] * 3, settings={"criterion": "lowest"})
     report = build_report([finder, ts_run(tmp_path / "a", [1, 1, 3]), strict])
     assert "round" not in report.tables["runs"].records()[0]["Settings"]
