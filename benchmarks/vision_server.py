@@ -20,10 +20,8 @@ import torch
 from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-MAX_NEW_TOKENS = 24
 
-
-def complete(request, processor, model):
+def complete(request, processor, model, max_new_tokens):
     messages, images = [], []
     for message in request["messages"]:
         content = message["content"]
@@ -37,9 +35,9 @@ def complete(request, processor, model):
     prompt = processor.apply_chat_template(messages, add_generation_prompt=True)
     inputs = processor(text=prompt, images=images or None, return_tensors="pt")
     read = inputs["input_ids"].shape[1]
-    tokens = model.generate(**inputs, max_new_tokens=MAX_NEW_TOKENS, do_sample=False)[0, read:]
+    tokens = model.generate(**inputs, max_new_tokens=max_new_tokens, do_sample=False)[0, read:]
     reply = {"role": "assistant", "content": processor.decode(tokens, skip_special_tokens=True)}
-    ending = "length" if len(tokens) == MAX_NEW_TOKENS else "stop"
+    ending = "length" if len(tokens) == max_new_tokens else "stop"
     return {
         "id": f"chatcmpl-{time.time_ns()}",
         "object": "chat.completion",
@@ -58,6 +56,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-256M-Instruct")
     parser.add_argument("--port", type=int, default=8765)
+    parser.add_argument("--max-new-tokens", type=int, default=48)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     processor = AutoProcessor.from_pretrained(arguments.model, do_image_splitting=False)
@@ -66,7 +65,8 @@ def main():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            body = json.dumps(complete(request, processor, model)).encode()
+            reply = complete(request, processor, model, arguments.max_new_tokens)
+            body = json.dumps(reply).encode()
             self.send_response(200)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(body)))

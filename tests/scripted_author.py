@@ -82,6 +82,10 @@ def article_questions():
 
 def step_of(request):
     content = request["messages"][0]["content"][0]["text"]
+    if "is not available" in text_of(request):
+        return "blind"
+    if content.startswith("Rewrite these"):
+        return "rewrite"
     if content.startswith("Write three wrong"):
         return "wrong"
     found = re.search(r"which is (\w+)", content)
@@ -90,6 +94,8 @@ def step_of(request):
 
 def author(request):
     step = step_of(request)
+    if step == "blind":
+        return say("I cannot tell without it.")
     if step == "wrong":
         numbers = re.findall(r'^\{"number": (\d)', text_of(request), re.MULTILINE)
         reply = {"questions": [wrong_options(int(number)) for number in numbers]}

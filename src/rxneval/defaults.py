@@ -54,6 +54,7 @@ GAUSSIAN_METHOD: Final = "B3LYP/def2SVP EmpiricalDispersion=GD3BJ"
 DATA: Final = "official"
 LANGUAGE: Final = "both"
 DPI: Final = 144
+REWRITE_ROUNDS: Final = 2
 
 CONNECTIONS: Final = 10
 TIMEOUT_SECONDS: Final = 1200

@@ -34,7 +34,11 @@ class Proposal(BaseModel, frozen=True):
     time: datetime = Field(default_factory=now)
     is_finished: bool
     answered: tuple[dict[str, JsonValue], ...] = ()  # questions that await their wrong options
+    unchecked: tuple[Content, ...] = ()  # questions that the blind check may still have rewritten
     questions: tuple[Content, ...] = ()  # none for a figure that shows no reaction
+    blind_model: str | None = None  # None if there was no blind check
+    rounds: int = 0  # of rewriting, so far
+    replaced: tuple[Content, ...] = ()  # earlier versions, which were answered blind
     usage: Usage = Field(default_factory=Usage)
 
 

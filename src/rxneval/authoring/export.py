@@ -4,14 +4,16 @@ import glob
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 
 import yaml
 from pydantic import BaseModel, JsonValue
 
 from rxneval.authoring.audit.bias import balances, bias_findings
+from rxneval.authoring.audit.blind import blind_error, read_trials
 from rxneval.authoring.audit.checks import standing_errors
-from rxneval.authoring.audit.subjects import from_draft
+from rxneval.authoring.audit.subjects import BLIND_FILE, Subject, from_draft
 from rxneval.authoring.content import TYPES, Content
 from rxneval.authoring.draft import Article, required_folders
 from rxneval.authoring.history import History
@@ -31,6 +33,7 @@ from rxneval.support.progress import notify
 from rxneval.support.wording import markdown_text
 
 _LISTED_FAULTS = 10
+_ANSWERED_BLIND = "answered blind"
 _CARD_FILE = "README.md"
 _CARD = """\
 ---
@@ -96,8 +99,12 @@ class _Entry:
         source, stand_in = self.article.info.source, f"no-doi/{self.article.info.sha256[:16]}"
         return source.model_copy(update={"doi": source.doi.strip() or stand_in})
 
+    @cached_property
+    def subject(self) -> Subject:
+        return from_draft(self.article, self.name, self.history)
+
     def fault(self, languages: Sequence[Language]) -> str | None:
-        subject = from_draft(self.article, self.name, self.history)
+        subject = self.subject
         if missing := [each for each in languages if each not in subject.versions]:
             return f"It has no {LANGUAGE_NAMES[missing[0]]} version. --lang leaves a language out."
         try:
@@ -135,7 +142,7 @@ def export(
                 )
                 everything += questions
         (new / _CARD_FILE).write_bytes(dataset_card(everything, licence).encode())
-    subjects = [from_draft(each.article, each.name, each.history) for each in chosen]
+    subjects = [each.subject for each in chosen]
     for finding in (f for balance in balances(subjects) for f in bias_findings(balance)):
         notify(f"Warning: {finding.message}")
     unreviewed = sum(not each.is_reviewed for each in chosen)
@@ -168,11 +175,14 @@ def _choose(
 ) -> tuple[list[_Entry], Counter[str]]:
     chosen, faults = [], []
     left_out: Counter[str] = Counter()
+    trials_in = cache(lambda file: read_trials([file]))
     for entry in entries:
         if entry.history.latest.status == "rejected":
             left_out["rejected"] += 1
         elif not (entry.is_reviewed or with_unreviewed):
             left_out["unreviewed"] += 1
+        elif blind_error(entry.subject, trials_in(entry.article.file(BLIND_FILE))):
+            left_out[_ANSWERED_BLIND] += 1
         elif not (fault := entry.fault(languages)):
             chosen.append(entry)
         elif entry.is_reviewed:
@@ -184,6 +194,8 @@ def _choose(
         raise InputError(f"Fix or reject these accepted questions ({len(faults)} in all):{listed}")
     if not chosen:
         hint = " Review some, or pass --include-unreviewed." if left_out["unreviewed"] else ""
+        if count := left_out[_ANSWERED_BLIND]:
+            hint += f" {count} were answered blind, which a reviewer can overrule."
         raise InputError(f"The draft has no question to export.{hint}")
     return chosen, left_out
 

@@ -13,6 +13,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from rxneval.authoring.content import Content
 from rxneval.authoring.draft import Article
 from rxneval.authoring.history import History
 from rxneval.authoring.structures import is_formula, structures_in
@@ -111,8 +112,9 @@ class Subject:
         return (finding.check, finding.severity) != ("incomplete", "error")
 
 
-def from_draft(article: Article, name: str, history: History) -> Subject:
-    content, versions = history.latest.content, {}
+def draft_versions(content: Content, cluster: str = "") -> dict[Language, Version]:
+    """Return a draft's question in each language that has its text."""
+    versions = {}
     for language in (each for each in LANGUAGES if content.text.of(each)):
         stem = content.text.of(language)
         choices = _choices(stem, [option.of(language) for option in content.options])
@@ -121,10 +123,15 @@ def from_draft(article: Article, name: str, history: History) -> Subject:
                 old = choices[place]
                 length = len(structure) + (old.length or 0) if content.task == "sfqa" else None
                 choices[place] = Choice(old.text, (structure, *old.structures), length=length)
-        cluster = f"{article.info.sha256}/{content.figure or ''}"
         ask = partial(as_question, content, language)
         kind = content.question_type
         versions[language] = Version(stem, tuple(choices), content.key, kind, cluster, ask)
+    return versions
+
+
+def from_draft(article: Article, name: str, history: History) -> Subject:
+    content = history.latest.content
+    versions = draft_versions(content, f"{article.info.sha256}/{content.figure or ''}")
     faults, doubts = [], []
     if content.figure and not article.picture(content.figure).is_file():
         faults.append(f"The figure {content.figure} is missing.")

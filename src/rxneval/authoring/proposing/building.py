@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -11,21 +12,34 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from rxneval.authoring.content import Figure
+from rxneval import defaults
+from rxneval.authoring.audit.blind import TRIES, BlindTrial, read_trials
+from rxneval.authoring.audit.subjects import BLIND_FILE
+from rxneval.authoring.content import Content, Figure
 from rxneval.authoring.draft import INFO_FILE, Article, Proposal
 from rxneval.authoring.intake import known_articles, take_in
-from rxneval.authoring.proposing.full_document import ask_about_article
-from rxneval.authoring.proposing.single_figure import Answered, add_wrong_options, ask_questions
+from rxneval.authoring.proposing.full_document import ask_about_article, read_article_question
+from rxneval.authoring.proposing.prompts import QUESTIONS_EACH
+from rxneval.authoring.proposing.rewriting import Rewriter, content_fingerprint
+from rxneval.authoring.proposing.single_figure import (
+    Answered,
+    add_wrong_options,
+    ask_questions,
+    read_figure_question,
+)
 from rxneval.errors import InputError, NotScoredError, StoppedError
 from rxneval.models.content import InlineImage
 from rxneval.models.errors import ApiError, ContextOverflowError
-from rxneval.models.estimate import IMAGE_TOKENS, REPLY_TOKENS, Estimate, Workload
+from rxneval.models.estimate import IMAGE_TOKENS, REPLY_TOKENS, Estimate, LongestDialogue, Workload
 from rxneval.models.options import ModelOptions
-from rxneval.models.usage import Usage
+from rxneval.models.prices import GivenPrice
+from rxneval.models.usage import Usage, total_usage
 from rxneval.qa.exam import PAPER_DPI
+from rxneval.qa.marking.judge import Judge
 from rxneval.qa.sets.pages import render_pages
 from rxneval.qa.sets.pictures import as_figure, read_picture
 from rxneval.runs.session import Session
+from rxneval.support.identity import now
 from rxneval.support.output import locked
 from rxneval.support.parsing import parse
 from rxneval.support.progress import notify
@@ -34,7 +48,27 @@ from rxneval.workers.batch import JobEnd
 if TYPE_CHECKING:
     from rxneval.models.client import ModelClient
 
-_PROMPT_TOKENS, _QUESTIONS_TOKENS = 800, 1500
+_PROMPT_TOKENS, _QUESTIONS_TOKENS, _BLIND_PROMPT_TOKENS = 800, 1500, 250
+# Guesses for a dry run: the share of questions that a check answers, and its tries at each.
+_ANSWERED_SHARE, _TRIES_EACH = 0.5, 2.7
+
+
+class BlindCheck(BaseModel, frozen=True):
+    """Who asks the proposed questions blind, and how often the proposer may rewrite them."""
+
+    model: str | None = None  # by default, the proposer
+    price: GivenPrice = None
+    rounds: int = defaults.REWRITE_ROUNDS
+
+    def beside(self, proposer: str, options: ModelOptions) -> tuple[str, ModelOptions]:
+        """Return the model and its options. Another model shares only what a judge would."""
+        if self.model is None or self.model == proposer:
+            return proposer, options
+        other = Judge.beside(self.model, self.price, proposer, options)
+        return other.model, other.options
+
+
+_DEFAULT_CHECK = BlindCheck()
 
 
 class Built(BaseModel):
@@ -45,6 +79,9 @@ class Built(BaseModel):
     without_reaction: int = 0
     sfqa: int = 0
     fdqa: int = 0
+    rewritten: int = 0  # times that a question was replaced, because it was answered blind
+    answered_blind: int = 0  # questions that still were, after the last round
+    no_blind_answer: int = 0  # questions whose blind check ended in a reply with no answer
     remaining: int = 0  # figures and articles that still lack their questions
     bad_files: list[str] = []
     failures: dict[str, str] = {}
@@ -66,25 +103,63 @@ class _Job:
     def is_finished(self) -> bool:
         return (proposal := self.proposal) is not None and proposal.is_finished
 
-    @property
-    def workload(self) -> Workload:
-        calls, images = (2, 2) if self.figure else (1, self.article.info.page_count)
-        sent = calls * _PROMPT_TOKENS + images * IMAGE_TOKENS
-        return Workload(calls, sent, calls * (REPLY_TOKENS + _QUESTIONS_TOKENS))
+    def workload(self, rounds: int, is_new: bool) -> Workload:
+        """Guess at the proposer's work: all of it if `is_new`, or else what is left."""
+        earlier = None if is_new else self.proposal
+        steps = 2 if self.figure else 1
+        if earlier:
+            steps, rounds = (0 if earlier.unchecked else 1), max(rounds - earlier.rounds, 0)
+        shares = (_ANSWERED_SHARE**number for number in range(1, rounds + 1))
+        calls = steps + sum(1 - (1 - share) ** QUESTIONS_EACH for share in shares)
+        sent = _PROMPT_TOKENS + IMAGE_TOKENS * (1 if self.figure else self.article.info.page_count)
+        # A faulty reply is sent back once.
+        longest = (LongestDialogue(2, sent),) * (steps + rounds)
+        return Workload(calls, calls * sent, calls * (REPLY_TOKENS + _QUESTIONS_TOKENS), longest)
+
+    def blind_workload(self, rounds: int, is_new: bool) -> Workload:
+        """Guess at the blind checks: one of the proposal, and one after each round."""
+        earlier = None if is_new else self.proposal
+        first = min(earlier.rounds, rounds) if earlier else 0
+        shares = [_ANSWERED_SHARE**number for number in range(first, rounds + 1)]
+        calls = QUESTIONS_EACH * _TRIES_EACH * sum(shares)
+        # About half of FD-QA's questions have four pictures.
+        pictures = 0 if self.figure else 4 * IMAGE_TOKENS
+        longest = LongestDialogue(1, _BLIND_PROMPT_TOKENS + pictures)
+        sent = calls * (_BLIND_PROMPT_TOKENS + pictures / 2)
+        most = (longest,) * (QUESTIONS_EACH * TRIES * len(shares))
+        return Workload(calls, sent, calls * REPLY_TOKENS, most)
+
+    def trials(self, questions: Sequence[Content]) -> list[BlindTrial]:
+        """Return what this build's blind check found for those that it asked."""
+        trials = read_trials([self.article.file(BLIND_FILE)])
+        stored = {trial.fingerprint: trial for trial in trials if trial.by_build}
+        marks = map(content_fingerprint, questions if stored else ())
+        return [stored[mark] for mark in marks if mark in stored]
 
 
 def build(
-    pdfs: Sequence[Path], draft: Path, model: str, options: ModelOptions, limit: int | None = None
+    pdfs: Sequence[Path],
+    draft: Path,
+    model: str,
+    options: ModelOptions,
+    limit: int | None = None,
+    check: BlindCheck | None = _DEFAULT_CHECK,
 ) -> Built:
+    """Propose questions on the first `limit` figures or articles, skipping the finished ones."""
     session, built = Session(draft, options), Built()
     client = session.connect(model, "images")
+    blind = None
+    if check:
+        blind_model, blind_options = check.beside(model, options)
+        blind = session.connect(blind_model, "images", "blind", blind_options)
+    rounds = check.rounds if check else 0
     with locked(draft), ThreadPoolExecutor(1) as renderer:
         jobs = _jobs(pdfs, draft, draft, built)
         left = [name for name, job in list(jobs.items())[:limit] if not job.is_finished]
 
         async def work(name: str) -> JobEnd:
             try:
-                count = await _propose(jobs[name], client, renderer)
+                count = await _propose(jobs[name], client, blind, rounds, renderer)
             except (NotScoredError, ContextOverflowError, InputError) as error:
                 built.failures[name] = str(error)
                 return JobEnd("failed", str(error), isinstance(error, ApiError))
@@ -99,6 +174,11 @@ def build(
             built.stopped = str(stop)
     for job in jobs.values():
         count = len(proposal.questions) if (proposal := job.proposal) else 0
+        if proposal:
+            trials = job.trials(proposal.questions)
+            built.rewritten += len(proposal.replaced)
+            built.answered_blind += sum(trial.is_answerable for trial in trials)
+            built.no_blind_answer += sum(None in trial.right for trial in trials)
         built.remaining += not job.is_finished
         if job.figure:
             built.figures += 1
@@ -112,7 +192,12 @@ def build(
 
 
 def estimate_build(
-    pdfs: Sequence[Path], draft: Path, model: str, options: ModelOptions, limit: int | None = None
+    pdfs: Sequence[Path],
+    draft: Path,
+    model: str,
+    options: ModelOptions,
+    limit: int | None = None,
+    check: BlindCheck | None = _DEFAULT_CHECK,
 ) -> Estimate:
     """New articles are cropped in a temporary folder, to count their figures."""
     session = Session(draft, options)
@@ -121,10 +206,27 @@ def estimate_build(
         jobs = list(_jobs(pdfs, draft, Path(scratch), built).values())
         if not jobs:
             raise InputError(built.bad_files[0])
-        left = [job.workload for job in jobs[:limit] if not job.is_finished]
-        done = [(job.workload, job.proposal) for job in jobs if job.is_finished]
-    pilot = [(guess, each.usage) for guess, each in done if each and each.model == model]
-    return session.estimate(len(left), [session.forecast(model, left, pilot)])
+        left = [job for job in jobs[:limit] if not job.is_finished]
+        done = [(job, each) for job in jobs if (each := job.proposal) and each.is_finished]
+        blind_model, blind_options = check.beside(model, options) if check else (None, options)
+        rounds = check.rounds if check else 0
+        alike = [(j, p) for j, p in done if (p.model, p.blind_model) == (model, blind_model)]
+        work = [job.workload(rounds, is_new=False) for job in left]
+        pilot = [(job.workload(rounds, is_new=True), each.usage) for job, each in alike]
+        roles = [session.forecast(model, [each for each in work if each.calls], pilot)]
+        if blind_model:
+            work = [job.blind_workload(rounds, is_new=False) for job in left]
+            pilot = [
+                (job.blind_workload(rounds, is_new=True), _blind_usage(job, each))
+                for job, each in alike
+            ]
+            roles.append(session.forecast(blind_model, work, pilot, "blind", blind_options))
+    return session.estimate(len(left), roles)
+
+
+def _blind_usage(job: _Job, proposal: Proposal) -> Usage:
+    trials = job.trials((*proposal.questions, *proposal.replaced))
+    return total_usage(trial.usage for trial in trials)
 
 
 def _jobs(pdfs: Sequence[Path], draft: Path, home: Path, built: Built) -> dict[str, _Job]:
@@ -159,25 +261,50 @@ def _files(paths: Sequence[Path]) -> list[Path]:
     return files
 
 
-async def _propose(job: _Job, client: "ModelClient", renderer: Executor) -> int:
-    """Save after each step, so that no reply is paid for twice. Return the questions made."""
-    article, earlier = job.article, job.proposal
+async def _propose(
+    job: _Job, client: "ModelClient", blind: "ModelClient | None", rounds: int, renderer: Executor
+) -> int:
+    """Save after each step, so that no reply is paid for twice. Return the questions made.
+
+    Questions reach the review only at the end, so none is rewritten under a reviewer's hands.
+    """
+    article = job.article
+    proposal = job.proposal or Proposal(model=client.name, is_finished=False)
     rng = Random(f"{article.info.sha256} {job.subject}")
-    usage = earlier.usage if earlier else Usage()
-    model = earlier.model if earlier else client.name
     if job.figure is None:
         pages = await asyncio.wrap_future(renderer.submit(render_pages, article.pdf, PAPER_DPI))
-        questions = await ask_about_article(client, [InlineImage.of(p) for p in pages], rng, usage)
+        images = [InlineImage.of(page) for page in pages]
+        read = partial(read_article_question, page_count=len(pages), rng=rng)
     else:
-        picture = as_figure(read_picture(article.picture(job.figure.image)))
-        if earlier:
-            answered = [parse(Answered, each, job.subject) for each in earlier.answered]
-        else:
-            answered = await ask_questions(client, job.figure, picture, rng, usage)
-            stored = tuple(each.model_dump() for each in answered)
-            halfway = Proposal(model=model, is_finished=False, answered=stored, usage=usage)
-            article.save_proposal(job.subject, halfway)
-        questions = await add_wrong_options(client, job.figure, picture, answered, rng, usage)
-    proposal = Proposal(model=model, is_finished=True, questions=tuple(questions), usage=usage)
-    article.save_proposal(job.subject, proposal)
-    return len(questions)
+        images = [as_figure(read_picture(article.picture(job.figure.image)))]
+        read = partial(read_figure_question, figure=job.figure, rng=rng)
+    if not proposal.unchecked:
+        questions = await _first_questions(job, proposal, client, images, rng)
+        proposal = proposal.model_copy(update={"answered": (), "unchecked": tuple(questions)})
+    if blind and proposal.unchecked:
+        article.save_proposal(job.subject, proposal)
+        rewriter = Rewriter(client, blind, article, job.subject, images, read)
+        proposal = await rewriter.run(proposal, rounds)
+    finished = {
+        "is_finished": True,
+        "time": now(),
+        "questions": proposal.unchecked,
+        "unchecked": (),
+        "blind_model": blind.name if blind else None,
+    }
+    article.save_proposal(job.subject, proposal.model_copy(update=finished))
+    return len(proposal.unchecked)
+
+
+async def _first_questions(
+    job: _Job, proposal: Proposal, client: "ModelClient", images: list[InlineImage], rng: Random
+) -> list[Content]:
+    if job.figure is None:
+        return await ask_about_article(client, images, rng, proposal.usage)
+    if job.proposal:
+        answered = [parse(Answered, each, job.subject) for each in proposal.answered]
+    else:
+        answered = await ask_questions(client, job.figure, images[0], rng, proposal.usage)
+        stored = tuple(each.model_dump() for each in answered)
+        job.article.save_proposal(job.subject, proposal.model_copy(update={"answered": stored}))
+    return await add_wrong_options(client, job.figure, images[0], answered, rng, proposal.usage)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from random import Random
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -53,24 +54,27 @@ def _plan(rng: Random) -> list[tuple[Capability, int, str]]:
 async def ask_about_article(
     client: "ModelClient", pages: Sequence[InlineImage], rng: Random, usage: Usage
 ) -> list[Content]:
-    def read(entry: Any) -> Content:
-        given = parse(_Question, entry, "field")
-        check_wording(given.question, given.options)
-        if max(given.pages) > len(pages):
-            raise InputError(f"pages: count the images from 1 to {len(pages)}.")
-        a, b, c, d = rng.sample(_with_near_misses(given, rng), 4)
-        return Content(
-            task="fdqa",
-            question_type=given.checked_type("fdqa"),
-            capability=given.capability,
-            text=given.question,
-            options=(a, b, c, d),
-            pages=tuple(sorted(set(given.pages))),
-            reasoning=given.reasoning,
-        )
-
     parts: list[Part] = [article_prompt(len(pages), _plan(rng)), *pages]
+    read = partial(read_article_question, page_count=len(pages), rng=rng)
     return await ask_for_entries(client, parts, usage, read, QUESTIONS_EACH)
+
+
+def read_article_question(entry: Any, page_count: int, rng: Random) -> Content:
+    """Return a reply's entry with its options shuffled. Raises `InputError` for a faulty one."""
+    given = parse(_Question, entry, "field")
+    check_wording(given.question, given.options)
+    if max(given.pages) > page_count:
+        raise InputError(f"pages: count the images from 1 to {page_count}.")
+    a, b, c, d = rng.sample(_with_near_misses(given, rng), 4)
+    return Content(
+        task="fdqa",
+        question_type=given.checked_type("fdqa"),
+        capability=given.capability,
+        text=given.question,
+        options=(a, b, c, d),
+        pages=tuple(sorted(set(given.pages))),
+        reasoning=given.reasoning,
+    )
 
 
 def _with_near_misses(given: _Question, rng: Random) -> list[Option]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from rxneval.authoring.content import Figure
-from rxneval.qa.sets.questions import Capability
+from rxneval.qa.sets.questions import SFQA_TYPES, Capability, QaTask
 
 QUESTIONS_EACH = 5
 
@@ -101,6 +101,50 @@ structure that would be a right answer. Keep the options alike in length and for
 "origin": "Table 1, entry 3"}}, ...], "also_right": [], "pages": [2, 3], "reasoning": "..."}}]}}
 """
 
+_REWRITE = """\
+Rewrite these exam questions for organic chemists. They are about {source}, but a candidate who \
+never saw it answered each one correctly. "blind_reasoning" is what that candidate said.
+
+{questions}
+
+For each, work out what gave the answer away, and remove it:
+- If chemistry, or what most papers report, dictates the answer, no wrong options can hide it. \
+Write a new question, of the same type if you can, on something that could as well have been \
+otherwise. Call compounds, steps and conditions by their labels, and prefer answers that are \
+labels, entries or values.
+- If the options gave it away, keep the question and write new wrong options. The answer must not \
+be the most typical, the most detailed, the middle value, or the option that has most in common \
+with the others. Make a wrong option the one that an expert would guess.
+The answer must stay beyond doubt for a candidate who sees {source}, and each wrong option clearly \
+wrong. Use no trick wording. Do not repeat or give away these other questions:
+{others}
+
+{rules}
+
+{shared}
+{{"questions": [{{"number": 1, "type": "...", "question": {{"en": "...", "zh": "..."}}, {form}, \
+"reasoning": "where the answer is shown"}}]}}
+"""
+_REWRITE_TASKS = {
+    "sfqa": {
+        "source": "the figure below",
+        "rules": "Give one answer and three wrong options, alike in detail, format and units. For "
+        'a structure, fill in "structure" and leave "en" and "zh" empty. "type" is one of: '
+        f"{'; '.join(SFQA_TYPES)}.",
+        "form": '"answer": {"en": "...", "zh": "...", "structure": ""}, '
+        '"wrong": [{"en": "...", "zh": "...", "structure": ""}, ...]',
+    },
+    "fdqa": {
+        "source": "the article whose pages follow",
+        "rules": "Each question needs two places in the article, and has four options, of which "
+        'none to all are right. Take wrong options from the article, and say where in "origin". We '
+        'draw an option\'s "structure". Keep "capability" as it is. "type" is "Structure '
+        'Reasoning" or "Context Reasoning". "pages" prove the answer, counting the images from 1.',
+        "form": '"capability": "...", "options": [{"en": "...", "zh": "...", "structure": "", '
+        '"is_right": false, "origin": "Table 1, entry 3"}, ...], "pages": [2, 3]',
+    },
+}
+
 _REPAIR = "That reply has faults:\n{faults}\nReply again, with the whole corrected JSON object."
 
 
@@ -110,8 +154,22 @@ def questions_prompt(figure: Figure, emphasis: str) -> str:
 
 
 def wrong_options_prompt(questions: Sequence[dict[str, object]]) -> str:
-    listed = "\n".join(json.dumps(question, ensure_ascii=False) for question in questions)
-    return _WRONG_OPTIONS.format(questions=listed, shared=_SHARED)
+    return _WRONG_OPTIONS.format(questions=_json_lines(questions), shared=_SHARED)
+
+
+def rewrite_prompt(
+    task: QaTask, questions: Sequence[dict[str, object]], others: Sequence[str]
+) -> str:
+    return _REWRITE.format(
+        **_REWRITE_TASKS[task],
+        questions=_json_lines(questions),
+        others="\n".join(f"- {text}" for text in others) or "(none)",
+        shared=_SHARED,
+    )
+
+
+def _json_lines(questions: Sequence[dict[str, object]]) -> str:
+    return "\n".join(json.dumps(question, ensure_ascii=False) for question in questions)
 
 
 def article_prompt(pages: int, plan: Sequence[tuple[Capability, int, str]]) -> str:

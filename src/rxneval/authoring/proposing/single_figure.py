@@ -117,6 +117,13 @@ async def add_wrong_options(
     ]
 
 
+def read_figure_question(entry: Any, figure: Figure, rng: Random) -> Content:
+    """Return an entry that has its wrong options too. Raises `InputError` for a faulty one."""
+    answered, wrong = _read_answered(entry), parse(_WrongOptions, entry, "field").wrong
+    check_wording(answered.question, wrong)
+    return _content(figure, answered, [answered.answer, *wrong], rng)
+
+
 def _content(figure: Figure, answered: Answered, right_first: list[Option], rng: Random) -> Content:
     marked = [each.model_copy(update={"is_right": not n}) for n, each in enumerate(right_first)]
     a, b, c, d = rng.sample(marked, 4)

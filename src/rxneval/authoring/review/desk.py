@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from filelock import FileLock
 from pydantic import BaseModel, StringConstraints
 
-from rxneval.authoring.audit.blind import blind_findings, read_trials
+from rxneval.authoring.audit.blind import blind_error, blind_findings, read_trials
 from rxneval.authoring.audit.checks import check_question, find_duplicates, standing_errors
 from rxneval.authoring.audit.subjects import BLIND_FILE, from_draft
 from rxneval.authoring.content import ENGLISH_WORD, TYPES, Content
@@ -150,10 +150,12 @@ def _changed(article: Article, name: str, history: History, change: Change) -> H
         return (
             history if is_done else history.overruling(reviewer, finding["check"], change.finding)
         )
-    if action == "accept" and (
-        errors := standing_errors(from_draft(article, name, history), LANGUAGES)
-    ):
-        raise InputError(f"Not accepted. {errors[0]}")
+    if action == "accept":
+        subject = from_draft(article, name, history)
+        errors = standing_errors(subject, LANGUAGES)
+        trials = read_trials([article.file(BLIND_FILE)])
+        if error := errors[0] if errors else blind_error(subject, trials):
+            raise InputError(f"Not accepted. {error}")
     return history.decided(reviewer, action)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from rxneval import defaults
 from rxneval.cli.options import JsonFlag
 from rxneval.cli.run import options as shared
 from rxneval.cli.run.output import print_estimate
@@ -71,6 +72,19 @@ def build(
     limit: Annotated[
         int | None, typer.Option(min=1, help="Only the first N figures or articles, as a pilot.")
     ] = None,
+    blind_check: Annotated[
+        bool, typer.Option(help="Ask each question without its figure, and rewrite the answered.")
+    ] = True,
+    rounds: Annotated[
+        int, typer.Option(min=0, max=10, help="How often to rewrite. 0 only flags the answered.")
+    ] = defaults.REWRITE_ROUNDS,
+    blind_model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The model that answers blind.", show_default="--model"),
+    ] = None,
+    blind_price: Annotated[
+        str | None, typer.Option(metavar="IN,OUT", help="The --price of --blind-model.")
+    ] = None,
     dry_run: shared.DryRunFlag = False,
     flags: shared.Flags,
     as_json: JsonFlag = False,
@@ -78,19 +92,31 @@ def build(
     """Have a model propose SF-QA and FD-QA questions about articles, as a draft to review."""
     from rxneval.authoring.proposing import building
     from rxneval.models.spending import describe_spending
+    from rxneval.support.parsing import parse
 
+    if blind_model and not blind_check:
+        raise InputError("--blind-model has nothing to do with --no-blind-check. Give one of them.")
+    if blind_price and blind_model in (None, model):
+        raise InputError("--blind-price is for a --blind-model that is not --model. Use --price.")
+    given = {"model": blind_model, "price": blind_price, "rounds": rounds}
+    check = parse(building.BlindCheck, given, "Options") if blind_check else None
+    options = shared.model_options(flags)
     if dry_run:
-        print_estimate(
-            building.estimate_build(pdfs, out, model, shared.model_options(flags), limit), as_json
-        )
+        print_estimate(building.estimate_build(pdfs, out, model, options, limit, check), as_json)
         return
-    built = building.build(pdfs, out, model, shared.model_options(flags), limit)
+    built = building.build(pdfs, out, model, options, limit, check)
     if as_json:
         print(built.model_dump_json())
     elif built.articles:
         print(f"Articles: {built.articles}. Figures: {built.figures}, of which ", end="")
         print(f"{built.without_reaction} show no reaction. Still to do: {built.remaining}.")
         print(f"Questions: {built.sfqa} SF-QA and {built.fdqa} FD-QA.")
+        if blind_check:
+            print(f"Rewrites of questions that were answered blind: {built.rewritten}. ", end="")
+            print(f"Still answered blind, and flagged: {built.answered_blind}.")
+        if built.no_blind_answer:
+            print(f"Warning: {built.no_blind_answer} questions passed the blind check ", end="")
+            print("only because the model gave no answer that could be read.")
         print(f"Spent: {describe_spending(built.spent)}.")
         _say(f"Draft: {out}. Open it with rxneval qa review.")
     if built.stopped or built.failures:
