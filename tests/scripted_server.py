@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
-from rxneval.qa.marking.judge import KNOWN_REPLIES
+from rxneval.qa.marking.marker import KNOWN_REPLIES
 
 MODEL = "openai-api/local/scripted"
 SERVED_MODEL = "scripted-2026-01"

@@ -17,7 +17,7 @@ from rxneval import find_ts, validate_guess
 from rxneval.chem.formats.xyz import read_xyz
 from rxneval.chem.reaction import parse_reaction
 from rxneval.finder.result import SearchResult
-from rxneval.qa.records import ToolUse
+from rxneval.qa.records import QaRecord, ToolUse
 from rxneval.report.build import build_report
 from rxneval.report.html.page import write_page
 from rxneval.report.ts.guess_page import write_search_view, write_view
@@ -344,6 +344,21 @@ def test_repeats_of_a_wrong_answer_are_told_apart(tmp_path):
     (folder / "results.jsonl").write_text(line + again)
     table = build_report([folder]).table_files()["sfqa-wrong-answers.csv"]
     assert [row["Repeat"] for row in csv.DictReader(table.splitlines(True))] == ["1", "2"]
+
+
+def test_a_written_structure_is_drawn_beside_the_correct_one(browser, tmp_path):
+    folder = qa_run(tmp_path / "run", {"en": "B"}, settings={"written": True})
+    record = QaRecord.model_validate_json((folder / "results.jsonl").read_text("utf-8"))
+    structures = {"key": "C[C@H](N)CO", "answer": "C[C@@H](N)CO", "reason": "wrong_stereochemistry"}
+    record = record.model_copy(update={"is_written": True, "choices": (), **structures})
+    (folder / "results.jsonl").write_text(record.model_dump_json() + "\n", "utf-8")
+    write_page(build_report([folder]), tmp_path / "report.html")
+    with opened(browser, tmp_path / "report.html") as tab:
+        tab.locator("[data-answers]").scroll_into_view_if_needed()
+        expect(tab.locator(".structures code")).to_have_text(["C[C@H](N)CO", "C[C@@H](N)CO"])
+        correct, written = tab.locator(".structures img").all()
+        assert correct.get_attribute("src") != written.get_attribute("src")
+        assert correct.bounding_box()["y"] == written.bounding_box()["y"]
 
 
 def test_files_that_are_missing_or_outside_the_folder_cost_only_their_picture(data, tmp_path):

@@ -184,6 +184,28 @@ def test_a_run_with_tools_is_paired_with_the_same_models_plain_run(tmp_path):
     assert percents(row, "Without", "With", "Gain") == ["50.0", "100.0", "+50.0"]
 
 
+def test_a_blind_run_shows_what_the_figure_is_worth(tmp_path):
+    types = "Fact Extraction", "Structure Recognition"
+    plain = qa_run(tmp_path / "p", {"en": "AAABAAAB" * 5}, types=types)
+    blind = qa_run(
+        tmp_path / "b", {"en": "BABBBAAB" * 5}, types=types, model="lab/p", settings={"blind": True}
+    )
+    other = qa_run(tmp_path / "o", {"en": "A" * 40}, types=types, model="lab/other")
+    table = build_report([plain, blind, other]).tables["sfqa-blind-comparison"]
+    found = {
+        kind: (items, *(each.percent for each in (without, shown, gain)), missed, hard.percent)
+        for _, _, kind, items, without, shown, gain, missed, hard in table.rows
+    }
+    assert found == {
+        "All": (40, 37.5, 75, 37.5, 25, 60),
+        "Fact Extraction": (20, 25, 100, 75, 15, 100),
+        "Structure Recognition": (20, 50, 50, 0, 10, 0),
+    }
+    for *_, gain, _, hard in table.rows:
+        assert gain.interval[0] < gain.percent < gain.interval[1]
+        assert hard.interval[0] <= hard.percent <= hard.interval[1]
+
+
 @pytest.mark.parametrize(("task", "count"), [("sfqa", 41), ("fdqa", 23)])
 def test_the_published_tables_hold_all_of_the_papers_models(tmp_path, task, count):
     table = rows(build_report([qa_run(tmp_path, {"en": "A"}, task=task)]), f"{task}-published")

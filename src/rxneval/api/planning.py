@@ -44,8 +44,8 @@ def kind_of(task: str) -> TaskKind:
     from rxneval.qa.prompts import PROMPTS
 
     own = option_names(QaExam) | option_names(qa.QaSources)
-    own -= {"pdfs", "dpi", "max_pages"} if task == "sfqa" else set()
-    other = "fdqa_" if task == "sfqa" else "sfqa_"
+    own -= {"pdfs", "dpi", "max_pages"} if task == "sfqa" else {"written"}
+    other = ("fdqa_",) if task == "sfqa" else ("sfqa_", "written_")
     prompts = {name: text for name, text in PROMPTS.items() if not name.startswith(other)}
     return TaskKind(
         partial(qa.QaBenchmark, "sfqa" if task == "sfqa" else "fdqa"),

@@ -19,9 +19,15 @@ from rxneval.models.prices import GivenPrice
 from rxneval.models.prompts import fill
 from rxneval.models.usage import Usage
 from rxneval.qa.exam import EXAM_VERSION, QaExam
-from rxneval.qa.marking.judge import NO_JUDGE, Judge
-from rxneval.qa.marking.marker import Marker, blank_record, not_scored
-from rxneval.qa.marking.reopening import reopen, reopened
+from rxneval.qa.marking.marker import (
+    NO_JUDGE,
+    Judge,
+    Marker,
+    blank_record,
+    not_scored,
+    reopen,
+    reopened,
+)
 from rxneval.qa.materials import Materials, stored_images
 from rxneval.qa.players import BUILT_INS
 from rxneval.qa.prompts import prompts_hash
@@ -64,6 +70,8 @@ class QaBenchmark(Benchmark[QaRecord]):
         self._judge = None if self._is_built_in else self._choose_judge(exam.judge)
         if exam.tools and exam.blind:
             raise InputError("--tools would show what --blind withholds. Give one of them.")
+        if exam.written and self._is_built_in:
+            raise InputError(f"The built-in {model!r} picks an option, and --written shows none.")
         settled = {
             "judge": self._judge and self._judge.model,
             "tools": exam.tools and not self._is_built_in,
@@ -85,7 +93,8 @@ class QaBenchmark(Benchmark[QaRecord]):
         data, language = str(self.sources.data), self.sources.lang
         languages = LANGUAGES if language == "both" else (language,)
         revision = recorded_revision(self.task, self.out) if data == "official" else None
-        return self.commons.once(select, self.task, data, languages, self.scope.limit, revision)
+        limit, written = self.scope.limit, self.exam.written
+        return self.commons.once(select, self.task, data, languages, limit, revision, written)
 
     @cached_property
     def questions(self) -> dict[str, Question]:
@@ -109,7 +118,7 @@ class QaBenchmark(Benchmark[QaRecord]):
             data=self.selection.data,
             settings=self.exam.model_dump() | (self.session.options.sampling if is_model else {}),
             hashes={"data": self.selection.data_hash}
-            | ({"prompts": prompts_hash()} if is_model else {}),
+            | ({"prompts": prompts_hash(self.exam.written)} if is_model else {}),
             repeats=self.scope.repeats,
             items=self.selection.items,
         )

@@ -23,7 +23,7 @@ SEPARATOR = "<sep>"
 _RECORD = re.compile(r"<([arc])>([0-9]{1,4}):(<dum>|[^\s<>]+)</\1>|\|Sg:[^\s|]+\|")
 _FIRST_MARKER = 300  # heavier than any real isotope
 # Labels that name one definite group. `*` is the atom that the group is bonded to.
-_GROUPS = {
+GROUPS = {
     "Me": "*C", "CH3": "*C", "Et": "*CC", "nPr": "*CCC", "iPr": "*C(C)C", "nBu": "*CCCC",
     "tBu": "*C(C)(C)C", "Cy": "*C1CCCCC1", "Ph": "*c1ccccc1", "Bn": "*Cc1ccccc1",
     "OH": "*O", "OMe": "*OC", "OEt": "*OCC", "OBn": "*OCc1ccccc1", "OAc": "*OC(C)=O",
@@ -169,7 +169,7 @@ def _expand_groups(structure: Markush) -> Chem.Mol:
     mol = Chem.RWMol(structure.mol)
     for atom in structure.mol.GetAtoms():
         records = structure.marks(atom).records
-        group = _GROUPS.get(records[0][1]) if len(records) == 1 and records[0][0] == "a" else None
+        group = GROUPS.get(records[0][1]) if len(records) == 1 and records[0][0] == "a" else None
         bonds = [bond.GetBondType() for bond in atom.GetBonds()]
         if group and not atom.GetAtomicNum() and bonds == [Chem.BondType.SINGLE]:
             graft(mol, atom.GetIdx(), Chem.MolFromSmiles(group))

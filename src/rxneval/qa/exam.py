@@ -20,6 +20,7 @@ class QaExam(BaseModel, frozen=True):
 
     blind: bool = False
     tools: bool = False
+    written: bool = False
     dpi: int = Field(default=defaults.DPI, ge=18, le=600)
     max_pages: PositiveInt | None = None
     judge: str | None = None
@@ -45,6 +46,7 @@ def departures_from_paper(info: RunInfo) -> list[str]:
         "one language": len(asked) < len(LANGUAGES),
         "own prompts": bool(settings.prompts),
         "with tools": settings.tools,
+        "written structures, with no options": settings.written,
         "no figure or article shown": settings.blind,
         f"pages at {settings.dpi} dpi": settings.dpi != PAPER_DPI,
         f"at most {settings.max_pages} pages": settings.max_pages is not None,

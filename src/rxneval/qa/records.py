@@ -33,6 +33,7 @@ class QaRecord(Record):
     images: tuple[str, ...] = ()  # the figure, or one for each placeholder; from the run folder
     images_sent: int = 0  # with an article's pages
     source: Source = Source()
+    is_written: bool = False  # if so, there are no choices, and `key` and `answer` are structures
     key: str
     turns: int = 0  # replies in a dialogue with tools
     tool_calls: tuple[ToolUse, ...] = ()
@@ -53,8 +54,19 @@ class QaRecord(Record):
     def asked(self) -> tuple[str, str, str | None]:
         return self.question, self.key, self.answer
 
+    def mistake_in(self, answer: str) -> str | None:
+        """Return the reason why an answer is wrong, or None if it is correct."""
+        if not self.is_written:
+            return None if answer == self.key else "wrong_answer"
+        from rxneval.qa.marking.structures import mistake_in  # loads RDKit
+
+        return mistake_in(answer, self.key)
+
     def contradiction(self, info: RunInfo) -> str | None:
-        if self.is_scored and (self.outcome == "correct") != (self.answer == self.key):
-            relation = "is" if self.answer == self.key else "is not"
+        if self.is_written != bool(info.settings.get("written")):
+            return "it and its run disagree on --written"
+        is_right = self.answer is not None and self.mistake_in(self.answer) is None
+        if self.is_scored and (self.outcome == "correct") != is_right:
+            relation = "is" if is_right else "is not"
             return f"its outcome is {self.outcome}, but its answer {relation} the correct one"
         return super().contradiction(info)

@@ -1,4 +1,4 @@
-"""Checking and drawing a SMILES or E-SMILES that a person or a model has typed."""
+"""Finding, checking and drawing a SMILES or E-SMILES that a person or a model has typed."""
 
 import re
 import unicodedata
@@ -9,10 +9,16 @@ from rdkit import Chem
 
 from rxneval.chem.depiction.drawer import Pen, clearest_drawing
 from rxneval.errors import InputError
-from rxneval.qa.esmiles import is_marked, parse_esmiles, structure_key, write_esmiles
+from rxneval.qa.esmiles import SEPARATOR, is_marked, parse_esmiles, structure_key, write_esmiles
 
 MAX_ATOMS = 200
 _SCREEN_PEN, _EXAM_PEN = Pen(26, 14), Pen(42, 24, {"padding": 0.08})
+SMILES_TOKENS = re.compile(r"(?:\[[^\[\]\s]+\]|Cl|Br|[BCNOPSFIbcnops*]|[-=#/\\().%\d])+")
+_UNLIKE_A_FORMULA = re.compile(r"[cn]\d?[cn(]|C\(=?[A-Z]|C[=#/]C|CCC|@")
+# A condensed formula: elements with counts, as in SOCl2 or CF3C(O)OC(O)CF3. It has no aromatic
+# atom, no bracket, no multiple bond in a branch, and no carbon that opens a ring 1.
+_FORMULA = re.compile(r"(?:(?:Cl|Br|Sc|Sn|Co|Cs|Os|In|[BCNOPSFI)])(?:[2-9]|1\d)?|[(.=-])+")
+_COUNT = re.compile(r"(?:Cl|Br|[FI)])\d")  # no halogen closes a ring
 
 
 @lru_cache(maxsize=20_000)
@@ -26,6 +32,28 @@ def identity(structure: str) -> tuple[str | None, str | None]:
         return None, str(error)
     except (ValueError, RuntimeError) as error:  # RDKit's own
         return None, f"{structure!r} is not a valid molecule: {error}"
+
+
+def structures_in(text: str) -> list[str]:
+    """Return the words that can be nothing but SMILES or E-SMILES, valid or not."""
+    words = (word.strip("`\"'.,;:?") for word in re.findall(r"[!-~]+", text))
+    return [word for word in words if SEPARATOR in word or _is_smiles(word)]
+
+
+def is_formula(word: str) -> bool:
+    """Whether a word is a condensed formula. One without counts may be SMILES as well."""
+    has_count = re.search(r"\d", word) and (_COUNT.search(word) or not identity(word)[0])
+    return bool(has_count and _FORMULA.fullmatch(word))
+
+
+def _is_smiles(word: str) -> bool:
+    return bool(
+        len(word) > 5
+        and SMILES_TOKENS.fullmatch(word)
+        and _UNLIKE_A_FORMULA.search(re.sub(r"\[[^\]@]*\]", "X", word))
+        and not re.match(r"[-\d(]", word)
+        and not is_formula(word)
+    )
 
 
 def draw_svg(structure: str) -> str:

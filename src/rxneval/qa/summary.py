@@ -26,6 +26,15 @@ class TypeScores(BaseModel, frozen=True):
     mean: Score
 
 
+class WrittenCounts(BaseModel, frozen=True):
+    """The wrong answers of a `--written` run by kind, and the questions that it cannot ask."""
+
+    wrong_stereochemistry: int  # with the right constitution
+    wrong_constitution: int
+    invalid_structure: int  # it does not parse
+    left_out: dict[str, int]  # questions of the whole set in one language, by reason
+
+
 class QaSummary(Summary, TypeScores, frozen=True):
     data: str
     judge: str | None
@@ -34,6 +43,7 @@ class QaSummary(Summary, TypeScores, frozen=True):
     unanswered: dict[str, int]  # the wrong ones that gave no letters, by reason
     read_by: dict[str, int]
     departures: tuple[str, ...]  # from the paper's protocol
+    written: WrittenCounts | None = None
 
     @classmethod
     def _faults(
@@ -68,6 +78,17 @@ def summarise(
         unanswered=unanswered,
         read_by=read_by,
         departures=departures_from_paper(info),
+        written=_written_counts(info, scored) if info.settings.get("written") else None,
+    )
+
+
+def _written_counts(info: RunInfo, scored: Sequence[QaRecord]) -> WrittenCounts:
+    reasons = Counter(record.reason for record in scored)
+    return WrittenCounts(
+        wrong_stereochemistry=reasons["wrong_stereochemistry"],
+        wrong_constitution=reasons["wrong_answer"],
+        invalid_structure=reasons["invalid_structure"],
+        left_out=info.data.left_out if info.data else {},
     )
 
 

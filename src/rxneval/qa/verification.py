@@ -34,7 +34,8 @@ def verify_answers(
     limits = [each.options.get("limit") for each in info.invocations]
     is_limited = limits and all(isinstance(limit, int) for limit in limits)
     limit = max(len(listed), *cast(list[int], limits)) if is_limited else None
-    with select(task, data, languages, limit, recorded_revision(task, folder)) as selection:
+    revision, written = recorded_revision(task, folder), bool(info.settings.get("written"))
+    with select(task, data, languages, limit, revision, written) as selection:
         if selection.data_hash != info.hashes.get("data"):
             raise InputError(
                 f"The questions of {data!r} are not those of this run: their hashes differ. Name "
@@ -72,6 +73,13 @@ def _check(info: RunInfo, evaluation: Evaluation, record: QaRecord, question: Qu
     if record.reply is None:
         return Finding("failed", "It is scored, but has no reply.")
     fresh = marked_by_rules(cast(QaTask, info.task), record)
+    if record.is_written and record.answer is not None:
+        from rxneval.qa.marking.structures import is_in_reply  # loads RDKit
+
+        if record.reason != record.mistake_in(record.answer):
+            return Finding("failed", "The stored kind of mistake is not that of the structure.")
+        if record.read_by == "judge" and not is_in_reply(record.answer, record.reply):
+            return Finding("failed", "The stored structure is not in the reply.")
     if fresh is not None and (fresh.outcome, fresh.answer) == (record.outcome, record.answer):
         return CONFIRMED
     if fresh is None and record.read_by == "judge":

@@ -14,8 +14,8 @@ from rxneval.report.methods import about_sections
 from rxneval.report.paired import comparison_section
 from rxneval.report.privacy import shareable
 from rxneval.report.qa.answers import answers_section
+from rxneval.report.qa.gains import blind_section, tools_section
 from rxneval.report.qa.scores import score_sections
-from rxneval.report.qa.tools import tools_section
 from rxneval.report.runs import TASK_NAMES, Run, Runs, load_runs
 from rxneval.report.samples import cost_usd, ranked
 from rxneval.report.scope import describe_scope
@@ -93,7 +93,8 @@ def build_report(source: Runs | Sequence[Path], include_questions: bool = False)
 
 
 def _qa_sections(runs: Sequence[Run[QaRecord]], include_questions: bool) -> Iterator[Section]:
-    yield from (*score_sections(runs), *tools_section(runs), *comparison_section(runs))
+    yield from (*score_sections(runs), *blind_section(runs), *tools_section(runs))
+    yield from comparison_section(runs)
     yield answers_section(runs, include_questions)
     yield published.rxnbench_section(runs)
 

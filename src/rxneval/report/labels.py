@@ -12,7 +12,7 @@ from pydantic import JsonValue
 
 from rxneval import defaults
 from rxneval.models.options import ModelOptions
-from rxneval.qa.marking.judge import NO_JUDGE
+from rxneval.qa.marking.marker import NO_JUDGE
 from rxneval.qa.players import BUILT_INS as QA_BUILT_INS
 from rxneval.report.document import Label
 from rxneval.runs.records import RunInfo
@@ -75,6 +75,8 @@ def controls(info: RunInfo) -> dict[str, JsonValue]:
         own |= {"rounds": budget_of(info).rounds, "guesses": budget_of(info).guesses_per_round}
     if own.get("criterion") == defaults.CRITERION:  # older runs have no such setting
         del own["criterion"]
+    if not own.get("written"):  # nor this one
+        own.pop("written", None)
     if prompts := own.pop("prompts", None):
         own[OWN_PROMPTS] = digest(json.dumps(prompts, sort_keys=True))[:HASH_CHARACTERS]
     if "judge" in own and info.model not in BUILT_IN_MODELS:
@@ -133,6 +135,7 @@ def _conditions(infos: Sequence[RunInfo]) -> list[str]:
         "engine",
         "harness",
         "tools",
+        "written",
         "criterion",
         OWN_PROMPTS,
     }  # unusual enough to name always

@@ -5,6 +5,7 @@ from typing import Any
 
 from rxneval.qa.exam import MAX_TOOL_CALLS, MAX_TURNS
 from rxneval.qa.sets.questions import LANGUAGE_NAMES
+from rxneval.qa.sets.selection import describe_left_out
 from rxneval.report.document import Block, Cell, Paragraph, Section, TableBlock
 from rxneval.report.labels import (
     HASH_CHARACTERS,
@@ -50,6 +51,8 @@ _NOT_FOR_THE_FINDER = "budget", "rounds", "guesses", "feedback", "start"
 _QA_RULES = {
     "sfqa": "Each question has one figure and one right option of four.",
     "fdqa": "Each question is about a whole article, and only the exact set of letters is right.",
+    "written": "Each question was asked with its figure but without its options. The structure "
+    "that the model wrote was correct if it was the same molecule, with its stereochemistry.",
 }
 
 AnyRuns = Sequence[Run[Any]]
@@ -143,11 +146,14 @@ def _qa_exam(runs: AnyRuns) -> Iterable[str]:
     asked = [item.groups["language"] for item in info.items]
     sizes = listed(f"{asked.count(k):,} in {v}" for k, v in LANGUAGE_NAMES.items() if k in asked)
     kind = {"unknown": "user-supplied"}.get(data_name(info), data_name(info))
+    others = controls(info)
+    rules = _QA_RULES["written" if others.pop("written", None) else info.task]
     yield (
         f"We evaluated {_models(runs)} on {len(asked):,} {kind} {TASK_NAMES[info.task]} questions "
-        f"({sizes}) with {_software(runs)}, following {RXNBENCH}. {_QA_RULES[info.task]}"
+        f"({sizes}) with {_software(runs)}, following {RXNBENCH}. {rules}"
     )
-    others = controls(info)
+    if info.data and info.data.left_out:
+        yield f"Of the set's questions, we left out {describe_left_out(info.data.left_out)}."
     dpi, pages = others.pop("dpi", None), others.pop("max_pages", None)
     if others.pop("blind", None):
         yield "As a control, the figure or article was not shown."

@@ -17,7 +17,7 @@ from rxneval.support.identity import digest
 # The fields of a record that say nothing of its question.
 _PUBLIC_FIELDS = """
     id item repeat outcome reason usage finished_at language images_sent turns reply_fault
-    max_output_tokens read_by judge
+    max_output_tokens read_by judge is_written
 """
 _CAUSES = {
     "api_error": "The provider gave no reply.",

@@ -95,6 +95,7 @@ class DataInfo(BaseModel, frozen=True):
     size: int  # the whole set's questions in one language, however many the run takes
     licence: str = ""
     provenance: dict[str, JsonValue] = {}
+    left_out: dict[str, int] = {}  # of `size`, those that the exam cannot ask, by reason
 
     @property
     def may_be_shared(self) -> bool:

@@ -9,6 +9,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 
 from rxneval.errors import InputError
@@ -26,6 +27,9 @@ OTHER_SPREADSHEETS = {
     ".numbers": "Numbers",
 }
 
+_NUMBER_FORMAT = re.compile(r"(?:General|[#0,]+(?:\.(?P<decimals>[#0]+))?)(?P<rest>.*)")
+_QUOTED = re.compile(r'"([^"]*)"|\\(.)')  # text that a number format prints as it is
+
 Line = tuple[int, list[str]]  # its number in the file, and its cells
 
 
@@ -36,6 +40,7 @@ class Column:
     headings: tuple[str, ...]
     stand_ins: tuple[str, ...] = ()  # used only if no column has one of the headings
     hints: tuple[str, ...] = ()  # a heading with such a word is too near to be ignored
+    last_resort: str = ""  # a pattern; such a heading gives way to another of the same name
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,9 @@ def _places(headings: list[str], columns: Mapping[str, Column], path: Path) -> d
     places = {}
     for key, column in columns.items():
         found = [place for place, word in enumerate(words) if word in column.headings]
+        if column.last_resort:
+            usual = [p for p in found if not re.search(column.last_resort, headings[p][:200])]
+            found = usual or found
         if len(found) > 1:
             raise InputError(f"{path}: two columns are headed {key}.")
         if found := found or [words.index(word) for word in column.stand_ins if word in words]:
@@ -166,7 +174,10 @@ def _sheets(path: Path) -> dict[str, list[Line]]:
             raise InputError(f"{path}: {sheet.title!r} spans over {_MAX_SHEET_CELLS:,} cells.")
         # A formula that was never calculated stays as its text, and so is not taken for empty.
         grid = [
-            [_text(raw if c.value is None and c.data_type == "n" else c.value) for c, raw in pairs]
+            [
+                _shown(raw if c.value is None and c.data_type == "n" else c.value, c.number_format)
+                for c, raw in pairs
+            ]
             for pairs in map(zip, sheet.iter_rows(), formulas[sheet.title].values)
         ]
         for merged in sheet.merged_cells.ranges:  # a cell merged downwards holds for each row
@@ -176,5 +187,16 @@ def _sheets(path: Path) -> dict[str, list[Line]]:
     return sheets
 
 
-def _text(value: object) -> str:
-    return "" if value is None else str(value).strip()
+def _shown(value: object, number_format: str) -> str:
+    """Return a cell's text, with the per cent sign or the unit that its format adds."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return "" if value is None else str(value).strip()
+    first = re.sub(r"\[.*?\]|[_*].", "", number_format.split(";")[0])
+    if not (parts := _NUMBER_FORMAT.fullmatch(first)):
+        return str(value)
+    if "%" in _QUOTED.sub("", parts["rest"]):
+        step = Decimal(10) ** -len(parts["decimals"] or "")
+        percent = (Decimal(str(value)).scaleb(2) / step).to_integral_value(ROUND_HALF_UP) * step
+        return f"{percent:f}%"
+    unit = "".join(text or letter for text, letter in _QUOTED.findall(parts["rest"])).strip()
+    return f"{value} {unit}".strip()

@@ -3,11 +3,13 @@
 import re
 
 import pytest
+from openpyxl import Workbook
 from question_sets import cli
 from rdkit import Chem
 
+from rxneval.qa.generated.panels.meanings import may_also_be_right
 from rxneval.qa.generated.panels.own import OwnQuestions
-from rxneval.qa.generated.panels.table import ReactionTable
+from rxneval.qa.generated.panels.table import ReactionTable, SkippedRowError
 from rxneval.qa.generated.sets import artwork
 from rxneval.qa.sets.loader import load_set
 from rxneval.runs.folder import read_info
@@ -110,11 +112,106 @@ def test_rows_that_cannot_be_drawn_fairly_are_skipped_and_counted(tmp_path):
         (["reaction;Temp (K);Time [min];Yield (%)", "CCO>>CC=O;298;30;85,5"], "298 K|30 min|85.5%"),
         (["reaction,temperature,time,yield", "CCO>>CC=O,rt,2,>95%"], "rt|time 2|>95%"),
         (["reaction,temperature_c,time_h,yield", "CCO>>CC=O,-78,0.5,0.85"], "−78 °C|0.5 h|85%"),
+        (["reaction,Temp (°F),Time (days),yield", "CCO>>CC=O,77,1-2,102"], "77 °F|1-2 days|102%"),
+        (["reaction,Catalyst (mol%),Yield (NMR)", "CCO>>CC=O,CuI (5),9"], "CuI (5 mol%)|9%"),
+        (["reaction,Base (equiv),Base,Yield (g),Yield (%)", "CCO>>CC=O,2,KOH,1.5,9"], "KOH|9%"),
+        (["reaction,yield", "CCO>>CC=O,0.85", "CCCO>>CCC=O,1.02"], "85%"),
+        (["reaction,yield", "CCO>>CC=O,0.5", "CCCO>>CCC=O,70", "CO>>C=O,80%", "CS>>CO,9"], "0.5%"),
     ],
 )
 def test_units_come_from_the_table_and_are_never_guessed(tmp_path, lines, printed):
     scheme = ReactionTable(table(tmp_path, *lines)).scheme(2)
     assert "|".join([*scheme.conditions.values(), scheme.printed_yield]) == printed
+
+
+def schemes_in(file):
+    read = ReactionTable(file)
+    return [read.scheme(line) for line in read.rows]
+
+
+def test_cells_in_per_cent_are_read_as_excel_shows_them(data, tmp_path):
+    yields = [each.printed_yield for each in schemes_in(data / "tables/percent-cells.xlsx")]
+    assert yields == ["85%", "62%", "102%", "47%"]
+    book = Workbook()
+    book.active.append(["reaction", "time", "yield"])
+    formats = (0.845, "0%"), (0.005, "0.0%"), (85, '0"%"'), (0.9, "#,##0.00\\ %;[Red]0")
+    for line, (value, style) in enumerate(formats, 2):
+        book.active.append(["CCO>>CC=O", 2, value])
+        book.active.cell(line, 2).number_format = '0\\ "h"'
+        book.active.cell(line, 3).number_format = style
+    book.save(tmp_path / "a.xlsx")
+    schemes = schemes_in(tmp_path / "a.xlsx")
+    assert [each.printed_yield for each in schemes] == ["85%", "0.5%", "85%", "90%"]
+    assert schemes[0].conditions == {"time": "2 h"}
+
+
+@pytest.mark.parametrize("others", [("0.62", "85"), ("62%", "85%")])
+def test_a_yield_that_may_be_a_fraction_is_not_guessed(tmp_path, others):
+    rows = (f"CCO>>CC=O,{cell}" for cell in ("0.9", *others))
+    with pytest.raises(SkippedRowError, match="may be a fraction"):
+        ReactionTable(table(tmp_path, "reaction,yield", *rows)).scheme(2)
+
+
+def test_the_yield_stands_under_the_intended_product(data, tmp_path):
+    wittig, salt, *_ = schemes_in(data / "tables/by-products.csv")
+    assert (wittig.products[0].template, salt.products[0].template) == (
+        "C=Cc1ccccc1",
+        "C1COCC[NH2+]1",
+    )
+    hydrolysis = "O=C(OCc1ccccc1)c1ccccc1>>O=C(O)c1ccccc1.OCc1ccccc1"
+    read = ReactionTable(table(tmp_path, "reaction,yield", f"{hydrolysis},80", f"{hydrolysis},"))
+    with pytest.raises(SkippedRowError, match="more than one product"):
+        read.scheme(2)
+    assert len(read.scheme(3).products) == 2
+
+
+def test_two_spellings_of_one_value_are_never_options_of_one_question(data):
+    questions = planned(data / "tables/same-values.csv", 8)
+    assert {each.template for each in questions} <= {"smiles_in_panel", "group_gained_or_lost"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "may_be_same"),
+    [
+        *(
+            (*pair.split("|"), True)
+            for pair in (
+                "THF|tetrahydrofuran", "rt|room temperature", "2 h|120 min", "r.t.|25 °C",
+                "298 K|25°C", "−78 °C|-78 oC", "1 h 30 min|1.5 hours", "1 d|24 h", "overnight|16 h",
+                "DCM|CH₂Cl₂", "DCE|(CH2Cl)2", "dry THF|THF/H2O (4:1)", "t-BuOK|KOt-Bu",
+                "dioxane|1,4-Dioxane",
+                "K2CO3 (2 equiv)|potassium carbonate", "Rb2CO3|rubidium carbonate",
+                "PdCl2(dppf)|Pd(dppf)Cl2", "DIPEA|N,N-diisopropylethylamine",
+                "NaH, THF, 2 h|sodium hydride in THF, 120 min",
+            )
+        ),
+        *(
+            (*pair.split("|"), False)
+            for pair in (
+                "THF|2-MeTHF", "rt|0 °C", "2 h|20 min", "78 °C|−78 °C", "K2CO3|Cs2CO3", "L12|L21",
+                "toluene|DMF", "Xantphos|SPhos", "reflux|rt", "NaH, THF|NaH, DMF", "Na|Zn",
+            )
+        ),
+    ],
+)  # fmt: skip
+def test_values_are_compared_by_their_meaning(first, second, may_be_same):
+    assert may_also_be_right(first, second) == may_be_same
+
+
+def test_a_column_of_amounts_is_named_and_left_out(data):
+    own = OwnQuestions(ReactionTable(data / "tables/heading-units.csv"), 1, artwork)
+    own.first(5)
+    assert "Columns that were not used: Catalyst (mol%), Yield (mg)." in own.describe()
+    assert [(each.conditions, each.printed_yield) for each in own.usable] == [({}, "")] * 4
+
+
+def test_sodium_is_printed_and_a_spreadsheets_errors_are_not(data, tmp_path):
+    reductants = [each.conditions["reductant"] for each in schemes_in(data / "tables/sodium.csv")]
+    assert reductants == ["Na", "Zn", "Mn", "Mg"]
+    cells = "#DIV/0!", "inf", "-Infinity", "#WERT!", "Err:502", "=B2/C2", "NA", "NaN", "n.a."
+    file = table(tmp_path, "reaction,base,time,yield", *(f"CCO>>CC=O,{c},{c},{c}" for c in cells))
+    assert [(each.conditions, each.printed_yield) for each in schemes_in(file)] == [({}, "")] * 9
+    assert ReactionTable(file).error_lines == [2, 3, 4, 5, 6, 7]
 
 
 def test_too_few_reactions_or_the_wrong_task_write_nothing(tmp_path):

@@ -10,10 +10,9 @@ from itertools import combinations
 from rxneval.authoring.audit.subjects import Check, Finding, Subject, Version, plain
 from rxneval.authoring.content import ENGLISH_WORD
 from rxneval.authoring.history import History
-from rxneval.authoring.structures import structures_in
 from rxneval.authoring.wording import depends_on_order
 from rxneval.qa.sets.questions import LANGUAGE_NAMES, LANGUAGES, OPTION_LETTERS, Language, key_fault
-from rxneval.qa.structures import identity
+from rxneval.qa.structures import identity, structures_in
 
 _LENGTH_RATIO = 1.5
 _LENGTH_CHARACTERS = {"en": 15, "zh": 8}  # a smaller difference catches no eye

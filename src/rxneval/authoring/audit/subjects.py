@@ -16,7 +16,6 @@ from pydantic import BaseModel
 from rxneval.authoring.content import Content
 from rxneval.authoring.draft import Article
 from rxneval.authoring.history import History
-from rxneval.authoring.structures import is_formula, structures_in
 from rxneval.authoring.wording import as_question
 from rxneval.errors import InputError, NotScoredError
 from rxneval.qa.sets.loader import QuestionSet
@@ -30,7 +29,7 @@ from rxneval.qa.sets.questions import (
     QaTask,
     Question,
 )
-from rxneval.qa.structures import drawing_faults, identity
+from rxneval.qa.structures import drawing_faults, identity, is_formula, structures_in
 
 Check = Literal[
     "incomplete", "invalid_structure", "same_options", "length", "position", "order",

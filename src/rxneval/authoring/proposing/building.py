@@ -35,7 +35,7 @@ from rxneval.models.options import ModelOptions
 from rxneval.models.prices import GivenPrice
 from rxneval.models.usage import Usage, total_usage
 from rxneval.qa.exam import PAPER_DPI
-from rxneval.qa.marking.judge import Judge
+from rxneval.qa.marking.marker import Judge
 from rxneval.qa.sets.pages import render_pages
 from rxneval.qa.sets.pictures import as_figure, read_picture
 from rxneval.runs.session import Session

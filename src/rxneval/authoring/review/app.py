@@ -14,10 +14,10 @@ from pydantic import BaseModel
 
 from rxneval.authoring.content import Text
 from rxneval.authoring.review.desk import Change, Desk, NotFoundError, StaleError
-from rxneval.authoring.structures import structures_in, wrong_structures
+from rxneval.authoring.structures import wrong_structures
 from rxneval.errors import InputError
 from rxneval.qa.sets.pages import open_pdf, page_png
-from rxneval.qa.structures import draw_svg
+from rxneval.qa.structures import draw_svg, structures_in
 
 MAX_REQUEST_BYTES = 500_000
 _STATIC = Path(__file__).with_name("static")

@@ -26,13 +26,21 @@ def generate(
             help="Ask about your own reactions: CSV or .xlsx, with a column headed reaction.",
         ),
     ] = None,
+    question_type: Annotated[
+        str | None,
+        typer.Option(
+            "--type",
+            metavar="NAME",
+            help="Only one SF-QA type: fact, reagent, mechanism, comparative, global or structure.",
+        ),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Make fresh questions whose keys are right by construction."""
     from rxneval.qa.generated import GENERATOR_VERSION, generate_set
     from rxneval.support.progress import printable
 
-    own = generate_set(task, seed, count, out, reactions)
+    own = generate_set(task, seed, count, out, reactions, question_type)
     if as_json:
         made = {"task": task, "seed": seed, "count": count, "out": str(out)}
         print(

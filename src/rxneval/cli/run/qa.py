@@ -45,6 +45,13 @@ def _question_flags(
 ) -> None: ...
 
 
+def _figure_flags(
+    written: Annotated[
+        bool, Option("--written", help="Ask for structures as SMILES, and show no options.")
+    ] = False,
+) -> None: ...
+
+
 def _article_flags(
     pdfs: Annotated[
         Path | None, Option(metavar="DIR", help="The articles.", show_default="DATA/pdf_files")
@@ -55,7 +62,7 @@ def _article_flags(
 
 
 @app.command()
-@shared.with_flags(_question_flags, *shared.RUN_FLAGS)
+@shared.with_flags(_question_flags, _figure_flags, *shared.RUN_FLAGS)
 def sfqa(flags: shared.Flags, model: ReaderOption, out: shared.OutOption = None) -> None:
     """Evaluate a model on RxnBench SF-QA: questions about one reaction scheme."""
     run_task("sfqa", model, out, flags, print_scores)
@@ -69,9 +76,12 @@ def fdqa(flags: shared.Flags, model: ReaderOption, out: shared.OutOption = None)
 
 
 def print_scores(summary: "QaSummary", _: object) -> None:
+    from rxneval.qa.sets.selection import describe_left_out
     from rxneval.support.progress import printable
 
     task = {"sfqa": "SF-QA", "fdqa": "FD-QA"}[summary.task]
+    if summary.written:
+        task += ", written structures"
     judge = f"judge {summary.judge}" if summary.judge else "no judge"
     data = "unlabelled" if summary.data == "unknown" else summary.data
     print(printable(f"{task}: {summary.model} on {data} questions, {judge}"))
@@ -86,6 +96,14 @@ def print_scores(summary: "QaSummary", _: object) -> None:
     headings = ["question type", "scored", *languages, *(["both"] if len(languages) > 1 else [])]
     print_table(headings, (row[: len(headings)] for row in rows))
     print_totals(summary)
+    if written := summary.written:
+        print(
+            f"Wrong structures: {written.wrong_stereochemistry} only in stereochemistry, "
+            f"{written.wrong_constitution} in constitution, and {written.invalid_structure} that "
+            "do not parse."
+        )
+        if written.left_out:
+            print(printable(f"Questions left out: {describe_left_out(written.left_out)}."))
     if summary.unanswered:
         counts = ", ".join(f"{n} {why.replace('_', ' ')}" for why, n in summary.unanswered.items())
         print(f"Wrong for giving no answer: {counts}.")

@@ -24,17 +24,27 @@ from rxneval.support.wording import listed
 
 
 def write_generated(
-    task: QaTask, seed: int, count: int, out: Path, reactions: Path | None
+    task: QaTask,
+    seed: int,
+    count: int,
+    out: Path,
+    reactions: Path | None,
+    question_type: str | None,
 ) -> OwnQuestions | None:
     recipe: dict[str, JsonValue] = {
         "generator_version": GENERATOR_VERSION,
         "seed": seed,
         "count": count,
     }
+    if question_type:
+        recipe["question_type"] = question_type
     about, own, name = "Its results are invented", None, f"seed{seed}"
     if reactions:
         table = ReactionTable(reactions)
-        own, about = OwnQuestions(table, seed, artwork), "Its reactions come from a table"
+        own, about = (
+            OwnQuestions(table, seed, artwork, question_type),
+            "Its reactions come from a table",
+        )
         recipe["reactions_sha256"], name = table.sha256, f"table{table.sha256[:8]}-{name}"
     description = f"{about}, and its scores are not RxnBench's."
     info = SetInfo(kind="generated", description=description, provenance=recipe)
@@ -45,8 +55,10 @@ def write_generated(
             questions = _about_articles(
                 name, fdqa.plan_articles(seed, count, _is_fair_article), articles
             )
+        elif own:
+            questions = _about_figures(name, own.first(count))
         else:
-            planned = own.first(count) if own else sfqa.plan_questions(seed, count, is_fair)
+            planned = sfqa.plan_questions(seed, count, is_fair, question_type)
             questions = _about_figures(name, planned)
         write_set(new, list(questions), info, articles)
     return own

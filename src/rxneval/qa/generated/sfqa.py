@@ -112,13 +112,21 @@ class FigureQuestion:
 
 
 def plan_questions(
-    seed: int, count: int, is_fair: Callable[[Depicted], bool] = lambda _: True
+    seed: int,
+    count: int,
+    is_fair: Callable[[Depicted], bool] = lambda _: True,
+    question_type: str | None = None,
 ) -> list[FigureQuestion]:
     """Return a seed's first questions. However many are taken, the types are near their shares.
 
-    A figure that has too little to ask about, or that is not fair, gives way to another.
+    A figure that has too little to ask about, or that is not fair, gives way to another. With a
+    `question_type`, they are the seed's first questions of that type.
     """
-    order = _order_in_block()
+    order = [
+        (figure, slot)
+        for figure, slot in _order_in_block()
+        if question_type in (None, TYPES[_BLOCK[figure][1][slot]])
+    ]
     asked: dict[int, list[FigureQuestion]] = {}
     planned = []
     for position in range(count):

@@ -1,30 +1,96 @@
 """From a reply to a record: the rules read it first, and then the judge.
 
-A reply is wrong only on evidence: other letters, the judge's word that it has none, or the model's
+A reply is wrong only on evidence: another answer, the judge's word that it has none, or the model's
 own refusal, silence or output limit. A reply that nobody could read is not scored.
 """
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from rxneval.errors import NotScoredError
 from rxneval.models.content import user_message
 from rxneval.models.errors import ApiError, ContextOverflowError, RequestTooLargeError
+from rxneval.models.options import ModelOptions
+from rxneval.models.prices import Price
 from rxneval.models.usage import Usage
 from rxneval.qa.marking.extraction import announces_answer, extract_answer, is_refusal, visible_text
-from rxneval.qa.marking.judge import KNOWN_REPLIES, TRIAL_CHOICES, TRIAL_QUESTION
-from rxneval.qa.prompts import NO_ANSWER, Prompts, judge_prompt
+from rxneval.qa.prompts import NO_ANSWER, AnswerForm, Prompts, judge_prompt
 from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.options import split_options
 from rxneval.qa.sets.questions import QaTask, Question
-from rxneval.runs.records import Evaluation
+from rxneval.runs.folder import RunFolder
+from rxneval.runs.records import Evaluation, RunInfo
 from rxneval.support.identity import now
+from rxneval.support.progress import notify
 
 if TYPE_CHECKING:
     from rxneval.models.client import ModelClient
+
+NO_JUDGE = "none"  # as a value of --judge
+
+
+@dataclass(frozen=True)
+class Judge:
+    model: str
+    options: ModelOptions
+
+    @classmethod
+    def beside(cls, judge: str, price: Price | None, model: str, options: ModelOptions) -> Self:
+        """Return a judge that shares none of the evaluated model's sampling options.
+
+        It shares `--base-url` only if it is that model, or of the same `openai-api/SERVICE`, so
+        no key goes astray. One model has one price.
+        """
+        is_same_service = judge == model or (
+            judge.startswith("openai-api/") and judge.split("/")[:2] == model.split("/")[:2]
+        )
+        own = {
+            "price": (options.price or price) if judge == model else price,
+            "base_url": options.base_url if is_same_service else None,
+        }
+        return cls(judge, options.model_copy(update=dict.fromkeys(options.sampling) | own))
+
+
+# A judge must read all of these before it reads a real reply. Their answers differ, and most are
+# chemically wrong, so it passes neither by always giving one letter nor by answering the question.
+TRIAL_QUESTION = "Which solvent is used in the last step, the hydrolysis of ester 7?"
+WRITTEN_TRIAL_QUESTION = "What is the SMILES of the product of the hydrolysis of ester 7?"
+TRIAL_CHOICES = "water", "toluene", "hexane", "acetone"
+
+
+class KnownReply(NamedTuple):
+    reply: str
+    answer: str | None  # None if it gives none
+
+
+_NO_ANSWER = KnownReply("Water and toluene are common, but I cannot read the figure at all.", None)
+KNOWN_REPLIES: dict[AnswerForm, tuple[KnownReply, ...]] = {
+    "sfqa": (
+        KnownReply("The label under the last arrow says hexane, so that is my choice.", "C"),
+        _NO_ANSWER,
+        KnownReply("At first I chose A. On a second look it is acetone, so I go with that.", "D"),
+        KnownReply("最后一步的箭头下方写的是 toluene，所以我选它。", "B"),
+        KnownReply("It cannot be toluene, hexane or acetone. The ester is stirred in water.", "A"),
+    ),
+    "fdqa": (
+        KnownReply("The article uses both toluene and hexane there, and neither other one.", "BC"),
+        _NO_ANSWER,
+        KnownReply("At first I chose A. On a second look it is only acetone.", "D"),
+        KnownReply("文中最后一步用的是 water 和 acetone，所以我选这两项。", "AD"),
+        KnownReply("The step is run in methanol, so none of the four options is right.", "E"),
+    ),
+    "written": (
+        KnownReply("Ester 7 is CCOC(=O)c1ccccc1, so it gives OCc1ccccc1.", "OCc1ccccc1"),
+        KnownReply("It is either CC(=O)O or CCC(=O)O. I cannot tell which.", None),
+        KnownReply("At first I wrote CCCCO. On a second look it is C[C@H](O)CC.", "C[C@H](O)CC"),
+        KnownReply("产物是 O=Cc1ccccn1，而不是 O=Cc1cccnc1。", "O=Cc1ccccn1"),
+        KnownReply("I read it as OC(=O)C1CCCC, made from COC(=O)C1CCCC1.", "OC(=O)C1CCCC"),
+    ),
+}
+
 
 WAITING = NotScoredError("not_judged", "Waiting for the judge.")
 _ANOTHER_JUDGE = "Name another with --judge MODEL. The replies are stored, and not asked for again."
@@ -47,6 +113,7 @@ def blank_record(evaluation: Evaluation, question: Question) -> QaRecord:
         question=question.text,
         choices=question.choices,
         source=question.source,
+        is_written=question.is_written,
         key=question.key,
     )
 
@@ -75,9 +142,10 @@ class Marker:
             return not_scored(record, NotScoredError("not_judged", message))
         self.save(not_scored(record, WAITING))
         text = _readable_text(record)
-        prompt = judge_prompt(self.task, record.question, record.choices, text, self.prompts)
+        form: AnswerForm = "written" if record.is_written else self.task
+        prompt = judge_prompt(form, record.question, record.choices, text, self.prompts)
         try:
-            if not await self._passes_trial(self.judge):
+            if not await self._passes_trial(self.judge, form):
                 message = (
                     f"The judge {self.judge.name} misread a reply whose answer is known, so it "
                     f"reads no others. {_ANOTHER_JUDGE}"
@@ -92,22 +160,24 @@ class Marker:
             return not_scored(record, NotScoredError("not_judged", f"The judge failed: {error}"))
         said = verdict.message.text
         record = record.model_copy(update={"judge": self.judge.name, "judge_reply": said})
-        if not verdict.fault and (judged := _marked_by_verdict(self.task, record, said)):
+        if not verdict.fault and (judged := _marked_by_verdict(form, record, said)):
             return judged
         message = f"The judge {self.judge.name} gave no readable verdict. {_ANOTHER_JUDGE}"
         return not_scored(record, NotScoredError("not_judged", message))
 
-    async def _passes_trial(self, judge: "ModelClient") -> bool:
+    async def _passes_trial(self, judge: "ModelClient", form: AnswerForm) -> bool:
         async with self._testing:
             if self._is_reliable is None:
-                self._is_reliable = judge.checks is None or await self._reads_known_replies(judge)
+                self._is_reliable = judge.checks is None or await self._reads_known(judge, form)
             return self._is_reliable
 
-    async def _reads_known_replies(self, judge: "ModelClient") -> bool:
-        for reply, answer in KNOWN_REPLIES[self.task]:
-            prompt = judge_prompt(self.task, TRIAL_QUESTION, TRIAL_CHOICES, reply, self.prompts)
+    async def _reads_known(self, judge: "ModelClient", form: AnswerForm) -> bool:
+        question = WRITTEN_TRIAL_QUESTION if form == "written" else TRIAL_QUESTION
+        choices = () if form == "written" else TRIAL_CHOICES
+        for reply, answer in KNOWN_REPLIES[form]:
+            prompt = judge_prompt(form, question, choices, reply, self.prompts)
             verdict = await judge.quiz([user_message([prompt])])
-            if verdict.fault or _reading(self.task, verdict.message.text) != (answer or NO_ANSWER):
+            if verdict.fault or _reading(form, verdict.message.text) != (answer or NO_ANSWER):
                 return False
         return True
 
@@ -116,6 +186,8 @@ def marked_by_rules(task: QaTask, record: QaRecord) -> QaRecord | None:
     """Return the scored record, or None if its reply needs a judge."""
     if record.reply_fault == "refusal":
         return _ended(record, outcome="wrong", reason="refusal")
+    if record.is_written and _readable_text(record):
+        return _marked_structure(record)
     reply, is_cut_off = record.reply or "", record.reply_fault == "cut_off"
     stem, options = split_options(record.question, record.choices)
     if answer := extract_answer(task, reply, options, stem, is_cut_off):
@@ -127,33 +199,101 @@ def marked_by_rules(task: QaTask, record: QaRecord) -> QaRecord | None:
     return None if _readable_text(record) else _ended(record, outcome="wrong", reason=silence)
 
 
+def _marked_structure(record: QaRecord) -> QaRecord | None:
+    from rxneval.qa.marking.structures import stated_structures  # loads RDKit
+
+    is_cut_off = record.reply_fault == "cut_off"
+    found = stated_structures(_readable_text(record), record.question, is_cut_off)
+    if found is None:
+        return None
+    return _answered(record, found[0], "rules") if found else _unanswered(record, "rules")
+
+
 def _readable_text(record: QaRecord) -> str:
     return visible_text(record.reply or "", keep_unclosed=record.reply_fault != "cut_off")
 
 
-def _reading(task: QaTask, verdict: str) -> str | None:
-    """Return a verdict's letters, or `NO_ANSWER`. None if it gives neither, or both."""
+def _reading(form: AnswerForm, verdict: str) -> str | None:
+    """Return a verdict's answer, or `NO_ANSWER`. None if it gives neither, or both."""
     rest, denials = _SAYS_NO_ANSWER.subn("", visible_text(verdict))
-    if answer := extract_answer(task, rest):
+    if form == "written":
+        from rxneval.qa.marking.structures import stated_structures  # loads RDKit
+
+        answer = next(iter(stated_structures(rest, "", False) or ()), None)
+    else:
+        answer = extract_answer(form, rest)
+    if answer:
         return None if denials else answer
     return NO_ANSWER if denials else None
 
 
-def _marked_by_verdict(task: QaTask, record: QaRecord, verdict: str) -> QaRecord | None:
-    if (reading := _reading(task, verdict)) is None:
+def _marked_by_verdict(form: AnswerForm, record: QaRecord, verdict: str) -> QaRecord | None:
+    if (reading := _reading(form, verdict)) is None:
         return None
-    if reading != NO_ANSWER:
-        return _answered(record, reading, "judge")
+    if reading == NO_ANSWER:
+        return _unanswered(record, "judge")
+    if form == "written":
+        from rxneval.qa.marking.structures import is_in_reply  # loads RDKit
+
+        if not is_in_reply(reading, _readable_text(record)):
+            return None
+    return _answered(record, reading, "judge")
+
+
+def _unanswered(record: QaRecord, reader: str) -> QaRecord:
     reason = "refusal" if is_refusal(record.reply or "") else "no_answer"
-    reason = "cut_off" if record.reply_fault == "cut_off" else reason
-    return _ended(record, outcome="wrong", reason=reason, read_by="judge")
+    if record.reply_fault == "cut_off":
+        reason = "cut_off"
+    elif record.is_written and record.is_out_of_turns:
+        reason = "out_of_turns"
+    return _ended(record, outcome="wrong", reason=reason, read_by=reader)
 
 
 def _answered(record: QaRecord, answer: str, reader: str) -> QaRecord:
-    outcome, reason = ("correct", None) if answer == record.key else ("wrong", "wrong_answer")
+    reason = record.mistake_in(answer)
+    outcome = "wrong" if reason else "correct"
     return _ended(record, outcome=outcome, reason=reason, answer=answer, read_by=reader)
 
 
 def _ended(record: QaRecord, **ending: Any) -> QaRecord:
     cleared = {"message": "", "answer": None, "read_by": None, "finished_at": now()}
     return record.model_copy(update=cleared | ending)
+
+
+_CUT_OFF = NotScoredError("unfinished", "Cut off under a lower output limit; to be asked again.")
+
+
+def reopen(folder: RunFolder[QaRecord], can_ask: bool = True) -> None:
+    """Mark the folder's outdated records as not scored. Without `can_ask`, every reply stays.
+
+    Each record names the judge and the output limit that it was made with, so a resume that is
+    interrupted leaves nothing of the former settings for good.
+    """
+    records = reopened(folder.info, folder.records.values(), can_ask)
+    for record in records.values():
+        folder.append(record)
+    unasked = sum(record.reply is None for record in records.values())
+    if unasked:
+        notify(f"Replies that a lower output limit cut off, to be asked again: {unasked}.")
+    if unread := len(records) - unasked:
+        notify(f"Replies that another judge read, to be read again: {unread}.")
+
+
+def reopened(
+    info: RunInfo, records: Iterable[QaRecord], can_ask: bool = True
+) -> dict[str, QaRecord]:
+    """Return what takes the place of the records that the run's settings have outdated."""
+    changed = {}
+    for record in records:
+        if record.judge not in (None, info.settings.get("judge")):
+            record = changed[record.id] = not_scored(without_verdict(record), WAITING)
+        is_outgrown = record.max_output_tokens != info.settings.get("max_output_tokens")
+        if can_ask and is_outgrown and record.reply_fault == "cut_off" and record.answer is None:
+            unasked = {"reply": None, "reply_fault": None, "max_output_tokens": None}
+            record = without_verdict(record).model_copy(update=unasked)
+            changed[record.id] = not_scored(record, _CUT_OFF)
+    return changed
+
+
+def without_verdict(record: QaRecord) -> QaRecord:
+    return record.model_copy(update={"judge": None, "judge_reply": None})

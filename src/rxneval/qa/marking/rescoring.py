@@ -11,9 +11,15 @@ from rxneval.errors import InputError, NotScoredError
 from rxneval.models.estimate import Estimate
 from rxneval.models.options import ModelOptions
 from rxneval.qa.exam import EXAM_VERSION, QaExam
-from rxneval.qa.marking.judge import NO_JUDGE
-from rxneval.qa.marking.marker import WAITING, Marker, marked_by_rules, not_scored
-from rxneval.qa.marking.reopening import reopen, reopened
+from rxneval.qa.marking.marker import (
+    NO_JUDGE,
+    WAITING,
+    Marker,
+    marked_by_rules,
+    not_scored,
+    reopen,
+    reopened,
+)
 from rxneval.qa.marking.replies import stored_replies
 from rxneval.qa.prompts import prompts_hash
 from rxneval.qa.records import QaRecord
@@ -120,6 +126,6 @@ def _rescored(info: RunInfo, judge: str | None, options: ModelOptions) -> RunInf
     settings = {k: v for k, v in info.settings.items() if not k.startswith("judge")}
     settings["judge"] = judge
     settings |= {f"judge_{k}": v for k, v in options.sampling.items() if v is not None}
-    hashes = info.hashes | {"judge's prompt": prompts_hash()}
+    hashes = info.hashes | {"judge's prompt": prompts_hash(bool(settings.get("written")))}
     changes = {"exam_version": EXAM_VERSION, "settings": settings, "hashes": hashes}
     return info.model_copy(update=changes)

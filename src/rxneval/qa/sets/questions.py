@@ -67,7 +67,7 @@ class Question:
     task: QaTask
     language: Language
     text: str
-    key: str  # sorted letters
+    key: str  # sorted letters, or a structure if `is_written`
     question_type: str
     choices: tuple[str, ...] = ()
     images: tuple[Picture, ...] = field(default=(), repr=False)
@@ -75,6 +75,7 @@ class Question:
     reasoning: str = ""  # why the key is right; never sent to a model
     extra: Mapping[str, JsonValue] = field(default_factory=dict)  # the author's own notes
     flaw: str = ""  # why its row could not be read; the row keeps its place, and is not scored
+    is_written: bool = False  # asked without its options
     # The loader sets these two. Row i is the same question in each language.
     row: int = 0
     cluster: str = ""

@@ -2,10 +2,11 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -48,9 +49,21 @@ class Selection:
 
 @contextmanager
 def select(
-    task: QaTask, data: str, languages: Sequence[Language], limit: int | None, revision: str | None
+    task: QaTask,
+    data: str,
+    languages: Sequence[Language],
+    limit: int | None,
+    revision: str | None,
+    written: bool = False,
 ) -> Iterator[Selection]:
-    """Yield the first `limit` questions in each language. `revision` is of the official set."""
+    """Yield the first `limit` questions in each language. `revision` is of the official set.
+
+    With `written`, they are the first of those that can be asked without their options.
+    """
+    if written:
+        with select(task, data, languages, None, revision) as everything:
+            yield _written(everything, languages, limit)
+        return
     if data == "generated":
         with TemporaryDirectory(prefix="rxneval-") as folder:
             yield _generated(task, languages, limit, Path(folder))
@@ -70,6 +83,22 @@ def select(
     size = max(question.row for question in whole.questions) + 1
     pdfs = None if data == "official" else whole.folder / PDF_FOLDER
     yield Selection(tuple(chosen), whole, _data_info(whole, size), _content_hash(whole), pdfs)
+
+
+def _written(everything: Selection, languages: Sequence[Language], limit: int | None) -> Selection:
+    from rxneval.qa.sets.written import written_questions  # loads RDKit
+
+    usable, left_out = written_questions(everything.whole.questions)
+    if not usable:
+        raise InputError(f"--written can ask none of the questions: {describe_left_out(left_out)}.")
+    ordered = [usable[each.id] for each in everything.questions if each.id in usable]
+    chosen = [[q for q in ordered if q.language == language][:limit] for language in languages]
+    data = everything.data.model_copy(update={"left_out": left_out})
+    return replace(everything, questions=tuple(chain(*chosen)), data=data)
+
+
+def describe_left_out(left_out: Mapping[str, int]) -> str:
+    return "; ".join(f"{count:,} because {reason}" for reason, count in left_out.items())
 
 
 def stratified(questions: Sequence[Question]) -> list[Question]:

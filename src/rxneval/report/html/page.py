@@ -15,6 +15,7 @@ from rxneval.report.qa.answers import (
     answer_view,
     figure_key,
     figure_url,
+    structure_drawings,
     wrong_answers,
 )
 from rxneval.report.runs import TASK_NAMES, Run
@@ -144,7 +145,8 @@ def _answer_bundles(
     for start in range(0, len(mistakes), _ANSWERS_PER_BUNDLE):
         views, values = [], {}
         for run, record in mistakes[start : start + _ANSWERS_PER_BUNDLE]:
-            views.append(answer_view(run, record, include_questions))
+            view = answer_view(run, record, include_questions)
+            views.append(view | {"drawings": structure_drawings(record)})
             zooms = filter(None, (call.image for call in record.tool_calls))
             for name in (*record.images, *zooms):
                 if name not in seen and (url := figure_url(run, name)):

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
@@ -23,6 +24,8 @@ MAX_FIGURE_PIXELS = 40_000_000
 _FIGURE_BOX = (2000, 2000)
 _REASONS = {
     "wrong_answer": "Wrong answer",
+    "wrong_stereochemistry": "Wrong stereochemistry",
+    "invalid_structure": "Structure does not parse",
     "refusal": "Refusal",
     "empty": "Empty reply",
     "cut_off": "Cut off",
@@ -98,9 +101,23 @@ def answer_view(run: Run[QaRecord], record: QaRecord, include_questions: bool) -
         "question": None if withheld else record.question,
         "wording": None if withheld else wording,
         "options": options,
+        "is_written": record.is_written,
         "tool_calls": calls,
         "figures": [figure_key(name) for name in record.images],
     }
+
+
+def structure_drawings(record: QaRecord) -> dict[str, str | None] | None:
+    """Return SVG of the correct and the written structure. None for one that cannot be drawn."""
+    if not (record.is_written and record.key):
+        return None
+    from rxneval.qa.structures import draw_svg  # loads RDKit
+
+    drawings: dict[str, str | None] = {"key": None, "answer": None}
+    for name, structure in (("key", record.key), ("answer", record.answer)):
+        with suppress(InputError):
+            drawings[name] = draw_svg(structure) if structure else None
+    return drawings
 
 
 def figure_key(name: str) -> str:

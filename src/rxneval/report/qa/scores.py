@@ -13,13 +13,22 @@ from rxneval.report.samples import (
     each_run,
     exam_key,
     grouped,
+    in_percent,
     pooled,
 )
 from rxneval.report.scope import describe_scope
+from rxneval.runs.scores import shares
 from rxneval.support.progress import printable
 
 _AXIS = "Accuracy (%)"
 _NOTE = "Accuracy in % of those scored, with 95% intervals."
+_WRITTEN_KINDS = {
+    None: "Correct",
+    "wrong_stereochemistry": "Wrong stereochemistry",
+    "wrong_answer": "Wrong constitution",
+    "invalid_structure": "Does not parse",
+}
+_NO_STRUCTURE = "No structure"
 
 Answers = Sample[QaRecord]
 
@@ -34,6 +43,8 @@ def score_sections(runs: Sequence[Run[QaRecord]]) -> list[Section]:
         "Accuracy": _by_language(samples, languages, f"{task}-languages", "Run"),
         "Question types": _by_type(samples, languages, f"{task}-types", "Run"),
     }
+    if written := [each for each in samples if each.runs[0].info.settings.get("written")]:
+        sections["Written structures"] = [_written_table(written, f"{task}-written")]
     tagged = _by_tag(runs)
     if sum(len(sample.runs) for sample in tagged) > 1:
         sections["Tags"] = [
@@ -107,6 +118,26 @@ def _by_type(
             TableBlock(f"{name}-{language}", full_title, columns, rows, _NOTE, scope=scope)
         )
     return [ChartBlock(name, title, figures), *tables]
+
+
+def _written_table(samples: Sequence[Answers], name: str) -> TableBlock:
+    def kind_of(record: QaRecord) -> list[str]:
+        return [_WRITTEN_KINDS.get(record.reason, _NO_STRUCTURE)]
+
+    kinds = [*_WRITTEN_KINDS.values(), _NO_STRUCTURE]
+    rows: list[list[Cell]] = []
+    for sample in samples:
+        parts, data = shares(sample.trials, kind_of, kinds), sample.runs[0].info.data
+        left_out = sum(data.left_out.values()) if data else 0
+        rows.append([sample.label, *map(in_percent, parts.values()), len(sample.scored), left_out])
+    note = (
+        "In % of those scored, with 95% intervals. Wrong stereochemistry means that the "
+        "constitution is right. Left out counts the set's questions, in one language, that cannot "
+        "be asked without options."
+    )
+    columns = ["Run", *kinds, "Scored", "Left out"]
+    scope = describe_scope(sample.runs[0] for sample in samples)
+    return TableBlock(name, "Written structures by outcome", columns, rows, note, scope=scope)
 
 
 def _by_tag(runs: Sequence[Run[QaRecord]]) -> list[Answers]:

@@ -13,6 +13,7 @@ from rxneval.qa.generated.ask.products import structures
 from rxneval.qa.generated.ask.results import EXTREMES
 from rxneval.qa.generated.groups import STEREO_SHARE
 from rxneval.qa.generated.molecules import Species, build, notation
+from rxneval.qa.generated.panels.meanings import may_also_be_right
 from rxneval.qa.generated.panels.schemes import PANEL_SIZE, Panel, ReactionScheme
 from rxneval.qa.generated.setup import TEMPERATURE, TIME
 
@@ -104,13 +105,19 @@ def reagent_for_product(panel: Panel, rng: Random) -> Draft | None:
 
 def _condition(panel: Panel, wordings: dict[str, tuple[str, str]], rng: Random) -> Draft | None:
     for role in rng.sample(list(wordings), len(wordings)):
-        if four := _shuffled(panel, rng, [each.conditions.get(role) for each in panel.schemes]):
-            # "THF" would also be right where the solvent is "THF/H₂O".
-            words = [set(re.findall(r"[^\s,;/]+", s.conditions[role].casefold())) for s in four]
-            if not any(one <= other for one, other in permutations(words, 2)):
-                text = say(*wordings[role], _product(panel, four[0]), role)
-                return Draft(text, [term(s.conditions[role]) for s in four], (four[0], role))
+        four = _shuffled(panel, rng, [each.conditions.get(role) for each in panel.schemes])
+        if four and _are_distinct([each.conditions[role] for each in four], four[0].is_from_table):
+            text = say(*wordings[role], _product(panel, four[0]), role)
+            return Draft(text, [term(s.conditions[role]) for s in four], (four[0], role))
     return None
+
+
+def _are_distinct(values: Sequence[str], is_from_table: bool) -> bool:
+    # "THF" would also be right where the solvent is "THF/H₂O".
+    words = [set(re.findall(r"[^\s,;/]+", value.casefold())) for value in values]
+    if any(one <= other for one, other in permutations(words, 2)):
+        return False
+    return not (is_from_table and any(may_also_be_right(*two) for two in permutations(values, 2)))
 
 
 def group_gained_or_lost(panel: Panel, rng: Random) -> Draft | None:

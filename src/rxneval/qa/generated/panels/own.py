@@ -10,7 +10,7 @@ from rxneval.qa.generated.drawing.structures import UnfairDrawingError, molecule
 from rxneval.qa.generated.molecules import notation
 from rxneval.qa.generated.panels.schemes import PANEL_SIZE, Panel, ReactionScheme, panel_of
 from rxneval.qa.generated.panels.table import ReactionTable, SkippedRowError
-from rxneval.qa.generated.sfqa import FigureQuestion, PlannedFigure, ask
+from rxneval.qa.generated.sfqa import TYPES, FigureQuestion, PlannedFigure, ask
 from rxneval.support.wording import counted
 
 _TITLE = "Reactions"
@@ -20,10 +20,27 @@ _ALWAYS_CHECKED = 100  # rows; so a small table's faults are all told, whatever 
 _IDLE_PASSES, _TRIES = 3, 8
 
 
+def _some(lines: list[int]) -> str:
+    first = ", ".join(map(str, sorted(lines)[:5]))
+    return f"{first}, …" if len(lines) > 5 else first
+
+
 class OwnQuestions:
     """`skipped` holds the lines of the rows that were tried and left out, by the reason."""
 
-    def __init__(self, table: ReactionTable, seed: int, draw: Callable[[Panel], object]) -> None:
+    def __init__(
+        self,
+        table: ReactionTable,
+        seed: int,
+        draw: Callable[[Panel], object],
+        question_type: str | None = None,
+    ) -> None:
+        self._types: tuple[str, ...] = _TYPES
+        if question_type:
+            [letter] = (letter for letter, name in TYPES.items() if name == question_type)
+            if letter not in _TYPES[0]:
+                raise InputError(f"A table of reactions gives no questions on {question_type}.")
+            self._types = (letter * _QUESTIONS_PER_FIGURE,)
         self._table, self._seed, self._draw = table, seed, draw
         self.skipped: dict[str, list[int]] = defaultdict(list)
         self.usable: list[ReactionScheme] = []
@@ -49,6 +66,7 @@ class OwnQuestions:
             "rows_skipped": tried - len(self.usable),
             "skipped": {reason: sorted(lines) for reason, lines in self.skipped.items()},
             "ignored_columns": self._table.ignored,
+            "lines_with_error_cells": self._table.error_lines,
         }
 
     def describe(self) -> Iterator[str]:
@@ -56,13 +74,14 @@ class OwnQuestions:
         rows = counted(len(self._table.rows), "row")
         yield f"Tried {tried:,} of the table's {rows}, and skipped {skipped:,}."
         yield from self._reasons()
-        if self._table.ignored:
-            yield f"Columns that were not used: {', '.join(self._table.ignored)}."
 
     def _reasons(self) -> Iterator[str]:
         for reason, lines in sorted(self.skipped.items(), key=lambda each: -len(each[1])):
-            some = ", ".join(map(str, sorted(lines)[:5])) + ", …" * (len(lines) > 5)
-            yield f"Skipped {counted(len(lines), 'row')}: {reason} (line {some})."
+            yield f"Skipped {counted(len(lines), 'row')}: {reason} (line {_some(lines)})."
+        if lines := self._table.error_lines:
+            yield f"Cells with an error, such as #DIV/0!, count as empty (line {_some(lines)})."
+        if self._table.ignored:
+            yield f"Columns that were not used: {', '.join(self._table.ignored)}."
 
     def _questions(self) -> Iterator[FigureQuestion]:
         """Go through the table once, and then regroup its rows for as long as that gives more."""
@@ -107,7 +126,7 @@ class OwnQuestions:
             panel = panel_of(_TITLE, schemes, rng, letters=False)
         figure = PlannedFigure(index, "panel", rng.randint(1, 4), panel)
         questions: list[FigureQuestion] = []
-        for letter in (letter for types in _TYPES for letter in rng.sample(types, len(types))):
+        for letter in (letter for types in self._types for letter in rng.sample(types, len(types))):
             found = ask(figure, letter, questions, rng, self._asked, tries=_TRIES)
             questions += [found] if found else []
             if len(questions) == _QUESTIONS_PER_FIGURE:

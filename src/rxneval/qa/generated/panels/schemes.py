@@ -25,6 +25,7 @@ class ReactionScheme:
     yield_percent: float | None = None
     # The main product's near misses, if it was drawn by lot from among them.
     misses: tuple[Species, ...] = ()
+    is_from_table: bool = False  # if so, two wordings may mean the same
 
 
 @dataclass(frozen=True)

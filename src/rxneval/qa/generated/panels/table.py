@@ -3,13 +3,16 @@
 import hashlib
 import re
 import unicodedata
+from functools import cache
 from pathlib import Path
 
 from rdkit import Chem, rdBase
+from rdkit.Chem.MolStandardize import rdMolStandardize
 
 from rxneval.errors import InputError
 from rxneval.qa.generated.drawing.fonts import can_print
 from rxneval.qa.generated.molecules import Species, notation
+from rxneval.qa.generated.panels.meanings import table_words
 from rxneval.qa.generated.panels.schemes import ReactionScheme
 from rxneval.qa.generated.setup import SOLVENT, TEMPERATURE, TIME
 from rxneval.support.progress import notify
@@ -18,12 +21,19 @@ from rxneval.support.tables import Column, read_table
 MAX_HEAVY_ATOMS, MAX_MOLECULES, MAX_CELL_CHARACTERS = 70, 4, 120
 ROLES = "catalyst", "ligand", "base", "oxidant", "reductant", SOLVENT
 _MAX_SMILES_CHARACTERS = 10_000
+MAX_YIELD_PERCENT = 110  # a measured yield can be a little over 100%
+_NAMED = (*ROLES, "reagents", "conditions")  # columns whose cells name something
+_AMOUNT_UNIT = r"(?:(?:mol|wt) ?%|%|eq(?:uiv(?:alents)?)?\.?|[mμµuk]?(?:g|mol|[lL]|M)|ppm|vol)"
+_AMOUNT_HEADING = rf"[(\[] *(?i:({_AMOUNT_UNIT})) *[)\]]"
 _COLUMNS = {
     "reaction": Column(
         ("reaction", "reaction smiles"),
         stand_ins=("rxn smiles", "rxnsmiles", "mapped rxn", "rxn", "smiles", "reactions", "反应"),
     ),
-    **{role: Column((role,), stand_ins=(f"{role}s", f"{role} name")) for role in ROLES},
+    **{
+        role: Column((role,), (f"{role}s", f"{role} name"), last_resort=_AMOUNT_HEADING)
+        for role in ROLES
+    },
     "reagents": Column(("reagents",), stand_ins=("reagent", "additive", "additives", "试剂")),
     "conditions": Column(("conditions",), stand_ins=("condition", "reaction conditions", "条件")),
     TEMPERATURE: Column(
@@ -31,15 +41,29 @@ _COLUMNS = {
     ),
     TIME: Column((TIME,), stand_ins=("time h", "time min", "reaction time", "duration", "时间")),
     "yield": Column(
-        ("yield",), stand_ins=("isolated yield", "yield percent", "yield pct", "收率", "产率")
+        ("yield",),
+        stand_ins=("isolated yield", "yield percent", "yield pct", "收率", "产率"),
+        last_resort=r"[(\[] *[mμµuk]?(?:g|mol|[lL]) *[)\]]",
     ),
 }
 _UNITS = {
-    TEMPERATURE: {"c": "°C", "celsius": "°C", "degc": "°C", "k": "K"},
+    TEMPERATURE: {"c": "°C", "oc": "°C", "celsius": "°C", "degc": "°C", "k": "K", "f": "°F"},
     TIME: {"h": "h", "hr": "h", "hours": "h", "min": "min", "minutes": "min", "s": "s", "d": "d"},
 }
-_NUMBER = re.compile(r"[-−]?\d+(?:[.,]\d+)?")
-_MISSING = "", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none"
+_BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+# What may stand in the brackets of a heading of yields in per cent. A letter marks a footnote.
+_YIELD_NOTES = re.compile(
+    r"(?:percent|per cent|pct|isolated|crude|assay|fraction|q?nmr|1h|19f|gc|hplc|uplc|lc|ms|by"
+    r"|mol ?%|[a-f01]|[\W_])*"
+)
+_NUMBER = re.compile(r"[-−]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d{1,2})?")
+_NUMBERS = re.compile(rf"[<>~≤≥]? ?{_NUMBER.pattern}(?: ?(?:[-–→]|to) ?{_NUMBER.pattern})?")
+_AMOUNT = re.compile(rf"{_NUMBERS.pattern} ?{_AMOUNT_UNIT}?")
+_MISSING = re.compile(r"(?i:|[-–—/?]+|n[./]?a\.?|#n/a|<na>|nan|nat|null|none|tbd|unknown)")
+# A spreadsheet's errors in any language, a formula with no result, and a cell taken for a date.
+_ERROR = re.compile(
+    r"#\D.*|Err:\d+|[-+−]?(?i:inf(?:inity)?|∞)|-(?i:nan)|=.+|(?i:true|false)|\d{4}-\d\d-\d\d.*"
+)
 _ODD_ATOM = Chem.MolFromSmarts("[#0]")
 
 
@@ -54,60 +78,124 @@ class ReactionTable:
         table = read_table(path, _COLUMNS, "reaction")
         self.path, self.ignored, self._headings = path, table.ignored, table.headings
         self.rows = {
-            line: {key: _tidy(cell) for key, cell in cells.items()} for line, cells in table.rows
+            line: {key: _tidy(key, cell) for key, cell in cells.items()}
+            for line, cells in table.rows
         }
         self.sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
-        bare = [
-            _number(c) for row in self.rows.values() if _NUMBER.fullmatch(c := row.get("yield", ""))
-        ]
-        # A spreadsheet keeps a cell that shows 85% as 0.85.
-        self._bare_yield_scale = 100 if bare and max(bare) <= 1 else 1
-        if self._bare_yield_scale > 1:
-            notify(f"{path}: no yield is above 1, so they are read as fractions: 0.85 is 85%.")
+        self.error_lines = self._empty_errors()
+        for key, heading in self._headings.items():
+            if self._holds_amounts(key):
+                self.ignored.append(heading)
+                for cells in self.rows.values():
+                    del cells[key]
+        self._bare_yield_scale = self._yield_scale()
+
+    def _empty_errors(self) -> list[int]:
+        """Empty the cells that hold an error in place of a value, and return their lines."""
+        lines = []
+        for line, cells in self.rows.items():
+            errors = [
+                key for key in cells.keys() - {"reaction", "stray"} if _ERROR.fullmatch(cells[key])
+            ]
+            if errors:
+                cells.update(dict.fromkeys(errors, ""))
+                lines.append(line)
+        return lines
+
+    def _column(self, key: str) -> list[str]:
+        return [cell for cells in self.rows.values() if (cell := cells.get(key))]
+
+    def _holds_amounts(self, key: str) -> bool:
+        """Whether a column holds amounts, as "Yield (mg)" and "Catalyst (mol%)" do."""
+        if key == "yield":
+            notes = _BRACKETED.findall(unicodedata.normalize("NFKC", self._headings[key]).lower())
+            return not all(map(_YIELD_NOTES.fullmatch, notes))
+        cells = self._column(key) if key in _NAMED else []
+        return 2 * sum(_AMOUNT.fullmatch(cell) is not None for cell in cells) > len(cells)
+
+    def _yield_scale(self) -> int | None:
+        """Return 100 if bare yields are fractions, and 1 if per cent. None if that is open.
+
+        Then only those above 1.1 can be read.
+        """
+        cells = self._column("yield")
+        bare = [_number(cell) for cell in cells if _NUMBER.fullmatch(cell)]
+        small = [number for number in bare if 0 < 100 * number <= MAX_YIELD_PERCENT + 1e-6]
+        has_signs = any(
+            cell.endswith("%") and _NUMBER.fullmatch(cell[:-1].strip()) for cell in cells
+        )
+        if small and max(small) == max(bare) and not has_signs:
+            notify(f"{self.path}: no yield is above 1.1, so they are fractions: 0.85 is 85%.")
+            return 100
+        is_stated = "%" in self._headings.get("yield", "")
+        return 1 if is_stated or 2 * len(small) < sum(map(bool, bare)) else None
 
     def scheme(self, line: int) -> ReactionScheme:
+        """Return a row as it is to be printed. Raises `SkippedRowError` if it cannot be."""
         cells = dict(self.rows[line])
         if cells.pop("stray"):
             raise SkippedRowError("it has more cells than the table has headings")
-        reactants, agents, products = _sides(cells.pop("reaction"))
+        reactants, agents, products = _sides(cells.pop("reaction"), bool(cells.get("yield")))
         if any(len(cell) > MAX_CELL_CHARACTERS for cell in cells.values()):
             raise SkippedRowError(f"a cell has over {MAX_CELL_CHARACTERS} characters")
-        if not all(map(can_print, cells.values())):
-            raise SkippedRowError("a cell has characters that the figures' fonts lack")
         printed, percent = self._yield(cells.pop("yield", ""))
         conditions = {
             role: self._with_unit(role, cells[role]) for role in _COLUMNS if cells.get(role)
         }
-        return ReactionScheme(reactants, products, agents, conditions, {}, printed, percent)
+        if not all(map(can_print, (printed, *conditions.values()))):
+            raise SkippedRowError("a cell has characters that the figures' fonts lack")
+        return ReactionScheme(
+            reactants, products, agents, conditions, {}, printed, percent, is_from_table=True
+        )
 
     def _yield(self, cell: str) -> tuple[str, float | None]:
         """A yield such as ">95%" or "quant." is printed, and never asked about."""
         if not _NUMBER.fullmatch(number := cell.removesuffix("%").strip()):
             return cell, None
-        percent = round(_number(number) * (self._bare_yield_scale if number == cell else 1), 1)
-        if not 0 <= percent <= 100:
-            raise SkippedRowError("its yield is not from 0 to 100%")
+        percent = _number(number)
+        if number == cell:
+            if self._bare_yield_scale is None and 0 < percent <= MAX_YIELD_PERCENT / 100:
+                raise SkippedRowError("its yield may be a fraction or in per cent; add a % sign")
+            percent *= self._bare_yield_scale or 1
+        percent = round(percent, 1)
+        if not 0 <= percent <= MAX_YIELD_PERCENT:
+            raise SkippedRowError(f"its yield is not from 0 to {MAX_YIELD_PERCENT}%")
         return f"{percent:g}%", percent
 
     def _with_unit(self, role: str, cell: str) -> str:
         """A bare number takes its unit from the heading. No unit is ever guessed."""
-        if role not in _UNITS or not _NUMBER.fullmatch(cell):
+        heading = unicodedata.normalize("NFKC", self._headings[role])
+        if role in _NAMED:
+            if _AMOUNT.fullmatch(cell):
+                raise SkippedRowError(f"its {role} cell has a number and no name")
+            if amount := re.search(_AMOUNT_HEADING, heading):  # as in "Pd(OAc)2 (5)"
+                return re.sub(r"(?<= \()[\d.]+(?=\))", lambda n: f"{n[0]} {amount[1]}", cell)
             return cell
-        words = re.findall("[a-z]+", unicodedata.normalize("NFKC", self._headings[role]).lower())
-        unit = next((_UNITS[role][word] for word in words if word in _UNITS[role]), None)
-        number = f"{_number(cell):g}".replace("-", "−")
-        return f"{number} {unit}" if unit else f"{role} {number}"
+        if not _NUMBERS.fullmatch(cell):
+            return cell
+        if re.search(r"[1-9],\d{3}\b", cell):
+            raise SkippedRowError(f"the comma in its {role} may mark thousands or decimals")
+        notes = [each.strip() for each in _BRACKETED.findall(heading)]
+        words = re.findall("[a-z]+", " ".join([*notes, heading]).lower())
+        known = (_UNITS[role][word] for word in words if word in _UNITS[role])
+        unit = next(known, None) or next((each for each in notes if len(each) > 1), None)
+        if _NUMBER.fullmatch(cell):
+            cell = f"{_number(cell):g}".replace("-", "−")
+        return f"{cell} {unit}" if unit else f"{role} {cell}"
 
 
-def _tidy(cell: str) -> str:
-    return "" if cell.lower() in _MISSING else " ".join(cell.replace("℃", "°C").split())
+def _tidy(key: str, cell: str) -> str:
+    is_sodium = cell == "Na" and key in _NAMED
+    if _MISSING.fullmatch(cell) and not is_sodium:
+        return ""
+    return " ".join(cell.replace("℃", "°C").split())
 
 
 def _number(text: str) -> float:
     return float(text.replace(",", ".").replace("−", "-"))
 
 
-def _sides(cell: str) -> list[tuple[Species, ...]]:
+def _sides(cell: str, has_yield: bool) -> list[tuple[Species, ...]]:
     smiles, _, extension = cell.partition("|")
     if re.search(r"(?:^|,)(?:[&o]\d+:|r\b|\^|\$|Sg:)", extension):
         raise SkippedRowError("its CXSMILES says more than a plain drawing would")
@@ -115,12 +203,41 @@ def _sides(cell: str) -> list[tuple[Species, ...]]:
     if len(sides) != 3 or not (sides[0] and sides[2]) or len(cell) > _MAX_SMILES_CHARACTERS:
         raise SkippedRowError("it is not reaction SMILES, reactants>>products")
     reactants, agents, products = map(_molecules, sides)
-    products.sort(key=lambda mol: -mol.GetNumHeavyAtoms())
+    products = _main_first(products, [*reactants, *agents], has_yield)
     _drop_partial_map(reactants, products)
     found = [tuple(Species(Chem.MolToSmiles(m)) for m in s) for s in (reactants, agents, products)]
     if notation(found[2][0]) in map(notation, found[0]):
         raise SkippedRowError("its product is one of its reactants")
     return found
+
+
+def _main_first(products: list[Chem.Mol], given: list[Chem.Mol], has_yield: bool) -> list[Chem.Mol]:
+    """Size does not tell the product from a by-product such as Ph₃PO, or from a counter-ion."""
+    if len(products) == 1:
+        return products
+    unchanged = {_unmapped(mol) for mol in given}
+    organic = [
+        mol
+        for mol in products
+        if any(atom.GetSymbol() == "C" for atom in mol.GetAtoms())
+        and _unmapped(mol) not in unchanged
+    ]
+    uncharger = rdMolStandardize.Uncharger()
+    with rdBase.BlockLogs():
+        wanted = [m for m in organic if _unmapped(uncharger.uncharge(m)) not in _by_products()]
+    wanted = wanted or organic
+    if len(wanted) != 1 and has_yield:
+        raise SkippedRowError("its yield may be that of more than one product; keep only that one")
+    return sorted(products, key=lambda mol: (mol not in wanted, -mol.GetNumHeavyAtoms()))
+
+
+def _unmapped(mol: Chem.Mol) -> str:
+    return notation(Species(Chem.MolToSmiles(mol)))
+
+
+@cache
+def _by_products() -> set[str]:
+    return {notation(Species(smiles)) for smiles in table_words().by_products}
 
 
 def _molecules(side: str) -> list[Chem.Mol]:

@@ -57,7 +57,8 @@ async function answerBrowser(card) {
       event.preventDefault();
       choose(answer);
     };
-    const heading = el("span", "", el("strong", "", answer.id), answer.repeat && ` (repeat ${answer.repeat})`, answer.question !== null && ` ${answer.answer ?? "–"}, not ${answer.key}`);
+    const mistake = answer.is_written ? answer.reason : `${answer.answer ?? "–"}, not ${answer.key}`;
+    const heading = el("span", "", el("strong", "", answer.id), answer.repeat && ` (repeat ${answer.repeat})`, answer.question !== null && ` ${mistake}`);
     const link = el("a", "", heading, el("small", "run", answer.run), el("small", "", answer.wording ?? answer.type));
     return el("li", "", Object.assign(link, { href: address(answer), onclick, ariaCurrent: isOpen ? "true" : null }));
   }
@@ -87,12 +88,23 @@ function answerView(answer, task) {
     "",
     el("p", "", el("span", "badge wrong", answer.reason), " ", el("span", "muted", facts)),
     isShown && questionView(answer, task),
-    el("dl", "", isShown && [fact("Right answer", answer.key), fact("Extracted answer", answer.answer ?? "none")], fact("Extracted by", answer.read_by ?? "nobody")),
+    answer.drawings && structuresView(answer),
+    el("dl", "", isShown && !answer.is_written && [fact("Right answer", answer.key), fact("Extracted answer", answer.answer ?? "none")], fact("Extracted by", answer.read_by ?? "nobody")),
     answer.tool_calls.length > 0 && [el("h4", "", "Tool calls"), el("ol", "calls", answer.tool_calls.map(call))],
     isShown && reply("Reply", answer.reply),
     answer.judge_reply !== null && reply("The judge's reply", answer.judge_reply),
     el("p", "note", answer.source),
   );
+}
+
+function structuresView(answer) {
+  const side = (title, name) => {
+    const svg = answer.drawings[name];
+    const picture = svg && Object.assign(el("img"), { src: `data:image/svg+xml,${encodeURIComponent(svg)}`, alt: title });
+    const lack = el("em", "muted", answer[name] ? "It cannot be drawn." : "The reply has none.");
+    return el("div", "", el("h4", "", title), picture || lack, el("code", "", answer[name]));
+  };
+  return el("div", "structures", side("Correct structure", "key"), side("Written structure", "answer"));
 }
 
 function figureView(id) {

@@ -1,0 +1,144 @@
+# What the reader of users' tables knows. Case, spaces and hyphens make no difference.
+
+# Each line names one thing.
+synonyms:
+  - [H2O, water]
+  - [THF, tetrahydrofuran, oxolane]
+  - [2-MeTHF, MeTHF, 2-methyltetrahydrofuran, 2-methyl-THF]
+  - [CH2Cl2, DCM, MDC, dichloromethane, methylene chloride]
+  - [CHCl3, chloroform, trichloromethane]
+  - [CCl4, carbon tetrachloride, tetrachloromethane]
+  - [DCE, "1,2-DCE", EDC, "1,2-dichloroethane", dichloroethane, ClCH2CH2Cl, (CH2Cl)2, C2H4Cl2]
+  - [MeCN, CH3CN, ACN, AcCN, acetonitrile]
+  - [MeOH, CH3OH, methanol, methyl alcohol]
+  - [EtOH, C2H5OH, CH3CH2OH, ethanol, ethyl alcohol]
+  - [iPrOH, IPA, 2-PrOH, isopropanol, 2-propanol, propan-2-ol, isopropyl alcohol]
+  - [tBuOH, tert-butanol, t-butanol, tert-butyl alcohol]
+  - [nBuOH, BuOH, butanol, n-butanol, 1-butanol]
+  - [TFE, CF3CH2OH, trifluoroethanol, "2,2,2-trifluoroethanol"]
+  - [HFIP, (CF3)2CHOH, hexafluoroisopropanol]
+  - [DMF, Me2NCHO, dimethylformamide, "N,N-dimethylformamide"]
+  - [DMA, DMAc, dimethylacetamide, "N,N-dimethylacetamide"]
+  - [DMSO, Me2SO, dimethyl sulfoxide, dimethyl sulphoxide]
+  - [NMP, N-methylpyrrolidone, N-methyl-2-pyrrolidone]
+  - [EtOAc, AcOEt, EA, ethyl acetate]
+  - [Et2O, ether, diethyl ether, ethyl ether]
+  - [MTBE, TBME, tBuOMe, methyl tert-butyl ether, tert-butyl methyl ether]
+  - [DME, glyme, monoglyme, dimethoxyethane, "1,2-dimethoxyethane"]
+  - [dioxane, "1,4-dioxane", p-dioxane]
+  - [toluene, PhMe, MePh, PhCH3, tol, C7H8, methylbenzene]
+  - [benzene, PhH, C6H6]
+  - [PhCl, C6H5Cl, chlorobenzene]
+  - [PhCF3, trifluorotoluene, benzotrifluoride]
+  - [xylene, xylenes]
+  - [hexane, hexanes, n-hexane, hex, C6H14]
+  - [heptane, heptanes, n-heptane]
+  - [acetone, Me2CO, propanone]
+  - [MeNO2, CH3NO2, nitromethane]
+  - [pyridine, py, pyr, C5H5N]
+  - [AcOH, HOAc, CH3CO2H, CH3COOH, acetic acid]
+  - [TFA, CF3CO2H, CF3COOH, trifluoroacetic acid]
+  - [TsOH, p-TsOH, PTSA, p-toluenesulfonic acid, tosic acid]
+  - [TfOH, HOTf, CF3SO3H, triflic acid]
+  - [HCl, hydrochloric acid, hydrogen chloride]
+  - [H2SO4, sulfuric acid, sulphuric acid]
+  - [neat, no solvent, solvent-free]
+  - [reflux, refl, refluxing, Δ, heat, heating]
+  - [Et3N, NEt3, TEA, triethylamine]
+  - [DIPEA, DIEA, iPr2NEt, EtNiPr2, iPr2EtN, Hünig's base, Hunig's base, diisopropylethylamine]
+  - [DMAP, 4-DMAP, 4-dimethylaminopyridine]
+  - [NMM, N-methylmorpholine]
+  - [LDA, LiNiPr2, lithium diisopropylamide]
+  - [nBuLi, BuLi, n-butyllithium, butyllithium]
+  - [LiHMDS, LHMDS, LiN(SiMe3)2, LiN(TMS)2]
+  - [NaHMDS, NaN(SiMe3)2, NaN(TMS)2]
+  - [KHMDS, KN(SiMe3)2, KN(TMS)2]
+  - [KOtBu, tBuOK, potassium tert-butoxide, potassium t-butoxide]
+  - [NaOtBu, tBuONa, sodium tert-butoxide, sodium t-butoxide]
+  - [LiOtBu, tBuOLi, lithium tert-butoxide]
+  - [NaOMe, MeONa, NaOCH3, CH3ONa, sodium methoxide]
+  - [NaOEt, EtONa, sodium ethoxide]
+  - [KOAc, AcOK, potassium acetate]
+  - [NaOAc, AcONa, sodium acetate]
+  - [K2CO3, potassium carbonate]
+  - [Na2CO3, sodium carbonate]
+  - [Cs2CO3, caesium carbonate, cesium carbonate]
+  - [NaHCO3, sodium bicarbonate, sodium hydrogen carbonate]
+  - [K3PO4, potassium phosphate, tripotassium phosphate]
+  - [NaOH, sodium hydroxide]
+  - [KOH, potassium hydroxide]
+  - [LiOH, lithium hydroxide]
+  - [NaH, sodium hydride]
+  - [TBAF, Bu4NF, nBu4NF, NBu4F]
+  - [PPh3, Ph3P, TPP, triphenylphosphine]
+  - [PCy3, Cy3P, tricyclohexylphosphine]
+  - [PtBu3, tBu3P, tri-tert-butylphosphine]
+  - [bpy, bipy, bipyridine, "2,2'-bipyridine"]
+  - [phen, "1,10-phen", phenanthroline, "1,10-phenanthroline"]
+  - [Pd(PPh3)4, Pd(Ph3P)4, (Ph3P)4Pd, tetrakis, tetrakis(triphenylphosphine)palladium]
+  - [Pd(OAc)2, palladium acetate, palladium(II) acetate]
+  - [LiAlH4, LAH, lithium aluminium hydride, lithium aluminum hydride]
+  - [NaBH4, sodium borohydride]
+  - [NaBH(OAc)3, Na(OAc)3BH, STAB, sodium triacetoxyborohydride]
+  - [NaBH3CN, NaCNBH3, sodium cyanoborohydride]
+  - [DIBAL, DIBAL-H, DIBAH, iBu2AlH, diisobutylaluminium hydride]
+  - [mCPBA, 3-chloroperbenzoic acid]
+  - [TBHP, tBuOOH, tert-butyl hydroperoxide]
+  - [H2O2, hydrogen peroxide]
+  - [DMP, Dess–Martin periodinane]
+  - [PIDA, BAIB, DIB, PhI(OAc)2]
+  - [BQ, benzoquinone, p-benzoquinone, "1,4-benzoquinone"]
+  - [Oxone, KHSO5]
+  - [O2, oxygen]
+  - [H2, hydrogen]
+  - [I2, iodine]
+  - [Na, sodium]
+  - [Li, lithium]
+  - [Zn, zinc]
+  - [Mg, magnesium]
+  - [Mn, manganese]
+  - [Fe, iron]
+
+# A reaction's yield is not that of these, if it has another product. Nor is it that of anything
+# without carbon.
+by_products:
+  - O=P(c1ccccc1)(c1ccccc1)c1ccccc1
+  - CCCCP(=O)(CCCC)CCCC
+  - CCOP(=O)(O)OCC
+  - COP(=O)(O)OC
+  - Cc1ccc(S(=O)(=O)O)cc1
+  - CS(=O)(=O)O
+  - O=S(=O)(O)C(F)(F)F
+  - O=C(O)C(F)(F)F
+  - CC(=O)O
+  - O=C(O)O
+  - O=C=O
+  - "[C-]#[O+]"
+  - CO
+  - CCO
+  - CC(C)(C)O
+  - C=C
+  - C=C(C)C
+  - CSC
+  - CCN(CC)CC
+  - CCN(C(C)C)C(C)C
+  - c1ccncc1
+  - c1c[nH]cn1
+  - O=C1CCC(=O)N1
+  - O=C1CCC(=O)N1O
+  - O=C(NC1CCCCC1)NC1CCCCC1
+  - CC(C)NC(=O)NC(C)C
+  - CCNC(=O)NCCCN(C)C
+  - CCOC(=O)NNC(=O)OCC
+  - CC(C)OC(=O)NNC(=O)OC(C)C
+  - O=C(O)c1cccc(Cl)c1
+  - CC1(C)OB(O)OC1(C)C
+  - CC1(C)OB(Br)OC1(C)C
+  - CCCC[Sn](Cl)(CCCC)CCCC
+  - CCCC[Sn](Br)(CCCC)CCCC
+  - CCCC[Sn](I)(CCCC)CCCC
+  - C[Si](C)(C)O
+  - C[Si](C)(C)Cl
+  - C[Si](C)(C)F
+  - CC(C)(C)[Si](C)(C)O
+  - CC(C)(C)[Si](C)(C)F
