@@ -9,7 +9,7 @@ from rxneval.authoring.export import export
 from rxneval.authoring.structures import wrong_structures
 from rxneval.errors import InputError
 from rxneval.qa.sets.loader import load_set, tasks_in
-from rxneval.qa.sets.options import split_options
+from rxneval.qa.sets.questions import split_options
 from rxneval.qa.structures import draw_png, identity
 
 

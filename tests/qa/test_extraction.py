@@ -7,8 +7,7 @@ from model_replies import CLEAR, SOLVENTS, TRICKY
 from question_sets import cli
 
 from rxneval.qa.marking.extraction import extract_answer
-from rxneval.qa.sets.options import split_options
-from rxneval.qa.sets.questions import key_fault
+from rxneval.qa.sets.questions import key_fault, split_options
 
 
 @pytest.mark.parametrize(("task", "reply", "answer"), CLEAR)

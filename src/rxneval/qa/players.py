@@ -5,8 +5,7 @@ from collections.abc import Callable
 from itertools import combinations
 
 from rxneval.errors import NotScoredError
-from rxneval.qa.sets.options import split_options
-from rxneval.qa.sets.questions import NONE_LETTER, OPTION_LETTERS, Question
+from rxneval.qa.sets.questions import NONE_LETTER, OPTION_LETTERS, Question, split_options
 
 _FDQA_ANSWERS = [
     "".join(letters) or NONE_LETTER

@@ -26,9 +26,14 @@ from rxneval.models.options import ModelOptions
 from rxneval.models.usage import Usage
 from rxneval.qa.marking.extraction import extract_answer, visible_text
 from rxneval.qa.prompts import PROMPTS, question_parts
-from rxneval.qa.sets.options import split_options
 from rxneval.qa.sets.pictures import as_option_image, read_picture
-from rxneval.qa.sets.questions import LANGUAGE_NAMES, OPTION_LETTERS, Language, Question
+from rxneval.qa.sets.questions import (
+    LANGUAGE_NAMES,
+    OPTION_LETTERS,
+    Language,
+    Question,
+    split_options,
+)
 from rxneval.runs.session import Session
 from rxneval.support.identity import digest
 from rxneval.support.journal import append_entry, mend_last_line, read_entries

@@ -19,7 +19,6 @@ from rxneval.authoring.history import History
 from rxneval.authoring.wording import as_question
 from rxneval.errors import InputError, NotScoredError
 from rxneval.qa.sets.loader import QuestionSet
-from rxneval.qa.sets.options import split_options
 from rxneval.qa.sets.pictures import read_picture
 from rxneval.qa.sets.questions import (
     LANGUAGES,
@@ -28,6 +27,7 @@ from rxneval.qa.sets.questions import (
     Language,
     QaTask,
     Question,
+    split_options,
 )
 from rxneval.qa.structures import drawing_faults, identity, is_formula, structures_in
 

@@ -38,7 +38,7 @@ RescoredOption = Annotated[
 @app.command()
 def extract(replies: LinesArgument, as_json: JsonFlag = False) -> None:
     """Read the chosen letters from replies, by rules that answer only when sure."""
-    from rxneval.qa.marking.extraction.lines import extract_file
+    from rxneval.qa.marking.extraction.rules import extract_file
 
     answers = extract_file(replies)
     if as_json:

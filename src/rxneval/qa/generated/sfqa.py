@@ -8,9 +8,10 @@ from itertools import repeat
 from random import Random
 from typing import Any
 
-from rxneval.qa.generated.ask import conditions, panel, products, results, steps, synthesis, table
+from rxneval.qa.generated import library
+from rxneval.qa.generated.ask import panel, products, reactions, results
 from rxneval.qa.generated.ask.options import Draft, Phrase
-from rxneval.qa.generated.library import NamedReaction, reactions
+from rxneval.qa.generated.library import NamedReaction
 from rxneval.qa.generated.mechanism import LabelledMechanism, plan_mechanism
 from rxneval.qa.generated.optimisation import Optimisation, plan_optimisation
 from rxneval.qa.generated.panels.schemes import Panel, built_in_schemes, panel_of
@@ -35,19 +36,19 @@ _BLOCK = (
     ("panel", "FRRMS"), ("table", "FFRRC"), ("mechanism", "MMMFF"), ("markush", "FFFRC"),
 )  # fmt: skip
 
-_ARROW_FACTS = (conditions.temperature_and_time, conditions.amounts_of_named_reagents)
+_ARROW_FACTS = (reactions.temperature_and_time, reactions.amounts_of_named_reagents)
 # With one set of conditions in the figure, naming a reagent as an option would give it away.
-_ARROW_ROLES = (conditions.roles_of_coloured_reagents,)
+_ARROW_ROLES = (reactions.roles_of_coloured_reagents,)
 _ROW_FACTS = (results.yield_of_row, results.ee_of_row, results.row_with_yield)
 _ROW_COMPARISONS = (results.extreme_yield, results.extreme_ee, results.order_of_yields)
 _TABLE: dict[str, Sequence[FigureTemplate]] = {
-    "F": (*_ROW_FACTS, table.condition_of_entry, table.entry_with_condition),
-    "R": (table.reagent_in_entry, table.role_that_differs),
-    "C": (*_ROW_COMPARISONS, table.effect_of_change),
+    "F": (*_ROW_FACTS, reactions.condition_of_entry, reactions.entry_with_condition),
+    "R": (reactions.reagent_in_entry, reactions.role_that_differs),
+    "C": (*_ROW_COMPARISONS, reactions.effect_of_change),
 }
 TEMPLATES: dict[str, dict[str, Sequence[FigureTemplate]]] = {
     "table": _TABLE,
-    "headed table": _TABLE | {"F": (*_TABLE["F"], conditions.reaction_time)},
+    "headed table": _TABLE | {"F": (*_TABLE["F"], reactions.reaction_time)},
     "grid": {
         "F": (*_ROW_FACTS, *_ARROW_FACTS, products.yield_by_substituent),
         "R": _ARROW_ROLES,
@@ -55,21 +56,21 @@ TEMPLATES: dict[str, dict[str, Sequence[FigureTemplate]]] = {
         "S": (products.smiles_of_product,),
     },
     "markush": {
-        "F": (*_ROW_FACTS, *_ARROW_FACTS, products.groups_of_product, conditions.reaction_name),
+        "F": (*_ROW_FACTS, *_ARROW_FACTS, products.groups_of_product, reactions.reaction_name),
         "R": _ARROW_ROLES,
         "C": (products.best_groups, results.extreme_ee, results.order_of_yields),
         "S": (products.smiles_from_table, products.esmiles_of_general_product),
     },
     "mechanism": {
-        "F": (*_ARROW_FACTS, conditions.reaction_name),
+        "F": (*_ARROW_FACTS, reactions.reaction_name),
         "M": (
-            steps.name_of_step,
-            steps.place_of_step,
-            steps.species_after_step,
-            steps.step_of_compound,
-            steps.order_of_steps,
-            steps.bond_broken,
-            steps.bond_formed,
+            reactions.name_of_step,
+            reactions.place_of_step,
+            reactions.species_after_step,
+            reactions.step_of_compound,
+            reactions.order_of_steps,
+            reactions.bond_broken,
+            reactions.bond_formed,
         ),
     },
     "panel": {
@@ -80,14 +81,14 @@ TEMPLATES: dict[str, dict[str, Sequence[FigureTemplate]]] = {
         "S": (panel.smiles_in_panel,),
     },
     "route": {
-        "F": (synthesis.yield_of_step, synthesis.step_with_yield),
+        "F": (reactions.yield_of_step, reactions.step_with_yield),
         "G": (
-            synthesis.starting_material,
-            synthesis.undrawn_intermediate,
-            synthesis.order_of_transformations,
-            synthesis.overall_yield,
+            reactions.starting_material,
+            reactions.undrawn_intermediate,
+            reactions.order_of_transformations,
+            reactions.overall_yield,
         ),
-        "S": (synthesis.smiles_of_compound,),
+        "S": (reactions.smiles_of_compound,),
     },
 }
 _MAX_TRIES = 40
@@ -136,7 +137,7 @@ def plan_questions(
         if index not in asked:
             rng = Random(f"sfqa {seed} {index}")
             tries = (
-                plan_figure(index, *_BLOCK[figure], rng.choice(reactions()), rng)
+                plan_figure(index, *_BLOCK[figure], rng.choice(library.reactions()), rng)
                 for _ in repeat(None)
             )
             asked[index] = next(each for each in tries if each and is_fair(each[0].figure.content))

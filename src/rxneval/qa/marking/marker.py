@@ -19,8 +19,7 @@ from rxneval.models.usage import Usage
 from rxneval.qa.marking.extraction import announces_answer, extract_answer, is_refusal, visible_text
 from rxneval.qa.prompts import NO_ANSWER, AnswerForm, Prompts, judge_prompt
 from rxneval.qa.records import QaRecord
-from rxneval.qa.sets.options import split_options
-from rxneval.qa.sets.questions import QaTask, Question
+from rxneval.qa.sets.questions import QaTask, Question, split_options
 from rxneval.runs.folder import RunFolder
 from rxneval.runs.records import Evaluation, RunInfo
 from rxneval.support.identity import now

@@ -13,7 +13,7 @@ from pydantic import RootModel
 
 from rxneval.errors import InputError, NotScoredError
 from rxneval.qa.exam import EXAM_VERSION, QaExam
-from rxneval.qa.marking.extraction.lines import MAX_REPLY_FILE_BYTES
+from rxneval.qa.marking.extraction.rules import MAX_REPLY_FILE_BYTES
 from rxneval.qa.marking.marker import blank_record, not_scored
 from rxneval.qa.materials import stored_images
 from rxneval.qa.records import FIGURE_FOLDER, QaRecord

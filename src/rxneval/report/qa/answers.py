@@ -12,8 +12,7 @@ from PIL import Image
 
 from rxneval.errors import InputError
 from rxneval.qa.records import QaRecord
-from rxneval.qa.sets.options import split_options
-from rxneval.qa.sets.questions import LANGUAGE_NAMES
+from rxneval.qa.sets.questions import LANGUAGE_NAMES, split_options
 from rxneval.report.document import Browser, Cell, Section, TableBlock
 from rxneval.report.privacy import is_withheld
 from rxneval.report.runs import TASK_NAMES, Run, stored_file

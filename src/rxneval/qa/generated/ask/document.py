@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rxneval.qa.generated.article import PURIFICATIONS, SCALES_MMOL, InventedArticle
 from rxneval.qa.generated.ask.options import Phrase, other, say, term
-from rxneval.qa.generated.ask.table import points
+from rxneval.qa.generated.ask.reactions import points
 from rxneval.qa.generated.groups import phenyls
 from rxneval.qa.generated.molecules import Species, notation
 from rxneval.qa.generated.scope import Example

@@ -1,24 +1,43 @@
-"""Deciding a reply's answer from what it states, or leaving it to a judge."""
+"""Deciding a reply's answer from what it states, or leaving it to a judge.
+
+Beside stated answers, the rules read options that are named by their text or called right or wrong.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pydantic import BaseModel, Field
 
 from rxneval.qa.marking.extraction import words
-from rxneval.qa.marking.extraction.context import Statement
-from rxneval.qa.marking.extraction.letters import LIST, mentions, read_list
-from rxneval.qa.marking.extraction.option_texts import answer_from_sentence, answer_from_texts
-from rxneval.qa.marking.extraction.statements import find_statements
+from rxneval.qa.marking.extraction.letters import (
+    ITEM,
+    LIST,
+    is_same_text,
+    letters_in,
+    mentions,
+    read_list,
+)
+from rxneval.qa.marking.extraction.statements import Statement, find_statements
 from rxneval.qa.marking.extraction.text import (
     MARK,
     plain,
     sentence_after,
+    sentence_before,
     sentences,
     with_capital_answer,
     without_json,
 )
 from rxneval.qa.marking.extraction.text import visible_text as visible_text
-from rxneval.qa.marking.extraction.verdicts import answer_from_verdicts, verdicts_in
-from rxneval.qa.sets.questions import OPTION_LETTERS, PLACEHOLDER, QaTask, key_fault
+from rxneval.qa.sets.questions import (
+    NONE_LETTER,
+    OPTION_LETTERS,
+    PLACEHOLDER,
+    QaTask,
+    key_fault,
+    split_options,
+)
+from rxneval.support.parsing import json_lines
 
 MAX_REPLY_CHARACTERS = 50_000  # without the thinking; a longer reply is left undecided
 _ERROR = re.compile(r"\W*(?:error|exception|traceback|错误码|请求失败)", re.IGNORECASE)
@@ -185,3 +204,168 @@ def _is_explained(sentence: str, rest: str) -> bool:
     """Tell a sentence about another option from one more item of the answer's list."""
     is_item = re.match(rf"\W*(?:and |和|以及)?{LIST}(?:$|[.):、(]|(?<=\)))", sentence)
     return not is_item or bool(re.match(r"[.。]?\n[^\n]{0,40}:\n", rest))
+
+
+_COPULA = re.compile(r"\b(?:is|was):? |[是为]:? ?")
+_INTRODUCTION = re.compile(r"\A(?:(?:Based on|According to|In|From) the \w+|根据图\w{0,2}), ?")
+# The option must be a whole subject or complement: "acetate" is not asserted in "ethyl acetate".
+_BEFORE_LABEL = r"(?:\b(?:is|was|are|were):? |[是为]:? ?)"
+_BEFORE_NAME = rf"(?:{_BEFORE_LABEL}|\b(?:at|of|in|with|by|for|using|uses):? |用 ?)(?:the )?"
+_AFTER_SUBJECT = re.compile(r" (?:is|was|has|gives|serves|acts) | ?[是为]")
+_LABEL = re.compile(r"\d+[a-z]?|[IVX]+|[A-Za-z]")  # "the yield of 2" does not choose the option "2"
+# Words that a sentence may add to those of the question.
+_PLAIN_WORDS = """
+    a an the this that it its is was are were has gives serves acts as at of in with by for using
+    uses used run made formed done performed conducted carried out obtained shown reported given
+    reaction product step figure scheme temperature time yield solvent answer correct option
+"""
+_PLAIN_CHARACTERS = "是为的了该这个此使用所反应答案正确中图"
+_WORD = re.compile(r"[a-z0-9]+|[^\W_]", re.IGNORECASE)
+
+
+def answer_from_texts(text: str, choices: Sequence[str], several: bool) -> frozenset[str] | None:
+    """Read `Toluene`, or the one sentence `The solvent is (B) Toluene.`"""
+    text = text.rstrip(".。")
+    pairs = list(zip(OPTION_LETTERS, choices, strict=False))
+    if same := [letter for letter, choice in pairs if is_same_text(text, choice)]:
+        return frozenset(same) if len(same) == 1 else None
+    if several or len(sentences(text)) > 1:
+        return None
+    for copula in _COPULA.finditer(text):
+        before, listed = text[: copula.start()], read_list(text, copula.end(), choices)
+        if listed is None or listed.end < len(text) or mentions(before):
+            continue
+        doubts = words.HEDGE, words.DENIAL, words.REPORTED, words.CONTRAST
+        named = {letter for letter, choice in pairs if choice and choice.lower() in text.lower()}
+        # With its option's text beside it, the letter cannot be a compound's label.
+        if named == listed.letters and not any(doubt.search(before) for doubt in doubts):
+            return None if words.HEDGE.search(text) else listed.letters
+    return None
+
+
+def answer_from_sentence(text: str, choices: Sequence[str], question: str) -> frozenset[str] | None:
+    """Read `Product 24 is made at 25 °C.`, which only puts one option's text into the question.
+
+    Any word of its own, but for a few plain ones, could deny, hedge or contrast that option.
+    """
+    text, question = _INTRODUCTION.sub("", text.rstrip(".。")), question.lower()
+    pairs = zip(OPTION_LETTERS, choices, strict=False)
+    found = [(letter, each, _without(text, each)) for letter, each in pairs if each]
+    asserted = [(letter, each, rest) for letter, each, rest in found if rest is not None]
+    if len(asserted) != 1:
+        return None
+    [(letter, choice, rest)] = asserted
+    if _contains(question, choice) or any(_contains(rest, each) for _, each, _ in found):
+        return None
+    doubts = words.HEDGE, words.DENIAL, words.REPORTED, words.CONTRAST
+    if mentions(rest) or re.search(r"[,;!\n。]|\. ", rest) or any(d.search(rest) for d in doubts):
+        return None
+    known = {*_PLAIN_WORDS.split(), *_PLAIN_CHARACTERS, *_WORD.findall(question)}
+    return frozenset(letter) if known.issuperset(_WORD.findall(rest.lower())) else None
+
+
+def _without(text: str, choice: str) -> str | None:
+    """Return the rest of a sentence that has this option as its subject, or at its end."""
+    size, before = len(choice), _BEFORE_LABEL if _LABEL.fullmatch(choice) else _BEFORE_NAME
+    if is_same_text(text[-size:], choice) and re.search(f"{before}$", text[:-size]):
+        return text[:-size]
+    if is_same_text(text[:size], choice) and _AFTER_SUBJECT.match(text, size):
+        return text[size:]
+    return None
+
+
+def _contains(text: str, choice: str) -> bool:
+    whole = rf"(?<![a-z0-9]){re.escape(choice)}(?![a-z0-9])"
+    return re.search(whole, text, re.IGNORECASE) is not None
+
+
+_YES = r"(?:[✓✔✅] ?)?(?:(?i:correct|true|right)|正确)|对(?=的?(?:[,;。]|$))|符合题意|[✓✔✅√]"
+_NO = (
+    r"(?:[✗✘❌] ?)?(?:(?i:incorrect|wrong|false|not (?:correct|true))|错误|不正确)|"
+    r"不对|错(?=[,;。]|$)|不符合题意|[✗✘❌]"
+)
+_SURELY = r"(?:(?:both|all|also|therefore|thus|indeed|the(?: only)?) )?"
+_NOUN = r"(?: (?:option|choice|statement|one)s?)?"
+_CLAUSE_END = r"的?(?= ?(?:$|[.,;:。!(|\n]|[-–—]|because\b|since\b|as\b|and\b|while\b))"
+_CLAIM = re.compile(
+    rf"({LIST})(?: ?\([^()\n]{{1,80}}\))?(?: (?:is|are) {_SURELY}| ?[均都也]?是?)"
+    rf"(?:({_YES})|{_NO}){_NOUN}{_CLAUSE_END}"
+)
+# A letter after any other word is that word's label, as in "ring A".
+_BEFORE_SUBJECT = re.compile(
+    r"(?:^|[,;:]|\b(?:only|so|thus|therefore|hence|both|and|but|while|that)|"
+    r"只有|仅|因此|所以|故|而|但|剩下的|可知) ?$",
+    re.IGNORECASE,
+)
+_ONLY = re.compile(r"(?:only|只有|仅|剩下的) ?$", re.IGNORECASE)
+_LINE_LABEL = re.compile(
+    rf"^\|? ?({ITEM})(?:(?<=\))| ?[.:、|(]| [-–—]|(?= ?[✓✔✅✗✘❌]))", re.MULTILINE
+)
+_LINE_VERDICT = re.compile(
+    rf"(?:^|[.:。,(|→)–—-]|\b(?:this|it|statement|option) is|说法|该选项|故|(?=[✓✔✅✗✘❌])) ?"
+    rf"(?:({_YES})|{_NO})"
+    r"(?:(?<=[✓✔✅✗✘❌])|(?= ?(?:$|[.,;:。!()|\n–—-]|because\b|[✓✔✅✗✘❌])))",
+    re.IGNORECASE,
+)
+_ROW = re.compile(rf"^(?:({_YES})|{_NO}): ?({LIST})[.。]?$", re.MULTILINE)
+
+
+def verdicts_in(text: str, choices: Sequence[str]) -> Iterator[tuple[str, bool | None]]:
+    """Yield each letter that is called right or wrong. None is a verdict with a doubt."""
+    for claim in _CLAIM.finditer(text):
+        before = sentence_before(text, claim.start())
+        if _BEFORE_SUBJECT.search(before) or claim[1].lower().startswith(("option", "选项")):
+            clause = re.split(r"[,;]", before)[-1] if _ONLY.search(before) else before
+            in_doubt = words.HEDGE.search(before + sentence_after(text, claim.end()))
+            is_denied = words.DENIAL.search(re.split(r"[,;]", clause)[-1])
+            is_plain = not (in_doubt or is_denied or words.REPORTED.search(before))
+            yield from ((e, bool(claim[2]) if is_plain else None) for e in letters_in(claim[1]))
+    for row in _ROW.finditer(text):
+        yield from ((letter, bool(row[1])) for letter in letters_in(row[2]))
+    labels = list(_LINE_LABEL.finditer(text))
+    ends = [label.start() for label in labels[1:]] + [len(text)]
+    for label, end in zip(labels, ends, strict=False):
+        own = read_list(text, label.start(1), choices)
+        section = text[own.end if own else label.end() : end]
+        said = {bool(found[1]) for found in _LINE_VERDICT.finditer(section)}
+        if said:
+            is_plain = len(said) == 1 and not words.HEDGE.search(section)
+            is_plain &= not re.search(r"\b(?:but|however)\b|但", section, re.IGNORECASE)
+            yield from ((e, min(said) if is_plain else None) for e in letters_in(label[1]))
+
+
+def answer_from_verdicts(text: str, choices: Sequence[str], several: bool) -> frozenset[str] | None:
+    verdicts: dict[str, bool] = {}
+    for letter, verdict in verdicts_in(text, choices):
+        if verdict is None or verdicts.setdefault(letter, verdict) != verdict:
+            return None
+    right = frozenset(letter for letter, verdict in verdicts.items() if verdict)
+    if set(OPTION_LETTERS) <= set(verdicts):
+        return right or (frozenset(NONE_LETTER) if several and not verdicts.get("E") else None)
+    # Other options may yet be to come, unless one claim closes the matter.
+    for claim in _CLAIM.finditer(text):
+        is_alone = mentions(text[: claim.start()] + text[claim.end() :]) <= right
+        is_only = _ONLY.search(sentence_before(text, claim.start()))
+        is_last = not text[claim.end() :].strip(".。") and "also" not in claim[0]
+        is_whole = not several or is_only or (is_last and (len(right) > 1 or claim.start() == 0))
+        if letters_in(claim[1]) == right and ((is_only and is_last) or (is_alone and is_whole)):
+            return right
+    return None
+
+
+MAX_REPLY_FILE_BYTES = 200_000_000
+
+
+class _Line(BaseModel, coerce_numbers_to_str=True):
+    task: QaTask
+    reply: str | None
+    choices: tuple[str, ...] | None = Field(None, max_length=len(OPTION_LETTERS) + 1)
+    question: str | None = None
+
+
+def extract_file(path: Path) -> list[str | None]:
+    answers = []
+    for _, line in json_lines(_Line, path, MAX_REPLY_FILE_BYTES):
+        stem, options = split_options(line.question or "", line.choices or ())
+        answers.append(extract_answer(line.task, line.reply or "", options, stem))
+    return answers

@@ -1,30 +1,157 @@
-"""Finding the places where a reply says outright what its answer is."""
+"""Finding where a reply states its answer: announced in words, or as letters on their own line."""
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from rxneval.qa.marking.extraction import words
-from rxneval.qa.marking.extraction.context import (
-    CONDITION,
-    LABEL,
-    MAX_STATEMENTS,
-    Statement,
-    asserts,
-    ends_well,
-    read_block,
-)
-from rxneval.qa.marking.extraction.labels import standing_alone
 from rxneval.qa.marking.extraction.letters import (
+    CLOSE,
+    ITEM,
     LIST,
     OPEN,
+    OPTION_WORD,
     Listed,
     letters_in,
     mentions,
     option_named_at,
     read_list,
 )
-from rxneval.qa.marking.extraction.text import MARK, sentence_after, sentence_before
+from rxneval.qa.marking.extraction.text import MARK, sentence_after, sentence_before, sentences
 from rxneval.qa.sets.questions import NONE_LETTER, OPTION_LETTERS
+
+# What may follow the letters. Any other word could make them a subject, or an article.
+_GOOD_ENDING = re.compile(
+    rf"{CLOSE} ?(?:$|[\n.。,;:!(}}|✓✔✅]|[-–—] |(?:because|since|as(?! well)|which|only)\b|因为|即)"
+)
+_NEW_CLAUSE = re.compile(r"[,;:] ?(?:so|therefore|thus|hence)\b|因此|所以|(?<!缘)故|综上", re.I)
+CONDITION = re.compile(r"\b(?:if|unless|assuming|suppose)\b|如果|假如|假设|若(?!干)", re.I)
+LABEL = re.compile(rf"^(?:{ITEM})", re.MULTILINE)
+MAX_STATEMENTS = 200
+
+
+@dataclass(frozen=True)
+class Statement:
+    """`letters` is None where an answer is announced but cannot be read with certainty."""
+
+    start: int
+    end: int
+    letters: frozenset[str] | None
+    is_asserted: bool = True  # not supposed, denied, quoted or withdrawn
+
+
+def read_block(text: str, position: int, choices: Sequence[str], several: bool) -> Listed | None:
+    """Read a list that may go on over the next lines, one option on each."""
+    listed = read_list(text, position, choices)
+    for _ in OPTION_LETTERS:
+        if listed is None or not (gap := re.compile(r"[.,;。]?\n").match(text, listed.end)):
+            break
+        below = read_list(text, gap.end(), choices)
+        if below is None or not re.compile(r"[.,;。]?(?:$|\n)").match(text, below.end):
+            break
+        if below.letters <= listed.letters and not several:
+            break
+        listed = Listed(listed.letters | below.letters, below.end)
+    return listed
+
+
+def ends_well(text: str, listed: Listed, choices: Sequence[str]) -> bool:
+    named = option_named_at(text, listed.end, choices)
+    if named and named[0] not in listed.letters and not text.startswith("\n", listed.end):
+        return False  # one option's letter with another's text
+    return bool(_GOOD_ENDING.match(text, listed.end))
+
+
+def asserts(text: str, position: int) -> bool:
+    before = sentence_before(text, position)
+    clause = _NEW_CLAUSE.split(before)[-1]
+    clause = re.split(r",? but (?=the|my|$)", clause)[-1]
+    if words.CORRECTION.search(clause) and re.search(r"[,:]", clause):
+        clause = re.split(r"[,:]", clause)[-1]
+    # A denial in an earlier clause gives a reason: "since there is no tin, the answer is B".
+    is_denied = words.DENIAL.search(clause.rpartition(",")[2])
+    own_doubt = re.sub(r"^(?i:since|because|as|given) .*,", "", clause)
+    is_doubted = words.HEDGE.search(own_doubt) or words.REPORTED.search(clause)
+    is_doubted = is_doubted or words.UNDECIDED.search(before) or CONDITION.search(before)
+    is_quoted = clause.endswith(("“", ' "', " '")) and not text.startswith('"', position)
+    is_quoted &= not re.match(r"\w+[\"'] ?:", text[position : position + 30])
+    return not (is_denied or is_doubted or is_quoted)
+
+
+def standing_alone(text: str, choices: Sequence[str], several: bool) -> Iterator[Statement]:
+    """Find `B` or `B. Toluene` that opens or closes the reply, and is not one of many headings."""
+    blocks, position = [], 0
+    for label in LABEL.finditer(text):
+        if label.start() >= position and (got := read_block(text, label.start(), choices, several)):
+            blocks.append((label.start(), got))
+            position = got.end
+    if len(blocks) > MAX_STATEMENTS:
+        return
+    labelled = [start for start, _ in blocks if _is_label(text, start)]
+    for start, listed in blocks:
+        rest = text[listed.end : listed.end + 400].partition("\n")[0]
+        is_bare = re.fullmatch(LIST, text[start : listed.end].partition("\n")[0]) is not None
+        is_last = listed.end + len(rest) == len(text)
+        is_whole_line = not rest.strip(".。! ")
+        is_only = all(other == start for other in labelled)
+        is_only_bare = not any(_is_bare_line(text, other) for other in labelled if other != start)
+        is_echo = not is_bare and len(listed.letters) >= len(OPTION_LETTERS)
+        if is_echo or not ends_well(text, listed, choices):
+            continue
+        if (
+            is_whole_line
+            and (is_last or start == 0)
+            and (is_only or (is_bare and is_last and is_only_bare))
+        ):
+            above = text[max(0, start - 200) : start].rstrip("\n").rpartition("\n")[2]
+            is_listed = above.endswith(":") and not asserts(above, len(above))
+            is_geometry = above.endswith(":") and listed.letters == {NONE_LETTER}
+            is_next_heading = re.match(OPTION_WORD, text[start:]) and mentions(text[:start])
+            is_first_heading = not is_last and _opens_a_review(text, listed, is_bare)
+            is_answer = not (is_listed or is_geometry or is_next_heading or is_first_heading)
+            yield Statement(start, listed.end, listed.letters, is_answer)
+        elif is_whole_line and is_bare and start == 0 and is_only_bare:
+            if not text.startswith("O"):  # "Option A" over more text is a heading
+                yield Statement(start, listed.end, listed.letters)
+        elif start == 0 and is_only and _opens_with_its_choice(text, listed, is_bare, choices):
+            yield Statement(start, listed.end, listed.letters)
+
+
+def _opens_a_review(text: str, listed: Listed, is_bare: bool) -> bool:
+    """Say whether a first line, `A. THF`, may head a review of the options that broke off."""
+    if re.match(OPTION_WORD, text):
+        return True
+    below = text[listed.end :]
+    is_doubted = words.CONTRAST.search(below) or words.DENIAL.search(below)
+    is_broken_off = not below.endswith((".", "。"))
+    return not is_bare and listed.letters == {"A"} and bool(is_doubted or is_broken_off)
+
+
+def _is_label(text: str, position: int) -> bool:
+    return (
+        re.compile(rf"{ITEM}(?:(?<=\))| ?[-–—.:、(✓✔✅✗✘❌\n]|$)").match(text, position) is not None
+    )
+
+
+def _is_bare_line(text: str, position: int) -> bool:
+    return re.compile(rf"{LIST}[.:。]?(?:\n|$)").match(text, position) is not None
+
+
+def _opens_with_its_choice(
+    text: str, listed: Listed, is_bare: bool, choices: Sequence[str]
+) -> bool:
+    """Tell `B. Toluene. It dissolves ...` from the first step of a review, `A. THF: wrong`."""
+    rest = text[listed.end :]
+    first = sentence_after(rest.lstrip(".。:、 "), 0)
+    if words.DENIAL.search(first) or mentions(rest) - listed.letters:
+        return False
+    if is_bare:  # its own words, which the rules can take only for a label
+        is_label = re.match(r"[.。、]|(?<=\)) |, ?(?:because|since|因为)", rest) or ")" in text[:3]
+        is_complete = rest.endswith((".", "。")) or not re.search(r"[,:\n]| \w+ \w+ \w+ ", rest)
+        may_open_review = listed.letters == {"A"} and len(sentences(rest)) > 1
+        return bool(is_label) and is_complete and not may_open_review and len(listed.letters) == 1
+    return rest.startswith((".", "。", ","))
+
 
 _APT = (
     r"(?:likely|probable|appropriate|accurate|plausible|reasonable|suitable|sensible|consistent|"
