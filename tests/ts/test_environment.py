@@ -1,4 +1,5 @@
 import asyncio
+import inspect
 import json
 import signal
 import subprocess
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from scripted_server import MODEL, ScriptedServer, call
 
 from rxneval import Environment, InputError, UnfinishedError
-from rxneval.adapters.trl import TrlEnvironment
+from rxneval.adapters.trl import TrlEnvironment, training_rows
 from rxneval.runs.folder import read_records
 from rxneval.ts.problems import corpus_lines, load_set, read_corpus
 from rxneval.ts.records import TsRecord
@@ -208,10 +209,52 @@ def test_trl_gets_a_lost_worker_as_an_error_though_it_swallows_those_of_tools(op
     assert trl.get_reward() == 1
 
 
-def test_trl_has_a_method_for_each_tool_with_its_arguments(environment):
-    for tool in environment.tools:
-        own = getattr(TrlEnvironment, tool["name"]).__annotations__.keys() - {"return"}
-        assert own == tool["parameters"]["properties"].keys()
+@pytest.mark.parametrize("budget", [{}, {"rounds": 1, "guesses": 1, "compact": True}])
+def test_trl_offers_the_prompts_tools_and_errors_of_a_run(options, tmp_path, monkeypatch, budget):
+    bad_call = "measure", {"structure": "nothing", "queries": [[1]]}
+    with ScriptedServer(lambda _: call(bad_call)) as server:
+        for name, value in server.environment(tmp_path).items():
+            monkeypatch.setenv(name, value)
+        summary_of("ts", MODEL, tmp_path / "run", **options | budget)
+    system, task, _, error = server.requests[1]["messages"]
+
+    trl, [row] = TrlEnvironment(**options | budget), training_rows(1, **options | budget)
+    names = [name for name, _ in inspect.getmembers(type(trl), inspect.isfunction)]
+    tools = [getattr(trl, n) for n in names if n[0] != "_" and n not in ("reset", "get_reward")]
+    sent = {each["function"]["name"]: each["function"] for each in server.requests[0]["tools"]}
+    for tool in tools:  # as TRL finds them, and as the chat template is given them
+        assert inspect.iscoroutinefunction(tool)
+        assert tool["function"].items() <= sent.pop(tool.__name__).items()
+    assert not sent
+    assert [row["prompt"][0]["content"], trl.reset(**row)] == [system["content"], task["content"]]
+    assert asyncio.run(trl.measure(**bad_call[1])) == error["content"]
+    assert (trl.info["calls"], trl.info["bad_calls"]) == (1, 1)
+
+
+def test_trl_asks_for_a_column_that_gives_a_group_one_problem(options):
+    with pytest.raises(InputError, match="`problem` or a `seed` column"):
+        TrlEnvironment(**options).reset(prompt=[])
+
+
+def test_an_episode_goes_on_in_a_fork_and_queued_guesses_do_not_delay_the_exit(options):
+    script = f"""
+import asyncio, os, time, rxneval
+environment = rxneval.Environment(set={str(options["set"])!r}, workers=1)
+environment.reset()
+async def together(calls):
+    return await asyncio.gather(*(environment.step_async(*each) for each in calls))
+asyncio.run(together({guess(SHIFT)!r}))
+if os.fork() == 0:
+    print(asyncio.run(together({[MEASURE, END]!r}))[-1].reward, flush=True)
+    os._exit(0)
+os.wait()
+for _ in range(3):
+    environment.pool.submit(time.sleep, 3600)
+raise SystemExit(7)
+"""
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", script]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stdout, done.stderr) == (7, "1.0\n", "")
 
 
 @pytest.mark.parametrize(

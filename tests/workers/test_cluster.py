@@ -7,8 +7,9 @@ import time
 from pathlib import Path
 
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
+from rxneval import Environment
 from rxneval.errors import InputError
 from rxneval.runs.folder import read_records
 from rxneval.ts.records import TsRecord
@@ -78,6 +79,22 @@ def test_the_screen_and_the_finder_keep_their_files_here(cluster, rxneval, data,
     found = rxneval("ts", "find", "table.csv", "--out", "found", *there, cwd=tmp_path)
     assert [row["status"] for row in json.loads(found.stdout)] == ["found"]
     assert any(tmp_path.glob("found/hcn*/ts.xyz"))
+
+
+def test_an_environment_joins_a_scheduler_that_has_come_back():
+    def start(port):
+        return LocalCluster(
+            n_workers=0, host="127.0.0.1", scheduler_port=port, dashboard_address=None
+        )
+
+    with start(0) as first:
+        environment = Environment(set="demo", scheduler=(address := first.scheduler_address))
+        lost = environment.pool
+    wait_until(lambda: lost.is_lost)
+    with start(int(address.rpartition(":")[2])):
+        assert environment.pool is not lost
+        assert not environment.pool.is_lost
+        environment.pool.shutdown(wait=False)
 
 
 def test_an_address_with_no_port_is_bad_input():

@@ -8,6 +8,7 @@ from fastapi import FastAPI
 from pydantic import Field
 
 from rxneval import defaults
+from rxneval.adapters.origins import RefuseWebPages
 from rxneval.support.extras import require_extra
 from rxneval.ts.environment import Environment
 
@@ -59,6 +60,8 @@ def create_app(**options: Any) -> FastAPI:
     """Return the server, for uvicorn. The options are those of `Environment`."""
     factory = partial(OpenEnvEnvironment, **options)
     factory()  # so that a bad option is refused now, and not in each session
-    return openenv.create_fastapi_app(
+    app = openenv.create_fastapi_app(
         factory, OpenEnvAction, OpenEnvObservation, _MAX_SESSIONS, env_name="rxneval"
     )
+    app.add_middleware(RefuseWebPages)
+    return app

@@ -1,70 +1,121 @@
-"""The environment as TRL's `environment_factory` takes it. TRL reads the tools' docstrings."""
+"""The environment as TRL's `environment_factory` takes it, with the exam's prompts and tools."""
 
-from itertools import count
+from collections.abc import Callable
+from itertools import count, islice
 from typing import Any
 
+from rxneval import defaults
+from rxneval.errors import InputError
 from rxneval.ts.environment import Environment
 
 
+def training_rows(size: int, seed: int = defaults.SEED, **options: Any) -> list[dict[str, Any]]:
+    """Return the rows of a dataset for `GRPOTrainer`, each with `prompt`, `problem` and `seed`.
+
+    They go through the problems again and again, each time with the next seed. `options` are those
+    of `Environment`. The prompt has the exam's system message, and TRL adds the task to it.
+    """
+    environment = Environment(**options)
+    prompt = [{"role": "system", "content": environment.rules}, {"role": "user", "content": ""}]
+    rows = (
+        {"prompt": prompt, "problem": problem["id"], "seed": own_seed}
+        for own_seed in count(seed)
+        for problem in environment.problems
+    )
+    return [*islice(rows, size)]
+
+
+class _ExactTool(dict[str, Any]):
+    """A tool's JSON schema that can also be called as its method.
+
+    TRL calls each tool, and hands the same object to the chat template. That takes a dict as it
+    is, but would make a schema of its own from a method's signature.
+    """
+
+    def __init__(self, schema: dict[str, Any], method: Callable[..., Any]) -> None:
+        super().__init__(type="function", function=schema)
+        self._method = method
+
+    def __call__(self, /, **arguments: Any) -> Any:
+        return self._method(**arguments)
+
+    def __getattr__(self, name: str) -> Any:
+        """TRL asks for the name, and `inspect` for the code, to see that the method is async."""
+        if name not in ("__name__", "__code__", "__defaults__", "__kwdefaults__"):
+            raise AttributeError(name)
+        return getattr(self._method, name)
+
+
 class TrlEnvironment:
-    """Takes the options of `Environment`. A dataset's rows may name a `problem` and a `seed`."""
+    """Takes the options of `Environment`. Each row of the dataset names a `problem` or a `seed`."""
+
+    def __new__(cls, **options: Any) -> "TrlEnvironment":
+        # TRL lists the tools on the class, and a round of one guess has no `end_round`.
+        if cls is TrlEnvironment and Environment(**options).exam.budget.guesses_per_round > 1:
+            return super().__new__(_WithEndRound)
+        return super().__new__(cls)
 
     def __init__(self, **options: Any) -> None:
         self._environment = Environment(**options)
-        self._seeds = count()  # the rollouts of a group are reset equally often, so they agree
         self._fault: Exception | None = None
+        self._info: dict[str, Any] = {}
+        for tool in self._environment.tools:
+            if method := getattr(self, tool["name"], None):
+                setattr(self, tool["name"], _ExactTool(tool, method))
 
-    def reset(self, problem: str | None = None, seed: int | None = None, **_: Any) -> str:
-        self._fault = None
-        return self._environment.reset(problem, next(self._seeds) if seed is None else seed).text
-
-    async def edit(self, name: str, edits: list[dict[str, Any]], start: str = "reactant") -> str:
-        """Apply edits to a structure, keep the result under a name, and report on it.
-
-        Args:
-            name: A name for the result. An existing name is replaced.
-            edits: Applied in order. Each has "kind" ("bond", "angle" or "dihedral"), "atoms" (2, 3
-                or 4 numbers), "value" (ångström or degrees) and optionally "move" ("fragment",
-                "atom" or "flap").
-            start: "reactant", or a structure that you have built.
+    @property
+    def info(self) -> dict[str, Any]:
+        """The last observation's `info`, with the `verdicts` of every round, and the counts of
+        `calls` and `bad_calls`. A reward function gets the environments as `environments`.
         """
-        return await self._call("edit", name=name, edits=edits, start=start)
+        return self._info
 
-    async def measure(self, queries: list[list[int]], structure: str = "reactant") -> str:
-        """Measure distances, angles and dihedrals, each with its change from the reactant.
+    def reset(
+        self, problem: str | None = None, seed: int | None = None, prompt: Any = None, **_: Any
+    ) -> str:
+        """Start the row's episode. Return the task, after the rules unless `prompt` has them."""
+        if problem is None and seed is None:
+            raise InputError(
+                "Give the dataset a `problem` or a `seed` column, so that the rollouts of a group "
+                "play one problem. `rxneval.adapters.trl.training_rows` makes such rows."
+            )
+        seen = self._environment.reset(problem, defaults.SEED if seed is None else seed)
+        self._fault, self._info = None, seen.info | {"calls": 0, "bad_calls": 0}
+        rules, task = self._environment.messages
+        has_rules = isinstance(prompt, list) and any(
+            message.get("content") == rules["content"] for message in prompt
+        )
+        return task["content"] if has_rules else seen.text
 
-        Args:
-            queries: Lists of atom numbers: 1 atom for its bonds, 2 for a distance, 3 for an angle,
-                4 for a dihedral.
-            structure: "reactant", or a structure that you have built.
-        """
-        return await self._call("measure", queries=queries, structure=structure)
+    async def edit(self, **arguments: Any) -> str:
+        return await self._call("edit", arguments)
 
-    async def submit(self, hypothesis: str, guesses: list[dict[str, str]]) -> str:
-        """Submit the guesses of one hypothesis. A full round ends, and is validated.
+    async def measure(self, **arguments: Any) -> str:
+        return await self._call("measure", arguments)
 
-        Args:
-            hypothesis: The mechanism and the arrangement that these guesses test.
-            guesses: Each has "structure" (its name) and "progress" ("early", "middle" or "late").
-        """
-        return await self._call("submit", hypothesis=hypothesis, guesses=guesses)
-
-    async def end_round(self, reason: str = "") -> str:
-        """End the round and validate its guesses. Unused guesses are lost.
-
-        Args:
-            reason: Why you leave guesses unused.
-        """
-        return await self._call("end_round", reason=reason)
+    async def submit(self, **arguments: Any) -> str:
+        return await self._call("submit", arguments)
 
     def get_reward(self) -> float:
         if self._fault is not None:
             raise self._fault
         return self._environment.final_reward()
 
-    async def _call(self, tool: str, **arguments: Any) -> str:
+    async def _call(self, tool: str, arguments: dict[str, Any]) -> str:
         try:
-            return (await self._environment.step_async(tool, arguments)).text
+            seen = await self._environment.step_async(tool, arguments)
         except Exception as fault:
             self._fault = fault  # TRL would show it to the model, and go on to a reward of 0
             raise
+        self._info = seen.info | {
+            "verdicts": self._info["verdicts"] + seen.info["verdicts"],
+            "calls": self._info["calls"] + 1,
+            "bad_calls": self._info["bad_calls"] + seen.is_error,
+        }
+        # As a server is sent a failed call's result in `rxneval run ts`.
+        return f"Error: {seen.text}" if seen.is_error else seen.text
+
+
+class _WithEndRound(TrlEnvironment):
+    async def end_round(self, **arguments: Any) -> str:
+        return await self._call("end_round", arguments)

@@ -17,6 +17,7 @@ from rxneval.cli.qa import score as qa_score
 from rxneval.cli.run import qa as run_qa
 from rxneval.cli.run import ts as run_ts
 from rxneval.cli.ts import corpus as ts_corpus
+from rxneval.cli.ts import demonstrations as ts_demonstrations
 from rxneval.cli.ts import find as ts_find
 from rxneval.cli.ts import geometry as ts_geometry
 from rxneval.cli.ts import mapping as ts_map
@@ -37,6 +38,7 @@ ts_app.add_typer(ts_map.app)
 ts_app.add_typer(ts_geometry.app)
 ts_app.add_typer(ts_corpus.app)
 ts_app.add_typer(folders.ts_app)
+ts_app.add_typer(ts_demonstrations.app)
 run_app = typer.Typer(help="Evaluate a model.", no_args_is_help=True)
 app.add_typer(run_app, name="run")
 run_app.add_typer(run_ts.app)

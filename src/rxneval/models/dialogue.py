@@ -77,7 +77,10 @@ def _check(call: ToolCall, number: int) -> None:
     if number > MAX_CALLS_PER_TURN:
         raise InputError(f"Not run: one reply may make at most {MAX_CALLS_PER_TURN} calls.")
     if call.parse_error:
-        raise InputError(f"The arguments are not valid JSON. {call.parse_error[-300:]}")
+        raise InputError(
+            "The arguments are not valid JSON. Call the tool again, with shorter arguments if your "
+            f"reply was cut off. The parser says: {call.parse_error[-300:]}"
+        )
 
 
 def _described(tool: Tool[Any]) -> ToolInfo:

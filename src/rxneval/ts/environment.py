@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import os
 import random
+from collections import defaultdict
 from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import replace
@@ -16,7 +18,7 @@ from rxneval import defaults
 from rxneval.chem.editing.editor import Edit
 from rxneval.errors import InputError
 from rxneval.models.prompts import own_prompts
-from rxneval.models.tools import flat_schema
+from rxneval.models.tools import portable_schema
 from rxneval.qc.verdict import Trace
 from rxneval.runs.records import Evaluation, Item
 from rxneval.support.identity import digest
@@ -29,8 +31,8 @@ from rxneval.ts.records import Assessment, Guess, Round
 from rxneval.ts.referee import Referee
 from rxneval.ts.starts import briefing_for
 from rxneval.ts.tools import specifications
-from rxneval.workers.pool import URGENT
-from rxneval.workers.shared import in_background, shared_work
+from rxneval.workers.pool import URGENT, Pool
+from rxneval.workers.shared import SharedWork, in_background, shared_work
 
 T = TypeVar("T")
 
@@ -56,30 +58,55 @@ class Environment:
         if "exam" not in given:
             given = defaults.TRAINING | given
         prompts = own_prompts(options.get("prompts") or {}, wording.prompt_texts())
-        self._exam, self._set = exam_from_options(given | {"prompts": prompts})
+        self.exam, self._set = exam_from_options(given | {"prompts": prompts})
         self._options = from_options(EnvironmentOptions, given)
         self._episode: Episode | None = None
-        self._in_order = asyncio.Lock()  # calls made together must run one by one
-        self._problems = chosen_problems(_loaded(self._set), self._exam.subset)
-        self._exam.check(self._problems)
+        self._locks: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.problem_records = chosen_problems(_loaded(self._set), self.exam.subset)
+        self.exam.check(self.problem_records)
 
     @property
     def tools(self) -> list[dict[str, Any]]:
-        """Each tool's `name`, `description` and JSON schema, `parameters`."""
+        """Each tool's `name`, `description` and JSON schema, `parameters`, as in an exam."""
         return [
-            {"name": name, "description": text, "parameters": flat_schema(arguments)}
-            for name, text, arguments in specifications(self._exam)
+            {"name": name, "description": text, "parameters": portable_schema(arguments)}
+            for name, text, arguments in specifications(self.exam)
         ]
+
+    @property
+    def rules(self) -> str:
+        """The system message of the exam."""
+        return wording.describe_rules(self.exam, "ending")
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        """The system and user messages that open the episode in play, as in `rxneval run ts`."""
+        task = wording.describe_task(self.exam, self._in_play().briefing)
+        opening = wording.prompt(self.exam, "round", number=1, rounds=self.exam.budget.rounds)
+        user = f"{task}\n\n{opening}"
+        return [{"role": "system", "content": self.rules}, {"role": "user", "content": user}]
+
+    @property
+    def pool(self) -> Pool:
+        """The workers, which the environments of a process share."""
+        return self._shared_work().pool
 
     @property
     def problems(self) -> list[dict[str, Any]]:
         """Each problem's `id`, `subset`, `label`, `atoms` and `pass_rates`, for a curriculum."""
         shown = {"id", "subset", "label", "pass_rates"}
-        return [each.model_dump(include=shown) | {"atoms": each.atoms} for each in self._problems]
+        return [
+            each.model_dump(include=shown) | {"atoms": each.atoms} for each in self.problem_records
+        ]
 
-    def reset(self, problem: str | None = None, seed: int = defaults.SEED) -> Observation:
-        """Start an episode. The seed draws its start, and its problem if none is named."""
-        return _waited(self._reset(problem, seed))
+    def reset(
+        self, problem: str | None = None, seed: int = defaults.SEED, *, repeat: int = 1
+    ) -> Observation:
+        """Start an episode. The seed draws its problem if none is named, and its start.
+
+        That is the start which `rxneval run ts --seed` gives the problem in that `repeat`.
+        """
+        return _waited(self._reset(problem, seed, repeat))
 
     def step(self, tool: str, arguments: Any = None) -> Observation:
         """Make one call. If a guess gets no verdict this raises, and `end_round` tries again."""
@@ -90,9 +117,9 @@ class Environment:
         return _waited(self._final_reward())
 
     async def reset_async(
-        self, problem: str | None = None, seed: int = defaults.SEED
+        self, problem: str | None = None, seed: int = defaults.SEED, *, repeat: int = 1
     ) -> Observation:
-        return await asyncio.wrap_future(in_background(self._reset(problem, seed)))
+        return await asyncio.wrap_future(in_background(self._reset(problem, seed, repeat)))
 
     async def step_async(self, tool: str, arguments: Any = None) -> Observation:
         return await asyncio.wrap_future(in_background(self._step(tool, arguments)))
@@ -100,31 +127,38 @@ class Environment:
     async def final_reward_async(self) -> float:
         return await asyncio.wrap_future(in_background(self._final_reward()))
 
-    async def _reset(self, name: str | None, seed: int) -> Observation:
-        async with self._in_order:
+    def _in_order(self) -> asyncio.Lock:
+        """Calls made together run one by one. A forked process has its own event loop and lock."""
+        return self._locks[os.getpid()]
+
+    def _shared_work(self) -> SharedWork:
+        """Ask for it each time: a fork has its own workers, and a lost cluster is joined again."""
+        return shared_work(self._options.workers, self._options.scheduler)
+
+    async def _reset(self, name: str | None, seed: int, repeat: int) -> Observation:
+        async with self._in_order():
             self._episode = None  # so that no call reaches the last episode if this fails
-            problem, exam = self._problem_named(name, seed), self._exam
-            work = shared_work(self._options.workers, self._options.scheduler)
-            # The start of the first repeat in `rxneval run ts --seed`.
-            own = Evaluation(Item(id=problem.id, cluster=problem.id, groups={}), 1).seed(seed)
+            problem, exam = self._problem_named(name, seed), self.exam
+            own = start_seed(problem.id, seed, repeat)
             key = digest(problem.model_dump_json(), exam.model_dump_json())
             start = partial(briefing_for, problem, exam, own)
-            briefing = await work.result(digest(key, str(own)), URGENT, start)
+            briefing = await self._shared_work().result(digest(key, str(own)), URGENT, start)
             referee = Referee(problem, briefing, exam)
 
             async def assess(_: int, guess: Guess) -> Assessment:
                 edits = (edit.model_dump_json() for edit in guess.edits)
                 job = partial(_without_geometries, referee, guess.edits)
                 # One priority: a large problem must not wait for ever behind small ones.
-                return await work.result(digest(key, briefing.reactant_xyz, *edits), 0, job)
+                name = digest(key, briefing.reactant_xyz, *edits)
+                return await self._shared_work().result(name, 0, job)
 
             self._id = problem.id
             self._episode = Episode(exam, EpisodeState(task=briefing), assess, lambda: None)
-            rules = wording.describe_rules(exam, "step_ending")
-            return self._placed(Observation(f"{rules}\n\n{wording.describe_task(exam, briefing)}"))
+            task = wording.describe_task(exam, briefing)
+            return self._placed(Observation(f"{self.rules}\n\n{task}"))
 
     async def _step(self, tool: str, arguments: Any) -> Observation:
-        async with self._in_order:
+        async with self._in_order():
             episode = self._in_play()
             if episode.is_over:
                 return self._placed(await episode.step(tool, arguments))
@@ -140,7 +174,7 @@ class Environment:
             return self._placed(replace(ended, text=text, is_error=seen.is_error), current)
 
     async def _final_reward(self) -> float:
-        async with self._in_order:
+        async with self._in_order():
             episode = self._in_play()
             if not episode.is_over and episode.current_round().guesses:
                 await episode.finish_round()
@@ -151,9 +185,9 @@ class Environment:
         episode, text = self._in_play(), seen.text
         current = episode.state.rounds[-1] if seen.done else episode.current_round()
         if not seen.done and current.turns == 0:
-            rounds = self._exam.budget.rounds
+            rounds = self.exam.budget.rounds
             text += "\n\n" + wording.prompt(
-                self._exam, "round", number=current.number, rounds=rounds
+                self.exam, "round", number=current.number, rounds=rounds
             )
         guesses = ended.guesses if ended else []
         info = {
@@ -173,11 +207,15 @@ class Environment:
 
     def _problem_named(self, name: str | None, seed: int) -> Problem:
         if name is None:
-            return random.Random(seed).choice(self._problems)
-        for problem in self._problems:
+            return random.Random(seed).choice(self.problem_records)
+        for problem in self.problem_records:
             if problem.id == name:
                 return problem
         raise InputError(f"There is no problem {name!r} in {self._set}. See `problems`.")
+
+
+def start_seed(problem_id: str, seed: int, repeat: int) -> int:
+    return Evaluation(Item(id=problem_id, cluster=problem_id), repeat).seed(seed)
 
 
 def _decoded(arguments: Any) -> Any:

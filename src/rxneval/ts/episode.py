@@ -191,7 +191,7 @@ class Episode:
         every = [guess.edits for each in self.state.rounds for guess in each.guesses]
         new = every[-len(named) :]
         if () in new:
-            text += " The unchanged reactant is a minimum, not a saddle. Build a guess with edit."
+            text += " That was the unchanged reactant. Submit the name of what you build with edit."
         elif any(every.count(edits) > 1 for edits in new):
             text += " The same geometry twice gets the same verdict. Build another with edit."
         return text
@@ -260,13 +260,20 @@ class Sketchbook:
         history = (*self.edits_of(arguments.start), *edits)
         if len(history) > MAX_EDITS_PER_STRUCTURE:
             raise InputError(f"A structure may take at most {MAX_EDITS_PER_STRUCTURE} edits.")
-        built = apply_edits(self._structure(arguments.start), edits)
+        try:
+            built = apply_edits(self._structure(arguments.start), edits)
+        except InputError as error:
+            raise InputError(
+                f"{error} Nothing was built. Correct that edit and call edit again. One edit sets "
+                f"one value, such as {json.dumps(tools.EDIT_EXAMPLE['edits'])}."
+            ) from error
         self._structures[name] = history
         evidence = gather_evidence(self._briefing, built, Trace())
         lines = [f"Built {name!r}.", describe_build(evidence, built)]
         last_edits = {edit.atoms: edit for edit in edits}.values()
         if undone := [text for edit in last_edits if (text := _drift(edit, built))]:
             lines.append(f"Later edits changed these: {'; '.join(undone)}.")
+        lines.append(f"To use it, submit {name!r}, or start another edit from it.")
         return "\n".join(lines)
 
     def measure(self, arguments: tools.MeasureArguments) -> str:

@@ -47,6 +47,10 @@ class ClusterPool(Pool):
         self.workers = workers or max(threads, _LEAST_WORKERS)
         self._unfinished: dict[Future[Any], Any] = {}  # Dask drops a job that nothing refers to
 
+    @property
+    def is_lost(self) -> bool:
+        return self._client.status != "running"
+
     def _start(self, priority: float, job: bytes, future: Future[Any]) -> None:
         try:
             remote = self._client.submit(

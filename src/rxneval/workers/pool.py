@@ -56,6 +56,11 @@ class Pool(Executor, ABC):
 
     workers: int
 
+    @property
+    def is_lost(self) -> bool:
+        """Whether it can take no more jobs, as when a cluster's scheduler has gone."""
+        return False
+
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         return self.submit_with_priority(0, fn, *args, **kwargs)
 

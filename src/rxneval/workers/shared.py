@@ -2,11 +2,10 @@
 
 import asyncio
 import os
+import threading
 from collections import Counter
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from functools import cache
-from threading import Lock, Thread
 from typing import Any, TypeVar
 
 from rxneval.workers.cluster import open_pool
@@ -16,8 +15,10 @@ T = TypeVar("T")
 
 REMEMBERED_RESULTS = 2048
 
-_LOOPS: dict[int, asyncio.AbstractEventLoop] = {}
-_STARTING = Lock()
+_WORK: dict[tuple[int | None, str | None], "SharedWork"] = {}
+_LOOPS: list[asyncio.AbstractEventLoop] = []  # the one loop, once it is started
+_INHERITED: list[object] = []
+_OPENING, _STARTING = threading.Lock(), threading.Lock()
 
 
 class SharedWork:
@@ -52,23 +53,42 @@ class SharedWork:
 
 
 def shared_work(workers: int | None, scheduler: str | None) -> SharedWork:
-    return _work_of(os.getpid(), workers, scheduler)
+    """Raises `UnfinishedError` while the scheduler is down, and connects anew once it is back."""
+    with _OPENING:
+        work = _WORK.get((workers, scheduler))
+        if work is None or work.pool.is_lost:
+            if work is not None:
+                _WORK.pop((workers, scheduler)).pool.shutdown(wait=False)
+            work = _WORK[workers, scheduler] = SharedWork(open_pool(workers, scheduler))
+        return work
 
 
 def in_background(work: Coroutine[Any, Any, T]) -> Future[T]:
     """Run on the one event loop that owns the shared work, so that nothing needs a lock."""
-    return asyncio.run_coroutine_threadsafe(work, _loop_of(os.getpid()))
-
-
-# Both go by the process, since a fork inherits neither threads nor usable pipes.
-@cache
-def _work_of(process: int, workers: int | None, scheduler: str | None) -> SharedWork:
-    return SharedWork(open_pool(workers, scheduler))
-
-
-def _loop_of(process: int) -> asyncio.AbstractEventLoop:
     with _STARTING:
-        if process not in _LOOPS:
-            _LOOPS[process] = loop = asyncio.new_event_loop()
-            Thread(target=loop.run_forever, name="rxneval-shared", daemon=True).start()
-        return _LOOPS[process]
+        if not _LOOPS:
+            _LOOPS.append(asyncio.new_event_loop())
+            threading.Thread(
+                target=_LOOPS[0].run_forever, name="rxneval-shared", daemon=True
+            ).start()
+    return asyncio.run_coroutine_threadsafe(work, _LOOPS[0])
+
+
+def _forget_after_fork() -> None:
+    """A fork inherits neither threads nor usable pipes, and may inherit a lock that is held."""
+    global _OPENING, _STARTING
+    _OPENING, _STARTING = threading.Lock(), threading.Lock()
+    # Their clean-up would close what the parent still uses.
+    _INHERITED.extend([*_WORK.values(), *_LOOPS])
+    _WORK.clear()
+    _LOOPS.clear()
+
+
+def _cancel_at_exit() -> None:
+    for work in [*_WORK.values()]:
+        work.pool.shutdown(wait=False)
+
+
+os.register_at_fork(after_in_child=_forget_after_fork)
+# `atexit` would be too late: Python first waits for the pool's threads to finish their queue.
+threading._register_atexit(_cancel_at_exit)  # type: ignore[attr-defined]
