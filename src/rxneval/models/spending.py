@@ -55,7 +55,7 @@ class Meter:
         elif self._options.max_cost_usd is not None:
             raise InputError(
                 f"--max-cost needs the price of {model}. Give --price INPUT,OUTPUT in dollars for "
-                "a million tokens (--judge-price for a judge), or use --max-tokens."
+                "a million tokens (or --judge-price or --blind-price), or use --max-tokens."
             )
         return price
 

@@ -51,7 +51,7 @@ _NOT_FOR_THE_FINDER = "budget", "rounds", "guesses", "feedback", "start"
 _QA_RULES = {
     "sfqa": "Each question has one figure and one right option of four.",
     "fdqa": "Each question is about a whole article, and only the exact set of letters is right.",
-    "written": "Each question was asked with its figure but without its options. The structure "
+    "written": "Each question was asked without its options. The structure "
     "that the model wrote was correct if it was the same molecule, with its stereochemistry.",
 }
 

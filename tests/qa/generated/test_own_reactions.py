@@ -113,6 +113,7 @@ def test_rows_that_cannot_be_drawn_fairly_are_skipped_and_counted(tmp_path):
         (["reaction,temperature,time,yield", "CCO>>CC=O,rt,2,>95%"], "rt|time 2|>95%"),
         (["reaction,temperature_c,time_h,yield", "CCO>>CC=O,-78,0.5,0.85"], "−78 °C|0.5 h|85%"),
         (["reaction,Temp (°F),Time (days),yield", "CCO>>CC=O,77,1-2,102"], "77 °F|1-2 days|102%"),
+        (["reaction,Time (h),yield", "CCO>>CC=O,about 2,８５．５％"], "about 2 h|85.5%"),
         (["reaction,Catalyst (mol%),Yield (NMR)", "CCO>>CC=O,CuI (5),9"], "CuI (5 mol%)|9%"),
         (["reaction,Base (equiv),Base,Yield (g),Yield (%)", "CCO>>CC=O,2,KOH,1.5,9"], "KOH|9%"),
         (["reaction,yield", "CCO>>CC=O,0.85", "CCCO>>CCC=O,1.02"], "85%"),

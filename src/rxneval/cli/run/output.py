@@ -82,7 +82,7 @@ def print_estimate(estimate: "Estimate", as_json: bool) -> None:
             f"{most_cost}."
         )
     if estimate.cost_usd is None:
-        print("For dollars, give --price INPUT,OUTPUT (--judge-price for a judge).")
+        print("For dollars, give --price INPUT,OUTPUT (or --judge-price or --blind-price).")
     else:
         print(f"Estimated cost: {describe_dollars(estimate.cost_usd)}.")
     if estimate.spent.total_tokens:

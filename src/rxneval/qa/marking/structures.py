@@ -10,7 +10,7 @@ from rdkit import Chem, rdBase
 from rxneval.qa.esmiles import MAX_CHARACTERS, SEPARATOR, parse_esmiles, write_esmiles
 from rxneval.qa.structures import SMILES_TOKENS, identity, is_formula
 
-Mistake = Literal["wrong_answer", "wrong_stereochemistry", "invalid_structure"]
+StructureMistake = Literal["wrong_answer", "wrong_stereochemistry", "invalid_structure"]
 
 LABEL = re.compile(r"(<[arc]>\d+:)(<dum>|[^\s<>]+)")
 _MAX_REPLY_CHARACTERS = 50_000
@@ -75,7 +75,7 @@ def is_in_reply(structure: str, reply: str) -> bool:
     return structure in _words(reply)
 
 
-def mistake_in(written: str, correct: str) -> Mistake | None:
+def mistake_in(written: str, correct: str) -> StructureMistake | None:
     """Return how a written structure differs from the correct one, or None if it does not."""
     if not identity(written)[0]:
         return "invalid_structure"

@@ -57,8 +57,11 @@ _YIELD_NOTES = re.compile(
     r"|mol ?%|[a-f01]|[\W_])*"
 )
 _NUMBER = re.compile(r"[-−]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d{1,2})?")
-_NUMBERS = re.compile(rf"[<>~≤≥]? ?{_NUMBER.pattern}(?: ?(?:[-–→]|to) ?{_NUMBER.pattern})?")
+_NUMBERS = re.compile(
+    rf"(?:[<>~≤≥]|about|ca\.?)? ?{_NUMBER.pattern}(?: ?(?:[-–→]|to) ?{_NUMBER.pattern})?"
+)
 _AMOUNT = re.compile(rf"{_NUMBERS.pattern} ?{_AMOUNT_UNIT}?")
+_FULL_WIDTH = re.compile("[\\uff01-\\uff5e]")
 _MISSING = re.compile(r"(?i:|[-–—/?]+|n[./]?a\.?|#n/a|<na>|nan|nat|null|none|tbd|unknown)")
 # A spreadsheet's errors in any language, a formula with no result, and a cell taken for a date.
 _ERROR = re.compile(
@@ -185,6 +188,7 @@ class ReactionTable:
 
 
 def _tidy(key: str, cell: str) -> str:
+    cell = _FULL_WIDTH.sub(lambda found: unicodedata.normalize("NFKC", found[0]), cell)
     is_sodium = cell == "Na" and key in _NAMED
     if _MISSING.fullmatch(cell) and not is_sodium:
         return ""
