@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 import typer
@@ -12,7 +12,7 @@ import typer
 from rxneval import Environment, Observation
 
 Edits = list[dict]
-GUESSES = 18
+GUESSES, SMALLEST = 18, 120
 
 
 def listed(seen: Observation, heading: str) -> list[list[int]]:
@@ -46,9 +46,9 @@ def listed_bonds(start: Observation, rng: np.random.Generator) -> Iterator[Edits
         yield bonds(listed(start, "formed") + listed(start, "broken"), length)
 
 
-def reward(player, workers: int | None, seed: int) -> float:
+def reward(player, workers: int | None, problem: str, seed: int) -> float:
     environment = Environment(workers=workers)
-    start = environment.reset(seed=seed)
+    start = environment.reset(problem, seed)
     for edits in islice(player(start, np.random.default_rng(seed)), GUESSES):
         environment.step("edit", {"name": "guess", "edits": edits})
         guesses = [{"structure": "guess", "progress": "middle"}]
@@ -57,11 +57,16 @@ def reward(player, workers: int | None, seed: int) -> float:
     return environment.final_reward()
 
 
-def main(episodes: int = 100, workers: int | None = None) -> None:
+def main(episodes: int = 40, workers: int | None = None) -> None:
+    """Small problems are the easiest, so they get a sample of their own."""
+    by_size = [each["id"] for each in sorted(Environment().problems, key=lambda p: p["atoms"])]
+    groups = {f"smallest {SMALLEST}": by_size[:SMALLEST], "others": by_size[SMALLEST:]}
     for player in (unchanged, noise, listed_bonds):
-        with ThreadPoolExecutor(16) as threads:
-            earned = sum(threads.map(partial(reward, player, workers), range(episodes)))
-        print(f"{player.__name__}: {earned:.0f} of {episodes}", flush=True)
+        for name, group in groups.items():
+            sample = np.random.default_rng(0).choice(group, episodes, replace=False).tolist()
+            with ThreadPoolExecutor(16) as threads:
+                earned = sum(threads.map(partial(reward, player, workers), sample, count()))
+            print(f"{player.__name__}, {name}: {earned:.0f} of {episodes}", flush=True)
 
 
 if __name__ == "__main__":

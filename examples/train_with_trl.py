@@ -1,46 +1,145 @@
-"""A few steps of GRPO on a small model, on the processor: `pip install trl`, and run this file.
+"""Teach a small model TSBench: demonstrations, supervised training, GRPO, and the exam.
 
-It shows that the parts fit. The model is far too small, and the run too short, to learn.
+    pip install trl "transformers[serving]"
+    python examples/train_with_trl.py --out runs/training
+
+Each stage keeps its result in `--out`, and is skipped when the command is repeated. On a GPU, name
+a larger `--model`, and raise `--demonstrations` and `--grpo-steps`.
 """
 
+import json
+import os
+import socket
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import torch
+import typer
 from datasets import Dataset
-from transformers import AutoTokenizer
-from trl import GRPOConfig, GRPOTrainer
-from trl.chat_template_utils import qwen3_chat_template
+from transformers import AutoModelForCausalLM, AutoTokenizer
+from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
+from trl.chat_template_utils import qwen3_chat_template, supports_tool_calling
 
-import rxneval
-from rxneval.adapters.trl import TrlEnvironment
+from rxneval.adapters.trl import TrlEnvironment, training_rows
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# The model is trained and examined under one budget, and with one prompt.
+EXAM = {"rounds": 1, "guesses": 1, "compact": True}
+EXAM_FLAGS = "--rounds", "1", "--guesses", "1", "--compact"
+REPLY_TOKENS = 512
+HAS_GPU = torch.cuda.is_available()
+COMMON = {
+    "use_cpu": not HAS_GPU,
+    "bf16": HAS_GPU,
+    "gradient_checkpointing": False,
+    "logging_steps": 1,
+    "save_strategy": "no",
+    "report_to": "none",
+}
 
-tokenizer = AutoTokenizer.from_pretrained(MODEL)
-tokenizer.chat_template = qwen3_chat_template  # its own has no tools
-easiest = sorted(rxneval.Environment().problems, key=lambda each: -each["pass_rates"]["random"])
-rows = [
-    # TRL hands the row to `reset`, and adds the rules and the task to the prompt.
-    {"prompt": [{"role": "user", "content": ""}], "problem": problem["id"], "seed": seed}
-    for seed, problem in enumerate(easiest[:8])
-]
-settings = GRPOConfig(
-    output_dir="runs/trl",
-    max_steps=2,
-    num_generations=2,
-    per_device_train_batch_size=1,
-    gradient_accumulation_steps=2,
-    max_completion_length=48,
-    chat_template_kwargs={"enable_thinking": False},
-    use_cpu=True,
-    bf16=False,
-    gradient_checkpointing=False,
-    logging_steps=1,
-    save_strategy="no",
-    report_to="none",
-)
-trainer = GRPOTrainer(
-    MODEL,
-    args=settings,
-    train_dataset=Dataset.from_list(rows),
-    processing_class=tokenizer,
-    environment_factory=TrlEnvironment,
-)
-trainer.train()
+
+def program(name: str) -> str:
+    return str(Path(sys.executable).with_name(name))
+
+
+def save_untrained(name: str, folder: Path) -> None:
+    """Give the model a chat template with tools, if its own has none."""
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    if not supports_tool_calling(tokenizer):
+        tokenizer.chat_template = qwen3_chat_template
+    tokenizer.save_pretrained(folder)
+    dtype = torch.bfloat16 if HAS_GPU else torch.float32
+    AutoModelForCausalLM.from_pretrained(name, dtype=dtype).save_pretrained(folder)
+
+
+def train_supervised(start: Path, demonstrations: Path, epochs: float, folder: Path) -> None:
+    settings = SFTConfig(
+        output_dir=str(folder),
+        num_train_epochs=epochs,
+        learning_rate=3e-4,
+        per_device_train_batch_size=1,
+        gradient_accumulation_steps=4,
+        max_length=None,
+        assistant_only_loss=True,
+        **COMMON,
+    )
+    dataset = Dataset.from_json(str(demonstrations))
+    trainer = SFTTrainer(str(start), args=settings, train_dataset=dataset)
+    trainer.train()
+    trainer.save_model()
+
+
+def train_with_grpo(start: Path, steps: int, group: int, folder: Path) -> None:
+    settings = GRPOConfig(
+        output_dir=str(folder),
+        max_steps=steps,
+        learning_rate=1e-5,
+        num_generations=group,
+        per_device_train_batch_size=1,
+        gradient_accumulation_steps=group,
+        max_completion_length=2 * REPLY_TOKENS,
+        max_tool_calling_iterations=4,
+        **COMMON,
+    )
+    trainer = GRPOTrainer(
+        str(start),
+        args=settings,
+        # Other starts than those of the demonstrations.
+        train_dataset=Dataset.from_list(training_rows(1000, seed=1000, **EXAM)),
+        environment_factory=partial(TrlEnvironment, **EXAM),
+    )
+    trainer.train()
+    trainer.save_model()
+    (folder / "history.json").write_text(json.dumps(trainer.state.log_history, indent=1))
+
+
+def examine(model: Path, limit: int | None, out: Path) -> None:
+    """Serve the model on loopback, run the exam, and verify the run."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    serve = program("transformers"), "serve", str(model), "--host", "127.0.0.1", "--port", str(port)
+    with subprocess.Popen(serve) as server:
+        try:
+            run = [program("rxneval"), "run", "ts", *EXAM_FLAGS, "--out", str(out)]
+            run += ["--model", f"openai-api/local/{model}", "--name", model.name]
+            run += ["--base-url", f"http://127.0.0.1:{port}/v1", "--connections", "1"]
+            run += ["--temperature", "0", "--max-output-tokens", str(REPLY_TOKENS)]
+            run += ["--limit", str(limit)] if limit else []
+            # The trial asks for a tool that this model has never seen. The run waits for the server.
+            subprocess.run(
+                [*run, "--no-check"], env=os.environ | {"LOCAL_API_KEY": "none"}, check=True
+            )
+        finally:
+            server.terminate()
+    subprocess.run([program("rxneval"), "verify", str(out)], check=True)
+
+
+def main(
+    out: Path = Path("runs/training"),
+    model: str = "HuggingFaceTB/SmolLM2-135M-Instruct",
+    demonstrations: int = 1000,
+    epochs: float = 1,
+    grpo_steps: int = 20,
+    group: int = 8,
+    limit: int | None = None,
+) -> None:
+    shown = out / "demonstrations.jsonl"
+    untrained, supervised, trained = (out / name for name in ("untrained", "supervised", "grpo"))
+    if not shown.exists():
+        write = [program("rxneval"), "ts", "demonstrations", "--set", "train", *EXAM_FLAGS]
+        subprocess.run([*write, "--count", str(demonstrations), "--out", str(shown)], check=True)
+    if not (untrained / "model.safetensors").exists():
+        save_untrained(model, untrained)
+    if not (supervised / "config.json").exists():
+        train_supervised(untrained, shown, epochs, supervised)
+    if not (trained / "history.json").exists():
+        train_with_grpo(supervised, grpo_steps, group, trained)
+    for each in untrained, trained:
+        examine(each, limit, out / "exam" / each.name)
+    report = [program("rxneval"), "report", str(out / "exam"), "--out", str(out / "report.html")]
+    subprocess.run(report, check=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)
