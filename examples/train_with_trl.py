@@ -106,7 +106,7 @@ def examine(model: Path, limit: int | None, out: Path) -> None:
             run += ["--base-url", f"http://127.0.0.1:{port}/v1", "--connections", "1"]
             run += ["--temperature", "0", "--max-output-tokens", str(REPLY_TOKENS)]
             run += ["--limit", str(limit)] if limit else []
-            # The trial asks for a tool that this model has never seen. The run waits for the server.
+            # The check would ask for a tool that this model has never seen.
             subprocess.run(
                 [*run, "--no-check"], env=os.environ | {"LOCAL_API_KEY": "none"}, check=True
             )
