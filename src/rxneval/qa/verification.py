@@ -13,7 +13,7 @@ from rxneval.qa.sets.selection import recorded_revision, select
 from rxneval.runs.records import Evaluation, RunInfo, evaluations_of
 from rxneval.runs.verification import (
     CONFIRMED,
-    Finding,
+    RecordCheck,
     Verification,
     planned_items,
     verification_of,
@@ -62,28 +62,30 @@ def _built_in_data(info: RunInfo) -> str:
     return str(name)
 
 
-def _check(info: RunInfo, evaluation: Evaluation, record: QaRecord, question: Question) -> Finding:
+def _check(
+    info: RunInfo, evaluation: Evaluation, record: QaRecord, question: Question
+) -> RecordCheck:
     if contradiction := record.contradiction(info):
-        return Finding("failed", f"The record contradicts itself: {contradiction}.")
+        return RecordCheck("failed", f"The record contradicts itself: {contradiction}.")
     expected = blank_record(evaluation, question)
     if record.key != expected.key:
-        return Finding("failed", "The stored correct answer is not the set's.")
+        return RecordCheck("failed", "The stored correct answer is not the set's.")
     if any(getattr(record, name) != getattr(expected, name) for name in _FROM_THE_SET):
-        return Finding("failed", "The question is not the set's.")
+        return RecordCheck("failed", "The question is not the set's.")
     if record.reply is None:
-        return Finding("failed", "It is scored, but has no reply.")
+        return RecordCheck("failed", "It is scored, but has no reply.")
     fresh = marked_by_rules(cast(QaTask, info.task), record)
     if record.is_written and record.answer is not None:
         from rxneval.qa.marking.structures import is_in_reply  # loads RDKit
 
         if record.reason != record.mistake_in(record.answer):
-            return Finding("failed", "The stored kind of mistake is not that of the structure.")
+            return RecordCheck("failed", "The stored kind of mistake is not that of the structure.")
         if record.read_by == "judge" and not is_in_reply(record.answer, record.reply):
-            return Finding("failed", "The stored structure is not in the reply.")
+            return RecordCheck("failed", "The stored structure is not in the reply.")
     if fresh is not None and (fresh.outcome, fresh.answer) == (record.outcome, record.answer):
         return CONFIRMED
     if fresh is None and record.read_by == "judge":
-        return Finding("unconfirmed", "Only a judge can read the reply.")
+        return RecordCheck("unconfirmed", "Only a judge can read the reply.")
     reading = "cannot read the reply"
     if fresh is not None:
         reading = f"read the reply as {fresh.answer or 'no answer'}"
@@ -91,5 +93,5 @@ def _check(info: RunInfo, evaluation: Evaluation, record: QaRecord, question: Qu
     # Rules change between versions, but none has read a plain letter in two ways.
     is_plain = fresh is not None and fresh.answer == record.reply.strip()
     if info.exam_version == EXAM_VERSION or is_plain:
-        return Finding("failed", f"{difference}.")
-    return Finding("unconfirmed", f"{difference}. The run is of another exam version.")
+        return RecordCheck("failed", f"{difference}.")
+    return RecordCheck("unconfirmed", f"{difference}. The run is of another exam version.")

@@ -12,12 +12,12 @@ from rxneval.runs.shards import items_of_shard
 Status = Literal["confirmed", "unconfirmed", "failed"]
 
 
-class Finding(NamedTuple):
+class RecordCheck(NamedTuple):
     status: Status
     reason: str = ""
 
 
-CONFIRMED = Finding("confirmed")
+CONFIRMED = RecordCheck("confirmed")
 
 
 class Verification(BaseModel, frozen=True):
@@ -58,7 +58,7 @@ def verification_of(
     exam: str,
     items: Sequence[Item],
     records: Mapping[str, Record],
-    findings: Mapping[str, Finding],
+    findings: Mapping[str, RecordCheck],
 ) -> Verification:
     """Sum up the findings, of which there is one for each scored record of the planned `items`."""
     planned = [each.id for each in evaluations_of(items, info.repeats)]
@@ -66,12 +66,12 @@ def verification_of(
     expected, listed = ({item.id: item for item in some} for some in (items, info.items))
     for item in (each for each in listed.values() if each != expected.get(each.id)):
         for each in evaluations_of([item], info.repeats):
-            found[each.id] = Finding("failed", "run.json lists an item that is not the exam's.")
+            found[each.id] = RecordCheck("failed", "run.json lists an item that is not the exam's.")
     for item in (each for each in items if each.id not in listed):
         for each in evaluations_of([item], info.repeats):
-            found[each.id] = Finding("failed", "run.json leaves out this item.")
+            found[each.id] = RecordCheck("failed", "run.json leaves out this item.")
     for name in records.keys() - set(planned):
-        found.setdefault(name, Finding("failed", "The run did not plan this evaluation."))
+        found.setdefault(name, RecordCheck("failed", "The run did not plan this evaluation."))
 
     def having(status: Status) -> list[str]:
         return sorted(name for name, finding in found.items() if finding.status == status)

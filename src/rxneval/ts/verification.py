@@ -22,7 +22,7 @@ from rxneval.runs.records import Evaluation, RunInfo, evaluations_of
 from rxneval.runs.resume import is_this_platform
 from rxneval.runs.verification import (
     CONFIRMED,
-    Finding,
+    RecordCheck,
     Verification,
     planned_items,
     verification_of,
@@ -69,7 +69,7 @@ def verify_episodes(
     }
     name = exam_of(info)
     if wrong_exam := _misstated_exam(info, exam, set_name):
-        findings = dict.fromkeys(scored, Finding("failed", wrong_exam))
+        findings = dict.fromkeys(scored, RecordCheck("failed", wrong_exam))
         return verification_of(info, name, items, records, findings)
     findings = {}
     must_repeat = info.exam_version == EXAM_VERSION and is_this_platform(info)
@@ -79,7 +79,7 @@ def verify_episodes(
         evaluation, record = scored[record_id], records[record_id]
         problem = chosen[evaluation.item.id]
         if contradiction := record.contradiction(info):
-            finding = Finding("failed", f"The record contradicts itself: {contradiction}.")
+            finding = RecordCheck("failed", f"The record contradicts itself: {contradiction}.")
         else:
             checker = _EpisodeChecker(problem, exam, played, info.model == FINDER, must_repeat)
             finding = await checker.check(evaluation, record, pool)
@@ -116,12 +116,12 @@ class _EpisodeChecker:
     is_finder: bool
     must_repeat: bool  # the run was made by this version, on this platform
 
-    async def check(self, evaluation: Evaluation, record: TsRecord, pool: Pool) -> Finding:
-        async def in_worker(job: Callable[..., Finding], *given: object) -> Finding:
+    async def check(self, evaluation: Evaluation, record: TsRecord, pool: Pool) -> RecordCheck:
+        async def in_worker(job: Callable[..., RecordCheck], *given: object) -> RecordCheck:
             return await engine_result(pool.submit_with_priority(self.problem.atoms, job, *given))
 
         if record.task is None or record.subset != self.problem.subset:
-            return Finding("failed", "The task is not the exam's.")
+            return RecordCheck("failed", "The task is not the exam's.")
         try:
             start = await in_worker(self.check_start, record.task, evaluation.seed(self.exam.seed))
             if start.status != "confirmed":
@@ -131,7 +131,7 @@ class _EpisodeChecker:
                 *(in_worker(self.check_claim, record.task, claim) for claim in claims)
             )
         except NotScoredError as error:
-            return Finding("unconfirmed", f"It could not be validated here: {error}")
+            return RecordCheck("unconfirmed", f"It could not be validated here: {error}")
         if failed := [each for each in findings if each.status == "failed"]:
             return failed[0]
         of_passes = [f for f, c in zip(findings, claims, strict=True) if c.stored.verdict.passed]
@@ -139,51 +139,55 @@ class _EpisodeChecker:
             return CONFIRMED
         return next((each for each in findings if each != CONFIRMED), CONFIRMED)
 
-    def check_start(self, given: Briefing, seed: int) -> Finding:
+    def check_start(self, given: Briefing, seed: int) -> RecordCheck:
         expected = briefing_for(self.problem, self.played, seed, self.is_finder)
         if given.model_copy(update={"reactant_xyz": expected.reactant_xyz}) != expected:
-            return Finding("failed", "The reaction or its bond changes are not the exam's.")
+            return RecordCheck("failed", "The reaction or its bond changes are not the exam's.")
         try:
             start = given.reactant
         except InputError as error:
-            return Finding("failed", f"The start cannot be read: {error}")
+            return RecordCheck("failed", f"The start cannot be read: {error}")
         if graph_of_structure(start) != graph_of_structure(expected.reactant):
-            return Finding("failed", "The start is not the reactant.")
+            return RecordCheck("failed", "The start is not the reactant.")
         points = expected.reactant.coordinates_angstrom
         shifts = np.linalg.norm(superposed(start.coordinates_angstrom, points) - points, axis=1)
         if shifts.max() <= START_TOLERANCE_ANGSTROM:
             return CONFIRMED
         difference = f"The start differs from the exam's by up to {shifts.max():.2f} Å"
         if self.played.start == "aligned" or self.is_finder or self.must_repeat:
-            return Finding("failed", f"{difference}.")
-        return Finding("unconfirmed", f"{difference}, as one from another RDKit or platform may.")
+            return RecordCheck("failed", f"{difference}.")
+        return RecordCheck(
+            "unconfirmed", f"{difference}, as one from another RDKit or platform may."
+        )
 
-    def check_claim(self, task: Briefing, claim: "_Claim") -> Finding:
+    def check_claim(self, task: Briefing, claim: "_Claim") -> RecordCheck:
         referee = Referee(self.problem, task, self.exam)
         try:
             finding = self._compare(referee, claim)
         except InputError as error:
-            finding = Finding("failed", f"cannot be checked: {error}")
+            finding = RecordCheck("failed", f"cannot be checked: {error}")
         if finding == CONFIRMED:
             return finding
         return finding._replace(reason=f"{claim.place} {finding.reason}")
 
-    def _compare(self, referee: Referee, claim: "_Claim") -> Finding:
+    def _compare(self, referee: Referee, claim: "_Claim") -> RecordCheck:
         stored = claim.stored
         if claim.edits is None:  # the finder's saddle is its own guess
             guess = _saddle_of(referee, stored)
         elif len(claim.edits) > MAX_EDITS_PER_STRUCTURE:
-            return Finding("failed", "has more edits than are allowed.")
+            return RecordCheck("failed", "has more edits than are allowed.")
         elif stored.evidence is None and not stored.verdict.passed:
             # Its edits gave no geometry, so there are no measurements to compare.
             is_failure = not referee.assess(claim.edits)[0].verdict.passed
-            return CONFIRMED if is_failure else Finding("failed", "passes, but is stored as void.")
+            return (
+                CONFIRMED if is_failure else RecordCheck("failed", "passes, but is stored as void.")
+            )
         else:
             guess = replay(referee.briefing, claim.edits)
             if not _has_measurements(referee, guess, stored):
-                return Finding("failed", "has edits that do not give its stored geometry.")
+                return RecordCheck("failed", "has edits that do not give its stored geometry.")
         if not self._has_own_energy_gap(stored):
-            return Finding("failed", "has a height above the reference that its energy denies.")
+            return RecordCheck("failed", "has a height above the reference that its energy denies.")
         if not claim.must_validate:
             return CONFIRMED
         fresh = referee.assess_geometry(guess)
@@ -193,7 +197,7 @@ class _EpisodeChecker:
 
     def _explain(
         self, referee: Referee, guess: Structure, stored: Assessment, fresh: Assessment
-    ) -> Finding:
+    ) -> RecordCheck:
         """Decide whether an honest run can have the stored verdict, where we get another."""
         difference = f"is stored as {_described(stored)}, and is now {_described(fresh)}"
         if self._is_at_edge_of_window(stored, fresh) or any(
@@ -201,10 +205,10 @@ class _EpisodeChecker:
         ):
             if self._are_both_passes(stored, fresh):
                 return CONFIRMED
-            return Finding("unconfirmed", f"{difference}. It is borderline.")
+            return RecordCheck("unconfirmed", f"{difference}. It is borderline.")
         if not self.must_repeat and (not stored.verdict.passed or _is_true_saddle(referee, stored)):
-            return Finding("unconfirmed", f"{difference}, on another platform or version.")
-        return Finding("failed", f"{difference}.")
+            return RecordCheck("unconfirmed", f"{difference}, on another platform or version.")
+        return RecordCheck("failed", f"{difference}.")
 
     def _has_own_energy_gap(self, stored: Assessment) -> bool:
         energy, gap = stored.verdict.energy_hartree, stored.above_reference_kcal_mol

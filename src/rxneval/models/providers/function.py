@@ -27,14 +27,14 @@ from rxneval.models.errors import ApiError
 _STOP_REASONS: dict[str, StopReason] = {"length": "max_tokens", "content_filter": "content_filter"}
 
 
-class _Function(BaseModel):
+class _CalledFunction(BaseModel):
     name: str
     arguments: Any = None  # JSON text, or the object itself
 
 
 class _Call(BaseModel):
     id: str | None = None
-    function: _Function
+    function: _CalledFunction
 
 
 class _Part(BaseModel):
