@@ -12,7 +12,7 @@ from typing import TypeVar
 from pydantic import BaseModel, Field, JsonValue
 
 from rxneval.authoring.content import DRAFT_FORMAT_VERSION, ArticleInfo, Content
-from rxneval.authoring.history import History, Revision
+from rxneval.authoring.history import QuestionHistory, Revision
 from rxneval.errors import InputError
 from rxneval.models.usage import Usage
 from rxneval.support.files import read_text, replace_text
@@ -72,17 +72,17 @@ class Article:
     def save_proposal(self, subject: str, proposal: Proposal) -> None:
         _write(self.file("proposals", f"{subject}.json"), proposal)
 
-    def save_review(self, question: str, history: History) -> None:
+    def save_review(self, question: str, history: QuestionHistory) -> None:
         _write(self.file("reviews", f"{question}.json"), history)
 
     @property
     def subjects(self) -> list[str]:
         return [*(Path(figure.image).stem for figure in self.info.figures), WHOLE_ARTICLE]
 
-    def questions(self) -> dict[str, History]:
+    def questions(self) -> dict[str, QuestionHistory]:
         """Return each question by its name, figure by figure and then those on the article."""
         files = sorted(self.file("reviews").glob("[!.]*.json"))
-        reviews = {f.stem: _read(History, self.file("reviews", f.name)) for f in files}
+        reviews = {f.stem: _read(QuestionHistory, self.file("reviews", f.name)) for f in files}
         proposed = (pair for subject in self.subjects for pair in self._proposed(subject))
         found = {_own_name(name, each, reviews): each for name, each in proposed} | reviews
         places = {figure.image: place for place, figure in enumerate(self.info.figures)}
@@ -92,14 +92,17 @@ class Article:
 
         return {name: found[name] for name in sorted(found, key=place)}
 
-    def _proposed(self, subject: str) -> Iterator[tuple[str, History]]:
+    def _proposed(self, subject: str) -> Iterator[tuple[str, QuestionHistory]]:
         if proposal := self.proposal(subject):
             for number, content in enumerate(proposal.questions, 1):
                 first = Revision(action="propose", time=proposal.time, content=content)
-                yield f"{subject}-q{number}", History(model=proposal.model, revisions=(first,))
+                yield (
+                    f"{subject}-q{number}",
+                    QuestionHistory(model=proposal.model, revisions=(first,)),
+                )
 
 
-def _own_name(name: str, proposed: History, reviews: dict[str, History]) -> str:
+def _own_name(name: str, proposed: QuestionHistory, reviews: dict[str, QuestionHistory]) -> str:
     """The usual name may belong to the review of an earlier proposal, which was deleted."""
     first = proposed.latest
     other = f"{name}-{digest(first.time.isoformat(), first.content.text.en)[:6]}"

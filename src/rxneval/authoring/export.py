@@ -16,7 +16,7 @@ from rxneval.authoring.audit.checks import standing_errors
 from rxneval.authoring.audit.subjects import BLIND_FILE, Subject, from_draft
 from rxneval.authoring.content import TYPES, Content
 from rxneval.authoring.draft import Article, required_folders
-from rxneval.authoring.history import History
+from rxneval.authoring.history import QuestionHistory
 from rxneval.authoring.wording import as_question
 from rxneval.errors import InputError, NotScoredError
 from rxneval.qa.sets import layout
@@ -83,7 +83,7 @@ class Exported(BaseModel, frozen=True):
 class _Entry:
     article: Article
     name: str
-    history: History
+    history: QuestionHistory
 
     @property
     def content(self) -> Content:

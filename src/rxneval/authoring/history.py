@@ -31,7 +31,7 @@ class Revision(BaseModel, frozen=True):
     undo_to: NonNegativeInt | None = None  # the place of an earlier revision
 
 
-class History(BaseModel, frozen=True):
+class QuestionHistory(BaseModel, frozen=True):
     """It starts with the question as first written, so it stands without the model's proposal."""
 
     format_version: int = DRAFT_FORMAT_VERSION

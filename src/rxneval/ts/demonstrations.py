@@ -30,7 +30,7 @@ Demonstration = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Candidate:
+class PlannedDemonstration:
     """An episode to demonstrate. Without a `guess`, `baseline` is asked for one."""
 
     problem: Problem
@@ -39,12 +39,16 @@ class Candidate:
     guess: ProposedGuess | None = None
 
 
-def from_baseline(problems: Sequence[Problem], first_seed: int) -> Iterator[Candidate]:
+def from_baseline(problems: Sequence[Problem], first_seed: int) -> Iterator[PlannedDemonstration]:
     """Go through the problems again and again, each time from new starts."""
-    return (Candidate(problem, seed) for seed in count(first_seed) for problem in problems)
+    return (
+        PlannedDemonstration(problem, seed) for seed in count(first_seed) for problem in problems
+    )
 
 
-def from_run(folder: Path, options: Mapping[str, Any]) -> tuple[list[Candidate], dict[str, Any]]:
+def from_run(
+    folder: Path, options: Mapping[str, Any]
+) -> tuple[list[PlannedDemonstration], dict[str, Any]]:
     """Return a run's solved episodes, and the options of the environment that it was played in."""
     info = read_info(folder)
     if info.task != "ts":
@@ -57,7 +61,9 @@ def from_run(folder: Path, options: Mapping[str, Any]) -> tuple[list[Candidate],
         passes = [guess for each in record.rounds for guess in each.guesses if guess.passed]
         if passes and record.item in problems:
             guess = ProposedGuess(passes[0].hypothesis, passes[0].progress, passes[0].edits)
-            candidates.append(Candidate(problems[record.item], exam.seed, record.repeat, guess))
+            candidates.append(
+                PlannedDemonstration(problems[record.item], exam.seed, record.repeat, guess)
+            )
     played = exam.model_dump(exclude={"budget", "seed"}) | {"set": set_name}
     played |= {"rounds": exam.budget.rounds, "guesses": exam.budget.guesses_per_round}
     return candidates, played
@@ -80,7 +86,10 @@ def refuse_exam_problems(problems: Sequence[Problem]) -> None:
 
 
 def demonstrate(
-    candidates: Iterator[Candidate], wanted: int, patience: int, options: Mapping[str, Any]
+    candidates: Iterator[PlannedDemonstration],
+    wanted: int,
+    patience: int,
+    options: Mapping[str, Any],
 ) -> Iterator[Demonstration]:
     """Yield the first `wanted` of the candidates that are solved, in their order.
 
@@ -96,7 +105,9 @@ def demonstrate(
                 yield transcript
 
 
-def _solved_side_by_side(some: Sequence[Candidate], exam: TsExam, pool: Pool) -> list[Candidate]:
+def _solved_side_by_side(
+    some: Sequence[PlannedDemonstration], exam: TsExam, pool: Pool
+) -> list[PlannedDemonstration]:
     named = {f"{each.problem.id}, seed {each.seed}, repeat {each.repeat}": each for each in some}
 
     async def solve(name: str) -> JobEnd:
@@ -108,7 +119,7 @@ def _solved_side_by_side(some: Sequence[Candidate], exam: TsExam, pool: Pool) ->
     return [*named.values()]
 
 
-def _short_solution(candidate: Candidate, exam: TsExam) -> ProposedGuess | None:
+def _short_solution(candidate: PlannedDemonstration, exam: TsExam) -> ProposedGuess | None:
     """Return a passing guess with as few edits as a greedy search finds, or None."""
     seed = start_seed(candidate.problem.id, candidate.seed, candidate.repeat)
     referee = Referee(candidate.problem, briefing_for(candidate.problem, exam, seed), exam)
@@ -145,7 +156,7 @@ def _rounded(edit: Edit) -> Edit:
 
 
 def _played(
-    environment: Environment, candidate: Candidate, guess: ProposedGuess
+    environment: Environment, candidate: PlannedDemonstration, guess: ProposedGuess
 ) -> Demonstration | None:
     """Play the guess through the environment. Return its transcript, if it earns the reward."""
     environment.reset(candidate.problem.id, candidate.seed, repeat=candidate.repeat)

@@ -9,7 +9,7 @@ from itertools import combinations
 
 from rxneval.authoring.audit.subjects import Check, Finding, Subject, Version, plain
 from rxneval.authoring.content import ENGLISH_WORD
-from rxneval.authoring.history import History
+from rxneval.authoring.history import QuestionHistory
 from rxneval.authoring.wording import depends_on_order
 from rxneval.qa.sets.questions import LANGUAGE_NAMES, LANGUAGES, OPTION_LETTERS, Language, key_fault
 from rxneval.qa.structures import identity, structures_in
@@ -133,7 +133,7 @@ def _is_left_in_english(english: str, chinese: str) -> bool:
     )
 
 
-def _one_sided_edits(history: History) -> Iterator[Finding]:
+def _one_sided_edits(history: QuestionHistory) -> Iterator[Finding]:
     """Find what changed in one language only, since it was proposed or last accepted."""
     now = history.latest.content
     agreed = [each.content for each in history.revisions if each.action in ("propose", "accept")]

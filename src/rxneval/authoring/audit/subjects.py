@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from rxneval.authoring.content import Content
 from rxneval.authoring.draft import Article
-from rxneval.authoring.history import History
+from rxneval.authoring.history import QuestionHistory
 from rxneval.authoring.wording import as_question
 from rxneval.errors import InputError, NotScoredError
 from rxneval.qa.sets.loader import QuestionSet
@@ -94,7 +94,7 @@ class Subject:
     blind_file: Path | None = None  # a draft keeps such results with the article
     faults: tuple[str, ...] = ()  # files that are missing, and the like
     doubts: tuple[str, ...] = ()
-    history: History | None = None  # a draft's
+    history: QuestionHistory | None = None  # a draft's
 
     def overruled_by(self, finding: Finding) -> str | None:
         if self.history is None or not self.may_overrule(finding):
@@ -128,7 +128,7 @@ def draft_versions(content: Content, cluster: str = "") -> dict[Language, Versio
     return versions
 
 
-def from_draft(article: Article, name: str, history: History) -> Subject:
+def from_draft(article: Article, name: str, history: QuestionHistory) -> Subject:
     content = history.latest.content
     versions = draft_versions(content, f"{article.info.sha256}/{content.figure or ''}")
     faults, doubts = [], []

@@ -17,7 +17,7 @@ from rxneval.authoring.audit.checks import check_question
 from rxneval.authoring.audit.subjects import BLIND_FILE, Finding, draft_versions, from_draft
 from rxneval.authoring.content import Content
 from rxneval.authoring.draft import Article, Proposal
-from rxneval.authoring.history import History
+from rxneval.authoring.history import QuestionHistory
 from rxneval.authoring.proposing.prompts import rewrite_prompt
 from rxneval.authoring.proposing.replies import ReplyPart, ask_for_entries
 from rxneval.errors import InputError, NotScoredError, StoppedError
@@ -123,7 +123,7 @@ class Rewriter:
         return proposal.model_copy(update=changes)
 
     def _errors(self, content: Content) -> list[Finding]:
-        subject = from_draft(self.article, self.subject, History.written("", content))
+        subject = from_draft(self.article, self.subject, QuestionHistory.written("", content))
         return [each for each in check_question(subject, LANGUAGES) if each.severity == "error"]
 
 

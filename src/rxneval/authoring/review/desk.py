@@ -14,7 +14,7 @@ from rxneval.authoring.audit.checks import check_question, find_duplicates, stan
 from rxneval.authoring.audit.subjects import BLIND_FILE, from_draft
 from rxneval.authoring.content import ENGLISH_WORD, TYPES, Content
 from rxneval.authoring.draft import Article, article_folders, required_folders
-from rxneval.authoring.history import History, ReviewStatus
+from rxneval.authoring.history import QuestionHistory, ReviewStatus
 from rxneval.errors import InputError
 from rxneval.qa.sets.questions import CAPABILITIES, LANGUAGES
 from rxneval.support.identity import digest
@@ -115,15 +115,17 @@ def _view(article: Article) -> dict[str, Any]:
     return article.info.model_dump() | facts
 
 
-def _written(article: Article, question: str, change: Change) -> History:
+def _written(article: Article, question: str, change: Change) -> QuestionHistory:
     if change.action != "write" or change.content is None or not _NEW_NAME.fullmatch(question):
         raise NotFoundError("The article has no such question.")
     if change.content.figure not in (None, *(each.image for each in article.info.figures)):
         raise NotFoundError("The article has no such figure.")
-    return History.written(change.reviewer, change.content)
+    return QuestionHistory.written(change.reviewer, change.content)
 
 
-def _changed(article: Article, name: str, history: History, change: Change) -> History:
+def _changed(
+    article: Article, name: str, history: QuestionHistory, change: Change
+) -> QuestionHistory:
     action, reviewer, last = change.action, change.reviewer, history.latest
     if action == "undo":
         return history.undone(reviewer, change.step)
@@ -159,7 +161,9 @@ def _changed(article: Article, name: str, history: History, change: Change) -> H
     return history.decided(reviewer, action)
 
 
-def _findings(article: Article, histories: dict[str, History]) -> dict[str, list[dict[str, Any]]]:
+def _findings(
+    article: Article, histories: dict[str, QuestionHistory]
+) -> dict[str, list[dict[str, Any]]]:
     subjects = {name: from_draft(article, name, history) for name, history in histories.items()}
     kept = [subjects[name] for name, h in histories.items() if h.latest.status != "rejected"]
     found = [f for subject in subjects.values() for f in check_question(subject, LANGUAGES)]
