@@ -35,7 +35,10 @@ ADVICE = "The hydrogen never left oxygen; bring it over the C-O bond."
 DIAGNOSIS = {
     "diagnosis": ADVICE,
     "acceptance": "reject",
-    "branches": [{"branch": 1, "decision": "replace", "reason": "It only rotates."}],
+    "branches": [
+        {"branch": 1, "decision": "replace", "reason": "It only rotates."},
+        {"branch": 2, "decision": "refine", "reason": "There is no such branch."},
+    ],
     "suggestions": [{"branch": 0, "atoms": [1, 2, 4], "value": 57, "reason": "A bridge."}],
     "other_mechanisms": ["A 1,2-shift in the plane."],
 }
@@ -124,7 +127,7 @@ def test_a_diagnosis_of_round_1_reaches_the_generator_and_round_2_passes(solved)
     for fact in ("C1-H4 (formed)", "guess 0.97", "Imaginary modes", "IRC from", "End 2"):
         assert fact in evidence
     assert ADVICE in requests[3]["messages"][-1]["content"]
-    assert record.rounds[0].diagnosis.branches[0].decision == "replace"
+    assert [each.decision for each in record.rounds[0].diagnosis.branches] == ["replace"]
     assert record.same_bond_changes
     assert record.above_reference_kcal_mol == pytest.approx(0, abs=0.02)
     assert {role: used.total_tokens for role, used in record.usage.items()} == {

@@ -140,11 +140,13 @@ class Agent:
 
 def _accept_diagnosis(failed: Round, diagnosis: Diagnosis) -> str:
     branches = sorted({guess.branch for guess in failed.guesses})
-    if sorted(decision.branch for decision in diagnosis.branches) != branches:
+    # Small models invent further branches, which is no reason to lose the rest of the diagnosis.
+    decisions = tuple(each for each in diagnosis.branches if each.branch in branches)
+    if sorted(decision.branch for decision in decisions) != branches:
         example = [{"branch": each, "decision": "refine", "reason": "why"} for each in branches]
         raise InputError(
             f"Call {REPORT_TOOL[0]} again with one decision, refine or replace, for each branch of "
             f'this round, in this form: "branches": {json.dumps(example)}'
         )
-    failed.diagnosis = diagnosis
+    failed.diagnosis = diagnosis.model_copy(update={"branches": decisions})
     return "The generator has your diagnosis."
