@@ -56,7 +56,8 @@ def test_ions_radicals_and_fractional_occupations(data, name, charge, multiplici
 
 
 @pytest.mark.parametrize("solvent", SOLVENTS)
-def test_a_radical_anion_in_every_solvent(solvent):
+def test_a_radical_anion_and_a_metal_cation_in_every_solvent(solvent):
+    assert_agreement(around(22, 1, 9, 17), 1, 1, solvent)
     assert_agreement(around(6, 1, 7, 8, 16), -1, 2, solvent)
 
 
