@@ -71,4 +71,4 @@ baselines: install
 # Pins that still fit pyproject.toml are kept.
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		pyproject.toml --extra cluster --group dev --output-file requirements-dev.txt
+		pyproject.toml --extra cluster --extra dft --group dev --output-file requirements-dev.txt

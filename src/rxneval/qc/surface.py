@@ -61,6 +61,10 @@ class Surface(ABC):
         self.gradient_calls += 1
         return self.evaluate(coordinates_bohr, accuracy)
 
+    def energy(self, coordinates_bohr: Array) -> float:
+        """Return the energy in Eh. An engine whose gradient is costly leaves that out."""
+        return self(coordinates_bohr)[0]
+
     def hessian(self, coordinates_bohr: Array, accuracy: float = 0.1) -> Array | None:
         """Return the Cartesian Hessian, or None if it must be measured by differences."""
         return None

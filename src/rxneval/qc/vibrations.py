@@ -26,9 +26,14 @@ class Vibrations:
         return tuple(self.wavenumbers_cm1[self.wavenumbers_cm1 < 0].tolist())
 
 
-def analyse_vibrations(walker: Walker) -> Vibrations:
-    """Return the vibrations that the walker's Hessian implies at a stationary point."""
-    roots = np.sqrt(MASSES_DALTON[list(walker.surface.numbers)])
+def analyse_vibrations(walker: Walker, masses_dalton: Array | None = None) -> Vibrations:
+    """Return the vibrations that the walker's Hessian implies at a stationary point.
+
+    The masses default to the elements' standard atomic weights.
+    """
+    if masses_dalton is None:
+        masses_dalton = MASSES_DALTON[list(walker.surface.numbers)]
+    roots = np.sqrt(masses_dalton)
     free = complement(rigid_motions(walker.point.coordinates_bohr, roots))
     cartesian = free / np.repeat(roots, 3)[:, None]
     # The chart leaves out rigid motion of unit masses, so that part is removed first.

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from rxneval.errors import InputError
 
-_MODULE_OF = {"cluster": "distributed", "openenv": "openenv"}
+_MODULE_OF = {"cluster": "distributed", "dft": "pyscf", "openenv": "openenv"}
 
 
 def require_extra(extra: str) -> None:
