@@ -10,9 +10,9 @@ from pathlib import Path
 import typer
 
 from rxneval import Reaction, parse_reaction
-from rxneval.finder.first.attempts import follows_map
-from rxneval.finder.first.search import first_ts
-from rxneval.finder.request import FindRequest, routes_of
+from rxneval.finder.attempts import follows_map
+from rxneval.finder.first_ts import first_ts
+from rxneval.finder.request import FindRequest, atom_maps_of
 from rxneval.qc.engines import choose_engine
 from rxneval.qc.protocol import PROTOCOLS
 from rxneval.ts.problems import load_set
@@ -43,7 +43,7 @@ def outcome_of(reaction: Reaction) -> str:
     problem = FindRequest(reaction, choose_engine(), PROTOCOLS["fast"])
     if not (result := first_ts(problem)).passed:
         return result.message
-    return LIKELIEST if follows_map(problem, routes_of(problem)[0], result) else ANOTHER
+    return LIKELIEST if follows_map(problem, atom_maps_of(problem)[0], result) else ANOTHER
 
 
 def main(bh9: Path = Path("build/error"), workers: int | None = None) -> None:

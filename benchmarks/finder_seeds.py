@@ -13,7 +13,7 @@ from pathlib import Path
 import typer
 
 from rxneval import Reaction, find_ts
-from rxneval.finder.tables.rows import read_reaction_table
+from rxneval.finder.tables import read_reaction_table
 from rxneval.support.files import replace_text
 from rxneval.workers.pool import WorkerPool
 

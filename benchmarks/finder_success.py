@@ -14,7 +14,7 @@ from typing import Literal
 import typer
 from pydantic import BaseModel
 
-from rxneval.finder.first.search import first_ts
+from rxneval.finder.first_ts import first_ts
 from rxneval.finder.request import FindRequest
 from rxneval.qc.engines import choose_engine
 from rxneval.qc.protocol import protocol_named

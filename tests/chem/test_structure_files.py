@@ -13,7 +13,7 @@ from rxneval import InputError, parse_xyz, read_structure
 from rxneval.chem.elements import SYMBOLS
 from rxneval.chem.ends import reaction_given
 from rxneval.chem.reaction import reaction_for
-from rxneval.finder.dft_inputs import gaussian_input, orca_input
+from rxneval.finder.output import gaussian_input, orca_input
 from rxneval.ts.screen.candidates import read_candidate
 
 ROWS = "O 0.0 0.0 0.1\nH 0.0 0.0 1.07\n"

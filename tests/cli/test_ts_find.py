@@ -4,7 +4,7 @@ import json
 import pytest
 
 from rxneval import InputError
-from rxneval.finder.tables.rows import read_reaction_table
+from rxneval.finder.tables import read_reaction_table
 
 HCN = "C#N>>[C-]#[NH+]"
 

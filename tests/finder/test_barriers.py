@@ -14,8 +14,8 @@ from rxneval import (
 )
 from rxneval.chem.reaction import parse_smiles
 from rxneval.chem.stereo import plain_smiles, up_to_mirror_image
+from rxneval.finder.barriers import states_of_parts
 from rxneval.finder.conformers.saddles import lowest_saddle
-from rxneval.finder.energies import states_of_parts
 from rxneval.finder.notes import lower_saddles, notes_on_zero
 from rxneval.qc.engines import choose_engine
 

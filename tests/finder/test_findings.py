@@ -1,6 +1,6 @@
 from rxneval import Structure, Verdict, parse_reaction
-from rxneval.finder.first.attempts import AttemptResult, TriedGuess
-from rxneval.finder.first.findings import explain_failure
+from rxneval.finder.attempts import AttemptResult, TriedGuess
+from rxneval.finder.first_ts import explain_failure
 
 
 def joining(*endpoints):

@@ -6,7 +6,7 @@ from rdkit.Chem import rdDetermineBonds
 from rxneval import InputError, find_ts, format_xyz, parse_reaction, parse_xyz, validate_guess
 from rxneval.chem.bonds.changes import changes_between_graphs
 from rxneval.chem.bonds.graph import graph_of_structure
-from rxneval.finder.first.climb import climb_to_ridge
+from rxneval.finder.attempts import climb_to_ridge
 from rxneval.finder.request import cautions
 from rxneval.qc.engines import choose_engine
 from rxneval.workers.pool import WorkerPool

@@ -2,7 +2,7 @@ import openpyxl
 import pytest
 
 from rxneval import InputError
-from rxneval.finder.tables.rows import read_reaction_table
+from rxneval.finder.tables import read_reaction_table
 
 TABLE = "name,reaction,charge\nsn2,[Cl-].CBr>>ClC.[Br-],-1\n"
 

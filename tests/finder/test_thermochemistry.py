@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from rxneval import Structure
 from rxneval.chem.structure import HARTREE_KCAL_MOL
-from rxneval.finder.thermochemistry import free_energy_correction_hartree, symmetry_number
+from rxneval.finder.barriers import free_energy_correction_hartree, symmetry_number
 
 NUMBERS = {"Cl": 1, "CO": 1, "CO2": 2, "H2O": 2, "NH3": 3, "C2H4": 4, "C2H6": 6, "CH3OH": 1}
 

@@ -9,8 +9,7 @@ from rxneval import defaults
 from rxneval.chem.ends import reaction_given
 from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import Structure
-from rxneval.finder.dft_inputs import DftMethods
-from rxneval.finder.output import claim_result, write_result
+from rxneval.finder.output import DftMethods, claim_result, write_result
 from rxneval.finder.request import FindRequest
 from rxneval.finder.result import SearchResult
 from rxneval.finder.search import SearchOptions, solve
@@ -55,8 +54,8 @@ def find_ts(
     """
     target = reaction_given(reaction, reactant, product, charge, multiplicity)
     chosen = choose_engine(solvent, engine, protocol)
-    problem = FindRequest(target, chosen, protocol_named(protocol), seed, reactant, product)
-    found = solve(problem, SearchOptions(conformers, temperature), chosen.usable(executor))
+    request = FindRequest(target, chosen, protocol_named(protocol), seed, reactant, product)
+    found = solve(request, SearchOptions(conformers, temperature), chosen.usable(executor))
     return FindResult(**dict(found))
 
 

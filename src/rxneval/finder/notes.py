@@ -6,7 +6,7 @@ from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.chem.elements import METALS
 from rxneval.chem.stereo import up_to_mirror_image
 from rxneval.chem.structure import kcal_mol
-from rxneval.finder.first.attempts import AttemptResult, follows_map
+from rxneval.finder.attempts import AttemptResult, follows_map
 from rxneval.finder.request import FindRequest, MappedSides
 from rxneval.finder.result import SearchResult
 from rxneval.qc.verdict import Verdict
@@ -26,20 +26,20 @@ METAL_ERROR = (
 
 
 def notes_on(
-    problem: FindRequest,
-    routes: Sequence[MappedSides],
+    request: FindRequest,
+    atom_maps: Sequence[MappedSides],
     result: SearchResult,
     outcomes: Sequence[AttemptResult],
 ) -> tuple[str, ...]:
     verdicts = [trial.verdict for outcome in outcomes for trial in outcome.trials]
     notes = [*notes_on_zero(result), *lower_saddles(result, verdicts)]
-    if not any(v.passed and follows_map(problem, routes[0], v) for v in verdicts):
+    if not any(v.passed and follows_map(request, atom_maps[0], v) for v in verdicts):
         notes.append(
             "No TS was found for the most plausible atom map, which may have no barrier at this "
             "level. This may be a higher mechanism: check the bonds that change."
         )
-    if problem.engine.is_gfn2:
-        is_organic = METALS.isdisjoint(problem.reaction.reactant_graph.numbers)
+    if request.engine.is_gfn2:
+        is_organic = METALS.isdisjoint(request.reaction.reactant_graph.numbers)
         notes.append(ORGANIC_ERROR if is_organic else METAL_ERROR)
     return tuple(notes)
 

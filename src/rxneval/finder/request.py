@@ -90,20 +90,20 @@ class MappedSides:
         return graph_of_molecule(self.molecules[side])
 
 
-def routes_of(problem: FindRequest) -> list[MappedSides]:
+def atom_maps_of(request: FindRequest) -> list[MappedSides]:
     """Return the atom maps to try, the most plausible first."""
-    maps = map_reaction(problem.reaction, problem.reactant, limit=_MAX_MAPS)
-    routes = []
+    maps = map_reaction(request.reaction, request.reactant, limit=_MAX_MAPS)
+    atom_maps = []
     for each in maps:
         before, after = (_in_map_order(side) for side in each.mapped_smiles.split(">>"))
-        product = problem.product and _renumbered(problem.product, after)
+        product = request.product and _renumbered(request.product, after)
         penalty = each.penalty - maps[0].penalty
-        routes.append(MappedSides((before, after), (problem.reactant, product), penalty))
-    own = _route_of_files(problem, len(maps[0].formed + maps[0].broken) + _SPARE_CHANGES)
-    return [own, *routes] if own else routes
+        atom_maps.append(MappedSides((before, after), (request.reactant, product), penalty))
+    own = _map_of_files(request, len(maps[0].formed + maps[0].broken) + _SPARE_CHANGES)
+    return [own, *atom_maps] if own else atom_maps
 
 
-def route_between(reaction: Reaction, start: BondGraph, end: BondGraph) -> MappedSides:
+def map_between(reaction: Reaction, start: BondGraph, end: BondGraph) -> MappedSides:
     """Return the map that two geometries in one atom order show."""
     covalent = ReactionMatcher(reaction).covalent
     before, after = (
@@ -113,20 +113,20 @@ def route_between(reaction: Reaction, start: BondGraph, end: BondGraph) -> Mappe
     return MappedSides((before, after), (None, None), penalty=0)
 
 
-def with_given_stereoisomers(problem: FindRequest) -> FindRequest:
+def with_given_stereoisomers(request: FindRequest) -> FindRequest:
     """Mark what the SMILES leaves open as the given geometries have it."""
-    if problem.is_mapped:
-        return problem
-    reaction, sides = problem.reaction, list(problem.reaction.sides)
+    if request.is_mapped:
+        return request
+    reaction, sides = request.reaction, list(request.reaction.sides)
     covalent = ReactionMatcher(reaction).covalent
-    for place, given in enumerate((problem.reactant, problem.product)):
+    for place, given in enumerate((request.reactant, request.product)):
         if given and sorted(given.numbers) == sorted(reaction.reactant_graph.numbers):
             drawn, graph = parse_smiles(sides[place]), covalent(graph_of_structure(given))
             is_side = find_isomorphism(graph_of_molecule(drawn), graph) is not None
             if is_side and fits_stereochemistry(drawn, given, graph):
                 sides[place] = stereoisomer(drawn, given, graph)
     marked = replace(reaction, reactant_smiles=sides[0], product_smiles=sides[1])
-    return replace(problem, reaction=marked)
+    return replace(request, reaction=marked)
 
 
 def cautions(reaction: Reaction, multiplicity_was_given: bool, is_gfn2: bool = True) -> list[str]:
@@ -150,16 +150,16 @@ def cautions(reaction: Reaction, multiplicity_was_given: bool, is_gfn2: bool = T
     return notes
 
 
-def _route_of_files(problem: FindRequest, most_changes: int) -> MappedSides | None:
-    reactant, product = problem.reactant, problem.product
-    if not reactant or not product or reactant.numbers != product.numbers or problem.is_mapped:
+def _map_of_files(request: FindRequest, most_changes: int) -> MappedSides | None:
+    reactant, product = request.reactant, request.product
+    if not reactant or not product or reactant.numbers != product.numbers or request.is_mapped:
         return None
     graphs = graph_of_structure(reactant), graph_of_structure(product)
     changes = changes_between_graphs(*graphs)
     if not 0 < len(changes.formed + changes.broken) <= most_changes:
         return None
-    route = route_between(problem.reaction, *graphs)
-    return replace(route, given=(reactant, product), is_given_order=True)
+    atom_map = map_between(request.reaction, *graphs)
+    return replace(atom_map, given=(reactant, product), is_given_order=True)
 
 
 def _in_map_order(mapped_smiles: str) -> Chem.Mol:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, InstanceOf
 
 from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import Structure
-from rxneval.finder.first.attempts import Method
+from rxneval.finder.attempts import Method
 from rxneval.qc.verdict import Stage, Verdict
 
 

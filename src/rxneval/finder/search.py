@@ -8,6 +8,7 @@ from rxneval import defaults
 from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.chem.structure import HARTREE_KCAL_MOL, kcal_mol
 from rxneval.errors import InputError
+from rxneval.finder.attempts import AttemptResult, TriedGuess, follows_map, strict_verdict
 from rxneval.finder.barriers import isomer_of, with_barriers
 from rxneval.finder.conformers.saddles import (
     MAX_CANDIDATES,
@@ -15,15 +16,13 @@ from rxneval.finder.conformers.saddles import (
     energy_of,
     search_saddles,
 )
-from rxneval.finder.first.attempts import AttemptResult, TriedGuess, follows_map, strict_verdict
-from rxneval.finder.first.plan import plan_rivals
-from rxneval.finder.first.search import attempt_until_passed, failure, in_order
+from rxneval.finder.first_ts import attempt_until_passed, failure, in_order, plan_rivals
 from rxneval.finder.notes import notes_on
 from rxneval.finder.request import (
     FindRequest,
     MappedSides,
-    route_between,
-    routes_of,
+    atom_maps_of,
+    map_between,
     with_given_stereoisomers,
 )
 from rxneval.finder.result import SearchResult
@@ -51,57 +50,63 @@ class SearchOptions:
 
 
 def solve(
-    problem: FindRequest, options: SearchOptions, executor: Executor | None = None
+    request: FindRequest, options: SearchOptions, executor: Executor | None = None
 ) -> SearchResult:
-    problem = with_given_stereoisomers(problem)
-    routes, outcomes, passes = routes_of(problem), [], []
+    request = with_given_stereoisomers(request)
+    atom_maps, outcomes, passes = atom_maps_of(request), [], []
     if options.conformers != 1:
-        outcomes = _search_widely(problem.scouting, routes, options.conformers, executor)
+        outcomes = _search_widely(request.scouting, atom_maps, options.conformers, executor)
         if not (passes := _passes(outcomes)):
-            return failure(problem, outcomes)
-        passes = _confirmed(problem, passes, outcomes)
+            return failure(request, outcomes)
+        passes = _confirmed(request, passes, outcomes)
     if not passes:
-        first, success = attempt_until_passed(problem, routes, executor)
+        first, success = attempt_until_passed(request, atom_maps, executor)
         outcomes += first
         if success is None:
-            return failure(problem, outcomes)
+            return failure(request, outcomes)
         passes = [first[-1].trials[-1]]
-    result = with_barriers(problem, options.temperature_kelvin, passes, outcomes, executor)
-    return result.model_copy(update={"notes": notes_on(problem, routes, result, outcomes)})
+    result = with_barriers(request, options.temperature_kelvin, passes, outcomes, executor)
+    return result.model_copy(update={"notes": notes_on(request, atom_maps, result, outcomes)})
 
 
 def _search_widely(
-    problem: FindRequest,
-    routes: list[MappedSides],
+    request: FindRequest,
+    atom_maps: list[MappedSides],
     conformers: int | None,
     executor: Executor | None,
 ) -> list[AttemptResult]:
     """Find a first TS, then any lower one of a plausible map, then their conformers."""
-    outcomes, success = attempt_until_passed(problem, routes, executor)
+    outcomes, success = attempt_until_passed(request, atom_maps, executor)
     if success is None:
         return outcomes
     first = outcomes[-1].trials[-1].verdict
 
-    def ceiling_hartree(route: MappedSides) -> float | None:
+    def ceiling_hartree(atom_map: MappedSides) -> float | None:
         # One map can have several saddles, such as those with a proton early and late.
-        if follows_map(problem, route, first):
+        if follows_map(request, atom_map, first):
             return energy_of(first) - _OTHER_SADDLE_KCAL_MOL / HARTREE_KCAL_MOL
         # A note depends on whether the likeliest map has any TS at all.
-        return None if route is routes[0] else energy_of(first) + _RIVAL_KCAL_MOL / HARTREE_KCAL_MOL
+        return (
+            None
+            if atom_map is atom_maps[0]
+            else energy_of(first) + _RIVAL_KCAL_MOL / HARTREE_KCAL_MOL
+        )
 
-    most = max(_RIVAL_PENALTY, success.route.penalty)
-    rivals = [(route, ceiling_hartree(route)) for route in routes if route.penalty <= most]
-    outcomes += [outcome for _, outcome in in_order(plan_rivals(problem, rivals), executor)]
+    most = max(_RIVAL_PENALTY, success.atom_map.penalty)
+    rivals = [
+        (atom_map, ceiling_hartree(atom_map)) for atom_map in atom_maps if atom_map.penalty <= most
+    ]
+    outcomes += [outcome for _, outcome in in_order(plan_rivals(request, rivals), executor)]
     side_on = success.approach is not None and success.approach.side_on
     mechanisms: list[MappedSides] = []
     for known in (passes := [trial.verdict for trial in _passes(outcomes)]):
         is_low = kcal_mol(energy_of(known) - energy_of(passes[0])) < _RIVAL_KCAL_MOL
-        if is_low and not any(follows_map(problem, route, known) for route in mechanisms):
+        if is_low and not any(follows_map(request, atom_map, known) for atom_map in mechanisms):
             ends = (graph_of_structure(end.structure) for end in known.trace.ends)
-            mechanisms.append(route_between(problem.reaction, *ends))
+            mechanisms.append(map_between(request.reaction, *ends))
             limit = conformers - 1 if conformers else MAX_CANDIDATES
             how = side_on and known is first, bool(conformers), executor
-            outcomes.append(search_saddles(problem, known, limit, *how))
+            outcomes.append(search_saddles(request, known, limit, *how))
     return outcomes
 
 
@@ -119,14 +124,14 @@ def _passes(outcomes: list[AttemptResult]) -> list[TriedGuess]:
 
 
 def _confirmed(
-    problem: FindRequest, passes: list[TriedGuess], outcomes: list[AttemptResult]
+    request: FindRequest, passes: list[TriedGuess], outcomes: list[AttemptResult]
 ) -> list[TriedGuess]:
     """Drop the lowest until one also passes the protocol and the engine that were asked for."""
-    if problem.protocol == problem.scouting.protocol:
+    if request.protocol == request.scouting.protocol:
         return passes
     for place, trial in enumerate(passes):
         assert trial.verdict.trace.optimized is not None  # a pass has one
-        verdict = strict_verdict(problem, trial.verdict.trace.optimized.structure, outcomes[-1])
+        verdict = strict_verdict(request, trial.verdict.trace.optimized.structure, outcomes[-1])
         if verdict.passed:
             return [TriedGuess(trial.method, trial.guess, verdict), *passes[place + 1 :]]
         outcomes[-1].trials.append(TriedGuess(trial.method, trial.guess, verdict))

@@ -24,7 +24,7 @@ from rxneval.errors import InputError
 
 if TYPE_CHECKING:
     from rxneval.finder.request import FindRequest
-    from rxneval.finder.tables.rows import ReactionRow
+    from rxneval.finder.tables import ReactionRow
 
 app = typer.Typer()
 
@@ -77,12 +77,10 @@ def find(
     from rxneval.chem.formats.structure_files import read_structure
     from rxneval.chem.reaction import agreed_state
     from rxneval.cli.ts.find_output import describe_result, run_table
-    from rxneval.finder.dft_inputs import DftMethods
-    from rxneval.finder.output import claim_result
+    from rxneval.finder.output import DftMethods, claim_result
     from rxneval.finder.request import FindRequest, cautions
     from rxneval.finder.search import SearchOptions, solve
-    from rxneval.finder.tables.batch import TableSearch
-    from rxneval.finder.tables.rows import TABLE_SUFFIXES
+    from rxneval.finder.tables import TABLE_SUFFIXES, TableSearch
     from rxneval.qc.engines import choose_engine
     from rxneval.qc.protocol import protocol_named
     from rxneval.workers.cluster import open_pool
@@ -95,18 +93,18 @@ def find(
         if out is None or reactant or product:
             raise InputError("A table of reactions needs --out DIR, and takes no geometries.")
 
-        def problem_of(row: "ReactionRow") -> "FindRequest":
+        def request_of(row: "ReactionRow") -> "FindRequest":
             row_engine = choose_engine(row.solvent or solvent, engine, protocol)
             return FindRequest(row.parsed(charge, multiplicity), row_engine, settings, seed)
 
         write = partial(write_with_view, inputs=[Path(reaction)])
-        batch = TableSearch(problem_of, options, methods, out, write)
+        batch = TableSearch(request_of, options, methods, out, write)
         with open_pool(workers, scheduler) as pool:
             status = run_table(Path(reaction), batch, pool, as_json)
         raise typer.Exit(status)
     start, end = (read_structure(path) if path else None for path in (reactant, product))
     target = reaction_given(reaction, start, end, charge, multiplicity)
-    problem = FindRequest(target, chosen, settings, seed, start, end)
+    request = FindRequest(target, chosen, settings, seed, start, end)
     _, stated_spin = agreed_state(start, end, multiplicity=multiplicity)
     for caution in cautions(target, stated_spin is not None, chosen.is_gfn2):
         print(f"Warning: {caution}", file=sys.stderr)
@@ -115,7 +113,7 @@ def find(
         executor = chosen.usable(pool if scheduler or pool.workers > 1 else None)
         try:
             with reserved_stdout():
-                result = solve(problem, options, executor)
+                result = solve(request, options, executor)
         finally:
             pool.shutdown(wait=False)  # attempts after the one that passed may still be running
         try:

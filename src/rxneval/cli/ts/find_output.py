@@ -11,8 +11,14 @@ from rxneval.chem.stereo import up_to_mirror_image
 from rxneval.errors import InputError, UnfinishedError
 from rxneval.finder.notes import METAL_ERROR, ORGANIC_ERROR
 from rxneval.finder.result import SearchResult
-from rxneval.finder.tables.batch import SUMMARY_FILE, TableSearch
-from rxneval.finder.tables.summary import RowResult, competitions, shares_percent, summary_rows
+from rxneval.finder.tables import (
+    SUMMARY_FILE,
+    RowResult,
+    TableSearch,
+    competitions,
+    shares_percent,
+    summary_rows,
+)
 from rxneval.support.progress import printable
 
 _ZEROS = {"separated": "the separated reactants", "complex": "the lowest reactant complex"}

@@ -12,10 +12,15 @@ from rxneval.chem.ends import stereoisomers_of
 from rxneval.chem.reaction import Reaction, parse_reaction
 from rxneval.chem.stereo import fits_stereochemistry, stereo_smiles, up_to_mirror_image
 from rxneval.chem.structure import Structure
+from rxneval.finder.attempts import (
+    AttemptResult,
+    TriedGuess,
+    saddle_near,
+    sample_approach,
+    verdict_on,
+)
 from rxneval.finder.conformers.ensemble import Conformer, Ensemble, Landscape
-from rxneval.finder.first.approaches import sample_approach
-from rxneval.finder.first.attempts import AttemptResult, TriedGuess, saddle_near, verdict_on
-from rxneval.finder.request import FindRequest, MappedSides, route_between
+from rxneval.finder.request import FindRequest, MappedSides, map_between
 from rxneval.qc.engines import Engine
 from rxneval.qc.protocol import PROTOCOLS
 from rxneval.qc.surface import SurfaceError
@@ -35,26 +40,31 @@ _DRIFT_ANGSTROM = 0.7  # of a changing bond, beyond which a saddle is some other
 
 @dataclass(frozen=True, eq=False)
 class _Saddles(Landscape):
-    route: MappedSides
+    atom_map: MappedSides
     side_on: bool
     start: Structure
 
     def fresh(self, rng: np.random.Generator) -> Structure | None:
         for _ in range(0 if self.graph.metal_contacts() else _SAMPLE_TRIES):
             side = int(rng.integers(2))
-            if found := sample_approach(self.route, side, None, rng, self.side_on, self.held):
+            if found := sample_approach(self.atom_map, side, None, rng, self.side_on, self.held):
                 return self.start.moved_to(found.pose.coordinates_angstrom)
         return None
 
     def isomer_of(self, structure: Structure) -> str | None:
         # A half-turned double bond can be misread, but the start is known to lead the right way.
-        name, route = self._name(structure), self.route
-        fits = (fits_stereochemistry(route.molecules[s], structure, route.graph(s)) for s in (0, 1))
+        name, atom_map = self._name(structure), self.atom_map
+        fits = (
+            fits_stereochemistry(atom_map.molecules[s], structure, atom_map.graph(s))
+            for s in (0, 1)
+        )
         return name if all(fits) or name == self._name(self.start) else None
 
     def _name(self, structure: Structure) -> str:
         points = structure.coordinates_angstrom
-        return up_to_mirror_image(">>".join(stereo_smiles(m, points) for m in self.route.molecules))
+        return up_to_mirror_image(
+            ">>".join(stereo_smiles(m, points) for m in self.atom_map.molecules)
+        )
 
 
 def lowest_saddle(
@@ -72,22 +82,22 @@ def lowest_saddle(
     """
     marked = stereoisomers_of(reaction, [end.structure for end in known.trace.ends])
     target = parse_reaction(marked, reaction.charge, reaction.multiplicity)
-    problem = FindRequest(target, engine, PROTOCOLS["fast"], seed, keeps_map=True)
-    found = search_saddles(problem, known, candidates, executor=executor)
+    request = FindRequest(target, engine, PROTOCOLS["fast"], seed, keeps_map=True)
+    found = search_saddles(request, known, candidates, executor=executor)
     return min([known, *(t.verdict for t in found.trials if t.verdict.passed)], key=energy_of)
 
 
 def search_saddles(
-    problem: FindRequest,
+    request: FindRequest,
     known: Verdict,
     candidates: int,
     side_on: bool = False,
     proves_all: bool = False,
     executor: Executor | None = None,
 ) -> AttemptResult:
-    """Return the verdicts on the lowest conformers of each stereoisomer that `problem` allows."""
+    """Return the verdicts on the lowest conformers of each stereoisomer that `request` allows."""
     assert known.trace.optimized is not None  # a pass has one
-    start, reaction = known.trace.optimized.structure, problem.reaction
+    start, reaction = known.trace.optimized.structure, request.reaction
     ends = [graph_of_structure(end.structure) for end in known.trace.ends]
     before, after = map(ReactionMatcher(reaction).significant, ends)
     held = {pair: start.distances_angstrom()[pair] for pair in sorted(before.bonds ^ after.bonds)}
@@ -95,13 +105,13 @@ def search_saddles(
     present = graph_of_structure(start)
     held |= {p: start.distances_angstrom()[p] for p in sorted(before.bonds - present.bonds)}
     graph = BondGraph(start.numbers, before.bonds | after.bonds | present.bonds)
-    state, route = (reaction.charge, reaction.multiplicity), route_between(reaction, *ends)
-    landscape = _Saddles(problem.engine.scout, state, graph, held, route, side_on, start)
+    state, atom_map = (reaction.charge, reaction.multiplicity), map_between(reaction, *ends)
+    landscape = _Saddles(request.engine.scout, state, graph, held, atom_map, side_on, start)
     ensemble = Ensemble(landscape, candidates, executor, keeps_high=proves_all)
-    ensemble.search([start], np.random.default_rng([abs(problem.seed), len(held)]))
+    ensemble.search([start], np.random.default_rng([abs(request.seed), len(held)]))
     groups = list(ensemble.by_isomer().values())[:MAX_STEREOISOMERS]
     counts = [candidates if proves_all else _REFINED - bool(rank) for rank in range(len(groups))]
-    job = partial(_prove_lowest, problem, landscape, known, proves_all)
+    job = partial(_prove_lowest, request, landscape, known, proves_all)
     found = list((map if executor is None else executor.map)(job, groups, counts))
     calls = ensemble.gradient_calls + sum(each.gradient_calls for each in found)
     return AttemptResult([trial for each in found for trial in each.trials], gradient_calls=calls)
@@ -113,7 +123,7 @@ def energy_of(verdict: Verdict) -> float:
 
 
 def _prove_lowest(
-    problem: FindRequest,
+    request: FindRequest,
     landscape: _Saddles,
     known: Verdict,
     proves_all: bool,
@@ -134,7 +144,7 @@ def _prove_lowest(
                 return result
             if min(abs(saddle.energy_hartree - other) for other in proven) > SAME_ENERGY_HARTREE:
                 proven.append(saddle.energy_hartree)
-                verdict = verdict_on(problem, landscape.route, saddle.structure, result)
+                verdict = verdict_on(request, landscape.atom_map, saddle.structure, result)
                 result.trials.append(TriedGuess("conformer", saddle.structure, verdict))
                 if verdict.passed and not proves_all:
                     break

@@ -108,7 +108,9 @@ class DftEngine(Engine):
             ) from error
         if self.adds_diffuse and number > 2:
             for momentum in 0, 1:
-                exponents = [row[0] for shell in shells if shell[0] == momentum for row in shell[1:]]
+                exponents = [
+                    row[0] for shell in shells if shell[0] == momentum for row in shell[1:]
+                ]
                 shells.append([momentum, [min(exponents) / 3, 1.0]])
         return shells
 

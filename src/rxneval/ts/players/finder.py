@@ -10,7 +10,7 @@ from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
-from rxneval.finder.first.search import first_ts
+from rxneval.finder.first_ts import first_ts
 from rxneval.finder.request import FindRequest
 from rxneval.finder.result import SearchResult
 from rxneval.qc.engines import Engine

@@ -1,1 +1,0 @@
-"""The first TS of a reaction: guesses from its atom maps, until one passes."""
