@@ -46,20 +46,41 @@ def measure(folder: Path, name: str) -> dict[str, object]:
     }
     if not verdict.passed:
         return found | {"lost_at": verdict.stage}
-    zero_hartree = 0.0
-    for reactant in map(read_xyz, folder.glob(f"{name}R*.xyz")):
-        surface = choose_engine().surface(reactant, *state_of(reactant))
-        if len(reactant) > 1:
-            zero_hartree += relax(surface, reactant).energy_hartree
-        else:
-            zero_hartree += surface(reactant.coordinates_bohr)[0]
+    zero_hartree = relaxed_hartree(folder, f"{name}R*.xyz")
     return found | {"barrier": (verdict.energy_hartree - zero_hartree) * HARTREE_KCAL_MOL}
 
 
+def relaxed_hartree(folder: Path, pattern: str) -> float:
+    total = 0.0
+    for molecule in map(read_xyz, folder.glob(pattern)):
+        surface = choose_engine().surface(molecule, *state_of(molecule))
+        if len(molecule) > 1:
+            total += relax(surface, molecule).energy_hartree
+        else:
+            total += surface(molecule.coordinates_bohr)[0]
+    return total
+
+
+def print_reaction_energies(folder: Path, count: int, max_atoms: int) -> None:
+    """These need no TS, so they have a seeded sample of their own."""
+    rows = list(csv.DictReader((folder / "barriers.csv").read_text().splitlines()))
+    rows = [row for row in rows if len(read_xyz(folder / f"{row['reaction']}TS.xyz")) <= max_atoms]
+    errors = []
+    for row in random.Random(0).sample(rows, len(rows))[:count]:
+        before, after = (relaxed_hartree(folder, f"{row['reaction']}{side}*.xyz") for side in "RP")
+        published = float(row["forward_kcal_mol"]) - float(row["reverse_kcal_mol"])
+        errors.append((after - before) * HARTREE_KCAL_MOL - published)
+    print_row(f"reaction energies in {folder.name}", len(errors), errors)
+
+
 def main(
-    folders: list[Path], per_class: int = 12, max_atoms: int = 45, cache: Path = Path("build/error")
+    folders: list[Path],
+    per_class: int = 12,
+    max_atoms: int = 45,
+    reaction_energies: int = 20,
+    cache: Path = Path("build/error"),
 ) -> None:
-    """Take a seeded sample of each class."""
+    """Take a seeded sample of each class, and of the first folder's reaction energies."""
     classes = defaultdict(list)
     for folder in folders:
         for row in csv.DictReader((folder / "barriers.csv").read_text().splitlines()):
@@ -82,6 +103,7 @@ def main(
         if kind in BH9_CLASSES.values():
             organic, tried = organic + errors, tried + len(sample)
     print_row("all of BH9", tried, organic)
+    print_reaction_energies(folders[0], reaction_energies, max_atoms)
 
 
 def print_row(kind: str, tried: int, errors: list[float]) -> None:

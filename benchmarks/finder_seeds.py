@@ -12,7 +12,7 @@ from pathlib import Path
 
 import typer
 
-from rxneval import Reaction, find_ts
+from rxneval import Reaction, find_ts, parse_reaction
 from rxneval.finder.tables import read_reaction_table
 from rxneval.support.files import replace_text
 from rxneval.workers.pool import WorkerPool
@@ -35,7 +35,14 @@ def main(workers: int | None = None, cache: Path = Path("build/seeds")) -> None:
     with WorkerPool(workers) as pool:
         for row in rows:
             files = [cache / f"{row.name}.{seed}.json" for seed in range(SEEDS)]
-            runs = list(pool.map(measure, [row.parsed(None, None)] * SEEDS, range(SEEDS), files))
+            runs = list(
+                pool.map(
+                    measure,
+                    [parse_reaction(row.reaction, **row.settings())] * SEEDS,
+                    range(SEEDS),
+                    files,
+                )
+            )
             barriers = [run["barrier_kcal_mol"] for run in runs]
             steady += None not in barriers and max(barriers) - min(barriers) < STEADY_KCAL_MOL
             seconds.append(runs[0]["seconds"])  # the later ones may reuse its reactants

@@ -10,3 +10,8 @@ def gfn2():
 def noisy_gfn1(charge, multiplicity):
     print("Loading the model...")
     return TBLite(method="GFN1-xTB", charge=charge, multiplicity=multiplicity, accuracy=0.1)
+
+
+def gfn1(charge, multiplicity):
+    state = {"charge": charge, "multiplicity": multiplicity}
+    return TBLite(method="GFN1-xTB", accuracy=0.1, verbosity=0, **state)

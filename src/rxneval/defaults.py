@@ -48,6 +48,7 @@ AVOIDED_SET: Final = SET
 ALTERNATIVE_MAPS: Final = 4
 CONFORMERS: Final = None  # until more stop helping
 KELVIN: Final = 298.15
+REFINE_LEVEL: Final = "M06-2X/def2-TZVP"
 ORCA_METHOD: Final = "B3LYP D3BJ def2-SVP"
 GAUSSIAN_METHOD: Final = "B3LYP/def2SVP EmpiricalDispersion=GD3BJ"
 

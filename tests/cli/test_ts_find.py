@@ -1,5 +1,9 @@
 import csv
 import json
+import os
+import pty
+import signal
+import subprocess
 
 import pytest
 
@@ -67,3 +71,44 @@ def test_a_table_that_cannot_be_read_names_the_cause(tmp_path, text, cause):
     (tmp_path / "t.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_reaction_table(tmp_path / "t.csv")
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_best_ts(command, tmp_path):
+    screen, terminal = pty.openpty()
+    words = "ts", "find", "OCCCCF>>OCCC=C.F", "--workers", "1", "--json", "--out", tmp_path
+    env = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(
+        [command, *words], stdout=subprocess.PIPE, stderr=terminal, env=env
+    ) as run:
+        os.close(terminal)
+        shown = b""
+        while b"lower one" not in shown and b"conformers of TS" not in shown:
+            shown += os.read(screen, 4096)
+        run.send_signal(signal.SIGINT)
+        result = json.loads(run.stdout.read())
+    os.close(screen)
+    assert (run.returncode, result["passed"], result["barrier_kcal_mol"]) == (3, True, None)
+    assert "best result so far" in result["notes"][0]
+    assert (tmp_path / "ts.xyz").read_text() == result["ts_xyz"]
+
+
+def test_a_table_refines_routes_at_each_rows_temperature_and_notices_new_weights(rxneval, tmp_path):
+    route = f"{HCN}>>C#N"
+    (tmp_path / "t.csv").write_text(f"name,reaction,T (K)\ncold,{HCN},300\nhot,{route},800\n")
+
+    def run(method):
+        (tmp_path / "mine.py").write_text(
+            f"from tblite.ase import TBLite\ndef model(): return TBLite(method='{method}')\n"
+        )
+        words = "t.csv", "--refine-level", "ase:mine:model", "--workers", 1, "--out", "out"
+        env = {"PYTHONPATH": ".", "XDG_CACHE_HOME": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
+        return json.loads(rxneval("ts", "find", *words, "--json", env=env, cwd=tmp_path).stdout)
+
+    cold, hot = run("GFN1-xTB")
+    assert (cold["temperature_kelvin"], hot["temperature_kelvin"]) == (300, 800)
+    assert hot["free_energy_barrier_kcal_mol"] < cold["free_energy_barrier_kcal_mol"] - 1
+    for row in cold, hot:
+        barriers = row["barrier_kcal_mol"], row["unrefined_barrier_kcal_mol"]
+        assert barriers == pytest.approx((58.0, 73.2), abs=0.1)
+    assert (tmp_path / "out" / hot["folder"] / "step_2" / "refine.inp").exists()
+    assert run("GFN2-xTB")[0]["barrier_kcal_mol"] == pytest.approx(73.2, abs=0.1)

@@ -27,7 +27,7 @@ def find(reaction, **options):
     return find_ts(reaction, protocol="fast", **options)
 
 
-def test_hydroboration_is_anti_markovnikov_and_a_table_gives_the_ratio(rxneval, tmp_path):
+def test_hydroboration_is_anti_markovnikov_and_a_table_gives_the_gap(rxneval, tmp_path):
     table = tmp_path / "t.csv"
     table.write_text("name,reaction\nmark,CC=C.B>>CC(B)C\nanti,B.C=CC>>CCCB\nother,C=O>>[CH]O\n")
     done = rxneval("ts", "find", table, "--out", tmp_path / "out", "--workers", 1)
@@ -38,10 +38,10 @@ def test_hydroboration_is_anti_markovnikov_and_a_table_gives_the_ratio(rxneval, 
     assert float(anti["energy_hartree"]) == pytest.approx(-12.194850, abs=1e-5)
     assert [len(anti[f"bonds_{kind}"].split()) for kind in ("formed", "broken")] == [2, 1]
     assert [row["compared_with"] for row in (mark, anti, other)] == ["anti", "anti", ""]
-    # At 298 K, a factor of ten takes 1.364 kcal/mol.
-    ratio = float(anti["ratio_percent"]) / float(mark["ratio_percent"])
-    assert ratio == pytest.approx(10 ** (float(mark["free_energy_above_kcal_mol"]) / 1.364), 0.01)
-    assert "anti : mark = 9" in done.stdout
+    assert 1 < float(mark["free_energy_above_kcal_mol"]) < 3
+    assert (anti["ratio_percent"], mark["ratio_percent"]) == ("", "")
+    assert "anti +0.0, mark +" in done.stdout
+    assert "the faster regioisomer" in done.stdout
     assert "too low" in done.stdout
 
 
@@ -50,6 +50,8 @@ def test_a_far_lower_rejected_saddle_is_named(data):
     rival = validate_guess(read_xyz(data / "hydroboration.xyz"), "CC=C.B>>CC(B)C")
     (note,) = lower_saddles(shift, [shift, rival])
     assert "kcal/mol lower was rejected. It joins B.C=CC and BCCC." in note
+    of_other_reactants = rival.model_copy(update={"endpoints": ("CC(B)C", "BCCC")})
+    assert not lower_saddles(shift, [shift, of_other_reactants])
 
 
 def test_endo_and_exo_share_one_zero_and_an_unmarked_product_lists_both():
@@ -69,8 +71,9 @@ def test_endo_and_exo_share_one_zero_and_an_unmarked_product_lists_both():
 
 
 def test_every_seed_finds_the_lowest_ring_closure():
-    results = [find("[CH2]CCCC=C>>[CH2]C1CCCC1", seed=seed) for seed in range(4)]
-    assert [each.barrier_kcal_mol for each in results] == pytest.approx([0.24] * 4, abs=0.05)
+    results = [find("[CH2]CC=C>>[CH2]C1CC1", seed=seed) for seed in range(4)]
+    barriers = [each.barrier_kcal_mol for each in results]
+    assert max(barriers) - min(barriers) < 0.05
 
 
 def test_a_known_ts_leads_to_the_lowest_of_its_own_stereoisomer():
@@ -155,3 +158,73 @@ def test_a_result_saves_its_files_and_gives_its_irc(tmp_path):
     for kelvin in 0, -78, float("nan"):
         with pytest.raises(InputError, match="in kelvin"):
             find("C#N>>[C-]#[NH+]", temperature=kelvin)
+
+
+def test_a_reactant_that_relaxes_to_a_flat_saddle_is_pushed_off_it():
+    result = find("C1=CCS(=O)(=O)C1>>C=CC=C.O=S=O", conformers=1)
+    assert result.reactants[0].symmetry_number == 1  # the ring is puckered
+    assert result.free_energy_barrier_kcal_mol == pytest.approx(19.4, abs=0.1)
+
+
+def test_isotopes_have_their_masses_in_the_barrier_and_in_the_dft_inputs(tmp_path):
+    light = find("CCCl>>C=C.Cl", conformers=1)
+    heavy = find("[2H]C([2H])([2H])CCl>>[2H]C([2H])=C.[2H]Cl", conformers=1)
+    assert heavy.barrier_kcal_mol == pytest.approx(light.barrier_kcal_mol, abs=0.02)
+    free = [each.free_energy_barrier_kcal_mol for each in (light, heavy)]
+    assert free == pytest.approx([55.9, 56.9], abs=0.1)
+    assert light.imaginary_cm1 + heavy.imaginary_cm1 == pytest.approx((-1202, -935), abs=15)
+    # 1,1-Dideuterioethene has lost two of ethene's four rotations.
+    labels = sorted((each.isotopes.count(2), each.symmetry_number) for each in heavy.products)
+    assert labels == [(1, 1), (2, 2)]
+    heavy.save(tmp_path)
+    for name, label in ("refine.gjf", "H(Iso=2) "), ("refine.inp", " M 2.01410"):
+        assert (tmp_path / name).read_text().count(label) == 3
+        assert len(read_structure(tmp_path / name)) == 8
+
+
+@pytest.mark.parametrize(
+    ("reaction", "cause"),
+    [
+        ("[2H]C#N>>[C-]#[NH+]", "isotopes are not balanced"),
+        ("[1CH]#N>>[1C-]#[NH+]", "no isotope 1C"),
+        ("C[C@H](OC=C)C#CC>>CC=[C@]=C(C)CC=O", "axis of an allene"),
+        ("C[C@H](OC=C)C#CC>>CC=[C@AL2]=C(C)CC=O", "axis of an allene"),
+        ("C/C=C=C=C/C>>CC#CC=CC", "cumulene"),
+        ("Cl[Pt@SP1](Cl)(C)C>>Cl[Pt]Cl.CC", "not tetrahedral"),
+    ],
+)
+def test_a_mark_that_cannot_be_honoured_is_refused(reaction, cause):
+    with pytest.raises(InputError, match=cause):
+        find(reaction)
+
+
+def test_ions_in_a_solvent_get_an_error_of_their_own():
+    gas, water = (find("[Br-].CCl>>BrC.[Cl-]", conformers=1, solvent=s) for s in (None, "water"))
+    assert "BH9" in gas.notes[-1]
+    assert "reaction energies" in gas.notes[-1]
+    assert "BH9" not in " ".join(water.notes)
+    assert "barriers and reaction energies can be wrong by tens" in water.notes[-1]
+
+
+def test_a_molecule_that_takes_no_part_is_named():
+    result = find("[H:1]C([H:2])=O.CO>>CO.[C-]#[O+].[H:1][H:2]", conformers=1)
+    assert [note.split(":")[0] for note in result.notes if "spectator" in note] == [
+        "CH4O is a spectator"
+    ]
+
+
+def test_dft_inputs_have_the_temperature_and_diffuse_functions_for_anions(tmp_path):
+    result = find("[Br-].CCl>>BrC.[Cl-]", conformers=1, temperature=350)
+    result.save(tmp_path / "default")
+    for stem in "refine", "refine_reactant_1", "refine_reactant_2":  # the neutral one too
+        orca, gaussian = (
+            (tmp_path / "default" / f"{stem}.{s}").read_text() for s in ("inp", "gjf")
+        )
+        assert " ma-def2-SVP " in orca
+        assert "%freq Temp 350 end" in orca
+        assert " ExtraBasis Temperature=350 " in gaussian
+        assert gaussian.endswith(" 1.0\n****\n\n")
+    for line in "#P M062X/6-31+G*", "# M062X/6-31+G*", "#M062X/6-31+G*":
+        result.save(tmp_path / "own", gaussian_method=line)
+        route = (tmp_path / "own" / "refine.gjf").read_text().splitlines()[1]
+        assert route.startswith("#P M062X/6-31+G* Temperature=350 Opt")

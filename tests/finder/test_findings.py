@@ -18,3 +18,9 @@ def test_a_molecule_that_both_sides_lead_to_is_an_intermediate():
 def test_the_ends_stereochemistry_does_not_hide_an_intermediate():
     steps = joining("C/C=C/O", "CCC=O"), joining("CCC=O", "C[C@H]1CO1")
     assert "on the way: CCC=O" in explain_failure(parse_reaction("CC=CO>>CC1CO1"), steps)
+
+
+def test_a_lone_hydrogen_atom_draws_no_warning_from_rdkit(capfd):
+    failed = explain_failure(parse_reaction("[H].C>>[H][H].[CH3]"), [joining("C.[H]", "C.[H]")])
+    assert failed.startswith("No verified TS")
+    assert capfd.readouterr().err == ""

@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import calculators
 import numpy as np
 import pytest
 from rdkit import Chem
@@ -6,9 +9,13 @@ from rdkit.Chem import rdDetermineBonds
 from rxneval import InputError, find_ts, format_xyz, parse_reaction, parse_xyz, validate_guess
 from rxneval.chem.bonds.changes import changes_between_graphs
 from rxneval.chem.bonds.graph import graph_of_structure
-from rxneval.finder.attempts import climb_to_ridge
-from rxneval.finder.request import cautions
+from rxneval.finder.attempts import NOT_THE_REACTION, AttemptResult, climb_to_ridge, verdict_on
+from rxneval.finder.first_ts import first_ts
+from rxneval.finder.request import FindRequest, atom_maps_of, cautions
+from rxneval.finder.search import Search, SearchOptions
 from rxneval.qc.engines import choose_engine
+from rxneval.qc.engines.choice import AseEngine
+from rxneval.qc.protocol import PROTOCOLS
 from rxneval.workers.pool import WorkerPool
 
 
@@ -150,3 +157,32 @@ def test_an_assumed_or_high_spin_state_is_named():
     assert "a singlet was assumed" in cautions(parse_reaction(carbene), False)[0]
     assert "unreliable" in cautions(parse_reaction(carbene, multiplicity=3), True)[0]
     assert not cautions(parse_reaction("C.[OH]>>[CH3].O"), False)
+
+
+def test_a_saddle_whose_mode_is_not_the_reaction_is_not_its_ts():
+    # In GFN2-xTB this ring closes downhill all the way, after a turn of the chain.
+    reaction = "[CH2]CCCC=C>>[CH2]C1CCCC1"
+    request = FindRequest(parse_reaction(reaction), choose_engine(), PROTOCOLS["fast"])
+    saddle = first_ts(request).trace.optimized.structure
+    checking = replace(request, checks_mode=True)
+    verdict = verdict_on(checking, atom_maps_of(request)[0], saddle, AttemptResult())
+    assert (verdict.passed, verdict.message) == (False, NOT_THE_REACTION)
+
+
+def test_a_proton_on_its_way_to_water_has_no_ts_and_rdkit_stays_quiet(capfd):
+    result = find("[H+].O>>[OH3+]")
+    assert not result.passed
+    assert "no barrier" in result.message
+    assert capfd.readouterr().err == ""
+
+
+def test_a_scouts_ts_is_confirmed_by_the_engine_under_any_protocol():
+    class Scouted(AseEngine):
+        scout = choose_engine()
+
+    reaction, engine = parse_reaction("C#N>>[C-]#[NH+]"), Scouted(calculators.gfn1)
+    for conformers in 1, 2:
+        search = Search(
+            (FindRequest(reaction, engine, PROTOCOLS["fast"]),), SearchOptions(conformers)
+        )
+        assert search.run().energy_hartree == pytest.approx(-5.69025, abs=2e-5)  # GFN2's is −5.387

@@ -1,10 +1,15 @@
 import openpyxl
 import pytest
 
-from rxneval import InputError
+from rxneval import InputError, parse_reaction
 from rxneval.finder.tables import read_reaction_table
 
 TABLE = "name,reaction,charge\nsn2,[Cl-].CBr>>ClC.[Br-],-1\n"
+
+
+def parsed(row):
+    settings = row.settings()
+    return parse_reaction(row.reaction, settings.get("charge"), settings.get("multiplicity"))
 
 
 def read(tmp_path, text):
@@ -25,7 +30,7 @@ def read(tmp_path, text):
 )
 def test_tables_as_people_save_them(tmp_path, text, line):
     (row,) = read(tmp_path, text)
-    reaction = row.parsed(charge=0, multiplicity=None)
+    reaction = parsed(row)
     assert (row.line, row.name, reaction.charge) == (line, "sn2", -1)
     assert reaction.product_smiles == "ClC.[Br-]"
 
@@ -54,7 +59,7 @@ def test_an_open_quote_loses_no_row(tmp_path, last):
 def test_headings_are_read_as_people_write_them_and_the_others_are_named(tmp_path, caplog):
     headings = 'Entry,Reaction_SMILES,Spin multiplicity,"Solvent\n(ALPB)",Net Charge,Yield'
     (row,) = read(tmp_path, f'{headings}\n7,C#N>>[C-]#[NH+],Triplet,water,0,"two\nlines"\n')
-    assert (row.name, row.solvent, row.parsed(None, None).multiplicity) == ("7", "water", 3)
+    assert (row.name, row.solvent, parsed(row).multiplicity) == ("7", "water", 3)
     assert "ignoring the columns 'Yield'." in caplog.text
 
 
@@ -76,7 +81,7 @@ def test_a_workbook_with_a_title_merged_cells_and_a_formula(tmp_path):
     first, second = read_reaction_table(path)
     assert (first.line, first.name, first.charge, second.solvent) == (4, "1", "-1", "water")
     with pytest.raises(InputError, match="'=1-1', not a whole number"):
-        second.parsed(None, None)
+        parsed(second)
     book.copy_worksheet(sheet)
     book.save(path)
     with pytest.raises(InputError, match="'scope', 'scope Copy' each hold a table"):
@@ -87,8 +92,34 @@ def test_a_list_of_smiles_keeps_salts_apart_and_drops_no_radical(tmp_path):
     lines = "[NH4+]~[Cl-].CBr>>[NH4+]~[Br-].CCl a salt", "CC.C=C>>CCCC |^1:1,7|", "C~C>>CC"
     (path := tmp_path / "a.smi").write_text("\n".join([*lines, "C[C]=O>>C=C[O] |^1:1,5| b"]))
     salt, radical, any_bond, bracketed = read_reaction_table(path)
-    assert (salt.name, salt.parsed(None, None).reactant_smiles) == ("a salt", "[NH4+].[Cl-].CBr")
-    assert (bracketed.name, bracketed.parsed(None, None).multiplicity) == ("b", 2)
+    assert (salt.name, parsed(salt).reactant_smiles) == ("a salt", "[NH4+].[Cl-].CBr")
+    assert (bracketed.name, parsed(bracketed).multiplicity) == ("b", 2)
     for row, cause in (radical, "makes atom 1 a radical"), (any_bond, "other than between ions"):
         with pytest.raises(InputError, match=cause):
-            row.parsed(None, None)
+            parsed(row)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "kelvin"),
+    [
+        ("Temperature (K)", "195", 195),
+        ("temperature", "800", 800),
+        ("T/K", "298,15", 298.15),
+        ("Temp. [°C]", "−78", 195.15),
+        ("T (℃)", "25", 298.15),
+        ("Temperature (K)", "80 °C", 353.15),
+        ("t (min)", "300", None),
+    ],
+)
+def test_a_temperature_is_read_with_its_unit(tmp_path, heading, cell, kelvin):
+    (row,) = read(tmp_path, f"reaction;{heading}\nO>>O;{cell}\n")
+    assert row.settings().get("temperature") == kelvin
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"), [("Temperature", "25"), ("Temperature (°F)", "300"), ("T (K)", "reflux")]
+)
+def test_an_unclear_temperature_is_refused(tmp_path, heading, cell):
+    (row,) = read(tmp_path, f"reaction,{heading}\nO>>O,{cell}\n")
+    with pytest.raises(InputError, match=f"temperature '{cell}' is"):
+        row.settings()

@@ -10,6 +10,7 @@ from rxneval.chem.bonds.changes import changes_between_graphs, same_up_to_symmet
 from rxneval.chem.bonds.graph import Bond, graph_of_structure
 from rxneval.chem.bonds.matching import ReactionMatcher
 from rxneval.chem.conformers import random_conformer
+from rxneval.chem.elements import COVALENT_RADII_ANGSTROM
 from rxneval.chem.poses.centre import ReactionCentre, reaction_centre
 from rxneval.chem.poses.folding import (
     Pose,
@@ -20,6 +21,7 @@ from rxneval.chem.poses.folding import (
     shape_restraints,
 )
 from rxneval.chem.poses.rules import mechanism_at, single_bond_angstrom
+from rxneval.chem.reaction import Reaction
 from rxneval.chem.stereo import fits_stereochemistry
 from rxneval.chem.structure import Array, Structure
 from rxneval.finder.request import FindRequest, MappedSides
@@ -38,12 +40,19 @@ from rxneval.qc.verdict import Frame, Verdict
 _MAX_TRIES_PER_SAMPLE = 8  # most fail when several stereocentres are new
 # The user's own geometry is preferred by this much of a pose's cost.
 _GIVEN_BONUS = 1000.0
-Method = Literal["rules", "climb", "drive", "string", "conformer"]
+Method = Literal["rules", "climb", "drive", "string", "conformer", "known"]
 
 # A guess that needs more steps than this has lost its way, and the next attempt is cheaper.
 _SEARCH_STEPS, _NEAR_STEPS = 80, 40
 _DRIVE_STAGES, _STEPS_PER_STAGE, _END_STEPS = 5, 10, 40
 _APART_ANGSTROM = 1.3  # beyond its length, where a bond is gone
+# For a changing bond up to this many times its covalent length, the least stretch that shows a
+# reaction, as a share of the mode's largest move of an atom. Any turn stretches a long one a bit.
+_LEAST_STRETCH = {1.75: 0.25, 2.3: 0.6}
+NOT_THE_REACTION = (
+    "A saddle joins the two sides, but its mode is not the reaction: it is a turn or a drift, "
+    "after which the bonds change with no barrier at this level."
+)
 _STRIDE_BOHR = 0.2
 _MAX_STRIDES, _STEPS_PER_STRIDE = 10, 12
 
@@ -175,6 +184,8 @@ class Attempt:
         return outcome
 
     def _start(self) -> Structure:
+        if self.method == "known" and self.request.known_saddle:
+            return self.request.known_saddle
         if self.approach is None:
             return next(each for each in self.atom_map.given if each)
         centre, pose = self.approach.centre, self.approach.pose.coordinates_angstrom
@@ -186,6 +197,9 @@ class Attempt:
     def _guesses(
         self, surface: Surface, start: Structure, outcome: AttemptResult
     ) -> Iterator[tuple[Method, Structure]]:
+        if self.method == "known":
+            yield "known", start
+            return
         if self.approach is None:
             path = [relax(surface, each, _END_STEPS) for each in self.atom_map.given if each]
         else:
@@ -249,13 +263,48 @@ def verdict_on(
     brief = fast.saddle.model_copy(update={"max_steps": _SEARCH_STEPS})
     scouting = replace(request.scouting, protocol=fast.model_copy(update={"saddle": brief}))
     verdict = strict_verdict(scouting, guess, outcome)
-    if verdict.passed and verdict.trace.optimized and request.protocol != fast:
+    if verdict.passed and verdict.trace.optimized and request.needs_confirming:
         verdict = strict_verdict(request, verdict.trace.optimized.structure, outcome)
     if verdict.passed and request.is_mapped and not follows_map(request, atom_map, verdict):
         message = "The IRC joins the reactant and the product, but by another atom map."
-        failure = {"passed": False, "stage": "endpoint_matching", "message": message}
-        return verdict.model_copy(update=failure)
-    return verdict
+    elif verdict.passed and request.checks_mode and not _has_reacting_mode(request, verdict):
+        message = NOT_THE_REACTION
+    else:
+        return verdict
+    failure = {"passed": False, "stage": "endpoint_matching", "message": message}
+    return verdict.model_copy(update=failure)
+
+
+def changing_bonds(reaction: Reaction, verdict: Verdict) -> list[Bond]:
+    """Return the bonds that only one end of a verdict's IRC has."""
+    significant = ReactionMatcher(reaction).significant
+    start, end = (significant(graph_of_structure(e.structure)) for e in verdict.trace.ends)
+    return sorted(start.bonds ^ end.bonds)
+
+
+def mode_changes_bonds(saddle: Structure, mode: Array, bonds: Iterable[Bond]) -> bool:
+    """Say whether a mode of shape (atoms, 3) stretches one of the bonds, while that is partly made.
+
+    If not, the saddle is a turn or a drift, and the bonds change on the way down from it.
+    """
+    points, largest_move = saddle.coordinates_angstrom, np.linalg.norm(mode, axis=1).max()
+    radii = COVALENT_RADII_ANGSTROM[list(saddle.numbers)]
+    for first, second in bonds:
+        along = points[first] - points[second]
+        length = np.linalg.norm(along)
+        stretch = abs((mode[first] - mode[second]) @ along) / length
+        share = length / (radii[first] + radii[second])
+        least = next((low for limit, low in _LEAST_STRETCH.items() if share < limit), np.inf)
+        if stretch > least * largest_move:
+            return True
+    return False
+
+
+def _has_reacting_mode(request: FindRequest, verdict: Verdict) -> bool:
+    saddle, mode = verdict.trace.optimized, verdict.trace.imaginary_mode
+    if saddle is None or mode is None:
+        return True  # an outside program gave no mode to judge
+    return mode_changes_bonds(saddle.structure, mode, changing_bonds(request.reaction, verdict))
 
 
 def strict_verdict(request: FindRequest, guess: Structure, outcome: AttemptResult) -> Verdict:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from rdkit import Chem
@@ -12,16 +13,15 @@ from scipy.spatial.distance import cdist
 from rxneval.chem.bonds.alignment import closest_image
 from rxneval.chem.bonds.graph import BondGraph, graph_of_molecule, graph_of_structure
 from rxneval.chem.bonds.matching import ReactionMatcher, bond_name
-from rxneval.chem.elements import MASSES_DALTON
 from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import parse_smiles
 from rxneval.chem.stereo import plain_smiles, up_to_mirror_image
 from rxneval.chem.structure import Array, Structure, kcal_mol, superposed
 from rxneval.finder.attempts import AttemptResult, TriedGuess
-from rxneval.finder.conformers.minima import Minimum, lowest_minimum
-from rxneval.finder.conformers.saddles import energy_of
+from rxneval.finder.conformers.minima import Minimum, lowest_minimum, measured_walker
 from rxneval.finder.first_ts import result_of_search
-from rxneval.finder.request import FindRequest
+from rxneval.finder.isotopes import Isotopes, isotopes_of_saddle, masses_dalton
+from rxneval.finder.request import FindRequest, MappedSides
 from rxneval.finder.result import (
     Energetics,
     Energies,
@@ -31,8 +31,6 @@ from rxneval.finder.result import (
     Stereoisomer,
 )
 from rxneval.qc.search.coordinates import rigid_motions
-from rxneval.qc.search.hessian import Differences, measure_hessian
-from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import SurfaceError, UnsupportedError
 from rxneval.qc.validator import one_thread
 from rxneval.qc.verdict import Frame, Verdict
@@ -50,78 +48,109 @@ _SOFTEST_CM1 = 1.0
 _SYMMETRIC_ANGSTROM = 0.1
 
 
+@dataclass(frozen=True)
+class Saddle:
+    """A proven TS. Refinement changes its `species`, and leaves the proof as it is."""
+
+    trial: TriedGuess
+    species: MeasuredSpecies
+    imaginary_cm1: tuple[float, ...]  # with the masses of its isotopes
+
+    @property
+    def isomer(self) -> str:
+        return isomer_of(self.trial.verdict)
+
+
+@dataclass(frozen=True)
+class Step:
+    """The species of one elementary step, all at one level."""
+
+    level: str
+    reactants: tuple[MeasuredSpecies, ...]
+    products: tuple[MeasuredSpecies, ...]
+    are_apart: tuple[bool, bool]  # whether each side is its separate molecules
+    saddles: tuple[Saddle, ...]  # the lowest first
+    ends: tuple[MeasuredSpecies, ...] = ()  # of the lowest TS's IRC
+
+
 def isomer_of(verdict: Verdict) -> str:
     return up_to_mirror_image(">>".join(verdict.endpoints))
 
 
-def with_barriers(
-    request: FindRequest,
-    kelvin: float,
-    passes: list[TriedGuess],
-    outcomes: list[AttemptResult],
-    executor: Executor | None,
+def result_of_step(
+    request: FindRequest, kelvin: float, step: Step, outcomes: list[AttemptResult]
 ) -> SearchResult:
-    """`passes` are distinct, and the lowest is first."""
-    by_isomer: dict[str, list[Verdict]] = {}
-    for trial in passes:
-        by_isomer.setdefault(isomer_of(trial.verdict), []).append(trial.verdict)
+    """Put a step's TSs on the zero of its reactants."""
+    by_isomer: dict[str, list[Saddle]] = {}
+    for saddle in step.saddles:
+        by_isomer.setdefault(saddle.isomer, []).append(saddle)
     (best, *others), *_ = by_isomer.values()
-    lab = Laboratory(request, kelvin, executor)
-    start, end = best.trace.ends
-    reactants, is_apart = lab.side(0, request.reaction.reactant_smiles, start)
-    products, ends_apart = lab.side(1, best.endpoints[1], end)
 
-    def listed(verdict: Verdict) -> OtherSaddle:
-        above = kcal_mol(energy_of(verdict) - energy_of(best))
-        return OtherSaddle(above_kcal_mol=above, **dict(verdict))
+    def listed(saddle: Saddle) -> OtherSaddle:
+        return OtherSaddle(
+            energy_hartree=saddle.species.energy_hartree,
+            above_kcal_mol=kcal_mol(saddle.species.energy_hartree - best.species.energy_hartree),
+            ts_xyz=saddle.species.xyz,
+            endpoints=saddle.trial.verdict.endpoints,
+        )
 
-    saddles, isomers = [], []
-    for verdict, *_ in by_isomer.values():
-        assert verdict.trace.optimized is not None  # a pass has one
-        saddles.append([lab.species("", verdict.trace.optimized, is_saddle=True)])
-        lowest = reactants, saddles[-1], products
-        plain, free = energetics(*lowest), corrected(_FREE, *lowest)
+    isomers = []
+    for saddle, *_ in by_isomer.values():
+        lowest = step.reactants, [saddle.species], step.products
+        free = corrected(_FREE, *lowest)
         isomers.append(
             Stereoisomer(
-                barrier_kcal_mol=plain.forward_barrier_kcal_mol,
+                barrier_kcal_mol=energetics(*lowest).forward_barrier_kcal_mol,
                 free_energy_barrier_kcal_mol=free.forward_barrier_kcal_mol if free else None,
-                **dict(listed(verdict)),
+                isotopes=saddle.species.isotopes,
+                **dict(listed(saddle)),
             )
         )
-    on_path = [lab.species("", start)], saddles[0], [lab.species("", end)]
-    lowest = reactants, saddles[0], products
+    lowest = step.reactants, [best.species], step.products
     plain, free = energetics(*lowest), corrected(_FREE, *lowest)
-    significant = ReactionMatcher(request.reaction).significant
-    before, after = (significant(graph_of_structure(each.structure)) for each in (start, end))
-    outcomes[-1].gradient_calls += lab.gradient_calls
+    on_path = step.ends[:1], [best.species], step.ends[1:]
+    verdict, significant = best.trial.verdict, ReactionMatcher(request.reaction).significant
+    before, after = (significant(graph_of_structure(e.structure)) for e in verdict.trace.ends)
     return result_of_search(
         request,
-        best,
+        verdict,
         outcomes,
-        guess=passes[0].guess,
+        level=step.level,
+        energy_hartree=best.species.energy_hartree,
+        ts_xyz=best.species.xyz,
+        imaginary_cm1=best.imaginary_cm1,
+        guess=best.trial.guess,
         bonds_formed=[bond_name(before, pair) for pair in sorted(after.bonds - before.bonds)],
         bonds_broken=[bond_name(before, pair) for pair in sorted(before.bonds - after.bonds)],
-        zero="separated" if is_apart else "complex",
+        zero="separated" if step.are_apart[0] else "complex",
         barrier_kcal_mol=isomers[0].barrier_kcal_mol,
         free_energy_barrier_kcal_mol=isomers[0].free_energy_barrier_kcal_mol,
         reaction_energy_kcal_mol=plain.reaction_energy_kcal_mol,
         reaction_free_energy_kcal_mol=free and free.reaction_energy_kcal_mol,
         temperature_kelvin=kelvin,
         stereoisomers=isomers,
-        reactants=reactants,
-        products=products,
-        other_conformers=[listed(verdict) for verdict in others],
+        reactants=step.reactants,
+        products=step.products,
+        other_conformers=[listed(saddle) for saddle in others],
         energies=Energies(
-            endpoints=energetics(*on_path),
-            endpoints_with_zpe=corrected(_WITH_ZPE, *on_path),
-            separated=plain if is_apart and ends_apart else None,
-            separated_with_zpe=corrected(_WITH_ZPE, *lowest) if is_apart and ends_apart else None,
+            endpoints=energetics(*on_path) if step.ends else None,
+            endpoints_with_zpe=corrected(_WITH_ZPE, *on_path) if step.ends else None,
+            separated=plain if all(step.are_apart) else None,
+            separated_with_zpe=corrected(_WITH_ZPE, *lowest) if all(step.are_apart) else None,
         ),
     )
 
 
-class Laboratory:
-    """Measures the species of one reaction, and counts the gradients that this takes."""
+class _Found(NamedTuple):
+    """A minimum whose vibrations are not yet measured."""
+
+    smiles: str
+    frame: Frame
+    state: tuple[int, int]
+
+
+class StepMeasurer:
+    """Finds and measures the species of one step, and counts the gradients that this takes."""
 
     def __init__(self, request: FindRequest, kelvin: float, executor: Executor | None) -> None:
         self.gradient_calls = 0
@@ -129,7 +158,45 @@ class Laboratory:
         self._state = request.reaction.charge, request.reaction.multiplicity
         self._matcher = ReactionMatcher(request.reaction)
 
-    def side(self, side: int, smiles: str, end: Frame) -> tuple[tuple[MeasuredSpecies, ...], bool]:
+    def measure(self, passes: Sequence[TriedGuess], atom_maps: Sequence[MappedSides]) -> Step:
+        """`passes` are distinct, and the lowest is first."""
+        saddles: list[Saddle] = []
+        for trial in passes:
+            # Only the lowest TS of each stereoisomer has a barrier, and so needs its vibrations.
+            is_lowest = all(each.isomer != isomer_of(trial.verdict) for each in saddles)
+            saddles.append(self.saddle(trial, atom_maps, with_vibrations=is_lowest))
+        best, isotopes = passes[0].verdict, saddles[0].species.isotopes
+        sides, are_apart = [], []
+        names = self._request.reaction.reactant_smiles, best.endpoints[1]
+        for side, (smiles, end) in enumerate(zip(names, best.trace.ends, strict=True)):
+            found, is_apart = self._side(side, smiles, end)
+            labels = self._isotopes_of(found, end, isotopes)
+            sides.append(tuple(map(self._minimum, found, labels)))
+            are_apart.append(is_apart)
+        ends = [self._minimum(_Found("", end, self._state), isotopes) for end in best.trace.ends]
+        return Step(
+            level=self._request.engine.label,
+            reactants=sides[0],
+            products=sides[1],
+            are_apart=(are_apart[0], are_apart[1]),
+            saddles=tuple(saddles),
+            ends=tuple(ends),
+        )
+
+    def saddle(
+        self, trial: TriedGuess, atom_maps: Sequence[MappedSides], with_vibrations: bool = True
+    ) -> Saddle:
+        verdict = trial.verdict
+        assert verdict.trace.optimized is not None  # a pass has one
+        found = _Found("", verdict.trace.optimized, self._state)
+        isotopes = isotopes_of_saddle(self._request.reaction, atom_maps, verdict)
+        modes_cm1 = self._wavenumbers_cm1(found, isotopes) if with_vibrations else None
+        if modes_cm1 is None:
+            return Saddle(trial, self._species(found, isotopes, None), verdict.imaginary_cm1)
+        imaginary_cm1 = (float(modes_cm1[0]),) if isotopes else verdict.imaginary_cm1
+        return Saddle(trial, self._species(found, isotopes, modes_cm1[1:]), imaginary_cm1)
+
+    def _side(self, side: int, smiles: str, end: Frame) -> tuple[tuple[_Found, ...], bool]:
         """Return a side's lowest species, and whether they are its separate molecules.
 
         `end` is an end of the IRC. It is a candidate only where the SMILES cannot stand for it,
@@ -159,34 +226,52 @@ class Laboratory:
         whole = self._lowest(
             side, smiles, self._state, [self._in_order_of(drawn, s) for s in starts], accepts
         )
-        return (whole or self.species(smiles, end),), len(parts) == 1
+        return (whole or _Found(smiles, end, self._state),), len(parts) == 1
 
-    def species(
-        self,
-        smiles: str,
-        frame: Frame,
-        state: tuple[int, int] | None = None,
-        is_saddle: bool = False,
+    def _isotopes_of(
+        self, molecules: Sequence[_Found], end: Frame, isotopes: Isotopes
+    ) -> list[Isotopes]:
+        """Carry the labels from an end of the IRC to the lowest conformers of its molecules."""
+        if not isotopes:
+            return [()] * len(molecules)
+        numbers: tuple[int, ...] = ()
+        bonds, parts = set(), []
+        for molecule in molecules:
+            graph, offset = graph_of_structure(molecule.frame.structure), len(numbers)
+            bonds |= {(first + offset, second + offset) for first, second in graph.bonds}
+            numbers += graph.numbers
+            parts.append(slice(offset, len(numbers)))
+        at_end = self._matcher.covalent(graph_of_structure(end.structure))
+        image = closest_image(BondGraph(numbers, frozenset(bonds)), at_end)
+        labels = [tuple(isotopes[atom] for atom in image[part]) for part in parts]
+        return [each if any(each) else () for each in labels]
+
+    def _minimum(self, found: _Found, isotopes: Isotopes) -> MeasuredSpecies:
+        return self._species(found, isotopes, self._wavenumbers_cm1(found, isotopes))
+
+    def _species(
+        self, found: _Found, isotopes: Isotopes, modes_cm1: Array | None
     ) -> MeasuredSpecies:
-        charge, multiplicity = state = state or self._state
-        structure, zero_point, free = frame.structure, None, None
-        with suppress(SurfaceError, UnsupportedError):
-            # A minimum's slightly imaginary mode is a soft one that was measured roughly.
-            real_cm1 = np.abs(self._wavenumbers_cm1(structure, state)[int(is_saddle) :])
-            zero_point, is_solute = zero_point_hartree(real_cm1), bool(self._request.engine.solvent)
-            free = frame.energy_hartree + free_energy_correction_hartree(
-                structure, real_cm1, multiplicity, self._kelvin, is_solute
+        (charge, multiplicity), structure = found.state, found.frame.structure
+        masses, zero_point, free = masses_dalton(structure.numbers, isotopes), None, None
+        if modes_cm1 is not None:
+            # A slightly imaginary mode that is left is a soft one that was measured roughly.
+            real_cm1, is_solute = np.abs(modes_cm1), bool(self._request.engine.solvent)
+            zero_point = zero_point_hartree(real_cm1)
+            free = found.frame.energy_hartree + free_energy_correction_hartree(
+                structure, real_cm1, multiplicity, self._kelvin, is_solute, masses
             )
-        stated = Structure(structure.numbers, structure.coordinates_angstrom).stating(*state)
+        plain = Structure(structure.numbers, structure.coordinates_angstrom)
         return MeasuredSpecies(
-            smiles=smiles,
+            smiles=found.smiles,
             charge=charge,
             multiplicity=multiplicity,
-            energy_hartree=frame.energy_hartree,
+            energy_hartree=found.frame.energy_hartree,
             zero_point_hartree=zero_point,
             free_energy_hartree=free,
-            symmetry_number=symmetry_number(structure),
-            xyz=format_xyz(stated, frame.comment),
+            symmetry_number=symmetry_number(structure, masses),
+            xyz=format_xyz(plain.stating(*found.state), found.frame.comment),
+            isotopes=isotopes,
         )
 
     def _lowest(
@@ -196,7 +281,7 @@ class Laboratory:
         state: tuple[int, int],
         starts: Sequence[Structure],
         accepts: Callable[[BondGraph], bool] | None = None,
-    ) -> MeasuredSpecies | None:
+    ) -> _Found | None:
         given = smiles, state, self._request.engine, _CANDIDATES[side]
         try:
             found: Minimum | None
@@ -207,21 +292,26 @@ class Laboratory:
         except (SurfaceError, UnsupportedError):
             return None
         self.gradient_calls += found.gradient_calls
-        return self.species(found.smiles, found.frame, state) if found.frame else None
+        return _Found(found.smiles, found.frame, state) if found.frame else None
 
     def _in_order_of(self, drawn: Chem.Mol, structure: Structure) -> Structure:
         graphs = graph_of_molecule(drawn), graph_of_structure(structure)
         return structure.reordered(closest_image(*map(self._matcher.significant, graphs)))
 
-    def _wavenumbers_cm1(self, structure: Structure, state: tuple[int, int]) -> Array:
+    def _wavenumbers_cm1(self, found: _Found, isotopes: Isotopes) -> Array | None:
+        """Return the modes, lowest first, or None if the engine has no answer."""
+        structure = found.frame.structure
         if len(structure) == 1:
             return np.empty(0)
-        surface = self._request.engine.surface(structure, *state)
+        try:
+            surface = self._request.engine.surface(structure, *found.state)
+            walker = measured_walker(surface, structure)
+        except (SurfaceError, UnsupportedError):
+            return None
+        self.gradient_calls += surface.gradient_calls
+        masses = masses_dalton(structure.numbers, isotopes)
         with one_thread():
-            walker = Walker(surface, surface.point(structure.coordinates_bohr))
-            measure_hessian(walker, Differences())
-            self.gradient_calls += surface.gradient_calls
-            return analyse_vibrations(walker).wavenumbers_cm1
+            return analyse_vibrations(walker, masses).wavenumbers_cm1
 
 
 def energetics(*groups: Sequence[MeasuredSpecies]) -> Energetics:
@@ -281,9 +371,15 @@ def free_energy_correction_hartree(
     multiplicity: int,
     temperature_kelvin: float,
     in_solution: bool,
+    atoms_dalton: Array | None = None,
 ) -> float:
-    """Return G − E at 1 atm, or at 1 mol/L in solution. `wavenumbers_cm1` are the real modes."""
-    kt, masses = k * temperature_kelvin, atomic_mass * MASSES_DALTON[list(structure.numbers)]
+    """Return G − E at 1 atm, or at 1 mol/L in solution. `wavenumbers_cm1` are the real modes.
+
+    Soft modes have the quasi-RRHO entropy of Grimme, Chem. Eur. J. 18, 9955 (2012).
+    """
+    if atoms_dalton is None:
+        atoms_dalton = masses_dalton(structure.numbers)
+    kt, masses = k * temperature_kelvin, atomic_mass * atoms_dalton
     volume_m3 = 1e-3 / Avogadro if in_solution else kt / atm
     # Translation, rotation and spin add −kT ln(states) each: their heat cancels against TS.
     states = multiplicity * volume_m3 * (2 * pi * masses.sum() * kt / h**2) ** 1.5
@@ -293,7 +389,7 @@ def free_energy_correction_hartree(
         spread = np.linalg.eigvalsh((masses * arms.T) @ arms)
         turns = 8 * pi**2 * (spread.sum() - spread) * kt / h**2
         states *= turns.max() if _is_linear(structure) else np.sqrt(pi * turns.prod())
-        states /= symmetry_number(structure)
+        states /= symmetry_number(structure, atoms_dalton)
     wavenumbers = np.maximum(wavenumbers_cm1, _SOFTEST_CM1)
     quanta = 100 * h * c * wavenumbers / kt
     heat = quanta * np.exp(-quanta) / -np.expm1(-quanta)
@@ -305,10 +401,11 @@ def free_energy_correction_hartree(
     return float(kt * (vibration.sum() - np.log(states)) / _HARTREE_JOULE)
 
 
-def symmetry_number(structure: Structure) -> int:
-    """Count the rotations that lay the structure on itself."""
+def symmetry_number(structure: Structure, atoms_dalton: Array | None = None) -> int:
+    """Count the rotations that lay the structure on itself. Isotopes are unlike atoms."""
+    kinds = structure.numbers if atoms_dalton is None else atoms_dalton
     points = structure.coordinates_angstrom - structure.coordinates_angstrom.mean(axis=0)
-    unlike = np.where(np.equal.outer(structure.numbers, structure.numbers), 0, np.inf)
+    unlike = np.where(np.equal.outer(kinds, kinds), 0, np.inf)
     if _is_linear(structure):
         is_even = (cdist(-points, points) + unlike).min(axis=1).max() < _SYMMETRIC_ANGSTROM
         return 1 + bool(is_even and len(structure) > 1)

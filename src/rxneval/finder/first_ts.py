@@ -7,12 +7,20 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from rdkit import Chem
+from rdkit import Chem, rdBase
 
 from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import Reaction, canonical_smiles
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
-from rxneval.finder.attempts import Approach, Attempt, AttemptResult, Method, find_approaches
+from rxneval.finder.attempts import (
+    NOT_THE_REACTION,
+    Approach,
+    Attempt,
+    AttemptResult,
+    Method,
+    find_approaches,
+)
+from rxneval.finder.progress import Progress
 from rxneval.finder.request import FindRequest, MappedSides, atom_maps_of
 from rxneval.finder.result import SearchResult, Tried
 from rxneval.qc.search.drive import highest_peak
@@ -40,13 +48,19 @@ def first_ts(request: FindRequest) -> SearchResult:
 
 
 def attempt_until_passed(
-    request: FindRequest, atom_maps: list[MappedSides], executor: Executor | None
+    request: FindRequest,
+    atom_maps: list[MappedSides],
+    executor: Executor | None,
+    progress: Progress | None = None,
 ) -> tuple[list[AttemptResult], Attempt | None]:
-    outcomes = []
+    outcomes: list[AttemptResult] = []
+    progress = progress or Progress()
+    progress.report("looking for a first TS")
     for attempt, outcome in in_order(plan_attempts(request, atom_maps), executor):
         outcomes.append(outcome)
         if outcome.passed:
             return outcomes, attempt
+        progress.report(f"looking for a first TS, attempt {len(outcomes) + 1}")
     return outcomes, None
 
 
@@ -144,6 +158,8 @@ def plan_attempts(request: FindRequest, atom_maps: list[MappedSides]) -> Iterato
         rng = np.random.default_rng([abs(request.seed), rank, side_on])
         return find_approaches(atom_maps[rank], _SAMPLES, rng, side_on)
 
+    if request.known_saddle:
+        yield Attempt(request, atom_maps[0], "known")
     if atom_maps[0].is_given_order:
         yield Attempt(request, atom_maps[0], "string")
     turns = sorted(
@@ -185,7 +201,7 @@ def explain_failure(reaction: Reaction, outcomes: Sequence[AttemptResult]) -> st
     tried = ", ".join(f"{count} by {method}" for method, count in methods.items())
     lines = [f"No verified TS in {len(outcomes)} attempts (guesses: {tried or 'none'})."]
     reactant, product = reaction.canonical_smiles.split(">>")
-    steps = [_molecules(verdict) for verdict in verdicts if verdict.endpoints]
+    steps = [molecules_at_ends(verdict) for verdict in verdicts if verdict.endpoints]
     onward, backward = (
         Counter(other for step in steps if side in step for other in step)
         for side in (reactant, product)
@@ -202,8 +218,12 @@ def explain_failure(reaction: Reaction, outcomes: Sequence[AttemptResult]) -> st
             lines.append(f"The reactant leads to another product: {_named(onward)}.")
         if backward:
             lines.append(f"The product is reached from something else: {_named(backward)}.")
-    if reactant != product:  # the right molecules, but other stereoisomers or another map
-        lines += sorted({v.message for v in verdicts if _molecules(v) == (reactant, product)})[:1]
+    if any(verdict.message == NOT_THE_REACTION for verdict in verdicts):
+        lines.append(NOT_THE_REACTION)
+    elif reactant != product:  # the right molecules, but other stereoisomers or another map
+        lines += sorted(
+            {v.message for v in verdicts if molecules_at_ends(v) == (reactant, product)}
+        )[:1]
     flat = [path for path in _paths(outcomes) if _barrier_kcal_mol(path) < _FLAT_KCAL_MOL]
     if flat:
         slope = "downhill" if flat[0][-1].energy_hartree < flat[0][0].energy_hartree else "uphill"
@@ -221,9 +241,10 @@ def best_top(outcomes: Sequence[AttemptResult]) -> Structure | None:
     return next((trial.guess for outcome in outcomes for trial in outcome.trials), None)
 
 
-def _molecules(verdict: Verdict) -> tuple[str, ...]:
+def molecules_at_ends(verdict: Verdict) -> tuple[str, ...]:
     """Return the ends' SMILES without their stereochemistry."""
-    read = ((smiles, Chem.MolFromSmiles(smiles)) for smiles in verdict.endpoints)
+    with rdBase.BlockLogs():
+        read = [(smiles, Chem.MolFromSmiles(smiles)) for smiles in verdict.endpoints]
     return tuple(canonical_smiles(molecule) if molecule else smiles for smiles, molecule in read)
 
 

@@ -2,59 +2,129 @@
 
 from collections.abc import Sequence
 
+from rxneval import defaults
 from rxneval.chem.bonds.graph import graph_of_structure
-from rxneval.chem.elements import METALS
+from rxneval.chem.elements import METALS, formula
+from rxneval.chem.reaction import Reaction
 from rxneval.chem.stereo import up_to_mirror_image
 from rxneval.chem.structure import kcal_mol
-from rxneval.finder.attempts import AttemptResult, follows_map
+from rxneval.finder.attempts import AttemptResult, changing_bonds, follows_map
+from rxneval.finder.first_ts import molecules_at_ends
+from rxneval.finder.levels import HigherLevel, molecule_charges
 from rxneval.finder.request import FindRequest, MappedSides
 from rxneval.finder.result import SearchResult
+from rxneval.qc.engines.dft import DftEngine
 from rxneval.qc.verdict import Verdict
 
 _FAR_LOWER_KCAL_MOL = 5.0
 _MISSED_KCAL_MOL = 0.5
 _MAX_NAMED = 2
-# From benchmarks/barrier_error.py.
+
+# docs/finding.md has the method behind each figure.
 ORGANIC_ERROR = (
     "GFN2-xTB's barriers were 9 kcal/mol too low on average in the BH9 set, and up to 28. "
-    "Refine with DFT before quoting one."
+    "Its reaction energies were off by 14 on average in 20 reactions of that set, and up to 64. "
+    "Use --refine before quoting one."
 )
 METAL_ERROR = (
     "GFN2-xTB kept the published TS of only 2 of 9 steps of the MOBH35 set, and those barriers "
     "were 4 kcal/mol too low. Refine with DFT before quoting one."
 )
+SOLVATED_ION_ERROR = (
+    "For ions in a solvent, GFN2-xTB's barriers and reaction energies can be wrong by tens of "
+    "kcal/mol: in water it gives HO⁻ + CH3Br a ΔG‡ of 1, where experiment has about 23. "
+    "Use --refine before quoting one."
+)
+REFINED_ERROR = (
+    "In a pilot on 10 small gas-phase reactions of the BH9 set, this level's barriers were off by "
+    "about 2 kcal/mol on average. Its error in reaction energies, in a solvent and for larger "
+    "molecules has not been measured."
+)
+REFINED_ION_ERROR = (
+    "The error for ions in a solvent has not been measured. SMD's own is about 4 kcal/mol in the "
+    "solvation energy of each ion, and more for a small anion that takes hydrogen bonds."
+)
+UNKNOWN_ERROR = "The error of this level has not been measured for such a reaction."
+ERRORS = (
+    ORGANIC_ERROR,
+    METAL_ERROR,
+    SOLVATED_ION_ERROR,
+    REFINED_ERROR,
+    REFINED_ION_ERROR,
+    UNKNOWN_ERROR,
+)
+GFN2_HIT_RATE = "In a pilot, GFN2-xTB picked the faster regioisomer in only 2 of 6 pairs."
+OTHER_HIT_RATE = "How often this level picks the faster product has not been measured."
 
 
-def notes_on(
+def hit_rate(level: str) -> str:
+    """Say how often a level ranks products of different constitution rightly."""
+    return GFN2_HIT_RATE if level.startswith("GFN2-xTB") else OTHER_HIT_RATE
+
+
+def notes_on_search(
     request: FindRequest,
     atom_maps: Sequence[MappedSides],
     result: SearchResult,
     outcomes: Sequence[AttemptResult],
-) -> tuple[str, ...]:
+) -> list[str]:
+    """Return the doubts about the mechanism. `result` is at the search's own level."""
     verdicts = [trial.verdict for outcome in outcomes for trial in outcome.trials]
-    notes = [*notes_on_zero(result), *lower_saddles(result, verdicts)]
+    notes = [*lower_saddles(result, verdicts), *spectators(request.reaction, result)]
     if not any(v.passed and follows_map(request, atom_maps[0], v) for v in verdicts):
         notes.append(
             "No TS was found for the most plausible atom map, which may have no barrier at this "
             "level. This may be a higher mechanism: check the bonds that change."
         )
-    if request.engine.is_gfn2:
-        is_organic = METALS.isdisjoint(request.reaction.reactant_graph.numbers)
-        notes.append(ORGANIC_ERROR if is_organic else METAL_ERROR)
-    return tuple(notes)
+    return notes
+
+
+def notes_on_energies(
+    request: FindRequest, result: SearchResult, level: HigherLevel | None = None
+) -> list[str]:
+    """Return the doubts about the zero, and the error that applies. `level` is a refinement's."""
+    notes = notes_on_zero(result)
+    has_solvated_ions = bool(request.engine.solvent) and any(molecule_charges(request.reaction))
+    has_metal = not METALS.isdisjoint(request.reaction.reactant_graph.numbers)
+    if level is None:
+        if request.engine.is_gfn2 and has_solvated_ions:
+            notes.append(SOLVATED_ION_ERROR)
+        elif request.engine.is_gfn2:
+            notes.append(METAL_ERROR if has_metal else ORGANIC_ERROR)
+    elif not isinstance(dft := level.for_energies, DftEngine) or has_metal:
+        notes.append(UNKNOWN_ERROR)
+    elif has_solvated_ions:
+        notes.append(REFINED_ION_ERROR)
+    else:
+        is_default = f"{dft.functional}/{dft.basis}".lower() == defaults.REFINE_LEVEL.lower()
+        notes.append(REFINED_ERROR if is_default else UNKNOWN_ERROR)
+    return notes
+
+
+def spectators(reaction: Reaction, result: Verdict) -> list[str]:
+    """Name the molecules that keep all their bonds."""
+    reacting = {atom for pair in changing_bonds(reaction, result) for atom in pair}
+    start = graph_of_structure(result.trace.ends[0].structure)
+    idle = [part for part in start.fragments() if reacting.isdisjoint(part)]
+    names = sorted({formula(start.numbers[atom] for atom in part) for part in idle})
+    return [
+        f"{name} is a spectator: none of its bonds changes in this TS. ΔG‡ includes the entropy "
+        "of bringing it in. Leave it out, or use map numbers to make it take part."
+        for name in names
+    ]
 
 
 def lower_saddles(result: Verdict, verdicts: Sequence[Verdict]) -> list[str]:
-    """Name the rejected saddles that lie far below the result, but not those that lead nowhere."""
+    """Name the rejected saddles far below the result that lead from its reactants to elsewhere."""
     assert result.energy_hartree is not None  # a pass has one
     notes: dict[str, str] = {}
-    rejected = [v for v in verdicts if not v.passed and len(v.imaginary_cm1) == 1]
+    reactants = molecules_at_ends(result)[0]
+    rejected = [v for v in verdicts if not v.passed and len(v.endpoints) == 2]
     for verdict in sorted(rejected, key=lambda each: each.energy_hartree or 0):
         below = kcal_mol(result.energy_hartree - (verdict.energy_hartree or 0))
-        graphs = [graph_of_structure(end.structure) for end in verdict.trace.ends]
-        is_idle = len(set(graphs)) == 1 or len({*verdict.endpoints}) == 1 < len({*result.endpoints})
-        if below > _FAR_LOWER_KCAL_MOL and not is_idle:
-            why = f"It joins {' and '.join(verdict.endpoints)}." if graphs else verdict.message
+        ends = molecules_at_ends(verdict)
+        if below > _FAR_LOWER_KCAL_MOL and ends.count(reactants) == 1:
+            why = f"It joins {' and '.join(verdict.endpoints)}."
             notes.setdefault(why, f"A saddle {below:.1f} kcal/mol lower was rejected. {why}")
     return list(notes.values())[:_MAX_NAMED]
 
@@ -62,23 +132,19 @@ def lower_saddles(result: Verdict, verdicts: Sequence[Verdict]) -> list[str]:
 def notes_on_zero(result: SearchResult) -> list[str]:
     if result.energies is None or result.barrier_kcal_mol is None:
         return []
-    notes, from_end = [], result.energies.endpoints.forward_barrier_kcal_mol
+    notes = []
     if result.zero == "complex":
         notes.append(
             "The zero is the lowest complex of the reactants: apart, their charges or spins are "
             "not those of the SMILES, or one of them is not stable."
         )
-    depth = from_end - result.barrier_kcal_mol
-    if len(result.reactants) == 1 and (depth > _MISSED_KCAL_MOL or result.barrier_kcal_mol < 0):
-        notes.append(
-            f"The IRC ends {depth:.1f} kcal/mol below the zero, in a conformer that the search for "
-            f"the zero missed. From there the barrier is {from_end:.1f} kcal/mol. "
-            "Give endpoint_1.xyz as the reactant to put it among the candidates."
-        )
+    if result.energies.endpoints:
+        from_end = result.energies.endpoints.forward_barrier_kcal_mol
+        notes += _notes_on_depth(result.barrier_kcal_mol, from_end, len(result.reactants))
     elif result.barrier_kcal_mol < 0:
         notes.append(
-            "The barrier is negative because the reactants first form a complex, "
-            f"{depth:.1f} kcal/mol below the zero. From that complex it is {from_end:.1f} kcal/mol."
+            "The barrier is negative: the reactants may first form a complex below the zero, which "
+            "was not refined, or the step may have no barrier at this level."
         )
     zero = ".".join(each.smiles for each in result.reactants)
     if up_to_mirror_image(zero) != up_to_mirror_image(result.endpoints[0]):
@@ -87,3 +153,19 @@ def notes_on_zero(result: SearchResult) -> list[str]:
             "Mark the reactant's stereochemistry to choose one."
         )
     return notes
+
+
+def _notes_on_depth(barrier_kcal_mol: float, from_end_kcal_mol: float, molecules: int) -> list[str]:
+    depth = from_end_kcal_mol - barrier_kcal_mol
+    if molecules == 1 and (depth > _MISSED_KCAL_MOL or barrier_kcal_mol < 0):
+        return [
+            f"The IRC ends {depth:.1f} kcal/mol below the zero, in a conformer that the search for "
+            f"the zero missed. From there the barrier is {from_end_kcal_mol:.1f} kcal/mol. "
+            "Give endpoint_1.xyz as the reactant to put it among the candidates."
+        ]
+    if barrier_kcal_mol < 0:
+        return [
+            f"The barrier is negative because the reactants first form a complex, {depth:.1f} "
+            f"kcal/mol below the zero. From that complex it is {from_end_kcal_mol:.1f} kcal/mol."
+        ]
+    return []

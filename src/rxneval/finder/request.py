@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from rdkit import Chem
+from rdkit import Chem, rdBase
 
 from rxneval.chem.bonds.alignment import closest_image
 from rxneval.chem.bonds.changes import (
@@ -31,6 +31,11 @@ MAX_ATOMS = 150
 _MAX_MAPS = 4
 # Two files share an atom order if that implies at most this many more changes than the best map.
 _SPARE_CHANGES = 2
+_SHAPES = (
+    Chem.ChiralType.CHI_SQUAREPLANAR,
+    Chem.ChiralType.CHI_TRIGONALBIPYRAMIDAL,
+    Chem.ChiralType.CHI_OCTAHEDRAL,
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,8 @@ class FindRequest:
     reactant: Structure | None = None
     product: Structure | None = None
     keeps_map: bool = False  # whether a path must change the very bonds that a guess was built for
+    checks_mode: bool = False  # whether a saddle's imaginary mode must move a changing bond
+    known_saddle: Structure | None = None  # tried first, in any atom order
 
     def __post_init__(self) -> None:
         if agents := self.reaction.agents[:80]:
@@ -63,6 +70,11 @@ class FindRequest:
     def scouting(self) -> "FindRequest":
         """The same request, with the engine and the protocol that weed guesses out."""
         return replace(self, engine=self.engine.scout, protocol=PROTOCOLS["fast"])
+
+    @property
+    def needs_confirming(self) -> bool:
+        """Whether a pass in `scouting` is not yet the verdict that was asked for."""
+        return self.protocol != PROTOCOLS["fast"] or self.engine.scout is not self.engine
 
     @property
     def is_mapped(self) -> bool:
@@ -127,6 +139,33 @@ def with_given_stereoisomers(request: FindRequest) -> FindRequest:
                 sides[place] = stereoisomer(drawn, given, graph)
     marked = replace(reaction, reactant_smiles=sides[0], product_smiles=sides[1])
     return replace(request, reaction=marked)
+
+
+def check_stereo_marks(reaction: Reaction) -> None:
+    """Raise `InputError` for a mark that the search cannot honour, and would silently drop."""
+    for smiles in reaction.sides:
+        with rdBase.BlockLogs():
+            written = Chem.MolFromSmiles(smiles, sanitize=False)
+        if kind := _unread_mark(written):
+            raise InputError(
+                f"{smiles[:200]!r} marks {kind}, which the finder cannot honour. Remove the mark. "
+                "The lowest TS is then found, whichever form it leads to."
+            )
+
+
+def _unread_mark(written: Chem.Mol) -> str | None:
+    for atom in written.GetAtoms():
+        tag = atom.GetChiralTag()
+        is_marked = tag != Chem.ChiralType.CHI_UNSPECIFIED
+        if is_marked and atom.GetDegree() == 2 and not atom.GetTotalNumHs():
+            return "the axis of an allene"
+        if tag in _SHAPES:
+            return "a geometry that is not tetrahedral"
+    for chain in written.GetSubstructMatches(Chem.MolFromSmarts("*=*=*=*")):
+        ends = written.GetAtomWithIdx(chain[0]), written.GetAtomWithIdx(chain[-1])
+        if all(any(b.GetBondDir() != Chem.BondDir.NONE for b in end.GetBonds()) for end in ends):
+            return "the E or Z form of a cumulene"
+    return None
 
 
 def cautions(reaction: Reaction, multiplicity_was_given: bool, is_gfn2: bool = True) -> list[str]:

@@ -1,6 +1,6 @@
 """What a search returns."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field, InstanceOf
 
@@ -25,7 +25,7 @@ class Energetics(BaseModel, frozen=True):
 class Energies(BaseModel, frozen=True):
     """A value is None where the engine, or the SMILES's charges and spins, cannot give it."""
 
-    endpoints: Energetics  # from the two ends of the IRC
+    endpoints: Energetics | None = None  # from the two ends of the IRC, which are never refined
     endpoints_with_zpe: Energetics | None = None
     separated: Energetics | None = None  # from the lowest conformer of each molecule
     separated_with_zpe: Energetics | None = None
@@ -42,6 +42,7 @@ class MeasuredSpecies(BaseModel, frozen=True):
     free_energy_hartree: float | None
     symmetry_number: int
     xyz: str
+    isotopes: tuple[int, ...] = ()  # if any atom is labelled, each one's mass number or 0
 
 
 class OtherSaddle(BaseModel, frozen=True):
@@ -58,10 +59,29 @@ class Stereoisomer(OtherSaddle, frozen=True):
 
     barrier_kcal_mol: float
     free_energy_barrier_kcal_mol: float | None
+    isotopes: tuple[int, ...] = ()
+
+
+class ProfilePoint(BaseModel, frozen=True):
+    """A minimum or a TS of a route, on the zero of its first reactants."""
+
+    name: str  # such as "intermediate 1" or "TS 2"
+    smiles: str  # empty for a TS
+    energy_kcal_mol: float
+    free_energy_kcal_mol: float | None
+
+
+class Level(NamedTuple):
+    name: str
+    kcal_mol: float
 
 
 class SearchResult(Verdict, frozen=True):
-    """The verdict on the lowest TS found. `gradient_calls` counts the whole search."""
+    """The verdict on the lowest TS found. `gradient_calls` counts the whole search.
+
+    For a route of several `steps`, the barriers are the overall ones, and the TS is that of the
+    limiting step.
+    """
 
     charge: int = 0
     multiplicity: int = 1
@@ -84,22 +104,43 @@ class SearchResult(Verdict, frozen=True):
     other_conformers: tuple[OtherSaddle, ...] = ()
     tried: tuple[Tried, ...] = ()  # an attempt may validate several guesses
     unverified_xyz: str | None = None  # after a failure, the top of the best path
+    unrefined: "SearchResult | None" = None  # the same result at the search's own level
+    steps: tuple["SearchResult", ...] = ()
+    profile: tuple[ProfilePoint, ...] = ()
+    limiting_step: int | None = None  # counted from 1
+    stepwise: "SearchResult | None" = None  # a route through an intermediate that the search met
     guess: InstanceOf[Structure] | None = Field(default=None, exclude=True, repr=False)
     reaction: InstanceOf[Reaction] | None = Field(default=None, exclude=True, repr=False)
 
     @property
-    def levels(self) -> list[tuple[str, float]]:
-        """The energy diagram, as labels and kcal/mol from the zero."""
-        if self.barrier_kcal_mol is None or self.energies is None:
-            return []
-        top, ends = self.barrier_kcal_mol, self.energies.endpoints
-        levels = [
-            ("reactants", 0.0),
+    def has_anions(self) -> bool:
+        return min([self.charge, *(each.charge for each in self.reactants + self.products)]) < 0
+
+    def levels(self, free: bool = False) -> list[Level]:
+        """Return the diagram of the energy or the free energy. It is empty if there is none."""
+        if self.steps:
+            points = [
+                (each.name, each.free_energy_kcal_mol if free else each.energy_kcal_mol)
+                for each in self.profile
+            ]
+        else:
+            points = self._points_of_step(free)
+        known = [Level(name, value) for name, value in points if value is not None]
+        return known if len(known) == len(points) else []
+
+    def _points_of_step(self, free: bool) -> list[tuple[str, float | None]]:
+        start = "reactant complex" if self.zero == "complex" else "reactant"
+        top = self.free_energy_barrier_kcal_mol if free else self.barrier_kcal_mol
+        end = self.reaction_free_energy_kcal_mol if free else self.reaction_energy_kcal_mol
+        points = [
+            ("separated reactants" if len(self.reactants) > 1 else start, 0.0),
             ("TS", top),
-            ("products", self.reaction_energy_kcal_mol or 0.0),
+            ("products", end),
         ]
-        if len(self.products) > 1:
-            levels.insert(2, ("product complex", top - ends.reverse_barrier_kcal_mol))
-        if len(self.reactants) > 1:
-            levels.insert(1, ("reactant complex", top - ends.forward_barrier_kcal_mol))
-        return levels
+        ends = self.energies.endpoints if self.energies else None
+        if ends and top is not None and not free:
+            if len(self.products) > 1:
+                points.insert(2, ("product complex", top - ends.reverse_barrier_kcal_mol))
+            if len(self.reactants) > 1:
+                points.insert(1, ("reactant complex", top - ends.forward_barrier_kcal_mol))
+        return points

@@ -1,37 +1,54 @@
-"""From a reaction to its lowest transition states, and their barriers on one zero."""
+"""From a reaction or a route to its lowest transition states, and their barriers on one zero."""
 
 import math
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rxneval import defaults
 from rxneval.chem.bonds.graph import graph_of_structure
+from rxneval.chem.reaction import parse_reaction
 from rxneval.chem.structure import HARTREE_KCAL_MOL, kcal_mol
 from rxneval.errors import InputError
 from rxneval.finder.attempts import AttemptResult, TriedGuess, follows_map, strict_verdict
-from rxneval.finder.barriers import isomer_of, with_barriers
+from rxneval.finder.barriers import Step, StepMeasurer, isomer_of, result_of_step
 from rxneval.finder.conformers.saddles import (
     MAX_CANDIDATES,
     SAME_ENERGY_HARTREE,
     energy_of,
     search_saddles,
 )
-from rxneval.finder.first_ts import attempt_until_passed, failure, in_order, plan_rivals
-from rxneval.finder.notes import notes_on
+from rxneval.finder.first_ts import (
+    attempt_until_passed,
+    failure,
+    in_order,
+    plan_rivals,
+    result_of_search,
+)
+from rxneval.finder.isotopes import check_isotopes
+from rxneval.finder.levels import HigherLevel
+from rxneval.finder.notes import notes_on_energies, notes_on_search
+from rxneval.finder.progress import Progress
+from rxneval.finder.refinement import low_saddles, refine_step
 from rxneval.finder.request import (
     FindRequest,
     MappedSides,
     atom_maps_of,
+    check_stereo_marks,
     map_between,
     with_given_stereoisomers,
 )
 from rxneval.finder.result import SearchResult
+from rxneval.finder.routes import Intermediate, are_joined, intermediates_met, route_of
+from rxneval.qc.verdict import Verdict
+from rxneval.support.wording import counted
 
 MAX_CONFORMERS = 1000
 MAX_KELVIN = 5000
 _RIVAL_PENALTY = 1.0  # a map this much less plausible than the best is tried as well
 _RIVAL_KCAL_MOL = 5.0  # a mechanism this far above the lowest may still have the lowest conformer
 _OTHER_SADDLE_KCAL_MOL = 1.0  # a smaller gain is left to the search of conformers
+_MAX_INTERMEDIATES = 2
 
 
 @dataclass(frozen=True)
@@ -49,24 +66,203 @@ class SearchOptions:
             )
 
 
-def solve(
-    request: FindRequest, options: SearchOptions, executor: Executor | None = None
-) -> SearchResult:
-    request = with_given_stereoisomers(request)
-    atom_maps, outcomes, passes = atom_maps_of(request), [], []
-    if options.conformers != 1:
-        outcomes = _search_widely(request.scouting, atom_maps, options.conformers, executor)
-        if not (passes := _passes(outcomes)):
-            return failure(request, outcomes)
-        passes = _confirmed(request, passes, outcomes)
-    if not passes:
-        first, success = attempt_until_passed(request, atom_maps, executor)
-        outcomes += first
-        if success is None:
-            return failure(request, outcomes)
-        passes = [first[-1].trials[-1]]
-    result = with_barriers(request, options.temperature_kelvin, passes, outcomes, executor)
-    return result.model_copy(update={"notes": notes_on(request, atom_maps, result, outcomes)})
+@dataclass(frozen=True)
+class Search:
+    """A whole job for the finder: one step, or the steps of a route in order."""
+
+    steps: tuple[FindRequest, ...]
+    options: SearchOptions
+    level: HigherLevel | None = None  # to refine at
+    warnings: tuple[str, ...] = ()  # for the user, before the work starts
+
+    def __post_init__(self) -> None:
+        for request in self.steps:
+            check_isotopes(request.reaction)
+            check_stereo_marks(request.reaction)
+
+    @property
+    def label(self) -> str:
+        """The level of theory that the barriers will have."""
+        return (self.level or self.steps[0].engine).label
+
+    @property
+    def sides(self) -> tuple[str, str]:
+        return self.steps[0].reaction.reactant_smiles, self.steps[-1].reaction.product_smiles
+
+    def run(
+        self, executor: Executor | None = None, progress: Progress | None = None, threads: int = 1
+    ) -> SearchResult:
+        """The `executor` serves the search. Refinement runs in this process, on `threads`."""
+        runner = _Runner(self, executor, progress or Progress(), threads)
+        if len(self.steps) == 1:
+            return runner.reaction(self.steps[0])
+        return runner.refined_route(runner.route(self.steps))
+
+
+@dataclass(frozen=True)
+class _Searched:
+    """One step's search, with all that its refinement needs."""
+
+    request: FindRequest
+    atom_maps: list[MappedSides]
+    outcomes: list[AttemptResult]
+    step: Step | None  # None if no TS was found
+    result: SearchResult
+
+
+@dataclass(frozen=True)
+class _Runner:
+    search: Search
+    executor: Executor | None
+    progress: Progress
+    threads: int
+
+    def reaction(self, request: FindRequest) -> SearchResult:
+        """Return the direct TS, and any route through an intermediate that could be lower."""
+        direct = self._searched(request)
+        self.progress.keep(direct.result)
+        steps: list[_Searched] = []
+        # An intermediate's SMILES has no map numbers or isotopes, so it could break the user's.
+        wants_more = not direct.step or self.search.options.conformers != 1
+        if wants_more and not direct.request.is_mapped:
+            ceiling = direct.result.energy_hartree if direct.step else None
+            met = intermediates_met(
+                direct.request.reaction, direct.atom_maps, direct.outcomes, ceiling or math.inf
+            )
+            for intermediate in met[:_MAX_INTERMEDIATES]:
+                if steps := self._through(direct.request, intermediate):
+                    break
+        if steps:
+            unrefined = route_of([each.result for each in steps])
+            self.progress.keep(_with_stepwise(direct.result, unrefined))
+        result = self._refined(direct)
+        return _with_stepwise(result, self.refined_route(steps)) if steps else result
+
+    def route(self, requests: Sequence[FindRequest], stops_early: bool = False) -> list[_Searched]:
+        steps: list[_Searched] = []
+        for number, request in enumerate(requests, 1):
+            self.progress.step = f"step {number} of {len(requests)}"
+            found = self._searched(request)
+            if steps and steps[-1].step and found.step:
+                found = self._continuing(steps[-1].result, found)
+            steps.append(found)
+            if stops_early and not found.step:
+                break
+        self.progress.step = ""
+        return steps
+
+    def refined_route(self, steps: Sequence[_Searched]) -> SearchResult:
+        unrefined = route_of([each.result for each in steps])
+        if not unrefined.passed:
+            return unrefined
+        if len(self.search.steps) > 1:
+            self.progress.keep(unrefined)
+        results = []
+        for number, each in enumerate(steps, 1):
+            self.progress.step = f"step {number} of {len(steps)}"
+            results.append(self._refined(each))
+        self.progress.step = ""
+        refined = route_of(results)
+        return refined.model_copy(update={"unrefined": unrefined if self.search.level else None})
+
+    def _through(self, request: FindRequest, intermediate: Intermediate) -> list[_Searched]:
+        """Return both steps by way of an intermediate, or none unless both have a TS."""
+        reaction, middle = request.reaction, intermediate.smiles
+        state = reaction.charge, reaction.multiplicity
+        try:
+            first = parse_reaction(f"{reaction.reactant_smiles}>>{middle}", *state)
+            second = parse_reaction(f"{middle}>>{reaction.product_smiles}", *state)
+            requests = (
+                replace(
+                    request, reaction=first, product=None, known_saddle=intermediate.saddles[0]
+                ),
+                replace(
+                    request, reaction=second, reactant=None, known_saddle=intermediate.saddles[1]
+                ),
+            )
+            steps = self.route(requests, stops_early=True)
+        except InputError:  # the geometry has no Lewis structure that a search can start from
+            self.progress.step = ""
+            return []
+        return steps if all(each.step for each in steps) else []
+
+    def _continuing(self, previous: SearchResult, found: _Searched) -> _Searched:
+        """Search a step again if it starts from another stereoisomer than the last step made."""
+        request = found.request
+        if are_joined(previous, found.result) or request.is_mapped:
+            return found
+        reaction = replace(request.reaction, reactant_smiles=previous.endpoints[1])
+        again = self._searched(replace(request, reaction=reaction))
+        return again if again.step else found
+
+    def _searched(self, request: FindRequest) -> _Searched:
+        request = replace(with_given_stereoisomers(request), checks_mode=True)
+        options, executor, progress = self.search.options, self.executor, self.progress
+        atom_maps, outcomes, passes = atom_maps_of(request), [], []
+        if options.conformers != 1:
+            outcomes = _search_widely(
+                request.scouting, atom_maps, options.conformers, executor, progress
+            )
+            if not (passes := _passes(outcomes)):
+                return _Searched(request, atom_maps, outcomes, None, failure(request, outcomes))
+            progress.report("confirming the lowest TS")
+            passes = _confirmed(request, passes, outcomes)
+        if not passes:
+            first, success = attempt_until_passed(request, atom_maps, executor, progress)
+            outcomes += first
+            if success is None:
+                return _Searched(request, atom_maps, outcomes, None, failure(request, outcomes))
+            passes = [first[-1].trials[-1]]
+        progress.keep(_so_far(request, passes[0], outcomes))
+        progress.report("searching the conformers of the reactants and products")
+        measurer = StepMeasurer(request, options.temperature_kelvin, executor)
+        step = measurer.measure(passes, atom_maps)
+        outcomes[-1].gradient_calls += measurer.gradient_calls
+        result = result_of_step(request, options.temperature_kelvin, step, outcomes)
+        notes = notes_on_search(request, atom_maps, result, outcomes)
+        notes += notes_on_energies(request, result)
+        result = result.model_copy(update={"notes": tuple(notes)})
+        return _Searched(request, atom_maps, outcomes, step, result)
+
+    def _refined(self, found: _Searched) -> SearchResult:
+        level, request, unrefined = self.search.level, found.request, found.result
+        if level is None or found.step is None:
+            return unrefined
+        kelvin = self.search.options.temperature_kelvin
+        measurer = StepMeasurer(request, kelvin, None)
+        low = [
+            measurer.saddle(each.trial, found.atom_maps) for each in low_saddles(found.step.saddles)
+        ]
+        chosen = replace(found.step, saddles=tuple(low))
+        step, notes = refine_step(request, chosen, level, self.threads, self.progress)
+        if step is None:
+            lost = Verdict(passed=False, stage="ts_optimization", message=" ".join(notes))
+            fields = {"level": level.label, "unverified_xyz": unrefined.ts_xyz}
+            return result_of_search(request, lost, found.outcomes, unrefined=unrefined, **fields)
+        if left_out := len(unrefined.stereoisomers) - len({each.isomer for each in low}):
+            notes.append(
+                f"Not refined, and so not listed: {counted(left_out, 'higher stereoisomer')}."
+            )
+        result = result_of_step(request, kelvin, step, found.outcomes)
+        notes += notes_on_search(request, found.atom_maps, unrefined, found.outcomes)
+        notes += notes_on_energies(request, result, level)
+        return result.model_copy(update={"notes": tuple(notes), "unrefined": unrefined})
+
+
+def _with_stepwise(direct: SearchResult, stepwise: SearchResult) -> SearchResult:
+    if not stepwise.passed:
+        note = f"A stepwise route was found, but could not be refined. {stepwise.message}"
+    else:
+        note = (
+            f"A stepwise route goes through {stepwise.profile[2].smiles}. "
+            f"Its overall ΔE‡ is {stepwise.barrier_kcal_mol:.1f} kcal/mol."
+        )
+    return direct.model_copy(update={"stepwise": stepwise, "notes": (note, *direct.notes)})
+
+
+def _so_far(request: FindRequest, best: TriedGuess, outcomes: list[AttemptResult]) -> SearchResult:
+    """Return a proven TS that has no barrier yet."""
+    return result_of_search(request, best.verdict, outcomes, guess=best.guess)
 
 
 def _search_widely(
@@ -74,11 +270,14 @@ def _search_widely(
     atom_maps: list[MappedSides],
     conformers: int | None,
     executor: Executor | None,
+    progress: Progress,
 ) -> list[AttemptResult]:
     """Find a first TS, then any lower one of a plausible map, then their conformers."""
-    outcomes, success = attempt_until_passed(request, atom_maps, executor)
+    outcomes, success = attempt_until_passed(request, atom_maps, executor, progress)
     if success is None:
         return outcomes
+    progress.keep(_so_far(request, outcomes[-1].trials[-1], outcomes))
+    progress.report("found a TS, and looking for a lower one")
     first = outcomes[-1].trials[-1].verdict
 
     def ceiling_hartree(atom_map: MappedSides) -> float | None:
@@ -106,6 +305,8 @@ def _search_widely(
             mechanisms.append(map_between(request.reaction, *ends))
             limit = conformers - 1 if conformers else MAX_CANDIDATES
             how = side_on and known is first, bool(conformers), executor
+            progress.keep(_so_far(request, _passes(outcomes)[0], outcomes))
+            progress.report(f"searching the conformers of TS {len(mechanisms)}")
             outcomes.append(search_saddles(request, known, limit, *how))
     return outcomes
 
@@ -127,7 +328,7 @@ def _confirmed(
     request: FindRequest, passes: list[TriedGuess], outcomes: list[AttemptResult]
 ) -> list[TriedGuess]:
     """Drop the lowest until one also passes the protocol and the engine that were asked for."""
-    if request.protocol == request.scouting.protocol:
+    if not request.needs_confirming:
         return passes
     for place, trial in enumerate(passes):
         assert trial.verdict.trace.optimized is not None  # a pass has one

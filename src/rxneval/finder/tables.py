@@ -1,34 +1,42 @@
-"""A table of reactions: reading it, searching its rows resumably, and its summary."""
+"""A table of reactions: reading it as a spreadsheet saves it, and searching its rows resumably."""
 
-import csv
-import io
 import logging
-import math
 import re
+import time
+import unicodedata
 from asyncio import wrap_future
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Final
 
 from pydantic import ValidationError
 
 from rxneval.chem.formats.xyz import multiplicity_of
-from rxneval.chem.reaction import MAX_REACTION_CHARACTERS, Reaction, parse_reaction
-from rxneval.chem.stereo import up_to_mirror_image
+from rxneval.chem.reaction import MAX_REACTION_CHARACTERS
 from rxneval.errors import InputError, UnfinishedError
-from rxneval.finder.output import RESULT_FILE, DftMethods, claim_result, write_dft_inputs
-from rxneval.finder.request import FindRequest, cautions
-from rxneval.finder.result import Energetics, Energies, SearchResult
-from rxneval.finder.search import SearchOptions, solve
+from rxneval.finder.levels import fingerprint
+from rxneval.finder.output import (
+    RESULT_FILE,
+    DftMethods,
+    claim_result,
+    step_folders,
+    write_dft_inputs,
+)
+from rxneval.finder.progress import Progress
+from rxneval.finder.result import SearchResult
+from rxneval.finder.search import Search
+from rxneval.finder.summary import RowResult, summary_text
 from rxneval.qc.export import claim_structures
 from rxneval.qc.protocol import VALIDATOR_VERSION
-from rxneval.support.files import read_text, spreadsheet_text, whole_number
+from rxneval.support.files import read_text, whole_number
 from rxneval.support.identity import file_name
 from rxneval.support.output import claim_folder, finish_interrupted
 from rxneval.support.output.unrecorded import unrecorded_summary
+from rxneval.support.progress import notify
 from rxneval.support.tables import (
     MAX_TABLE_BYTES,
     OTHER_SPREADSHEETS,
@@ -72,20 +80,25 @@ _COLUMNS = {
         stand_ins=("alpb solvent", "implicit solvent", "solvent name", "solvents", "solv", "alpb"),
         hints=("solvent", "solvation", "medium"),
     ),
+    "temperature": Column(
+        ("temperature", "温度"),
+        stand_ins=tuple(
+            f"{name} {unit}".strip()
+            for name in ("temperature", "temp", "t")
+            for unit in ("", "k", "kelvin", "c", "celsius")
+        ),
+        hints=("temperature", "temp", "kelvin", "celsius"),
+    ),
 }
+_ZERO_KELVIN = {"k": 0.0, "kelvin": 0.0, "c": 273.15, "celsius": 273.15, "degc": 273.15}
+_LEAST_PLAIN_KELVIN = 250
+_TEMPERATURE = re.compile(rf"([-+]?\d+(?:\.\d*)?)\s*[°o]?\s*({'|'.join(_ZERO_KELVIN)})?")
 # SMILES with no spaces, any CXSMILES field, and then a name.
 _LISTED = re.compile(r"([^\s>]++>\S*>[^\s>]\S*+(?:\s+\|[^|]*\|)?)\s+([^\s+.|].*)")
 SUMMARY_FILE = "summary.csv"
 _REQUEST_FILE = ".request"  # what a row's folder answers
-_GAS_CONSTANT_KCAL_MOL_K = 1.987204e-3
-_HEADLINES = (
-    "zero",
-    "barrier_kcal_mol",
-    "free_energy_barrier_kcal_mol",
-    "reaction_energy_kcal_mol",
-    "reaction_free_energy_kcal_mol",
-    "temperature_kelvin",
-)
+_RESULT_VERSION = 2  # raise it when the finder would answer a row differently
+_QUIET_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -96,29 +109,63 @@ class ReactionRow:
     charge: str = ""
     multiplicity: str = ""
     solvent: str = ""
+    temperature: str = ""
+    temperature_heading: str = ""
     stray: str = ""  # what stands to the right of the last heading
 
-    def parsed(self, charge: int | None, multiplicity: int | None) -> Reaction:
-        """The arguments stand in for empty cells."""
+    def settings(self) -> dict[str, Any]:
+        """Return the cells that are not empty, as arguments of `find_ts`."""
         if self.stray:
             raise InputError("The row has more cells than the header. Quote a cell with a comma.")
-        return parse_reaction(
-            self.reaction,
-            whole_number(self.charge, "charge") if self.charge else charge,
-            multiplicity_of(self.multiplicity) if self.multiplicity else multiplicity,
-        )
+        readers: dict[str, Callable[[str], object]] = {
+            "charge": partial(whole_number, name="charge"),
+            "multiplicity": multiplicity_of,
+            "solvent": str,
+            "temperature": partial(kelvin_of, heading=self.temperature_heading),
+        }
+        return {key: read(cell) for key, read in readers.items() if (cell := getattr(self, key))}
+
+
+def kelvin_of(cell: str, heading: str) -> float:
+    """Read a temperature, whose unit is in its cell or else in its column's heading."""
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace(",", ".").lower()
+    if not (match := _TEMPERATURE.fullmatch(text)):
+        raise InputError(f'The temperature {cell[:80]!r} is not one such as "298 K" or "25 °C".')
+    words = _words(heading)
+    if units := [match[2]] if match[2] else [word for word in words if word in _ZERO_KELVIN]:
+        return round(float(match[1]) + _ZERO_KELVIN[units[0]], 6)
+    # Like the option, a plain number is in kelvin. A low one is more likely to be in °C.
+    if len(words) <= 1 and float(match[1]) >= _LEAST_PLAIN_KELVIN:
+        return float(match[1])
+    raise InputError(
+        f'The unit of the temperature {cell!r} is unclear. Head the column "Temperature (K)" or '
+        '"Temperature (°C)".'
+    )
+
+
+def _words(heading: str) -> list[str]:
+    return re.findall(r"[a-z]+", unicodedata.normalize("NFKC", heading).lower())
 
 
 def read_reaction_table(path: Path) -> list[ReactionRow]:
     """Return the rows with their cells as text, so that a bad cell fails only its own row."""
     is_list = path.suffix.lower() in _LIST_SUFFIXES
     table = _read_list(path) if is_list else read_table(path, _COLUMNS, required="reaction")
-    if table.ignored:
-        names = ", ".join(repr(heading[:80]) for heading in table.ignored)
+    heading, ignored = table.headings.get("temperature", ""), list(table.ignored)
+    # "T (K)" is a temperature, but "t (h)" is a time.
+    words = _words(heading)
+    is_time = words[:1] == ["t"] and heading != "T" and _ZERO_KELVIN.keys().isdisjoint(words)
+    if is_time:
+        ignored.append(heading)
+    if ignored:
+        names = ", ".join(repr(each[:80]) for each in ignored)
         logging.getLogger(__name__).warning(f"{path}: ignoring the columns {names}.")
     rows: dict[str, ReactionRow] = {}
     for number, fields in table.rows:
-        row = ReactionRow(number, **fields | {"name": fields.get("name") or fields["reaction"]})
+        fields["name"] = fields.get("name") or fields["reaction"]
+        if is_time:
+            del fields["temperature"]
+        row = ReactionRow(number, temperature_heading=heading, **fields)
         if "\ufffd" in row.name:
             raise InputError(f'{path}, line {number}: not UTF-8 text. Save it as "CSV UTF-8".')
         if (first := rows.setdefault(row.name, row)) is not row:
@@ -141,183 +188,137 @@ def _read_list(path: Path) -> Table:
 
 
 @dataclass(frozen=True)
-class RowResult:
-    row: ReactionRow
-    status: Literal["found", "not_found", "bad_input", "unfinished"]
-    message: str
-    request: FindRequest | None = None
-    result: SearchResult | None = None
-
-
-@dataclass(frozen=True)
 class TableSearch:
-    request_of: Callable[[ReactionRow], FindRequest]
-    options: SearchOptions
+    search_of: Callable[[ReactionRow], Search]
     methods: DftMethods
     out: Path
     write: Callable[[SearchResult, DftMethods, Path], object]
 
-    def run(self, table: Path, executor: Executor) -> list[RowResult]:
-        """Search for each row whose folder does not answer it yet, and write the summary."""
-        rows = read_reaction_table(table)
+    def run(self, table: Path, executor: Executor, threads: int = 1) -> list[RowResult]:
+        """Search for each row whose folder does not answer it yet, and write the summary.
+
+        The rows that are searched share `threads` for their refinement.
+        """
+        rows = {row.name: row for row in read_reaction_table(table)}
         with claim_folder(
             self.out, "summary", [SUMMARY_FILE], inputs=[table], recognise=unrecorded_summary
         ) as output:
-            results = {row.name: self._so_far(row) for row in rows}
-            waiting = {n: r.request for n, r in results.items() if r.request and not r.result}
+            results = {name: self._so_far(row, executor) for name, row in rows.items()}
+            waiting = {name: r.search for name, r in results.items() if r.search and not r.result}
+            threads_each = max(1, threads // max(1, len(waiting)))
 
-            async def search(name: str) -> JobEnd:
-                row, request = results[name].row, waiting[name]
+            async def search_row(name: str) -> JobEnd:
+                row, search = rows[name], waiting[name]
                 try:
-                    found = await wrap_future(executor.submit(solve, request, self.options))
+                    job = executor.submit(_run_row, search, name, threads_each)
+                    request, found = await wrap_future(job)
                 except InputError as error:
                     results[name] = _bad(row, error)
                 except UnfinishedError as error:
-                    results[name] = RowResult(row, "unfinished", str(error), request)
+                    results[name] = RowResult(name, row.reaction, "unfinished", str(error), search)
                 else:
-                    results[name] = _searched(row, request, self._keep(row, request, found))
+                    self._keep(row, request, found)
+                    results[name] = _searched(row, search, found)
                 return JobEnd(results[name].status.replace("_", " "))
 
-            order = sorted(waiting, key=lambda n: -len(waiting[n].reaction.reactant_graph.numbers))
-            done = {n: r.status.replace("_", " ") for n, r in results.items() if r.result}
+            def atoms(name: str) -> int:
+                return len(waiting[name].steps[0].reaction.reactant_graph.numbers)
+
+            order = sorted(waiting, key=atoms, reverse=True)
+            done = {name: r.status.replace("_", " ") for name, r in results.items() if r.result}
             try:
-                Batch(order, search, len(order), done).run()
+                Batch(order, search_row, len(order), done).run()
             finally:
                 with output.replacing() as new:
                     (new / SUMMARY_FILE).write_bytes(summary_text([*results.values()]).encode())
         return [*results.values()]
 
-    def _so_far(self, row: ReactionRow) -> RowResult:
+    def _so_far(self, row: ReactionRow, executor: Executor) -> RowResult:
         try:
-            request = self.request_of(row)
+            search = self.search_of(row)
+            stored = self._stored(row, search, executor)
         except InputError as error:
             return _bad(row, error)
-        if stored := self._stored(row, request):
-            return _searched(row, request, stored)
+        if stored:
+            self._rewrite_dft_inputs(row, stored)
+            return _searched(row, search, stored)
         if (folder := self.out / file_name(row.name)).exists():
             with claim_result(folder, more=[_REQUEST_FILE]):
-                pass  # what is in the way is refused before any search
-        return RowResult(row, "unfinished", "Not run.", request)
+                pass  # a file that may not be overwritten is refused before any search
+        return RowResult(row.name, row.reaction, "unfinished", "Not run.", search)
 
-    def _request(self, request: FindRequest) -> str:
-        reaction = request.reaction
-        return (
-            f"{VALIDATOR_VERSION} {reaction.reactant_smiles}>>{reaction.product_smiles} "
-            f"{reaction.charge} {reaction.multiplicity} {request.engine.label} {request.seed} "
-            f"{self.options} "
-            f"{request.protocol.model_dump_json(exclude_defaults=True)}\n"
-        )
-
-    def _stored(self, row: ReactionRow, request: FindRequest) -> SearchResult | None:
+    def _stored(self, row: ReactionRow, search: Search, executor: Executor) -> SearchResult | None:
         folder = self.out / file_name(row.name)
         finish_interrupted(folder)
         with suppress(FileNotFoundError, NotADirectoryError, UnicodeError, ValidationError):
-            if (folder / _REQUEST_FILE).read_text(encoding="utf-8") == self._request(request):
-                result = SearchResult.model_validate_json((folder / RESULT_FILE).read_bytes())
-                with (
-                    claim_structures(folder, None) as kept,
-                    kept.replacing(keep_others=True) as new,
-                ):
-                    write_dft_inputs(result, self.methods, new)
-                return result
+            answered = (folder / _REQUEST_FILE).read_text(encoding="utf-8")
+            # A user's calculator may run only on the workers.
+            is_ours = search.steps[0].engine.is_gfn2 and search.level is None
+            asked = (
+                request_text(search) if is_ours else executor.submit(request_text, search).result()
+            )
+            if answered == asked:
+                return SearchResult.model_validate_json((folder / RESULT_FILE).read_bytes())
         return None
 
-    def _keep(self, row: ReactionRow, request: FindRequest, result: SearchResult) -> SearchResult:
+    def _rewrite_dft_inputs(self, row: ReactionRow, result: SearchResult) -> None:
+        def write(part: SearchResult, folder: Path) -> None:
+            folder.mkdir(exist_ok=True)
+            write_dft_inputs(part, self.methods, folder)
+            for name, step in step_folders(part).items():
+                write(step, folder / name)
+
+        with (
+            claim_structures(self.out / file_name(row.name), None) as kept,
+            kept.replacing(keep_others=True) as new,
+        ):
+            write(result, new)
+
+    def _keep(self, row: ReactionRow, request: str, result: SearchResult) -> None:
         folder = self.out / file_name(row.name)
         with claim_result(folder, more=[_REQUEST_FILE]) as output, output.replacing() as new:
             self.write(result, self.methods, new)
-            (new / _REQUEST_FILE).write_bytes(self._request(request).encode())
-        return result
+            (new / _REQUEST_FILE).write_bytes(request.encode())
 
 
-def _searched(row: ReactionRow, request: FindRequest, result: SearchResult) -> RowResult:
-    notes = cautions(request.reaction, bool(row.multiplicity), request.engine.is_gfn2)
-    message = " ".join([result.message, *notes, *result.notes])
-    return RowResult(row, "found" if result.passed else "not_found", message, request, result)
+def request_text(search: Search) -> str:
+    """Return all that decides a search's result. A row is searched again when this changes."""
+    first = search.steps[0]
+    engines = [first.engine, *([search.level.for_energies] if search.level else [])]
+    parts = [
+        f"{VALIDATOR_VERSION}.{_RESULT_VERSION}",
+        *(">>".join(step.reaction.sides) for step in search.steps),
+        f"{first.reaction.charge} {first.reaction.multiplicity}",
+        *(fingerprint(engine, first.reaction) for engine in engines),
+        f"{first.seed} {search.options}",
+        first.protocol.model_dump_json(exclude_defaults=True),
+    ]
+    return " ".join(parts) + "\n"
+
+
+class _RowProgress(Progress):
+    """A refinement takes minutes, so each row says now and then how far it is."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._name, self._said = name, time.monotonic()
+
+    def report(self, stage: str) -> None:
+        super().report(stage)
+        if time.monotonic() - self._said > _QUIET_SECONDS:
+            self._said = time.monotonic()
+            notify(f"{self._name}: {self.stage}")
+
+
+def _run_row(search: Search, name: str, threads: int) -> tuple[str, SearchResult]:
+    return request_text(search), search.run(progress=_RowProgress(name), threads=threads)
+
+
+def _searched(row: ReactionRow, search: Search, result: SearchResult) -> RowResult:
+    message = " ".join([result.message, *search.warnings, *result.notes])
+    status: Final = "found" if result.passed else "not_found"
+    return RowResult(row.name, row.reaction, status, message, search, result)
 
 
 def _bad(row: ReactionRow, error: InputError) -> RowResult:
-    return RowResult(row, "bad_input", f"Line {row.line}: {error}")
-
-
-class Competitor(NamedTuple):
-    name: str
-    above_kcal_mol: float  # in free energy, of the lowest of its group
-    percent: float
-
-
-def shares_percent(free_barriers_kcal_mol: Sequence[float], kelvin: float) -> list[float]:
-    """Return each path's share of the product, under kinetic control."""
-    lowest, rt = min(free_barriers_kcal_mol), _GAS_CONSTANT_KCAL_MOL_K * kelvin
-    rates = [math.exp((lowest - each) / rt) for each in free_barriers_kcal_mol]
-    return [100 * rate / sum(rates) for rate in rates]
-
-
-def competitions(results: Sequence[RowResult]) -> list[list[Competitor]]:
-    """Group the rows with the same reactants, charge, spin and level, the fastest first."""
-    groups: dict[tuple[object, ...], dict[str, float]] = {}
-    for each in results:
-        if (
-            each.request
-            and (found := each.result)
-            and found.free_energy_barrier_kcal_mol is not None
-        ):
-            reactants = up_to_mirror_image(each.request.reaction.reactant_smiles)
-            key = reactants, found.charge, found.multiplicity, found.level, found.temperature_kelvin
-            groups.setdefault(key, {})[each.row.name] = found.free_energy_barrier_kcal_mol
-    compared = []
-    for (*_, kelvin), barriers in groups.items():
-        if len(barriers) > 1 and isinstance(kelvin, float):
-            names = sorted(barriers, key=barriers.__getitem__)
-            gaps = [round(barriers[name] - barriers[names[0]], 2) for name in names]
-            compared.append(list(map(Competitor, names, gaps, shares_percent(gaps, kelvin))))
-    return compared
-
-
-def summary_rows(results: Sequence[RowResult]) -> list[dict[str, object]]:
-    """Every row has every key."""
-    rivals = {each.name: (group[0].name, each) for group in competitions(results) for each in group}
-    rows = []
-    for each in results:
-        found = each.result.model_dump() if each.result else {}
-        reaction, energies = each.request and each.request.reaction, found.get("energies") or {}
-        fastest, own = rivals.get(each.row.name, (None, None))
-        rows.append(
-            {
-                "name": each.row.name,
-                "reaction": each.row.reaction,
-                "status": each.status,
-                "charge": reaction and reaction.charge,
-                "multiplicity": reaction and reaction.multiplicity,
-                "level": each.request and each.request.engine.label,
-                "energy_hartree": found.get("energy_hartree"),
-                "imaginary_cm1": round(modes[0], 1)
-                if (modes := found.get("imaginary_cm1"))
-                else None,
-                **{
-                    f"{reference}_{quantity}": (energies.get(reference) or {}).get(quantity)
-                    for reference in Energies.model_fields
-                    for quantity in Energetics.model_fields
-                },
-                "attempts": found.get("attempts"),
-                "folder": each.result and file_name(each.row.name),
-                "message": each.message,
-                "stereoisomer": ">>".join(found.get("endpoints", ())),
-                "bonds_formed": " ".join(found.get("bonds_formed", ())),
-                "bonds_broken": " ".join(found.get("bonds_broken", ())),
-                **{key: found.get(key) for key in _HEADLINES},
-                "compared_with": fastest,
-                "free_energy_above_kcal_mol": own and own.above_kcal_mol,
-                "ratio_percent": own and float(f"{own.percent:.4g}"),
-            }
-        )
-    return rows
-
-
-def summary_text(results: Sequence[RowResult]) -> str:
-    text, rows = io.StringIO(), summary_rows(results)
-    writer = csv.writer(text)
-    writer.writerow(rows[0])
-    for row in rows:
-        writer.writerow(spreadsheet_text(c) if isinstance(c, str) else c for c in row.values())
-    return "\ufeff" + text.getvalue()  # without the mark, Excel does not read it as UTF-8
+    return RowResult(row.name, row.reaction, "bad_input", f"Line {row.line}: {error}")

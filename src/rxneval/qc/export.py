@@ -13,14 +13,21 @@ from rxneval.support.output.unrecorded import unrecorded_structures
 
 _MODE_FRAMES = 20
 _MODE_AMPLITUDE_ANGSTROM = 0.4
-_FILES = "ts.xyz", "unconverged.xyz", "mode.xyz", "irc.xyz", "endpoint_[12].xyz", "view.html"
+STRUCTURE_FILES = (
+    "ts.xyz",
+    "unconverged.xyz",
+    "mode.xyz",
+    "irc.xyz",
+    "endpoint_[12].xyz",
+    "view.html",
+)
 
 
 def claim_structures(
     folder: Path, more: Sequence[str] | None, inputs: Sequence[Path | None] = ()
 ) -> AbstractContextManager[Output]:
     """Claim a folder for a verdict's geometries, its view and `more`. None checks nothing yet."""
-    names = None if more is None else [*_FILES, *more]
+    names = None if more is None else [*STRUCTURE_FILES, *more]
     return claim_folder(folder, "structures", names, inputs=inputs, recognise=unrecorded_structures)
 
 

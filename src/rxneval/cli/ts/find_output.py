@@ -1,25 +1,27 @@
 """What `rxneval ts find` prints."""
 
-import json
-from collections import Counter
-from collections.abc import Sequence
-from concurrent.futures import Executor
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from textwrap import wrap
 
+from rich.console import Console
+from rich.status import Status
+from rich.text import Text
+
+from rxneval.chem.formats.xyz import parse_xyz
 from rxneval.chem.stereo import up_to_mirror_image
-from rxneval.errors import InputError, UnfinishedError
-from rxneval.finder.notes import METAL_ERROR, ORGANIC_ERROR
+from rxneval.finder.notes import ERRORS
+from rxneval.finder.progress import Progress
 from rxneval.finder.result import SearchResult
-from rxneval.finder.tables import (
-    SUMMARY_FILE,
-    RowResult,
-    TableSearch,
-    competitions,
-    shares_percent,
-    summary_rows,
-)
-from rxneval.support.progress import printable
+from rxneval.finder.selectivity import Competition, shares_percent
+from rxneval.finder.summary import RowResult, caveats, chained_routes, competitions
+from rxneval.finder.tables import SUMMARY_FILE
+from rxneval.support.progress import notify, printable
 
 _ZEROS = {"separated": "the separated reactants", "complex": "the lowest reactant complex"}
 _REFERENCES = {
@@ -28,27 +30,68 @@ _REFERENCES = {
     "separated": "separated molecules",
     "separated_with_zpe": "  with ZPE",
 }
-_ERRORS = ORGANIC_ERROR, METAL_ERROR
+_LOG_EVERY_SECONDS = 15
+
+
+class _ShownProgress(Progress):
+    """One line that is rewritten on a terminal, or a line now and then in a log."""
+
+    def __init__(self, status: Status | None) -> None:
+        super().__init__()
+        self.stage, self._status, self._logged = "starting", status, time.monotonic()
+
+    def report(self, stage: str) -> None:
+        super().report(stage)
+        if self._status:
+            self._status.update(Text(printable(self.stage)))
+        elif time.monotonic() - self._logged > _LOG_EVERY_SECONDS:
+            self._logged = time.monotonic()
+            notify(self.stage)
+
+
+@contextmanager
+def shown_progress() -> Iterator[Progress]:
+    """Show a search's stages on standard error. Meanwhile SIGTERM acts as Ctrl-C does."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in signal.SIGINT, signal.SIGTERM:
+                before = signal.signal(number, signal.default_int_handler)
+                stack.callback(signal.signal, number, before)
+        status = None
+        if sys.stderr.isatty():
+            status = stack.enter_context(Console(stderr=True).status("starting"))
+        yield _ShownProgress(status)
 
 
 def describe_result(result: SearchResult) -> str:
+    lines = _route_lines(result) if result.profile else _step_lines(result)
+    if result.stepwise and result.stepwise.profile:
+        lines += ["", "The search also met an intermediate.", *_route_lines(result.stepwise)]
+    return "\n".join(lines)
+
+
+def _step_lines(result: SearchResult) -> list[str]:
     state = f"  charge     {result.charge}, multiplicity {result.multiplicity}"
-    if result.energies is None or result.zero is None:
-        return f"{result.message}\n{state}"
-    is_alone = result.zero == "separated" and len(result.reactants) == 1
-    zero = "the reactant's lowest conformer" if is_alone else _ZEROS[result.zero]
-    lines = [
-        f"Found a TS, proven by IRC, at {result.level}.",
-        f"  reaction   {'>>'.join(result.endpoints)}",
+    notes = [_wrapped(note) for note in result.notes]
+    if not result.passed:
+        return [result.message, state, *_unrefined_lines(result), *notes]
+    lines = [f"Found a TS, {_proof(result)}.", f"  reaction   {'>>'.join(result.endpoints)}"]
+    details = [
+        f"  energy     {result.energy_hartree:.6f} Eh",
+        f"  imaginary  {result.imaginary_cm1[0]:.0f} cm⁻¹"
+        + (f", at {result.unrefined.level}" if result.unrefined else ""),
+        f"  attempts   {result.attempts}, with {result.gradient_calls} gradients",
+        *(f"  another TS {each.above_kcal_mol:+.2f} kcal/mol" for each in result.other_conformers),
+    ]
+    if result.energies is None:  # it was interrupted
+        return [*lines, state, *notes, *details]
+    lines += [
         f"  forms      {', '.join(result.bonds_formed) or 'no bond'}",
         f"  breaks     {', '.join(result.bonds_broken) or 'no bond'}",
+        *_isotope_lines(result),
         state,
-        f"  ΔE‡ {_number(result.barrier_kcal_mol)}   ΔE {_number(result.reaction_energy_kcal_mol)}"
-        f"   kcal/mol, from {zero}",
-        f"  ΔG‡ {_number(result.free_energy_barrier_kcal_mol)}   "
-        f"ΔG {_number(result.reaction_free_energy_kcal_mol)}   "
-        f"at {result.temperature_kelvin:g} K and {'1 M' if result.solvent else '1 atm'}",
-        *(_wrapped(note) for note in result.notes),
+        *_barrier_lines(result, f"from {_zero(result)}"),
+        *notes,
         *_stereoisomers(result),
         "",
         f"  {'kcal/mol, from':<20}{'forward':>9}{'reverse':>9}{'reaction':>10}",
@@ -56,15 +99,71 @@ def describe_result(result: SearchResult) -> str:
     for key, title in _REFERENCES.items():
         values = getattr(result.energies, key)
         cells = [f"{value:z.1f}" for _, value in values] if values else ["–"] * 3
-        lines.append(f"  {title:<20}{cells[0]:>9}{cells[1]:>9}{cells[2]:>10}")
-    lines += [
+        if values or not result.unrefined:
+            lines.append(f"  {title:<20}{cells[0]:>9}{cells[1]:>9}{cells[2]:>10}")
+    return [*lines, "", *details]
+
+
+def _route_lines(route: SearchResult) -> list[str]:
+    return [
+        f"Found a route of {len(route.steps)} steps, each {_proof(route)}.",
+        f"  charge     {route.charge}, multiplicity {route.multiplicity}",
+        *_barrier_lines(route, "overall"),
+        *(_wrapped(note) for note in route.notes),
         "",
-        f"  energy     {result.energy_hartree:.6f} Eh",
-        f"  imaginary  {result.imaginary_cm1[0]:.0f} cm⁻¹",
-        f"  attempts   {result.attempts}, with {result.gradient_calls} gradients",
-        *(f"  another TS {each.above_kcal_mol:+.2f} kcal/mol" for each in result.other_conformers),
+        *_profile_lines(route),
     ]
-    return "\n".join(lines)
+
+
+def _profile_lines(route: SearchResult) -> list[str]:
+    lines = [f"  {'ΔE':>6} {'ΔG':>6}  kcal/mol, from {_zero(route)}"]
+    for point in route.profile:
+        remark = "limits the rate" if point.name == f"TS {route.limiting_step}" else point.smiles
+        energies = f"{_number(point.energy_kcal_mol)} {_number(point.free_energy_kcal_mol)}"
+        lines.append(f"  {energies}  {point.name:<15} {remark}".rstrip())
+    return lines
+
+
+def _proof(result: SearchResult) -> str:
+    if result.unrefined:
+        return f"proven by IRC at {result.unrefined.level}, and refined at {result.level}"
+    return f"proven by IRC, at {result.level}"
+
+
+def _zero(result: SearchResult) -> str:
+    is_alone = result.zero == "separated" and len(result.reactants) == 1
+    return "the reactant's lowest conformer" if is_alone else _ZEROS[result.zero or "separated"]
+
+
+def _barrier_lines(result: SearchResult, remark: str) -> list[str]:
+    return [
+        f"  ΔE‡ {_number(result.barrier_kcal_mol)}   ΔE {_number(result.reaction_energy_kcal_mol)}"
+        f"   kcal/mol, {remark}",
+        f"  ΔG‡ {_number(result.free_energy_barrier_kcal_mol)}   "
+        f"ΔG {_number(result.reaction_free_energy_kcal_mol)}   "
+        f"at {result.temperature_kelvin:g} K and {'1 M' if result.solvent else '1 atm'}",
+        *_unrefined_lines(result),
+    ]
+
+
+def _unrefined_lines(result: SearchResult) -> list[str]:
+    if not (before := result.unrefined):
+        return []
+    values = {
+        "ΔE‡": before.barrier_kcal_mol,
+        "ΔE": before.reaction_energy_kcal_mol,
+        "ΔG‡": before.free_energy_barrier_kcal_mol,
+        "ΔG": before.reaction_free_energy_kcal_mol,
+    }
+    cells = ", ".join(f"{name} {_number(value).strip()}" for name, value in values.items())
+    return [f"  unrefined  {cells}, at {before.level}"]
+
+
+def _isotope_lines(result: SearchResult) -> list[str]:
+    lowest = result.stereoisomers[0]
+    saddle = parse_xyz(lowest.ts_xyz)
+    labels = [f"{saddle.label(atom)} = {mass}" for atom, mass in enumerate(lowest.isotopes) if mass]
+    return [f"  isotopes   {', '.join(labels)}"] if labels else []
 
 
 def _stereoisomers(result: SearchResult) -> list[str]:
@@ -96,33 +195,48 @@ def _wrapped(note: str) -> str:
     return "  note       " + f"\n{'':13}".join(lines)
 
 
-def run_table(path: Path, batch: TableSearch, executor: Executor, as_json: bool) -> int:
-    """Run a table of reactions, and return the exit status."""
-    results = batch.run(path, executor)
-    counts = Counter(result.status for result in results)
-    if as_json:
-        print(json.dumps(summary_rows(results)))
-    else:
-        found = f"Found {counts['found']} of {len(results)}. See {batch.out / SUMMARY_FILE}."
-        print("\n".join(map(printable, [found, *_table_lines(results)])))
-    if bad := [result.message for result in results if result.status == "bad_input"]:
-        others = f" {SUMMARY_FILE} names {len(bad) - 1} more." if len(bad) > 1 else ""
-        raise InputError(printable(f"{path}: {bad[0]}{others}"))
-    if counts["unfinished"]:
-        raise UnfinishedError(f"{counts['unfinished']} were not finished. Run the command again.")
-    return 1 if counts["not_found"] else 0
+def describe_table(results: Sequence[RowResult], out: Path) -> str:
+    found = {each.name: each.result for each in results if each.result and each.result.passed}
+    lines = [f"Found {len(found)} of {len(results)}. See {out / SUMMARY_FILE}."]
+    if found:
+        lines.append(f"  {'ΔE‡':>6} {'ΔG‡':>6}  charge  multiplicity  kelvin  (kcal/mol)")
+    for each in results:
+        stepwise = each.result.stepwise if each.result else None
+        for result, suffix in (each.result, ""), (stepwise, ", stepwise"):
+            if result and result.passed:
+                lines.append(_row_line(each.name + suffix, result))
+    for competition in competitions(results):
+        lines += _competition_lines(competition)
+    for names, route in chained_routes(results):
+        barrier = _number(route.free_energy_barrier_kcal_mol).strip()
+        lines += ["", f"The route {' → '.join(names)} has an overall ΔG‡ of {barrier}."]
+        lines += _profile_lines(route)
+    errors = [note for note in ERRORS if any(note in each.notes for each in found.values())]
+    if errors:
+        lines += ["", *errors]
+    return "\n".join(map(printable, lines))
 
 
-def _table_lines(results: Sequence[RowResult]) -> list[str]:
-    found = {each.row.name: each.result for each in results if each.result and each.result.passed}
-    lines = [f"  {'ΔE‡':>6} {'ΔG‡':>6}  charge  multiplicity  (kcal/mol)"] * bool(found)
-    for name, each in found.items():
-        barriers = f"{_number(each.barrier_kcal_mol)} {_number(each.free_energy_barrier_kcal_mol)}"
-        has_note = any(note not in _ERRORS for note in each.notes)
-        state = f"{each.charge:6}  {each.multiplicity:12}"
-        lines.append(f"  {barriers}  {state}  {name}{'  (see its message)' * has_note}")
-    for group in competitions(results):
-        names = " : ".join(each.name for each in group)
-        ratio = " : ".join(f"{each.percent:.1f}" for each in group)
-        lines.append(f"{names} = {ratio} at {found[group[0].name].temperature_kelvin:g} K")
-    return lines + [note for note in _ERRORS if any(note in each.notes for each in found.values())]
+def _row_line(name: str, result: SearchResult) -> str:
+    barriers = f"{_number(result.barrier_kcal_mol)} {_number(result.free_energy_barrier_kcal_mol)}"
+    state = f"{result.charge:6}  {result.multiplicity:12}  {result.temperature_kelvin:6g}"
+    line = f"  {barriers}  {state}  {name}"
+    has_own_note = any(note not in ERRORS for note in result.notes)
+    return f"{line}  (see its message)" if has_own_note else line
+
+
+def _competition_lines(competition: Competition) -> list[str]:
+    if competition.example is None:
+        return []
+    lines = [""]
+    if len(competition.above_kcal_mol) > 1:
+        gaps = ", ".join(f"{name} {gap:+.1f}" for name, gap in competition.above_kcal_mol.items())
+        lines.append(f"ΔΔG‡ in kcal/mol: {gaps}")
+    for shares in competition.ratios_percent:
+        ratio = " : ".join(f"{share:.1f}" for share in shares.values())
+        lines.append(
+            f"{' : '.join(shares)} = {ratio} at {competition.example.temperature_kelvin:g} K"
+        )
+    for name, first in competition.same_product_as.items():
+        lines.append(f"{name} has the product of {first}, which counts once.")
+    return [*lines, *caveats(competition)]

@@ -20,14 +20,20 @@ from rxneval.chem.stereo import fits_stereochemistry, stereo_smiles
 from rxneval.chem.structure import Array, Structure
 from rxneval.finder.conformers.ensemble import Ensemble, Landscape
 from rxneval.qc.engines import Engine
+from rxneval.qc.search.hessian import Differences, measure_hessian
 from rxneval.qc.search.relax import relax
-from rxneval.qc.surface import SurfaceError
+from rxneval.qc.search.walker import Walker
+from rxneval.qc.surface import Surface, SurfaceError
 from rxneval.qc.validator import one_thread
 from rxneval.qc.verdict import Frame
+from rxneval.qc.vibrations import analyse_vibrations
 
 _POLISHED, _POLISHED_WITHIN_KCAL_MOL = 3, 0.5
 _SAME_SHAPE_DEGREES = 25
 _NUDGE_ANGSTROM = 0.02  # off a plane of symmetry, on which a relaxation would stay
+_IMAGINARY_BELOW_CM1 = -5.0  # a softer mode is a free rotor, whose sign is noise
+_ESCAPE_ANGSTROM = 0.3
+_MAX_ESCAPES = 4
 
 
 class Minimum(NamedTuple):
@@ -108,8 +114,40 @@ def lowest_minimum(
             polished += relaxed(start.moved_to(start.coordinates_angstrom + nudge))
     calls += ensemble.gradient_calls
     if best := min([*polished, *found], key=lambda frame: frame.energy_hartree, default=None):
+        for _ in range(_MAX_ESCAPES):
+            surface = landscape.surface(best.structure)
+            escapes = [frame for start in _off_saddle(surface, best) for frame in relaxed(start)]
+            calls += surface.gradient_calls
+            lowest = min(escapes, key=lambda frame: frame.energy_hartree, default=best)
+            if lowest.energy_hartree >= best.energy_hartree:
+                break
+            best = lowest
         return Minimum(best, stereo_smiles(drawn, best.structure.coordinates_angstrom), calls)
     return Minimum(None, smiles, calls)
+
+
+def measured_walker(surface: Surface, structure: Structure) -> Walker:
+    """Return a walker at a geometry, with the surface's Hessian there."""
+    with one_thread():
+        walker = Walker(surface, surface.point(structure.coordinates_bohr))
+        measure_hessian(walker, Differences())
+    return walker
+
+
+def _off_saddle(surface: Surface, frame: Frame) -> list[Structure]:
+    """Return geometries down each side of an imaginary mode. A true minimum has none.
+
+    A relaxation stops on a flat saddle, such as a planar ring, since the gradient there is small.
+    """
+    try:
+        vibrations = analyse_vibrations(measured_walker(surface, frame.structure))
+    except SurfaceError:
+        return []
+    if vibrations.wavenumbers_cm1[0] > _IMAGINARY_BELOW_CM1:
+        return []
+    mode, start = vibrations.displacements[0], frame.structure
+    push = _ESCAPE_ANGSTROM * mode / np.linalg.norm(mode, axis=1).max()
+    return [start.moved_to(start.coordinates_angstrom + sign * push) for sign in (1, -1)]
 
 
 def _angles_at_metals(structure: Structure, graph: BondGraph) -> Array:

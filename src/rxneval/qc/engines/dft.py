@@ -77,6 +77,11 @@ class DftEngine(Engine):
         for number in set(numbers):
             self._shells(number)
 
+    def basis_size(self, numbers: tuple[int, ...]) -> int:
+        """Return the number of basis functions of these atoms."""
+        shells = [shell for number in numbers for shell in self._shells(number)]
+        return sum((2 * shell[0] + 1) * (len(shell[-1]) - 1) for shell in shells)
+
     def surface(self, structure: Structure, charge: int, multiplicity: int) -> Surface:
         return DftSurface(self, structure.numbers, charge, multiplicity)
 

@@ -52,14 +52,23 @@ def write_search_view(result: SearchResult, folder: Path, inputs: Sequence[Path 
     view: dict[str, Any] = {
         "title": "A transition state was found" if result.passed else "The search failed",
         "facts": [*facts, f"charge {result.charge}", f"multiplicity {result.multiplicity}"],
-        "subject": "The transition state" if result.levels else "The guess",
-        "notes": result.notes,
+        "subject": "The transition state" if result.passed else "The guess",
+        "notes": list(result.notes),
         "diagrams": _diagrams(result),
     }
+    if result.profile:
+        view["title"] = (
+            f"A route of {len(result.steps)} steps, limited by step {result.limiting_step}"
+        )
+        view["subject"] = f"The transition state of step {result.limiting_step}"
+    saddle = result.trace.optimized
+    if result.unrefined and saddle:
+        view["subject"] += f", and its proof at {result.unrefined.level}"
+        result = result.model_copy(update={"energy_hartree": saddle.energy_hartree})
     if result.guess and result.reaction:
         view |= _guess_view(result.guess, result.reaction, result)
     else:
-        view["notes"] = [result.message, *result.notes]
+        view["notes"].insert(0, result.message)
     return _write(view, folder)
 
 
@@ -77,24 +86,12 @@ def _write(view: dict[str, Any], folder: Path) -> Path:
 
 
 def _diagrams(result: SearchResult) -> list[dict[str, Any]]:
-    """The search measures no free energy for the complexes at the ends of the IRC."""
-    if not result.levels:
-        return []
-    is_apart = len(result.reactants) > 1
-    start = (
-        "separated reactants"
-        if is_apart
-        else "reactant complex"
-        if result.zero == "complex"
-        else "reactant"
-    )
-    levels = [(start, 0.0), *result.levels[1:]]
-    diagrams = [
-        {"name": "energy", "title": "Electronic energy", **_level_figure(levels, "ΔE (kcal/mol)")}
-    ]
-    top, end = result.free_energy_barrier_kcal_mol, result.reaction_free_energy_kcal_mol
-    if top is not None and end is not None:
-        figure = _level_figure([(start, 0.0), ("TS", top), (levels[-1][0], end)], "ΔG (kcal/mol)")
+    diagrams = []
+    if levels := result.levels():
+        figure = _level_figure(levels, "ΔE (kcal/mol)")
+        diagrams.append({"name": "energy", "title": "Electronic energy", **figure})
+    if levels := result.levels(free=True):
+        figure = _level_figure(levels, "ΔG (kcal/mol)")
         state = f"{result.temperature_kelvin:g} K and {'1 M' if result.solvent else '1 atm'}"
         diagrams.append({"name": "free-energy", "title": f"Free energy at {state}", **figure})
     return diagrams

@@ -1,0 +1,96 @@
+"""The error of `ts find --refine`, from SMILES alone, against BH9's barriers. It resumes.
+
+The folder holds `barriers.csv` and each reaction's structures, as BH9 does in GSCDB138. Those give
+only the SMILES, with its stereochemistry. The sample is the start of one seeded order, so a smaller
+`--count` measures a part of it. A reaction with no TS is counted, and has no error.
+"""
+
+import csv
+import random
+import statistics
+import tempfile
+import time
+from pathlib import Path
+from unittest import mock
+
+import typer
+from pydantic import BaseModel
+
+from rxneval import InputError, defaults, read_xyz
+from rxneval.api.finding import prepare_search
+from rxneval.chem.ends import named
+from rxneval.chem.reaction import state_of
+from rxneval.support.files import replace_text
+from rxneval.support.identity import file_name
+
+SIZES = {"small": (1, 17, 20), "large": (18, 30, 10)}  # the atoms, and how many reactions
+
+
+class Outcome(BaseModel):
+    reaction: str = ""
+    unrefined_kcal_mol: float | None = None
+    refined_kcal_mol: float | None = None
+    message: str
+    seconds: float = 0  # of one processor, with the search
+
+
+def measure(folder: Path, name: str, level: str) -> Outcome:
+    charge, multiplicity = state_of(read_xyz(folder / f"{name}TS.xyz"))
+    start = time.process_time()
+    try:
+        sides = [map(read_xyz, sorted(folder.glob(f"{name}{side}*.xyz"))) for side in "RP"]
+        smiles = ">>".join(".".join(named(s, *state_of(s)) for s in side) for side in sides)
+        search = prepare_search(
+            smiles, charge=charge, multiplicity=multiplicity, refine_level=level
+        )
+    except InputError as error:
+        return Outcome(message=str(error))
+    # Calculations that are already stored would make the time meaningless.
+    with (
+        tempfile.TemporaryDirectory() as empty,
+        mock.patch("rxneval.finder.levels.store_folder", return_value=Path(empty)),
+    ):
+        result = search.run(threads=1)
+    return Outcome(
+        reaction=smiles,
+        unrefined_kcal_mol=result.unrefined and result.unrefined.barrier_kcal_mol,
+        refined_kcal_mol=result.barrier_kcal_mol,
+        message=result.message,
+        seconds=time.process_time() - start,
+    )
+
+
+def main(
+    folder: Path,
+    size: str = "small",
+    count: int | None = None,
+    level: str = defaults.REFINE_LEVEL,
+    cache: Path = Path("build/refined"),
+) -> None:
+    least, most, whole_count = SIZES[size]
+    rows = csv.DictReader((folder / "barriers.csv").read_text().splitlines())
+    published = {row["reaction"]: float(row["forward_kcal_mol"]) for row in rows}
+    names = [name for name in published if least <= len(read_xyz(folder / f"{name}TS.xyz")) <= most]
+    random.Random(0).shuffle(names)
+    (cache := cache / file_name(level)).mkdir(parents=True, exist_ok=True)
+    print("| reaction | published | GFN2-xTB | refined | seconds |\n" + "|---" * 5 + "|")
+    outcomes = {}
+    for name in names[: count or whole_count]:
+        if not (file := cache / f"{name}.json").exists():
+            replace_text(file, measure(folder, name, level).model_dump_json())
+        found = outcomes[name] = Outcome.model_validate_json(file.read_bytes())
+        barriers = f"{published[name]} | {found.unrefined_kcal_mol} | {found.refined_kcal_mol}"
+        print(f"| {name} | {barriers} | {found.seconds:.0f} |", flush=True)
+    refined = {name: each for name, each in outcomes.items() if each.refined_kcal_mol is not None}
+    print(f"\n{len(refined)} of {len(outcomes)} have a refined TS.")
+    for field in ("unrefined_kcal_mol", "refined_kcal_mol") if refined else ():
+        errors = [abs(getattr(each, field) - published[name]) for name, each in refined.items()]
+        print(f"{field}: mean absolute error {statistics.mean(errors):.1f}, most {max(errors):.1f}")
+    if refined:
+        print(
+            f"Their median time is {statistics.median(e.seconds for e in refined.values()):.0f} s."
+        )
+
+
+if __name__ == "__main__":
+    typer.run(main)
