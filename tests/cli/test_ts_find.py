@@ -101,6 +101,7 @@ def test_a_table_refines_routes_at_each_rows_temperature_and_notices_new_weights
             f"from tblite.ase import TBLite\ndef model(): return TBLite(method='{method}')\n"
         )
         words = "t.csv", "--refine-level", "ase:mine:model", "--workers", 1, "--out", "out"
+        words += "--conformers", 1, "--protocol", "fast"
         env = {"PYTHONPATH": ".", "XDG_CACHE_HOME": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
         return json.loads(rxneval("ts", "find", *words, "--json", env=env, cwd=tmp_path).stdout)
 

@@ -27,7 +27,7 @@ def empty_store(monkeypatch, tmp_path):
     ("reaction", "barrier", "reaction_energy"), [(HCN, 47.30, 12.62), ("C=O>>[CH]O", 87.14, 58.29)]
 )
 def test_two_barriers_at_def2_svp(reaction, barrier, reaction_energy):
-    result = find_ts(reaction, refine_level="M06-2X/def2-SVP", **QUICK)
+    result = find_ts(reaction, multiplicity=1, refine_level="M06-2X/def2-SVP", **QUICK)
     assert (result.level, result.unrefined.level) == ("M06-2X/def2-SVP", "GFN2-xTB")
     assert result.barrier_kcal_mol == pytest.approx(barrier, abs=0.1)
     assert result.reaction_energy_kcal_mol == pytest.approx(reaction_energy, abs=0.1)

@@ -76,7 +76,7 @@ def test_a_bad_route_names_its_step():
         find_ts(">>".join("O" * 14))
 
 
-def test_an_intermediate_that_the_search_meets_is_followed_and_competes():
+def test_an_intermediate_that_the_search_meets_is_followed_and_competes(few_attempts):
     condensation = row("imine", CONDENSATION)
     stepwise = condensation.result.stepwise
     assert not condensation.result.passed

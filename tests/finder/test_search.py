@@ -169,10 +169,10 @@ def test_a_saddle_whose_mode_is_not_the_reaction_is_not_its_ts():
     assert (verdict.passed, verdict.message) == (False, NOT_THE_REACTION)
 
 
-def test_a_proton_on_its_way_to_water_has_no_ts_and_rdkit_stays_quiet(capfd):
+def test_a_proton_on_its_way_to_water_has_no_ts_and_rdkit_stays_quiet(capfd, few_attempts):
     result = find("[H+].O>>[OH3+]")
     assert not result.passed
-    assert "no barrier" in result.message
+    assert NOT_THE_REACTION in result.message
     assert capfd.readouterr().err == ""
 
 

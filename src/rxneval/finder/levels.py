@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -84,7 +83,9 @@ def fingerprint(engine: Engine, reaction: Reaction) -> str:
     the energy of one geometry.
     """
     if isinstance(engine, DftEngine):
-        return f"{engine.label} in PySCF {version('pyscf')}"
+        import pyscf
+
+        return f"{engine.label} in PySCF {pyscf.__version__}"
     if not engine.is_gfn2:
         molecule = parse_smiles(reaction.reactant_smiles)
         if probe := random_conformer(molecule, np.random.default_rng(0)):

@@ -39,7 +39,7 @@ _SOFTEST_AU = 0.01  # along a flatter mode, a step would follow the noise of the
 _MAX_DRIFT_ANGSTROM = 1.0
 _LEAST_STRETCH = 0.1  # of a changing bond, in a unit step along the followed mode
 # The search's ranking can be this far off, between stereoisomers and between conformers.
-_ISOMER_WINDOW_KCAL_MOL, _CONFORMER_WINDOW_KCAL_MOL = 5.0, 2.0
+ISOMER_WINDOW_KCAL_MOL, _CONFORMER_WINDOW_KCAL_MOL = 5.0, 2.0
 _MAX_ISOMERS, _MAX_OTHER_CONFORMERS = 4, 2
 # For the estimate of the time: the usual number of calculations, and how their cost grows.
 _CALCULATIONS_PER_MINIMUM, _CALCULATIONS_PER_SADDLE = 3, 5
@@ -62,7 +62,7 @@ def low_saddles(saddles: Sequence[Saddle]) -> list[Saddle]:
     conformers = []
     for saddle in saddles:
         above = kcal_mol(saddle.species.energy_hartree - best.species.energy_hartree)
-        if saddle.isomer not in isomers and above <= _ISOMER_WINDOW_KCAL_MOL:
+        if saddle.isomer not in isomers and above <= ISOMER_WINDOW_KCAL_MOL:
             isomers[saddle.isomer] = saddle
         elif saddle.isomer == best.isomer and above <= _CONFORMER_WINDOW_KCAL_MOL:
             conformers.append(saddle)

@@ -17,6 +17,7 @@ from rxneval.chem.formats.xyz import parse_xyz
 from rxneval.chem.stereo import up_to_mirror_image
 from rxneval.finder.notes import ERRORS
 from rxneval.finder.progress import Progress
+from rxneval.finder.refinement import ISOMER_WINDOW_KCAL_MOL
 from rxneval.finder.result import SearchResult
 from rxneval.finder.selectivity import Competition, shares_percent
 from rxneval.finder.summary import RowResult, caveats, chained_routes, competitions
@@ -173,7 +174,10 @@ def _stereoisomers(result: SearchResult) -> list[str]:
     ratios = [""] * len(isomers)
     # Paths compete only if they start from one stereoisomer.
     starts = {up_to_mirror_image(each.endpoints[0]) for each in isomers}
-    if len(starts) == 1 and len(free) == len(isomers) and result.temperature_kelvin:
+    rivals = result.unrefined.stereoisomers if result.unrefined else isomers
+    # A low TS that was lost in the refinement might have taken any share.
+    has_all = len(free) >= sum(each.above_kcal_mol <= ISOMER_WINDOW_KCAL_MOL for each in rivals)
+    if len(starts) == 1 and has_all and len(free) == len(isomers) and result.temperature_kelvin:
         ratios = [f"{share:.1f}%" for share in shares_percent(free, result.temperature_kelvin)]
     return [
         "",

@@ -56,11 +56,14 @@ def write_search_view(result: SearchResult, folder: Path, inputs: Sequence[Path 
         "notes": list(result.notes),
         "diagrams": _diagrams(result),
     }
-    if result.profile:
+    if result.limiting_step:
         view["title"] = (
             f"A route of {len(result.steps)} steps, limited by step {result.limiting_step}"
         )
         view["subject"] = f"The transition state of step {result.limiting_step}"
+        sides = " → ".join(point.smiles for point in result.profile[::2])
+        view["notes"].insert(0, f"The route is {sides}. The limiting step is drawn here.")
+        result = result.steps[result.limiting_step - 1]
     saddle = result.trace.optimized
     if result.unrefined and saddle:
         view["subject"] += f", and its proof at {result.unrefined.level}"
