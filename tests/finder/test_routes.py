@@ -134,3 +134,10 @@ def test_duplicates_count_once_and_an_identity_reaction_takes_no_share():
 def test_isotopologues_do_not_compete():
     rows = [row("H", "C#N>>[C-]#[NH+]"), row("D", "[2H]C#N>>[C-]#[N+][2H]")]
     assert column(rows, "compared_with") == column(rows, "same_product_as") == [None, None]
+
+
+def test_an_intermediate_with_no_whole_route_is_named(few_attempts, monkeypatch):
+    monkeypatch.setattr("rxneval.finder.search._Runner._through", lambda *_: [])
+    result = find_ts(CONDENSATION, **QUICK)
+    assert result.stepwise is None
+    assert result.notes[0].startswith("A low saddle leads to the intermediate NCO, but no TS")

@@ -104,6 +104,7 @@ def test_a_list_of_smiles_keeps_salts_apart_and_drops_no_radical(tmp_path):
     [
         ("Temperature (K)", "195", 195),
         ("temperature", "800", 800),
+        ("T (K)", "2.9815E+02", 298.15),
         ("T/K", "298,15", 298.15),
         ("Temp. [°C]", "−78", 195.15),
         ("T (℃)", "25", 298.15),

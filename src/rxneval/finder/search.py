@@ -122,6 +122,7 @@ class _Runner:
         direct = self._searched(request)
         self.progress.keep(direct.result)
         steps: list[_Searched] = []
+        met: list[Intermediate] = []
         # An intermediate's SMILES has no map numbers or isotopes, so it could break the user's.
         wants_more = not direct.step or self.search.options.conformers != 1
         if wants_more and not direct.request.is_mapped:
@@ -136,7 +137,16 @@ class _Runner:
             unrefined = route_of([each.result for each in steps])
             self.progress.keep(_with_stepwise(direct.result, unrefined))
         result = self._refined(direct)
-        return _with_stepwise(result, self.refined_route(steps)) if steps else result
+        if steps:
+            return _with_stepwise(result, self.refined_route(steps))
+        if met:
+            note = (
+                f"A low saddle leads to the intermediate {met[0].smiles}, but no TS was found for "
+                "one of the two steps through it. That step may have no barrier, and then the "
+                "stepwise route would be the faster one."
+            )
+            return result.model_copy(update={"notes": (note, *result.notes)})
+        return result
 
     def route(self, requests: Sequence[FindRequest], stops_early: bool = False) -> list[_Searched]:
         steps: list[_Searched] = []

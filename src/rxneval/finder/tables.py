@@ -92,7 +92,9 @@ _COLUMNS = {
 }
 _ZERO_KELVIN = {"k": 0.0, "kelvin": 0.0, "c": 273.15, "celsius": 273.15, "degc": 273.15}
 _LEAST_PLAIN_KELVIN = 250
-_TEMPERATURE = re.compile(rf"([-+]?\d+(?:\.\d*)?)\s*[°o]?\s*({'|'.join(_ZERO_KELVIN)})?")
+_TEMPERATURE = re.compile(
+    rf"([-+]?\d+(?:\.\d*)?(?:e[-+]?\d+)?)\s*[°o]?\s*({'|'.join(_ZERO_KELVIN)})?"
+)
 # SMILES with no spaces, any CXSMILES field, and then a name.
 _LISTED = re.compile(r"([^\s>]++>\S*>[^\s>]\S*+(?:\s+\|[^|]*\|)?)\s+([^\s+.|].*)")
 SUMMARY_FILE = "summary.csv"
