@@ -10,7 +10,13 @@ from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.chem.reaction import parse_reaction
 from rxneval.chem.structure import HARTREE_KCAL_MOL, kcal_mol
 from rxneval.errors import InputError
-from rxneval.finder.attempts import AttemptResult, TriedGuess, follows_map, strict_verdict
+from rxneval.finder.attempts import (
+    NOT_THE_REACTION,
+    AttemptResult,
+    TriedGuess,
+    follows_map,
+    strict_verdict,
+)
 from rxneval.finder.barriers import Step, StepMeasurer, isomer_of, result_of_step
 from rxneval.finder.conformers.saddles import (
     MAX_CANDIDATES,
@@ -223,6 +229,8 @@ class _Runner:
             if success is None:
                 return _Searched(request, atom_maps, outcomes, None, failure(request, outcomes))
             passes = [first[-1].trials[-1]]
+        if _is_bypassed(passes[0].verdict, outcomes):
+            return _Searched(request, atom_maps, outcomes, None, failure(request, outcomes))
         progress.keep(_so_far(request, passes[0], outcomes))
         progress.report("searching the conformers of the reactants and products")
         measurer = StepMeasurer(request, options.temperature_kelvin, executor)
@@ -257,6 +265,19 @@ class _Runner:
         notes += notes_on_search(request, found.atom_maps, unrefined, found.outcomes)
         notes += notes_on_energies(request, result, level)
         return result.model_copy(update={"notes": tuple(notes), "unrefined": unrefined})
+
+
+def _is_bypassed(best: Verdict, outcomes: Sequence[AttemptResult]) -> bool:
+    """Say whether a path with no TS of its own joins the two sides far below the best TS.
+
+    That TS is then another mechanism's, and its barrier is not the reaction's.
+    """
+    verdicts = [trial.verdict for outcome in outcomes for trial in outcome.trials]
+    return any(
+        kcal_mol(energy_of(best) - energy_of(verdict)) > _RIVAL_KCAL_MOL
+        for verdict in verdicts
+        if verdict.message == NOT_THE_REACTION
+    )
 
 
 def _with_stepwise(direct: SearchResult, stepwise: SearchResult) -> SearchResult:
