@@ -11,7 +11,6 @@ after this package's source, and the folder is used only while its checksum hold
 import hashlib
 import importlib
 import os
-import pkgutil
 import shutil
 import stat
 import subprocess
@@ -256,8 +255,10 @@ def compile_all(folder: str, source_hash: str) -> None:
         sys.exit("rxneval was changed while it ran. Start it again.")
     # Our loops are short: unrolled vector code would leave most of each to its scalar tail.
     llvm.set_option("", "-force-vector-interleave=1")
-    for module in pkgutil.walk_packages([str(_PACKAGE)], f"{__package__}."):
-        importlib.import_module(module.name)
+    for file in sorted(_PACKAGE.rglob("*.py")):
+        if b"@kernel" in file.read_bytes():  # the others may import a library that is optional
+            parts = file.relative_to(_PACKAGE).with_suffix("").parts
+            importlib.import_module(".".join([str(__package__), *parts]))
     for function in _HELPERS:
         register_jitable(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
     try:

@@ -111,7 +111,8 @@ For each, work out what gave the answer away, and remove it:
 - If chemistry, or what most papers report, dictates the answer, no wrong options can hide it. \
 Write a new question, of the same type if you can, on something that could as well have been \
 otherwise. Call compounds, steps and conditions by their labels, and prefer answers that are \
-labels, entries or values.
+labels, entries or values. It must still be about the chemistry that is shown, and never about \
+the wording of a title or where something stands on the page.
 - If the options gave it away, keep the question and write new wrong options. The answer must not \
 be the most typical, the most detailed, the middle value, or the option that has most in common \
 with the others. Make a wrong option the one that an expert would guess.
