@@ -37,7 +37,7 @@ def planned(problem, guesses: int) -> list[tuple]:
     """Return a group's guesses: each rollout has its own, half by rules and half at random."""
     seed = Evaluation(Item(id=problem.id, cluster=problem.id, groups={}), 1).seed(0)
     briefing = briefing_for(problem, TsExam(start="scrambled"), seed)
-    streams = zip(*(BASELINES[n](briefing, 0, seed) for n in BASELINES), strict=True)
+    streams = zip(*(BASELINES[n](briefing, 0, seed) for n in ("baseline", "random")), strict=True)
     distinct = dict.fromkeys(guess.edits for pair in streams for guess in pair)
     return [(problem, edits, replay(briefing, edits)) for edits in [*distinct][:guesses]]
 
