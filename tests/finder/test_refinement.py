@@ -6,7 +6,7 @@ import pytest
 from rxneval import InputError, find_ts, parse_reaction, parse_xyz, read_xyz, validate_guess
 from rxneval.api.finding import prepare_search
 from rxneval.finder import levels
-from rxneval.finder.progress import Progress
+from rxneval.finder.progress import SearchProgress
 from rxneval.qc.engines import choose_engine
 from rxneval.qc.engines.dft import DftEngine
 from rxneval.qc.engines.solvents import DIELECTRICS, SMD_NAMES, SOLVENTS
@@ -64,7 +64,7 @@ def test_a_saddle_that_the_higher_level_lacks_gives_no_barrier():
 
 
 def test_an_interrupted_refinement_keeps_its_work_and_resumes(tmp_path):
-    class Impatient(Progress):
+    class Impatient(SearchProgress):
         def report(self, stage):
             super().report(stage)
             if "3 calculations done" in stage:

@@ -37,12 +37,18 @@ WRITERS = {
     "qa build --out": ["article.pdf", "--model", MODEL, "--out", "out"],
     "qa audit --out": ["set", "--model", MODEL, "--limit", 1, "--out", "out"],
     "qa export --out": [DATA / "draft", "--include-unreviewed", "--out", "out"],
+    "ts score --out": ["episode", "--set", DATA / "two_reactions.jsonl", *QUICK, "--out", "out"],
+    "ts demonstrations --out": ["--count", 1, "--workers", 1, "--out", "out/shown.jsonl"],
+    "merge --out": ["shard", "--out", "out"],
+    "sweep --out": ["sweep.yaml", "--out", "out"],
     "report --out": [DATA / "report_run", "--out", "out/report.html"],
     "report --tables": [DATA / "report_run", "--tables", "out"],
 }
 # These take long, or wait for a client, so their names are listed and not learnt from a run.
 KNOWN_NAMES = {
     "ts generate --out": ["corpus.jsonl", "corpus.jsonl.cache"],
+    "ts demonstrations --out": ["shown.jsonl"],
+    "ts score --out": ["run.json", "results.jsonl", "structures/a-0123456789/b"],
     "mcp --out": ["run.json", "results.jsonl", "checkpoints/a.json", "structures/a-0123456789/b"],
 }
 
@@ -66,6 +72,20 @@ def inputs(tmp_path_factory):
     write_article(folder / "article.pdf")
     write_sfqa(folder / "set", "AB")
     write_fdqa(folder / "set", ["A", "B"])
+    (folder / "sweep.yaml").write_text("tasks: {sfqa: {data: set}}\nmodels: [longest]")
+    questions = "--model", "longest", "--data", folder / "set"
+    cli("run", "sfqa", *questions, "--shard", "1/1", "--out", folder / "shard")
+    cli(
+        "run",
+        "ts",
+        "--model",
+        "baseline",
+        *ONE_EPISODE,
+        "--guesses",
+        1,
+        "--out",
+        folder / "episode",
+    )
     return folder
 
 

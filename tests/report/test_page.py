@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from xml.etree import ElementTree
 
 import pytest
-from generated_runs import MISMATCH, SEARCH, qa_run, round_of, ts_run
+from generated_runs import MISMATCH, SEARCH, qa_run, round_of, search, ts_run
 from playwright.sync_api import expect
 from rdkit import Chem
 
@@ -69,7 +69,7 @@ def everything_in(file):
 def tab(browser, data, tmp_path_factory):
     home = tmp_path_factory.mktemp("报告 1")
     talk = [round_of(1, [MISMATCH], ["replace"], MARKUP), round_of(2, [SEARCH])]
-    finder = [{"outcome": "correct", "rounds": []}, None]
+    finder = [search(None), None]
     folders = [
         data / "report_run",
         ts_run(home / "talk", [talk, 1], name=MARKUP),
@@ -329,7 +329,11 @@ def test_a_report_over_its_size_keeps_fewer_episodes_and_says_so(tmp_path):
 
 
 def test_size_alone_decides_which_guesses_have_a_3d_view(data, tmp_path):
-    many = ts_run(tmp_path / "many", [[round_of(1, [SEARCH] * 9)]] * 50)
+    many = ts_run(
+        tmp_path / "many",
+        [[round_of(1, [SEARCH] * 9)]] * 50,
+        settings={"budget": {"guesses_per_round": 9}},
+    )
     report, file = build_report([data / "report_run", many]), tmp_path / "r.html"
     assert write_page(report, file) == []
     assert 'id="geometry/' in file.read_text("utf-8")

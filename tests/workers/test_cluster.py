@@ -81,7 +81,9 @@ def test_the_screen_and_the_finder_keep_their_files_here(cluster, rxneval, data,
     assert any(tmp_path.glob("found/hcn*/ts.xyz"))
 
 
-def test_an_environment_joins_a_scheduler_that_has_come_back():
+def test_an_environment_joins_a_scheduler_that_has_come_back(monkeypatch):
+    monkeypatch.setattr("rxneval.workers.cluster._CONNECT_SECONDS", 3)
+
     def start(port):
         return LocalCluster(
             n_workers=0, host="127.0.0.1", scheduler_port=port, dashboard_address=None
@@ -90,7 +92,7 @@ def test_an_environment_joins_a_scheduler_that_has_come_back():
     with start(0) as first:
         environment = Environment(set="demo", scheduler=(address := first.scheduler_address))
         lost = environment.pool
-    wait_until(lambda: lost.is_lost)
+    wait_until(lambda: lost._client.status == "closed")  # it has given up reconnecting by itself
     with start(int(address.rpartition(":")[2])):
         assert environment.pool is not lost
         assert not environment.pool.is_lost

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rxneval import defaults
 from rxneval.errors import InputError
 from rxneval.runs.benchmark import Commons, Scope
-from rxneval.runs.folder import read_records
+from rxneval.runs.folder import read_records, runs_inside, stored_info
 from rxneval.runs.shards import merge_shards
 from rxneval.runs.verification import Verification
 from rxneval.support.parsing import from_options
@@ -96,7 +96,7 @@ def merge(*folders: str | Path, out: str | Path) -> "Results":
     `folders` are shards, or folders that hold them. A missing shard counts as not scored.
 
     Raises:
-        InputError: The folders are not shards of one run, or `out` is not empty.
+        InputError: The folders are not shards of one run, or `out` holds another run.
     """
     from rxneval.api.results import load_results
 
@@ -105,12 +105,16 @@ def merge(*folders: str | Path, out: str | Path) -> "Results":
     return load_results(out)
 
 
+def _runs_at(folder: Path) -> list[Path]:
+    return [folder] if stored_info(folder) else runs_inside(folder) or [folder]
+
+
 def merge_folders(folders: Sequence[Path], out: Path) -> str | None:
     """Merge, and return a warning if a shard is missing."""
-    from rxneval.report.runs import load_runs
-
-    runs = load_runs(folders).in_order
-    if missing := merge_shards([run.path for run in runs], out):
+    found = [path for folder in folders for path in _runs_at(folder)]
+    # The merged run may be kept beside its shards.
+    found = [path for path in found if path in folders or path.resolve() != out.resolve()]
+    if missing := merge_shards(found, out):
         numbers = ", ".join(map(str, missing[:20]))
         return f"Missing shards: {numbers}. Their items count as not scored."
     return None

@@ -16,6 +16,7 @@ from rxneval.runs.benchmark import Benchmark, Commons, Options
 from rxneval.runs.folder import INFO_FILE
 from rxneval.support.files import read_text
 from rxneval.support.identity import file_name
+from rxneval.support.output import claim_file, locked
 from rxneval.support.parsing import check_names, parse
 
 REPORT_FILE = "report.html"
@@ -54,15 +55,20 @@ def sweep(file: str | Path, *, out: str | Path, **options: Any) -> Results:
     """
     dry_run = bool(options.pop("dry_run", False))
     results = run_to_results(
-        lambda commons: plan_sweep(Path(file), Path(out), options, commons), dry_run
+        lambda commons: plan_sweep(Path(file), Path(out), options, commons, dry_run), dry_run
     )
     if not dry_run:
         results.report(Path(out) / REPORT_FILE)
     return results
 
 
-def plan_sweep(file: Path, out: Path, shared: Options, commons: Commons) -> list[Benchmark[Any]]:
-    """Return the sweep's runs, once each of them is known to be able to start."""
+def plan_sweep(
+    file: Path, out: Path, shared: Options, commons: Commons, dry_run: bool
+) -> list[Benchmark[Any]]:
+    """Return the sweep's runs, once each of them is known to be able to start.
+
+    Unless it is a dry run, `out` is locked until the commons are closed.
+    """
     if (out / INFO_FILE).exists():
         raise InputError(f"{out} is one run's folder. Name a folder to hold several.")
     wanted = read_sweep(file)
@@ -93,6 +99,10 @@ def plan_sweep(file: Path, out: Path, shared: Options, commons: Commons) -> list
                     raise InputError("An earlier model has the same name. Give each a `name:`.")
                 [benchmarks[folder]] = plan([model], [task], folder, options, commons, True)
                 benchmarks[folder].check_ready()
+    if not dry_run:
+        commons.enter_context(locked(out))
+        with claim_file(out / REPORT_FILE):
+            pass  # someone else's file of that name is refused now, and not after the runs
     return [*benchmarks.values()]
 
 

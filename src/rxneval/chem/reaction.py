@@ -83,6 +83,7 @@ def reaction_for(
     A conflict is refused. Only the `charge` argument can overrule the SMILES.
     """
     if isinstance(reaction, Reaction):
+        agreed_state(*structures, charge=reaction.charge, multiplicity=reaction.multiplicity)
         if charge not in (None, reaction.charge) or multiplicity not in (
             None,
             reaction.multiplicity,
@@ -91,7 +92,6 @@ def reaction_for(
                 f"The Reaction has charge {reaction.charge} and multiplicity "
                 f"{reaction.multiplicity}. To set others, give its SMILES instead."
             )
-        agreed_state(*structures, charge=reaction.charge, multiplicity=reaction.multiplicity)
         return reaction
     state = agreed_state(*structures, charge=charge, multiplicity=multiplicity)
     if charge is None and state[0] is not None:

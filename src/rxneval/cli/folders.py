@@ -119,7 +119,7 @@ def sweep(
     with Commons() as commons:
         with reserved_stdout():
             options = {"workers": workers, "scheduler": scheduler}
-            benchmarks = plan_sweep(file, out, options, commons)
+            benchmarks = plan_sweep(file, out, options, commons, flags["dry_run"])
         if flags["dry_run"]:
             print_estimates(benchmarks, flags["as_json"])
             return

@@ -20,7 +20,7 @@ from rxneval.finder.attempts import (
     Method,
     find_approaches,
 )
-from rxneval.finder.progress import Progress
+from rxneval.finder.progress import SearchProgress
 from rxneval.finder.request import FindRequest, MappedSides, atom_maps_of
 from rxneval.finder.result import SearchResult, Tried
 from rxneval.qc.search.drive import highest_peak
@@ -51,10 +51,10 @@ def attempt_until_passed(
     request: FindRequest,
     atom_maps: list[MappedSides],
     executor: Executor | None,
-    progress: Progress | None = None,
+    progress: SearchProgress | None = None,
 ) -> tuple[list[AttemptResult], Attempt | None]:
     outcomes: list[AttemptResult] = []
-    progress = progress or Progress()
+    progress = progress or SearchProgress()
     progress.report("looking for a first TS")
     for attempt, outcome in in_order(plan_attempts(request, atom_maps), executor):
         outcomes.append(outcome)

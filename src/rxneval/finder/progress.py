@@ -3,7 +3,7 @@
 from rxneval.finder.result import SearchResult
 
 
-class Progress:
+class SearchProgress:
     """Keeps the best result so far, which outlives an interruption. Subclasses show the stages."""
 
     def __init__(self) -> None:

@@ -19,7 +19,7 @@ from rxneval.finder.attempts import changing_bonds
 from rxneval.finder.barriers import Saddle, Step
 from rxneval.finder.conformers.minima import measured_walker
 from rxneval.finder.levels import HigherLevel, StoredSurface, fingerprint
-from rxneval.finder.progress import Progress
+from rxneval.finder.progress import SearchProgress
 from rxneval.finder.request import FindRequest
 from rxneval.finder.result import MeasuredSpecies
 from rxneval.qc.engines import Engine
@@ -70,7 +70,7 @@ def low_saddles(saddles: Sequence[Saddle]) -> list[Saddle]:
 
 
 def refine_step(
-    request: FindRequest, step: Step, level: HigherLevel, threads: int, progress: Progress
+    request: FindRequest, step: Step, level: HigherLevel, threads: int, progress: SearchProgress
 ) -> Refined:
     """Refine the lowest TS of each stereoisomer among `step.saddles`, and both sides' minima."""
     refiner = _Refiner(request, level, _Clock(step, level.label, progress))
@@ -239,7 +239,7 @@ class _Walk:
 class _Clock:
     """Reports each calculation, with an estimate of the time that is left."""
 
-    def __init__(self, step: Step, level: str, progress: Progress) -> None:
+    def __init__(self, step: Step, level: str, progress: SearchProgress) -> None:
         self._level, self._progress = level, progress
         saddle_cost = _cost(step.saddles[0].species) * _CALCULATIONS_PER_SADDLE
         minima_cost = sum(map(_cost, step.reactants + step.products)) * _CALCULATIONS_PER_MINIMUM

@@ -20,7 +20,7 @@ MAX_STEPS = 12
 _ARROW = re.compile(r"(?<!-)>>")
 
 
-class Intermediate(NamedTuple):
+class RouteIntermediate(NamedTuple):
     smiles: str
     # The lowest saddles known from the reactant to it, and from it to the product.
     saddles: tuple[Structure | None, Structure | None]
@@ -41,7 +41,7 @@ def intermediates_met(
     atom_maps: Sequence[MappedSides],
     outcomes: Sequence[AttemptResult],
     ceiling_hartree: float,
-) -> list[Intermediate]:
+) -> list[RouteIntermediate]:
     """Return what rejected saddles below a ceiling show to lie on the way, the lowest first.
 
     A molecule is on the way if saddles join it to both sides, or if one does and it has only some
@@ -66,7 +66,7 @@ def intermediates_met(
             if before & after <= bonds <= before | after:
                 partial.add(smiles)
     return [
-        Intermediate(smiles, (known.get(0), known.get(1)))
+        RouteIntermediate(smiles, (known.get(0), known.get(1)))
         for smiles, known in saddles.items()
         if len(known) == 2 or smiles in partial
     ]

@@ -34,7 +34,7 @@ from rxneval.finder.first_ts import (
 from rxneval.finder.isotopes import check_isotopes
 from rxneval.finder.levels import HigherLevel
 from rxneval.finder.notes import notes_on_energies, notes_on_search
-from rxneval.finder.progress import Progress
+from rxneval.finder.progress import SearchProgress
 from rxneval.finder.refinement import low_saddles, refine_step
 from rxneval.finder.request import (
     FindRequest,
@@ -45,7 +45,7 @@ from rxneval.finder.request import (
     with_given_stereoisomers,
 )
 from rxneval.finder.result import SearchResult
-from rxneval.finder.routes import Intermediate, are_joined, intermediates_met, route_of
+from rxneval.finder.routes import RouteIntermediate, are_joined, intermediates_met, route_of
 from rxneval.qc.verdict import Verdict
 from rxneval.support.wording import counted
 
@@ -96,10 +96,13 @@ class Search:
         return self.steps[0].reaction.reactant_smiles, self.steps[-1].reaction.product_smiles
 
     def run(
-        self, executor: Executor | None = None, progress: Progress | None = None, threads: int = 1
+        self,
+        executor: Executor | None = None,
+        progress: SearchProgress | None = None,
+        threads: int = 1,
     ) -> SearchResult:
         """The `executor` serves the search. Refinement runs in this process, on `threads`."""
-        runner = _Runner(self, executor, progress or Progress(), threads)
+        runner = _Runner(self, executor, progress or SearchProgress(), threads)
         if len(self.steps) == 1:
             return runner.reaction(self.steps[0])
         return runner.refined_route(runner.route(self.steps))
@@ -120,7 +123,7 @@ class _Searched:
 class _Runner:
     search: Search
     executor: Executor | None
-    progress: Progress
+    progress: SearchProgress
     threads: int
 
     def reaction(self, request: FindRequest) -> SearchResult:
@@ -128,7 +131,7 @@ class _Runner:
         direct = self._searched(request)
         self.progress.keep(direct.result)
         steps: list[_Searched] = []
-        met: list[Intermediate] = []
+        met: list[RouteIntermediate] = []
         # An intermediate's SMILES has no map numbers or isotopes, so it could break the user's.
         wants_more = not direct.step or self.search.options.conformers != 1
         if wants_more and not direct.request.is_mapped:
@@ -181,7 +184,7 @@ class _Runner:
         refined = route_of(results)
         return refined.model_copy(update={"unrefined": unrefined if self.search.level else None})
 
-    def _through(self, request: FindRequest, intermediate: Intermediate) -> list[_Searched]:
+    def _through(self, request: FindRequest, intermediate: RouteIntermediate) -> list[_Searched]:
         """Return both steps by way of an intermediate, or none unless both have a TS."""
         reaction, middle = request.reaction, intermediate.smiles
         state = reaction.charge, reaction.multiplicity
@@ -301,7 +304,7 @@ def _search_widely(
     atom_maps: list[MappedSides],
     conformers: int | None,
     executor: Executor | None,
-    progress: Progress,
+    progress: SearchProgress,
 ) -> list[AttemptResult]:
     """Find a first TS, then any lower one of a plausible map, then their conformers."""
     outcomes, success = attempt_until_passed(request, atom_maps, executor, progress)

@@ -26,7 +26,7 @@ from rxneval.finder.output import (
     step_folders,
     write_dft_inputs,
 )
-from rxneval.finder.progress import Progress
+from rxneval.finder.progress import SearchProgress
 from rxneval.finder.result import SearchResult
 from rxneval.finder.search import Search
 from rxneval.finder.summary import RowResult, summary_text
@@ -298,7 +298,7 @@ def request_text(search: Search) -> str:
     return " ".join(parts) + "\n"
 
 
-class _RowProgress(Progress):
+class _RowProgress(SearchProgress):
     """A refinement takes minutes, so each row says now and then how far it is."""
 
     def __init__(self, name: str) -> None:

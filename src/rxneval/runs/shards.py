@@ -5,7 +5,6 @@ import shutil
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from rxneval.errors import InputError
 from rxneval.models.usage import total_usage
@@ -13,6 +12,7 @@ from rxneval.runs.folder import INFO_FILE, RESULTS_FILE, read_info
 from rxneval.runs.records import Item, RunInfo, Shard
 from rxneval.runs.resume import differences_between, score_moving_packages
 from rxneval.support.journal import mend_last_line
+from rxneval.support.output import claim_folder
 
 MAX_SHARDS = 10_000
 _JOURNALS = RESULTS_FILE, "calls.jsonl"
@@ -56,23 +56,19 @@ def as_shard(info: RunInfo, number: int, count: int) -> RunInfo:
 def merge_shards(folders: Sequence[Path], out: Path) -> list[int]:
     """Write the shards of one run as the whole run, and return the numbers of those missing.
 
-    The shards are left as they are. `out` must be new or empty, and appears whole or not at all.
+    The shards are left as they are. In `out`, only an earlier, unchanged merge is replaced.
     Raises `InputError` if the folders are not shards of one run.
     """
     shards = _checked_shards(folders)
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"Refusing to overwrite {out}. Choose a new folder for --out.")
     if inside := [path for path in folders if out.resolve().is_relative_to(path.resolve())]:
         raise InputError(f"--out must not be inside the shard {inside[0]}.")
     infos = [info for _, info in shards.values()]
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".merging-", dir=out.parent) as scratch:
-        (whole := Path(scratch) / "run").mkdir()
+    names = INFO_FILE, *_JOURNALS, "checkpoints/*"
+    with claim_folder(out, "merged-run", names) as output, output.replacing() as whole:
         for path, _ in shards.values():
             _add_files(path, whole)
         text = _merged_info(infos).model_dump_json(indent=2) + "\n"
         (whole / INFO_FILE).write_text(text, encoding="utf-8")
-        whole.replace(out)
     assert infos[0].shard is not None
     return [number for number in range(1, infos[0].shard.count + 1) if number not in shards]
 

@@ -27,7 +27,7 @@ from rxneval.ts.exam import EXAM_VERSION, FINDER, Budget, TsExam, exam_from_opti
 from rxneval.ts.players.built_in import BASELINES, play_built_in
 from rxneval.ts.players.finder import search
 from rxneval.ts.problems import Briefing, Problem, chosen_problems, load_set, set_hash
-from rxneval.ts.records import TARGET, Assessment, Guess, Search, TsRecord, ending_of
+from rxneval.ts.records import TARGET, Assessment, FinderRecord, Guess, TsRecord, ending_of
 from rxneval.ts.referee import STORED_PATH_FRAMES, Referee, engine_result
 from rxneval.ts.starts import briefing_for
 from rxneval.ts.stored import item_of
@@ -180,7 +180,7 @@ class TsBenchmark(Benchmark[TsRecord]):
         referee = Referee(problem, briefing_for(problem, self.exam, seed, True), self.exam)
         job = self.pool.submit_with_priority(problem.atoms, search, referee, seed)
         attempts, assessment, guess = await engine_result(job)
-        found = Search(
+        found = FinderRecord(
             attempts=attempts, judgement=self._stored(evaluation, "found", assessment, guess)
         )
         return self.record(

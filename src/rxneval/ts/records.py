@@ -106,7 +106,7 @@ class Round(BaseModel):
         return any(guess.passed for guess in self.guesses)
 
 
-class Search(BaseModel, frozen=True):
+class FinderRecord(BaseModel, frozen=True):
     """What the finder did, in place of rounds."""
 
     attempts: int
@@ -120,7 +120,7 @@ class TsRecord(Record):
     label: str
     task: Briefing | None  # as given to the model; None if the run stopped before there was a start
     rounds: list[Round]
-    search: Search | None = None
+    search: FinderRecord | None = None
     solved_round: int | None = None
     terminal_stage: Stage | None = None
     # Over the passes: whether any has the reference's bond changes, and the lowest saddle.
@@ -172,9 +172,9 @@ class TsRecord(Record):
                 yield "its solved_round is not the round of its pass"
 
 
-def ending_of(played: Sequence[Round] | Search) -> dict[str, Any]:
+def ending_of(played: Sequence[Round] | FinderRecord) -> dict[str, Any]:
     """Return the fields of a record that say how a finished episode or search went."""
-    if isinstance(played, Search):
+    if isinstance(played, FinderRecord):
         last, number = [played.judgement], None
         failure = {"reason": "no_pass", "terminal_stage": played.judgement.verdict.stage}
     else:

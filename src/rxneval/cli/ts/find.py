@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from rxneval.finder.output import DftMethods
-    from rxneval.finder.progress import Progress
+    from rxneval.finder.progress import SearchProgress
     from rxneval.finder.result import SearchResult
     from rxneval.finder.search import Search
     from rxneval.workers.pool import Pool
@@ -133,7 +133,7 @@ def find(
     for warning in search.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
 
-    def run(progress: "Progress") -> "SearchResult":
+    def run(progress: "SearchProgress") -> "SearchResult":
         pool = open_pool(workers, scheduler)
         executor = search.steps[0].engine.usable(pool if scheduler or pool.workers > 1 else None)
         try:
@@ -146,7 +146,7 @@ def find(
 
 
 def _find_one(
-    run: "Callable[[Progress], SearchResult]",
+    run: "Callable[[SearchProgress], SearchResult]",
     methods: "DftMethods",
     out: Path | None,
     inputs: list[Path | None],
@@ -163,7 +163,9 @@ def _find_one(
             try:
                 result = run(progress)
             except KeyboardInterrupt:
-                stopped = StoppedError("interrupted", f"Interrupted while {progress.stage}.")
+                stopped = StoppedError(
+                    "interrupted", f"Interrupted at this stage: {progress.stage}."
+                )
                 if progress.best is None:
                     raise stopped from None
                 note = f"{stopped} This is the best result so far."

@@ -16,7 +16,7 @@ from rich.text import Text
 from rxneval.chem.formats.xyz import parse_xyz
 from rxneval.chem.stereo import up_to_mirror_image
 from rxneval.finder.notes import ERRORS
-from rxneval.finder.progress import Progress
+from rxneval.finder.progress import SearchProgress
 from rxneval.finder.refinement import ISOMER_WINDOW_KCAL_MOL
 from rxneval.finder.result import SearchResult
 from rxneval.finder.selectivity import Competition, shares_percent
@@ -34,7 +34,7 @@ _REFERENCES = {
 _LOG_EVERY_SECONDS = 15
 
 
-class _ShownProgress(Progress):
+class _ShownProgress(SearchProgress):
     """One line that is rewritten on a terminal, or a line now and then in a log."""
 
     def __init__(self, status: Status | None) -> None:
@@ -51,17 +51,42 @@ class _ShownProgress(Progress):
 
 
 @contextmanager
-def shown_progress() -> Iterator[Progress]:
+def shown_progress() -> Iterator[SearchProgress]:
     """Show a search's stages on standard error. Meanwhile SIGTERM acts as Ctrl-C does."""
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
-            for number in signal.SIGINT, signal.SIGTERM:
-                before = signal.signal(number, signal.default_int_handler)
-                stack.callback(signal.signal, number, before)
+            stack.enter_context(_interruptible())
         status = None
         if sys.stderr.isatty():
             status = stack.enter_context(Console(stderr=True).status("starting"))
         yield _ShownProgress(status)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Raise `KeyboardInterrupt` on SIGTERM, and on every Ctrl-C.
+
+    RDKit catches SIGINT during its long calls, gives up that call, and tells nobody. So SIGINT is
+    blocked, here and in the threads to come, and one thread passes it on as SIGTERM.
+    """
+    main, is_over = threading.get_ident(), threading.Event()
+
+    def pass_on() -> None:
+        while signal.sigwait([signal.SIGINT]) and not is_over.is_set():
+            signal.pthread_kill(main, signal.SIGTERM)
+
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    listener = threading.Thread(target=pass_on, daemon=True)
+    listener.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        signal.pthread_kill(listener.ident or main, signal.SIGINT)
+        listener.join()
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGTERM, handler)
 
 
 def describe_result(result: SearchResult) -> str:
