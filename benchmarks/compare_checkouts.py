@@ -40,7 +40,7 @@ def problems(fewest: int, most: int, count: int) -> list[Problem]:
 
 
 def reaction_of(entry: Problem) -> Job:
-    fields = entry.task.model_dump(include={"reaction", "charge", "multiplicity"})
+    fields = entry.briefing.model_dump(include={"reaction", "charge", "multiplicity"})
     return {"name": entry.id, **fields}
 
 

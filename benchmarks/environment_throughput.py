@@ -56,7 +56,7 @@ async def rate(workers: int) -> None:
     pool, problems = shared_work(workers, None).pool, load_set("train")[: IN_FLIGHT // GROUP]
     plans = [plan for group in pool.map(planned, problems, [GROUP] * IN_FLIGHT) for plan in group]
     marks = [(seconds_used(), time.perf_counter())]
-    for job in [pool.submit(validate_guess, g, p.task.target, "fast") for p, _, g in plans]:
+    for job in [pool.submit(validate_guess, g, p.briefing.target, "fast") for p, _, g in plans]:
         job.result()
     marks.append((seconds_used(), time.perf_counter()))
     await asyncio.gather(*(rollout(workers, p.id, [[*edits]]) for p, edits, _ in plans))

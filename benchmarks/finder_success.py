@@ -41,7 +41,7 @@ def part_of(entry: Problem) -> str:
 
 def measure(entry: Problem, protocol: str) -> Outcome:
     start = time.process_time()
-    result = first_ts(FindRequest(entry.task.target, choose_engine(), protocol_named(protocol)))
+    result = first_ts(FindRequest(entry.briefing.target, choose_engine(), protocol_named(protocol)))
     return Outcome(seconds=time.process_time() - start, **dict(result))
 
 
@@ -81,7 +81,7 @@ def main(
     print(f"\nMedian up to 25 atoms: {statistics.median(small):.1f} s.\n")
     for entry, outcome in found.items():
         if not outcome.passed:
-            print(f"- {entry.id} ({part_of(entry)}) `{entry.task.reaction}`: {outcome.message}")
+            print(f"- {entry.id} ({part_of(entry)}) `{entry.briefing.reaction}`: {outcome.message}")
 
 
 if __name__ == "__main__":

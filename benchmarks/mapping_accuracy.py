@@ -27,13 +27,13 @@ class Outcome:
 
 
 def measure(entry: Problem) -> Outcome:
-    reaction = entry.task.target
+    reaction = entry.briefing.target
     start = time.perf_counter()
     maps = map_reaction(reaction, limit=LISTED)
     seconds = time.perf_counter() - start
     matcher = ReactionMatcher(reaction)
-    geometry = graph_of_structure(parse_xyz(entry.task.reactant_xyz))
-    truth = without_optional_contacts(matcher, geometry, entry.task.changes)
+    geometry = graph_of_structure(parse_xyz(entry.briefing.reactant_xyz))
+    truth = without_optional_contacts(matcher, geometry, entry.briefing.changes)
     found = (without_optional_contacts(matcher, reaction.reactant_graph, m) for m in maps)
     ranks = (rank for rank, step in enumerate(found, 1) if same_up_to_symmetry(*truth, *step))
     return Outcome(entry, next(ranks, None), seconds)
@@ -69,7 +69,7 @@ def main(corpus: str = typer.Argument("demo", help="A built-in set, or a corpus 
     for outcome in outcomes:
         if outcome.rank != 1:
             rank = outcome.rank or f"above {LISTED}"
-            print(f"\n{outcome.entry.id}: rank {rank}, {outcome.entry.task.reaction}", end="")
+            print(f"\n{outcome.entry.id}: rank {rank}, {outcome.entry.briefing.reaction}", end="")
     print()
 
 

@@ -20,7 +20,7 @@ from rxneval.ts.problems import Problem, load_set
 
 
 def validated(entry: Problem, protocol: str) -> dict:
-    verdict = validate_guess(parse_xyz(entry.reference.ts_xyz), entry.task.target, protocol)
+    verdict = validate_guess(parse_xyz(entry.reference.ts_xyz), entry.briefing.target, protocol)
     energies, top = (
         [frame.energy_hartree for frame in verdict.trace.path],
         verdict.trace.saddle_index,
@@ -59,7 +59,7 @@ def main(name: str = "extended", protocol: str = "paper", folder: Path = Path("r
     rows = stored_rows(entries, protocol, path)
     isomers = defaultdict(list)
     for entry in entries:
-        isomers[formula(entry.task.target.reactant_graph.numbers)].append(entry)
+        isomers[formula(entry.briefing.target.reactant_graph.numbers)].append(entry)
     failed, crossed, tried = [], [], 0
     for group in isomers.values():
         for entry in group:
@@ -68,7 +68,7 @@ def main(name: str = "extended", protocol: str = "paper", folder: Path = Path("r
                 failed.append(f"{entry.id}: {rows[entry.id]['message']}")
                 continue
             for other in group:
-                matches = (EndpointMatch(other.task.target, ends) for ends in pairs)
+                matches = (EndpointMatch(other.briefing.target, ends) for ends in pairs)
                 match = max(matches, key=lambda match: match.passed)
                 tried += other is not entry
                 if other is entry and not match.passed:

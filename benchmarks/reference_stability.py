@@ -16,7 +16,7 @@ def isomeric_reactions(entry: Problem) -> list[Reaction]:
         return sorted(parse_xyz(each.reference.ts_xyz).numbers)
 
     others = [other for other in load_set("extended") if other.id != entry.id]
-    return [other.task.target for other in others if formula(other) == formula(entry)]
+    return [other.briefing.target for other in others if formula(other) == formula(entry)]
 
 
 def run_trials(entry: Problem, trials: int, protocol: str) -> tuple[int, int, int]:
@@ -26,7 +26,7 @@ def run_trials(entry: Problem, trials: int, protocol: str) -> tuple[int, int, in
     for trial in range(trials):
         noise = np.random.default_rng([trial, *entry.id.encode()]).normal(size=(len(saddle), 3))
         guess = saddle.moved_to(saddle.coordinates_angstrom + NOISE_ANGSTROM * noise)
-        verdict = validate_guess(guess, entry.task.target, protocol)
+        verdict = validate_guess(guess, entry.briefing.target, protocol)
         passes += verdict.passed
         if verdict.trace.ends:
             first, second = (end.structure for end in verdict.trace.ends)

@@ -102,7 +102,7 @@ def generated_episode(rng, reaction, folder, place):
                 for atoms in rng.integers(1, len(start), (EDITS_PER_GUESS, 3)).tolist()
             )
             verdict = Verdict(passed=stage is None, stage=stage, message=words(15), **facts)
-            each.judgement = Assessment(verdict=verdict, evidence=evidence, structures=structures)
+            each.assessment = Assessment(verdict=verdict, evidence=evidence, structures=structures)
     usage = {"generator": Usage(replies=20, total_tokens=200_000, cost_usd=rng.uniform(0.2, 1))}
     return episode(rounds) | {"task": task, "usage": usage, "label": "enolisation"}
 

@@ -78,7 +78,9 @@ def core(entries: Sequence[Problem]) -> list[Problem]:
     def textbook(source: str, multiplicity: int) -> list[Problem]:
         state = 0, multiplicity
         members = [
-            e for e in _from(entries, source) if (e.task.charge, e.task.multiplicity) == state
+            e
+            for e in _from(entries, source)
+            if (e.briefing.charge, e.briefing.multiplicity) == state
         ]
         small = [e for e in members if e.atoms <= _USUAL_INTERMEDIATE_ATOMS]
         return _in_turn(small) + _in_turn(e for e in members if e not in small)

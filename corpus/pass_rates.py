@@ -12,7 +12,7 @@ from rxneval.ts.problems import PassRates, Problem
 from rxneval.ts.referee import Referee
 from rxneval.ts.screen.cache import cached_results
 from rxneval.ts.starts import briefing_for
-from rxneval.workers.batch import JobEnd
+from rxneval.workers.batch import JobResult
 
 GUESSES = 3  # the first hypothesis: early, middle and late
 _EXAM = TsExam(start="scrambled", protocol="fast")
@@ -23,7 +23,7 @@ def with_pass_rates(problems: Sequence[Problem], cache: Path, executor: Executor
         each.id: (digest("rates", each.model_dump_json())[:24], partial(_rates, each))
         for each in problems
     }
-    found = cached_results(jobs, PassRates, lambda r: JobEnd("rated", str(r)), cache, executor)
+    found = cached_results(jobs, PassRates, lambda r: JobResult("rated", str(r)), cache, executor)
     return [each.model_copy(update={"pass_rates": found[each.id]}) for each in problems]
 
 

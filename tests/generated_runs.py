@@ -48,7 +48,9 @@ def round_of(number, stages, decisions=(), text="A 1,2-shift."):
             hypothesis=text,
             progress="middle",
             edits=(),
-            judgement=Assessment(verdict=Verdict(passed=stage is None, stage=stage, message="So.")),
+            assessment=Assessment(
+                verdict=Verdict(passed=stage is None, stage=stage, message="So.")
+            ),
         )
         for place, stage in enumerate(stages, 1)
     ]
@@ -75,7 +77,7 @@ def episode(ending):
 
 def search(stage):
     """Return the fields of the finder's record. A stage of None is a pass."""
-    found = {"attempts": 1, "judgement": round_of(1, [stage]).guesses[0].judgement}
+    found = {"attempts": 1, "judgement": round_of(1, [stage]).guesses[0].assessment}
     return {"outcome": "wrong" if stage else "correct", "rounds": [], "search": found}
 
 

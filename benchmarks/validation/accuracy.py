@@ -29,7 +29,11 @@ _DIRECTIONS = np.array([[0.58, 0.52, 0.63], [0.65, -0.59, -0.48], [-0.5, 0.66, -
 def molecules(published: Path | None) -> dict[str, dict[str, State]]:
     sets = {
         "extended": {
-            each.id: (parse_xyz(each.reference.ts_xyz), each.task.charge, each.task.multiplicity)
+            each.id: (
+                parse_xyz(each.reference.ts_xyz),
+                each.briefing.charge,
+                each.briefing.multiplicity,
+            )
             for each in load_set("extended")
         },
         "every element": {SYMBOLS[number]: (_halide(number), 0, 1) for number in range(1, 87)},

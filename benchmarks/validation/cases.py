@@ -19,7 +19,7 @@ from rxneval import (
 )
 from rxneval.chem.reaction import parse_smiles
 from rxneval.ts.players.built_in import BASELINES
-from rxneval.ts.players.proposal import ProposedGuess
+from rxneval.ts.players.player import ProposedGuess
 from rxneval.ts.problems import Briefing, load_set
 from rxneval.ts.starts import scrambled_briefing
 from rxneval.workers.pool import WorkerPool
@@ -81,7 +81,7 @@ def _draw(
     lots.shuffle(entries)
     cases: list[Case] = []
     for number, entry in enumerate(cycle(entries), first):
-        task = scrambled_briefing(entry.task, number)
+        task = scrambled_briefing(entry.briefing, number)
         guesses = [
             _case(f"{entry.id}/{number}/{place}", task, proposal)
             for place, proposal in enumerate(BASELINES["baseline"](task, lots.randrange(3), SEED))

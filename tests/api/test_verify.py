@@ -304,7 +304,7 @@ def test_rescoring_under_lowest_gives_a_labelled_lower_bound(corpus, tmp_path):
     problems = []
     for problem, drop_kcal_mol in (hcn, 0), (carbene, 5):
         energy = problem.reference.ts_energy_hartree - drop_kcal_mol / 627.5095
-        known = {"stereo_reaction": problem.task.reaction, "ts_energy_hartree": energy}
+        known = {"stereo_reaction": problem.briefing.reaction, "ts_energy_hartree": energy}
         reference = problem.reference.model_copy(update=known)
         problems.append(problem.model_copy(update={"reference": reference}))
     (own := tmp_path / "own.jsonl").write_text(corpus_lines(problems))

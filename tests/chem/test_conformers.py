@@ -108,7 +108,7 @@ def test_an_octahedral_centre_keeps_its_shape(data):
 
 
 def test_a_scrambled_task_differs_only_in_its_geometry():
-    task = next(e.task for e in load_set("demo") if "." in e.task.reaction.split(">")[0])
+    task = next(e.briefing for e in load_set("demo") if "." in e.briefing.reaction.split(">")[0])
     fresh = scrambled_briefing(task, seed=0)
     before, after = parse_xyz(task.reactant_xyz), parse_xyz(fresh.reactant_xyz)
     assert graph_of_structure(after) == graph_of_structure(before)
@@ -130,7 +130,7 @@ def test_a_conformer_that_does_not_survive_relaxation_is_replaced():
 
 
 def test_a_start_whose_first_conformer_loses_a_proton_is_still_a_minimum():
-    task = next(entry.task for entry in load_set("extended") if entry.id == "bh9-07_6")
+    task = next(entry.briefing for entry in load_set("extended") if entry.id == "bh9-07_6")
     start = parse_xyz(scrambled_briefing(task, seed=1).reactant_xyz)
     assert graph_of_structure(start) == graph_of_structure(parse_xyz(task.reactant_xyz))
     _, gradient_au = choose_engine().surface(start, task.charge, task.multiplicity)(

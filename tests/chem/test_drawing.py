@@ -118,7 +118,7 @@ def test_every_stereo_marked_reaction_of_the_built_in_sets_reads_back(reading):
     assert len(marked) > 50
     wrong = []
     for problem in marked:
-        smiles, task = problem.reference.stereo_reaction, problem.task
+        smiles, task = problem.reference.stereo_reaction, problem.briefing
         shown = reading(smiles, task.graphs[0], task.changes)
         if not is_same(shown, smiles):
             wrong.append((problem.id, smiles, shown))

@@ -4,7 +4,7 @@ import pytest
 
 from rxneval.models.options import ModelOptions
 from rxneval.models.prices import parse_price
-from rxneval.models.providers.endings import sorted_error
+from rxneval.models.providers.finish_reasons import classify_error
 from rxneval.models.providers.provider import Provider
 from rxneval.models.usage import Usage
 
@@ -14,7 +14,7 @@ QUOTA = "You exceeded your current quota, please check your plan and billing det
 def error(status, text, **more):
     raised = RuntimeError(text)
     vars(raised).update(status_code=status, **more)
-    return sorted_error(raised, str)
+    return classify_error(raised, str)
 
 
 @pytest.mark.parametrize(

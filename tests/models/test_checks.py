@@ -246,7 +246,7 @@ def episode(server, unnoticed_cuts=0):
         dialogue, cuts = Dialogue(), 0
         for turn in range(30):
             if turn % 10 == 0:
-                dialogue.tell("Build the transition state. " * (5 if turn else 100))
+                dialogue.add_user_message("Build the transition state. " * (5 if turn else 100))
             await dialogue.take_turn(client, tools, Usage(), run_tool)
             cuts += server.was_cut
             assert cuts <= unnoticed_cuts

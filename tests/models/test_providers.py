@@ -334,7 +334,7 @@ def dialogue(client, turns, conversation=None):
     """Return the conversation as it is stored, after some turns in a context of their own."""
     conversation = Dialogue.model_validate_json(conversation or "{}")
     if not conversation.messages:
-        conversation.tell("Begin.")
+        conversation.add_user_message("Begin.")
 
     async def run_tool(name, arguments):
         return call_tool(TOOLS, name, arguments)
@@ -433,7 +433,7 @@ def test_a_reply_is_kept_if_the_run_stops_while_its_tool_runs(connect, server):
         raise asyncio.CancelledError
 
     client, conversation = connect(MODEL, call(("measure", ARGUMENTS))), Dialogue()
-    conversation.tell("Begin.")
+    conversation.add_user_message("Begin.")
     with pytest.raises(asyncio.CancelledError):
         asyncio.run(conversation.take_turn(client, TOOLS, Usage(), stopped))
     assert "Got [[1, 2]]" in dialogue(connect(MODEL, say("Asked again.")), 1)

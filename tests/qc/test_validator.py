@@ -231,7 +231,7 @@ def test_poor_guesses_of_our_own_converge(protocol):
     for entry in sorted(load_set("core"), key=lambda entry: (entry.atoms, entry.id))[:12]:
         saddle = parse_xyz(entry.reference.ts_xyz)
         guess = saddle.moved_to(saddle.coordinates_angstrom + rng.normal(0, 0.1, (len(saddle), 3)))
-        energy_hartree = validate_guess(guess, entry.task.target, protocol).energy_hartree
+        energy_hartree = validate_guess(guess, entry.briefing.target, protocol).energy_hartree
         reached.append(energy_hartree == pytest.approx(entry.reference.ts_energy_hartree, abs=2e-5))
     assert sum(reached) >= 10
 
@@ -254,7 +254,9 @@ def test_a_converged_saddle_stays_where_it_is(name):
     """
     [entry] = [each for each in load_set("large") if each.id == name]
     surface = Gfn2Surface(
-        saddle := parse_xyz(entry.reference.ts_xyz), entry.task.charge, entry.task.multiplicity
+        saddle := parse_xyz(entry.reference.ts_xyz),
+        entry.briefing.charge,
+        entry.briefing.multiplicity,
     )
     walker = Walker(surface, surface.point(saddle.coordinates_bohr, 0.2))
     assert find_saddle(walker, SaddleSettings(max_steps=2)) is Ending.CONVERGED

@@ -33,7 +33,7 @@ def test_the_heading_names_the_closest_miss_of_any_round(tmp_path):
     first = round_of(1, [MISMATCH, "energy_window", "energy_window"])
     for guess, gap, is_same in zip(first.guesses[1:], (7.0, 1.5), (True, False), strict=True):
         facts = {"above_reference_kcal_mol": gap, "same_bond_changes": is_same}
-        guess.judgement = guess.judgement.model_copy(update=facts)
+        guess.assessment = guess.assessment.model_copy(update=facts)
     [run] = load_runs([ts_run(tmp_path, [[first, round_of(2, [MISMATCH] * 3)]])]).ts
     [record] = run.records.values()
     assert deciding_guess(record) is record.rounds[0].guesses[2]

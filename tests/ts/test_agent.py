@@ -76,10 +76,10 @@ def chemist(request):
 @pytest.fixture(scope="module")
 def corpus(data, tmp_path_factory):
     [entry] = [e for e in read_corpus(data / "two_reactions.jsonl") if e.id == "carbene"]
-    xyz = entry.task.reactant_xyz.replace("\n\n", "\nSECRET-comment\n")
-    task = entry.task.model_copy(update={"reactant_xyz": xyz})
+    xyz = entry.briefing.reactant_xyz.replace("\n\n", "\nSECRET-comment\n")
+    task = entry.briefing.model_copy(update={"reactant_xyz": xyz})
     path = tmp_path_factory.mktemp("corpus") / "SECRET-set.jsonl"
-    path.write_text(corpus_lines([entry.model_copy(update={**SECRETS, "task": task})]))
+    path.write_text(corpus_lines([entry.model_copy(update={**SECRETS, "briefing": task})]))
     return path
 
 
@@ -113,7 +113,7 @@ def solved(tmp_path_factory, corpus):
 
 
 def verdicts(record):
-    return [[guess.judgement.verdict.model_dump() for guess in r.guesses] for r in record.rounds]
+    return [[guess.assessment.verdict.model_dump() for guess in r.guesses] for r in record.rounds]
 
 
 def test_a_diagnosis_of_round_1_reaches_the_generator_and_round_2_passes(solved):
@@ -145,7 +145,7 @@ def test_the_model_is_sent_no_name_and_no_reference(solved, corpus):
     def values(xyz):
         return {round(abs(x), 3) for x in parse_xyz(xyz).coordinates_angstrom.flat} - {0}
 
-    given = values(entry.task.reactant_xyz)
+    given = values(entry.briefing.reactant_xyz)
     assert len(given & numbers) >= 6  # so the search can find a geometry
     assert not (values(entry.reference.ts_xyz) | values(entry.reference.product_xyz)) & (
         numbers - given
@@ -165,10 +165,10 @@ def test_each_request_of_the_generator_extends_the_last(solved):
 def test_the_folder_replays_each_guess_and_holds_the_transcript(solved):
     folder, _, record, _ = solved
     guess = record.rounds[1].guesses[0]
-    stored = folder / guess.judgement.structures
+    stored = folder / guess.assessment.structures
     assert stored.resolve().is_relative_to(folder / "structures")
     assert [each.kind for each in guess.edits] == ["angle", "bond"]
-    assert replay(record.task, guess.edits).coordinates_angstrom == pytest.approx(
+    assert replay(record.briefing, guess.edits).coordinates_angstrom == pytest.approx(
         read_xyz(stored / "guess.xyz").coordinates_angstrom, abs=1e-6
     )
     assert (stored / "irc.xyz").exists()

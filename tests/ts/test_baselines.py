@@ -13,7 +13,7 @@ from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.chem.editing.contacts import short_contacts
 from rxneval.qc.validate import validate_guess
 from rxneval.ts.players.built_in import BASELINES
-from rxneval.ts.players.script import edits_towards
+from rxneval.ts.players.textbook import edits_towards
 from rxneval.ts.problems import Briefing
 
 

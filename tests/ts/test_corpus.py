@@ -20,7 +20,7 @@ FLATTER = {"generated-f89fa64d5223", "generated-0dd8db9557f5"}
 def test_every_shipped_record_is_consistent(name):
     distinct = DistinctReactions()
     for entry in load_set(name):
-        task, reference = entry.task, entry.reference
+        task, reference = entry.briefing, entry.reference
         check_consistency(entry)
         assert distinct.add(entry.id, task.target) is None
         assert task.reaction == task.target.canonical_smiles
@@ -47,7 +47,7 @@ def test_core_has_the_papers_shape_and_lies_within_extended():
     subsets = Counter(entry.subset for entry in core)
     assert subsets == {"simple": 19, "intermediate": 40, "complex": 19}
     middle = [entry for entry in core if entry.subset == "intermediate"]
-    states = Counter((entry.task.charge, entry.task.multiplicity) for entry in middle)
+    states = Counter((entry.briefing.charge, entry.briefing.multiplicity) for entry in middle)
     assert states == {(0, 1): 20, (0, 2): 20}
     assert len({entry.label for entry in middle}) >= 17
     assert len(extended) >= 200
@@ -58,7 +58,7 @@ def test_large_covers_every_class_and_labels_its_metals():
     large = load_set("large")
     assert len(large) >= 80
     assert min(entry.atoms for entry in large) > 35
-    metals = {entry.label for entry in large if entry.task.graphs[0].metal_contacts()}
+    metals = {entry.label for entry in large if entry.briefing.graphs[0].metal_contacts()}
     assert metals == {"organometallic step"}
     assert len({entry.label for entry in large} - metals) == 9
 
@@ -73,7 +73,7 @@ def test_a_disturbed_reference_finds_its_way_back(entry):
     saddle = parse_xyz(entry.reference.ts_xyz)
     noise = np.random.default_rng(0).normal(scale=0.03, size=(len(saddle), 3))
     verdict = validate_guess(
-        saddle.moved_to(saddle.coordinates_angstrom + noise), entry.task.target
+        saddle.moved_to(saddle.coordinates_angstrom + noise), entry.briefing.target
     )
     assert verdict.passed
     assert verdict.energy_hartree == pytest.approx(entry.reference.ts_energy_hartree, abs=2e-4)
@@ -105,8 +105,8 @@ def test_a_corpus_saved_on_windows_reads_the_same(tmp_path):
         ({"format_version": 2}, "line 2: corpus format 2 is newer"),
         ({"subset": "hard"}, "line 2: subset"),
         ({"id": DEMO[0].id}, "line 2: the id .* is used twice"),
-        ({"task": DEMO[1].task.model_dump() | {"formed": [], "broken": []}}, "do not lead to"),
-        ({"task": DEMO[1].task.model_dump() | {"formed": [[1, 99]]}}, "names an atom"),
+        ({"task": DEMO[1].briefing.model_dump() | {"formed": [], "broken": []}}, "do not lead to"),
+        ({"task": DEMO[1].briefing.model_dump() | {"formed": [[1, 99]]}}, "names an atom"),
     ],
 )
 def test_a_wrong_edit_is_named(tmp_path, change, cause):

@@ -86,13 +86,13 @@ def test_the_same_calls_give_the_same_outcome_as_in_a_run(
         summary_of("ts", MODEL, tmp_path / "run", feedback="verdict", seed=5, **options)
     [record] = read_records(tmp_path / "run", TsRecord).values()
     environment = Environment(feedback="verdict", **options)
-    assert describe_task(environment.exam, record.task) in environment.reset(seed=5).text
+    assert describe_task(environment.exam, record.briefing) in environment.reset(seed=5).text
     seen = play(environment, calls)
     assert [each.done for each in seen] == [False] * (len(calls) - 1) + [True]
     assert sum(each.reward for each in seen) == reward == (record.outcome == "correct")
     assert seen[-1].info["round"] == len(record.rounds)
     assert [(v["stage"], v["optimization_steps"]) for s in seen for v in s.info["verdicts"]] == [
-        (g.judgement.verdict.stage, g.judgement.verdict.optimization_steps)
+        (g.assessment.verdict.stage, g.assessment.verdict.optimization_steps)
         for each in record.rounds
         for g in each.guesses
     ]

@@ -39,12 +39,14 @@ def problem(data):
 
 
 def episode_on(problem, pool=None, assess=None):
-    referee = Referee(problem, problem.task, TsExam())
+    referee = Referee(problem, problem.briefing, TsExam())
 
     async def by_referee(_, guess):
         return (await result_of(pool.submit(referee.assess, guess.edits)))[0]
 
-    episode = Episode(TsExam(), EpisodeState(task=problem.task), assess or by_referee, lambda: None)
+    episode = Episode(
+        TsExam(), EpisodeState(briefing=problem.briefing), assess or by_referee, lambda: None
+    )
     step(episode, "edit", name="clash", edits=CLASH)
     return episode
 
@@ -83,7 +85,7 @@ def test_a_crashed_or_killed_worker_only_delays_a_guess(problem):
         assert not episode.validated_rounds
         step(episode, "end_round")
     guesses = episode.validated_rounds[0].guesses
-    assert [guess.judgement.verdict.stage for guess in guesses] == ["guess_preparation"] * 3
+    assert [guess.assessment.verdict.stage for guess in guesses] == ["guess_preparation"] * 3
     assert (pool.jobs, len(episode.validated_rounds)) == (5, 1)
 
 
@@ -111,9 +113,9 @@ def test_a_pass_decides_a_round_whatever_becomes_of_the_other_guesses(problem):
 )
 def test_the_terminal_stage_is_the_last_rounds_commonest_failure(rounds, expected):
     def guess(stage):
-        judgement = Assessment(verdict=Verdict(passed=stage is None, stage=stage, message=""))
+        assessment = Assessment(verdict=Verdict(passed=stage is None, stage=stage, message=""))
         return Guess(
-            number=1, branch=1, hypothesis="", progress="late", edits=(), judgement=judgement
+            number=1, branch=1, hypothesis="", progress="late", edits=(), assessment=assessment
         )
 
     played = [Round(number=1, guesses=[guess(stage) for stage in stages]) for stages in rounds]
@@ -121,14 +123,14 @@ def test_the_terminal_stage_is_the_last_rounds_commonest_failure(rounds, expecte
 
 
 def test_a_1_3_shift_is_not_the_claisen_rearrangement_that_joins_the_same_molecules():
-    entry = next(e for e in load_set("core") if e.task.reaction == "C=CCOC=C>>C=CCCC=O")
-    ends = [parse_xyz(xyz) for xyz in (entry.reference.product_xyz, entry.task.reactant_xyz)]
+    entry = next(e for e in load_set("core") if e.briefing.reaction == "C=CCOC=C>>C=CCCC=O")
+    ends = [parse_xyz(xyz) for xyz in (entry.reference.product_xyz, entry.briefing.reactant_xyz)]
     backwards = [Structure(end.numbers[::-1], end.coordinates_angstrom[::-1]) for end in ends]
     trace = Trace(ends=tuple(Frame(end, 0.0) for end in backwards))
-    assert follows_annotations(entry.task, trace)
-    [leaving] = [atom for atom in entry.task.broken[0] if ends[0].numbers[atom - 1] == 6]
+    assert follows_annotations(entry.briefing, trace)
+    [leaving] = [atom for atom in entry.briefing.broken[0] if ends[0].numbers[atom - 1] == 6]
     shifts = [
-        entry.task.model_copy(update={"formed": ((atom, leaving),)})
-        for atom in entry.task.formed[0]
+        entry.briefing.model_copy(update={"formed": ((atom, leaving),)})
+        for atom in entry.briefing.formed[0]
     ]
     assert not any(follows_annotations(shift, trace) for shift in shifts)

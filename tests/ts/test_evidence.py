@@ -17,7 +17,7 @@ def mismatch(task, *ends):
 
 
 def test_a_mismatch_names_the_bonds_of_the_task_and_what_happened_instead():
-    task = ENTRIES["bh9-07_6"].task
+    task = ENTRIES["bh9-07_6"].briefing
     reactant = parse_xyz(task.reactant_xyz)
     [(donor, proton)], [(acceptor, _)] = task.broken, task.formed
     points = reactant.coordinates_angstrom.copy()
@@ -41,7 +41,7 @@ def report(task, *edits):
 
 def test_the_report_names_every_bond_that_an_edit_moved_much():
     named = 0
-    for task in (entry.task for entry in ENTRIES.values() if entry.task.formed):
+    for task in (entry.briefing for entry in ENTRIES.values() if entry.briefing.formed):
         reactant = parse_xyz(task.reactant_xyz)
         built, text = report(task, Edit(kind="bond", atoms=task.formed[0], value=2, move="atom"))
         changes = abs(built.distances_angstrom() - reactant.distances_angstrom())
@@ -54,7 +54,7 @@ def test_the_report_names_every_bond_that_an_edit_moved_much():
 
 @pytest.mark.parametrize("name", ["bh9-07_6", "bh9-06_3"])
 def test_the_report_gives_the_angle_of_a_transfer_or_an_attack(name):
-    task = ENTRIES[name].task
+    task = ENTRIES[name].briefing
     built, text = report(task)
     giving_way = task.broken or [
         change[:2] for change in task.order_changes if change[2] > change[3]
@@ -67,7 +67,7 @@ def test_the_report_gives_the_angle_of_a_transfer_or_an_attack(name):
 
 
 def test_an_identity_reaction_keeps_the_sides_of_the_task_apart():
-    task = ENTRIES["birkholz-04_cpht"].task
+    task = ENTRIES["birkholz-04_cpht"].briefing
     reactant = parse_xyz(task.reactant_xyz)
     points = reactant.coordinates_angstrom.copy()
     [(carbon, hydrogen)] = task.formed

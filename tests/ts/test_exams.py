@@ -86,7 +86,7 @@ def test_with_one_guess_nothing_mentions_rounds_or_hypotheses(run):
     assert (summary.correct, len(summary.by_round), len(requests)) == (1, 1, 3)
     assert (summary.bad_calls, summary.tool_calls) == (3, 5)
     [guess] = record.rounds[0].guesses
-    assert 0 < guess.judgement.rmsd_angstrom == summary.median_rmsd_angstrom < 0.25
+    assert 0 < guess.assessment.rmsd_angstrom == summary.median_rmsd_angstrom < 0.25
     assert [score.correct for score in summary.by_rmsd.values()][1:] == [1, 1, 1, 1]
 
 
@@ -131,7 +131,7 @@ def test_a_compact_first_request_is_a_quarter_of_the_full_one(carbene):
 
 @given(st.sampled_from(["random", "stretch"]), st.integers(0, 2), st.integers(1, 4), st.integers())
 def test_a_built_in_fills_any_budget_with_legal_edits(data, player, round_index, guesses, seed):
-    task = read_corpus(data / "two_reactions.jsonl")[1].task
+    task = read_corpus(data / "two_reactions.jsonl")[1].briefing
     proposals = BASELINES[player](task, round_index, seed, guesses)
     assert len(proposals) == guesses
     for proposal in proposals:
@@ -140,7 +140,7 @@ def test_a_built_in_fills_any_budget_with_legal_edits(data, player, round_index,
 
 def test_stretch_sets_only_distances_and_never_reads_the_product():
     [problem] = [each for each in load_set("demo") if each.id == "birkholz-07_dacp_eth"]
-    task = scrambled_briefing(problem.task, 0)
+    task = scrambled_briefing(problem.briefing, 0)
     [proposal] = BASELINES["stretch"](task, 0, 0, 1)
     assert {edit.kind for edit in proposal.edits} == {"bond"}
     assert [proposal] == BASELINES["stretch"](
@@ -152,7 +152,7 @@ def test_stretch_sets_only_distances_and_never_reads_the_product():
 
 def test_the_rmsd_ignores_pose_and_idle_hydrogens():
     [problem] = [each for each in load_set("demo") if each.id == "birkholz-08_ene"]
-    task, saddle = problem.task, parse_xyz(problem.reference.ts_xyz)
+    task, saddle = problem.briefing, parse_xyz(problem.reference.ts_xyz)
     reacting = {atom - 1 for pair in task.formed + task.broken for atom in pair}
     idle = [i for i, number in enumerate(saddle.numbers) if number == 1 and i not in reacting]
     points = saddle.coordinates_angstrom.copy()
@@ -177,7 +177,7 @@ def test_the_editor_names_a_pinched_angle_but_not_one_that_the_reaction_bends(ca
 
 def test_no_reference_of_the_demo_has_a_badly_distorted_angle_but_a_bent_spectator_has():
     for problem in load_set("demo"):
-        task, saddle = problem.task, parse_xyz(problem.reference.ts_xyz)
+        task, saddle = problem.briefing, parse_xyz(problem.reference.ts_xyz)
         assert not gather_evidence(task, saddle, Trace()).distorted_angles, problem.id
     water = parse_xyz("3\n\nO 0 0 0\nH 0.96 0 0\nH -0.24 0.93 0")
     opened = apply_edits(water, [Edit(kind="angle", atoms=(2, 1, 3), value=140)])

@@ -40,9 +40,11 @@ def test_a_larger_count_extends_a_smaller_one_with_sound_new_reactions(tmp_path)
     assert two[:1] == one
     for entry in two:
         check_consistency(entry)
-        graph = entry.task.target.reactant_graph
-        assert not any(find_isomorphism(graph, p.task.target.reactant_graph) for p in parents)
-        assert validate_guess(parse_xyz(entry.reference.ts_xyz), entry.task.target, "fast").passed
+        graph = entry.briefing.target.reactant_graph
+        assert not any(find_isomorphism(graph, p.briefing.target.reactant_graph) for p in parents)
+        assert validate_guess(
+            parse_xyz(entry.reference.ts_xyz), entry.briefing.target, "fast"
+        ).passed
 
 
 def test_the_training_set_keeps_away_from_the_exam():
@@ -50,7 +52,7 @@ def test_the_training_set_keeps_away_from_the_exam():
     assert len(train) >= 1000
     assert not {e.source for e in train} & {f"Generated from {e.source}" for e in core}
     known = DistinctReactions([*EXTENDED, *load_set("large")])
-    assert not any(known.add(entry.id, entry.task.target) for entry in train)
+    assert not any(known.add(entry.id, entry.briefing.target) for entry in train)
     assert sum(e.pass_rates.baseline for e in train) > 3 * sum(e.pass_rates.random for e in train)
 
 

@@ -34,7 +34,7 @@ def screened(folder, name, xyz, *flags):
 def assessed(problem, structure, exam=LOWEST):
     """Return what the referee makes of a geometry in the problem's own atom order."""
     referee = Referee(problem, briefing_for(problem, exam, 0), exam)
-    return referee.conclude(structure, validate_guess(structure, problem.task.target, "fast"))
+    return referee.conclude(structure, validate_guess(structure, problem.briefing.target, "fast"))
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def test_a_near_miss_shows_the_shape_that_it_relaxed_to(claisen):
     shape = assessed(
         high.model_copy(update={"reference": low.reference}), boat
     ).evidence.conformation
-    chair = conformation_of(high.task, parse_xyz(low.reference.ts_xyz))
+    chair = conformation_of(high.briefing, parse_xyz(low.reference.ts_xyz))
     assert sum(abs(degrees) < 30 for _, degrees in shape.dihedrals_degrees) == 2
     assert [abs(degrees) > 45 for _, degrees in chair.dihedrals_degrees] == [True] * 6
     assert shape.hydrogen_bonds == ()

@@ -78,7 +78,7 @@ def test_a_bad_comment_names_its_file(data, tmp_path, comment):
 def test_the_task_is_numbered_by_its_smiles_and_not_by_the_source(data, tmp_path):
     shuffled = read_xyz(data / "vinoxy.xyz").reordered([5, 3, 1, 0, 2, 4])
     (tmp_path / "a.xyz").write_text(format_xyz(shuffled, "reaction=C[C]=O>>C=C[O]"))
-    task = screen_candidate(read_candidate(tmp_path / "a.xyz")).task
+    task = screen_candidate(read_candidate(tmp_path / "a.xyz")).briefing
     reactant = parse_xyz(task.reactant_xyz)
     assert reactant.numbers == (6, 6, 8, 1, 1, 1)
     assert reactant.coordinates_angstrom.mean(axis=0) == pytest.approx(np.zeros(3), abs=1e-5)

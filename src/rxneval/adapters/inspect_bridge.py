@@ -29,8 +29,8 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rxneval.api.planning import options_for, plan
 from rxneval.errors import InputError
-from rxneval.models.providers.opening import OUR_NAMES
-from rxneval.runs.benchmark import Benchmark, Commons
+from rxneval.models.providers.client_setup import OUR_NAMES
+from rxneval.runs.benchmark import Benchmark, SharedResources
 from rxneval.runs.logs import SCORER, inspect_metrics, inspect_score, show_dialogue
 from rxneval.runs.records import Evaluation, Item, Outcome, Record
 from rxneval.runs.runner import evaluate_and_store
@@ -53,9 +53,9 @@ class Bridge:
         self._options = options_for(name, options)
         if ignored := sorted(options.keys() - self._options.keys()):
             notify(f"rxneval/{name} ignores the options of other tasks: {', '.join(ignored)}.")
-        self._commons, self._opened = Commons(), dict[str, asyncio.Future[_Opened]]()
-        weakref.finalize(self, self._commons.close)
-        self._home = Path(self._commons.enter_context(TemporaryDirectory(prefix="rxneval-")))
+        self._resources, self._opened = SharedResources(), dict[str, asyncio.Future[_Opened]]()
+        weakref.finalize(self, self._resources.close)
+        self._home = Path(self._resources.enter_context(TemporaryDirectory(prefix="rxneval-")))
         # Any model's name will do to check the options and list the items.
         self._listed = self._planned(self._built_in or "any/model", self._home / "none", {})
         self._items = {item.id: item for item in self._listed.info.items}
@@ -77,7 +77,7 @@ class Bridge:
                 metadata={"cluster": item.cluster, **item.groups},
             )
             for item in info.items
-            for question, target in [self._listed.shown(item)]
+            for question, target in [self._listed.question_and_target(item)]
         ]
         metadata = {"settings": info.settings, "hashes": info.hashes}
         return Task(
@@ -100,7 +100,7 @@ class Bridge:
             await evaluate_and_store(benchmark, evaluation)
         record = benchmark.folder.records[evaluation.id]
         state.store.set("record", record.model_dump(mode="json"))
-        state.store.set("answer", record.asked[2])
+        state.store.set("answer", record.question_target_answer[2])
         show_dialogue(state, [e for e in transcript().events if isinstance(e, ModelEvent)])
         return state
 
@@ -126,12 +126,12 @@ class Bridge:
             return benchmark, {each.item.id for each in benchmark.prepare()}
 
         # Opening blocks, may read PDFs, and must not be seen in the sample's transcript.
-        opened = await asyncio.wrap_future(self._commons.renderer.submit(open_benchmark))
+        opened = await asyncio.wrap_future(self._resources.renderer.submit(open_benchmark))
         await opened[0].session.start()
         return opened
 
     def _planned(self, model: str, out: Path, options: dict[str, Any]) -> Benchmark[Any]:
-        return plan([model], [self._name], out, options | self._options, self._commons, True)[0]
+        return plan([model], [self._name], out, options | self._options, self._resources, True)[0]
 
 
 @metric(scores="unreduced")

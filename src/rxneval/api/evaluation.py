@@ -17,13 +17,13 @@ from rxneval.api.results import Results
 from rxneval.errors import InputError
 from rxneval.models.options import FUNCTION_PREFIX, ModelOptions
 from rxneval.report.runs import runs_of
-from rxneval.runs.benchmark import Benchmark, Commons, Options
+from rxneval.runs.benchmark import Benchmark, Options, SharedResources
 from rxneval.runs.runner import run
 from rxneval.support.identity import now
 
 ModelFunction = Callable[[list[dict[str, Any]], list[dict[str, Any]]], Any]
 Models = str | ModelFunction | Sequence[str | ModelFunction]
-Planner = Callable[[Commons], Sequence[Benchmark[Any]]]
+Planner = Callable[[SharedResources], Sequence[Benchmark[Any]]]
 
 _FOR_SERVERS_ONLY = {*ModelOptions().sampling, "base_url"}
 
@@ -78,15 +78,15 @@ def _started(planner: Planner, dry_run: bool) -> Iterator[Future[Results]]:
 
 
 def _run(planner: Planner, dry_run: bool, stop: Future[None]) -> Results:
-    with Commons() as commons:
-        benchmarks = planner(commons)
+    with SharedResources() as resources:
+        benchmarks = planner(resources)
         if dry_run:
             forecasts = [(b.model, b.info.task, b.estimate()) for b in benchmarks]
             return Results(runs_of([]), forecasts)
         run(benchmarks, stop)
         if not any(each.is_open for each in benchmarks):
             raise InputError(str(benchmarks[0].stop))
-        return Results(runs_of([(b.out, *b.asked(), b.summary()) for b in benchmarks]))
+        return Results(runs_of([(b.out, *b.requested_run(), b.summary()) for b in benchmarks]))
 
 
 def _plan(
@@ -95,7 +95,7 @@ def _plan(
     out: Path,
     options: Options,
     loop: asyncio.AbstractEventLoop | None,
-    commons: Commons,
+    resources: SharedResources,
 ) -> list[Benchmark[Any]]:
     given = {name: value for name, value in options.items() if value is not None}
     listed = [models] if isinstance(models, str) or callable(models) else list(models)
@@ -104,11 +104,11 @@ def _plan(
         raise InputError("`name` names one model. Leave it out, or use `tag`.")
     names = [each for each in listed if not callable(each)]
     functions = [each for each in listed if callable(each)]
-    benchmarks = plan(names, tasks, out, given, commons) if names or not functions else []
+    benchmarks = plan(names, tasks, out, given, resources) if names or not functions else []
     if functions and not names and (unusable := sorted(_FOR_SERVERS_ONLY & given.keys())):
         raise InputError(f"A function is not sent `{unusable[0]}`. Set that inside the function.")
     for function in functions:
-        benchmarks += _plan_function(function, tasks, out, given, loop, commons)
+        benchmarks += _plan_function(function, tasks, out, given, loop, resources)
     return benchmarks
 
 
@@ -118,7 +118,7 @@ def _plan_function(
     out: Path,
     options: Options,
     loop: asyncio.AbstractEventLoop | None,
-    commons: Commons,
+    resources: SharedResources,
 ) -> list[Benchmark[Any]]:
     from rxneval.models.providers.function import function_model
 
@@ -127,7 +127,7 @@ def _plan_function(
     own: dict[str, Any] = {} if inspect.iscoroutinefunction(function) else {"connections": 1}
     own |= {name: value for name, value in options.items() if name not in _FOR_SERVERS_ONLY}
     suffix = "" if own.get("name") else f"-{now():%Y%m%d-%H%M%S}-{uuid4().hex[:6]}"
-    benchmarks = plan([model], tasks, out, own, commons, folder_suffix=suffix)
+    benchmarks = plan([model], tasks, out, own, resources, folder_suffix=suffix)
     loaded = function_model(model, function, loop)
     for each in benchmarks:
         each.session.models[model] = loaded

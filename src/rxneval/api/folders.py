@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from rxneval import defaults
 from rxneval.errors import InputError
-from rxneval.runs.benchmark import Commons, Scope
+from rxneval.runs.benchmark import Scope, SharedResources
 from rxneval.runs.folder import read_records, runs_inside, stored_info
 from rxneval.runs.shards import merge_shards
 from rxneval.runs.verification import Verification
@@ -52,9 +52,9 @@ def verify(
         from rxneval.ts.verification import verify_episodes
 
         scope = from_options(Scope, {"workers": workers, "scheduler": scheduler})
-        with Commons() as commons:
+        with SharedResources() as resources:
             records = read_records(path, TsRecord)
-            return verify_episodes(info, records, commons.pool(scope), set, engine)
+            return verify_episodes(info, records, resources.pool(scope), set, engine)
     if set is not None or engine is not None:
         raise InputError(f"{path} is a run of {info.task}, which has no --set and no --engine.")
     from rxneval.qa.records import QaRecord
@@ -87,7 +87,9 @@ def score_ts(
 
     options: dict[str, object] = {"criterion": criterion, "protocol": protocol, "engine": engine}
     options |= {"set": set, "workers": workers, "scheduler": scheduler}
-    return run_to_results(lambda commons: [TsRescoring(Path(folder), Path(out), options, commons)])
+    return run_to_results(
+        lambda resources: [TsRescoring(Path(folder), Path(out), options, resources)]
+    )
 
 
 def merge(*folders: str | Path, out: str | Path) -> "Results":

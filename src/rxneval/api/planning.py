@@ -8,8 +8,8 @@ from typing import Any
 
 from rxneval.errors import InputError
 from rxneval.models.options import ModelOptions, is_built_in
-from rxneval.models.prompts import own_prompts
-from rxneval.runs.benchmark import Benchmark, Commons, Options, Scope
+from rxneval.models.prompts import custom_prompts
+from rxneval.runs.benchmark import Benchmark, Options, Scope, SharedResources
 from rxneval.runs.folder import runs_inside, stored_info
 from rxneval.runs.shards import parse_shard
 from rxneval.support.identity import file_name
@@ -60,7 +60,7 @@ def plan(
     tasks: Sequence[str],
     out: Path,
     options: Options,
-    commons: Commons,
+    resources: SharedResources,
     is_run_folder: bool = False,
     folder_suffix: str = "",
 ) -> list[Benchmark[Any]]:
@@ -91,7 +91,7 @@ def plan(
             folder = _folder_for(
                 task, model, options.get("name"), out, is_run_folder, folder_suffix
             )
-            benchmarks.append(kind.benchmark(model, folder, own, commons))
+            benchmarks.append(kind.benchmark(model, folder, own, resources))
     return benchmarks
 
 
@@ -110,7 +110,7 @@ def _checked_prompts(kinds: Collection[TaskKind], options: Options) -> dict[str,
     """Return the user's prompts, and refuse an option or a prompt that no task knows."""
     check_names(options, {name for kind in kinds for name in kind.options})
     every_prompt = {name: text for kind in kinds for name, text in kind.prompts.items()}
-    return own_prompts(options.get("prompts") or {}, every_prompt)
+    return custom_prompts(options.get("prompts") or {}, every_prompt)
 
 
 def _folder_for(

@@ -103,7 +103,9 @@ def _row(run: Run[Any], evaluation: Evaluation) -> dict[str, Any]:
     row |= {"cluster": evaluation.item.cluster, **evaluation.item.groups, "cost_usd": None}
     if record := run.records.get(evaluation.id):
         usage = total_usage(record.usage.values())
-        row |= {k: v for k, v in record if isinstance(v, _PLAIN) and k not in ("task", "search")}
+        row |= {
+            k: v for k, v in record if isinstance(v, _PLAIN) and k not in ("briefing", "search")
+        }
         row["correct"] = record.outcome == "correct" if record.is_scored else None
         row |= {"tokens": usage.total_tokens, "cost_usd": usage.cost_usd}
     return row | {"folder": str(run.path)}

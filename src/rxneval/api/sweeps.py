@@ -12,7 +12,7 @@ from rxneval.api.evaluation import run_to_results
 from rxneval.api.planning import FOR_MODELS_ONLY, kind_of, plan
 from rxneval.api.results import Results
 from rxneval.errors import InputError
-from rxneval.runs.benchmark import Benchmark, Commons, Options
+from rxneval.runs.benchmark import Benchmark, Options, SharedResources
 from rxneval.runs.folder import INFO_FILE
 from rxneval.support.files import read_text
 from rxneval.support.identity import file_name
@@ -55,7 +55,7 @@ def sweep(file: str | Path, *, out: str | Path, **options: Any) -> Results:
     """
     dry_run = bool(options.pop("dry_run", False))
     results = run_to_results(
-        lambda commons: plan_sweep(Path(file), Path(out), options, commons, dry_run), dry_run
+        lambda resources: plan_sweep(Path(file), Path(out), options, resources, dry_run), dry_run
     )
     if not dry_run:
         results.report(Path(out) / REPORT_FILE)
@@ -63,11 +63,11 @@ def sweep(file: str | Path, *, out: str | Path, **options: Any) -> Results:
 
 
 def plan_sweep(
-    file: Path, out: Path, shared: Options, commons: Commons, dry_run: bool
+    file: Path, out: Path, shared: Options, resources: SharedResources, dry_run: bool
 ) -> list[Benchmark[Any]]:
     """Return the sweep's runs, once each of them is known to be able to start.
 
-    Unless it is a dry run, `out` is locked until the commons are closed.
+    Unless it is a dry run, `out` is locked until the resources are closed.
     """
     if (out / INFO_FILE).exists():
         raise InputError(f"{out} is one run's folder. Name a folder to hold several.")
@@ -97,10 +97,10 @@ def plan_sweep(
             with _place(file, f"model {number} ({model}) on {task}"):
                 if folder in benchmarks:
                     raise InputError("An earlier model has the same name. Give each a `name:`.")
-                [benchmarks[folder]] = plan([model], [task], folder, options, commons, True)
+                [benchmarks[folder]] = plan([model], [task], folder, options, resources, True)
                 benchmarks[folder].check_ready()
     if not dry_run:
-        commons.enter_context(locked(out))
+        resources.enter_context(locked(out))
         with claim_file(out / REPORT_FILE):
             pass  # someone else's file of that name is refused now, and not after the runs
     return [*benchmarks.values()]

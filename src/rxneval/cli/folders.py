@@ -112,14 +112,14 @@ def sweep(
     from rxneval.report.runs import load_runs
     from rxneval.report.saving import save_report
     from rxneval.report.terminal import print_report
-    from rxneval.runs.benchmark import Commons
+    from rxneval.runs.benchmark import SharedResources
     from rxneval.runs.runner import run
     from rxneval.support.progress import notify, printable
 
-    with Commons() as commons:
+    with SharedResources() as resources:
         with reserved_stdout():
             options = {"workers": workers, "scheduler": scheduler}
-            benchmarks = plan_sweep(file, out, options, commons, flags["dry_run"])
+            benchmarks = plan_sweep(file, out, options, resources, flags["dry_run"])
         if flags["dry_run"]:
             print_estimates(benchmarks, flags["as_json"])
             return
@@ -160,13 +160,13 @@ def score(
     """Judge a run's stored guesses again, under another criterion, protocol or engine."""
     from rxneval.cli.run.output import run_and_print
     from rxneval.cli.run.ts import print_scores
-    from rxneval.runs.benchmark import Commons
+    from rxneval.runs.benchmark import SharedResources
     from rxneval.ts.rescoring import TsRescoring
 
     options = flags | {"criterion": criterion, "protocol": protocol, "engine": engine}
     options |= {"set": reaction_set, "workers": workers, "scheduler": scheduler}
-    with Commons() as commons:
+    with SharedResources() as resources:
         with reserved_stdout():  # loading a calculator may print
-            rescoring = TsRescoring(folder, out, options, commons)
+            rescoring = TsRescoring(folder, out, options, resources)
             rescoring.check_ready()
         run_and_print([rescoring], {"dry_run": False, "as_json": as_json}, print_scores)

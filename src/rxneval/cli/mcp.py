@@ -30,7 +30,7 @@ def serve_mcp(
     """Serve the chemistry tools, or TSBench, to an agent on standard input and output."""
     from rxneval.adapters.mcp.chemistry import serve_chemistry
     from rxneval.adapters.mcp.exam import HarnessBenchmark
-    from rxneval.runs.benchmark import Commons, Scope
+    from rxneval.runs.benchmark import Scope, SharedResources
     from rxneval.support.progress import notify
 
     if benchmark != (out is not None):
@@ -42,10 +42,10 @@ def serve_mcp(
     if not benchmark and any(flags[each.name] != each.default for each in of_an_exam):
         raise InputError("The set and the controls of an exam need --benchmark.")
     check_engine(flags)
-    with Commons() as commons:
+    with SharedResources() as resources:
         if out is None:
-            serve_chemistry(commons.pool(Scope(**flags)), flags["engine"])
+            serve_chemistry(resources.pool(Scope(**flags)), flags["engine"])
         else:
-            (exam := HarnessBenchmark(model, out, flags, commons)).serve()
+            (exam := HarnessBenchmark(model, out, flags, resources)).serve()
             done = exam.summary()
             notify(f"Scored {done.scored} of {done.total}, with {done.correct} correct, in {out}.")

@@ -45,7 +45,7 @@ from rxneval.support.tables import (
     Table,
     read_table,
 )
-from rxneval.workers.batch import Batch, JobEnd
+from rxneval.workers.batch import Batch, JobResult
 
 _LIST_SUFFIXES = ".smi", ".rsmi", ".smiles", ".cxsmiles"
 TABLE_SUFFIXES = (
@@ -209,7 +209,7 @@ class TableSearch:
             waiting = {name: r.search for name, r in results.items() if r.search and not r.result}
             threads_each = max(1, threads // max(1, len(waiting)))
 
-            async def search_row(name: str) -> JobEnd:
+            async def search_row(name: str) -> JobResult:
                 row, search = rows[name], waiting[name]
                 try:
                     job = executor.submit(_run_row, search, name, threads_each)
@@ -221,7 +221,7 @@ class TableSearch:
                 else:
                     self._keep(row, request, found)
                     results[name] = _searched(row, search, found)
-                return JobEnd(results[name].status.replace("_", " "))
+                return JobResult(results[name].status.replace("_", " "))
 
             def atoms(name: str) -> int:
                 return len(waiting[name].steps[0].reaction.reactant_graph.numbers)

@@ -80,7 +80,7 @@ class ModelClient:
         """Save a reply that the caller was stopped from using, for the same request on a resume."""
         self._held.save(messages, tools, Held(reply=reply, usage=Usage()))
 
-    async def quiz(self, messages: Sequence[ChatMessage]) -> Reply:
+    async def ask_for_check(self, messages: Sequence[ChatMessage]) -> Reply:
         """Ask something that is no part of the work, and wait for an outage to end."""
         return await self._through_outages(messages, (), Usage(), f"{self.role}_check")
 

@@ -36,10 +36,10 @@ class Dialogue(BaseModel):
     def has_reply(self) -> bool:
         return any(message.role == "assistant" for message in self.messages)
 
-    def instruct(self, text: str) -> None:
+    def add_system_message(self, text: str) -> None:
         self.messages.append(ChatMessageSystem(content=text))
 
-    def tell(self, text: str) -> None:
+    def add_user_message(self, text: str) -> None:
         self.messages.append(ChatMessageUser(content=text))
 
     async def take_turn(

@@ -14,7 +14,9 @@ def fill(template: str, /, **values: object) -> str:
     return Template(template).safe_substitute(values)
 
 
-def own_prompts(given: str | Path | Mapping[str, str], ours: Mapping[str, str]) -> dict[str, str]:
+def custom_prompts(
+    given: str | Path | Mapping[str, str], ours: Mapping[str, str]
+) -> dict[str, str]:
     """Return the prompts that differ from ours: from a file, a folder of them, or a mapping."""
     own = dict(given) if isinstance(given, Mapping) else _read(Path(given))
     for name, text in own.items():

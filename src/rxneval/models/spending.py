@@ -47,7 +47,7 @@ class Meter:
     def total(self) -> Usage:
         return total_usage(self.by_role.values())
 
-    def settle_price(self, model: str, given: Price | None) -> Price | None:
+    def resolve_price(self, model: str, given: Price | None) -> Price | None:
         """Fix a model's price: the one given, or the last used in this folder."""
         price = given or self._prices.get(model) or self._last_prices().get(model)
         if price:

@@ -37,7 +37,7 @@ from rxneval.qa.sets.questions import LANGUAGES, QaTask, Question
 from rxneval.qa.sets.selection import Selection, recorded_revision, select
 from rxneval.qa.summary import QaSummary, save_readers, summarise
 from rxneval.qa.workload import judge_workload, likely_judge_workload, question_workload
-from rxneval.runs.benchmark import Benchmark, Commons, Options
+from rxneval.runs.benchmark import Benchmark, Options, SharedResources
 from rxneval.runs.folder import stored_info
 from rxneval.runs.records import Evaluation, Item, RunInfo
 from rxneval.support.parsing import from_options
@@ -62,8 +62,10 @@ class QaBenchmark(Benchmark[QaRecord]):
     _client: "ModelClient | None" = None
     _judge_client: "ModelClient | None" = None
 
-    def __init__(self, task: QaTask, model: str, out: Path, options: Options, commons: Commons):
-        super().__init__(model, out, options, commons)
+    def __init__(
+        self, task: QaTask, model: str, out: Path, options: Options, resources: SharedResources
+    ):
+        super().__init__(model, out, options, resources)
         self.task, self.sources = task, from_options(QaSources, options)
         self._is_built_in = model in BUILT_INS
         exam = from_options(QaExam, options)
@@ -94,7 +96,9 @@ class QaBenchmark(Benchmark[QaRecord]):
         languages = LANGUAGES if language == "both" else (language,)
         revision = recorded_revision(self.task, self.out) if data == "official" else None
         limit, written = self.scope.limit, self.exam.written
-        return self.commons.once(select, self.task, data, languages, limit, revision, written)
+        return self.resources.open_once(
+            select, self.task, data, languages, limit, revision, written
+        )
 
     @cached_property
     def questions(self) -> dict[str, Question]:
@@ -166,7 +170,7 @@ class QaBenchmark(Benchmark[QaRecord]):
         if self._client is None:
             record.reply = BUILT_INS[self.model](question, evaluation.seed(self.exam.seed))
             return
-        renderer = self.commons.renderer
+        renderer = self.resources.renderer
         parts = await asyncio.wrap_future(renderer.submit(self._materials.parts, question))
         record.images_sent = sum(isinstance(part, InlineImage) for part in parts)
         try:
@@ -189,11 +193,11 @@ class QaBenchmark(Benchmark[QaRecord]):
         record.reply, record.reply_fault = reply.message.text, reply.fault
         record.max_output_tokens = self._client.options.max_output_tokens
 
-    def shown(self, item: Item) -> tuple[str, str]:
+    def question_and_target(self, item: Item) -> tuple[str, str]:
         return self.questions[item.id].text or item.id, self.questions[item.id].key
 
-    def sign_off(self) -> None:
-        super().sign_off()
+    def finish(self) -> None:
+        super().finish()
         save_readers(self.folder)
 
     def summarise(self, info: RunInfo, records: Mapping[str, QaRecord]) -> QaSummary:

@@ -51,7 +51,7 @@ class QaRecord(Record):
         return any(call.turn == self.turns for call in self.tool_calls)
 
     @property
-    def asked(self) -> tuple[str, str, str | None]:
+    def question_target_answer(self) -> tuple[str, str, str | None]:
         return self.question, self.key, self.answer
 
     def mistake_in(self, answer: str) -> str | None:

@@ -31,8 +31,7 @@ from rxneval.runs.shards import as_shard, parse_shard
 from rxneval.runs.summary import Summary
 from rxneval.support.parsing import from_options
 from rxneval.support.progress import notify
-from rxneval.workers.cluster import open_pool
-from rxneval.workers.pool import Pool
+from rxneval.workers.pool import Pool, open_pool
 
 T = TypeVar("T")
 Options = Mapping[str, Any]  # by the names of the command's flags
@@ -56,27 +55,29 @@ class Scope(BaseModel, frozen=True):
     scheduler: str | None = None
 
 
-class Commons(ExitStack):
+class SharedResources(ExitStack):
     """What the benchmarks of one call share. Each is opened on first use."""
 
     def __init__(self) -> None:
         super().__init__()
         self._opened: dict[Hashable, Any] = {}
 
-    def once(self, opener: Callable[..., AbstractContextManager[T]], *arguments: Hashable) -> T:
+    def open_once(
+        self, opener: Callable[..., AbstractContextManager[T]], *arguments: Hashable
+    ) -> T:
         if (key := (opener, *arguments)) not in self._opened:
             self._opened[key] = self.enter_context(opener(*arguments))
         return self._opened[key]
 
     def pool(self, scope: Scope) -> Pool:
-        pool = self.once(open_pool, scope.workers, scope.scheduler)
+        pool = self.open_once(open_pool, scope.workers, scope.scheduler)
         self.callback(pool.shutdown, wait=False)  # a stopped run may have left a calculation
         return pool
 
     @property
     def renderer(self) -> ThreadPoolExecutor:
         """The one thread that may use PDFium."""
-        return self.once(ThreadPoolExecutor, 1)
+        return self.open_once(ThreadPoolExecutor, 1)
 
 
 class Benchmark(ABC, Generic[R]):
@@ -86,11 +87,11 @@ class Benchmark(ABC, Generic[R]):
     default_settings: Settings  # for a folder that is older than a setting
     folder: RunFolder[R]
 
-    def __init__(self, model: str, out: Path, options: Options, commons: Commons) -> None:
-        self.model, self.out, self.commons = model, out, commons
+    def __init__(self, model: str, out: Path, options: Options, resources: SharedResources) -> None:
+        self.model, self.out, self.resources = model, out, resources
         self.scope = from_options(Scope, options)
         self.session = Session(out, from_options(ModelOptions, options))
-        self.at_once = self.session.options.connections
+        self.concurrency = self.session.options.connections
         self.stop: StoppedError | None = None
 
     @abstractmethod
@@ -116,7 +117,7 @@ class Benchmark(ABC, Generic[R]):
     def forecast(self, records: dict[str, R]) -> Estimate:
         """Return what is still to be spent, beyond these records."""
 
-    def shown(self, item: Item) -> tuple[str, str]:
+    def question_and_target(self, item: Item) -> tuple[str, str]:
         """Return an item's question and target, for a viewer."""
         return item.id, ""
 
@@ -154,12 +155,12 @@ class Benchmark(ABC, Generic[R]):
             self.session.check_model(model, options)
 
     def open(self) -> None:
-        """Lock the folder until the commons are closed, and start or continue its run."""
+        """Lock the folder until the resources are closed, and start or continue its run."""
         invocation = this_invocation(self.connect() | self.session.transport)
         self._check_address(invocation.options.get("base_url"))
         info = self.info.model_copy(update={"invocations": (*self.info.invocations, invocation)})
         opened = open_run(self.out, info, self.record_type, self.default_settings)
-        self.folder = self.commons.enter_context(opened)
+        self.folder = self.resources.enter_context(opened)
 
     def _check_address(self, address: JsonValue) -> None:
         """A finished run sends nothing, so its score could pass for that of another server."""
@@ -178,10 +179,10 @@ class Benchmark(ABC, Generic[R]):
                 raise InputError(finding)
             notify(f"Warning: {finding}")  # the same command may find its server on a new port
 
-    def sign_off(self) -> None:
-        self.folder.sign_off(self.session.meter.by_role)
+    def finish(self) -> None:
+        self.folder.finish(self.session.meter.by_role)
 
-    def asked(self) -> tuple[RunInfo, dict[str, R]]:
+    def requested_run(self) -> tuple[RunInfo, dict[str, R]]:
         """Return the run as this call asked for it, though the folder may hold more."""
         if not self.is_open:
             return self.info, {}
@@ -189,4 +190,4 @@ class Benchmark(ABC, Generic[R]):
         return self.folder.info.model_copy(update=part), self.folder.records
 
     def summary(self) -> Summary:
-        return self.summarise(*self.asked()).after(self.stop)
+        return self.summarise(*self.requested_run()).after(self.stop)

@@ -95,7 +95,7 @@ class RunFolder(Generic[R]):
             return None
         return parse(state_type, read_text(file, _MAX_JSON_BYTES), str(file))
 
-    def sign_off(self, spending: Mapping[str, Usage]) -> None:
+    def finish(self, spending: Mapping[str, Usage]) -> None:
         """Note in `run.json` when this command ended, and what the run has used."""
         spending = {**self.info.spending, **spending}
         invocations = list(self.info.invocations)

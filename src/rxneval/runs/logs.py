@@ -39,7 +39,7 @@ def inspect_score(record: Record) -> scorer.Score:
     if not record.is_scored:
         return scorer.Score.unscored(explanation=said)
     value = scorer.CORRECT if record.outcome == "correct" else scorer.INCORRECT
-    return scorer.Score(value=value, answer=record.asked[2], explanation=said)
+    return scorer.Score(value=value, answer=record.question_target_answer[2], explanation=said)
 
 
 def inspect_metrics(score: Score) -> dict[str, float]:
@@ -100,7 +100,7 @@ class Log:
             await asyncio.shield(self._write(name, calls, records.get(name)))
 
     async def _write(self, name: str, calls: list[ModelEvent], record: Record | None) -> None:
-        question, target, _ = record.asked if record else (name, "", None)
+        question, target, _ = record.question_target_answer if record else (name, "", None)
         sample = log.EvalSample(id=name, epoch=1, input=question, target=target, events=[*calls])
         sample.scores = {SCORER: inspect_score(record)} if record else None
         show_dialogue(sample, calls)

@@ -67,7 +67,7 @@ class Record(BaseModel):
         return self.is_scored
 
     @property
-    def asked(self) -> tuple[str, str, str | None]:
+    def question_target_answer(self) -> tuple[str, str, str | None]:
         """The question, the target and the answer, for a viewer of logs."""
         return self.item, "", None
 

@@ -10,7 +10,7 @@ from rxneval.runs.benchmark import Benchmark
 from rxneval.runs.records import Evaluation
 from rxneval.runs.scores import score
 from rxneval.support.progress import notify
-from rxneval.workers.batch import Batch, JobEnd, run_batches
+from rxneval.workers.batch import Batch, JobResult, run_batches
 
 # The other reasons for not being scored would only come back.
 _WORTH_ANOTHER_TRY = ("api_error", "not_judged", "worker_lost")
@@ -32,7 +32,7 @@ def run(benchmarks: Sequence[Benchmark[Any]], stop: Future[None] | None = None) 
                 notify(f"{title}: {error}")
                 each.stop = StoppedError("refused", str(error))
                 continue
-            ending.callback(each.sign_off)
+            ending.callback(each.finish)
             batches[each] = _batch(each, title)
         run_batches([*batches.values()], stop)
     for each, batch in batches.items():
@@ -42,11 +42,11 @@ def run(benchmarks: Sequence[Benchmark[Any]], stop: Future[None] | None = None) 
             raise batch.error
 
 
-async def evaluate_and_store(benchmark: Benchmark[Any], evaluation: Evaluation) -> JobEnd:
+async def evaluate_and_store(benchmark: Benchmark[Any], evaluation: Evaluation) -> JobResult:
     record = await benchmark.evaluate(evaluation)
     benchmark.folder.append(record)
     try_again = not record.is_final and (record.is_scored or record.reason in _WORTH_ANOTHER_TRY)
-    return JobEnd(record.outcome.replace("_", " "), try_again=try_again)
+    return JobResult(record.outcome.replace("_", " "), try_again=try_again)
 
 
 def _batch(benchmark: Benchmark[Any], title: str) -> Batch:
@@ -60,5 +60,5 @@ def _batch(benchmark: Benchmark[Any], title: str) -> Batch:
         lambda: score(info.evaluations, records),
     )
     batch.done = {n: records[n].outcome for n in ready if n in records and records[n].is_scored}
-    batch.title, batch.at_once = title, benchmark.at_once
+    batch.title, batch.concurrency = title, benchmark.concurrency
     return batch

@@ -21,7 +21,7 @@ from rxneval.models.spending import Meter, describe_spending
 from rxneval.models.usage import Usage
 from rxneval.runs.records import Record
 from rxneval.runs.scores import Score
-from rxneval.workers.batch import Batch, JobEnd
+from rxneval.workers.batch import Batch, JobResult
 
 if TYPE_CHECKING:
     from inspect_ai.model import Model
@@ -51,13 +51,13 @@ class Session:
         options = options or self.options
         client = ModelClient(model, options, self.meter, role, self.models.get(model))
         self.models.setdefault(model, client.provider.model)
-        self.meter.settle_price(model, options.price)
+        self.meter.resolve_price(model, options.price)
         self._clients.append((client, need))
         return client
 
     def check_model(self, model: str, options: ModelOptions | None = None) -> None:
         """Raise `InputError` for a bad name, a missing key or a refused option. Nothing is sent."""
-        from rxneval.models.providers.opening import open_model
+        from rxneval.models.providers.client_setup import open_model
 
         _check_name(model)
         open_model(model, options or self.options, self.models.get(model))
@@ -87,7 +87,7 @@ class Session:
         """`pilot` pairs the guess for each finished job with what it really used."""
         _check_name(model)
         options = options or self.options
-        price = self.meter.settle_price(model, options.price)
+        price = self.meter.resolve_price(model, options.price)
         return forecast(role, model, price, options, remaining, pilot)
 
     def estimate(self, remaining: int, roles: Sequence[Forecast]) -> Estimate:
@@ -106,7 +106,7 @@ class Session:
         self,
         task: str,
         names: Sequence[str],
-        work: Callable[[str], Awaitable[JobEnd]],
+        work: Callable[[str], Awaitable[JobResult]],
         records: Mapping[str, Record] | None = None,
         headline: Callable[[], Score] | None = None,
     ) -> Batch:
@@ -120,7 +120,7 @@ class Session:
 
         log = Log(self._logs, task, [client.provider for client, _ in self._clients], names)
 
-        async def logged(name: str) -> JobEnd:
+        async def logged(name: str) -> JobResult:
             async with log.sample(name, {} if records is None else records):
                 end = await work(name)
             return end._replace(note=end.note or describe_spending(self.meter.total))

@@ -18,7 +18,7 @@ from rxneval.models.tools import portable_schema
 from rxneval.models.usage import total_usage
 from rxneval.qc.export import write_structures
 from rxneval.qc.verdict import Trace
-from rxneval.runs.benchmark import Benchmark, Commons, Options
+from rxneval.runs.benchmark import Benchmark, Options, SharedResources
 from rxneval.runs.records import Evaluation, Item, RunInfo
 from rxneval.runs.resume import this_processor
 from rxneval.support.identity import file_name
@@ -50,8 +50,8 @@ class TsBenchmark(Benchmark[TsRecord]):
     record_type, default_settings = TsRecord, TsExam().stored()
     _client: "ModelClient | None" = None
 
-    def __init__(self, model: str, out: Path, options: Options, commons: Commons) -> None:
-        super().__init__(model, out, options, commons)
+    def __init__(self, model: str, out: Path, options: Options, resources: SharedResources) -> None:
+        super().__init__(model, out, options, resources)
         self.exam, self.set = exam_from_options(options)
 
     @cached_property
@@ -93,8 +93,8 @@ class TsBenchmark(Benchmark[TsRecord]):
     def connect(self) -> dict[str, JsonValue]:
         if self.needs_client:
             self._client = self.session.connect(self.model, "tools")
-        self.pool = self.commons.pool(self.scope)
-        self.at_once = 2 * self.pool.workers + (self.at_once if self._client else 0)
+        self.pool = self.resources.pool(self.scope)
+        self.concurrency = 2 * self.pool.workers + (self.concurrency if self._client else 0)
         return {
             "set": Path(self.set).name,
             "limit": self.scope.limit,
@@ -131,10 +131,10 @@ class TsBenchmark(Benchmark[TsRecord]):
         """Return the evaluation's episode, where it was left if it has begun."""
         problem, seed = self.problems[evaluation.item.id], evaluation.seed(self.exam.seed)
         saved = self.folder.load_checkpoint(evaluation, EpisodeState)
-        if (done := self.folder.records.get(evaluation.id)) and done.solved_round and done.task:
-            saved = EpisodeState(task=done.task, rounds=done.rounds, usage=done.usage)
-        state = saved or EpisodeState(task=await self._briefing(problem, seed))
-        assess = self.assessor(evaluation, state.task)
+        if (done := self.folder.records.get(evaluation.id)) and done.solved_round and done.briefing:
+            saved = EpisodeState(briefing=done.briefing, rounds=done.rounds, usage=done.usage)
+        state = saved or EpisodeState(briefing=await self._briefing(problem, seed))
+        assess = self.assessor(evaluation, state.briefing)
         return Episode(
             self.exam, state, assess, lambda: self.folder.save_checkpoint(evaluation, state)
         )
@@ -172,7 +172,7 @@ class TsBenchmark(Benchmark[TsRecord]):
             ending = ending_of(state.rounds)
         facts = {"id": evaluation.id, "item": problem.id, "repeat": evaluation.repeat}
         facts |= {"subset": problem.subset, "label": problem.label}
-        played = dict(state) if state else {"task": None, "rounds": []}
+        played = dict(state) if state else {"briefing": None, "rounds": []}
         return TsRecord.model_validate(facts | played | ending)
 
     async def _find(self, evaluation: Evaluation, seed: int) -> TsRecord:
@@ -181,10 +181,10 @@ class TsBenchmark(Benchmark[TsRecord]):
         job = self.pool.submit_with_priority(problem.atoms, search, referee, seed)
         attempts, assessment, guess = await engine_result(job)
         found = FinderRecord(
-            attempts=attempts, judgement=self._stored(evaluation, "found", assessment, guess)
+            attempts=attempts, assessment=self._stored(evaluation, "found", assessment, guess)
         )
         return self.record(
-            evaluation, None, task=referee.briefing, search=found, **ending_of(found)
+            evaluation, None, briefing=referee.briefing, search=found, **ending_of(found)
         )
 
     def _stored(
@@ -199,8 +199,8 @@ class TsBenchmark(Benchmark[TsRecord]):
         verdict = assessment.verdict.model_copy(update={"trace": Trace()})
         return assessment.model_copy(update={"verdict": verdict, "structures": folder})
 
-    def shown(self, item: Item) -> tuple[str, str]:
-        return self.problems[item.id].task.reaction, TARGET
+    def question_and_target(self, item: Item) -> tuple[str, str]:
+        return self.problems[item.id].briefing.reaction, TARGET
 
     def _longest_dialogues(self, problem_id: str) -> tuple[LongestDialogue, ...]:
         """Return the generator's and the diagnostician's, if they use every turn."""

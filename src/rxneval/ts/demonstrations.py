@@ -13,14 +13,14 @@ from rxneval.runs.folder import read_consistent_records, read_info
 from rxneval.ts.environment import Environment, start_seed
 from rxneval.ts.exam import TsExam
 from rxneval.ts.players.built_in import BASELINES
-from rxneval.ts.players.proposal import ProposedGuess
+from rxneval.ts.players.player import ProposedGuess
 from rxneval.ts.problems import Problem, load_set
 from rxneval.ts.records import TsRecord
 from rxneval.ts.referee import Referee
 from rxneval.ts.starts import briefing_for
 from rxneval.ts.stored import stored_exam, stored_problems
 from rxneval.ts.tools import MAX_EDITS_PER_CALL, REACTANT
-from rxneval.workers.batch import Batch, JobEnd
+from rxneval.workers.batch import Batch, JobResult
 from rxneval.workers.pool import Pool, result_of
 
 GUESS_NAME = "guess"
@@ -73,7 +73,7 @@ def refuse_exam_problems(problems: Sequence[Problem]) -> None:
     """Raise `InputError` if a problem is the reaction of a named exam's, in either direction."""
 
     def sides(problem: Problem) -> frozenset[str]:
-        return frozenset(problem.task.reaction.split(">>"))
+        return frozenset(problem.briefing.reaction.split(">>"))
 
     for name, options in defaults.EXAMS.items():
         examined = {sides(each) for each in load_set(str(options["set"]))}
@@ -110,10 +110,10 @@ def _solved_side_by_side(
 ) -> list[PlannedDemonstration]:
     named = {f"{each.problem.id}, seed {each.seed}, repeat {each.repeat}": each for each in some}
 
-    async def solve(name: str) -> JobEnd:
+    async def solve(name: str) -> JobResult:
         guess = await result_of(pool.submit(_short_solution, named[name], exam))
         named[name] = replace(named[name], guess=guess)
-        return JobEnd("solved" if guess else "not solved")
+        return JobResult("solved" if guess else "not solved")
 
     Batch([*named], solve, 2 * pool.workers).run()
     return [*named.values()]

@@ -17,7 +17,7 @@ from pydantic import BaseModel, PositiveInt
 from rxneval import defaults
 from rxneval.chem.editing.editor import Edit
 from rxneval.errors import InputError
-from rxneval.models.prompts import own_prompts
+from rxneval.models.prompts import custom_prompts
 from rxneval.models.tools import portable_schema
 from rxneval.qc.verdict import Trace
 from rxneval.runs.records import Evaluation, Item
@@ -57,7 +57,7 @@ class Environment:
         given = {name: value for name, value in options.items() if value is not None}
         if "exam" not in given:
             given = defaults.TRAINING | given
-        prompts = own_prompts(options.get("prompts") or {}, wording.prompt_texts())
+        prompts = custom_prompts(options.get("prompts") or {}, wording.prompt_texts())
         self.exam, self._set = exam_from_options(given | {"prompts": prompts})
         self._options = from_options(EnvironmentOptions, given)
         self._episode: Episode | None = None
@@ -153,7 +153,7 @@ class Environment:
                 return await self._shared_work().result(name, 0, job)
 
             self._id = problem.id
-            self._episode = Episode(exam, EpisodeState(task=briefing), assess, lambda: None)
+            self._episode = Episode(exam, EpisodeState(briefing=briefing), assess, lambda: None)
             task = wording.describe_task(exam, briefing)
             return self._placed(Observation(f"{self.rules}\n\n{task}"))
 
@@ -195,7 +195,7 @@ class Environment:
             "round": current.number,
             "guesses_left": 0 if seen.done else episode.guesses_left,
             "verdicts": [
-                g.judgement.verdict.model_dump(include=_TO_SHAPE) for g in guesses if g.judgement
+                g.assessment.verdict.model_dump(include=_TO_SHAPE) for g in guesses if g.assessment
             ],
         }
         return replace(seen, text=text, info=info)

@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, JsonValue
 
@@ -19,7 +19,7 @@ from rxneval.support.identity import digest
 from rxneval.ts import tools
 from rxneval.ts.evidence import gather_evidence
 from rxneval.ts.exam import TsExam
-from rxneval.ts.problems import Briefing
+from rxneval.ts.problems import STORED_AS_TASK, Briefing
 from rxneval.ts.records import Assessment, Guess, Progress, Round, RoundEnding
 from rxneval.ts.tools import REACTANT
 from rxneval.ts.wording import describe_build, describe_outcome
@@ -35,10 +35,10 @@ _DRIFT = {"bond": 0.02, "angle": 2.0, "dihedral": 2.0}
 Assess = Callable[[int, Guess], Awaitable[Assessment]]
 
 
-class EpisodeState(BaseModel):
+class EpisodeState(BaseModel, validate_by_name=True, serialize_by_alias=True):
     """Everything that a resume needs."""
 
-    task: Briefing
+    briefing: Annotated[Briefing, STORED_AS_TASK]
     structures: dict[str, tuple[Edit, ...]] = {REACTANT: ()}
     rounds: list[Round] = []
     usage: dict[str, Usage] = {}
@@ -62,9 +62,9 @@ class Episode:
     def __init__(
         self, exam: TsExam, state: EpisodeState, assess: Assess, save: Callable[[], None]
     ) -> None:
-        self.exam, self.state, self.briefing = exam, state, state.task
+        self.exam, self.state, self.briefing = exam, state, state.briefing
         self.save, self._assess = save, assess
-        self._sketchbook = Sketchbook(state.task, state.structures)
+        self._sketchbook = Sketchbook(state.briefing, state.structures)
         runs: dict[str, Callable[[Any], str]] = {
             "edit": self._sketchbook.edit,
             "measure": self._sketchbook.measure,
@@ -167,10 +167,10 @@ class Episode:
         self.save()
 
         async def assess(guess: Guess) -> None:
-            guess.judgement = await self._assess(current.number, guess)
+            guess.assessment = await self._assess(current.number, guess)
             self.save()
 
-        waiting = [assess(guess) for guess in current.guesses if guess.judgement is None]
+        waiting = [assess(guess) for guess in current.guesses if guess.assessment is None]
         for error in filter(None, await asyncio.gather(*waiting, return_exceptions=True)):
             if not current.passed or isinstance(error, OSError | asyncio.CancelledError):
                 raise error

@@ -79,8 +79,8 @@ def have_energies(records: Sequence[TsRecord]) -> bool:
 
 
 def _assessments(record: TsRecord) -> list[Assessment]:
-    found = [guess.judgement for each in record.rounds for guess in each.guesses]
-    return [*filter(None, found), *([record.search.judgement] if record.search else [])]
+    found = [guess.assessment for each in record.rounds for guess in each.guesses]
+    return [*filter(None, found), *([record.search.assessment] if record.search else [])]
 
 
 def _passes(records: Sequence[TsRecord]) -> Iterable[Assessment]:

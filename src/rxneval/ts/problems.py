@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -57,6 +57,11 @@ class Briefing(BaseModel, frozen=True):
         return BondChanges(formed=self.formed, broken=self.broken, order_changes=self.order_changes)
 
 
+# Stored files call a briefing `task`. A model with this field must set `validate_by_name` and
+# `serialize_by_alias`.
+STORED_AS_TASK = Field(validation_alias="task", serialization_alias="task")
+
+
 class Reference(BaseModel, frozen=True, allow_inf_nan=False):
     """What the screen found, in the atom order of the task. Never shown to a model."""
 
@@ -77,7 +82,7 @@ class PassRates(BaseModel, frozen=True):
     baseline: float
 
 
-class Problem(BaseModel, frozen=True):
+class Problem(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
     """A reaction with its key: one line of a corpus file."""
 
     format_version: int = CORPUS_FORMAT_VERSION
@@ -86,13 +91,13 @@ class Problem(BaseModel, frozen=True):
     label: str
     source: str
     citation: str = ""
-    task: Briefing
+    briefing: Annotated[Briefing, STORED_AS_TASK]
     reference: Reference
     pass_rates: PassRates | None = None  # in `train`
 
     @property
     def atoms(self) -> int:
-        return int(self.task.reactant_xyz.split(maxsplit=1)[0])
+        return int(self.briefing.reactant_xyz.split(maxsplit=1)[0])
 
 
 def builtin_sets() -> list[str]:
@@ -125,7 +130,7 @@ def set_hash(problems: Iterable[Problem]) -> str:
     """Return a hash of what records depend on. A corrected citation must not stop a resume."""
 
     def identity(problem: Problem) -> str:
-        briefing, key = problem.task.model_dump_json(exclude_defaults=True), problem.reference
+        briefing, key = problem.briefing.model_dump_json(exclude_defaults=True), problem.reference
         marks = key.stereo_reaction or ""
         return f"{problem.id} {problem.subset} {briefing} {key.ts_energy_hartree!r}{marks}"
 
@@ -155,7 +160,7 @@ def corpus_lines(entries: Iterable[Problem]) -> str:
 
 def check_consistency(entry: Problem) -> None:
     """Refuse an entry whose geometry and bond changes do not describe its reaction."""
-    task = entry.task
+    task = entry.briefing
     pairs = [*task.formed, *task.broken, *(change[:2] for change in task.order_changes)]
     if not {atom for pair in pairs for atom in pair} <= {*range(1, len(task.reactant) + 1)}:
         raise InputError("a bond change names an atom that reactant_xyz does not have.")

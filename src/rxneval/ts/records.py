@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -11,12 +11,15 @@ from rxneval.qc.verdict import STAGES, Stage, Verdict
 from rxneval.runs.records import Record, RunInfo
 from rxneval.ts.evidence import Evidence
 from rxneval.ts.exam import FINDER, WINDOW_KCAL_MOL
-from rxneval.ts.problems import Briefing, Subset
+from rxneval.ts.problems import STORED_AS_TASK, Briefing, Subset
 from rxneval.ts.stored import budget_of
 
 TARGET = "a saddle whose IRC joins the reactant and the product"
 # The reason of a rescored episode that had rounds left when it made a pass that no longer counts.
 STOPPED_EARLY = "stopped_early"
+
+# Stored files call an assessment `judgement`.
+_STORED_AS_JUDGEMENT = Field(validation_alias="judgement", serialization_alias="judgement")
 
 Progress = Literal["early", "middle", "late"]
 RoundEnding = Literal[
@@ -36,7 +39,7 @@ class Assessment(BaseModel, frozen=True):
     rmsd_angstrom: float | None = None
 
 
-class Guess(BaseModel):
+class Guess(BaseModel, validate_by_name=True, serialize_by_alias=True):
     """Edits of the task's reactant. A round's guesses with one hypothesis form a branch."""
 
     number: int  # from 1 in each round
@@ -45,11 +48,11 @@ class Guess(BaseModel):
     progress: Progress
     name: str = ""  # what the model called the structure
     edits: tuple[Edit, ...]
-    judgement: Assessment | None = None
+    assessment: Annotated[Assessment | None, _STORED_AS_JUDGEMENT] = None
 
     @property
     def passed(self) -> bool:
-        return self.judgement is not None and self.judgement.verdict.passed
+        return self.assessment is not None and self.assessment.verdict.passed
 
 
 class BranchDecision(BaseModel, frozen=True):
@@ -106,19 +109,20 @@ class Round(BaseModel):
         return any(guess.passed for guess in self.guesses)
 
 
-class FinderRecord(BaseModel, frozen=True):
+class FinderRecord(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
     """What the finder did, in place of rounds."""
 
     attempts: int
-    judgement: Assessment
+    assessment: Annotated[Assessment, _STORED_AS_JUDGEMENT]
 
 
-class TsRecord(Record):
+class TsRecord(Record, validate_by_name=True, serialize_by_alias=True):
     """One episode, complete enough to be shown without the corpus."""
 
     subset: Subset
     label: str
-    task: Briefing | None  # as given to the model; None if the run stopped before there was a start
+    # As it was given to the model. None if the starting geometry could not be made.
+    briefing: Annotated[Briefing | None, STORED_AS_TASK]
     rounds: list[Round]
     search: FinderRecord | None = None
     solved_round: int | None = None
@@ -130,12 +134,12 @@ class TsRecord(Record):
     @property
     def is_final(self) -> bool:
         """A pass is scored at once, though another guess of its round may still lack a verdict."""
-        verdicts = (guess.judgement for each in self.rounds for guess in each.guesses)
+        verdicts = (guess.assessment for each in self.rounds for guess in each.guesses)
         return super().is_final and all(verdicts)
 
     @property
-    def asked(self) -> tuple[str, str, str | None]:
-        reaction = self.task.reaction if self.task else self.item
+    def question_target_answer(self) -> tuple[str, str, str | None]:
+        reaction = self.briefing.reaction if self.briefing else self.item
         solved = f"solved in round {self.solved_round}" if self.solved_round else None
         return reaction, TARGET, solved
 
@@ -154,8 +158,8 @@ class TsRecord(Record):
                 yield f"round {number} has more guesses than the exam allows"
             if each.number != number or (each.passed and number < len(self.rounds)):
                 yield "its rounds are out of order, or go on after a pass"
-        assessments = [g.judgement for each in self.rounds for g in each.guesses if g.judgement]
-        for found in assessments + ([self.search.judgement] if self.search else []):
+        assessments = [g.assessment for each in self.rounds for g in each.guesses if g.assessment]
+        for found in assessments + ([self.search.assessment] if self.search else []):
             if found.verdict.passed != (found.verdict.stage is None):
                 yield "a verdict and its stage of failure disagree"
             is_too_high = (found.above_reference_kcal_mol or 0) > WINDOW_KCAL_MOL
@@ -175,10 +179,10 @@ class TsRecord(Record):
 def ending_of(played: Sequence[Round] | FinderRecord) -> dict[str, Any]:
     """Return the fields of a record that say how a finished episode or search went."""
     if isinstance(played, FinderRecord):
-        last, number = [played.judgement], None
-        failure = {"reason": "no_pass", "terminal_stage": played.judgement.verdict.stage}
+        last, number = [played.assessment], None
+        failure = {"reason": "no_pass", "terminal_stage": played.assessment.verdict.stage}
     else:
-        last, number = [g.judgement for g in played[-1].guesses if g.judgement], played[-1].number
+        last, number = [g.assessment for g in played[-1].guesses if g.assessment], played[-1].number
         reason = "no_pass" if any(each.guesses for each in played) else "no_guess"
         reason = "out_of_context" if played[-1].ended_by == "out_of_context" else reason
         failure = {"reason": reason, "terminal_stage": terminal_stage(played)}
@@ -196,6 +200,6 @@ def ending_of(played: Sequence[Round] | FinderRecord) -> dict[str, Any]:
 def terminal_stage(rounds: Sequence[Round]) -> Stage | None:
     """Return the commonest failure of the last round with guesses. The earlier stage wins a tie."""
     for last in reversed(rounds):
-        if stages := Counter(g.judgement.verdict.stage for g in last.guesses if g.judgement):
+        if stages := Counter(g.assessment.verdict.stage for g in last.guesses if g.assessment):
             return None if None in stages else max(STAGES, key=lambda stage: stages[stage])
     return None

@@ -45,7 +45,7 @@ class Referee:
         return self.assess_geometry(guess), guess
 
     def assess_geometry(self, guess: Structure) -> Assessment:
-        given = guess, self.problem.task.target, protocol_named(self.exam.protocol), None
+        given = guess, self.problem.briefing.target, protocol_named(self.exam.protocol), None
         return self.conclude(guess, self.exam.chosen_engine.validate(*given))
 
     def conclude(self, guess: Structure, verdict: Verdict) -> Assessment:
@@ -53,7 +53,7 @@ class Referee:
         verdict, is_lowest = in_task_terms(self.briefing, verdict), self.exam.criterion == "lowest"
         if verdict.passed and is_lowest:
             # Not the briefing's reaction: a guess may be rescored that was made without the marks.
-            task, marked = self.problem.task, self.problem.reference.stereo_reaction
+            task, marked = self.problem.briefing, self.problem.reference.stereo_reaction
             target = task.model_copy(update={"reaction": marked}).target
             verdict = between_stereoisomers(target, verdict)
         same = above = rmsd = None
@@ -61,7 +61,7 @@ class Referee:
             rmsd = rmsd_angstrom(self.briefing, guess, verdict.trace.optimized.structure)
         evidence = gather_evidence(self.briefing, guess, verdict.trace)
         if verdict.passed and verdict.energy_hartree is not None:
-            same = follows_annotations(self.problem.task, verdict.trace)
+            same = follows_annotations(self.problem.briefing, verdict.trace)
             if self.exam.chosen_engine.is_gfn2:
                 gap_hartree = verdict.energy_hartree - self.problem.reference.ts_energy_hartree
                 above = kcal_mol(gap_hartree)

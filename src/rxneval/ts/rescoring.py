@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 from rxneval import defaults
 from rxneval.errors import InputError, NotScoredError, StoppedError, UnfinishedError
-from rxneval.runs.benchmark import Commons, Options
+from rxneval.runs.benchmark import Options, SharedResources
 from rxneval.runs.folder import read_consistent_records, read_info
 from rxneval.runs.records import Evaluation, RunInfo
 from rxneval.support.identity import digest
@@ -22,7 +22,9 @@ from rxneval.ts.stored import RescoredFrom, stored_exam, stored_problems
 class TsRescoring(TsBenchmark):
     """The options are `criterion`, `protocol`, `engine`, `set`, and those of `Scope`."""
 
-    def __init__(self, source: Path, out: Path, options: Options, commons: Commons) -> None:
+    def __init__(
+        self, source: Path, out: Path, options: Options, resources: SharedResources
+    ) -> None:
         self._source = info = read_info(source)
         if info.task != "ts":
             raise InputError(f"{source} is a run of {info.task}. Use `rxneval qa score`.")
@@ -30,7 +32,7 @@ class TsRescoring(TsBenchmark):
             raise InputError("The finder makes no guesses. Run it again with the other options.")
         if out.resolve() == source.resolve():
             raise InputError("--out must be another folder, so that the first scores are kept.")
-        super().__init__(info.model, out, options, commons)
+        super().__init__(info.model, out, options, resources)
         self._episodes = read_consistent_records(source, info, TsRecord)
         before = stored_exam(info, options.get("engine"), must_match=False)
         changes = {key: options[key] for key in ("criterion", "protocol") if options.get(key)}
@@ -76,11 +78,11 @@ class TsRescoring(TsBenchmark):
 
     async def evaluate(self, evaluation: Evaluation) -> TsRecord:
         first = self._episodes[evaluation.id]
-        if not first.is_scored or first.task is None:
+        if not first.is_scored or first.briefing is None:
             error = NotScoredError("missing_input", "The first run did not finish this episode.")
             return self.record(evaluation, None, error)
-        state = EpisodeState(task=first.task, usage=first.usage)
-        episode = Episode(self.exam, state, self.assessor(evaluation, first.task), lambda: None)
+        state = EpisodeState(briefing=first.briefing, usage=first.usage)
+        episode = Episode(self.exam, state, self.assessor(evaluation, first.briefing), lambda: None)
         try:
             for played in first.rounds:
                 state.rounds.append(_without_verdicts(played))
@@ -98,5 +100,5 @@ class TsRescoring(TsBenchmark):
 
 
 def _without_verdicts(played: Round) -> Round:
-    guesses = [guess.model_copy(update={"judgement": None}) for guess in played.guesses]
+    guesses = [guess.model_copy(update={"assessment": None}) for guess in played.guesses]
     return played.model_copy(update={"guesses": guesses, "judged": False})

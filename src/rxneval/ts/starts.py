@@ -17,7 +17,7 @@ def briefing_for(
     problem: Problem, exam: TsExam, seed: int, is_for_finder: bool = False
 ) -> Briefing:
     """Return what the exam shows of a problem. The finder reads no geometry, so needs no start."""
-    task, marked = problem.task, problem.reference.stereo_reaction
+    task, marked = problem.briefing, problem.reference.stereo_reaction
     is_aligned = exam.start == "aligned" or is_for_finder
     task = aligned_briefing(task) if is_aligned else scrambled_briefing(task, seed)
     return task.model_copy(update={"reaction": marked}) if exam.criterion == "lowest" else task

@@ -35,7 +35,7 @@ from rxneval.ts.records import Assessment, TsRecord
 from rxneval.ts.referee import Referee, engine_result, replay
 from rxneval.ts.starts import briefing_for
 from rxneval.ts.stored import exam_of, exam_played, item_of, stored_exam, stored_problems
-from rxneval.workers.batch import Batch, JobEnd
+from rxneval.workers.batch import Batch, JobResult
 from rxneval.workers.pool import Pool
 
 # A scrambled start is relaxed, and another processor ends that a little elsewhere.
@@ -75,7 +75,7 @@ def verify_episodes(
     must_repeat = info.exam_version == EXAM_VERSION and is_this_platform(info)
     played = exam_played(info, exam)
 
-    async def check(record_id: str) -> JobEnd:
+    async def check(record_id: str) -> JobResult:
         evaluation, record = scored[record_id], records[record_id]
         problem = chosen[evaluation.item.id]
         if contradiction := record.contradiction(info):
@@ -84,7 +84,7 @@ def verify_episodes(
             checker = _EpisodeChecker(problem, exam, played, info.model == FINDER, must_repeat)
             finding = await checker.check(evaluation, record, pool)
         findings[record_id] = finding
-        return JobEnd(finding.status)
+        return JobResult(finding.status)
 
     largest_first = sorted(scored, key=lambda each: -chosen[scored[each].item.id].atoms)
     Batch(largest_first, check, 2 * pool.workers).run()
@@ -120,15 +120,17 @@ class _EpisodeChecker:
         async def in_worker(job: Callable[..., RecordCheck], *given: object) -> RecordCheck:
             return await engine_result(pool.submit_with_priority(self.problem.atoms, job, *given))
 
-        if record.task is None or record.subset != self.problem.subset:
+        if record.briefing is None or record.subset != self.problem.subset:
             return RecordCheck("failed", "The task is not the exam's.")
         try:
-            start = await in_worker(self.check_start, record.task, evaluation.seed(self.exam.seed))
+            start = await in_worker(
+                self.check_start, record.briefing, evaluation.seed(self.exam.seed)
+            )
             if start.status != "confirmed":
                 return start
             claims = [*_claims(record)]
             findings = await asyncio.gather(
-                *(in_worker(self.check_claim, record.task, claim) for claim in claims)
+                *(in_worker(self.check_claim, record.briefing, claim) for claim in claims)
             )
         except NotScoredError as error:
             return RecordCheck("unconfirmed", f"It could not be validated here: {error}")
@@ -241,13 +243,13 @@ def _claims(record: TsRecord) -> Iterator[_Claim]:
     """Yield the stored verdicts. A failure in a solved episode cannot have raised a score, so its
     edits are replayed but not validated.
     """
-    if record.search and record.search.judgement.verdict.passed:
-        yield _Claim("The finder's saddle", None, record.search.judgement)
+    if record.search and record.search.assessment.verdict.passed:
+        yield _Claim("The finder's saddle", None, record.search.assessment)
     for each in record.rounds:
         for guess in each.guesses:
-            if guess.judgement is not None:
+            if guess.assessment is not None:
                 claim = _Claim(
-                    f"Guess {guess.number} of round {each.number}", guess.edits, guess.judgement
+                    f"Guess {guess.number} of round {each.number}", guess.edits, guess.assessment
                 )
                 yield replace(claim, must_validate=guess.passed or record.outcome == "wrong")
 

@@ -160,9 +160,9 @@ def _title(guess: Guess) -> str:
 
 
 def _verdict(guess: Guess) -> str:
-    if guess.judgement is None:
+    if guess.assessment is None:
         return "not validated."
-    verdict = guess.judgement.verdict
+    verdict = guess.assessment.verdict
     return f"{'passed' if verdict.passed else f'failed at {verdict.stage}'}. {verdict.message}"
 
 
@@ -171,9 +171,9 @@ def _guess_in_full(guess: Guess, atoms: Structure) -> str:
     edits = "; ".join(edit.describe() for edit in guess.edits[-_SHOWN_EDITS:]) or "none"
     is_cut = len(guess.edits) > _SHOWN_EDITS
     lines.append(f"The last {_SHOWN_EDITS} edits: {edits}" if is_cut else f"Edits: {edits}")
-    if guess.judgement is None or (evidence := guess.judgement.evidence) is None:
+    if guess.assessment is None or (evidence := guess.assessment.evidence) is None:
         return "\n".join(lines)
-    verdict = guess.judgement.verdict
+    verdict = guess.assessment.verdict
     lines += [f"As built: {_as_built(evidence, atoms)}", "Reacting bonds, in Å:"]
     lines += [f"  {_history(key, atoms)}" for key in evidence.key_distances]
     if evidence.stray_changes is not None:

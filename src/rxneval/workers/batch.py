@@ -15,7 +15,7 @@ from rxneval.support.progress import Advance, notify, progress_display
 _INTERRUPTED = "Interrupted. The same command resumes the run."
 
 
-class JobEnd(NamedTuple):
+class JobResult(NamedTuple):
     state: str  # a word or two, which the display counts
     note: str = ""
     try_again: bool = False  # once, after all the others
@@ -26,8 +26,8 @@ class Batch:
     """`work` does the job of a name and saves it. Whatever it raises ends the batch, as `error`."""
 
     waiting: Sequence[str]
-    work: Callable[[str], Awaitable[JobEnd]]
-    at_once: int
+    work: Callable[[str], Awaitable[JobResult]]
+    concurrency: int
     done: Mapping[str, str] = field(default_factory=dict)  # the states of earlier commands' jobs
     title: str = ""
     around: Callable[[], AbstractAsyncContextManager[object]] = nullcontext
@@ -77,7 +77,7 @@ async def _work_through(batch: Batch, advance: Advance) -> None:
 
     async def one_pass(names: Iterator[str]) -> None:
         async with asyncio.TaskGroup() as group:
-            for _ in range(min(batch.at_once, len(batch.waiting))):
+            for _ in range(min(batch.concurrency, len(batch.waiting))):
                 group.create_task(take_turns(names))
 
     if batch.waiting:

@@ -11,7 +11,7 @@ from typing import Any
 from rxneval.errors import InputError, UnfinishedError
 from rxneval.support.extras import require_extra
 from rxneval.support.progress import notify
-from rxneval.workers.pool import WATCHDOG_SECONDS, Pool, WorkerPool, deliver
+from rxneval.workers.pool import WATCHDOG_SECONDS, Pool, deliver
 from rxneval.workers.worker import Worker, WorkerLostError, pack_error
 
 _ADDRESS = re.compile(r"(\w+://)?[^\s/]+:[0-9]{1,5}/?")
@@ -20,11 +20,6 @@ _CONNECT_SECONDS = 10
 _LEAST_WORKERS = 16
 
 _own = threading.local()
-
-
-def open_pool(workers: int | None, scheduler: str | None) -> Pool:
-    """Return the cluster at that address, or else processes on this machine."""
-    return WorkerPool(workers) if scheduler is None else ClusterPool(scheduler, workers)
 
 
 class ClusterPool(Pool):

@@ -149,3 +149,12 @@ class WorkerPool(Pool):
         finally:
             with self._lock:
                 self._idle.append(worker)
+
+
+def open_pool(workers: int | None, scheduler: str | None) -> Pool:
+    """Return the Dask cluster at the address `scheduler`, or local processes if that is None."""
+    if scheduler is None:
+        return WorkerPool(workers)
+    from rxneval.workers.cluster import ClusterPool
+
+    return ClusterPool(scheduler, workers)

@@ -8,8 +8,7 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from rxneval.workers.cluster import open_pool
-from rxneval.workers.pool import Pool, result_of
+from rxneval.workers.pool import Pool, open_pool, result_of
 
 T = TypeVar("T")
 

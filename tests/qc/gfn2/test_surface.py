@@ -88,7 +88,7 @@ def test_two_atoms_at_one_place_have_no_energy(numbers):
 def test_a_hessian_takes_less_memory_than_estimated():
     entry = max(load_set("extended"), key=lambda each: each.atoms)
     structure = parse_xyz(entry.reference.ts_xyz)
-    surface = own_surface(structure, entry.task.charge, entry.task.multiplicity)
+    surface = own_surface(structure, entry.briefing.charge, entry.briefing.multiplicity)
     tracemalloc.start()
     surface.hessian(structure.coordinates_bohr)
     peak = tracemalloc.get_traced_memory()[1]
@@ -116,10 +116,10 @@ def test_electrons_that_do_not_fit_the_basis_are_refused(charge, multiplicity):
 
 def reference_of(name, *, multiplicity=1, atoms):
     entries = (
-        e for e in load_set(name) if e.task.multiplicity == multiplicity and e.atoms >= atoms
+        e for e in load_set(name) if e.briefing.multiplicity == multiplicity and e.atoms >= atoms
     )
     entry = min(entries, key=lambda each: (each.atoms, each.id))
-    return parse_xyz(entry.reference.ts_xyz), entry.task.charge, multiplicity
+    return parse_xyz(entry.reference.ts_xyz), entry.briefing.charge, multiplicity
 
 
 @pytest.mark.parametrize("multiplicity", [1, 2])

@@ -81,7 +81,7 @@ class HarnessBenchmark(TsBenchmark):
         try:
             asyncio.run(serve(_INSTRUCTIONS, tools))
         finally:
-            self.sign_off()
+            self.finish()
 
     async def _next_task(self, _: BaseModel) -> str:
         async with self._one_at_a_time:

@@ -38,7 +38,7 @@ from rxneval.runs.session import Session
 from rxneval.support.identity import digest
 from rxneval.support.journal import append_entry, mend_last_line, read_entries
 from rxneval.support.output import locked
-from rxneval.workers.batch import JobEnd
+from rxneval.workers.batch import JobResult
 
 if TYPE_CHECKING:
     from rxneval.models.client import ModelClient
@@ -243,14 +243,14 @@ class BlindTest:
                 mend_last_line(file)
             left = [name for name, trial in progress.items() if not trial.is_finished]
 
-            async def work(name: str) -> JobEnd:
+            async def work(name: str) -> JobResult:
                 job = self._jobs[name]
                 try:
                     await finish_trial(client, job.version, progress[name], job.file)
                 except (NotScoredError, ContextOverflowError) as error:
                     progress[name] = self._progress()[name]
-                    return JobEnd("not asked", str(error), try_again=True)
-                return JobEnd("asked")
+                    return JobResult("not asked", str(error), try_again=True)
+                return JobResult("asked")
 
             try:
                 self._session.batch("audit", left, work).run()

@@ -43,7 +43,7 @@ from rxneval.support.identity import now
 from rxneval.support.output import locked
 from rxneval.support.parsing import parse
 from rxneval.support.progress import notify
-from rxneval.workers.batch import JobEnd
+from rxneval.workers.batch import JobResult
 
 if TYPE_CHECKING:
     from rxneval.models.client import ModelClient
@@ -157,15 +157,17 @@ def build(
         jobs = _jobs(pdfs, draft, draft, built)
         left = [name for name, job in list(jobs.items())[:limit] if not job.is_finished]
 
-        async def work(name: str) -> JobEnd:
+        async def work(name: str) -> JobResult:
             try:
                 count = await _propose(jobs[name], client, blind, rounds, renderer)
             except (NotScoredError, ContextOverflowError, InputError) as error:
                 built.failures[name] = str(error)
-                return JobEnd("failed", str(error), isinstance(error, ApiError))
+                return JobResult("failed", str(error), isinstance(error, ApiError))
             built.failures.pop(name, None)
             return (
-                JobEnd("proposed", f"{count} questions") if count else JobEnd("shows no reaction")
+                JobResult("proposed", f"{count} questions")
+                if count
+                else JobResult("shows no reaction")
             )
 
         try:

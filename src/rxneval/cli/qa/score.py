@@ -59,8 +59,8 @@ def score(
 ) -> None:
     """Score stored replies without asking the model again. Model options apply to the judge."""
     from rxneval.qa.marking.rescoring import Rescoring
-    from rxneval.runs.benchmark import Commons
+    from rxneval.runs.benchmark import SharedResources
 
-    with Commons() as commons:
+    with SharedResources() as resources:
         options = flags | {"data": data, "judge": judge, "out": out}
-        run_and_print([Rescoring(paths, options, commons)], flags, print_scores)
+        run_and_print([Rescoring(paths, options, resources)], flags, print_scores)

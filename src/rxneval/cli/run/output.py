@@ -100,13 +100,13 @@ def run_task(
     after_ranking: Callable[..., None] | None = None,
 ) -> None:
     from rxneval.api.planning import plan
-    from rxneval.runs.benchmark import Commons
+    from rxneval.runs.benchmark import SharedResources
 
     options = {name: value for name, value in flags.items() if name not in ("dry_run", "as_json")}
     is_run_folder = out is not None and len(models) == 1
-    with Commons() as commons:
+    with SharedResources() as resources:
         benchmarks = plan(
-            models, [task], out or Path(defaults.OUT), options, commons, is_run_folder
+            models, [task], out or Path(defaults.OUT), options, resources, is_run_folder
         )
         run_and_print(benchmarks, flags, print_scores, after_ranking)
 

@@ -58,7 +58,9 @@ def show(
     from rxneval.ts.wording import describe_task
 
     names = [set_name] if set_name else builtin_sets()
-    tasks = (entry.task for name in names for entry in load_set(name) if entry.id == reaction_id)
+    tasks = (
+        entry.briefing for name in names for entry in load_set(name) if entry.id == reaction_id
+    )
     if (task := next(tasks, None)) is None:
         raise InputError(
             f"No reaction has the id {reaction_id!r} in {', '.join(names)}. See `rxneval ts list`."
@@ -93,8 +95,8 @@ def screen(
     from rxneval.support.progress import notify
     from rxneval.ts.screen.batch import screen_all
     from rxneval.ts.screen.candidates import find_candidates
-    from rxneval.ts.screen.growing import open_corpus
-    from rxneval.workers.cluster import open_pool
+    from rxneval.ts.screen.corpus_file import open_corpus
+    from rxneval.workers.pool import open_pool
 
     candidates = find_candidates(paths, charge, multiplicity)
     with open_corpus(out) as corpus, open_pool(workers, scheduler) as pool:
@@ -126,9 +128,9 @@ def generate(
 ) -> None:
     """Put new substituents on known transition states, and keep those that pass the screen."""
     from rxneval.ts.problems import load_set
+    from rxneval.ts.screen.corpus_file import open_corpus
     from rxneval.ts.screen.generate import could_extend, generate_reactions, parents_outside
-    from rxneval.ts.screen.growing import open_corpus
-    from rxneval.workers.cluster import open_pool
+    from rxneval.workers.pool import open_pool
 
     extended, avoided = load_set("extended"), [] if avoid == "none" else load_set(avoid)
     parents, known = parents_outside(extended, avoided), extended + avoided
@@ -160,7 +162,7 @@ def _print_report(report: "ScreenReport", out: Path, as_json: bool) -> None:
 def _summary(entry: "Problem") -> dict[str, object]:
     return {
         **entry.model_dump(include={"id", "subset", "label"}),
-        **entry.task.model_dump(include={"reaction", "charge", "multiplicity"}),
+        **entry.briefing.model_dump(include={"reaction", "charge", "multiplicity"}),
         "stereo_reaction": entry.reference.stereo_reaction,
         "atoms": entry.atoms,
         "source": entry.source,

@@ -100,8 +100,7 @@ def find(
     from rxneval.chem.formats.structure_files import read_structure
     from rxneval.finder.output import DftMethods
     from rxneval.finder.tables import TABLE_SUFFIXES
-    from rxneval.workers.cluster import open_pool
-    from rxneval.workers.pool import usable_cores
+    from rxneval.workers.pool import open_pool, usable_cores
 
     prepare = partial(
         prepare_search,

@@ -26,21 +26,21 @@ from rxneval.models.estimate import DEFAULT_OUTPUT_TOKENS, IMAGE_TOKENS, text_to
 from rxneval.models.options import ModelOptions
 from rxneval.models.prompt_sizes import COUNTED
 from rxneval.models.provider_args import hidden_values
-from rxneval.models.providers.endings import (
+from rxneval.models.providers.client_setup import address_of, open_model, prepare_client
+from rxneval.models.providers.finish_reasons import (
     CALL_ENDINGS,
     EMPTY_TEXT,
     OWN_ENDINGS,
+    classify_error,
+    classify_error_text,
     describe_ending,
     ending_of,
     fault_of,
     is_content_block,
     lone_reasoning,
     shortened,
-    sorted_error,
-    sorted_text,
 )
-from rxneval.models.providers.opening import address_of, open_model, prepare_client
-from rxneval.models.providers.wire import EXTRA, Exchange, unhooked_error
+from rxneval.models.providers.http_hooks import EXTRA, Exchange, unhooked_error
 from rxneval.models.usage import ReplyFault, Usage
 
 # A shorter key is a placeholder, such as "none", and hiding it would garble ordinary words.
@@ -133,7 +133,7 @@ class Provider:
         try:
             is_hooked = await prepare_client(self.model, self._emulates_tools)
         except (OSError, RuntimeError, ValueError) as raised:  # from starting a vLLM server
-            raise sorted_error(raised, self.redact) from None
+            raise classify_error(raised, self.redact) from None
         messages = [_without_lone_reasoning(message) for message in messages]
         if not model.api.tool_result_images():
             messages = _images_after_results(messages)
@@ -145,7 +145,7 @@ class Provider:
             with exchange.recording():
                 output = await model.generate(list(messages), tools=tools, config=config)
         except Exception as raised:
-            error = sorted_error(raised, self.redact)
+            error = classify_error(raised, self.redact)
             is_billed = isinstance(error, ApiError) and error.timed_out
             usage.add(_guessed_usage(messages) if is_billed else Usage())
             usage.failed_calls += 1
@@ -182,7 +182,7 @@ class Provider:
                 return "content_filter"
             status = exchange.status if exchange.status not in (None, 200) else 400
             is_overflow = not output.empty and output.stop_reason == "model_length"
-            raise sorted_text(status, text, details, is_overflow=is_overflow)
+            raise classify_error_text(status, text, details, is_overflow=is_overflow)
         if exchange.is_broken_off:
             raise ApiError("The provider's stream broke off before its end.", None, "patience")
         ending = ending_of(exchange.body, output)

@@ -175,7 +175,7 @@ class Marker:
         choices = () if form == "written" else TRIAL_CHOICES
         for reply, answer in KNOWN_REPLIES[form]:
             prompt = judge_prompt(form, question, choices, reply, self.prompts)
-            verdict = await judge.quiz([user_message([prompt])])
+            verdict = await judge.ask_for_check([user_message([prompt])])
             if verdict.fault or _reading(form, verdict.message.text) != (answer or NO_ANSWER):
                 return False
         return True

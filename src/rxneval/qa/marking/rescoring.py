@@ -26,7 +26,7 @@ from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.questions import QaTask
 from rxneval.qa.summary import QaSummary, save_readers, summarise
 from rxneval.qa.workload import judge_workload
-from rxneval.runs.benchmark import Benchmark, Commons, Options
+from rxneval.runs.benchmark import Benchmark, Options, SharedResources
 from rxneval.runs.records import Evaluation, RunInfo
 from rxneval.support.identity import digest, file_name
 from rxneval.support.parsing import from_options
@@ -40,9 +40,9 @@ class Rescoring(Benchmark[QaRecord]):
 
     record_type, default_settings = QaRecord, {}
 
-    def __init__(self, paths: Sequence[Path], options: Options, commons: Commons) -> None:
+    def __init__(self, paths: Sequence[Path], options: Options, resources: SharedResources) -> None:
         self._paths, first = paths, paths[0]
-        self._replies = commons.enter_context(stored_replies(paths, options["data"]))
+        self._replies = resources.enter_context(stored_replies(paths, options["data"]))
         self._judge = None if options["judge"] == NO_JUDGE else options["judge"]
         self._info = _rescored(self._replies.info, self._judge, from_options(ModelOptions, options))
         self._task = cast(QaTask, self._info.task)
@@ -54,7 +54,7 @@ class Rescoring(Benchmark[QaRecord]):
         out = options["out"] or (first if first.is_dir() else first.parent) / "rescored" / name
         if out.resolve() == first.resolve():
             raise InputError("--out must be another folder, so that the first scores are kept.")
-        super().__init__(self._info.model, out, options, commons)
+        super().__init__(self._info.model, out, options, resources)
 
     def plan(self) -> RunInfo:
         return self._info
@@ -82,8 +82,8 @@ class Rescoring(Benchmark[QaRecord]):
         prompts = QaExam.model_validate(self._info.settings).all_prompts
         return Marker(self._task, self._client, self.folder.append, prompts)
 
-    def sign_off(self) -> None:
-        super().sign_off()
+    def finish(self) -> None:
+        super().finish()
         save_readers(self.folder)
 
     def summarise(self, info: RunInfo, records: Mapping[str, QaRecord]) -> QaSummary:

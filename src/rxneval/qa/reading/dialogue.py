@@ -77,7 +77,7 @@ class ToolReader:
     ) -> Reply:
         turn, made = record.turns + 1, len(record.tool_calls)
         if turn == MAX_TURNS:
-            dialogue.tell(fill(self.prompts[f"last_turn_{record.language}"]))
+            dialogue.add_user_message(fill(self.prompts[f"last_turn_{record.language}"]))
         sent, stored = len(dialogue.messages), dict[str, str]()
 
         async def run(tool: str, arguments: dict[str, Any]) -> list[Part]:

@@ -113,9 +113,9 @@ def _episode_bundles(report: Report) -> Iterator[Bundle]:
     for run, evaluation in recorded_episodes(report.runs.ts):
         record, key, values = run.records[evaluation.id], episode_key(run, evaluation), {}
         with _naming_the_record(run, record):
-            if record.task and (scheme := scheme_key(record.task)) not in drawn:
+            if record.briefing and (scheme := scheme_key(record.briefing)) not in drawn:
                 drawn.add(scheme)
-                values[scheme] = pack(scheme_view(record.task))
+                values[scheme] = pack(scheme_view(record.briefing))
             values[key] = pack(episode_view(run, record, key))
         yield 1, values
 

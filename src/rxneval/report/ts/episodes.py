@@ -47,21 +47,21 @@ def scheme_view(task: Briefing) -> dict[str, Any]:
 
 def episode_view(run: Run[TsRecord], record: TsRecord, key: str) -> dict[str, Any]:
     """Only the deciding guess has its 3D view in here. The others name those of `other_views`."""
-    task, deciding = record.task, deciding_guess(record)
+    task, deciding = record.briefing, deciding_guess(record)
     numbers = parse_xyz(task.reactant_xyz, "reactant_xyz").numbers if task else ()
 
     def guess_view(played: Round, guess: Guess) -> dict[str, Any]:
         view = guess.model_dump(include={"number", "branch", "hypothesis", "progress", "name"})
         view |= {"edits": [edit.describe() for edit in guess.edits], "deciding": guess is deciding}
-        if guess.judgement is None:
+        if guess.assessment is None:
             return view
         if guess is deciding:
-            return view | judgement_view(guess.judgement)
-        geometry = guess.judgement.structures and _geometry_key(key, played, guess)
-        return view | {"verdict": verdict_view(guess.judgement, numbers), "geometry": geometry}
+            return view | assessment_view(guess.assessment)
+        geometry = guess.assessment.structures and _geometry_key(key, played, guess)
+        return view | {"verdict": verdict_view(guess.assessment, numbers), "geometry": geometry}
 
-    def judgement_view(judgement: Assessment) -> dict[str, Any]:
-        return {"verdict": verdict_view(judgement, numbers), **_in_3d(run, record, judgement)}
+    def assessment_view(assessment: Assessment) -> dict[str, Any]:
+        return {"verdict": verdict_view(assessment, numbers), **_in_3d(run, record, assessment)}
 
     def round_view(each: Round) -> dict[str, Any]:
         return {
@@ -76,7 +76,7 @@ def episode_view(run: Run[TsRecord], record: TsRecord, key: str) -> dict[str, An
     facts += [f"charge {task.charge}", f"multiplicity {task.multiplicity}"] if task else []
     facts += [f"repeat {record.repeat}"] if run.info.repeats > 1 else []
     usual = record.terminal_stage
-    if usual and deciding and deciding.judgement and deciding.judgement.verdict.stage != usual:
+    if usual and deciding and deciding.assessment and deciding.assessment.verdict.stage != usual:
         facts.append(f"the last round's commonest failure: {STAGE_NAMES[usual]}")
     return {
         "title": record.item,
@@ -86,7 +86,7 @@ def episode_view(run: Run[TsRecord], record: TsRecord, key: str) -> dict[str, An
         "message": record.message,
         "scheme": task and scheme_key(task),
         "search": record.search
-        and {"attempts": record.search.attempts, **judgement_view(record.search.judgement)},
+        and {"attempts": record.search.attempts, **assessment_view(record.search.assessment)},
         "rounds": [round_view(each) for each in record.rounds],
     }
 
@@ -98,19 +98,19 @@ def other_views(
     deciding = deciding_guess(record)
     for played in record.rounds:
         for guess in played.guesses:
-            if guess is not deciding and guess.judgement and guess.judgement.structures:
-                yield _geometry_key(key, played, guess), _in_3d(run, record, guess.judgement)
+            if guess is not deciding and guess.assessment and guess.assessment.structures:
+                yield _geometry_key(key, played, guess), _in_3d(run, record, guess.assessment)
 
 
 def _geometry_key(episode_key: str, played: Round, guess: Guess) -> str:
     return f"geometry/{episode_key}/{played.number}-{guess.number}"
 
 
-def _in_3d(run: Run[TsRecord], record: TsRecord, judgement: Assessment) -> dict[str, Any]:
-    if not (judgement.structures and record.task):
+def _in_3d(run: Run[TsRecord], record: TsRecord, assessment: Assessment) -> dict[str, Any]:
+    if not (assessment.structures and record.briefing):
         return {}
     try:
-        found = read_geometries(stored_file(run.path, judgement.structures))
-        return geometry_view(judgement, found, record.task.target)
+        found = read_geometries(stored_file(run.path, assessment.structures))
+        return geometry_view(assessment, found, record.briefing.target)
     except InputError as error:
         return {"no_geometry": f"No 3D view: {error}"}

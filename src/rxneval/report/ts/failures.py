@@ -116,7 +116,7 @@ def _counted(
 
 
 def _guess_stages(record: TsRecord) -> list[str]:
-    judged = (guess.judgement for each in record.rounds for guess in each.guesses)
+    judged = (guess.assessment for each in record.rounds for guess in each.guesses)
     return [STAGE_NAMES[stage] for each in judged if each and (stage := each.verdict.stage)]
 
 

@@ -128,14 +128,14 @@ def _guess_view(guess: Structure, reaction: Reaction, verdict: Verdict) -> dict[
     reactant, changes = intended_step(guess, reaction, verdict)
     distances = key_distances(changes, guess, verdict.trace)
     evidence = Evidence(key_distances=distances, short_contacts=(), bonds_lost_in_guess=())
-    judgement = Assessment(verdict=verdict, evidence=evidence)
+    assessment = Assessment(verdict=verdict, evidence=evidence)
     trace = verdict.trace
     optimized = trace.optimized.structure if trace.optimized else None
     found = Geometries(guess, optimized, thinned_path(trace, STORED_PATH_FRAMES), trace.ends)
-    geometry = geometry_view(judgement, found, reaction)
+    geometry = geometry_view(assessment, found, reaction)
     smiles = ">>".join(map(_without_maps, reaction.sides))
     return {
         "scheme": {"smiles": smiles, "sides": draw_reaction(smiles, reactant, changes)},
         "message": _INFERRED if distances and not verdict.passed else "",
-        "guess": {"verdict": verdict_view(judgement, guess.numbers), **geometry},
+        "guess": {"verdict": verdict_view(assessment, guess.numbers), **geometry},
     }

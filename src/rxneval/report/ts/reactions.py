@@ -39,14 +39,14 @@ def deciding_guess(record: TsRecord) -> Guess | None:
     A miss is closer if it fails at a later stage, and then if its saddle is lower.
     """
 
-    def shortfall(judgement: Assessment) -> tuple[int, float, float]:
-        stage, gap = judgement.verdict.stage, judgement.above_reference_kcal_mol or 0.0
+    def shortfall(assessment: Assessment) -> tuple[int, float, float]:
+        stage, gap = assessment.verdict.stage, assessment.above_reference_kcal_mol or 0.0
         if stage is None:
-            return 0, not judgement.same_bond_changes, gap
+            return 0, not assessment.same_bond_changes, gap
         return len(STAGES) - STAGES.index(stage), gap, 0
 
     latest_first = (guess for each in reversed(record.rounds) for guess in each.guesses)
-    judged = [(guess, guess.judgement) for guess in latest_first if guess.judgement]
+    judged = [(guess, guess.assessment) for guess in latest_first if guess.assessment]
     return min(judged, key=lambda pair: shortfall(pair[1]))[0] if judged else None
 
 
@@ -56,7 +56,7 @@ def describe_outcome(run: Run[TsRecord], record: TsRecord | None) -> tuple[str, 
         return "not_scored", "Not scored"
     if record.outcome == "wrong":
         closest = deciding_guess(record)
-        failed = closest.judgement.verdict.stage if closest and closest.judgement else None
+        failed = closest.assessment.verdict.stage if closest and closest.assessment else None
         failed = failed or record.terminal_stage  # a search has no guesses
         stage = STAGE_NAMES[failed] if failed else NO_GUESS
         return "wrong", f"Not solved: {stage}"
@@ -77,7 +77,7 @@ def heavy_atoms_and_rings(graph: BondGraph) -> tuple[int, int]:
 class _Reaction:
     item: Item
     label: str
-    task: Briefing | None  # None until some run has a record of it
+    briefing: Briefing | None  # None until some run has a record of it
 
     @property
     def subset(self) -> str:
@@ -98,9 +98,9 @@ def reaction_sections(runs: Sequence[Run[TsRecord]]) -> list[Section]:
 
 def _reactions(runs: Sequence[Run[TsRecord]]) -> list[_Reaction]:
     items = {item.id: item for run in runs for item in run.info.items}
-    known = {r.item: r for run in runs for r in run.records.values() if r.task}
+    known = {r.item: r for run in runs for r in run.records.values() if r.briefing}
     found = [
-        _Reaction(item, known[key].label, known[key].task)
+        _Reaction(item, known[key].label, known[key].briefing)
         if key in known
         else _Reaction(item, "", None)
         for key, item in items.items()
@@ -140,7 +140,7 @@ def _catalogue(reactions: Sequence[_Reaction], suffix: str, scope: str) -> list[
     rings: dict[str, Counter[int]] = {subset.title(): Counter() for subset in SUBSETS}
     for each in reactions:
         facts: list[Cell] = [None] * 6
-        if task := each.task:
+        if task := each.briefing:
             try:
                 target = task.target
             except InputError as error:
@@ -159,7 +159,7 @@ def _catalogue(reactions: Sequence[_Reaction], suffix: str, scope: str) -> list[
     columns = ["Id", "Subset", "Class", "Reaction", "Heavy atoms", "Rings before", "Rings after"]
     columns += ["Charge", "Multiplicity"]
     name, note = f"ts-reactions{suffix}", "A reaction that no run has reached yet has only its id."
-    note = note if any(each.task is None for each in reactions) else ""
+    note = note if any(each.briefing is None for each in reactions) else ""
     return [
         ChartBlock(name, "Size of the reactions", figures, scope),
         TableBlock(name, "Catalogue of the reactions", columns, rows, note, True, scope),

@@ -40,24 +40,24 @@ _BONDED_FACTOR = 1.05
 _IDLE_STRETCH = 0.15
 
 
-def verdict_view(judgement: Assessment, numbers: Sequence[int]) -> dict[str, Any]:
-    verdict, evidence = judgement.verdict, judgement.evidence
+def verdict_view(assessment: Assessment, numbers: Sequence[int]) -> dict[str, Any]:
+    verdict, evidence = assessment.verdict, assessment.evidence
     keys = evidence.key_distances if evidence else ()
     return {
         "passed": verdict.passed,
         "stage": verdict.stage and STAGE_NAMES[verdict.stage],
         "converged": verdict.energy_hartree is not None,
         "message": verdict.message,
-        "remarks": list(_remarks(judgement, numbers)),
+        "remarks": list(_remarks(assessment, numbers)),
         "imaginary_cm1": [round(value) for value in verdict.imaginary_cm1],
         "endpoints": verdict.endpoints,
         "distances": [{"name": _name(numbers, key.atoms), **key.model_dump()} for key in keys],
     }
 
 
-def geometry_view(judgement: Assessment, found: Geometries, reaction: Reaction) -> dict[str, Any]:
+def geometry_view(assessment: Assessment, found: Geometries, reaction: Reaction) -> dict[str, Any]:
     """Return the 3D frames, and a picture of each end with the bonds that the path changes."""
-    evidence, endpoints = judgement.evidence, judgement.verdict.endpoints
+    evidence, endpoints = assessment.evidence, assessment.verdict.endpoints
     keys = evidence.key_distances if evidence else ()
     reacting = [atom for key in keys if key.change != "order" for atom in key.atoms]
     view: dict[str, Any] = {"scene": scene(found, [atom - 1 for atom in reacting])}
@@ -70,7 +70,7 @@ def geometry_view(judgement: Assessment, found: Geometries, reaction: Reaction) 
         view["ends"] = draw_reaction(">>".join(smiles), start, changes, reacting + named)
         view["end_smiles"] = smiles
         view["end_names"] = names = _end_names(reaction, start, end)
-        if (top_hartree := judgement.verdict.energy_hartree) is not None:
+        if (top_hartree := assessment.verdict.energy_hartree) is not None:
             first, last = ((top_hartree - e.energy_hartree) * HARTREE_KCAL_MOL for e in found.ends)
             view["heights"] = (
                 f"Along this IRC, the barrier is {first:.1f} kcal/mol from the {names[0]}, and "
@@ -102,18 +102,18 @@ def _with_stereochemistry(smiles: str, end: Frame) -> str:
     return stereoisomer(molecule, end.structure, graph)
 
 
-def _remarks(judgement: Assessment, numbers: Sequence[int]) -> Iterator[str]:
-    if judgement.verdict.passed:
-        if judgement.same_bond_changes is not None:
-            which = "the same bonds as" if judgement.same_bond_changes else "other bonds than"
+def _remarks(assessment: Assessment, numbers: Sequence[int]) -> Iterator[str]:
+    if assessment.verdict.passed:
+        if assessment.same_bond_changes is not None:
+            which = "the same bonds as" if assessment.same_bond_changes else "other bonds than"
             yield f"The path changes {which} the reference mechanism."
-        if (gap := judgement.above_reference_kcal_mol) is not None:
+        if (gap := assessment.above_reference_kcal_mol) is not None:
             side = "above" if gap >= 0 else "below"
             height = "level with" if abs(gap) < 0.05 else f"{abs(gap):.1f} kcal/mol {side}"
             yield f"The saddle lies {height} the reference's."
-    elif judgement.evidence:
-        yield from _faults_of_guess(judgement.evidence, numbers)
-        yield from _faults_of_search(judgement.evidence, numbers)
+    elif assessment.evidence:
+        yield from _faults_of_guess(assessment.evidence, numbers)
+        yield from _faults_of_search(assessment.evidence, numbers)
 
 
 def _faults_of_guess(evidence: Evidence, numbers: Sequence[int]) -> Iterator[str]:

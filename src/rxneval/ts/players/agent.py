@@ -51,7 +51,7 @@ class Agent:
     async def _brief(self, failed: Round | None) -> None:
         memory, exam, briefing = self._memory, self._exam, self._episode.briefing
         if failed is None:
-            memory.generator.instruct(wording.describe_rules(exam, "ending"))
+            memory.generator.add_system_message(wording.describe_rules(exam, "ending"))
             parts = [wording.describe_task(exam, briefing)]
         else:
             parts = [wording.describe_outcome(exam, failed, briefing, in_full=False)]
@@ -63,7 +63,7 @@ class Agent:
         memory.briefed_round += 1
         memory.idle_turns = 0
         parts.append(self._prompt("round", number=memory.briefed_round, rounds=exam.budget.rounds))
-        memory.generator.tell("\n\n".join(parts))
+        memory.generator.add_user_message("\n\n".join(parts))
 
     async def _generate(self, current: Round) -> None:
         episode, dialogue, budget = self._episode, self._memory.generator, self._exam.budget
@@ -85,7 +85,9 @@ class Agent:
             episode.close_round("idle")
         turns_left = episode.count_turn()
         if current.ended_by is None and (is_idle or turns_left == _WARNING_TURNS):
-            dialogue.tell(self._prompt("reminder", guesses=episode.guesses_left, turns=turns_left))
+            dialogue.add_user_message(
+                self._prompt("reminder", guesses=episode.guesses_left, turns=turns_left)
+            )
 
     async def _step(self, tool: str, arguments: dict[str, Any]) -> str:
         # A round is validated after the whole reply, so no call of it spills into the next.
@@ -113,7 +115,7 @@ class Agent:
                 return
             memory.diagnosis_turns += 1
             if not reply.message.tool_calls and memory.diagnosis_turns < turns:
-                dialogue.tell(self._prompt("diagnostician_reminder"))
+                dialogue.add_user_message(self._prompt("diagnostician_reminder"))
             self._save()
 
     def _present_evidence(self, failed: Round) -> None:
@@ -125,9 +127,9 @@ class Agent:
             if self._exam.criterion == "lowest":
                 rules += "\n\n# This exam\n\nThe generator was told: "
                 rules += wording.describe_criterion(self._exam)
-            dialogue.instruct(rules)
+            dialogue.add_system_message(rules)
             text = f"{wording.describe_task(self._exam, briefing)}\n\n{text}"
-        dialogue.tell(text)
+        dialogue.add_user_message(text)
         self._memory.diagnosed_round, self._memory.diagnosis_turns = failed.number, 0
 
     def _usage(self, role: str) -> Usage:

@@ -2,8 +2,8 @@
 
 from rxneval.errors import NotScoredError
 from rxneval.ts.episode import Episode
-from rxneval.ts.players.noise import propose_at_random
-from rxneval.ts.players.proposal import Proposer
+from rxneval.ts.players.player import Proposer
+from rxneval.ts.players.random_edits import propose_at_random
 from rxneval.ts.players.stretch import propose_by_stretching
 from rxneval.ts.players.textbook import propose_by_rules
 from rxneval.ts.tools import MAX_EDITS_PER_CALL, REACTANT

@@ -15,7 +15,7 @@ from rxneval.chem.editing.contacts import contact_limits_angstrom
 from rxneval.chem.editing.editor import Edit, Move, apply_edit, editing_graph
 from rxneval.chem.structure import Array, Structure
 from rxneval.errors import InputError
-from rxneval.ts.players.proposal import ProposedGuess, random_stream, rounded_edit
+from rxneval.ts.players.player import ProposedGuess, random_stream, rounded_edit
 from rxneval.ts.problems import Briefing
 
 LENGTHS_ANGSTROM = 1.7, 2.45

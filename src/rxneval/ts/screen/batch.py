@@ -13,7 +13,7 @@ from rxneval.ts.problems import Problem
 from rxneval.ts.screen.cache import cached_results
 from rxneval.ts.screen.candidates import Candidate
 from rxneval.ts.screen.checks import LOSSES, Screened, screen_candidate
-from rxneval.workers.batch import JobEnd
+from rxneval.workers.batch import JobResult
 
 _SAME_TS_HARTREE = 1e-5
 _NOTES = {"subset", "label", "source", "citation"}
@@ -25,7 +25,7 @@ class DistinctReactions:
     def __init__(self, entries: Iterable[Problem] = ()) -> None:
         self._known: dict[tuple[int, ...], list[tuple[str, Reaction]]] = {}
         for entry in entries:
-            self.add(entry.id, entry.task.target)
+            self.add(entry.id, entry.briefing.target)
 
     def add(self, new_id: str, new: Reaction) -> str | None:
         """Add a new reaction, or return the id under which it is known."""
@@ -69,8 +69,8 @@ def screen_all(
     return _report(candidates, cached_results(jobs, Screened, _job_end, cache, executor), held)
 
 
-def _job_end(result: Screened) -> JobEnd:
-    return JobEnd(result.state, result.task.reaction if result.task else result.message)
+def _job_end(result: Screened) -> JobResult:
+    return JobResult(result.state, result.briefing.reaction if result.briefing else result.message)
 
 
 def _report(
@@ -81,14 +81,16 @@ def _report(
     taken = set(unclaimed)
     for candidate in candidates:
         result = results[candidate.id]
-        if result.task is None or result.reference is None:
+        if result.briefing is None or result.reference is None:
             report.lost[candidate.id] = result
             continue
         notes = {name: getattr(candidate, name) for name in _NOTES}
-        entry = Problem(id=candidate.id, task=result.task, reference=result.reference, **notes)
+        entry = Problem(
+            id=candidate.id, briefing=result.briefing, reference=result.reference, **notes
+        )
         if entry.id in taken:
             entry = entry.model_copy(update={"id": f"{entry.id}-{candidate.fingerprint[:6]}"})
-        twin = known.add(entry.id, entry.task.target)
+        twin = known.add(entry.id, entry.briefing.target)
         if twin is None and entry.id not in taken:
             report.kept.append(entry)
         elif twin in (candidate.id, entry.id) and _is_repeat(entry, unclaimed.get(twin)):

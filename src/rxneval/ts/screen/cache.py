@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from rxneval.errors import UnfinishedError
 from rxneval.qc.protocol import VALIDATOR_VERSION
 from rxneval.support.files import replace_text
-from rxneval.workers.batch import Batch, JobEnd
+from rxneval.workers.batch import Batch, JobResult
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -20,7 +20,7 @@ M = TypeVar("M", bound=BaseModel)
 def cached_results(
     jobs: Mapping[str, tuple[str, Callable[[], M]]],
     result_type: type[M],
-    describe: Callable[[M], JobEnd],
+    describe: Callable[[M], JobResult],
     cache: Path,
     executor: Executor,
 ) -> dict[str, M]:
@@ -32,12 +32,12 @@ def cached_results(
         with suppress(FileNotFoundError, ValidationError):
             results[name] = result_type.model_validate_json(file.read_bytes())
 
-    async def work(name: str) -> JobEnd:
+    async def work(name: str) -> JobResult:
         try:
             results[name] = await wrap_future(executor.submit(jobs[name][1]))
         except UnfinishedError as error:
             unfinished.append(f"{name}: {error}")
-            return JobEnd("unfinished", str(error))
+            return JobResult("unfinished", str(error))
         if not files[name].exists():  # an unreadable one is not ours
             replace_text(files[name], results[name].model_dump_json())
         return describe(results[name])

@@ -67,9 +67,9 @@ def _of_corpus(path: Path) -> list[Candidate]:
         Candidate(
             **each.model_dump(include={"id", "subset", "label", "source", "citation"}),
             structure=parse_xyz(each.reference.ts_xyz),
-            charge=each.task.charge,
-            multiplicity=each.task.multiplicity,
-            stated=each.task.target,
+            charge=each.briefing.charge,
+            multiplicity=each.briefing.multiplicity,
+            stated=each.briefing.target,
         )
         for each in read_corpus(path)
     ]

@@ -20,7 +20,7 @@ def parents_outside(parents: Sequence[Problem], avoided: Sequence[Problem]) -> l
     outside = [
         each
         for each in parents
-        if each.source not in sources and known.add(each.id, each.task.target) is None
+        if each.source not in sources and known.add(each.id, each.briefing.target) is None
     ]
     if not any(map(can_vary, outside)):
         raise InputError("That set holds every reaction that could be varied. Avoid a smaller one.")

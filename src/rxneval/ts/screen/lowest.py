@@ -17,7 +17,7 @@ from rxneval.support.identity import digest
 from rxneval.ts.problems import Problem, Reference
 from rxneval.ts.referee import between_stereoisomers
 from rxneval.ts.screen.cache import cached_results
-from rxneval.workers.batch import JobEnd
+from rxneval.workers.batch import JobResult
 
 _GAIN_KCAL_MOL = 0.5  # a search that gains this much is followed by another, from its result
 _MAX_SEARCHES = 4
@@ -37,7 +37,7 @@ def with_lowest(
 
 def lowest_reference(problem: Problem, seed: int, searches: int = _MAX_SEARCHES) -> Reference:
     """Every TS that is taken passes `paper`, and the stereo test of the exam."""
-    task, reference, engine = problem.task, problem.reference, choose_engine()
+    task, reference, engine = problem.briefing, problem.reference, choose_engine()
     ends = task.reactant, parse_xyz(reference.product_xyz)
     marks = reference.stereo_reaction or stereoisomers_of(task.target, ends)
     marked = parse_reaction(marks, task.charge, task.multiplicity)
@@ -82,10 +82,12 @@ def _stored(verdict: Verdict) -> str:
 
 
 def _key(problem: Problem, seed: int) -> str:
-    return digest("lowest", str(seed), problem.model_dump_json(include={"task", "reference"}))[:24]
+    return digest("lowest", str(seed), problem.model_dump_json(include={"briefing", "reference"}))[
+        :24
+    ]
 
 
-def _job_end(reference: Reference) -> JobEnd:
+def _job_end(reference: Reference) -> JobResult:
     if reference.stereo_reaction is None:
-        return JobEnd("not searched", "its TS does not lead back to its own stereoisomers")
-    return JobEnd("searched", reference.stereo_reaction)
+        return JobResult("not searched", "its TS does not lead back to its own stereoisomers")
+    return JobResult("searched", reference.stereo_reaction)

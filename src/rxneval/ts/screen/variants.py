@@ -78,7 +78,7 @@ def candidate_of(variant: Variant) -> Candidate:
     """Build the variant's TS, and let it relax around the parent's reacting distances."""
     parent, reaction = variant.parent, variant.reaction
     guess = parse_xyz(parent.reference.ts_xyz)
-    changes = parent.task.changes
+    changes = parent.briefing.changes
     distances = guess.distances_angstrom()
     held = {pair: distances[pair] for pair in sorted(changes.formed_bonds | changes.broken_bonds)}
     for each in variant.placements:
@@ -104,8 +104,8 @@ def candidate_of(variant: Variant) -> Candidate:
 @cache
 def _sites(parent: Problem) -> list[tuple[int, int]]:
     """Return the C–H bonds that the reaction leaves alone."""
-    graph = graph_of_structure(parse_xyz(parent.task.reactant_xyz))
-    changes = parent.task.changes
+    graph = graph_of_structure(parse_xyz(parent.briefing.reactant_xyz))
+    changes = parent.briefing.changes
     reacting = {atom for pair in changes.formed_bonds | changes.broken_bonds for atom in pair}
     return [
         (carrier, hydrogen)
@@ -117,8 +117,8 @@ def _sites(parent: Problem) -> list[tuple[int, int]]:
 
 @cache
 def _sides(parent: Problem) -> tuple[Chem.Mol, Chem.Mol]:
-    state = parent.task.charge, parent.task.multiplicity
-    before = lewis_structure(parse_xyz(parent.task.reactant_xyz), *state)
+    state = parent.briefing.charge, parent.briefing.multiplicity
+    before = lewis_structure(parse_xyz(parent.briefing.reactant_xyz), *state)
     return before, lewis_structure(parse_xyz(parent.reference.product_xyz), *state, like=before)
 
 
@@ -128,4 +128,4 @@ def _reaction(parent: Problem, placements: Sequence[Placement]) -> Reaction:
         for each in placements:
             side = substituted_molecule(side, each.hydrogen, each.group)
         sides.append(canonical_smiles(side))
-    return parse_reaction(">>".join(sides), parent.task.charge, parent.task.multiplicity)
+    return parse_reaction(">>".join(sides), parent.briefing.charge, parent.briefing.multiplicity)

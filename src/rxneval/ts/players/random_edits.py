@@ -9,7 +9,7 @@ from rxneval.chem.editing.editor import Edit, apply_edit
 from rxneval.chem.editing.measure import KIND_OF_COUNT, measure, wrapped_degrees
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
-from rxneval.ts.players.proposal import (
+from rxneval.ts.players.player import (
     PROGRESSES,
     ProposedGuess,
     progresses_by_hypothesis,

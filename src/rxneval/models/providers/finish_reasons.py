@@ -12,7 +12,7 @@ from inspect_ai.model import ModelOutput
 from tenacity import RetryError
 
 from rxneval.models.errors import ApiError, ContextOverflowError, RequestTooLargeError
-from rxneval.models.providers.bodies import Json, chat_message
+from rxneval.models.providers.reply_repair import Json, chat_message
 from rxneval.models.usage import ReplyFault
 
 CALL_ENDINGS = "tool_calls", "tool_use", "function_call"
@@ -114,7 +114,7 @@ def lone_reasoning(body: Json) -> str | None:
     return str(message.get("reasoning_content") or message.get("reasoning") or "").strip() or None
 
 
-def sorted_error(error: BaseException, redact: Callable[[str], str]) -> Exception:
+def classify_error(error: BaseException, redact: Callable[[str], str]) -> Exception:
     """Return our own error for what a call to Inspect raised."""
     if isinstance(error, ApiError):  # from a function that serves as the model
         return ApiError(redact(error.message), None)
@@ -136,14 +136,14 @@ def sorted_error(error: BaseException, redact: Callable[[str], str]) -> Exceptio
     if text == f"Error code: {status}":  # the client shows only a body of OpenAI's own form
         text += f" - {body}"
     details = f"{text} {codes} {body}"  # the cause may be in a code alone
-    result = sorted_text(status, redact(text), details, is_transient)
+    result = classify_error_text(status, redact(text), details, is_transient)
     if isinstance(result, ApiError):
         result.timed_out = "Timeout" in type(error).__name__ or status == 504
         result.retry_after_seconds = _retry_after_seconds(error)
     return result
 
 
-def sorted_text(
+def classify_error_text(
     status: int | None,
     text: str,
     details: str,

@@ -12,7 +12,7 @@ from typing import Any
 from inspect_ai.model import ModelAPI, ModelCall
 
 from rxneval.errors import StoppedError
-from rxneval.models.providers.bodies import (
+from rxneval.models.providers.reply_repair import (
     Json,
     chat_message,
     flatten_content,
@@ -21,7 +21,7 @@ from rxneval.models.providers.bodies import (
     mend_reply,
     read_object,
 )
-from rxneval.models.providers.lost_calls import recover_calls
+from rxneval.models.providers.tool_call_recovery import recover_calls
 
 # Where Gemini's OpenAI endpoint puts a tool call's thought signature, which it wants back.
 EXTRA = "extra_content"

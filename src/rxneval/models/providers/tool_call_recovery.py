@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from uuid import uuid4
 
-from rxneval.models.providers.bodies import Json, chat_message, read_object
+from rxneval.models.providers.reply_repair import Json, chat_message, read_object
 
 # How the chat templates of Hermes and Qwen, Granite, Mistral and Llama open a call.
 _OPENING = re.compile(

@@ -14,8 +14,8 @@ from inspect_ai.model import GenerateConfig, Model, get_model
 from rxneval.errors import InputError
 from rxneval.models.estimate import DEFAULT_OUTPUT_TOKENS
 from rxneval.models.options import ModelOptions, check_base_url
-from rxneval.models.providers.rehearsal import refuse_unsent_options
-from rxneval.models.providers.wire import tap
+from rxneval.models.providers.http_hooks import tap
+from rxneval.models.providers.option_check import refuse_unsent_options
 from rxneval.support.parsing import parse
 
 # Inspect's options, and ours in their place.
