@@ -63,7 +63,7 @@ def test_questions_from_elsewhere_are_never_overwritten(tmp_path):
     info_file(tmp_path, "sfqa").unlink()
     shutil.rmtree(tmp_path / ".rxneval")
     before = contents(tmp_path, "sfqa", 1)
-    with pytest.raises(InputError, match="parquet is in the way"):
+    with pytest.raises(InputError, match=r"Refusing to overwrite .*parquet"):
         generate_set("sfqa", 5, 1, tmp_path)
     assert contents(tmp_path, "sfqa", 1) == before
 

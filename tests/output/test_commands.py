@@ -12,6 +12,7 @@ from scripted_author import author, write_article
 from scripted_server import MODEL, say
 
 from rxneval.cli.main import app
+from rxneval.qa.sets.loader import load_set
 from rxneval.support.output import claim_file, locked
 
 DATA = Path(__file__).parent.parent / "data"
@@ -164,7 +165,7 @@ def test_a_guess_is_never_replaced_even_if_we_wrote_it(out):
     before = contents(out)
     done = cli("ts", "validate", out / "ts.xyz", "--reaction", HCN, "--out", out)
     assert (done.status, contents(out)) == (2, before)
-    assert "ts.xyz is in the way: it is this command's input" in done.stderr
+    assert "ts.xyz: it is this command's input" in done.stderr
 
 
 def test_an_edited_dft_input_outlives_a_resume_and_stops_a_new_method(out):
@@ -179,7 +180,7 @@ def test_an_edited_dft_input_outlives_a_resume_and_stops_a_new_method(out):
     for change in (("--orca-method", "TPSS"), ("--seed", 1)):
         done = cli(*again, *change)
         assert (done.status, file.read_bytes()) == (2, edited)
-        assert "refine.inp is in the way: it was changed" in done.stderr
+        assert "refine.inp: it was changed" in done.stderr
 
 
 def test_our_stale_tables_go_and_a_users_stay(out):
@@ -200,7 +201,7 @@ def test_a_second_export_keeps_added_files_and_stops_at_an_edited_card(out):
     (out / "README.md").write_bytes(MINE)
     before, done = contents(out), cli(*again)
     assert (done.status, contents(out)) == (2, before)
-    assert "README.md is in the way" in done.stderr
+    assert "README.md: it was changed" in done.stderr
 
 
 def test_two_reactions_of_one_name_are_both_kept_and_edited_lines_stay(out):
@@ -223,7 +224,7 @@ def test_two_reactions_of_one_name_are_both_kept_and_edited_lines_stay(out):
 
 @pytest.fixture
 def released(out):
-    """Made by rxneval 0.1. Its pages are cut after their first lines."""
+    """Output of rxneval 0.1, which recorded no checksums."""
     return shutil.copytree(DATA / "outputs_v1", Path("old"), copy_function=shutil.copy)
 
 
@@ -233,29 +234,19 @@ def released(out):
         ("ts", "find", "old/reactions.csv", *QUICK, "--out", "old/batch"),
         ("ts", "find", HCN, *QUICK, "--out", "old/batch/hcn-5601fe91ab"),
         ("qa", "export", DATA / "draft", "--lang", "en", "--out", "old/export"),
-        ("report", DATA / "report_run", "--out", "old/report.html", "--tables", "old/tables"),
     ],
-    ids=["batch", "find", "export", "report"],
+    ids=["batch", "find", "export"],
 )
-def test_output_of_the_first_release_is_carried_on_and_none_of_it_is_lost(arguments, released):
+def test_output_of_the_first_release_is_not_overwritten(arguments, released):
     before = contents(released)
-    for _ in range(2):
-        done = cli(*arguments)
-        assert done.status == 0, done.stderr
-    assert contents(released) != before
-    assert set(before.values()) <= set(contents(released).values())
+    done = cli(*arguments)
+    assert (done.status, contents(released)) == (2, before)
+    assert "Refusing to overwrite old/" in done.stderr
 
 
-def test_an_edit_to_the_first_releases_output_is_noticed(released):
-    [file] = released.glob("batch/*/refine.inp")
-    file.write_bytes(b"%maxcore 4000\n" + file.read_bytes())
-    os.utime(card := released / "export/README.md", (0, card.stat().st_mtime + 600))
-    before = contents(released)
-    found = cli("ts", "find", "old/reactions.csv", "--out", "old/batch")
-    exported = cli("qa", "export", DATA / "draft", "--out", "old/export")
-    assert "refine.inp is in the way" in found.stderr
-    assert "README.md is in the way" in exported.stderr
-    assert contents(released) == before
+def test_a_set_exported_by_the_first_release_still_opens(released):
+    for task in ("sfqa", "fdqa"):
+        assert load_set(released / "export", task).questions
 
 
 @pytest.mark.parametrize("name", ["validate", "find"])

@@ -1,6 +1,7 @@
 """A folder is replaced whole or not at all, wherever the command dies."""
 
 import itertools
+import json
 import os
 import resource
 import signal
@@ -72,13 +73,13 @@ def test_a_kill_at_any_step_leaves_the_old_or_the_new_and_the_command_then_finis
 def test_a_file_put_there_during_the_work_is_kept(tmp_path):
     write(tmp_path, OLD)
 
-    def overtaken():
+    def write_while_the_user_writes():
         with claim_folder(tmp_path, "test", []) as output, output.replacing() as new:
             (new / "c").write_text("ours")
             (tmp_path / "c").write_text("mine")
 
-    with pytest.raises(InputError, match="c is in the way"):
-        overtaken()
+    with pytest.raises(InputError, match=r"Refusing to overwrite .*/c: it"):
+        write_while_the_user_writes()
     assert read(tmp_path) == OLD | {"c": "mine"}
 
 
@@ -87,7 +88,7 @@ def test_nothing_is_written_through_a_link(link, target, tmp_path):
     write(tmp_path / "mine", {"a": "mine"})
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / link).symlink_to(tmp_path / target)
-    with pytest.raises(InputError, match=f"{link} is in the way"):
+    with pytest.raises(InputError, match=f"Refusing to overwrite .*/{link}: it"):
         write(tmp_path / "out", NEW)
     assert read(tmp_path / "mine") == {"a": "mine"}
 
@@ -96,7 +97,7 @@ def generate(seed, out):
     return cli("qa", "generate", "sfqa", "--seed", seed, "--count", 1, "--out", out)
 
 
-def seen(folder):
+def loaded_set(folder):
     loaded = load_set(folder, "sfqa")
     return replace(loaded, folder=None)
 
@@ -113,18 +114,30 @@ def test_a_set_whose_files_were_half_moved_is_read_whole(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(type(tmp_path), "replace", fail_at_chinese)
         assert generate(2, tmp_path / "set").status == 3
-    assert seen(tmp_path / "set") == seen(tmp_path / "new")
+    assert loaded_set(tmp_path / "set") == loaded_set(tmp_path / "new")
 
 
 def test_a_disk_with_no_room_leaves_the_old_set_and_the_command_then_finishes(tmp_path, command):
     assert generate(1, tmp_path).status == 0
-    old = seen(tmp_path)
+    old = loaded_set(tmp_path)
     done = subprocess.run(
         [command, "qa", "generate", "sfqa", "--seed", "2", "--count", "1", "--out", tmp_path],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
         capture_output=True,
         env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
     )
-    assert (done.returncode, seen(tmp_path)) == (3, old), done.stderr
+    assert (done.returncode, loaded_set(tmp_path)) == (3, old), done.stderr
     assert generate(2, tmp_path).status == 0
-    assert seen(tmp_path).info.provenance["seed"] == 2
+    assert loaded_set(tmp_path).info.provenance["seed"] == 2
+
+
+def test_a_file_that_version_0_2_adopted_without_a_checksum_is_not_replaced(tmp_path):
+    write(tmp_path, OLD)
+    manifest = tmp_path / ".rxneval" / "test.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"unproven": ["a"]}))
+    with pytest.raises(InputError, match=r"Refusing to overwrite .*/a: it is not recorded"):
+        write(tmp_path, NEW)
+    assert read(tmp_path) == OLD
+    (tmp_path / "a").unlink()
+    write(tmp_path, NEW)
+    assert read(tmp_path) == NEW

@@ -35,7 +35,6 @@ from rxneval.qc.protocol import VALIDATOR_VERSION
 from rxneval.support.files import read_text, whole_number
 from rxneval.support.identity import file_name
 from rxneval.support.output import claim_folder, finish_interrupted
-from rxneval.support.output.unrecorded import unrecorded_summary
 from rxneval.support.progress import notify
 from rxneval.support.tables import (
     MAX_TABLE_BYTES,
@@ -202,9 +201,7 @@ class TableSearch:
         The rows that are searched share `threads` for their refinement.
         """
         rows = {row.name: row for row in read_reaction_table(table)}
-        with claim_folder(
-            self.out, "summary", [SUMMARY_FILE], inputs=[table], recognise=unrecorded_summary
-        ) as output:
+        with claim_folder(self.out, "summary", [SUMMARY_FILE], inputs=[table]) as output:
             results = {name: self._so_far(row, executor) for name, row in rows.items()}
             waiting = {name: r.search for name, r in results.items() if r.search and not r.result}
             threads_each = max(1, threads // max(1, len(waiting)))

@@ -14,7 +14,7 @@ from rxneval.models.options import ModelOptions
 from rxneval.models.prices import Price
 from rxneval.models.usage import Usage, total_usage
 from rxneval.support.identity import now
-from rxneval.support.journal import append_entry, mend_last_line, read_entries
+from rxneval.support.journal import append_entry, read_entries, repair_last_line
 
 CALLS_FILE = "calls.jsonl"
 # Replies on their way are paid for, so a stop waits for them. A refused key cannot wait long.
@@ -72,7 +72,7 @@ class Meter:
         """Get ready to count. The caller holds the folder's lock."""
         self._file.parent.mkdir(parents=True, exist_ok=True)
         self.load()  # first, so that a file that is not ours is refused unchanged
-        mend_last_line(self._file)
+        repair_last_line(self._file)
         if self._options.max_cost_usd is not None and self.total.is_unpriced:
             raise InputError(
                 f"--max-cost cannot be kept: {self._file} has calls to another model with no "

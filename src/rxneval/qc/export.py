@@ -9,7 +9,6 @@ import numpy as np
 from rxneval.chem.formats.xyz import format_xyz
 from rxneval.qc.verdict import Frame, Trace, Verdict
 from rxneval.support.output import Output, claim_folder
-from rxneval.support.output.unrecorded import unrecorded_structures
 
 _MODE_FRAMES = 20
 _MODE_AMPLITUDE_ANGSTROM = 0.4
@@ -28,7 +27,7 @@ def claim_structures(
 ) -> AbstractContextManager[Output]:
     """Claim a folder for a verdict's geometries, its view and `more`. None checks nothing yet."""
     names = None if more is None else [*STRUCTURE_FILES, *more]
-    return claim_folder(folder, "structures", names, inputs=inputs, recognise=unrecorded_structures)
+    return claim_folder(folder, "structures", names, inputs=inputs)
 
 
 def write_structures(verdict: Verdict, folder: Path, max_path_frames: int | None = None) -> None:

@@ -1,7 +1,6 @@
 """Building a report and saving it where the user asked."""
 
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 
 from rxneval.errors import InputError
@@ -9,7 +8,6 @@ from rxneval.report.build import Report, build_report
 from rxneval.report.html.page import write_page
 from rxneval.report.runs import Runs
 from rxneval.support.output import claim_file, claim_folder
-from rxneval.support.output.unrecorded import unrecorded_page, unrecorded_tables
 
 
 def save_report(
@@ -21,11 +19,10 @@ def save_report(
     report, notices = build_report(runs, include_questions), []
     with ExitStack() as stack:
         if page:
-            recognise = partial(unrecorded_page, name=page.name)
-            page_output = stack.enter_context(claim_file(page, recognise=recognise))
+            page_output = stack.enter_context(claim_file(page))
         if tables:
             files = report.table_files()
-            claim = claim_folder(tables, "tables", files, recognise=unrecorded_tables)
+            claim = claim_folder(tables, "tables", files)
             new = stack.enter_context(stack.enter_context(claim).replacing())
             for name, text in files.items():
                 (new / name).write_bytes(text.encode())

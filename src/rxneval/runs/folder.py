@@ -13,9 +13,8 @@ from rxneval.runs.records import RUN_FORMAT_VERSION, Evaluation, Record, RunInfo
 from rxneval.runs.resume import continued
 from rxneval.support.files import read_text, replace_text
 from rxneval.support.identity import file_name, now
-from rxneval.support.journal import append_entry, mend_last_line, read_entries
-from rxneval.support.output import locked
-from rxneval.support.output.places import in_the_way
+from rxneval.support.journal import append_entry, read_entries, repair_last_line
+from rxneval.support.output import locked, overwrite_error
 from rxneval.support.parsing import parse, parse_versioned
 
 R = TypeVar("R", bound=Record)
@@ -120,7 +119,7 @@ def open_run(
     with locked(path):
         folder = RunFolder(path, _info_to_store(path, wanted, defaults or {}), record_type)
         folder.save_info()
-        mend_last_line(path / RESULTS_FILE)
+        repair_last_line(path / RESULTS_FILE)
         yield folder
 
 
@@ -149,7 +148,9 @@ def _info_to_store(path: Path, wanted: RunInfo, defaults: Settings) -> RunInfo:
         if (path / RESULTS_FILE).exists() or (path / "checkpoints").exists():
             raise InputError(f"{path} has results but no {INFO_FILE}. Choose another --out.")
         for found in (found for pattern in _OTHER_FILES for found in path.glob(pattern)):
-            raise in_the_way(found, f"has a name that a run writes, but there is no {INFO_FILE}")
+            raise overwrite_error(
+                found, f"has a name that a run writes, but there is no {INFO_FILE}"
+            )
         return wanted
     stored = read_info(path)
     if _is_another_checkpoint(path, stored, wanted):

@@ -11,7 +11,7 @@ from rxneval.models.usage import total_usage
 from rxneval.runs.folder import INFO_FILE, RESULTS_FILE, read_info
 from rxneval.runs.records import Item, RunInfo, Shard
 from rxneval.runs.resume import differences_between, score_moving_packages
-from rxneval.support.journal import mend_last_line
+from rxneval.support.journal import repair_last_line
 from rxneval.support.output import claim_folder
 
 MAX_SHARDS = 10_000
@@ -150,7 +150,7 @@ def _add_files(shard: Path, whole: Path) -> None:
         if is_own(shard / name):
             with (shard / name).open("rb") as source, (whole / name).open("ab") as target:
                 shutil.copyfileobj(source, target)
-            mend_last_line(whole / name)
+            repair_last_line(whole / name)
     for name in _FOLDERS:
         for file in filter(is_own, (shard / name).rglob("*")):
             copy = whole / file.relative_to(shard)

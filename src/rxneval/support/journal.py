@@ -36,7 +36,7 @@ def append_entry(path: Path, entry: BaseModel) -> None:
             raise
 
 
-def mend_last_line(path: Path) -> None:
+def repair_last_line(path: Path) -> None:
     """Make the file ready for appending."""
     with path.open("a+b") as file:
         file.seek(0)

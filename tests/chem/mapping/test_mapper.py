@@ -10,10 +10,9 @@ from rdkit.Chem import AllChem
 from rxneval import InputError, Structure, map_reaction, parse_reaction, read_xyz
 from rxneval.chem.bonds.changes import BondChanges, same_up_to_symmetry
 from rxneval.chem.bonds.graph import BondGraph, bond, graph_of_molecule, graph_of_structure
-from rxneval.chem.mapping.beam import search_maps
-from rxneval.chem.mapping.ranking import ranked_steps
+from rxneval.chem.mapping.mapper import ranked_steps
+from rxneval.chem.mapping.search import Skeleton, search_maps
 from rxneval.chem.mapping.sides import prepare_sides
-from rxneval.chem.mapping.skeleton import Skeleton
 from rxneval.chem.reaction import canonical_smiles, parse_smiles
 
 SATURATED = ["CCCO.CN", "C1CCOC1.CF", "CC(C)(C)CCl.O", "C1CC2CCC1C2", "NCC(O)CS.[H][H]", "CC.CC.O"]

@@ -36,7 +36,7 @@ from rxneval.qa.sets.questions import (
 )
 from rxneval.runs.session import Session
 from rxneval.support.identity import digest
-from rxneval.support.journal import append_entry, mend_last_line, read_entries
+from rxneval.support.journal import append_entry, read_entries, repair_last_line
 from rxneval.support.output import locked
 from rxneval.workers.batch import JobResult
 
@@ -240,7 +240,7 @@ class BlindTest:
         with locked(self._out):
             progress = self._progress()  # first, so that a foreign file is refused unchanged
             for file in {job.file for job in self._jobs.values()}:
-                mend_last_line(file)
+                repair_last_line(file)
             left = [name for name, trial in progress.items() if not trial.is_finished]
 
             async def work(name: str) -> JobResult:

@@ -23,7 +23,7 @@ from rxneval.authoring.proposing.replies import ReplyPart, ask_for_entries
 from rxneval.errors import InputError, NotScoredError, StoppedError
 from rxneval.models.content import InlineImage, Part
 from rxneval.qa.sets.questions import LANGUAGES, OPTION_LETTERS
-from rxneval.support.journal import mend_last_line
+from rxneval.support.journal import repair_last_line
 from rxneval.support.parsing import parse
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class Rewriter:
         """Return the trials of the questions that are answered blind, by number from 1."""
         file, sampling = self.article.file(BLIND_FILE), json.dumps(self.blind.options.sampling)
         stored = latest_trials([file], self.blind.name, sampling)
-        mend_last_line(file)
+        repair_last_line(file)
 
         async def check(content: Content) -> BlindTrial | None:
             if any(error.check == "incomplete" for error in self._errors(content)):

@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -25,7 +24,6 @@ from rxneval.qa.sets.questions import (
 )
 from rxneval.support.files import replace_text
 from rxneval.support.output import Output, claim_folder
-from rxneval.support.output.unrecorded import unrecorded_set
 
 SET_FORMAT_VERSION = 1
 PDF_FOLDER, IMAGE_FOLDER = "pdf_files", "images"
@@ -75,8 +73,7 @@ def claim_set(
     """Claim a folder for a set. Any file that would be read as its questions is in the way."""
     names = [info_file(out, task).name for task in tasks]
     names += [QUESTION_FILES[task].format(language) for task in tasks for language in LANGUAGES]
-    recognise = partial(unrecorded_set, kind=kind, tasks=tasks)
-    return claim_folder(out, "-".join([kind, *tasks]), [*names, *more], recognise=recognise)
+    return claim_folder(out, "-".join([kind, *tasks]), [*names, *more])
 
 
 def write_set(

@@ -1,108 +1,113 @@
-"""Deciding what a command may replace: only what it wrote, and nobody has changed since."""
+"""Deciding what a command may replace: only files that it wrote and that are unchanged."""
 
 import glob
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from rxneval.support.output.places import (
-    Ledger,
-    Place,
+from rxneval.support.output.transaction import (
+    Manifest,
+    OutputFolder,
     Plan,
     checksum,
-    in_the_way,
     locked,
+    overwrite_error,
     read_state,
 )
 
-# Names the files that rxneval 0.1, which kept no ledger, appears to have left in a folder.
-Recogniser = Callable[[Path], Iterable[str]]
-
 
 class Output:
-    """One kind of output in a locked place. Get one from `claim_folder` or `claim_file`."""
+    """One kind of output in a locked folder. Get one from `claim_folder` or `claim_file`."""
 
-    def __init__(self, place: Place, kind: str, recognise: Recogniser | None) -> None:
-        self._place, self._kind, self._ledger = place, kind, Ledger()
-        if (file := place.ledger_file(kind)).exists():
-            self._ledger = read_state(Ledger, file)
-        elif recognise:
-            with suppress(OSError, ValueError, LookupError, TypeError):  # then it is not ours
-                found = {name: checksum(place.folder / name) for name in recognise(place.folder)}
-                files = {name: digest for name, digest in found.items() if digest}
-                self._ledger = Ledger(files=files, unproven=tuple(files))
+    def __init__(self, target: OutputFolder, kind: str) -> None:
+        self._target = target
+        self._kind = kind
+        file = target.manifest_file(kind)
+        self._manifest = read_state(Manifest, file) if file.exists() else Manifest()
 
     def check(self, patterns: Iterable[str], inputs: Sequence[Path | None] = ()) -> None:
-        """Refuse now what `replacing` would refuse, given glob patterns of what may be written."""
-        folder = self._place.folder
-        names = set(self._ledger.files)
+        """Raise now the InputError that `replacing` would raise after the work is done.
+
+        Args:
+            patterns: Glob patterns of the files that may be written.
+            inputs: Files that the command reads, and so must never replace.
+        """
+        folder = self._target.folder
+        names = set(self._manifest.files)
         for pattern in patterns:
-            names.update(glob.glob(pattern, root_dir=folder))  # noqa: PTH207 (keeps dead links)
-            self._place.require_plain_folders(pattern)
-        read = {path.resolve() for path in inputs if path}
+            names.update(glob.glob(pattern, root_dir=folder))  # noqa: PTH207 (keeps broken links)
+            self._target.require_plain_folders(pattern)
+        input_files = {path.resolve() for path in inputs if path}
         for name in sorted(names):
-            if (folder / name).resolve() in read:
-                raise in_the_way(folder / name, "is this command's input")
+            if (folder / name).resolve() in input_files:
+                raise overwrite_error(folder / name, "is this command's input")
         for name in sorted(names):
-            self._place.require_replaceable(name, self._ledger)
+            self._target.require_replaceable(name, self._manifest)
 
     @contextmanager
     def replacing(self, *, keep_others: bool = False) -> Iterator[Path]:
-        """Yield an empty folder to write in. Its files then take the place of the earlier ones.
+        """Yield an empty folder to write in. On exit, its files replace the earlier output.
 
-        With `keep_others`, those that are not written anew, or are written as before, stay.
+        With `keep_others`, an earlier file stays if it is not written again, or if it is written
+        with the same content as last time (even if the user has edited it since).
         """
-        place = self._place
+        target = self._target
         try:
-            place.new.mkdir(parents=True)
-            yield place.new
+            target.staged_files.mkdir(parents=True)
+            yield target.staged_files
             plan = self._plan(keep_others)
             if plan.changed:
-                place.commit(plan)
-                self._ledger = plan.after
+                target.commit(plan)
+                self._manifest = plan.after
         finally:
-            if not place.plan.exists():
-                shutil.rmtree(place.stage, ignore_errors=True)
+            if not target.plan_file.exists():
+                shutil.rmtree(target.staging, ignore_errors=True)
 
     def append(self, name: str, lines: str) -> None:
-        """Add lines to a file, all or none. What it holds stays, byte for byte."""
-        file, new = self._place.folder / name, self._place.stage / "longer"
-        held = file.read_bytes() if file.exists() else b""
-        if held and not lines:
+        """Append lines to a file atomically. Its existing content stays, byte for byte."""
+        file, temporary = self._target.folder / name, self._target.staging / "longer"
+        content = file.read_bytes() if file.exists() else b""
+        if content and not lines:
             return
         try:
-            new.parent.mkdir()
-            with new.open("wb") as copy:
-                copy.write(held + b"\n" * (held[-1:] not in b"\n") + lines.encode())
+            temporary.parent.mkdir()
+            with temporary.open("wb") as copy:
+                copy.write(content)
+                if content and not content.endswith(b"\n"):
+                    copy.write(b"\n")
+                copy.write(lines.encode())
                 copy.flush()
                 os.fsync(copy.fileno())
-            if held:
-                shutil.copymode(file, new)
-            new.replace(file)
+            if content:
+                shutil.copymode(file, temporary)
+            temporary.replace(file)
         finally:
-            shutil.rmtree(new.parent, ignore_errors=True)
+            shutil.rmtree(temporary.parent, ignore_errors=True)
 
     def _plan(self, keep_others: bool) -> Plan:
-        place, before = self._place, self._ledger
-        files, changed = dict(before.files) if keep_others else {}, []
-        for path in sorted(place.new.rglob("*")):
-            if not (digest := checksum(path)):
+        target, before = self._target, self._manifest
+        files = dict(before.files) if keep_others else {}
+        changed = []
+        for path in sorted(target.staged_files.rglob("*")):
+            new_digest = checksum(path)
+            if new_digest is None:
                 continue
-            name = path.relative_to(place.new).as_posix()
-            present, is_as_before = checksum(place.folder / name), before.files.get(name) == digest
-            if is_as_before and (present == digest or (present and keep_others)):
-                files[name] = digest
-            elif present != digest or name in before.files:  # a user's own copy stays the user's
-                files[name] = digest
+            name = path.relative_to(target.staged_files).as_posix()
+            digest_on_disk = checksum(target.folder / name)
+            if digest_on_disk == new_digest and name not in before.files:
+                continue  # the user's own identical copy stays the user's
+            files[name] = new_digest
+            is_same_output = before.files.get(name) == new_digest
+            can_stay = digest_on_disk == new_digest or (digest_on_disk is not None and keep_others)
+            if not (is_same_output and can_stay):
                 changed.append(name)
         changed += sorted(before.files.keys() - files.keys())
         for name in changed:
-            place.require_replaceable(name, before)
-        unproven = tuple(name for name in before.unproven if name not in changed)
-        after = Ledger(files=files, unproven=unproven)
+            target.require_replaceable(name, before)
+        after = Manifest(files=files)
         return Plan(kind=self._kind, before=before, after=after, changed=tuple(changed))
 
 
@@ -113,24 +118,31 @@ def claim_folder(
     patterns: Iterable[str] | None,
     *,
     inputs: Sequence[Path | None] = (),
-    recognise: Recogniser | None = None,
 ) -> Iterator[Output]:
-    """Lock a folder, before the work, and refuse what is in the way of `patterns`, if given."""
-    with locked(folder) as place:
-        output = Output(place, kind, recognise)
+    """Lock a folder before the work begins, and check that its output can be written.
+
+    Args:
+        folder: The output folder, which is created if necessary.
+        kind: The name of this kind of output. Each kind has its own manifest.
+        patterns: Glob patterns of the files that may be written. None skips the check.
+        inputs: Files that the command reads, and so must never replace.
+
+    Raises:
+        InputError: The folder is locked or not writable, or a user's file would be replaced.
+    """
+    with locked(folder) as target:
+        output = Output(target, kind)
         if patterns is not None:
             output.check(patterns, inputs)
         yield output
 
 
 @contextmanager
-def claim_file(
-    file: Path, *, to_append: bool = False, recognise: Recogniser | None = None
-) -> Iterator[Output]:
+def claim_file(file: Path, *, to_append: bool = False) -> Iterator[Output]:
     """Lock one file, and leave the rest of its folder to other commands."""
     kind = f"file-{hashlib.sha256(os.fsencode(file.name)).hexdigest()[:16]}"
-    with locked(file.parent, kind, shown=file) as place:
-        output = Output(place, kind, recognise)
+    with locked(file.parent, kind, shown=file) as target:
+        output = Output(target, kind)
         if not to_append:
             output.check([glob.escape(file.name)])
         yield output
