@@ -18,7 +18,7 @@ from pydantic import BaseModel
 
 from rxneval import InputError, defaults, read_xyz
 from rxneval.api.finding import prepare_search
-from rxneval.chem.ends import named
+from rxneval.chem.ends import stereo_smiles_of_structure
 from rxneval.chem.reaction import state_of
 from rxneval.support.files import replace_text
 from rxneval.support.identity import file_name
@@ -39,7 +39,9 @@ def measure(folder: Path, name: str, level: str) -> Outcome:
     start = time.process_time()
     try:
         sides = [map(read_xyz, sorted(folder.glob(f"{name}{side}*.xyz"))) for side in "RP"]
-        smiles = ">>".join(".".join(named(s, *state_of(s)) for s in side) for side in sides)
+        smiles = ">>".join(
+            ".".join(stereo_smiles_of_structure(s, *state_of(s)) for s in side) for side in sides
+        )
         search = prepare_search(
             smiles, charge=charge, multiplicity=multiplicity, refine_level=level
         )

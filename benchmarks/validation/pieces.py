@@ -83,7 +83,7 @@ def _hessian_by_differences(walker: Walker) -> float:
         return time.process_time() - start
     moves = np.random.default_rng(SEED).normal(size=(_SAMPLED_GRADIENTS, *centre.shape))
     walker.surface.gradients_near(centre + moves * how.step_bohr / centre.size**0.5, how.accuracy)
-    return (time.process_time() - start) * 2 * walker.chart.size / _SAMPLED_GRADIENTS
+    return (time.process_time() - start) * 2 * walker.basis.size / _SAMPLED_GRADIENTS
 
 
 def command_seconds() -> dict[str, float]:

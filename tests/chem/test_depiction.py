@@ -3,8 +3,8 @@ import pytest
 from rdkit import Chem
 
 from rxneval.chem.depiction.drawer import Pen, clearest_drawing
-from rxneval.chem.depiction.fairness import ink_faults, label_faults, layout_faults, stereo_faults
 from rxneval.chem.depiction.layout import abbreviated, places
+from rxneval.chem.depiction.legibility import ink_faults, label_faults, layout_faults, stereo_faults
 from rxneval.chem.depiction.outlines import Outlines
 
 PEN = Pen(29, 18)

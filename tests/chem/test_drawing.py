@@ -7,7 +7,7 @@ from rdkit import Chem
 from rxneval.chem import drawing
 from rxneval.chem.bonds.changes import BondChanges
 from rxneval.chem.bonds.graph import graph_of_molecule
-from rxneval.chem.drawing import CHANGE_COLOURS, draw_reaction
+from rxneval.chem.depiction.reactions import CHANGE_COLOURS, draw_reaction
 from rxneval.chem.reaction import parse_smiles
 from rxneval.ts.problems import builtin_sets, load_set
 

@@ -11,7 +11,7 @@ from rdkit.Chem import rdDistGeom
 import rxneval
 from rxneval import InputError, parse_xyz, read_structure
 from rxneval.chem.elements import SYMBOLS
-from rxneval.chem.ends import reaction_given
+from rxneval.chem.ends import reaction_from_inputs
 from rxneval.chem.reaction import reaction_for
 from rxneval.finder.output import gaussian_input, orca_input
 from rxneval.ts.screen.candidates import read_candidate
@@ -37,9 +37,9 @@ FILES = {
     "a.mol": Chem.MolToMolBlock(MOLECULE),
     "v3000.sdf": Chem.MolToV3KMolBlock(MOLECULE) + "$$$$\n",
     "a.pdb": Chem.MolToPDBBlock(MOLECULE) + "\n",
-    "a.gjf": gaussian_input(HYDROXIDE.stating(-1, 1), "B3LYP/def2SVP"),
+    "a.gjf": gaussian_input(HYDROXIDE.with_state(-1, 1), "B3LYP/def2SVP"),
     "frozen.com": "# opt\n\nt\n\n-1,1\nO(Fragment=1) -1 0.0 0.0 0.1\nH 0 0.0 0.0 1.07\n\nB 1 2 F\n",
-    "a.inp": orca_input(HYDROXIDE.stating(-1, 1), "B3LYP"),
+    "a.inp": orca_input(HYDROXIDE.with_state(-1, 1), "B3LYP"),
     "gaussian.log": GAUSSIAN,
     "orca.out": ORCA,
 }
@@ -173,14 +173,14 @@ def test_a_refusal_names_its_cause(tmp_path, name, text, cause):
 def test_a_stated_charge_or_spin_is_used_and_a_conflict_is_refused(tmp_path):
     triplet, reaction = parse_xyz(f"2\n-1 3\n{ROWS}"), "[OH-]>>[O-].[H]"
     assert reaction_for(reaction, triplet).multiplicity == 3
-    assert reaction_given(None, triplet, HYDROXIDE, None, None).charge == -1
+    assert reaction_from_inputs(None, triplet, HYDROXIDE, None, None).charge == -1
     (path := tmp_path / "ts.xyz").write_text(rxneval.format_xyz(triplet))
     assert (read_candidate(path).charge, read_candidate(path).multiplicity) == (-1, 3)
     for conflict in (
         lambda: rxneval.validate_guess(triplet, "[OH]>>[O].[H]"),
         lambda: rxneval.find_ts(rxneval.parse_reaction(reaction), reactant=triplet),
         lambda: reaction_for(reaction, triplet, multiplicity=1),
-        lambda: reaction_given(None, triplet, HYDROXIDE.stating(0, None), None, None),
+        lambda: reaction_from_inputs(None, triplet, HYDROXIDE.with_state(0, None), None, None),
         lambda: read_candidate(path, charge=0),
         lambda: rxneval.to_ase(triplet, charge=0),
     ):
@@ -190,7 +190,7 @@ def test_a_stated_charge_or_spin_is_used_and_a_conflict_is_refused(tmp_path):
 
 def test_an_edit_keeps_the_charge_and_spin():
     edit = rxneval.Edit(kind="bond", atoms=(1, 2), value=1.5)
-    edited = rxneval.apply_edits(HYDROXIDE.stating(-1, 3), [edit])
+    edited = rxneval.apply_edits(HYDROXIDE.with_state(-1, 3), [edit])
     assert parse_xyz(rxneval.format_xyz(edited)).state == (-1, 3)
 
 

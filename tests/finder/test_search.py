@@ -178,7 +178,7 @@ def test_a_proton_on_its_way_to_water_has_no_ts_and_rdkit_stays_quiet(capfd, few
 
 def test_a_scouts_ts_is_confirmed_by_the_engine_under_any_protocol():
     class Scouted(AseEngine):
-        scout = choose_engine()
+        screening_engine = choose_engine()
 
     reaction, engine = parse_reaction("C#N>>[C-]#[NH+]"), Scouted(calculators.gfn1)
     for conformers in 1, 2:

@@ -7,7 +7,7 @@ from concurrent.futures import Executor
 from pathlib import Path
 
 from rxneval import defaults
-from rxneval.chem.ends import reaction_given
+from rxneval.chem.ends import reaction_from_inputs
 from rxneval.chem.reaction import Reaction, agreed_state
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
@@ -80,7 +80,7 @@ def find_ts(
     )
     for warning in search.warnings:
         warnings.warn(warning, stacklevel=2)
-    found = search.run(search.steps[0].engine.usable(executor), threads=usable_cores())
+    found = search.run(search.steps[0].engine.usable_executor(executor), threads=usable_cores())
     return FindResult(**dict(found))
 
 
@@ -110,7 +110,7 @@ def prepare_search(
         end = product if number == len(steps) else None
         try:
             # The spin that one end's file states holds for all steps.
-            target = reaction_given(step, start, end, charge, stated_spin)
+            target = reaction_from_inputs(step, start, end, charge, stated_spin)
             requests.append(FindRequest(target, chosen, settings, seed, start, end))
         except InputError as error:
             if len(steps) == 1:

@@ -19,7 +19,7 @@ from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
 
 
-def reaction_given(
+def reaction_from_inputs(
     reaction: Reaction | str | None,
     reactant: Structure | None,
     product: Structure | None,
@@ -36,10 +36,12 @@ def reaction_given(
         )
     check_product_formula(product, reactant.numbers, "the reactant's")
     state = state_of(reactant, *agreed_state(product, charge=charge, multiplicity=multiplicity))
-    return parse_reaction(">>".join(named(each, *state) for each in (reactant, product)), *state)
+    return parse_reaction(
+        ">>".join(stereo_smiles_of_structure(each, *state) for each in (reactant, product)), *state
+    )
 
 
-def named(structure: Structure, charge: int, multiplicity: int) -> str:
+def stereo_smiles_of_structure(structure: Structure, charge: int, multiplicity: int) -> str:
     """Return the SMILES of a geometry, with its stereochemistry."""
     molecule = readable_lewis_structure(structure, charge, multiplicity)
     return stereo_smiles(molecule, structure.coordinates_angstrom)

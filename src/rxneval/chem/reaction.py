@@ -109,7 +109,7 @@ def agreed_state(
 ) -> tuple[int | None, int | None]:
     """Return the one charge and multiplicity that the structures and the arguments state."""
     for structure in filter(None, structures):
-        charge, multiplicity = structure.stating(charge, multiplicity).state
+        charge, multiplicity = structure.with_state(charge, multiplicity).state
     return charge, multiplicity
 
 
@@ -117,7 +117,7 @@ def state_of(
     structure: Structure, charge: int | None = None, multiplicity: int | None = None
 ) -> tuple[int, int]:
     """Return the stated charge and multiplicity, or else neutral and the lowest that fits."""
-    charge, multiplicity = structure.stating(charge, multiplicity).state
+    charge, multiplicity = structure.with_state(charge, multiplicity).state
     return charge or 0, fitting_multiplicity(structure.numbers, charge or 0, multiplicity)
 
 

@@ -49,22 +49,22 @@ class Structure:
         return self.coordinates_angstrom / BOHR_ANGSTROM
 
     def _repr_svg_(self) -> str:
-        from rxneval.chem.sketch import sketch
+        from rxneval.chem.depiction.ball_and_stick import ball_and_stick_svg
 
-        return sketch(self)
+        return ball_and_stick_svg(self)
 
     def label(self, index: int) -> str:
         """Name the atom at a zero-based index as users see it: index 0 may be 'C1'."""
         return f"{SYMBOLS[self.numbers[index]]}{index + 1}"
 
     def moved_to(self, coordinates_angstrom: Array) -> "Structure":
-        return Structure(self.numbers, coordinates_angstrom).stating(*self.state)
+        return Structure(self.numbers, coordinates_angstrom).with_state(*self.state)
 
     @property
     def state(self) -> tuple[int | None, int | None]:
         return self.charge, self.multiplicity
 
-    def stating(self, charge: int | None, multiplicity: int | None, source: str = "") -> Self:
+    def with_state(self, charge: int | None, multiplicity: int | None, source: str = "") -> Self:
         """Return the structure with this charge and spin too. It must not state others."""
         pairs = zip(("charge", "multiplicity"), self.state, (charge, multiplicity), strict=True)
         for name, own, other in pairs:
@@ -83,7 +83,7 @@ class Structure:
         """Return the structure whose atom i is this one's atom `order[i]`."""
         numbers = tuple(self.numbers[index] for index in order)
         chosen = Structure(numbers, self.coordinates_angstrom[list(order)])
-        return chosen.stating(*self.state) if len(order) == len(self) else chosen
+        return chosen.with_state(*self.state) if len(order) == len(self) else chosen
 
     def distances_angstrom(self) -> Array:
         return distance_matrix(self.coordinates_angstrom)

@@ -17,10 +17,9 @@ from rxneval.chem.poses.folding import (
     given_pose,
     is_new,
     random_pose,
-    settled,
     shape_restraints,
 )
-from rxneval.chem.poses.rules import mechanism_at, single_bond_angstrom
+from rxneval.chem.poses.rules import bonding_at, single_bond_angstrom
 from rxneval.chem.reaction import Reaction
 from rxneval.chem.stereo import fits_stereochemistry
 from rxneval.chem.structure import Array, Structure
@@ -29,7 +28,7 @@ from rxneval.qc.protocol import PROTOCOLS
 from rxneval.qc.search.branch import frame_of
 from rxneval.qc.search.drive import peaks_of, relaxed_drive, springs_at
 from rxneval.qc.search.relax import relax
-from rxneval.qc.search.restrained import relax_held
+from rxneval.qc.search.restrained import relax_restrained
 from rxneval.qc.search.saddle import Ending, find_saddle
 from rxneval.qc.search.string import relaxed_string
 from rxneval.qc.search.walker import Walker
@@ -116,7 +115,7 @@ def sample_approach(
     if start is None:
         return None
     centre = reaction_centre(start, atom_map.changes_from(side), atom_map.molecules[1 - side])
-    rules = shape_restraints(centre, mechanism_at(centre, 0.5, side_on=side_on))
+    rules = shape_restraints(centre, bonding_at(centre, 0.5, side_on=side_on))
     if lengths_angstrom:
         known: dict[tuple[int, ...], float] = dict(lengths_angstrom.items())
         rules = [r._replace(value=known.get(r.indices, r.value)) for r in rules]
@@ -190,9 +189,9 @@ class Attempt:
             return next(each for each in self.atom_map.given if each)
         centre, pose = self.approach.centre, self.approach.pose.coordinates_angstrom
         progress = 1 - self.progress if self.approach.side else self.progress
-        mechanism = mechanism_at(centre, progress, lead=self.lead, side_on=self.approach.side_on)
+        mechanism = bonding_at(centre, progress, lead=self.lead, side_on=self.approach.side_on)
         rules = shape_restraints(centre, mechanism)
-        return centre.reactant.moved_to(settled(centre, rules, pose).coordinates_angstrom)
+        return centre.reactant.moved_to(relaxed_pose(centre, rules, pose).coordinates_angstrom)
 
     def _guesses(
         self, surface: Surface, start: Structure, outcome: AttemptResult
@@ -341,7 +340,7 @@ def climb_to_ridge(
             values, derivatives = lengths(coordinates_bohr)
             return weights @ values - target_bohr, weights @ derivatives
 
-        found = relax_held(surface, structure, spring, _STEPS_PER_STRIDE).structure
+        found = relax_restrained(surface, structure, spring, _STEPS_PER_STRIDE).structure
         return found, target_bohr - position_bohr(found)
 
     target = position_bohr(start)

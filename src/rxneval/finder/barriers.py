@@ -270,7 +270,7 @@ class StepMeasurer:
             zero_point_hartree=zero_point,
             free_energy_hartree=free,
             symmetry_number=symmetry_number(structure, masses),
-            xyz=format_xyz(plain.stating(*found.state), found.frame.comment),
+            xyz=format_xyz(plain.with_state(*found.state), found.frame.comment),
             isotopes=isotopes,
         )
 

@@ -94,7 +94,7 @@ def failure(request: FindRequest, outcomes: list[AttemptResult]) -> SearchResult
         message=explain_failure(request.reaction, outcomes),
     )
     top = best_top(outcomes)
-    top = top and top.stating(request.reaction.charge, request.reaction.multiplicity)
+    top = top and top.with_state(request.reaction.charge, request.reaction.multiplicity)
     unverified = top and format_xyz(top, "UNVERIFIED: the top of the best path, not a proven TS")
     return result_of_search(request, verdict, outcomes, guess=top, unverified_xyz=unverified)
 

@@ -110,8 +110,8 @@ class _WithAlpb(Engine):
         engines = self.gas, choose_engine(self.solvent), choose_engine()
         return _SolvatedSurface(*(e.surface(structure, charge, multiplicity) for e in engines))
 
-    def usable(self, executor: Executor | None) -> Executor | None:
-        return self.gas.usable(executor)
+    def usable_executor(self, executor: Executor | None) -> Executor | None:
+        return self.gas.usable_executor(executor)
 
 
 class _SolvatedSurface(Surface):

@@ -140,7 +140,7 @@ class _Refiner:
     def _walk(self, species: MeasuredSpecies, bonds: Sequence[Bond]) -> "_Walk":
         start, state = parse_xyz(species.xyz), (species.charge, species.multiplicity)
         walker = measured_walker(self._request.engine.surface(start, *state), start)
-        mode = walker.chart.to_cartesian @ walker.modes()[1][:, 0] if bonds else None
+        mode = walker.basis.to_cartesian @ walker.modes()[1][:, 0] if bonds else None
         walker.surface = self._surface(self._level.for_geometries, species)
         walker.point = walker.surface.point(start.coordinates_bohr)
         return _Walk(walker, start, bonds, mode)
@@ -153,7 +153,7 @@ class _Refiner:
     def _with_final_energy(self, species: MeasuredSpecies, found: Structure) -> MeasuredSpecies:
         energy = self._surface(self._level.for_energies, species).energy(found.coordinates_bohr)
         free = species.free_energy_hartree
-        stated = found.stating(species.charge, species.multiplicity)
+        stated = found.with_state(species.charge, species.multiplicity)
         changes = {
             "energy_hartree": energy,
             "free_energy_hartree": None if free is None else free - species.energy_hartree + energy,
@@ -190,9 +190,9 @@ class _Walk:
             # Rises and falls must not cancel.
             promised = HARTREE_KCAL_MOL * float((slopes**2 / np.abs(curvatures)).sum()) / 2
             if is_saddle:
-                self.mode = walker.chart.to_cartesian @ modes[:, 0]
+                self.mode = walker.basis.to_cartesian @ modes[:, 0]
             if promised < limit and (curvatures[0] < 0) == is_saddle:
-                return self._checked(walker.chart.displaced(step))
+                return self._checked(walker.basis.displaced(step))
             walker.move_to(walker.try_step(step, 0.1), bofill_update if is_saddle else bfgs_update)
             self._checked(walker.point.coordinates_bohr)
         raise LostError(f"{_MAX_GRADIENTS} steps on that surface did not reach it")
@@ -204,7 +204,7 @@ class _Walk:
         order = np.argsort(sizes, kind="stable").tolist()
         if self.mode is not None:
             # The lowest mode may be a soft one that leads away from the reaction.
-            overlaps = self.walker.chart.from_cartesian(self.mode) @ modes
+            overlaps = self.walker.basis.from_cartesian(self.mode) @ modes
             followed = int(np.abs(overlaps).argmax())
             sizes[followed] = np.copysign(sizes[followed], curvatures[followed])
             order.remove(followed)

@@ -69,12 +69,12 @@ class FindRequest:
     @property
     def scouting(self) -> "FindRequest":
         """The same request, with the engine and the protocol that weed guesses out."""
-        return replace(self, engine=self.engine.scout, protocol=PROTOCOLS["fast"])
+        return replace(self, engine=self.engine.screening_engine, protocol=PROTOCOLS["fast"])
 
     @property
     def needs_confirming(self) -> bool:
         """Whether a pass in `scouting` is not yet the verdict that was asked for."""
-        return self.protocol != PROTOCOLS["fast"] or self.engine.scout is not self.engine
+        return self.protocol != PROTOCOLS["fast"] or self.engine.screening_engine is not self.engine
 
     @property
     def is_mapped(self) -> bool:

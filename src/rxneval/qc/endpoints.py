@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rxneval.chem.bonds.graph import BondGraph, graph_of_structure
 from rxneval.chem.bonds.lewis import smiles_of_structure
 from rxneval.chem.bonds.matching import ReactionMatcher, describe_bonds
-from rxneval.chem.ends import named
+from rxneval.chem.ends import stereo_smiles_of_structure
 from rxneval.chem.reaction import Reaction, parse_smiles
 from rxneval.chem.stereo import fits_stereochemistry, plain_smiles, stereoisomer
 from rxneval.chem.structure import Structure
@@ -51,7 +51,7 @@ class EndpointMatch:
             elif drawn:
                 names.append(stereoisomer(parse_smiles(drawn), end, self._matcher.covalent(graph)))
             else:
-                names.append(named(end, *state))
+                names.append(stereo_smiles_of_structure(end, *state))
         return tuple(names)
 
     def explain(self, numbered_sides: tuple[BondGraph, BondGraph] | None = None) -> str:

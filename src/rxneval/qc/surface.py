@@ -72,7 +72,7 @@ class Surface(ABC):
     def point(self, coordinates_bohr: Array, accuracy: float = 0.1) -> Point:
         return Point(coordinates_bohr, *self(coordinates_bohr, accuracy))
 
-    def branch(self) -> "Surface":
+    def fork(self) -> "Surface":
         """Return a surface that starts from this one's wavefunction, and leaves it unchanged.
 
         A branch counts its own calls, and can be sent to another process.
@@ -84,4 +84,4 @@ class Surface(ABC):
     def gradients_near(self, geometries_bohr: Sequence[Array], accuracy: float) -> list[Array]:
         """Return gradients close to the last point. Each starts from that point's wavefunction."""
         self.gradient_calls += len(geometries_bohr)
-        return [self.branch().evaluate(geometry, accuracy)[1] for geometry in geometries_bohr]
+        return [self.fork().evaluate(geometry, accuracy)[1] for geometry in geometries_bohr]

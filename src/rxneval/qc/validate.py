@@ -4,7 +4,7 @@ from collections import Counter
 from concurrent.futures import Executor
 
 from rxneval.chem.elements import formula
-from rxneval.chem.ends import reaction_given
+from rxneval.chem.ends import reaction_from_inputs
 from rxneval.chem.reaction import Reaction, reaction_for
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
@@ -36,7 +36,7 @@ def validate_guess(
     if reaction and (reactant or product):
         raise InputError("Give the reaction or the geometries of its ends, not both.")
     reaction = reaction_for(
-        reaction or reaction_given(None, reactant, product, *guess.state), guess
+        reaction or reaction_from_inputs(None, reactant, product, *guess.state), guess
     )
     expected = reaction.reactant_graph.numbers
     if Counter(guess.numbers) != Counter(expected):
@@ -47,4 +47,4 @@ def validate_guess(
     chosen = choose_engine(solvent, engine, protocol)
     rule = {"stereochemistry": not ignore_stereo, "shows_stereochemistry": True}
     settings = protocol_named(protocol).model_copy(update=rule)
-    return chosen.validate(guess, reaction, settings, chosen.usable(executor))
+    return chosen.validate(guess, reaction, settings, chosen.usable_executor(executor))

@@ -164,7 +164,7 @@ class Validation(Pipeline):
         walker, mode = self._walker, self._trace.imaginary_mode
         assert mode is not None
         run = map if self._executor is None else self._executor.map
-        walkers = [walker.branch(), walker.branch()]
+        walkers = [walker.fork(), walker.fork()]
         branches: list[Branch] = list(
             run(follow_branch, walkers, [-mode, mode], [self._protocol.branches] * 2)
         )

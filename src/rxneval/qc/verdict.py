@@ -6,8 +6,8 @@ from typing import Literal, Self, get_args
 
 from pydantic import BaseModel, Field, InstanceOf
 
+from rxneval.chem.depiction.ball_and_stick import ball_and_stick_svg
 from rxneval.chem.formats.xyz import format_xyz
-from rxneval.chem.sketch import sketch
 from rxneval.chem.structure import Array, Structure
 
 Stage = Literal[
@@ -80,11 +80,11 @@ class Verdict(BaseModel, frozen=True):
         """The path through the saddle, from the reactant's side."""
         return self.trace.path
 
-    def stating(self, charge: int, multiplicity: int) -> Self:
+    def with_state(self, charge: int, multiplicity: int) -> Self:
         """Return the verdict with the charge and the spin stated in each of its geometries."""
 
         def stated(frame: Frame) -> Frame:
-            return replace(frame, structure=frame.structure.stating(charge, multiplicity))
+            return replace(frame, structure=frame.structure.with_state(charge, multiplicity))
 
         saddle = self.trace.optimized and stated(self.trace.optimized)
         trace = replace(
@@ -105,7 +105,7 @@ class Verdict(BaseModel, frozen=True):
             if not name.endswith("_xyz") and (text := _brief(value))
         )
         frames = (*self.trace.ends[:1], self.trace.optimized, *self.trace.ends[1:])
-        pictures = " → ".join(sketch(frame.structure) for frame in frames if frame)
+        pictures = " → ".join(ball_and_stick_svg(frame.structure) for frame in frames if frame)
         return f'<table>{rows}</table><div style="display:flex;align-items:center">{pictures}</div>'
 
 

@@ -36,9 +36,9 @@ def analyse_vibrations(walker: Walker, masses_dalton: Array | None = None) -> Vi
     roots = np.sqrt(masses_dalton)
     free = complement(rigid_motions(walker.point.coordinates_bohr, roots))
     cartesian = free / np.repeat(roots, 3)[:, None]
-    # The chart leaves out rigid motion of unit masses, so that part is removed first.
+    # The basis leaves out rigid motion of unit masses, so that part is removed first.
     rigid = rigid_motions(walker.point.coordinates_bohr)
-    steps = walker.chart.from_cartesian(cartesian - rigid @ (rigid.T @ cartesian))
+    steps = walker.basis.from_cartesian(cartesian - rigid @ (rigid.T @ cartesian))
     curvatures, modes = eigh(steps.T @ walker.hessian_au @ steps)
     displacements = (cartesian @ modes).T
     displacements /= np.linalg.norm(displacements, axis=1, keepdims=True)

@@ -114,7 +114,7 @@ def replay(task: Briefing, edits: tuple[Edit, ...]) -> Structure:
     """Return the geometry of a guess."""
     edited = apply_edits(task.reactant, edits)
     geometry = Structure(edited.numbers, edited.coordinates_angstrom)
-    return geometry.stating(task.charge, task.multiplicity)
+    return geometry.with_state(task.charge, task.multiplicity)
 
 
 def annotated_step(task: Briefing) -> tuple[BondGraph, BondChanges]:

@@ -276,7 +276,7 @@ def _saddle_of(referee: Referee, stored: Assessment) -> Structure:
     if saddle.numbers != task.reactant.numbers:
         raise InputError("the stored saddle has other atoms than the reactant.")
     geometry = Structure(saddle.numbers, saddle.coordinates_angstrom)
-    return geometry.stating(task.charge, task.multiplicity)
+    return geometry.with_state(task.charge, task.multiplicity)
 
 
 def _is_true_saddle(referee: Referee, stored: Assessment) -> bool:

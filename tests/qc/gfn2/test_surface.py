@@ -34,7 +34,7 @@ def test_a_hessian_halves_the_cycles_of_the_next_scf_at_no_cost_in_accuracy(radi
     )
     plain(radical.coordinates_bohr)
     helped.hessian(radical.coordinates_bohr)
-    energy, gradient = plain.branch()(there, TIGHT)
+    energy, gradient = plain.fork()(there, TIGHT)
     for surface in plain, helped:
         found = surface(there, 1.0)
         assert found[0] == pytest.approx(energy, abs=1e-7)
@@ -52,7 +52,7 @@ def test_a_response_from_a_turned_molecule_does_no_harm(radical):
 def test_a_branch_or_a_pickled_copy_goes_on_exactly_as_the_original(radical):
     surface, there = own_surface(radical, 0, 2), nearby(radical, 0.05)
     surface.hessian(radical.coordinates_bohr)
-    twins = surface.branch(), pickle.loads(pickle.dumps(surface)), surface
+    twins = surface.fork(), pickle.loads(pickle.dumps(surface)), surface
     assert len({each(there)[1].tobytes() + each.hessian(there).tobytes() for each in twins}) == 1
 
 
@@ -143,7 +143,7 @@ def test_the_mixers_history_shortens_the_next_scf():
     surface = own_surface(structure, *state)
     for bohr in 0, 0.02, 0.04:
         surface(nearby(structure, bohr), 1.0)
-    forgetful = surface.branch()
+    forgetful = surface.fork()
     forgetful._last = surface._last._replace(history=())
     there = nearby(structure, 0.06)
     assert surface(there, 1.0)[0] == pytest.approx(forgetful(there, 1.0)[0], abs=1e-6)

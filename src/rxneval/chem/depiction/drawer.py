@@ -11,7 +11,8 @@ from rdkit import Chem, rdBase
 from rdkit.Chem.Draw import rdMolDraw2D
 from rdkit.Chem.rdMolTransforms import SetBondLength
 
-from rxneval.chem.depiction.fairness import (
+from rxneval.chem.depiction.layout import BOND_LENGTH, abbreviated, layouts, ranked_poses
+from rxneval.chem.depiction.legibility import (
     ORIGIN,
     STEREO_FAULT,
     ink_faults,
@@ -19,7 +20,6 @@ from rxneval.chem.depiction.fairness import (
     layout_faults,
     stereo_faults,
 )
-from rxneval.chem.depiction.layout import BOND_LENGTH, abbreviated, layouts, ranked_poses
 from rxneval.chem.depiction.lettering import drawable
 from rxneval.chem.depiction.outlines import Outlines
 

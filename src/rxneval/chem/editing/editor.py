@@ -90,7 +90,7 @@ def with_bonds_of(structure: Structure, start: Structure) -> Structure:
 
 
 def _edited(structure: Structure, coordinates: Array, graph: BondGraph) -> Structure:
-    return EditedStructure(structure.numbers, coordinates, graph).stating(*structure.state)
+    return EditedStructure(structure.numbers, coordinates, graph).with_state(*structure.state)
 
 
 def apply_edits(structure: Structure, edits: Iterable[Edit]) -> Structure:

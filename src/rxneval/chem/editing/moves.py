@@ -21,7 +21,7 @@ def conformer_moves(structure: Structure, graph: BondGraph) -> list[ConformerMov
     return [*_turns(structure, graph), *_flips(structure, graph)]
 
 
-def moved(structure: Structure, graph: BondGraph, move: ConformerMove) -> Structure:
+def apply_move(structure: Structure, graph: BondGraph, move: ConformerMove) -> Structure:
     """Return the structure after a move, or as it is if the move is impossible."""
     chain, turn = move
     now = internal_coordinate(structure.coordinates_angstrom[list(chain)])

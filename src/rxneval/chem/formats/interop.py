@@ -45,7 +45,7 @@ def from_ase(atoms: "Atoms") -> Structure:
     multiplicity = atoms.info.get("multiplicity") or atoms.info.get("spin") or unpaired + 1
     is_stated = unpaired or {"multiplicity", "spin"} & atoms.info.keys()
     structure = _checked(Structure(tuple(atoms.numbers), atoms.positions))
-    return structure.stating(charge and int(charge), int(multiplicity) if is_stated else None)
+    return structure.with_state(charge and int(charge), int(multiplicity) if is_stated else None)
 
 
 def to_rdkit(

@@ -40,7 +40,7 @@ def parse_gaussian_input(text: str, source: str) -> tuple[Structure, int]:
         variables.setdefault(name, value)
     lines = re.sub(r"\([^)\n]*\)", "", atoms).replace(",", " ").splitlines()
     structure = _gaussian_atoms([line.split() for line in lines if line.strip()], variables, source)
-    return structure.stating(int(state[1]), int(state[2]), source), 1
+    return structure.with_state(int(state[1]), int(state[2]), source), 1
 
 
 def _gaussian_atoms(rows: list[list[str]], variables: Mapping[str, str], source: str) -> Structure:
@@ -141,7 +141,7 @@ def parse_orca_input(text: str, source: str) -> tuple[Structure, int]:
     if not rest or re.search(r"(?i)gto|ecp", rows):
         raise InputError(f'{source}: the "* xyz" block, or a basis set in it, is not closed.')
     structure = _of_rows(re.sub(r"\(\d+\)|\$", " ", rows).splitlines(), source)
-    return structure.stating(int(heads[-1][1]), int(heads[-1][2]), source), len(heads)
+    return structure.with_state(int(heads[-1][1]), int(heads[-1][2]), source), len(heads)
 
 
 def parse_orca_output(text: str, source: str) -> tuple[Structure, int]:
@@ -156,7 +156,7 @@ def parse_orca_output(text: str, source: str) -> tuple[Structure, int]:
 
 
 def _with_last(structure: Structure, states: list[tuple[str, str]]) -> Structure:
-    return structure.stating(int(states[-1][0]), int(states[-1][1])) if states else structure
+    return structure.with_state(int(states[-1][0]), int(states[-1][1])) if states else structure
 
 
 def _of_rows(rows: Sequence[str], source: str) -> Structure:

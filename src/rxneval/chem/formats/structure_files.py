@@ -39,7 +39,7 @@ class StructureFile:
     comment: str = ""  # of an XYZ file
     note: str | None = None  # which of several geometries this is
 
-    def noted(self) -> Structure:
+    def structure_with_warning(self) -> Structure:
         """Return the structure, and log the note."""
         if self.note:
             logging.getLogger(__name__).warning(self.note)
@@ -51,7 +51,7 @@ def read_structure(path: str | os.PathLike[str]) -> Structure:
 
     Of several geometries the last is returned, and a warning is logged.
     """
-    return read_structure_file(Path(path)).noted()
+    return read_structure_file(Path(path)).structure_with_warning()
 
 
 def read_structure_file(path: Path) -> StructureFile:
@@ -107,7 +107,7 @@ def parse_molfile(text: str, source: str) -> tuple[Structure, int]:
     # A bond table implies a hydrogen at each open valence, unless a charge or a spin explains it.
     is_explained = bool(charge) or (multiplicity or 1) > 1
     _check_hydrogens(molecule, structure, source, molecule.GetNumBonds() > 0 and not is_explained)
-    return structure.stating(charge, multiplicity, source), len(records)
+    return structure.with_state(charge, multiplicity, source), len(records)
 
 
 def _with_capitalised_elements(record: str) -> str:
@@ -132,7 +132,7 @@ def parse_pdb(text: str, source: str) -> tuple[Structure, int]:
         raise InputError(f"{source}: all its atoms are at one point. Save a 3D structure.")
     title = " ".join(re.findall(r"(?m)^(?:TITLE |COMPND)(.*)", text))
     _check_hydrogens(molecule, structure, source, has_valences=False)
-    return structure.stating(*stated_state(title, source), source), len(models)
+    return structure.with_state(*stated_state(title, source), source), len(models)
 
 
 def _with_elements(model: str, source: str) -> str:

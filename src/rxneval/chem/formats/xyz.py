@@ -68,7 +68,7 @@ def parse_frames(text: str, source: str = "XYZ") -> list[tuple[Structure, str]]:
     # Some programs state the charge and the spin in the first frame only.
     (first, _), (last, comment) = frames[0], frames[-1]
     if last.state == (None, None) and first.numbers == last.numbers:
-        frames[-1] = last.stating(*first.state), comment
+        frames[-1] = last.with_state(*first.state), comment
     if _looks_like_bohr(frames[-1][0]):
         raise InputError(
             f"{source}: the coordinates look like bohr: no two atoms are bonded, but they would be "
@@ -118,7 +118,7 @@ def _parse_frame(
         )
     numbers, coordinates = zip(*atoms, strict=True)
     _refuse_column_before_x([line for _, line in body], numbers, f"{source}, line {body[0][0]}")
-    return Structure(numbers, np.array(coordinates)).stating(*state), comment, end
+    return Structure(numbers, np.array(coordinates)).with_state(*state), comment, end
 
 
 def _refuse_periodic(comment: str, place: str) -> None:

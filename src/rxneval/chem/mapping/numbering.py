@@ -21,7 +21,7 @@ _WIDTH = 200
 _MAX_CHECKS = 10
 
 
-def given_indices(molecule: Chem.Mol) -> dict[int, int]:
+def map_number_indices(molecule: Chem.Mol) -> dict[int, int]:
     """Return the map numbers as indices from 0, or nothing if one exceeds the number of atoms."""
     given = {a.GetIdx(): a.GetAtomMapNum() - 1 for a in molecule.GetAtoms() if a.GetAtomMapNum()}
     return given if max(given.values(), default=0) < molecule.GetNumAtoms() else {}
@@ -29,7 +29,7 @@ def given_indices(molecule: Chem.Mol) -> dict[int, int]:
 
 def smiles_indices(molecule: Chem.Mol) -> list[int]:
     """Keep the given map numbers, and hand out the others in the order of the SMILES."""
-    given, atoms = given_indices(molecule), range(molecule.GetNumAtoms())
+    given, atoms = map_number_indices(molecule), range(molecule.GetNumAtoms())
     unused = iter(sorted(set(atoms) - set(given.values())))
     return [given[atom] if atom in given else next(unused) for atom in atoms]
 
@@ -49,7 +49,7 @@ class GeometryNumbering:
         self._ours, self._theirs = bond_distances(ours), bond_distances(theirs)
         self._alike = np.equal.outer(symmetry_classes(ours), symmetry_classes(theirs))
         # Map numbers that already fit the geometry say which of two equivalent atoms is meant.
-        given = given_indices(reactant.molecule)
+        given = map_number_indices(reactant.molecule)
         self._given = given if isomorphism_with(ours, theirs, given) else {}
 
     def indices(self, step: MappedStep) -> list[int]:

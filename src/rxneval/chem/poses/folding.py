@@ -85,7 +85,7 @@ def shape_restraints(centre: ReactionCentre, mechanism: BondingPicture) -> list[
     ]
 
 
-def settled(centre: ReactionCentre, rules: list[Restraint], start_angstrom: Array) -> Pose:
+def relaxed_pose(centre: ReactionCentre, rules: list[Restraint], start_angstrom: Array) -> Pose:
     """Return the geometry that meets the rules without leaving a folded pose."""
     twists = dihedral_restraints(centre, start_angstrom, folded=True)
     return Pose(*relax(start_angstrom, [*rules, *twists]))
@@ -94,7 +94,7 @@ def settled(centre: ReactionCentre, rules: list[Restraint], start_angstrom: Arra
 def _folded(centre: ReactionCentre, rules: list[Restraint], start_angstrom: Array) -> Pose:
     gentle = [r._replace(weight=GENTLE_WEIGHT) if r.indices in centre.formed else r for r in rules]
     twists = dihedral_restraints(centre, start_angstrom, folded=False)
-    return settled(centre, rules, relax(start_angstrom, [*gentle, *twists])[0])
+    return relaxed_pose(centre, rules, relax(start_angstrom, [*gentle, *twists])[0])
 
 
 def _random_start(centre: ReactionCentre, rng: np.random.Generator) -> Array:

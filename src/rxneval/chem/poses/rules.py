@@ -46,7 +46,7 @@ class BondingPicture:
     side_on: bool = False  # front-side substitution, and migration above the plane
 
 
-def mechanism_at(
+def bonding_at(
     centre: ReactionCentre,
     progress: float,
     tightness: float = 1.0,

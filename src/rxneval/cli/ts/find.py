@@ -134,7 +134,9 @@ def find(
 
     def run(progress: "SearchProgress") -> "SearchResult":
         pool = open_pool(workers, scheduler)
-        executor = search.steps[0].engine.usable(pool if scheduler or pool.workers > 1 else None)
+        executor = search.steps[0].engine.usable_executor(
+            pool if scheduler or pool.workers > 1 else None
+        )
         try:
             with reserved_stdout():
                 return search.run(executor, progress, usable_cores() if scheduler else pool.workers)

@@ -109,7 +109,9 @@ def _read(path: Path) -> "Structure":
     if path != Path("-"):
         return read_structure(path)
     content = sys.stdin.buffer.read(MAX_XYZ_BYTES + 1)
-    return parse_structure_file(content.decode(errors="replace"), "standard input").noted()
+    return parse_structure_file(
+        content.decode(errors="replace"), "standard input"
+    ).structure_with_warning()
 
 
 def _refuse_options(words: list[str]) -> None:

@@ -49,11 +49,11 @@ def map_atoms(
 
 
 def _smiles_numbering(reaction: "Reaction") -> str:
-    from rxneval.chem.mapping.numbering import given_indices
+    from rxneval.chem.mapping.numbering import map_number_indices
     from rxneval.chem.reaction import parse_smiles
 
     order = "in the order of the reactant SMILES, then its implicit hydrogens"
-    keeps_numbers = given_indices(parse_smiles(reaction.reactant_smiles))
+    keeps_numbers = map_number_indices(parse_smiles(reaction.reactant_smiles))
     return f"by their map numbers, and the rest {order}" if keeps_numbers else order
 
 

@@ -57,7 +57,7 @@ def validate(
     as_json: JsonFlag = False,
 ) -> None:
     """Check that a guess leads to the transition state of a reaction."""
-    from rxneval.chem.ends import reaction_given
+    from rxneval.chem.ends import reaction_from_inputs
     from rxneval.chem.formats.structure_files import read_structure
     from rxneval.chem.reaction import reaction_for
     from rxneval.qc.engines import choose_engine
@@ -72,7 +72,9 @@ def validate(
         target = reaction_for(reaction, structure, charge=charge, multiplicity=multiplicity)
     else:
         start, end = (read_structure(path) if path else None for path in (reactant, product))
-        target = reaction_given(None, start, end, *structure.stating(charge, multiplicity).state)
+        target = reaction_from_inputs(
+            None, start, end, *structure.with_state(charge, multiplicity).state
+        )
     inputs = [guess, reactant, product]
     workers = workers or usable_cores()
     is_quick = len(structure) < _MIN_ATOMS_FOR_WORKERS.get(engine, 0)

@@ -14,13 +14,13 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from rxneval.chem.bonds.graph import Bond, BondGraph, bond_limits_angstrom
-from rxneval.chem.editing.moves import conformer_moves, moved
+from rxneval.chem.editing.moves import apply_move, conformer_moves
 from rxneval.chem.elements import METALS
 from rxneval.chem.mapping.symmetry import symmetry_classes
 from rxneval.chem.structure import BOHR_ANGSTROM, HARTREE_KCAL_MOL, Array, Structure
 from rxneval.qc.engines import Engine
 from rxneval.qc.search.drive import springs_at
-from rxneval.qc.search.restrained import relax_held
+from rxneval.qc.search.restrained import relax_restrained
 from rxneval.qc.surface import Point, Surface, SurfaceError
 from rxneval.qc.validator import one_thread
 from rxneval.qc.verdict import Frame
@@ -122,7 +122,7 @@ class Ensemble:
                 expanded.add(leader)
                 start = leader.frame.structure
                 moves = conformer_moves(start, landscape.graph)
-                self._try(moved(start, landscape.graph, move) for move in moves)
+                self._try(apply_move(start, landscape.graph, move) for move in moves)
             elif self._idle < min(len(self._seen) / 2, 4 * _BATCH):
                 self._idle += _BATCH
                 self._try(self._hop(rng) if n % 2 else landscape.fresh(rng) for n in range(_BATCH))
@@ -151,7 +151,7 @@ class Ensemble:
         for _ in range(_BATCH if moves else 0):
             hopped = start
             for index in rng.integers(len(moves), size=rng.integers(2, 5)):
-                hopped = moved(hopped, graph, moves[index])
+                hopped = apply_move(hopped, graph, moves[index])
             if self._landscape.is_intact(hopped):
                 return hopped
         return None
@@ -228,7 +228,9 @@ def _relaxed(
 
     try:
         with one_thread():
-            frame = relax_held(surface, start, springs_at(landscape.held), _MAX_STEPS, is_hopeless)
+            frame = relax_restrained(
+                surface, start, springs_at(landscape.held), _MAX_STEPS, is_hopeless
+            )
     except SurfaceError:
         return None, surface.gradient_calls
     return None if given_up else frame, surface.gradient_calls

@@ -106,7 +106,9 @@ def search_saddles(
     held |= {p: start.distances_angstrom()[p] for p in sorted(before.bonds - present.bonds)}
     graph = BondGraph(start.numbers, before.bonds | after.bonds | present.bonds)
     state, atom_map = (reaction.charge, reaction.multiplicity), map_between(reaction, *ends)
-    landscape = _Saddles(request.engine.scout, state, graph, held, atom_map, side_on, start)
+    landscape = _Saddles(
+        request.engine.screening_engine, state, graph, held, atom_map, side_on, start
+    )
     ensemble = Ensemble(landscape, candidates, executor, keeps_high=proves_all)
     ensemble.search([start], np.random.default_rng([abs(request.seed), len(held)]))
     groups = list(ensemble.by_isomer().values())[:MAX_STEREOISOMERS]

@@ -41,7 +41,7 @@ class Engine(ABC):
         """The level of theory, in words. Runs with different labels are not comparable."""
 
     @property
-    def scout(self) -> "Engine":
+    def screening_engine(self) -> "Engine":
         """The engine that weeds out a search's guesses before this one gives its verdict."""
         return self
 
@@ -53,9 +53,9 @@ class Engine(ABC):
     ) -> Verdict:
         surface = self.surface(guess, reaction.charge, reaction.multiplicity)
         verdict = Validation(surface, protocol, executor).run(guess, reaction)
-        return verdict.stating(reaction.charge, reaction.multiplicity)
+        return verdict.with_state(reaction.charge, reaction.multiplicity)
 
-    def usable(self, executor: Executor | None) -> Executor | None:
+    def usable_executor(self, executor: Executor | None) -> Executor | None:
         """Return the executor, unless this engine cannot reach its workers."""
         return executor
 
@@ -99,18 +99,18 @@ class OrcaEngine(Engine):
         return "GFN2-xTB in ORCA"
 
     @property
-    def scout(self) -> Engine:
+    def screening_engine(self) -> Engine:
         return XtbEngine()
 
     def surface(self, structure: Structure, charge: int, multiplicity: int) -> Surface:
-        return self.scout.surface(structure, charge, multiplicity)
+        return self.screening_engine.surface(structure, charge, multiplicity)
 
     def validate(
         self, guess: Structure, reaction: Reaction, protocol: Protocol, executor: Executor | None
     ) -> Verdict:
         program = find_program(self._path)
         verdict = validate_in_orca(program, guess, reaction, protocol)
-        return verdict.stating(reaction.charge, reaction.multiplicity)
+        return verdict.with_state(reaction.charge, reaction.multiplicity)
 
 
 class AseEngine(Engine):
@@ -128,7 +128,7 @@ class AseEngine(Engine):
 
         return AseSurface(self._source, structure, charge, multiplicity)
 
-    def usable(self, executor: Executor | None) -> Executor | None:
+    def usable_executor(self, executor: Executor | None) -> Executor | None:
         if executor is None or self._source.pickled is not None:
             return executor
         warnings.warn(

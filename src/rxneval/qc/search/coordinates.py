@@ -248,7 +248,7 @@ def complement(columns: Array) -> Array:
     return lapack.dormqr("L", "N", reflectors, scales, rest, 64 * size, overwrite_c=True)[0]
 
 
-class Chart:
+class InternalBasis:
     """An orthonormal basis of the primitives' changes, with rigid motion left out.
 
     Steps, gradients and Hessians of the optimisers are all in this basis.
@@ -276,8 +276,8 @@ class Chart:
         """Return the steps that match small Cartesian displacements, given as columns."""
         return self.to_primitives.T @ (self.jacobian @ displacements_bohr)
 
-    def overlap_with(self, other: "Chart") -> Array:
-        """Return the overlap of the bases of two charts that share their coordinate system."""
+    def overlap_with(self, other: "InternalBasis") -> Array:
+        """Return the overlap of the bases of two bases that share their coordinate system."""
         product = np.zeros((self.jacobian.shape[1], other.size))
         _add_sparse_product(self.jacobian, other.to_primitives, 1, product)
         return self.to_cartesian.T @ product

@@ -7,7 +7,7 @@ import numpy as np
 
 from rxneval.chem.bonds.graph import Bond
 from rxneval.chem.structure import BOHR_ANGSTROM, Array, Structure
-from rxneval.qc.search.restrained import Springs, relax_held
+from rxneval.qc.search.restrained import Springs, relax_restrained
 from rxneval.qc.surface import Surface
 from rxneval.qc.verdict import Frame
 
@@ -19,7 +19,7 @@ def relaxed_drive(
 ) -> Iterator[Frame]:
     """Yield the relaxed structure at each stage, with its energy on the plain surface."""
     for targets in stages:
-        frame = relax_held(surface, start, springs_at(targets), steps_per_stage)
+        frame = relax_restrained(surface, start, springs_at(targets), steps_per_stage)
         start = frame.structure
         yield frame
 

@@ -30,7 +30,7 @@ def take_hessian(walker: Walker, accuracy: float) -> bool:
     """Replace the walker's Hessian with the surface's own, and say whether it had one."""
     cartesian = walker.surface.hessian(walker.point.coordinates_bohr, accuracy)
     if cartesian is not None:
-        to_cartesian = walker.chart.to_cartesian
+        to_cartesian = walker.basis.to_cartesian
         hessian = to_cartesian.T @ (cartesian - _turning(walker)) @ to_cartesian
         walker.hessian_au = (hessian + hessian.T) / 2
     return cartesian is not None
@@ -46,10 +46,10 @@ def measure_hessian(
     """
     if take_hessian(walker, accuracy):
         return
-    chart, model = walker.chart, walker.model_hessian_au
-    skipped = chart.system.spectator_hydrogen_rows(walker.point.coordinates_bohr)
-    if how.skip_hydrogen_stretches and 0 < len(skipped) < chart.size:
-        rest = complement(chart.to_primitives[skipped].T)
+    basis, model = walker.basis, walker.model_hessian_au
+    skipped = basis.system.spectator_hydrogen_rows(walker.point.coordinates_bohr)
+    if how.skip_hydrogen_stretches and 0 < len(skipped) < basis.size:
+        rest = complement(basis.to_primitives[skipped].T)
         directions = rest @ np.linalg.eigh(rest.T @ model @ rest)[1]
         products = hessian_products(walker, directions, how, executor)
         walker.hessian_au = secant_update(model, directions, products, model)
@@ -79,8 +79,8 @@ def refine_lowest_modes(walker: Walker, how: Differences, modes: int, max_probes
     J. Chem. Theory Comput. 15, 6536 (2019), refine a saddle search's Hessian in this way.
     """
     start = walker.hessian_au
-    directions, products = np.empty((2, walker.chart.size, 0))
-    for _ in range(min(max_probes, walker.chart.size)):
+    directions, products = np.empty((2, walker.basis.size, 0))
+    for _ in range(min(max_probes, walker.basis.size)):
         lowest = walker.modes()[1][:, :modes]
         unseen = lowest - directions @ (directions.T @ lowest)
         sizes = np.linalg.norm(unseen, axis=0)
@@ -95,8 +95,8 @@ def hessian_products(
     walker: Walker, directions: Array, how: Differences, executor: Executor | None = None
 ) -> Array:
     """Return the true Hessian times each column of `directions`."""
-    chart, point = walker.chart, walker.point
-    moves = (chart.to_cartesian @ directions).T
+    basis, point = walker.basis, walker.point
+    moves = (basis.to_cartesian @ directions).T
     scales = how.step_bohr / np.linalg.norm(moves, axis=1)
     moves = (moves * scales[:, None]).reshape(len(moves), -1, 3)
     ahead = list(point.coordinates_bohr + moves)
@@ -107,13 +107,13 @@ def hessian_products(
     else:
         changes = gradients - point.gradient_au
     changes = changes.reshape(len(moves), -1) - moves.reshape(len(moves), -1) @ _turning(walker)
-    return (changes @ chart.to_cartesian).T / scales
+    return (changes @ basis.to_cartesian).T / scales
 
 
 def _turning(walker: Walker) -> Array:
     """Away from a stationary point, the turning of the coordinates alone changes the gradient."""
-    forces = walker.chart.to_primitives @ walker.gradient_au
-    return walker.chart.system.primitives.curvature(walker.point.coordinates_bohr, forces)
+    forces = walker.basis.to_primitives @ walker.gradient_au
+    return walker.basis.system.primitives.curvature(walker.point.coordinates_bohr, forces)
 
 
 def _gradients(
@@ -124,7 +124,7 @@ def _gradients(
     surface.gradient_calls += len(geometries_bohr)
     jobs = [
         executor.submit(
-            surface.branch().gradients_near,
+            surface.fork().gradients_near,
             geometries_bohr[start : start + _GRADIENTS_PER_JOB],
             accuracy,
         )

@@ -26,7 +26,7 @@ _PATH_MODES = 30
 def leave_saddle(walker: Walker, direction: Array, accuracy: float) -> Point:
     """Return the first point of the branch along a unit Cartesian `direction`."""
     saddle = walker.point
-    step = walker.chart.from_cartesian(direction.ravel())
+    step = walker.basis.from_cartesian(direction.ravel())
     curvature = abs(float(step @ walker.hessian_au @ step))
     length = min((2 * _FIRST_DROP_HARTREE / max(curvature, 1e-12)) ** 0.5, _MAX_FIRST_MOVE_BOHR)
     for _ in range(6):
@@ -75,7 +75,7 @@ def quadratic_descent(walker: Walker, accuracy: float) -> Iterator[Point]:
     """
     length = _STEP_BOHR
     while True:
-        basis = walker.chart.cartesian_basis
+        basis = walker.basis.cartesian_basis
         gradient = walker.gradient_au @ basis
         curvatures, modes = ritz_modes(basis.T @ walker.hessian_au @ basis, gradient, _PATH_MODES)
         step = basis @ (modes @ steepest_descent_step(curvatures, gradient @ modes, length))

@@ -24,7 +24,7 @@ _RMS_GRADIENT_PER_ACCURACY_AU = 2e-4
 _TIGHTEST_ACCURACY, _LOOSEST_ACCURACY = 3.0, 50.0
 
 
-def relax_held(
+def relax_restrained(
     surface: Surface,
     start: Structure,
     springs: Springs,
@@ -34,7 +34,7 @@ def relax_held(
     """Return the relaxed structure, with its energy on the plain surface. `until` ends it early."""
     held = _Restrained(surface, springs)
     walker = Walker(held, held.point(start.coordinates_bohr, _TIGHTEST_ACCURACY))
-    pulls = springs(start.coordinates_bohr)[1] @ walker.chart.to_cartesian
+    pulls = springs(start.coordinates_bohr)[1] @ walker.basis.to_cartesian
     walker.hessian_au = walker.hessian_au + _SPRING_AU * pulls.T @ pulls
     for _ in islice(descend(walker, LOOSE, _TIGHTEST_ACCURACY), max_steps):
         if until(walker.point):

@@ -78,7 +78,7 @@ def _probe(
 def _next_step(walker: Walker, radius_au: float) -> Array:
     curvatures, modes = walker.modes()
     step = modes @ restricted_step(curvatures, walker.gradient_au @ modes, radius_au, uphill=1)
-    largest = float(np.abs(walker.chart.to_primitives @ step).max())
+    largest = float(np.abs(walker.basis.to_primitives @ step).max())
     return walker.limited(step * min(1.0, _MAX_COMPONENT_AU / max(largest, 1e-12)))
 
 

@@ -217,6 +217,6 @@ LOOSE = Convergence(
 
 def _share(walker: Walker, vector: Array, rms_limit: float, max_limit: float) -> float:
     """Return the larger of a vector's RMS and its largest component, as shares of their limits."""
-    chart = walker.chart
-    rms = (float(vector @ vector) / chart.system.primitives.internal_count) ** 0.5
-    return max(rms / rms_limit, float(np.abs(chart.to_primitives @ vector).max()) / max_limit)
+    basis = walker.basis
+    rms = (float(vector @ vector) / basis.system.primitives.internal_count) ** 0.5
+    return max(rms / rms_limit, float(np.abs(basis.to_primitives @ vector).max()) / max_limit)

@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM
 from rxneval.chem.structure import BOHR_ANGSTROM, Array, Structure, superposed
 from rxneval.qc.search.drive import highest_peak
-from rxneval.qc.search.restrained import relax_held
+from rxneval.qc.search.restrained import relax_restrained
 from rxneval.qc.surface import Surface
 from rxneval.qc.verdict import Frame
 
@@ -49,7 +49,7 @@ def _sweep(surface: Surface, metric: "_Metric", path: list[Frame], images: int) 
         slope = (after - before) @ metric.jacobian(image.coordinates_bohr)
         normal = (after - before) / max(float(np.linalg.norm(slope)), 1e-12)
         springs = partial(_springs, metric, here, normal)
-        relaxed.append(relax_held(surface, image, springs, _STEPS_PER_SWEEP))
+        relaxed.append(relax_restrained(surface, image, springs, _STEPS_PER_SWEEP))
     return [path[0], *relaxed, path[-1]]
 
 

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from pydantic_core import to_json
 
-from rxneval.chem.drawing import CHANGE_COLOURS
+from rxneval.chem.depiction.reactions import CHANGE_COLOURS
 from rxneval.report.charts import PALETTE
 
 

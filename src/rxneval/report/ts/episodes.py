@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import Any
 
 from rxneval.chem.bonds.graph import graph_of_structure
-from rxneval.chem.drawing import draw_reaction
+from rxneval.chem.depiction.reactions import draw_reaction
 from rxneval.chem.formats.xyz import parse_xyz
 from rxneval.errors import InputError
 from rxneval.report.runs import Run, stored_file

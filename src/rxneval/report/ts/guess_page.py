@@ -6,7 +6,7 @@ from typing import Any
 
 from rdkit import Chem
 
-from rxneval.chem.drawing import draw_reaction
+from rxneval.chem.depiction.reactions import draw_reaction
 from rxneval.chem.reaction import Reaction, parse_smiles
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
 from rxneval.finder.result import SearchResult

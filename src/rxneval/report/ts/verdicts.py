@@ -12,7 +12,7 @@ from rxneval.chem.bonds.graph import (
     graph_of_structure,
 )
 from rxneval.chem.bonds.matching import ReactionMatcher
-from rxneval.chem.drawing import draw_reaction
+from rxneval.chem.depiction.reactions import draw_reaction
 from rxneval.chem.elements import SYMBOLS
 from rxneval.chem.reaction import Reaction, parse_smiles
 from rxneval.chem.stereo import stereoisomer

@@ -14,8 +14,8 @@ from rxneval.chem.editing.measure import (
     wrapped_degrees,
 )
 from rxneval.chem.poses.centre import ReactionCentre, reaction_centre
-from rxneval.chem.poses.folding import Pose, find_poses, settled, shape_restraints
-from rxneval.chem.poses.rules import BondingPicture, mechanism_at
+from rxneval.chem.poses.folding import Pose, find_poses, relaxed_pose, shape_restraints
+from rxneval.chem.poses.rules import BondingPicture, bonding_at
 from rxneval.chem.reaction import parse_smiles
 from rxneval.chem.structure import Array, Structure, distance_matrix
 from rxneval.ts.players.player import (
@@ -77,7 +77,7 @@ def propose_by_rules(
         for progress in progresses:
             fraction = FRACTION_BY_PROGRESS[progress]
             rules = shape_restraints(centre, _mechanism(centre, hypothesis, fraction))
-            edits = _as_edits(centre, settled(centre, rules, start).coordinates_angstrom)
+            edits = _as_edits(centre, relaxed_pose(centre, rules, start).coordinates_angstrom)
             proposals.append(ProposedGuess(hypothesis.name, progress, edits))
     return proposals
 
@@ -87,7 +87,7 @@ def _poses(centre: ReactionCentre, hypothesis: Hypothesis, rng: np.random.Genera
 
 
 def _mechanism(centre: ReactionCentre, hypothesis: Hypothesis, progress: float) -> BondingPicture:
-    return mechanism_at(centre, progress, hypothesis.tightness, hypothesis.lead, hypothesis.side_on)
+    return bonding_at(centre, progress, hypothesis.tightness, hypothesis.lead, hypothesis.side_on)
 
 
 def _as_edits(centre: ReactionCentre, plan_angstrom: Array) -> tuple[Edit, ...]:

@@ -80,7 +80,7 @@ def read_candidate(
 ) -> Candidate:
     """Read a TS, with the fields of its comment line and any reactants and products beside it."""
     file = read_structure_file(path)
-    structure, fields = file.noted(), comment_fields(file.comment)
+    structure, fields = file.structure_with_warning(), comment_fields(file.comment)
     beside, has_charges = ("", True) if fields.get("reaction") else _sides_beside(path)
     try:
         stated = None
@@ -88,7 +88,7 @@ def read_candidate(
             stated = (
                 reaction_for(sides, structure, charge=charge, multiplicity=multiplicity)
                 if has_charges
-                else parse_reaction(sides, *structure.stating(charge, multiplicity).state)
+                else parse_reaction(sides, *structure.with_state(charge, multiplicity).state)
             )
         if stated and sorted(stated.reactant_graph.numbers) != sorted(structure.numbers):
             raise InputError(

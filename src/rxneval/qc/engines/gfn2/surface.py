@@ -102,7 +102,7 @@ class Gfn2Surface(Surface):
 
     def _ask_tblite(self, coordinates_bohr: Array, accuracy: float) -> tuple[float, Array]:
         self.implementations = ("rxneval", "tblite")
-        self._fallback = self._fallback.branch()  # our own branches share the old one
+        self._fallback = self._fallback.fork()  # our own branches share the old one
         return self._fallback.evaluate(coordinates_bohr, accuracy)
 
     def _renew_response(self) -> Array:

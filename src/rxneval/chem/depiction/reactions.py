@@ -15,7 +15,7 @@ from rxneval.chem.bonds.graph import (
     graph_of_molecule,
 )
 from rxneval.chem.depiction.drawer import Pen, clearest_drawing
-from rxneval.chem.depiction.fairness import STEREO_FAULT
+from rxneval.chem.depiction.legibility import STEREO_FAULT
 from rxneval.chem.mapping.symmetry import isomorphism_with
 
 # From Okabe and Ito's palette, which stays distinct under colour blindness.

@@ -13,7 +13,7 @@ _COLOURS = {1: "#eee", 6: "#aaa", 7: "#8fa8ff", 8: "#ff8a80", 9: "#b9f6ca", 16: 
 _OTHER_COLOUR = "#d7b0f0"
 
 
-def sketch(structure: Structure) -> str:
+def ball_and_stick_svg(structure: Structure) -> str:
     """Return an SVG in which few atoms hide others, numbered. A stretched bond is dashed."""
     from scipy.spatial.distance import pdist
     from scipy.spatial.transform import Rotation
