@@ -17,6 +17,7 @@ from rxneval.chem.poses.folding import (
     given_pose,
     is_new,
     random_pose,
+    relaxed_pose,
     shape_restraints,
 )
 from rxneval.chem.poses.rules import bonding_at, single_bond_angstrom

@@ -5,7 +5,7 @@ nothing, checks no index, and returns a float or nothing.
 
 Numba's cache alone would miss an edit to a helper in another file, compile in every worker at once,
 and crash on a damaged file. So one child process compiles all kernels into a folder that is named
-after this package's source, and the folder is used only while its checksum holds.
+after this package's source, and the folder is used only if its checksum matches.
 """
 
 import hashlib
@@ -35,7 +35,7 @@ Tensor: TypeAlias = Annotated[NDArray[np.float64], "float64", 3]
 Tensor4: TypeAlias = Annotated[NDArray[np.float64], "float64", 4]
 Vector32: TypeAlias = Annotated[NDArray[np.float32], "float32", 1]
 Matrix32: TypeAlias = Annotated[NDArray[np.float32], "float32", 2]
-# Unsigned, so that no lookup has to allow for counting from the end.
+# Unsigned, so that Numba does not check each lookup for a negative index.
 Indices: TypeAlias = Annotated[NDArray[np.uint32], "uint32", 1]
 IndexTable: TypeAlias = Annotated[NDArray[np.uint32], "uint32", 2]
 
@@ -43,7 +43,7 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_OPTIONS = {
+_NUMBA_OPTIONS = {
     "_nrt": False,  # no reference counting, which slows every loop that takes a row of an array
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
@@ -56,11 +56,12 @@ _LOADING = threading.Lock()
 
 
 def indices(values: ArrayLike) -> NDArray[np.uint32]:
+    """Return the values as the array type that kernels take for indices."""
     return np.array(values, np.uint32, order="C")
 
 
 def helper(function: _Function) -> _Function:
-    """Let kernels call a function. From Python it stays as it is."""
+    """Let kernels call this function. Called from Python, it runs uncompiled."""
     _HELPERS.append(function)
     return function
 
@@ -90,7 +91,9 @@ def _jit(function: Callable[..., Any], folder: Path) -> Any:
 
     *parameters, _ = function.__annotations__.values()
     with _caching_in(folder):
-        return numba.njit(tuple(map(_numba_type, parameters)), cache=True, **_OPTIONS)(function)
+        return numba.njit(tuple(map(_numba_type, parameters)), cache=True, **_NUMBA_OPTIONS)(
+            function
+        )
 
 
 def _numba_type(annotation: Any) -> Any:
@@ -110,7 +113,7 @@ def _caching_in(folder: Path) -> Iterator[None]:
     """Change Numba's settings for our kernels only, since the caller may use Numba too."""
     from numba import config
 
-    config.reload_config()  # or Numba would do it halfway, if the environment has changed
+    config.reload_config()  # otherwise Numba may reload it midway, and undo our change
     before = config.CACHE_LOCATOR_CLASSES, config.DISABLE_JIT
     config.CACHE_LOCATOR_CLASSES, config.DISABLE_JIT = f"{__name__}.CacheLocator", False
     CacheLocator.folder = folder
@@ -145,12 +148,12 @@ class CacheLocator:
         return _SOURCE_HASH
 
 
-def _hash_of(files: list[Path]) -> str:
+def _hash_files(files: list[Path]) -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
 
 
 # Taken at import, so that it describes the code that runs, even after an upgrade on disk.
-_SOURCE_HASH = _hash_of(list(_PACKAGE.rglob("*.py")))
+_SOURCE_HASH = _hash_files(list(_PACKAGE.rglob("*.py")))
 
 
 @cache
@@ -185,13 +188,14 @@ def _cache_name() -> str:
     import numba
 
     processor = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-    chosen = numba.config.CPU_NAME, numba.config.CPU_FEATURES, numba.config.ENABLE_AVX
+    cpu_options = numba.config.CPU_NAME, numba.config.CPU_FEATURES, numba.config.ENABLE_AVX
     versions = numba.__version__, sys.implementation.cache_tag, llvm.get_process_triple()
-    described = repr((_SOURCE_HASH, processor, chosen, versions))
-    return f"kernels-{hashlib.sha256(described.encode()).hexdigest()[:16]}"
+    description = repr((_SOURCE_HASH, processor, cpu_options, versions))
+    return f"kernels-{hashlib.sha256(description.encode()).hexdigest()[:16]}"
 
 
 def _cache_parents() -> Iterator[Path]:
+    """Yield the folders where the kernels may be stored, in order of preference."""
     yield _PACKAGE / "__pycache__"
     from platformdirs import user_cache_path
 
@@ -201,13 +205,14 @@ def _cache_parents() -> Iterator[Path]:
         folder = Path(tempfile.gettempdir()) / f"rxneval-kernels-{os.getuid()}"
         with suppress(OSError):
             folder.mkdir(mode=0o700, exist_ok=True)
-            found = folder.lstat()
-            if (found.st_uid, found.st_mode & 0o170077) == (os.getuid(), stat.S_IFDIR):
+            status = folder.lstat()
+            is_private = status.st_uid == os.getuid() and not status.st_mode & 0o077
+            if stat.S_ISDIR(status.st_mode) and is_private:
                 yield folder
 
 
 def _checksum(folder: Path) -> bytes:
-    return _hash_of(list(folder.glob("*.nb[ic]"))).encode()
+    return _hash_files(list(folder.glob("*.nb[ic]"))).encode()
 
 
 def _is_complete(folder: Path) -> bool:
@@ -221,33 +226,33 @@ def _compile_into(folder: Path) -> None:
     """Replace the folder with newly compiled kernels. Raises `OSError` if it cannot be written."""
     for damaged_or_unfinished in folder, *folder.parent.glob(f"{folder.name}.part*"):
         shutil.rmtree(damaged_or_unfinished, ignore_errors=True)
-    part = folder.with_name(f"{folder.name}.part{os.getpid()}")
-    part.mkdir()
+    partial = folder.with_name(f"{folder.name}.part{os.getpid()}")
+    partial.mkdir()
     print("Compiling the engine for this processor. This happens once.", file=sys.stderr)
     # In a child, so that the compiler's memory and LLVM's options do not stay in this process.
     program = f"import sys, {__name__} as module; module.compile_all(*sys.argv[1:])"
     try:
-        done = subprocess.run(
-            [sys.executable, "-P", "-c", program, str(part), _SOURCE_HASH],
+        process = subprocess.run(
+            [sys.executable, "-P", "-c", program, str(partial), _SOURCE_HASH],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "NUMBA_DISABLE_JIT": "0"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             errors="replace",
         )
-        if done.stdout.startswith("errno "):
-            number = int(done.stdout.split()[1])
+        if process.stdout.startswith("errno "):
+            number = int(process.stdout.split()[1])
             raise OSError(number, os.strerror(number))
-        if done.returncode:
-            raise UnfinishedError(f"The engine could not be compiled: {done.stderr[-2000:]}")
-        (part / "checksum").write_bytes(_checksum(part))
-        part.rename(folder)
+        if process.returncode:
+            raise UnfinishedError(f"The engine could not be compiled: {process.stderr[-2000:]}")
+        (partial / "checksum").write_bytes(_checksum(partial))
+        partial.rename(folder)
     finally:
-        shutil.rmtree(part, ignore_errors=True)
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def compile_all(folder: str, source_hash: str) -> None:
-    """The child process: compile every kernel of this package."""
+    """Compile every kernel of this package into `folder`. This runs in the child process."""
     import llvmlite.binding as llvm
     from numba.extending import register_jitable
 
@@ -260,7 +265,7 @@ def compile_all(folder: str, source_hash: str) -> None:
             parts = file.relative_to(_PACKAGE).with_suffix("").parts
             importlib.import_module(".".join([str(__package__), *parts]))
     for function in _HELPERS:
-        register_jitable(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+        register_jitable(forceinline=True, no_cpython_wrapper=True, **_NUMBA_OPTIONS)(function)
     try:
         for function in _KERNELS:
             _jit(function, Path(folder))

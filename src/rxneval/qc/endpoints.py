@@ -1,4 +1,4 @@
-"""The last stage: are the two ends of the path the two sides of the reaction?"""
+"""The validator's last stage: are the two ends of the IRC the two sides of the reaction?"""
 
 from collections.abc import Sequence
 
@@ -11,9 +11,16 @@ from rxneval.chem.stereo import fits_stereochemistry, plain_smiles, stereoisomer
 from rxneval.chem.structure import Structure
 from rxneval.qc.protocol import PROTOCOLS, Protocol
 
+_SIDE_NAMES = "reactant", "product"
+
 
 class EndpointMatch:
-    """Compares two endpoints with a reaction, in whichever order fits better."""
+    """Compares two endpoints with a reaction, in whichever order fits better.
+
+    Attributes:
+        passed: Whether the endpoints are the reactant and the product.
+        reversed: Whether the second endpoint is the one on the reactant's side.
+    """
 
     def __init__(
         self,
@@ -25,47 +32,58 @@ class EndpointMatch:
         self._shows_stereo = protocol.stereochemistry or protocol.shows_stereochemistry
         self._matcher = matcher = ReactionMatcher(reaction)
         first, second = (graph_of_structure(end) for end in ends)
-        forward = matcher.is_reactant(first) + matcher.is_product(second)
-        backward = matcher.is_reactant(second) + matcher.is_product(first)
-        self.reversed, self._fits_either_way = backward > forward, backward == forward
-        self._joined = matcher.joins(*((second, first) if self.reversed else (first, second)))
-        self.passed = self._joined
-        if self._joined and protocol.stereochemistry:
-            if self._fits_either_way:  # an identity reaction, whose sides only stereo tells apart
-                self.reversed = sum(self._fits(ends[::-1])) > sum(self._fits(ends))
-            self.passed = all(self._fits(ends[::-1] if self.reversed else ends))
+        forward_matches = sum([matcher.is_reactant(first), matcher.is_product(second)])
+        backward_matches = sum([matcher.is_reactant(second), matcher.is_product(first)])
+        self.reversed = backward_matches > forward_matches
+        self._fits_either_way = backward_matches == forward_matches
+        if self.reversed:
+            self._bonds_match = matcher.joins(second, first)
+        else:
+            self._bonds_match = matcher.joins(first, second)
+
+        checks_stereo = self._bonds_match and protocol.stereochemistry
+        if checks_stereo and self._fits_either_way:
+            # The two sides of an identity reaction can differ only in stereochemistry.
+            self.reversed = sum(self._stereo_fits(ends[::-1])) > sum(self._stereo_fits(ends))
         self._graphs = (second, first) if self.reversed else (first, second)
         self._ends = ends[::-1] if self.reversed else ends
+        self.passed = all(self._stereo_fits(self._ends)) if checks_stereo else self._bonds_match
 
     def smiles(self) -> tuple[str, ...]:
-        """Name the ends, the reactant's side first. One that matches is named as the user did."""
-        names, state = [], (self._reaction.charge, self._reaction.multiplicity)
-        given = dict(
-            zip(("reactant", "product"), self._reaction.canonical_smiles.split(">>"), strict=True)
+        """Return the SMILES of the ends, the reactant's side first.
+
+        An end that matches a side of the reaction gets that side's Lewis structure.
+        """
+        state = self._reaction.charge, self._reaction.multiplicity
+        side_smiles = dict(
+            zip(_SIDE_NAMES, self._reaction.canonical_smiles.split(">>"), strict=True)
         )
-        for end, graph, expected in zip(self._ends, self._graphs, given, strict=True):
-            sides = self._sides(graph)
-            drawn = given[expected if expected in sides else sides[0]] if sides else None
-            if not self._shows_stereo:
-                names.append(drawn or smiles_of_structure(end, *state))
-            elif drawn:
-                names.append(stereoisomer(parse_smiles(drawn), end, self._matcher.covalent(graph)))
+        smiles = []
+        for end, graph, expected in zip(self._ends, self._graphs, _SIDE_NAMES, strict=True):
+            side = self._matching_side(graph, expected)
+            if side and self._shows_stereo:
+                molecule = parse_smiles(side_smiles[side])
+                smiles.append(stereoisomer(molecule, end, self._matcher.covalent(graph)))
+            elif side:
+                smiles.append(side_smiles[side])
+            elif self._shows_stereo:
+                smiles.append(stereo_smiles_of_structure(end, *state))
             else:
-                names.append(stereo_smiles_of_structure(end, *state))
-        return tuple(names)
+                smiles.append(smiles_of_structure(end, *state))
+        return tuple(smiles)
 
     def explain(self, numbered_sides: tuple[BondGraph, BondGraph] | None = None) -> str:
-        """Say what the path does, in the atom numbers of its ends.
+        """Return a message on what the path does, in the atom numbers of its ends.
 
-        SMILES do not say which atoms should react. So a bond is called missing only against
-        `numbered_sides`: the reactant and the product in those same numbers.
+        SMILES do not say which atoms should react. So missing bonds are listed only if
+        `numbered_sides` gives the reactant and the product in those same atom numbers.
         """
         if self.passed:
             return "The IRC joins the reactant and the product."
-        if self._joined:
+        if self._bonds_match:
             return self._explain_stereoisomers()
         start, end = (self._matcher.significant(graph) for graph in self._graphs)
-        first, second = self._identify(numbered_sides)
+        first, second = self._describe_ends(numbered_sides)
         if start == end:
             return f"No bond changes along the IRC: each end {first}."
         change = describe_bonds(
@@ -76,48 +94,67 @@ class EndpointMatch:
             f"From the first to the second, it {change}."
         )
 
-    def _sides(self, graph: BondGraph) -> list[str]:
-        tests = ("reactant", self._matcher.is_reactant), ("product", self._matcher.is_product)
-        return [side for side, matches in tests if matches(graph)]
+    def _matching_side(self, graph: BondGraph, expected: str) -> str | None:
+        """Return the name of the side that the graph matches, or `expected` if it matches both."""
+        is_reactant, is_product = self._matcher.is_reactant(graph), self._matcher.is_product(graph)
+        if is_reactant and is_product:
+            return expected
+        if is_reactant:
+            return "reactant"
+        return "product" if is_product else None
 
-    def _identify(self, numbered_sides: tuple[BondGraph, BondGraph] | None) -> list[str]:
-        names = ["reactant", "product"]
+    def _describe_ends(self, numbered_sides: tuple[BondGraph, BondGraph] | None) -> list[str]:
+        """Return a phrase for each end, such as "is the reactant" or "lacks C1–H3, unlike …"."""
         if numbered_sides is None:
-            others = [f"is {smiles}" for smiles in self.smiles()]
+            names: Sequence[str] = _SIDE_NAMES
+            mismatches = [f"is {smiles}" for smiles in self.smiles()]
         else:
-            wanted = {name: side.bonds for name, side in zip(names, numbered_sides, strict=True)}
-            ends = [self._matcher.significant(graph) for graph in self._graphs]
-            orders = [names, names[::-1]] if self._fits_either_way else [names]
-            if ends[0] == ends[1]:
-                orders = [[name, name] for name in names]
-            names = min(
-                orders, key=lambda order: sum(len(wanted[order[i]] ^ ends[i].bonds) for i in (0, 1))
-            )
-            others = [
-                describe_bonds(end, has=end.bonds - wanted[name], lacks=wanted[name] - end.bonds)
-                + f", unlike the {name}"
-                for end, name in zip(ends, names, strict=True)
-            ]
-        return [
-            f"is the {name if name in sides else sides[0]}" if sides else other
-            for sides, name, other in zip(
-                map(self._sides, self._graphs), names, others, strict=True
-            )
+            names, mismatches = self._compare_bonds(numbered_sides)
+        phrases = []
+        for graph, name, mismatch in zip(self._graphs, names, mismatches, strict=True):
+            side = self._matching_side(graph, name)
+            phrases.append(f"is the {side}" if side else mismatch)
+        return phrases
+
+    def _compare_bonds(
+        self, numbered_sides: tuple[BondGraph, BondGraph]
+    ) -> tuple[Sequence[str], list[str]]:
+        """Return the name of the side that each end is closest to, and how the two differ."""
+        bonds_of = dict(zip(_SIDE_NAMES, (side.bonds for side in numbered_sides), strict=True))
+        ends = [self._matcher.significant(graph) for graph in self._graphs]
+        if ends[0] == ends[1]:
+            assignments = [(name, name) for name in _SIDE_NAMES]
+        elif self._fits_either_way:
+            assignments = [_SIDE_NAMES, _SIDE_NAMES[::-1]]
+        else:
+            assignments = [_SIDE_NAMES]
+
+        def differing_bonds(names: tuple[str, str]) -> int:
+            return len(bonds_of[names[0]] ^ ends[0].bonds) + len(bonds_of[names[1]] ^ ends[1].bonds)
+
+        closest = min(assignments, key=differing_bonds)
+        differences = [
+            describe_bonds(end, has=end.bonds - bonds_of[name], lacks=bonds_of[name] - end.bonds)
+            + f", unlike the {name}"
+            for end, name in zip(ends, closest, strict=True)
         ]
+        return closest, differences
 
     def _explain_stereoisomers(self) -> str:
-        sides = zip(("reactant", "product"), self.smiles(), self._reaction.sides, strict=True)
-        misfits = [
-            f"the {name} is {found}, not {plain_smiles(drawn)}"
-            for (name, found, drawn), fits in zip(sides, self._fits(self._ends), strict=True)
-            if not fits
+        sides = zip(_SIDE_NAMES, self.smiles(), self._reaction.sides, strict=True)
+        fits = self._stereo_fits(self._ends)
+        mismatches = [
+            f"the {name} is {reached}, not {plain_smiles(expected)}"
+            for (name, reached, expected), does_fit in zip(sides, fits, strict=True)
+            if not does_fit
         ]
         mirrored = [end.moved_to(-end.coordinates_angstrom) for end in self._ends]
-        which = "the mirror image" if all(self._fits(mirrored)) else "another stereoisomer"
-        return f"The IRC reaches {which}: {', and '.join(misfits)}."
+        isomer = "the mirror image" if all(self._stereo_fits(mirrored)) else "another stereoisomer"
+        return f"The IRC reaches {isomer}: {', and '.join(mismatches)}."
 
-    def _fits(self, ends: Sequence[Structure]) -> list[bool]:
-        # A geometry has no isotopes, so a centre that only they make cannot be checked.
+    def _stereo_fits(self, ends: Sequence[Structure]) -> list[bool]:
+        """Return, for each end, whether it has the stereochemistry of its side's SMILES."""
+        # A geometry has no isotopes, so a centre that is chiral only by isotopes is not checked.
         return [
             fits_stereochemistry(
                 parse_smiles(plain_smiles(side)),

@@ -23,22 +23,25 @@ STRUCTURE_FILES = (
 
 
 def claim_structures(
-    folder: Path, more: Sequence[str] | None, inputs: Sequence[Path | None] = ()
+    folder: Path, other_files: Sequence[str] | None, inputs: Sequence[Path | None] = ()
 ) -> AbstractContextManager[Output]:
-    """Claim a folder for a verdict's geometries, its view and `more`. None checks nothing yet."""
-    names = None if more is None else [*STRUCTURE_FILES, *more]
+    """Lock a folder for a verdict's geometries, its page and `other_files`; see `claim_folder`.
+
+    If `other_files` is None, existing files are not checked until the output is replaced.
+    """
+    names = None if other_files is None else [*STRUCTURE_FILES, *other_files]
     return claim_folder(folder, "structures", names, inputs=inputs)
 
 
 def write_structures(verdict: Verdict, folder: Path, max_path_frames: int | None = None) -> None:
-    """Write what the validation reached, and remove what an earlier one left in its place."""
+    """Write the verdict's geometries, and remove stale ones of stages that it did not reach."""
     trace = verdict.trace
-    optimized = _text(trace.optimized) if trace.optimized else ""
-    ends = [_text(end) for end in trace.ends] or ["", ""]
+    optimized = _frame_xyz(trace.optimized) if trace.optimized else ""
+    ends = [_frame_xyz(end) for end in trace.ends] or ["", ""]
     texts = {
         "ts.xyz": optimized if verdict.ts_xyz else "",
         "unconverged.xyz": "" if verdict.ts_xyz else optimized,
-        "mode.xyz": _mode_text(trace),
+        "mode.xyz": _mode_xyz(trace),
         "irc.xyz": "".join(
             format_xyz(frame.structure, f"{frame.comment} path_angstrom={arc:.4f}")
             for frame, arc in thinned_path(trace, max_path_frames)
@@ -54,35 +57,39 @@ def write_structures(verdict: Verdict, folder: Path, max_path_frames: int | None
             (folder / name).unlink(missing_ok=True)
 
 
-def _text(frame: Frame) -> str:
+def _frame_xyz(frame: Frame) -> str:
     return format_xyz(frame.structure, frame.comment)
 
 
-def _mode_text(trace: Trace) -> str:
+def _mode_xyz(trace: Trace) -> str:
     """Return one period of the imaginary mode, as an animation."""
     if trace.optimized is None or trace.imaginary_mode is None:
         return ""
     saddle = trace.optimized.structure
-    swings = _MODE_AMPLITUDE_ANGSTROM * np.sin(2 * np.pi * np.arange(_MODE_FRAMES) / _MODE_FRAMES)
+    amplitudes = _MODE_AMPLITUDE_ANGSTROM * np.sin(
+        2 * np.pi * np.arange(_MODE_FRAMES) / _MODE_FRAMES
+    )
     return "".join(
         format_xyz(
-            saddle.moved_to(saddle.coordinates_angstrom + swing * trace.imaginary_mode),
-            f"displacement_angstrom={swing:.4f}",
+            saddle.moved_to(saddle.coordinates_angstrom + amplitude * trace.imaginary_mode),
+            f"displacement_angstrom={amplitude:.4f}",
         )
-        for swing in swings
+        for amplitude in amplitudes
     )
 
 
 def thinned_path(trace: Trace, max_frames: int | None) -> list[tuple[Frame, float]]:
-    """Return evenly spaced frames of the IRC, each with its ångströms from the saddle."""
+    """Return evenly spaced frames of the IRC, with their signed distances from the saddle in Å."""
     if not trace.path:
         return []
     coordinates = np.array([frame.structure.coordinates_angstrom for frame in trace.path])
-    moves = np.linalg.norm(np.diff(coordinates, axis=0), axis=(1, 2))
-    arcs = np.concatenate([[0], np.cumsum(moves)])
+    step_lengths = np.linalg.norm(np.diff(coordinates, axis=0), axis=(1, 2))
+    arcs = np.concatenate([[0], np.cumsum(step_lengths)])
     arcs -= arcs[trace.saddle_index]
-    kept = list(range(len(arcs)))
+    selected = list(range(len(arcs)))
     if max_frames is not None and len(arcs) > max_frames:
-        marks = np.linspace(arcs[0], arcs[-1], max_frames - 1)
-        kept = sorted({trace.saddle_index, *np.abs(arcs - marks[:, None]).argmin(axis=1).tolist()})
-    return [(trace.path[i], round(float(arcs[i]), 4)) for i in kept]
+        targets = np.linspace(arcs[0], arcs[-1], max_frames - 1)
+        selected = sorted(
+            {trace.saddle_index, *np.abs(arcs - targets[:, None]).argmin(axis=1).tolist()}
+        )
+    return [(trace.path[i], round(float(arcs[i]), 4)) for i in selected]

@@ -9,13 +9,13 @@ from rxneval.qc.search.saddle import SaddleSettings
 from rxneval.qc.search.steps import LOOSE
 from rxneval.qc.surface import Surface
 
-# Raise this when a verdict can change, or what the screen or the finder makes of it. It is part of
-# the exam's version, and of the name of every cached result.
+# Increase this when a change can alter a verdict, or a result of the screen or the finder. It is
+# part of the exam's version, and of the name of every cached result.
 VALIDATOR_VERSION = 4
 
 
 class Protocol(BaseModel, frozen=True, extra="forbid"):
-    """The defaults are the paper's settings."""
+    """The validator's settings. The defaults are those of the TSBench paper."""
 
     saddle: SaddleSettings = SaddleSettings()
     frequencies: Differences = Differences()
@@ -23,11 +23,12 @@ class Protocol(BaseModel, frozen=True, extra="forbid"):
     rechecked_modes: NonNegativeInt = 0
     branches: BranchSettings = BranchSettings()
     stereochemistry: bool = False  # whether the ends must fit the stereo marks of the SMILES
-    # Whether the ends' SMILES show theirs all the same. It decides nothing, so it is not stored.
+    # Whether the ends' SMILES show their stereochemistry even if it is not checked. This cannot
+    # change whether a guess passes, so it is not stored.
     shows_stereochemistry: bool = Field(default=False, exclude=True)
 
     def suited_to(self, surface: Surface) -> "Protocol":
-        """Where the surface offers its Hessian, probing parts of one saves nothing."""
+        """Return the settings for a surface: an analytic Hessian makes partial ones pointless."""
         if not (surface.offers_hessian and self.saddle.steps_per_probe):
             return self
         saddle = SaddleSettings(max_steps=self.saddle.max_steps)
@@ -48,6 +49,7 @@ PROTOCOLS = {
 
 
 def protocol_named(name: str) -> Protocol:
+    """Return the protocol of this name, or raise InputError."""
     if name not in PROTOCOLS:
         raise InputError(f"Unknown protocol {name!r}. Choose from: {', '.join(PROTOCOLS)}.")
     return PROTOCOLS[name]

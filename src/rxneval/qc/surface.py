@@ -1,4 +1,4 @@
-"""The one thing that the optimisers know about an engine."""
+"""The potential energy surface: the only interface between the optimisers and an engine."""
 
 import re
 from abc import ABC, abstractmethod
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rxneval.chem.structure import Array
 from rxneval.errors import InputError, RxnevalError, UnfinishedError
 
-# How engines say that the chemistry failed at a geometry.
+# Engines' messages for a calculation that failed because of the geometry.
 _GEOMETRY_FAILURE = re.compile(
     r"not converge|convergence fail|fail\w* to converge|too close|"
     r"failed to solve eigenvalue problem|mixing failed",
@@ -17,17 +17,17 @@ _GEOMETRY_FAILURE = re.compile(
 
 
 class SurfaceError(RxnevalError):
-    """The engine has no answer at this geometry. It fails one guess, and nothing else."""
+    """The calculation failed at this geometry. This fails one guess, and does not stop a run."""
 
 
 class UnsupportedError(InputError):
-    """The engine, as it is set up, has no answer at any geometry. That says nothing of a guess."""
+    """The engine, as it is set up, cannot calculate this system. The guess is not at fault."""
 
 
-def engine_error(engine: str, words: str) -> RxnevalError:
-    """Return the error for an engine's own words. Only a known failure counts against a guess."""
-    kind = SurfaceError if _GEOMETRY_FAILURE.search(words) else UnfinishedError
-    return kind(f"{engine} failed: {' '.join(words.split())[:300].rstrip('.: ')}")
+def engine_error(engine: str, message: str) -> RxnevalError:
+    """Return the error for an engine's message. Only a known failure counts against a guess."""
+    error_type = SurfaceError if _GEOMETRY_FAILURE.search(message) else UnfinishedError
+    return error_type(f"{engine} failed: {' '.join(message.split())[:300].rstrip('.: ')}")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Surface(ABC):
     """
 
     offers_hessian = False
-    implementations: tuple[str, ...] = ()  # the programs that have answered, for the record
+    implementations: tuple[str, ...] = ()  # the programs that have calculated its energies so far
 
     def __init__(self, numbers: tuple[int, ...]) -> None:
         self.numbers = numbers
@@ -62,7 +62,7 @@ class Surface(ABC):
         return self.evaluate(coordinates_bohr, accuracy)
 
     def energy(self, coordinates_bohr: Array) -> float:
-        """Return the energy in Eh. An engine whose gradient is costly leaves that out."""
+        """Return the energy in Eh. An engine may override this to skip a costly gradient."""
         return self(coordinates_bohr)[0]
 
     def hessian(self, coordinates_bohr: Array, accuracy: float = 0.1) -> Array | None:
@@ -73,13 +73,13 @@ class Surface(ABC):
         return Point(coordinates_bohr, *self(coordinates_bohr, accuracy))
 
     def fork(self) -> "Surface":
-        """Return a surface that starts from this one's wavefunction, and leaves it unchanged.
+        """Return an independent surface that starts from this one's wavefunction.
 
-        A branch counts its own calls, and can be sent to another process.
+        The new surface counts its own gradient calls, and can be sent to another process.
         """
-        twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__, gradient_calls=0)
-        return twin
+        clone = object.__new__(type(self))
+        clone.__dict__.update(self.__dict__, gradient_calls=0)
+        return clone
 
     def gradients_near(self, geometries_bohr: Sequence[Array], accuracy: float) -> list[Array]:
         """Return gradients close to the last point. Each starts from that point's wavefunction."""

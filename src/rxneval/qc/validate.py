@@ -25,26 +25,42 @@ def validate_guess(
     solvent: str | None = None,
     engine: EngineChoice = DEFAULT_ENGINE,
 ) -> Verdict:
-    """Optimise a guess to a saddle, and check by IRC that it is the reaction's.
+    """Optimise a guess to a saddle point, and check by IRC that it belongs to the reaction.
 
-    The geometries `reactant` and `product` can stand for the reaction. The ends must have its
-    stereochemistry, unless `ignore_stereo`.
-    `protocol` is "paper" or "fast". With an `executor` of processes, the Hessians and the two IRC
-    branches are spread over it, and the verdict is the same. `solvent` names an ALPB solvent.
-    `engine` is a name that `--engine` takes, an ASE calculator, or its factory.
+    Args:
+        guess: The guessed transition state.
+        reaction: A `Reaction`, or a reaction SMILES. Give this, or `reactant` and `product`.
+        protocol: "paper" or "fast".
+        executor: A pool of processes for the two IRC branches and any finite-difference Hessians.
+            It changes the speed, never the verdict.
+        reactant: The reactant's geometry, in any atom order.
+        product: The product's geometry, in any atom order.
+        ignore_stereo: Accept any stereoisomer at the ends of the IRC.
+        solvent: The name of an ALPB solvent. The default is the gas phase.
+        engine: A name that `--engine` takes, an ASE calculator, or a function that returns one.
+
+    Returns:
+        The verdict. A guess that fails gives `passed=False`, and raises nothing.
+
+    Raises:
+        InputError: The reaction is invalid, its atoms or charge differ from the guess's, or the
+            protocol, solvent or engine is unknown or cannot be used.
+        UnfinishedError: The engine failed for a reason other than the geometry.
     """
     if reaction and (reactant or product):
         raise InputError("Give the reaction or the geometries of its ends, not both.")
-    reaction = reaction_for(
-        reaction or reaction_from_inputs(None, reactant, product, *guess.state), guess
-    )
+    if not reaction:
+        reaction = reaction_from_inputs(None, reactant, product, *guess.state)
+    reaction = reaction_for(reaction, guess)
     expected = reaction.reactant_graph.numbers
     if Counter(guess.numbers) != Counter(expected):
         raise InputError(
             f"The atoms do not match the reaction: the guess is {formula(guess.numbers)}, "
             f"and the reaction is {formula(expected)}."
         )
-    chosen = choose_engine(solvent, engine, protocol)
-    rule = {"stereochemistry": not ignore_stereo, "shows_stereochemistry": True}
-    settings = protocol_named(protocol).model_copy(update=rule)
-    return chosen.validate(guess, reaction, settings, chosen.usable_executor(executor))
+    chosen_engine = choose_engine(solvent, engine, protocol)
+    stereo_settings = {"stereochemistry": not ignore_stereo, "shows_stereochemistry": True}
+    settings = protocol_named(protocol).model_copy(update=stereo_settings)
+    return chosen_engine.validate(
+        guess, reaction, settings, chosen_engine.usable_executor(executor)
+    )

@@ -33,10 +33,10 @@ def analyse_vibrations(walker: Walker, masses_dalton: Array | None = None) -> Vi
     """
     if masses_dalton is None:
         masses_dalton = MASSES_DALTON[list(walker.surface.numbers)]
-    roots = np.sqrt(masses_dalton)
-    free = complement(rigid_motions(walker.point.coordinates_bohr, roots))
-    cartesian = free / np.repeat(roots, 3)[:, None]
-    # The basis leaves out rigid motion of unit masses, so that part is removed first.
+    root_masses = np.sqrt(masses_dalton)
+    vibrational = complement(rigid_motions(walker.point.coordinates_bohr, root_masses))
+    cartesian = vibrational / np.repeat(root_masses, 3)[:, None]
+    # The walker's basis excludes rigid motion without mass weighting, so that is removed first.
     rigid = rigid_motions(walker.point.coordinates_bohr)
     steps = walker.basis.from_cartesian(cartesian - rigid @ (rigid.T @ cartesian))
     curvatures, modes = eigh(steps.T @ walker.hessian_au @ steps)

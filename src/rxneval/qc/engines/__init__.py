@@ -1,4 +1,4 @@
-"""Where energies come from."""
+"""The engines, which calculate energies and gradients."""
 
 from rxneval.qc.engines.choice import DEFAULT_ENGINE, Engine, EngineChoice, choose_engine
 

@@ -29,9 +29,9 @@ DEFAULT_ENGINE = "xtb"
 
 
 class Engine(ABC):
-    """Makes surfaces. It is sent to workers, so it must pickle."""
+    """Creates surfaces and validates guesses. It is sent to workers, so it must be picklable."""
 
-    is_gfn2: ClassVar[bool] = False  # if so, its energies compare with the corpus's
+    is_gfn2: ClassVar[bool] = False  # if so, its energies are comparable with those in the corpus
     only_protocol: ClassVar[str | None] = None
     solvent: str | None = None
 
@@ -42,7 +42,7 @@ class Engine(ABC):
 
     @property
     def screening_engine(self) -> "Engine":
-        """The engine that weeds out a search's guesses before this one gives its verdict."""
+        """The engine that filters a search's guesses before this one gives the final verdict."""
         return self
 
     @abstractmethod
@@ -56,7 +56,7 @@ class Engine(ABC):
         return verdict.with_state(reaction.charge, reaction.multiplicity)
 
     def usable_executor(self, executor: Executor | None) -> Executor | None:
-        """Return the executor, unless this engine cannot reach its workers."""
+        """Return the executor, or None if this engine cannot be sent to its workers."""
         return executor
 
 
@@ -76,6 +76,8 @@ class XtbEngine(Engine):
 
 
 class TbliteEngine(XtbEngine):
+    """GFN2-xTB from tblite, with Hessians by finite differences."""
+
     @property
     def label(self) -> str:
         return f"{super().label} in tblite"
@@ -114,10 +116,12 @@ class OrcaEngine(Engine):
 
 
 class AseEngine(Engine):
-    def __init__(self, given: EngineChoice) -> None:
+    """Any ASE calculator."""
+
+    def __init__(self, source: EngineChoice) -> None:
         from rxneval.qc.engines.ase import AseSource, source_named
 
-        self._source = source_named(given) if isinstance(given, str) else AseSource(given)
+        self._source = source_named(source) if isinstance(source, str) else AseSource(source)
 
     @property
     def label(self) -> str:
@@ -139,9 +143,9 @@ class AseEngine(Engine):
         return None
 
 
-_TAKING_SOLVENTS = {DEFAULT_ENGINE: XtbEngine, "tblite": TbliteEngine}
-# How each other engine is written, and what makes it from the text after the first colon.
-_ENGINES: dict[str, tuple[str, Callable[[str], Engine]]] = {
+_ENGINES_WITH_SOLVENTS = {DEFAULT_ENGINE: XtbEngine, "tblite": TbliteEngine}
+# For each engine: its usage text, and a constructor that takes the text after the first colon.
+_OTHER_ENGINES: dict[str, tuple[str, Callable[[str], Engine]]] = {
     "orca": ("orca, orca:/path/to/orca", OrcaEngine),
     "ase": ("ase:package.module:factory", AseEngine),
 }
@@ -150,11 +154,11 @@ _ENGINES: dict[str, tuple[str, Callable[[str], Engine]]] = {
 def choose_engine(
     solvent: str | None = None, engine: EngineChoice = DEFAULT_ENGINE, protocol: str = "paper"
 ) -> Engine:
-    """Return an engine that is installed, and that has this solvent and protocol."""
-    if isinstance(engine, str) and engine in _TAKING_SOLVENTS:
-        return _TAKING_SOLVENTS[engine](solvent_named(solvent) if solvent else None)
+    """Return the engine, or raise InputError if it is missing or lacks the solvent or protocol."""
+    if isinstance(engine, str) and engine in _ENGINES_WITH_SOLVENTS:
+        return _ENGINES_WITH_SOLVENTS[engine](solvent_named(solvent) if solvent else None)
     if solvent:
-        raise InputError(f"Only the engines {' and '.join(_TAKING_SOLVENTS)} take a solvent.")
+        raise InputError(f"Only the engines {' and '.join(_ENGINES_WITH_SOLVENTS)} take a solvent.")
     chosen = _engine_named(engine) if isinstance(engine, str) else AseEngine(engine)
     if chosen.only_protocol not in (None, protocol):
         raise InputError(f"{chosen.label} has only the protocol {chosen.only_protocol!r}.")
@@ -162,8 +166,11 @@ def choose_engine(
 
 
 def _engine_named(name: str) -> Engine:
-    kind, _, detail = name.partition(":")
-    if kind not in _ENGINES:
-        known = ", ".join([*_TAKING_SOLVENTS, *(usage for usage, _ in _ENGINES.values())])
-        raise InputError(f"Unknown engine {name[:80]!r}. Choose from: {known}.")
-    return _ENGINES[kind][1](detail)
+    kind, _, argument = name.partition(":")
+    if kind not in _OTHER_ENGINES:
+        choices = ", ".join(
+            [*_ENGINES_WITH_SOLVENTS, *(usage for usage, _ in _OTHER_ENGINES.values())]
+        )
+        raise InputError(f"Unknown engine {name[:80]!r}. Choose from: {choices}.")
+    _, constructor = _OTHER_ENGINES[kind]
+    return constructor(argument)

@@ -16,7 +16,7 @@ _OTHER_NAMES = {
     "etoac": "ethylacetate", "etoh": "ethanol", "furan": "furane", "h2o": "water",
     "mecn": "acetonitrile", "meoh": "methanol", "nhexane": "hexane", "tetrahydrofuran": "thf",
 }  # fmt: skip
-# As the Minnesota solvent database has them, where they differ from ALPB's names.
+# The names in the Minnesota solvent database, which SMD uses, where they differ from ALPB's.
 SMD_NAMES = {
     "ch2cl2": "dichloromethane", "chcl3": "chloroform", "cs2": "carbon disulfide",
     "dioxane": "1,4-dioxane", "dmf": "N,N-dimethylformamide", "dmso": "dimethylsulfoxide",
@@ -24,7 +24,8 @@ SMD_NAMES = {
     "hexane": "n-hexane", "octanol": "1-octanol", "thf": "tetrahydrofuran",
     "woctanol": "1-octanol",
 }  # fmt: skip
-# SMD lacks these two. Static and optical, from the CRC Handbook of Chemistry and Physics.
+# The static and optical dielectric constants of the two solvents that SMD lacks, from the CRC
+# Handbook of Chemistry and Physics.
 DIELECTRICS = {"furane": (2.94, 2.02), "phenol": (12.4, 2.37)}
 
 

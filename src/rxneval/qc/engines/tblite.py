@@ -18,27 +18,35 @@ HEAVIEST_ELEMENT = 86
 _BOLTZMANN_HARTREE_KELVIN = 3.166808578545117e-06
 _TEMPERATURE_KELVIN = 300
 # tblite's Fortran input and output is not thread-safe, and an executor may pickle on any thread.
-_ONE_FILE_AT_A_TIME = threading.Lock()
+_FILE_LOCK = threading.Lock()
 
 
-class _Scf(NamedTuple):
+class _ScfSettings(NamedTuple):
     kelvin: float = _TEMPERATURE_KELVIN
     mixing: float = 0.4
     max_cycles: int = 250
 
 
-# Each recipe is tried if the one before fails, and each ends at 300 K. Gentle mixing stops charge
-# from sloshing in ion pairs. Smearing lets distant fragments settle: LiF at 6 Å needs 5000 K.
-_RECIPES = (
-    (_Scf(max_cycles=80),),
-    (_Scf(mixing=0.1, max_cycles=80),),
-    (_Scf(5000), _Scf()),
-    (_Scf(10000, 0.1), _Scf(3000, 0.1), _Scf(1000, 0.1), _Scf(mixing=0.1)),
+# A strategy is a sequence of SCFs that ends at 300 K, and is tried if the one before it fails.
+# Gentle mixing stops charge sloshing in ion pairs. Smearing helps distant fragments to converge:
+# LiF at 6 Å needs 5000 K.
+_SCF_STRATEGIES = (
+    (_ScfSettings(max_cycles=80),),
+    (_ScfSettings(mixing=0.1, max_cycles=80),),
+    (_ScfSettings(5000), _ScfSettings()),
+    (
+        _ScfSettings(10000, 0.1),
+        _ScfSettings(3000, 0.1),
+        _ScfSettings(1000, 0.1),
+        _ScfSettings(mixing=0.1),
+    ),
 )
 
 
 def check_elements(numbers: tuple[int, ...]) -> None:
-    if (heaviest := max(numbers)) > HEAVIEST_ELEMENT:
+    """Raise UnsupportedError if GFN2-xTB has no parameters for one of the elements."""
+    heaviest = max(numbers)
+    if heaviest > HEAVIEST_ELEMENT:
         raise UnsupportedError(
             f"GFN2-xTB covers the elements up to Rn, and not {SYMBOLS[heaviest]}."
         )
@@ -59,14 +67,15 @@ class TbliteSurface(Surface):
         self._wavefunction: Result | None = None
 
     def evaluate(self, coordinates_bohr: Array, accuracy: float) -> tuple[float, Array]:
-        for recipe in _RECIPES:
-            start = self._wavefunction if len(recipe) == 1 else None
+        for strategy in _SCF_STRATEGIES:
+            start = self._wavefunction if len(strategy) == 1 else None
             try:
-                for scf in recipe:
+                for scf in strategy:
                     result = start = self._solve(coordinates_bohr, scf, accuracy, start)
             except TBLiteRuntimeError as error:
                 self._calculator = None  # it may still hold messages from this failure
-                if not isinstance(failure := engine_error("GFN2-xTB", str(error)), SurfaceError):
+                failure = engine_error("GFN2-xTB", str(error))
+                if not isinstance(failure, SurfaceError):
                     raise failure from error
                 continue
             energy, gradient = float(result["energy"]), result["gradient"]
@@ -77,7 +86,7 @@ class TbliteSurface(Surface):
         raise failure
 
     def _solve(
-        self, coordinates_bohr: Array, scf: _Scf, accuracy: float, start: Result | None
+        self, coordinates_bohr: Array, scf: _ScfSettings, accuracy: float, start: Result | None
     ) -> Result:
         if self._calculator is None:
             self._calculator = self._new_calculator(coordinates_bohr)
@@ -86,7 +95,7 @@ class TbliteSurface(Surface):
         self._calculator.set("mixer-damping", scf.mixing)
         self._calculator.set("max-iter", scf.max_cycles)
         self._calculator.set("accuracy", accuracy)
-        # The copy keeps `start` intact for other branches, and after a failure.
+        # The copy keeps `start` intact for forked surfaces, and after a failure.
         return self._calculator.singlepoint(start, copy=True)
 
     def _new_calculator(self, coordinates_bohr: Array) -> Calculator:
@@ -108,7 +117,7 @@ class TbliteSurface(Surface):
     def __getstate__(self) -> dict[str, Any]:
         saved = None
         if self._wavefunction is not None:
-            with _ONE_FILE_AT_A_TIME, tempfile.TemporaryDirectory() as folder:
+            with _FILE_LOCK, tempfile.TemporaryDirectory() as folder:
                 path = Path(folder) / "wavefunction.npz"
                 self._wavefunction.save(str(path))
                 saved = path.read_bytes()
@@ -117,7 +126,7 @@ class TbliteSurface(Surface):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         if state["_wavefunction"] is not None:
-            with _ONE_FILE_AT_A_TIME, tempfile.TemporaryDirectory() as folder:
+            with _FILE_LOCK, tempfile.TemporaryDirectory() as folder:
                 path = Path(folder) / "wavefunction.npz"
                 path.write_bytes(state["_wavefunction"])
                 self._wavefunction = Result()

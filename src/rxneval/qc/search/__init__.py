@@ -1,1 +1,1 @@
-"""Moving on a surface: to a saddle, to a minimum, and along a path."""
+"""Optimisers for saddles and minima, and methods that follow or relax a reaction path."""

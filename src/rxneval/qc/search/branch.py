@@ -17,9 +17,9 @@ from rxneval.qc.surface import Point, SurfaceError
 from rxneval.qc.verdict import Frame, Stage
 
 _STEADY_STEPS = 20
-# An end that is still on its way down gets this many times the usual steps.
-_PATIENCE = 4
-# Of the covalent radii. Molecules further apart than this share not even a partial bond.
+# An endpoint whose energy is still falling gets this many times the usual number of steps.
+_MAX_STEPS_FACTOR = 4
+# Times the sum of the covalent radii. Molecules further apart have not even a partial bond.
 _APART_FACTOR = 1.6
 _INTEGRATORS = {"corrected": corrected_descent, "quadratic": quadratic_descent}
 
@@ -34,10 +34,12 @@ class BranchSettings(BaseModel, frozen=True, extra="forbid"):
 
 @dataclass
 class Branch:
+    """The result of following one side of a saddle."""
+
     path: list[Frame] = field(default_factory=list)
     end: Frame | None = None
-    # Where the molecules came to rest, if on the way to `end` they met again and reacted.
-    loose_end: Frame | None = None
+    # Where the molecules first came to rest, if they then met again and reacted to give `end`.
+    separated_end: Frame | None = None
     failure: tuple[Stage, str] | None = None
     gradient_calls: dict[Stage, int] = field(default_factory=dict)
     implementations: tuple[str, ...] = ()
@@ -48,11 +50,14 @@ def frame_of(numbers: tuple[int, ...], point: Point) -> Frame:
 
 
 def follow_branch(walker: Walker, direction: Array, settings: BranchSettings) -> Branch:
-    """Go down from the walker's saddle. The walker must be a fresh branch, and is used up."""
+    """Follow the IRC from the walker's saddle along `direction`, and optimise its end.
+
+    The walker is changed, and must come straight from `Walker.fork`.
+    """
     branch, surface = Branch(), walker.surface
     stage: Stage = "irc"
     try:
-        top_hartree = walker.point.energy_hartree
+        saddle_hartree = walker.point.energy_hartree
         walker.move_to(leave_saddle(walker, direction, settings.irc_accuracy), bofill_update)
         points = [walker.point]
         steps = _INTEGRATORS[settings.integrator](walker, settings.irc_accuracy)
@@ -60,16 +65,17 @@ def follow_branch(walker: Walker, direction: Array, settings: BranchSettings) ->
         branch.path = [
             frame_of(surface.numbers, point)
             for point in points
-            if point.energy_hartree < top_hartree
+            if point.energy_hartree < saddle_hartree
         ]
         branch.gradient_calls[stage] = surface.gradient_calls
         stage = "endpoint_optimization"
         descent = points[-1:]
-        if end := _optimise_end(Walker(surface, points[-1]), settings, descent):
+        end = _optimise_end(Walker(surface, points[-1]), settings, descent)
+        if end is not None:
             branch.end = frame_of(surface.numbers, end)
-            rest = frame_of(surface.numbers, next(filter(is_flat, descent), end))
-            if _meet_again(rest.structure, branch.end.structure):
-                branch.loose_end = rest
+            first_flat = frame_of(surface.numbers, next(filter(is_flat, descent), end))
+            if _react_again(first_flat.structure, branch.end.structure):
+                branch.separated_end = first_flat
         else:
             branch.failure = stage, "An endpoint was still changing when its steps ran out."
     except SurfaceError as error:
@@ -79,11 +85,13 @@ def follow_branch(walker: Walker, direction: Array, settings: BranchSettings) ->
     return branch
 
 
-def _meet_again(rest: Structure, end: Structure) -> bool:
-    """Say whether bonds form from `rest` to `end`, and all between molecules that were apart."""
-    formed = graph_of_structure(end).bonds - graph_of_structure(rest).bonds
-    near = graph_of_structure(rest, _APART_FACTOR)
-    return bool(formed) and all(second not in near.fragment_of(first) for first, second in formed)
+def _react_again(start: Structure, end: Structure) -> bool:
+    """Say whether bonds form from `start` to `end`, all between molecules that were apart."""
+    formed = graph_of_structure(end).bonds - graph_of_structure(start).bonds
+    contacts = graph_of_structure(start, _APART_FACTOR)
+    return bool(formed) and all(
+        second not in contacts.fragment_of(first) for first, second in formed
+    )
 
 
 def _optimise_end(walker: Walker, settings: BranchSettings, descent: list[Point]) -> Point | None:
@@ -103,7 +111,7 @@ def _optimise_end(walker: Walker, settings: BranchSettings, descent: list[Point]
             if step > usual_steps - _STEADY_STEPS:
                 graphs.append(graph_of_structure(frame_of(numbers, lowest).structure))
             is_settled = step >= usual_steps and len(set(graphs)) == 1
-            if (is_settled and is_flat(lowest)) or step == _PATIENCE * usual_steps:
+            if (is_settled and is_flat(lowest)) or step == _MAX_STEPS_FACTOR * usual_steps:
                 return lowest if is_settled else None
     except SurfaceError:
         if is_flat(lowest):

@@ -35,21 +35,21 @@ _PARTLY_BONDED = 1.65  # 2.5 Å for C–C
 _BROKEN = 2.0
 _CONTACT_VDW = 0.9
 
-# An angle is ordinary inside the first range, and stays usable inside the second.
+# An angle becomes a coordinate if it is inside the first range, and stays valid inside the second.
 _ORDINARY_COSINES = cos(radians(165)), cos(radians(20))
 _USABLE_COSINES = cos(radians(173)), cos(radians(10))
 _STILL_LINEAR_COSINE = cos(radians(150))
-# Only a crushed geometry has more angles or torsions than this.
+# Only a badly compressed geometry has more angles or torsions than this.
 _MAX_PER_ATOM = 8
 
 Chain = tuple[int, ...]
 
 
 class CoordinateSystem:
-    """Primitives that suit one geometry and those near it.
+    """A set of primitive internal coordinates that is valid at one geometry and near it.
 
-    Partial bonds count as bonds, separate molecules are joined where they are closest, and a
-    torsion spans any straight run of atoms.
+    Partial bonds count as bonds, and separate molecules are joined where they are closest. All of
+    these are called links. A torsion spans any straight chain of atoms.
     """
 
     def __init__(self, numbers: tuple[int, ...], coordinates_bohr: Array) -> None:
@@ -59,7 +59,7 @@ class CoordinateSystem:
         distances = distance_matrix(coordinates_bohr)
         np.fill_diagonal(distances, np.inf)
         stretch = distances / self._covalent_bohr
-        links = _links(numbers, stretch)
+        links = _connected_graph(numbers, stretch)
         units = (coordinates_bohr[None] - coordinates_bohr[:, None]) / distances[..., None]
         angles, straight = _angles(links, units)
         chains: dict[int, Sequence[Chain]] = {
@@ -75,10 +75,12 @@ class CoordinateSystem:
         self._longest_bohr = np.where(linked, np.maximum(_BROKEN, 1.3 * stretch), np.inf)
         self._longest_bohr *= self._covalent_bohr
 
-    def suits(self, coordinates_bohr: Array) -> bool:
-        """Say whether no angle nears a singularity, and no bond has come or gone."""
+    def is_valid_at(self, coordinates_bohr: Array) -> bool:
+        """Say whether no angle is near a singularity, and no bond has formed or broken."""
         x = np.ascontiguousarray(coordinates_bohr)
-        return not _misfits(self.primitives.rows, self._shortest_bohr, self._longest_bohr, x)
+        return not _count_violations(
+            self.primitives.rows, self._shortest_bohr, self._longest_bohr, x
+        )
 
     def force_constants_au(self, coordinates_bohr: Array) -> Array:
         return force_constants_au(self.primitives, self._covalent_bohr, coordinates_bohr)
@@ -93,18 +95,20 @@ class CoordinateSystem:
 
 
 @kernel
-def _misfits(rows: IndexTable, shortest: Matrix, longest: Matrix, x: Matrix) -> float:
+def _count_violations(rows: IndexTable, shortest: Matrix, longest: Matrix, x: Matrix) -> float:
     count = 0.0
     for a in range(len(x)):
         for b in range(a):
             vector = edge(x, a, b)
-            count += not shortest[a, b] ** 2 <= dot(vector, vector) <= longest[a, b] ** 2
+            if not shortest[a, b] ** 2 <= dot(vector, vector) <= longest[a, b] ** 2:
+                count += 1
     for row in range(len(rows)):
         first, second, _ = edges_of(rows, row, x)
         if rows[row, 6] == ANGLE:
-            count += not _USABLE_COSINES[0] < cosine_between(first, second) < _USABLE_COSINES[1]
-        elif rows[row, 6] == LINEAR_X:
-            count += cosine_between(first, second) >= _STILL_LINEAR_COSINE
+            if not _USABLE_COSINES[0] < cosine_between(first, second) < _USABLE_COSINES[1]:
+                count += 1
+        elif rows[row, 6] == LINEAR_X and cosine_between(first, second) >= _STILL_LINEAR_COSINE:
+            count += 1
     return count
 
 
@@ -112,17 +116,20 @@ def _pairs(mask: np.ndarray) -> list[Bond]:
     return [(first, second) for first, second in np.argwhere(np.triu(mask, k=1)).tolist()]
 
 
-def _links(numbers: tuple[int, ...], stretch: Array) -> BondGraph:
+def _connected_graph(numbers: tuple[int, ...], stretch: Array) -> BondGraph:
+    """Return the bonds and partial bonds, plus the shortest links that join all molecules."""
     bonded = (stretch < _BONDED).astype(float)
     # An angle already describes two atoms with a common neighbour.
     partly = (stretch < _PARTLY_BONDED) & (bonded @ bonded == 0)
     links = BondGraph(numbers, frozenset(_pairs(partly | (bonded > 0))))
-    while len(joined := sorted(links.fragment_of(0))) < len(numbers):
+    while True:
+        joined = sorted(links.fragment_of(0))
+        if len(joined) == len(numbers):
+            return links
         gaps = stretch[joined]
         gaps[:, joined] = np.inf
         inside, outside = divmod(int(gaps.argmin()), len(numbers))
         links = BondGraph(numbers, links.bonds | {bond(joined[inside], outside)})
-    return links
 
 
 def _contacts(links: BondGraph, distances_bohr: Array) -> list[Bond]:
@@ -136,8 +143,8 @@ def _angles(links: BondGraph, units: Array) -> tuple[list[Chain], list[Chain]]:
     """Return the ordinary and the straight angles, as (apex, end, end)."""
     triples = [
         (apex, *ends)
-        for apex, near in enumerate(links.neighbours)
-        for ends in combinations(near, 2)
+        for apex, neighbours in enumerate(links.neighbours)
+        for ends in combinations(neighbours, 2)
     ]
     apex, first, second = np.array(triples, dtype=int).reshape(-1, 3).T
     cosines = (units[apex, first] * units[apex, second]).sum(axis=1).tolist()
@@ -149,27 +156,27 @@ def _angles(links: BondGraph, units: Array) -> tuple[list[Chain], list[Chain]]:
 
 
 def _torsions(links: BondGraph, angles: list[Chain], straight: list[Chain]) -> list[Chain]:
-    """Return (i, j, k, l), where j and k are linked, or end a straight run of links."""
+    """Return (i, j, k, l), where j and k are linked, or are the ends of a straight chain."""
     bent = {*angles, *((apex, second, first) for apex, first, second in angles)}
-    beyond = {(a, apex): b for apex, *ends in straight for a, b in (ends, ends[::-1])}
+    straight_on = {(a, apex): b for apex, *ends in straight for a, b in (ends, ends[::-1])}
     torsions: list[Chain] = []
-    for start, near in enumerate(links.neighbours):
-        for toward in near:
-            run = [start, toward]
-            # Only a two-linked atom has no torsions of its own to bridge the run.
-            while (
-                (following := beyond.get((run[-2], run[-1]))) is not None
-                and len(links.neighbours[run[-1]]) == 2
-                and following not in run
-            ):
-                run.append(following)
-            if start < (end := run[-1]):
+    for start, neighbours in enumerate(links.neighbours):
+        for toward in neighbours:
+            chain = [start, toward]
+            # Extend the axis through straight atoms with two links, which have no torsions.
+            while len(links.neighbours[chain[-1]]) == 2:
+                following = straight_on.get((chain[-2], chain[-1]))
+                if following is None or following in chain:
+                    break
+                chain.append(following)
+            end = chain[-1]
+            if start < end:
                 torsions += [
                     (first, start, end, last)
-                    for first in near
+                    for first in neighbours
                     if (start, first, toward) in bent
                     for last in links.neighbours[end]
-                    if (end, run[-2], last) in bent and last != first
+                    if (end, chain[-2], last) in bent and last != first
                 ]
     return torsions
 
@@ -214,8 +221,8 @@ def _fill_constants(rows: IndexTable, bonds: Matrix, x: Matrix, constants: Vecto
 
 # Atoms this close to one axis make a linear molecule, with two rotations and one more vibration.
 _LINEAR_BOHR = 0.02
-_MAX_BACK_STEPS = 12
-_BACK_STEP_TOLERANCE = 0.01
+_MAX_BACK_TRANSFORM_STEPS = 12
+_BACK_TRANSFORM_TOLERANCE = 0.01
 
 
 def rigid_motions(coordinates_bohr: Array, weights: Array | None = None) -> Array:
@@ -249,9 +256,10 @@ def complement(columns: Array) -> Array:
 
 
 class InternalBasis:
-    """An orthonormal basis of the primitives' changes, with rigid motion left out.
+    """An orthonormal basis of the changes in the primitive coordinates, at one geometry.
 
-    Steps, gradients and Hessians of the optimisers are all in this basis.
+    It excludes translation and rotation, so it has 3N − 6 vectors. The optimisers' steps, gradients
+    and Hessians are all expressed in it.
     """
 
     def __init__(self, system: CoordinateSystem, coordinates_bohr: Array) -> None:
@@ -277,7 +285,7 @@ class InternalBasis:
         return self.to_primitives.T @ (self.jacobian @ displacements_bohr)
 
     def overlap_with(self, other: "InternalBasis") -> Array:
-        """Return the overlap of the bases of two bases that share their coordinate system."""
+        """Return the overlap of two bases that share their coordinate system."""
         product = np.zeros((self.jacobian.shape[1], other.size))
         _add_sparse_product(self.jacobian, other.to_primitives, 1, product)
         return self.to_cartesian.T @ product
@@ -291,15 +299,16 @@ class InternalBasis:
         """Return the geometry that a step leads to, along the curved coordinates."""
         primitives = self.system.primitives
         best = geometry = self.coordinates_bohr + (self.to_cartesian @ step_au).reshape(-1, 3)
-        least_miss = np.inf
-        for _ in range(_MAX_BACK_STEPS):
+        smallest_error = np.inf
+        for _ in range(_MAX_BACK_TRANSFORM_STEPS):
             change = primitives.difference(primitives.values(geometry), self.values)
-            miss = step_au - change @ self.to_primitives
-            if not (size := float(miss @ miss)) < least_miss:
+            residual = step_au - change @ self.to_primitives
+            error = float(residual @ residual)
+            if not error < smallest_error:  # also if it is NaN
                 return best
-            best, least_miss = geometry, size
-            geometry = geometry + (self.to_cartesian @ miss).reshape(-1, 3)
-            if size < _BACK_STEP_TOLERANCE**2 * (step_au @ step_au):
+            best, smallest_error = geometry, error
+            geometry = geometry + (self.to_cartesian @ residual).reshape(-1, 3)
+            if error < _BACK_TRANSFORM_TOLERANCE**2 * (step_au @ step_au):
                 break
         return geometry
 

@@ -1,4 +1,4 @@
-"""A relaxed drive: pull some distances step by step, and let everything else follow."""
+"""A relaxed scan: drive some distances step by step, and relax all other coordinates."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -17,7 +17,7 @@ Targets = Mapping[Bond, float]  # distances in ångström
 def relaxed_drive(
     surface: Surface, start: Structure, stages: Iterable[Targets], steps_per_stage: int = 25
 ) -> Iterator[Frame]:
-    """Yield the relaxed structure at each stage, with its energy on the plain surface."""
+    """Yield the relaxed structure at each stage, with its energy excluding the restraints."""
     for targets in stages:
         frame = relax_restrained(surface, start, springs_at(targets), steps_per_stage)
         start = frame.structure
@@ -25,6 +25,7 @@ def relaxed_drive(
 
 
 def springs_at(targets: Targets) -> Springs:
+    """Return the restraints that hold each pair of atoms at its target distance."""
     pairs = np.array(list(targets), dtype=int).reshape(-1, 2)
     return partial(_distance_springs, pairs, np.array([*targets.values()]) / BOHR_ANGSTROM)
 

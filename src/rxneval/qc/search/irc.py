@@ -1,6 +1,6 @@
 """The intrinsic reaction coordinate: steepest descent from a saddle, without mass weighting.
 
-Both integrators take back a step that climbs, and stop where even the shortest one does.
+Both integrators reject a step that goes uphill, and stop if even the shortest step does.
 """
 
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _MAX_FIRST_MOVE_BOHR = 0.6
 _STEP_BOHR = 0.15
 _MIN_STEP_BOHR = _STEP_BOHR / 16
 _RMS_GRADIENT_AU, _MAX_GRADIENT_AU = 5e-4, 2e-3
-# One step of the path lies within this many Lanczos vectors of the gradient.
+# Each step of the path is calculated in the span of this many Lanczos vectors of the gradient.
 _PATH_MODES = 30
 
 
@@ -38,6 +38,7 @@ def leave_saddle(walker: Walker, direction: Array, accuracy: float) -> Point:
 
 
 def is_flat(point: Point) -> bool:
+    """Say whether the gradient is small enough for the IRC to stop."""
     gradient = point.gradient_au
     return bool(
         np.sqrt(np.mean(gradient**2)) < _RMS_GRADIENT_AU
@@ -75,14 +76,18 @@ def quadratic_descent(walker: Walker, accuracy: float) -> Iterator[Point]:
     """
     length = _STEP_BOHR
     while True:
-        basis = walker.basis.cartesian_basis
-        gradient = walker.gradient_au @ basis
-        curvatures, modes = ritz_modes(basis.T @ walker.hessian_au @ basis, gradient, _PATH_MODES)
-        step = basis @ (modes @ steepest_descent_step(curvatures, gradient @ modes, length))
+        cartesian_basis = walker.basis.cartesian_basis
+        gradient = walker.gradient_au @ cartesian_basis
+        curvatures, modes = ritz_modes(
+            cartesian_basis.T @ walker.hessian_au @ cartesian_basis, gradient, _PATH_MODES
+        )
+        step = cartesian_basis @ (
+            modes @ steepest_descent_step(curvatures, gradient @ modes, length)
+        )
         predicted, before = walker.predicted_change_hartree(step), walker.point
         walker.move_to(walker.try_step(step, accuracy), bofill_update)
         if walker.point.energy_hartree >= before.energy_hartree:
-            # The model was wrong. It keeps what it has learned, and tries a shorter step.
+            # The model was wrong. Keep the updated Hessian, and try a shorter step.
             length = min(length, _distance(before, walker.point)) / 2
             walker.move_to(before, None)
             if length < _MIN_STEP_BOHR:
@@ -91,8 +96,13 @@ def quadratic_descent(walker: Walker, accuracy: float) -> Iterator[Point]:
         yield walker.point
         if is_flat(walker.point):
             return
-        miss = abs((walker.point.energy_hartree - before.energy_hartree) / predicted - 1)
-        scale = 1.5 if miss < 0.25 else 0.6 if miss > 0.5 else 1
+        relative_error = abs((walker.point.energy_hartree - before.energy_hartree) / predicted - 1)
+        if relative_error < 0.25:
+            scale = 1.5
+        elif relative_error > 0.5:
+            scale = 0.6
+        else:
+            scale = 1.0
         length = min(max(length * scale, _STEP_BOHR / 2), 4 * _STEP_BOHR)
 
 
@@ -106,20 +116,20 @@ def _corrected_step(surface: Surface, point: Point, length_bohr: float, accuracy
         return moved
     shift = 0.333 * _distance(point, moved) * _unit(bisector)
     trial = surface.point(moved.coordinates_bohr + shift, accuracy)
-    share = 0.5 if trial.energy_hartree > moved.energy_hartree else 2.0
-    return _line_minimum(surface, moved, trial, share, accuracy)
+    fraction = 0.5 if trial.energy_hartree > moved.energy_hartree else 2.0
+    return _line_minimum(surface, moved, trial, fraction, accuracy)
 
 
 def _line_minimum(
-    surface: Surface, start: Point, trial: Point, share: float, accuracy: float
+    surface: Surface, start: Point, trial: Point, fraction: float, accuracy: float
 ) -> Point:
-    """Try `share` of the move from `start` to `trial`, then the minimum of the parabola."""
+    """Try `fraction` of the move from `start` to `trial`, then the minimum of the parabola."""
     move = trial.coordinates_bohr - start.coordinates_bohr
-    other = surface.point(start.coordinates_bohr + share * move, accuracy)
+    other = surface.point(start.coordinates_bohr + fraction * move, accuracy)
     rise, other_rise = (p.energy_hartree - start.energy_hartree for p in (trial, other))
-    quadratic = (other_rise / share - rise) / (share - 1)
+    quadratic = (other_rise / fraction - rise) / (fraction - 1)
     best = (quadratic - rise) / (2 * quadratic) if quadratic > 0 else -1.0
-    if 0 < best < max(share, 1):
+    if 0 < best < max(fraction, 1):
         return surface.point(start.coordinates_bohr + best * move, accuracy)
     return min(trial, other, key=lambda point: point.energy_hartree)
 

@@ -33,7 +33,7 @@ def descend(walker: Walker, convergence: Convergence, accuracy: float) -> Iterat
             continue
         change = point.energy_hartree - walker.point.energy_hartree
         if change > _ENERGY_NOISE_HARTREE and can_shorten:
-            # A step uphill might cross a low barrier, so it is only learned from.
+            # A step uphill might cross a low barrier, so it only updates the Hessian.
             here = walker.point
             walker.move_to(point, bfgs_update)
             walker.move_to(here, None)
@@ -51,7 +51,8 @@ def descend(walker: Walker, convergence: Convergence, accuracy: float) -> Iterat
 def _next_step(walker: Walker, radius_au: float) -> Array:
     """Return a step downhill. Negative curvatures of the walker's Hessian are made positive."""
     gradient = walker.gradient_au
-    if (step := downhill_step(walker.hessian_au, gradient, radius_au)) is not None:
+    step = downhill_step(walker.hessian_au, gradient, radius_au)
+    if step is not None:
         return step
     curvatures, modes = walker.modes()
     if curvatures[0] < 0:

@@ -41,12 +41,13 @@ def scaled(a: Triple, factor: float) -> Triple:
 
 @helper
 def combined(a: Triple, of_a: float, b: Triple, of_b: float) -> Triple:
+    """Return the linear combination `of_a` × a + `of_b` × b."""
     return a[0] * of_a + b[0] * of_b, a[1] * of_a + b[1] * of_b, a[2] * of_a + b[2] * of_b
 
 
 @helper
-def across(by_unit: Triple, unit: Triple, length: float) -> Triple:
-    """Turn a derivative by a unit vector into the derivative by the vector itself."""
+def through_normalisation(by_unit: Triple, unit: Triple, length: float) -> Triple:
+    """Convert a derivative with respect to a unit vector into one for the vector itself."""
     return combined(by_unit, 1 / length, unit, -dot(unit, by_unit) / length)
 
 
@@ -55,12 +56,12 @@ def unit_vector(axis: int) -> Triple:
     return 1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2)
 
 
-# Weak Cartesians complete the set, whatever the other coordinates leave undetermined.
+# Cartesians with this small weight are added, so that the set of coordinates is always complete.
 CARTESIAN_WEIGHT = 0.02
 _STEP_BOHR = 1e-7
 
 STRETCH, ANGLE, LINEAR_X, LINEAR_Y, LINEAR_Z, TORSION, PYRAMID = range(7)
-# The three edges of each kind, as places in its chain of atoms. A spare edge repeats the last.
+# The three edges of each kind, as indices into its chain of atoms. Unused ones repeat the last.
 _EDGES = {
     STRETCH: (0, 1, 0, 1, 0, 1),
     ANGLE: (0, 1, 0, 2, 0, 2),  # both edges leave the apex
@@ -72,13 +73,15 @@ _EDGES = {
 
 
 class Primitives:
-    """Coordinates in bohr and radians, and then the Cartesians."""
+    """Internal coordinates in bohr and radians, followed by the weighted Cartesians."""
 
     def __init__(self, atoms: int, chains: Mapping[int, Sequence[tuple[int, ...]]]) -> None:
         blocks = [
-            np.column_stack([np.array(found)[:, _EDGES[kind]], np.full(len(found), kind)])
-            for kind, found in chains.items()
-            if found
+            np.column_stack(
+                [np.array(chains_of_kind)[:, _EDGES[kind]], np.full(len(chains_of_kind), kind)]
+            )
+            for kind, chains_of_kind in chains.items()
+            if chains_of_kind
         ]
         self.rows = indices(np.vstack(blocks) if blocks else np.empty((0, 7)))  # edges, kind
         self.internal_count = len(self.rows)
@@ -145,15 +148,19 @@ def _primitive(
     else:
         by_u = by_v = unit_vector(kind - LINEAR_X)
         value, by_w = dot(by_u, u) + dot(by_v, v), zero
-    return value, (across(by_u, u, length), across(by_v, v, second), across(by_w, w, third))
+    return value, (
+        through_normalisation(by_u, u, length),
+        through_normalisation(by_v, v, second),
+        through_normalisation(by_w, w, third),
+    )
 
 
 @kernel
 def _fill_values(rows: IndexTable, x: Matrix, values: Vector) -> None:
     for row in range(len(rows)):
         values[row] = _primitive(rows[row, 6], edges_of(rows, row, x))[0]
-    for place in range(x.size):
-        values[len(rows) + place] = CARTESIAN_WEIGHT * x[place // 3, place % 3]
+    for index in range(x.size):
+        values[len(rows) + index] = CARTESIAN_WEIGHT * x[index // 3, index % 3]
 
 
 @kernel
@@ -171,19 +178,22 @@ def _fill_jacobian(rows: IndexTable, x: Matrix, jacobian: Matrix) -> None:
             for axis in range(3):
                 jacobian[row, 3 * rows[row, 2 * e] + axis] -= slopes[e][axis]
                 jacobian[row, 3 * rows[row, 2 * e + 1] + axis] += slopes[e][axis]
-    for place in range(x.size):
-        jacobian[len(rows) + place, place] = CARTESIAN_WEIGHT
+    for index in range(x.size):
+        jacobian[len(rows) + index, index] = CARTESIAN_WEIGHT
 
 
 @kernel
 def _add_curvature(rows: IndexTable, x: Matrix, forces: Vector, curvature: Matrix) -> None:
-    """Difference each coordinate's slopes along the components of its own edges."""
+    """Take finite differences of each coordinate's derivatives, along its own edges."""
     for row in range(len(rows)):
         kind, edges = rows[row, 6], edges_of(rows, row, x)
-        count, here = (
-            1 if kind == STRETCH else 2 if kind < TORSION else 3,
-            _primitive(kind, edges)[1],
-        )
+        if kind == STRETCH:
+            count = 1
+        elif kind < TORSION:
+            count = 2
+        else:
+            count = 3
+        here = _primitive(kind, edges)[1]
         for moved in range(count):
             for along in range(3):
                 shift = unit_vector(along)

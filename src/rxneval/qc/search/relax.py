@@ -17,7 +17,7 @@ _ACCURACY = 0.2
 def relax(surface: Surface, structure: Structure, max_steps: int = 300) -> Frame:
     """Return the nearest minimum, or the lowest point reached in `max_steps`."""
     walker = Walker(surface, surface.point(structure.coordinates_bohr))
-    # A surface's own Hessian costs about a gradient for every two atoms.
+    # An analytic Hessian costs about one gradient for every two atoms.
     steps_per_hessian = max(len(structure), 10)
     for step, _ in enumerate(islice(descend(walker, NORMAL, _ACCURACY), max_steps), 1):
         if step % steps_per_hessian == 0:

@@ -14,12 +14,14 @@ from rxneval.qc.search.walker import Walker
 _START_RADIUS_AU, _MIN_RADIUS_AU, _MAX_RADIUS_AU = 0.3, 0.1, 0.7
 _MAX_COMPONENT_AU = 0.3
 _FAR_STEP_AU = 0.09
-_RIVAL_MODES = 3
+_COMPETING_MODES = 3
 # Over a shorter step the gradient changes mostly by noise, which would ruin the Hessian.
 _MIN_UPDATE_STEP_AU = 1e-3
 
 
 class SaddleSettings(BaseModel, frozen=True, extra="forbid"):
+    """Settings of the saddle search. A probe measures the Hessian along one low mode only."""
+
     max_steps: PositiveInt = 200
     steps_per_hessian: PositiveInt = 5
     steps_per_probe: PositiveInt | None = None
@@ -44,7 +46,7 @@ def find_saddle(
             walker.renew_coordinates()
             measure_hessian(walker, settings.differences, executor, settings.accuracy)
         elif settings.steps_per_probe and step_number % settings.steps_per_probe == 0:
-            _probe(walker, settings, radius, step_number, executor)
+            _refine_hessian(walker, settings, radius, step_number, executor)
         step = _next_step(walker, radius)
         if step_number and settings.convergence.is_met(walker, step, energy_change):
             return Ending.CONVERGED
@@ -56,23 +58,28 @@ def find_saddle(
     return Ending.OUT_OF_STEPS
 
 
-def _probe(
+def _refine_hessian(
     walker: Walker,
     settings: SaddleSettings,
     radius_au: float,
     step_number: int,
     executor: Executor | None,
 ) -> None:
-    """Which saddle is reached is decided early and far from it, as the lowest modes swap places."""
+    """Improve the Hessian between full calculations, most thoroughly while the saddle is far.
+
+    Which saddle is reached is decided early, when the lowest modes can still change order.
+    """
     step = _next_step(walker, radius_au)
     if step @ step <= _FAR_STEP_AU**2:
-        refine_lowest_modes(walker, settings.differences, 1, settings.max_probes // _RIVAL_MODES)
+        refine_lowest_modes(
+            walker, settings.differences, 1, settings.max_probes // _COMPETING_MODES
+        )
     elif step_number == settings.steps_per_probe:
-        # The first steps relax the guess's strain, which leaves little of its Hessian true.
+        # The first steps relax the guess's strain, so its Hessian is no longer accurate.
         walker.renew_coordinates()
         measure_hessian(walker, settings.differences, executor, settings.accuracy)
     else:
-        refine_lowest_modes(walker, settings.differences, _RIVAL_MODES, settings.max_probes)
+        refine_lowest_modes(walker, settings.differences, _COMPETING_MODES, settings.max_probes)
 
 
 def _next_step(walker: Walker, radius_au: float) -> Array:

@@ -9,7 +9,7 @@ from rxneval.qc.search.walker import Walker
 
 # Flatter modes would turn the gradient's noise into long steps.
 MIN_CURVATURE_AU = 1e-4
-# A smaller gradient is zero by symmetry, and following its rounding error would be arbitrary.
+# A smaller gradient is zero by symmetry. Following it would amplify a rounding error.
 _SYMMETRY_ZERO_AU = 1e-9
 
 
@@ -22,11 +22,11 @@ def restricted_step(
     Restricted-step partitioned RFO: Besalú and Bofill, Theor. Chem. Acc. 100, 265 (1998).
     """
     active = np.abs(gradient_au) > _SYMMETRY_ZERO_AU
-    lifted = np.copysign(np.maximum(np.abs(curvatures_au), MIN_CURVATURE_AU), curvatures_au)
+    curvatures = np.copysign(np.maximum(np.abs(curvatures_au), MIN_CURVATURE_AU), curvatures_au)
     up_slope = float(gradient_au[0]) if uphill and active[0] else 0.0
-    up_curvature = float(lifted[0])
+    up_curvature = float(curvatures[0])
     active[:uphill] = False
-    down_curvatures, down_slopes = lifted[active], gradient_au[active]
+    down_curvatures, down_slopes = curvatures[active], gradient_au[active]
     step = np.zeros_like(gradient_au)
 
     def length_at(scale: float) -> float:
@@ -61,7 +61,10 @@ def _rfo_descent(curvatures_au: Array, gradient_au: Array, scale: float) -> Arra
     weights = scale * gradient_au * gradient_au
     lowest = float(curvatures_au[0])
     above = curvatures_au - lowest
-    gap = max(lowest, 0.0) or 2 * weights[0] / ((lowest**2 + 4 * weights[0]) ** 0.5 - lowest)
+    if lowest > 0:
+        gap = lowest
+    else:
+        gap = 2 * weights[0] / ((lowest**2 + 4 * weights[0]) ** 0.5 - lowest)
     for _ in range(50):
         inverse = 1 / (above + gap)
         terms = weights * inverse
@@ -92,17 +95,18 @@ def downhill_step(hessian_au: Array, gradient_au: Array, radius_au: float) -> Ar
         if failed:
             return None
         step = lapack.dpotrs(factor, -gradient_au, lower=True)[0]
-        if not (square := float(step @ step)):
+        square = float(step @ step)
+        if square == 0:
             return step
         solved = lapack.dtrtrs(factor, step, lower=True)[0]
         # The rise in λ that would halve the step, if the step were along one mode.
         stiffness = square / float(solved @ solved)
         # RFO asks for λ = −g·step. Model the right side as one pole, and solve that exactly.
-        fall = -float(gradient_au @ step)
-        linear = fall / square - shift
-        for_rfo = ((linear**2 + 4 * fall**2 / square) ** 0.5 - linear) / 2
-        for_radius = shift + stiffness * (square**0.5 / radius_au - 1)
-        previous, shift = shift, max(for_rfo, for_radius)
+        energy_drop = -float(gradient_au @ step)
+        linear = energy_drop / square - shift
+        rfo_shift = ((linear**2 + 4 * energy_drop**2 / square) ** 0.5 - linear) / 2
+        radius_shift = shift + stiffness * (square**0.5 / radius_au - 1)
+        previous, shift = shift, max(rfo_shift, radius_shift)
         if abs(shift - previous) < 0.02 * stiffness:
             break
     return step * min(1.0, radius_au / square**0.5)
@@ -121,8 +125,8 @@ def steepest_descent_step(curvatures_au: Array, gradient_au: Array, length_au: f
     beyond = int(np.searchsorted(lengths, length_au))
     if beyond == len(times):
         return path[-1]
-    share = (length_au - lengths[beyond - 1]) / (lengths[beyond] - lengths[beyond - 1])
-    return path[beyond - 1] + share * (path[beyond] - path[beyond - 1])
+    fraction = (length_au - lengths[beyond - 1]) / (lengths[beyond] - lengths[beyond - 1])
+    return path[beyond - 1] + fraction * (path[beyond] - path[beyond - 1])
 
 
 _TIMES = np.concatenate([[0], np.geomspace(0.05, 200, 24)])
@@ -130,15 +134,15 @@ _TIMES = np.concatenate([[0], np.geomspace(0.05, 200, 24)])
 
 def bofill_update(hessian_au: Array, step_au: Array, gradient_change_au: Array) -> Array:
     """Return the Hessian after a step. Bofill, J. Comput. Chem. 15, 1 (1994)."""
-    miss = gradient_change_au - hessian_au @ step_au
-    overlap, step_sq, miss_sq = miss @ step_au, step_au @ step_au, miss @ miss
-    if not step_sq * miss_sq:
+    error = gradient_change_au - hessian_au @ step_au
+    overlap, step_sq, error_sq = error @ step_au, step_au @ step_au, error @ error
+    if step_sq * error_sq == 0:
         return hessian_au
-    powell_share = 1 - overlap**2 / (step_sq * miss_sq)
-    # The rank-one share is folded into its coefficient, so a zero overlap is safe.
-    mixed = powell_share / step_sq
-    weights = [[overlap / (step_sq * miss_sq), mixed], [mixed, -mixed * overlap / step_sq]]
-    vectors = np.array([miss, step_au])
+    powell_weight = 1 - overlap**2 / (step_sq * error_sq)
+    # The rank-one term's weight is folded into its coefficient, so a zero overlap is safe.
+    mixed = powell_weight / step_sq
+    weights = [[overlap / (step_sq * error_sq), mixed], [mixed, -mixed * overlap / step_sq]]
+    vectors = np.array([error, step_au])
     return hessian_au + vectors.T @ (weights @ vectors)
 
 
@@ -148,11 +152,11 @@ def bfgs_update(hessian_au: Array, step_au: Array, gradient_change_au: Array) ->
     Powell, in Numerical Analysis, Lecture Notes in Mathematics 630, 144 (1978).
     """
     predicted = hessian_au @ step_au
-    expected, found = step_au @ predicted, step_au @ gradient_change_au
+    expected, actual = step_au @ predicted, step_au @ gradient_change_au
     if expected <= 0:
         return bofill_update(hessian_au, step_au, gradient_change_au)
-    share = 1.0 if found >= 0.2 * expected else 0.8 * expected / (expected - found)
-    change = share * gradient_change_au + (1 - share) * predicted
+    damping = 1.0 if actual >= 0.2 * expected else 0.8 * expected / (expected - actual)
+    change = damping * gradient_change_au + (1 - damping) * predicted
     vectors = np.array([change, predicted])
     return hessian_au + (vectors.T / [step_au @ change, -expected]) @ vectors
 
@@ -161,13 +165,13 @@ def secant_update(hessian_au: Array, directions: Array, products_au: Array, metr
     """Return the symmetric Hessian nearest this one that gives the measured products.
 
     `directions` and `products_au` are columns. The change is least in the norm of the positive
-    definite `metric`, so stiff coordinates take the blame for a miss and soft ones stay soft.
+    definite `metric`, so the correction goes mostly to stiff coordinates, and soft ones stay soft.
     Schnabel, report CU-CS-247-83, University of Colorado (1983).
     """
     weighted = metric @ directions
     duals = np.linalg.solve(directions.T @ weighted, weighted.T)
-    miss = products_au - hessian_au @ directions
-    half = (miss - 0.5 * duals.T @ (directions.T @ miss)) @ duals
+    error = products_au - hessian_au @ directions
+    half = (error - 0.5 * duals.T @ (directions.T @ error)) @ duals
     return hessian_au + half + half.T
 
 
@@ -182,9 +186,11 @@ class Convergence(BaseModel, frozen=True, extra="forbid"):
 
     def is_met(self, walker: Walker, step_au: Array, energy_change_hartree: float) -> bool:
         energy = energy_change_hartree / self.energy_hartree
-        gradient = _share(walker, walker.gradient_au, self.rms_gradient_au, self.max_gradient_au)
-        step = _share(walker, step_au, self.rms_step_au, self.max_step_au)
-        # Like ORCA, accept a near miss on one criterion when the others are met with room to spare.
+        gradient = _relative_size(
+            walker, walker.gradient_au, self.rms_gradient_au, self.max_gradient_au
+        )
+        step = _relative_size(walker, step_au, self.rms_step_au, self.max_step_au)
+        # Like ORCA, let one criterion be slightly exceeded if the others are easily met.
         return (
             (gradient < 1 and step < 1 and energy < 25)
             or (step < 1 / 3 and gradient < 3)
@@ -215,8 +221,8 @@ LOOSE = Convergence(
 )
 
 
-def _share(walker: Walker, vector: Array, rms_limit: float, max_limit: float) -> float:
-    """Return the larger of a vector's RMS and its largest component, as shares of their limits."""
+def _relative_size(walker: Walker, vector: Array, rms_limit: float, max_limit: float) -> float:
+    """Return the larger of a vector's RMS and its largest component, relative to their limits."""
     basis = walker.basis
     rms = (float(vector @ vector) / basis.system.primitives.internal_count) ** 0.5
     return max(rms / rms_limit, float(np.abs(basis.to_primitives @ vector).max()) / max_limit)

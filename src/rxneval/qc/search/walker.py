@@ -9,18 +9,21 @@ from rxneval.qc.surface import Point, Surface
 
 Update = Callable[[Array, Array, Array], Array]
 
-# A small turn of a long arm is a long way for the atom at its end.
+# A small change of an angle can move an atom at the end of a long chain very far.
 _MAX_ATOM_MOVE_BOHR = 1.0
 
 
 class Walker:
-    """The state that every optimiser shares. Vectors and the Hessian are in `basis`'s basis."""
+    """An optimiser's state: a point on a surface, internal coordinates, and a Hessian.
+
+    Steps, the gradient and the Hessian are expressed in `basis`.
+    """
 
     def __init__(self, surface: Surface, point: Point) -> None:
         self.surface = surface
         self.steps = 0  # tried so far
         self.point = point
-        self.basis = self._fresh_basis(point)
+        self.basis = self._new_basis(point)
         self._model_au = self.basis.model_hessian_au()
         self.hessian_au = self._model_au
 
@@ -30,7 +33,7 @@ class Walker:
 
     @property
     def model_hessian_au(self) -> Array:
-        """A positive definite Hessian that knows only the geometry."""
+        """A positive definite Hessian that is estimated from the geometry alone."""
         return self._model_au
 
     def modes(self) -> tuple[Array, Array]:
@@ -38,46 +41,51 @@ class Walker:
         return eigh(self.hessian_au)
 
     def fork(self) -> "Walker":
-        """Return a walker that goes on from here by itself."""
-        twin = object.__new__(Walker)
-        twin.__dict__.update(self.__dict__, surface=self.surface.fork())
-        return twin
+        """Return an independent walker that continues from this point."""
+        clone = object.__new__(Walker)
+        clone.__dict__.update(self.__dict__, surface=self.surface.fork())
+        return clone
 
     def predicted_change_hartree(self, step_au: Array) -> float:
         return float(step_au @ (self.gradient_au + self.hessian_au @ step_au / 2))
 
     def limited(self, step_au: Array) -> Array:
+        """Return the step, scaled down if it would move an atom too far."""
         moves = (self.basis.to_cartesian @ step_au).reshape(-1, 3)
         longest = float((moves * moves).sum(axis=1).max()) ** 0.5
         return step_au * min(1.0, _MAX_ATOM_MOVE_BOHR / max(longest, 1e-12))
 
     def try_step(self, step_au: Array, accuracy: float) -> Point:
+        """Return the point that a step leads to, without moving there."""
         self.steps += 1
         return self.surface.point(self.basis.displaced(step_au), accuracy)
 
     def move_to(self, point: Point, update: Update | None) -> None:
-        """Go to a nearby point, carrying the Hessian along and learning from the move."""
+        """Go to a nearby point. The Hessian is transformed to the new basis, and then updated."""
         old, old_gradient = self.basis, self.gradient_au
         new = InternalBasis(old.system, point.coordinates_bohr)
-        turn = old.overlap_with(new)
-        self._rebase(new, turn)
+        overlap = old.overlap_with(new)
+        self._change_basis(new, overlap)
         self.point = point
         if update is not None:
             step = old.system.primitives.difference(new.values, old.values) @ new.to_primitives
-            self.hessian_au = update(self.hessian_au, step, self.gradient_au - old_gradient @ turn)
-        if not new.system.suits(point.coordinates_bohr):
+            self.hessian_au = update(
+                self.hessian_au, step, self.gradient_au - old_gradient @ overlap
+            )
+        if not new.system.is_valid_at(point.coordinates_bohr):
             self.renew_coordinates()
 
     def renew_coordinates(self) -> None:
-        new = self._fresh_basis(self.point)
-        self._rebase(new, self.basis.from_cartesian(new.to_cartesian))
+        """Choose new internal coordinates for the current geometry."""
+        new = self._new_basis(self.point)
+        self._change_basis(new, self.basis.from_cartesian(new.to_cartesian))
 
-    def _rebase(self, basis: InternalBasis, turn: Array) -> None:
-        # Only what was learned is carried; the model part follows the geometry.
-        learned = turn.T @ (self.hessian_au - self._model_au) @ turn
+    def _change_basis(self, basis: InternalBasis, overlap: Array) -> None:
+        # Only the difference from the model is transformed. The model itself is calculated again.
+        correction = overlap.T @ (self.hessian_au - self._model_au) @ overlap
         self.basis, self._model_au = basis, basis.model_hessian_au()
-        self.hessian_au = self._model_au + learned
+        self.hessian_au = self._model_au + correction
 
-    def _fresh_basis(self, point: Point) -> InternalBasis:
+    def _new_basis(self, point: Point) -> InternalBasis:
         system = CoordinateSystem(self.surface.numbers, point.coordinates_bohr)
         return InternalBasis(system, point.coordinates_bohr)

@@ -58,17 +58,19 @@ class CoordinationCurvature(NamedTuple):
 
 
 class ClassicalEnergy:
+    """E_cl and its derivatives at one geometry, as functions of the moments."""
+
     def __init__(self, molecule: Molecule, coordinates_bohr: Matrix) -> None:
         self._molecule = molecule
-        self._place(pairs_of(coordinates_bohr))
+        self._set_pairs(pairs_of(coordinates_bohr))
         self._radii = radii_at(molecule.anisotropy, self.coordination.numbers)
         self._weights = weights_at(molecule.references, self.d4.numbers)
         self.solvation = Solvation(molecule.solvent, self.pairs) if molecule.solvent else None
 
     def with_pairs(self, pairs: Pairs) -> "ClassicalEnergy":
-        """Return the pair terms at other vectors, with the radii and polarisabilities of here."""
+        """Return the pair terms at other vectors, with unchanged radii and polarisabilities."""
         shifted = copy.copy(self)
-        shifted._place(pairs)
+        shifted._set_pairs(pairs)
         return shifted
 
     def potential(self, moments: Vector) -> Vector:
@@ -112,12 +114,12 @@ class ClassicalEnergy:
         )
 
     def three_body_curvature(self) -> ThreeBodyCurvature:
-        """Return its second derivatives, now with those of C6 by the coordination numbers."""
+        """Return the three-body term's second derivatives, including those through C6."""
         alphas, slopes = self._polarisabilities_and_slopes(np.zeros(self._molecule.atoms))
         c6 = c6_coefficients(alphas)
         sides = sides_at(self._molecule.damping.radii, self.pairs.distances, c6)
         curvature = three_body_curvature(sides, self.pairs.vectors)
-        by_c6, kinds = curvature.shares / (2 * c6[VALUE]), (BY_COORDINATION, BY_COORDINATION)
+        by_c6, kinds = curvature.side_energies / (2 * c6[VALUE]), (BY_COORDINATION, BY_COORDINATION)
         curvature.coordination[:] += dispersion_curvature(
             by_c6, alphas, kinds, slopes[BY_COORDINATION]
         )
@@ -164,12 +166,12 @@ class ClassicalEnergy:
         hessian += np.diag(by_radius.sum(axis=1) * radii.by_coordination_twice)
         change = shifted.potential_parts(moments) - self.potential_parts(moments)
         potential = change.T / (2 * DIFFERENCE_STEP)
-        owners = self._molecule.moment_atoms
-        potential[np.arange(len(owners)), owners] += potential.sum(axis=1)
+        moment_atoms = self._molecule.moment_atoms
+        potential[np.arange(len(moment_atoms)), moment_atoms] += potential.sum(axis=1)
         return CoordinationCurvature(hessian, potential * radii.by_coordination)
 
     def d4_coordination_curvature(self, moments: Vector) -> CoordinationCurvature:
-        """D4's coordination numbers act through the polarisabilities, each on its own atom's."""
+        """Each atom's D4 coordination number acts only through that atom's polarisability."""
         molecule, atoms = self._molecule, self._molecule.basis.shell_atoms
         alphas, slopes = self._polarisabilities_and_slopes(molecule.charges(moments))
         by_c6 = self._attractions[0]
@@ -181,7 +183,7 @@ class ClassicalEnergy:
         potential[: len(atoms)] = by_charge[atoms]
         return CoordinationCurvature(hessian, potential)
 
-    def _place(self, pairs: Pairs) -> None:
+    def _set_pairs(self, pairs: Pairs) -> None:
         self.pairs = pairs
         self.coordination, self.d4 = coordinations_at(self._molecule.counting, pairs.distances)
         self._attractions = attractions_at(self._molecule.damping, pairs.distances)

@@ -78,13 +78,13 @@ def c6_coefficients(alphas: Tensor) -> Tensor:
 @kernel
 def _fill_weights(references: References, coordination: Vector, weights: Matrix) -> None:
     for a in range(len(coordination)):
-        own = range(references.first[a], references.first[a + 1])
+        atom_references = range(references.first[a], references.first[a + 1])
         # Measured from the nearest reference, the weights cannot all underflow.
         nearest = math.inf
-        for r in own:
+        for r in atom_references:
             nearest = min(nearest, (coordination[a] - references.coordinations[r]) ** 2)
         total = total_slope = 0.0
-        for r in own:
+        for r in atom_references:
             gap, weight, slope = coordination[a] - references.coordinations[r], 0.0, 0.0
             for j in range(1, references.gaussians[r] + 1):
                 gaussian = math.exp(6 * (nearest - j * gap * gap))
@@ -93,7 +93,7 @@ def _fill_weights(references: References, coordination: Vector, weights: Matrix)
             weights[0, r], weights[1, r] = weight, slope
             total += weight
             total_slope += slope
-        for r in own:
+        for r in atom_references:
             weights[0, r] /= total
             weights[1, r] = (weights[1, r] - weights[0, r] * total_slope) / total
 
@@ -121,11 +121,11 @@ def _interpolate(references: References, weights: Matrix, charges: Vector, alpha
                 references.hardness[a], nucleus + references.charges[r], nucleus + charges[a]
             )
             weight = weights[0, r]
-            shares = weight * zeta, weights[1, r] * zeta, weight * slope, weight * bend
+            factors = weight * zeta, weights[1, r] * zeta, weight * slope, weight * bend
             for kind in range(4):
                 for frequency in range(alphas.shape[2]):
                     alpha = references.polarisabilities[r, frequency]
-                    alphas[kind, a, frequency] += shares[kind] * alpha
+                    alphas[kind, a, frequency] += factors[kind] * alpha
 
 
 _S8, _A1, _A2_BOHR = 2.7, 0.52, 5.0
@@ -190,8 +190,8 @@ def dispersion_curvature(
 
     `kinds` names the two variables, and `mixed` is the polarisabilities' derivative by both.
     """
-    own = (by_c6 * (mixed @ alphas[VALUE].T)).sum(axis=1)
-    return by_c6 * (alphas[kinds[0]] @ alphas[kinds[1]].T) + np.diag(own)
+    same_atom = (by_c6 * (mixed @ alphas[VALUE].T)).sum(axis=1)
+    return by_c6 * (alphas[kinds[0]] @ alphas[kinds[1]].T) + np.diag(same_atom)
 
 
 _S9, _STEEPNESS = 5.0, 16 / 3
@@ -199,7 +199,7 @@ _TRIANGLE_CUTOFF_BOHR = 25.0
 
 
 class Sides(NamedTuple):
-    """Each pair of atoms as a side of triangles."""
+    """Quantities of each pair of atoms, as one side of the three-body term's triangles."""
 
     squares: Matrix
     inverses: Matrix
@@ -217,7 +217,7 @@ class ThreeBodyCurvature(NamedTuple):
     positions: Tensor4  # [a, axis, b, axis]
     mixed: Tensor  # by D_a and x_b
     coordination: Matrix  # without the second derivatives of C6 itself
-    shares: Matrix  # the energy of all triangles on each side
+    side_energies: Matrix  # the energy of all triangles on each side
 
 
 def sides_at(radii: Matrix, distances: Matrix, c6: Tensor) -> Sides:
@@ -248,7 +248,7 @@ def three_body_energy(sides: Sides, out: Derivatives) -> float:
 def _sum_triangles(sides: Sides, work: Tensor, out: Derivatives) -> float:
     squares, inverses, strengths, closeness, rates = sides
     # For each side: the energy of its triangles, and the derivative of that by ln R².
-    shares, stretching = work[0], work[1]
+    side_energies, stretching = work[0], work[1]
     for i in range(len(squares)):
         for j in range(i):
             share = stretch = 0.0
@@ -264,20 +264,20 @@ def _sum_triangles(sides: Sides, work: Tensor, out: Derivatives) -> float:
                 triangle = radial + angular * x * y * z
                 common = triangle * (_STEEPNESS / 2 * (1 - damping) - 2.5) + radial
                 share += triangle
-                shares[i, k] += triangle
-                shares[j, k] += triangle
+                side_energies[i, k] += triangle
+                side_energies[j, k] += triangle
                 stretch += common + angular * a * (x * y + x * z - y * z)
                 stretching[i, k] += common + angular * b * (x * y + y * z - x * z)
                 stretching[j, k] += common + angular * c * (x * z + y * z - x * y)
-            shares[i, j] += share
+            side_energies[i, j] += share
             stretching[i, j] += stretch
     energy = 0.0
     for i in range(len(squares)):
         for j in range(i):
-            energy += shares[i, j] / 3
+            energy += side_energies[i, j] / 3
             out.by_distance[i, j] += 2 * stretching[i, j] * inverses[i, j]
-            out.by_d4_coordination[i, j] += shares[i, j] * rates[i, j]
-            out.by_d4_coordination[j, i] += shares[i, j] * rates[j, i]
+            out.by_d4_coordination[i, j] += side_energies[i, j] * rates[i, j]
+            out.by_d4_coordination[j, i] += side_energies[i, j] * rates[j, i]
     return energy
 
 
@@ -331,7 +331,7 @@ def _add_triangle_curvatures(sides: Sides, vectors: Tensor, out: ThreeBodyCurvat
             for j in range(len(vectors)):
                 energy, t_a, t_b, t_c, t_ab, t_bb, t_ac, t_bc = _triangle(sides, i, j, k)
                 on_i, on_k = rates[i, j] + rates[i, k], rates[k, j] + rates[k, i]
-                out.shares[i, k] += energy
+                out.side_energies[i, k] += energy
                 out.coordination[i, k] += energy * (on_i * on_k - 2 * rates[i, k] * rates[k, i])
                 out.coordination[i, i] += energy * (on_i**2 / 2 - 2 * rates[i, k] ** 2)
                 out.coordination[k, k] += energy * (on_k**2 / 2 - 2 * rates[k, i] ** 2)
@@ -343,7 +343,10 @@ def _add_triangle_curvatures(sides: Sides, vectors: Tensor, out: ThreeBodyCurvat
                     for n in range(3):
                         along = with_b * vectors[i, k, n] + with_c * vectors[j, k, n]
                         out.positions[i, m, k, n] -= along + 2 * t_b * (m == n)
-            out.shares[k, i], out.coordination[k, i] = out.shares[i, k], out.coordination[i, k]
+            out.side_energies[k, i], out.coordination[k, i] = (
+                out.side_energies[i, k],
+                out.coordination[i, k],
+            )
             for m in range(3):
                 for n in range(3):
                     out.positions[k, n, i, m] = out.positions[i, m, k, n]

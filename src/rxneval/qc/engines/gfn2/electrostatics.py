@@ -10,9 +10,10 @@ atom B, and Y the five solid harmonics of degree two:
 
     g3 = 1 / (R³ + 6 R0³),      g5 = 1 / (R (R⁴ + 6 R0⁴))
 
-R0 is the mean of two radii, each of which grows to 5 bohr as its atom becomes overcrowded.
+R0 is the mean of two radii, each of which grows to 5 bohr as its atom's coordination number
+exceeds its valence.
 
-Potentials are kept apart by their source: parts[B, k] is what atom B adds to ∂E/∂m_k.
+Potentials are stored by source atom: parts[B, k] is the contribution of atom B to ∂E/∂m_k.
 """
 
 import math
@@ -73,7 +74,7 @@ def charge_curvature(hardness: Hardness, distances: Matrix, moments: Vector) -> 
     return gamma + np.diag(2 * hardness.slopes * moments[: len(atoms)])
 
 
-_LARGEST_RADIUS_BOHR, _STEEPNESS, _CROWDING = 5.0, 4.0, 1.2
+_LARGEST_RADIUS_BOHR, _STEEPNESS, _VALENCE_SHIFT = 5.0, 4.0, 1.2
 
 
 class Anisotropy(NamedTuple):
@@ -103,12 +104,12 @@ def radii_at(anisotropy: Anisotropy, coordination: Vector) -> Radii:
 @kernel
 def _fill_radii(anisotropy: Anisotropy, coordination: Vector, radii: Radii) -> None:
     for a in range(len(coordination)):
-        excess = coordination[a] - anisotropy.valences[a] - _CROWDING
-        share = 1 / (1 + math.exp(-_STEEPNESS * excess))
-        room = _LARGEST_RADIUS_BOHR - anisotropy.radii[a]
-        radii.values[a] = anisotropy.radii[a] + room * share
-        radii.by_coordination[a] = room * _STEEPNESS * share * (1 - share)
-        radii.by_coordination_twice[a] = radii.by_coordination[a] * _STEEPNESS * (1 - 2 * share)
+        excess = coordination[a] - anisotropy.valences[a] - _VALENCE_SHIFT
+        fraction = 1 / (1 + math.exp(-_STEEPNESS * excess))
+        growth = _LARGEST_RADIUS_BOHR - anisotropy.radii[a]
+        radii.values[a] = anisotropy.radii[a] + growth * fraction
+        radii.by_coordination[a] = growth * _STEEPNESS * fraction * (1 - fraction)
+        radii.by_coordination_twice[a] = radii.by_coordination[a] * _STEEPNESS * (1 - 2 * fraction)
 
 
 @helper

@@ -1,6 +1,6 @@
-"""A geometry as the energy sees it: the vector between each two atoms, and coordination numbers.
+"""The geometric inputs of the energy: the vector between each two atoms, and coordination numbers.
 
-These are smooth counts of neighbours. With R0 the sum of two covalent radii,
+Coordination numbers are smooth counts of neighbours. With R0 the sum of two covalent radii,
 
     GFN2:  CN_A = Σ_B logistic(10 (R0/R − 1)) × logistic(20 ((R0 + 2)/R − 1))
     D4:    CN_A = Σ_B k(ΔEN) × ½ erfc(7.5 (R/R0 − 1))
@@ -67,14 +67,14 @@ def counting_of(elements: tuple[Element, ...]) -> Counting:
 
 def coordinations_at(counting: Counting, distances: Matrix) -> tuple[Coordination, Coordination]:
     """Return GFN2's coordination, and D4's."""
-    own = Coordination(np.zeros(len(distances)), np.zeros(distances.shape))
+    gfn2 = Coordination(np.zeros(len(distances)), np.zeros(distances.shape))
     d4 = Coordination(np.zeros(len(distances)), np.zeros(distances.shape))
-    _count(counting, distances, own, d4)
-    return own, d4
+    _count(counting, distances, gfn2, d4)
+    return gfn2, d4
 
 
 @kernel
-def _count(counting: Counting, distances: Matrix, own: Coordination, d4: Coordination) -> None:
+def _count(counting: Counting, distances: Matrix, gfn2: Coordination, d4: Coordination) -> None:
     for a in range(len(distances)):
         for b in range(a):
             r, bond = distances[a, b], counting.bond_lengths[a, b]
@@ -82,9 +82,9 @@ def _count(counting: Counting, distances: Matrix, own: Coordination, d4: Coordin
                 near = 1 / (1 + math.exp(10 - 10 * bond / r))
                 far = 1 / (1 + math.exp(20 - 20 * (bond + 2) / r))
                 steepness = 10 * bond * (1 - near) + 20 * (bond + 2) * (1 - far)
-                own.numbers[a] += near * far
-                own.numbers[b] += near * far
-                own.slopes[a, b] = own.slopes[b, a] = -near * far * steepness / (r * r)
+                gfn2.numbers[a] += near * far
+                gfn2.numbers[b] += near * far
+                gfn2.slopes[a, b] = gfn2.slopes[b, a] = -near * far * steepness / (r * r)
             stretch = _D4_STEEPNESS * (r / bond - 1)
             if stretch < _ERFC_IS_ZERO:
                 order = counting.d4_bond_orders[a, b]
@@ -96,7 +96,7 @@ def _count(counting: Counting, distances: Matrix, own: Coordination, d4: Coordin
 
 
 class Derivatives(NamedTuple):
-    """Partial derivatives of the energy, kept apart for each ordered pair of atoms [a, b]."""
+    """Partial derivatives of the energy, separately for each ordered pair of atoms [a, b]."""
 
     by_vector: Tensor
     by_distance: Matrix
@@ -115,18 +115,18 @@ def no_derivatives(atoms: int) -> Derivatives:
 def apply_chain_rule(
     pairs: Pairs, slopes: Matrix, d4_slopes: Matrix, totals: Derivatives, out: Derivatives
 ) -> None:
-    """Add to `out.by_vector` all that acts through the distances.
+    """Add to `out.by_vector` the derivatives through distances and coordination numbers.
 
     `totals` gives the derivatives by the coordination numbers. For a gradient it is `out`.
     """
     for a in range(len(slopes)):
-        by_own = by_d4 = 0.0
+        by_gfn2 = by_d4 = 0.0
         for b in range(len(slopes)):
-            by_own += totals.by_coordination[a, b]
+            by_gfn2 += totals.by_coordination[a, b]
             by_d4 += totals.by_d4_coordination[a, b]
         for b in range(len(slopes)):
             if a != b:
-                slope = out.by_distance[a, b] + slopes[a, b] * by_own + d4_slopes[a, b] * by_d4
+                slope = out.by_distance[a, b] + slopes[a, b] * by_gfn2 + d4_slopes[a, b] * by_d4
                 slope /= pairs.distances[a, b]
                 for axis in range(3):
                     out.by_vector[a, b, axis] += slope * pairs.vectors[a, b, axis]

@@ -15,7 +15,7 @@ from rxneval.qc.engines.gfn2.scf import Field, Orbitals, fill_integral_weights
 
 def energy_and_gradient(field: Field, orbitals: Orbitals) -> tuple[float, Matrix]:
     molecule, classical, out = field.molecule, field.classical, no_derivatives(field.molecule.atoms)
-    # Tr(P H0) is Tr(P F), less what the potential adds to it.
+    # Tr(P H0) is Tr(P F), minus the potential's contribution.
     energy = np.vdot(orbitals.density, orbitals.fock) + orbitals.entropy_term
     energy -= orbitals.potential.dot(orbitals.moments - molecule.core_moments)
     energy += classical.pair_energy(orbitals.moments, out) + classical.three_body_energy(out)

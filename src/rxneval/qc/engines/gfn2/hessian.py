@@ -81,7 +81,8 @@ class Response(NamedTuple):
 
     def broyden_update(self, move_bohr: Vector, error: Vector) -> "Response":
         """Return a response that would have predicted the last move."""
-        if (square := move_bohr.dot(move_bohr)) < _MIN_UPDATE_MOVE_BOHR**2:
+        square = move_bohr.dot(move_bohr)
+        if square < _MIN_UPDATE_MOVE_BOHR**2:
             return self
         slopes = blas.dger(1 / square, error, move_bohr, a=self.moments_by_position)
         return Response(slopes, self.factors, self.pivots)
@@ -108,15 +109,15 @@ class _PairTerms(NamedTuple):
 
 
 def hessian_and_response(field: Field, orbitals: Orbitals) -> tuple[Matrix, Response]:
-    """Raises `ScfError` if the response is singular."""
+    """Return the Cartesian Hessian and the response. Raises `ScfError` if that is singular."""
     if not orbitals.is_canonical:
-        orbitals = field.cycle(orbitals.given_moments, orbitals.kelvin)
+        orbitals = field.cycle(orbitals.input_moments, orbitals.kelvin)
     explicit, count = _explicit_derivatives(field, orbitals), len(orbitals.moments)
     uncoupled = _uncoupled_response(field, orbitals, explicit)
     susceptibility = uncoupled[:count, :count]
-    direct = uncoupled[:count, count:] + _single(explicit.moments)
-    curvature = _single(field.classical.curvature(orbitals.moments))
-    by_position = _single(explicit.potential)
+    direct = uncoupled[:count, count:] + _single_precision(explicit.moments)
+    curvature = _single_precision(field.classical.curvature(orbitals.moments))
+    by_position = _single_precision(explicit.potential)
     dielectric = (np.eye(count, dtype=np.float32) - curvature @ susceptibility).T
     driving = direct + susceptibility @ by_position
     factors, pivots, moments, failed = lapack.sgesv(dielectric, driving, overwrite_a=True)
@@ -136,40 +137,50 @@ def hessian_bytes(molecule: Molecule) -> int:
 
 def _explicit_derivatives(field: Field, orbitals: Orbitals) -> _Explicit:
     molecule, classical, atoms = field.molecule, field.classical, field.molecule.atoms
-    own, owners = np.arange(atoms), molecule.basis.shell_atoms[molecule.basis.orbital_shells]
+    diagonal, orbital_atoms = (
+        np.arange(atoms),
+        molecule.basis.shell_atoms[molecule.basis.orbital_shells],
+    )
     weighted_density = energy_weighted_density(orbitals)
-    here = _pair_terms(field, orbitals, weighted_density, classical)
+    unshifted_terms = _pair_terms(field, orbitals, weighted_density, classical)
     # The whole energy's derivatives by the coordination numbers are held fixed in the shifts.
     totals = no_derivatives(atoms)
     classical.three_body_energy(totals)
-    totals.by_coordination[:] += here.derivatives.by_coordination
-    totals.by_d4_coordination[:] += here.derivatives.by_d4_coordination
-    by_vector = classical.by_vector(here.derivatives, totals)
+    totals.by_coordination[:] += unshifted_terms.derivatives.by_coordination
+    totals.by_d4_coordination[:] += unshifted_terms.derivatives.by_d4_coordination
+    by_vector = classical.by_vector(unshifted_terms.derivatives, totals)
     # A pair's two vectors must stay opposite, so they are shifted by opposite signs.
-    signs = np.sign(np.subtract.outer(own, own))
+    signs = np.sign(np.subtract.outer(diagonal, diagonal))
     scale = signs / DIFFERENCE_STEP
-    moment_scale, orbital_scale = scale[molecule.moment_atoms], scale[owners][:, owners]
+    moment_scale, orbital_scale = (
+        scale[molecule.moment_atoms],
+        scale[orbital_atoms][:, orbital_atoms],
+    )
 
     blocks = np.empty((atoms, 3, atoms, 3))
     by_coordination, by_d4 = np.empty((2, atoms, atoms, 3))
     moments, potential = np.empty((2, len(orbitals.moments), atoms, 3))
-    fock, overlap = np.empty((2, len(owners), 3, len(owners)))
+    fock, overlap = np.empty((2, len(orbital_atoms), 3, len(orbital_atoms)))
     for axis, shift in enumerate(DIFFERENCE_STEP * np.eye(3)):
         vectors = classical.pairs.vectors + signs[:, :, None] * shift
         shifted = classical.with_pairs(Pairs(vectors, np.sqrt((vectors * vectors).sum(axis=2))))
-        there = _pair_terms(field, orbitals, weighted_density, shifted)
-        new, old = there.derivatives, here.derivatives
+        shifted_terms = _pair_terms(field, orbitals, weighted_density, shifted)
+        new, old = shifted_terms.derivatives, unshifted_terms.derivatives
         bending = (shifted.by_vector(new, totals) - by_vector) * scale[:, :, None]
         blocks[..., axis] = -(bending + bending.transpose(1, 0, 2)).transpose(0, 2, 1)
         by_coordination[..., axis] = (new.by_coordination - old.by_coordination) * scale
         by_d4[..., axis] = (new.by_d4_coordination - old.by_d4_coordination) * scale
-        moments[..., axis] = (there.moment_parts - here.moment_parts) * moment_scale
-        potential[..., axis] = (there.potential_parts - here.potential_parts).T * moment_scale
-        fock[:, axis] = (here.fock - there.fock) * orbital_scale
-        overlap[:, axis] = (here.overlap - there.overlap) * orbital_scale
+        moments[..., axis] = (
+            shifted_terms.moment_parts - unshifted_terms.moment_parts
+        ) * moment_scale
+        potential[..., axis] = (
+            shifted_terms.potential_parts - unshifted_terms.potential_parts
+        ).T * moment_scale
+        fock[:, axis] = (unshifted_terms.fock - shifted_terms.fock) * orbital_scale
+        overlap[:, axis] = (unshifted_terms.overlap - shifted_terms.overlap) * orbital_scale
     three_body = classical.three_body_curvature()
     blocks += three_body.positions
-    blocks[own, :, own] = -blocks.sum(axis=2)
+    blocks[diagonal, :, diagonal] = -blocks.sum(axis=2)
 
     hessian = blocks.reshape(3 * atoms, 3 * atoms)
     by_position = by_coordinate(potential, molecule.moment_atoms)
@@ -181,7 +192,7 @@ def _explicit_derivatives(field: Field, orbitals: Orbitals) -> _Explicit:
         (coordination, by_coordination, classical.coordination_curvature(orbitals.moments)),
         (d4, by_d4 + three_body.mixed, d4_curvature),
     ):
-        half = jacobian.T @ (by_coordinate(mixed, own) + curvature.hessian @ jacobian / 2)
+        half = jacobian.T @ (by_coordinate(mixed, diagonal) + curvature.hessian @ jacobian / 2)
         hessian += half + half.T
         by_position += curvature.potential @ jacobian
     if classical.solvation:
@@ -250,12 +261,13 @@ def _uncoupled_response(field: Field, orbitals: Orbitals, explicit: _Explicit) -
         half[:, moments:] -= (overlaps @ perturbations.T).T
     response = half + half.T
 
-    # Each spin's Fermi level moves so as to keep its electrons.
-    if len(p := np.flatnonzero(is_occupied & has_room)):
+    # Each spin's Fermi level moves so that its number of electrons stays the same.
+    p = np.flatnonzero(is_occupied & has_room)
+    if len(p):
         level_shifts, _ = operators.between(p, p, levels[p], np.ones(len(p)))
         for weights in softness[:, p]:
             if weights.any():
-                moved = _single(level_shifts @ weights / np.sqrt(weights.sum()))
+                moved = _single_precision(level_shifts @ weights / np.sqrt(weights.sum()))
                 response += np.outer(moved, moved)
     return response
 
@@ -277,15 +289,15 @@ class _Operators:
         core = by_coordination[:, basis.orbital_shells] * integrals[:, 0]
         parts = integrals / -2, explicit.fock, explicit.overlap, core[:, None]
         rows = np.concatenate(parts, axis=1, dtype=np.float32).reshape(-1, len(core))
-        self._coefficients = _single(orbitals.coefficients)
-        self._rows = _single(_single(rows) @ self._coefficients)
-        self._coordination = _single(explicit.coordination.T)
+        self._coefficients = _single_precision(orbitals.coefficients)
+        self._rows = _single_precision(_single_precision(rows) @ self._coefficients)
+        self._coordination = _single_precision(explicit.coordination.T)
         # The operators are numbered: V, Fx, Sx, and the derivatives of H0 by each CN.
         atoms, owners = field.molecule.atoms, basis.shell_atoms[basis.orbital_shells, None]
         self._bounds = len(orbitals.moments) + atoms * np.array([0, 3, 6, 7])
         coordinates = 3 * owners + np.arange(3)
         others = map(np.add, self._bounds, (coordinates, coordinates, owners))
-        self._places = indices(np.hstack([basis.orbital_moments, *others])).ravel()
+        self._operator_indices = indices(np.hstack([basis.orbital_moments, *others])).ravel()
 
     def between(
         self, p: np.ndarray, q: np.ndarray, levels: Vector, weights: Vector
@@ -296,7 +308,7 @@ class _Operators:
         starts = np.flatnonzero(np.append(True, p[1:] != p[:-1]))
         lengths = np.append(starts[1:], len(p)) - starts
         runs = indices(np.array([p[starts], q[starts], starts, lengths]).T)
-        _transform(self._coefficients, self._rows, self._places, runs, elements)
+        _transform(self._coefficients, self._rows, self._operator_indices, runs, elements)
         overlap = elements[fock_end:overlap_end]
         elements[moments:fock_end] += self._coordination @ elements[overlap_end:]
         elements[moments:fock_end] -= levels.astype(np.float32) * overlap
@@ -323,7 +335,7 @@ def _transform(
                 out[start + i] += orbital_on_p * changed[q + i] + changed_on_p * orbital[q + i]
 
 
-def _single(matrix: np.ndarray) -> Matrix32:
+def _single_precision(matrix: np.ndarray) -> Matrix32:
     """Return the matrix in single precision, without negligible entries. It may be overwritten."""
     single = np.ascontiguousarray(matrix, np.float32)
     _drop_negligible(single.reshape(-1))

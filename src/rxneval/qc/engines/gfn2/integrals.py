@@ -96,13 +96,13 @@ def expansion(first_momentum: int, second_momentum: int) -> Expansion:
             around_a = tuple(x + y for x, y in zip(on_a, on_c, strict=True))
             for radial, monomial, count in _mean(around_a, on_b):
                 sums[radial, monomial, a, c, b] += weight * count
-    kept = sorted(item for item in sums.items() if abs(item[1]) > 1e-12)
-    radials = sorted({key[0] for key, _ in kept})
+    nonzero = sorted(item for item in sums.items() if abs(item[1]) > 1e-12)
+    radials = sorted({key[0] for key, _ in nonzero})
     rows = [
-        (radials.index(radial), MONOMIALS.index(monomial), *place, coefficient)
-        for (radial, monomial, *place), coefficient in kept
+        (radials.index(radial), MONOMIALS.index(monomial), *components, coefficient)
+        for (radial, monomial, *components), coefficient in nonzero
     ]
-    # Neighbours in sorted order add to the same sum, and would have to wait for each other.
+    # The rows are shuffled: sorted neighbours add to the same sum, which would stall the processor.
     return Expansion(radials, np.array(rows)[np.argsort(np.arange(len(rows)) * _GOLDEN % 1)])
 
 
@@ -115,7 +115,8 @@ def radial_functions(first: Shell, second: Shell) -> tuple[Array, Array]:
     powers = np.array(expansion(first.momentum, second.momentum).radial_powers)
     i, k, j = powers.T[:, :, None, None]
     weights = scale * t**i * (t - 1) ** k * variance**j
-    order = np.argsort(decays := (alpha * t).ravel())
+    decays = (alpha * t).ravel()
+    order = np.argsort(decays)
     return decays[order], weights.reshape(len(powers), -1)[:, order]
 
 
@@ -138,7 +139,8 @@ def _mean(around_a: Powers, around_b: Powers) -> list[tuple[Powers, Powers, int]
 
 def _mean_along_axis(m: int, n: int) -> Iterator[tuple[int, int, int, int]]:
     for i, k in product(range(m + 1), range(n + 1)):
-        if (rest := m - i + n - k) % 2 == 0:
+        rest = m - i + n - k
+        if rest % 2 == 0:
             yield i, k, rest // 2, comb(m, i) * comb(n, k) * _normal_moment(rest)
 
 
@@ -177,7 +179,9 @@ class Integrals(NamedTuple):
 
 
 def radials_of(elements: tuple[Element, ...]) -> Radials:
-    names = [(each.number, place) for each in elements for place in range(len(each.shells))]
+    names = [
+        (element.number, index) for element in elements for index in range(len(element.shells))
+    ]
     shells = dict(zip(names, shells_of(elements), strict=True))
     functions = [[radial_functions(i, j) for j in shells.values()] for i in shells.values()]
     counts = np.array([[weights.shape for _, weights in row] for row in functions])
@@ -196,7 +200,7 @@ def terms_of(elements: tuple[Element, ...], orbitals: int) -> Terms:
     tables = [expansion(*pair).terms for pair in product(range(present), repeat=2)]
     bounds, table = np.cumsum([0, *map(len, tables)]), momenta[:, None] * present + momenta
     radial, monomial, a, c, b, coefficients = np.concatenate(tables).T
-    highest = np.array([max(shell.momentum for shell in each.shells) for each in elements])
+    highest = np.array([max(shell.momentum for shell in element.shells) for element in elements])
     degrees = [sum(powers) for powers in MONOMIALS]
     return Terms(
         first=indices(bounds[table]),
@@ -230,7 +234,9 @@ def add_integral_slopes(
 
 def _factors(powers: tuple[int, ...]) -> tuple[int, int]:
     axis = powers.index(max(powers))
-    return MONOMIALS.index(tuple(n - (place == axis) for place, n in enumerate(powers))), axis
+    lower = list(powers)
+    lower[axis] -= 1
+    return MONOMIALS.index(tuple(lower)), axis
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""All that does not depend on the geometry: each term's parameters, and the electrons."""
+"""Everything that does not depend on the geometry: each term's parameters, and the electrons."""
 
 from functools import lru_cache
 

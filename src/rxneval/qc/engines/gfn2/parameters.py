@@ -58,6 +58,7 @@ class Element(NamedTuple):
 
 
 def column(rows: "tuple[Element, ...] | list[Shell]", field: str) -> Array:
+    """Return one field of each element or shell, as an array."""
     return np.array([getattr(row, field) for row in rows], float)
 
 
@@ -68,10 +69,10 @@ def frequencies_au() -> Array:
 
 @cache
 def element(number: int) -> Element:
-    fitted, published = _fitted(SYMBOLS[number]), _tables()["elements"][SYMBOLS[number]]
+    fitted, published = _gfn2_parameters(SYMBOLS[number]), _tables()["elements"][SYMBOLS[number]]
     return Element(
         number=number,
-        shells=tuple(_shell(fitted, place) for place in range(len(fitted["shells"]))),
+        shells=tuple(_shell(fitted, index) for index in range(len(fitted["shells"]))),
         electronegativity=fitted["en"],
         atomic_radius_bohr=published["atomic_radius_angstrom"] / BOHR_ANGSTROM,
         covalent_radius_bohr=4 / 3 * published["covalent_radius_angstrom"] / BOHR_ANGSTROM,
@@ -85,36 +86,36 @@ def element(number: int) -> Element:
         d4_hardness=published["d4_hardness"],
         d4_nuclear_charge=published["d4_nuclear_charge"],
         r4_over_r2=published["r4_over_r2"],
-        references=tuple(D4Reference(**each) for each in published["references"]),
+        references=tuple(D4Reference(**reference) for reference in published["references"]),
     )
 
 
-def _shell(fitted: dict[str, Any], place: int) -> Shell:
-    name, slater_exponent = fitted["shells"][place], fitted["slater"][place]
+def _shell(fitted: dict[str, Any], index: int) -> Shell:
+    name, slater_exponent = fitted["shells"][index], fitted["slater"][index]
     momentum, expansion = "spd".index(name[1]), _tables()["slater_expansions"][name]
     return Shell(
         momentum=momentum,
         slater_exponent=slater_exponent,
-        exponents=tuple(each * slater_exponent**2 for each in expansion["exponents"]),
+        exponents=tuple(exponent * slater_exponent**2 for exponent in expansion["exponents"]),
         coefficients=tuple(expansion["coefficients"]),
-        electrons=fitted["refocc"][place],
-        level_hartree=fitted["levels"][place] / _HARTREE_EV,
-        level_per_neighbour_hartree=-fitted["kcn"][place] / _HARTREE_EV,
-        distance_coefficient=fitted["shpoly"][place],
-        hardness=fitted["gam"] * fitted["lgam"][place],
+        electrons=fitted["refocc"][index],
+        level_hartree=fitted["levels"][index] / _HARTREE_EV,
+        level_per_neighbour_hartree=-fitted["kcn"][index] / _HARTREE_EV,
+        distance_coefficient=fitted["shpoly"][index],
+        hardness=fitted["gam"] * fitted["lgam"][index],
         hardness_slope=fitted["gam3"] / 2**momentum,
     )
 
 
-def _fitted(symbol: str) -> dict[str, Any]:
-    table = _exported()
+def _gfn2_parameters(symbol: str) -> dict[str, Any]:
+    table = _tblite_parameter_table()
     for key in "element", symbol:
         table = library.table_get_table(table, key.encode())
     return library.table_to_dict(table)
 
 
 @cache
-def _exported() -> Any:
+def _tblite_parameter_table() -> Any:
     parameters, table = library.new_param(), library.new_table()
     library.export_gfn2_param(parameters)
     library.dump_param(parameters, table)

@@ -25,7 +25,7 @@ from rxneval.qc.engines.gfn2.hamiltonian import factors_at
 from rxneval.qc.engines.gfn2.integrals import integrals_at
 from rxneval.qc.engines.gfn2.molecule import Molecule
 
-# Keeps nearly parallel residuals from giving a wild step. Johnson, Phys. Rev. B 38, 12807 (1988).
+# Keeps nearly parallel residuals from giving a huge step. Johnson, Phys. Rev. B 38, 12807 (1988).
 _RIDGE = 1e-4
 
 
@@ -36,7 +36,7 @@ History = tuple[tuple[Vector, Vector], ...]
 class Anderson:
     """Anderson's acceleration of a fixed-point iteration. J. ACM 12, 547 (1965).
 
-    The `history` of a nearby geometry still says how the residual responds.
+    The `history` of a nearby geometry can be passed in, to speed up the first cycles.
     """
 
     def __init__(self, damping: float, history: History = ()) -> None:
@@ -45,7 +45,7 @@ class Anderson:
         self._last: tuple[Vector, Vector] | None = None
 
     def next(self, guess: Vector, residual: Vector) -> Vector:
-        """Return the combination of all proposals so far whose residual is least."""
+        """Return the combination of all proposals so far with the smallest residual."""
         proposal = guess + self._damping * residual
         last, self._last = self._last, (residual, proposal)
         if last is not None:
@@ -72,12 +72,17 @@ def occupy(levels: Vector, electrons: tuple[int, int], kt_hartree: float) -> tup
 
 
 @helper
-def _fill(levels: Vector, fermi_level: float, kt: float, count: int, f: Vector) -> float:
+def _fill_occupations(
+    levels: Vector, fermi_level: float, kt: float, count: int, f: Vector
+) -> float:
     """Return the electrons in excess of `count`."""
     excess = 0.0
     for p in range(len(levels)):
         x = (levels[p] - fermi_level) / kt
-        f[p] = 1 / (1 + math.exp(x)) if abs(x) < _FULL_OR_EMPTY else 1.0 if x < 0 else 0.0
+        if abs(x) < _FULL_OR_EMPTY:
+            f[p] = 1 / (1 + math.exp(x))
+        else:
+            f[p] = 1.0 if x < 0 else 0.0
         excess += f[p] - 1 if p < count else f[p]
     return excess
 
@@ -91,7 +96,7 @@ def _occupy(levels: Vector, alpha: int, beta: int, kt: float, occupations: Matri
         high = levels[count] + _FULL_OR_EMPTY * kt if count <= last else math.inf
         fermi_level = (low + high) / 2
         for _ in range(100):  # Newton's method, kept inside a bracket
-            excess = _fill(levels, fermi_level, kt, count, f)
+            excess = _fill_occupations(levels, fermi_level, kt, count, f)
             if abs(excess) < _ELECTRON_TOLERANCE:
                 break
             low, high = (low, fermi_level) if excess > 0 else (fermi_level, high)
@@ -182,10 +187,10 @@ _FOURTH_ORDER_ANGLE, _SIXTH_ORDER_ANGLE = 1e-4, 3e-3
 
 
 class ScfError(Exception):
-    """No self-consistent field was found in this way."""
+    """The SCF did not converge."""
 
 
-class Recipe(NamedTuple):
+class ScfSettings(NamedTuple):
     kelvin: float = _ROOM_KELVIN
     damping: float = 0.4
     max_cycles: int = 80
@@ -208,10 +213,10 @@ class Orbitals(NamedTuple):
     entropy_term: float
     density: Matrix
     moments: Vector
-    residual: Vector  # `moments`, less those that made the potential
+    residual: Vector  # `moments` minus `input_moments`, which gave the potential
 
     @property
-    def given_moments(self) -> Vector:
+    def input_moments(self) -> Vector:
         return self.moments - self.residual
 
     @property
@@ -220,7 +225,7 @@ class Orbitals(NamedTuple):
 
 
 class Field:
-    """A molecule at one geometry, with all that stays the same from cycle to cycle."""
+    """The SCF problem of a molecule at one geometry, with everything that the cycles share."""
 
     def __init__(self, molecule: Molecule, coordinates_bohr: Matrix) -> None:
         self.molecule, self.coordinates_bohr = molecule, coordinates_bohr
@@ -234,19 +239,21 @@ class Field:
             raise ScfError
         self._orthonormal = lapack.dtrtri(factor, overwrite_c=True)[0]
 
-    def solve(self, moments: Vector, tolerance: float, recipe: Recipe, mixer: Anderson) -> Orbitals:
+    def solve(
+        self, moments: Vector, tolerance: float, settings: ScfSettings, mixer: Anderson
+    ) -> Orbitals:
         """Iterate until the residual's root mean square is below `tolerance`."""
         may_rotate = (
-            self.molecule.orbitals >= _ROTATE_FROM_ORBITALS and recipe.kelvin == _ROOM_KELVIN
+            self.molecule.orbitals >= _ROTATE_FROM_ORBITALS and settings.kelvin == _ROOM_KELVIN
         )
         orbitals = None
-        for _ in range(recipe.max_cycles):
+        for _ in range(settings.max_cycles):
             self.cycles += 1
-            orbitals = self.cycle(moments, recipe.kelvin, orbitals if may_rotate else None)
+            orbitals = self.cycle(moments, settings.kelvin, orbitals if may_rotate else None)
             residual = orbitals.residual
             if residual.dot(residual) < tolerance**2 * len(residual):
                 return orbitals
-            step = recipe.newton_step(residual) if recipe.newton_step else residual
+            step = settings.newton_step(residual) if settings.newton_step else residual
             moments = mixer.next(moments, step)
         raise ScfError
 
@@ -263,8 +270,8 @@ class Field:
         count = np.count_nonzero(filled)
         scaled = coefficients[:, :count] * np.sqrt(filled[:count])
         density = scaled.dot(scaled.T)
-        produced = molecule.core_moments.copy()
-        add_electrons(molecule.basis.orbital_moments, integrals, density, produced)
+        output_moments = molecule.core_moments.copy()
+        add_electrons(molecule.basis.orbital_moments, integrals, density, output_moments)
         return Orbitals(
             potential=potential,
             fock=fock,
@@ -277,8 +284,8 @@ class Field:
             kelvin=kelvin,
             entropy_term=entropy_term,
             density=density,
-            moments=produced,
-            residual=produced - moments,
+            moments=output_moments,
+            residual=output_moments - moments,
         )
 
     def _diagonalised(self, fock: Matrix) -> tuple[Vector, Matrix]:
@@ -301,11 +308,11 @@ def _rotated(fock: Matrix, last: Orbitals) -> tuple[Vector, Matrix] | None:
     start, stop = _window(last.levels, last.filled)
     if stop - start > 1:
         window = slice(start, stop)
-        turn = eigh(coupling[window, window])[1]
-        coupling[:, window] = coupling[:, window].dot(turn)
-        coupling[window] = turn.T.dot(coupling[window])
+        eigenvectors = eigh(coupling[window, window])[1]
+        coupling[:, window] = coupling[:, window].dot(eigenvectors)
+        coupling[window] = eigenvectors.T.dot(coupling[window])
         coefficients = coefficients.copy()
-        coefficients[:, window] = coefficients[:, window].dot(turn)
+        coefficients[:, window] = coefficients[:, window].dot(eigenvectors)
     angles, levels = np.zeros((size, size)), np.empty(size)
     largest = _fill_angles(coupling, last.filled, start, stop, angles, levels)
     order = levels.argsort()

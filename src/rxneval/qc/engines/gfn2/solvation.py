@@ -145,27 +145,29 @@ class Solvation:
     def _born_second_derivatives(self, charges: Vector) -> tuple[Matrix, Matrix]:
         """A pair depends on its distance and its mean ln R, so one shift of each is enough."""
         solvent, pairs, born, step = self._solvent, self._pairs, self._born, DIFFERENCE_STEP
-        own, products = np.arange(len(charges)), np.outer(charges, charges)
+        diagonal, products = np.arange(len(charges)), np.outer(charges, charges)
         further = pairs.distances + step
-        stretched = (_born_terms(solvent, further, self._log_radii) - born) / step
-        swollen = (_born_terms(solvent, pairs.distances, self._log_radii + step) - born) / step
+        by_distance = (_born_terms(solvent, further, self._log_radii) - born) / step
+        by_log_radius = (
+            _born_terms(solvent, pairs.distances, self._log_radii + step) - born
+        ) / step
         overlap_changes = (_overlaps(solvent, further) - self._overlaps) / step
         log_changes = _log_born_radii(solvent, self._overlap_sums + step)[1] - self._log_slopes
 
         by_overlap = self._by_overlap(charges)
         slopes = _by_distance(charges, born, self._overlaps, by_overlap)
-        curvatures = _by_distance(charges, stretched, overlap_changes, by_overlap)
-        distances = pairs.distances + np.eye(len(own))
+        curvatures = _by_distance(charges, by_distance, overlap_changes, by_overlap)
+        distances = pairs.distances + np.eye(len(diagonal))
         units = pairs.vectors / distances[:, :, None]
         across, along = (slopes + slopes.T) / distances, curvatures + curvatures.T
         blocks = np.einsum("ab,abi,abj->aibj", across - along, units, units, order="C")
         blocks -= across[:, None, :, None] * np.eye(3)[:, None]
-        blocks[own, :, own] -= blocks.sum(axis=2)
+        blocks[diagonal, :, diagonal] -= blocks.sum(axis=2)
 
         overlap_jacobian = jacobian_of_sums(self._overlaps[1], pairs)
         jacobian = self._log_slopes[:, None] * overlap_jacobian  # of ln R
-        coupling = _with_row_sums(products * swollen[2] / 2)
-        mixed = jacobian_of_sums(products * stretched[2], pairs)
+        coupling = _with_row_sums(products * by_log_radius[2] / 2)
+        mixed = jacobian_of_sums(products * by_distance[2], pairs)
         half = jacobian.T @ (mixed + coupling @ jacobian / 2)
         bending = charges * born[2].dot(charges) * log_changes / step
         hessian = blocks.reshape(half.shape) + half + half.T
@@ -248,8 +250,8 @@ def _size_term(solvent: Solvent, positions: np.ndarray) -> tuple[np.ndarray, np.
     centred = positions - (volumes @ positions)[..., None, :] / volumes.sum()
     weighted = volumes[:, None] * centred
     spread = weighted.swapaxes(-1, -2) @ centred
-    own = 0.4 * volumes @ solvent.radii**2
-    inertia = (np.einsum("...ii", spread) + own)[..., None, None] * np.eye(3) - spread
+    sphere_inertia = 0.4 * volumes @ solvent.radii**2
+    inertia = (np.einsum("...ii", spread) + sphere_inertia)[..., None, None] * np.eye(3) - spread
     energy = solvent.size_weight * (0.4 * volumes.sum()) ** 0.5 / np.linalg.det(inertia) ** (1 / 6)
     inverse = np.linalg.inv(inertia)
     by_spread = np.einsum("...ii", inverse)[..., None, None] * np.eye(3) - inverse
@@ -278,7 +280,7 @@ def _measure_surface(
     grid, radii, points = spheres.grid, spheres.radii, spheres.grid.shape[1]
     x, y, z, products, is_open, places = work[0], work[1], work[2], work[3], work[4], work[5]
     for a in range(len(radii)):
-        # Most points are buried. They are found with no roots, and the rest are packed.
+        # Most points are buried. They are found without square roots, and the rest are packed.
         for k in range(points):
             is_open[k] = 1.0
         for b in range(len(radii)):
