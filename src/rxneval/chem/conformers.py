@@ -1,4 +1,4 @@
-"""Fresh conformers and poses of the molecules in a structure."""
+"""Random conformers and relative positions of the molecules in a structure."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
@@ -28,7 +28,7 @@ GAP_ANGSTROM = 0.5  # between the van der Waals surfaces of separate molecules
 _EMBEDDINGS = 12
 _TRIES_PER_TORSION = 20
 _MAX_ANGLE_CHANGE_DEGREES = 35
-_MIN_SINGLE_BOND_SHARE = 0.91  # of the covalent radii; a shorter bond does not turn
+_MIN_SINGLE_BOND_FRACTION = 0.91  # of the covalent radii; a shorter bond does not rotate
 
 
 def scrambled(
@@ -36,8 +36,8 @@ def scrambled(
 ) -> Structure:
     """Return the same molecules, each in a new conformer, placed at random and not in contact.
 
-    The atom order, the bonds and the configuration are kept. So are the places of atoms that only
-    their numbers tell apart, such as the hydrogens of a CH2, since a reaction may name one.
+    The atom order, the bonds and the configuration are kept. So is the arrangement of atoms that
+    differ only in number, such as the hydrogens of a CH2, since a reaction may name one.
     """
     rng = np.random.default_rng(seed)
     lewis = lewis_structure(structure, charge, multiplicity)
@@ -47,29 +47,31 @@ def scrambled(
         _new_conformer(structure.reordered(atoms), part, rng, relax)
         for atoms, part in zip(fragments, parts, strict=True)
     ]
-    coordinates = scattered(molecules, fragments, rng)
+    coordinates = place_at_random(molecules, fragments, rng)
     return structure.moved_to(coordinates - coordinates.mean(axis=0))
 
 
 def _new_conformer(
-    given: Structure, lewis: Chem.Mol, rng: np.random.Generator, relax: Relax | None
+    original: Structure, lewis: Chem.Mol, rng: np.random.Generator, relax: Relax | None
 ) -> Structure:
-    if len(given) == 1:
-        return given
-    graph = graph_of_structure(given)
-    configuration = Configuration(given, graph, lewis)
+    if len(original) == 1:
+        return original
+    graph = graph_of_structure(original)
+    configuration = Configuration(original, graph, lewis)
 
     def is_same_molecule(candidate: Structure) -> bool:
         return (
             graph_of_structure(candidate) == graph
             and configuration.is_kept_in(candidate)
-            and _largest_angle_change(given, candidate, graph) < _MAX_ANGLE_CHANGE_DEGREES
+            and _largest_angle_change(original, candidate, graph) < _MAX_ANGLE_CHANGE_DEGREES
         )
 
     def candidates() -> Iterator[Structure]:
-        yield from _embeddings(given, configuration, rng)
+        yield from _embeddings(original, configuration, rng)
         # Distance geometry has no rules for some centres, such as an octahedral one.
-        yield from (_twisted(given, graph, configuration, rng) for _ in range(_EMBEDDINGS))
+        yield from (
+            _with_random_torsions(original, graph, configuration, rng) for _ in range(_EMBEDDINGS)
+        )
 
     for candidate in filter(is_same_molecule, candidates()):
         relaxed = relax(candidate, Chem.GetFormalCharge(lewis)) if relax else candidate
@@ -77,10 +79,10 @@ def _new_conformer(
         if relaxed is not None and is_same_molecule(relaxed):
             return relaxed
     # Without its partner, a molecule may have no minimum with these bonds.
-    return given
+    return original
 
 
-def embedded(
+def embed(
     molecule: Chem.Mol, parameters: rdDistGeom.EmbedParameters, tries: int, rng: np.random.Generator
 ) -> bool:
     """Give the molecule a conformer from its bonds alone, and say whether that worked.
@@ -94,39 +96,39 @@ def embedded(
 
 
 def _embeddings(
-    given: Structure, configuration: Configuration, rng: np.random.Generator
+    original: Structure, configuration: Configuration, rng: np.random.Generator
 ) -> Iterator[Structure]:
     for attempt in range(_EMBEDDINGS):
         parameters, molecule = rdDistGeom.ETKDGv3(), configuration.marked_molecule()
         parameters.useRandomCoords = attempt % 2 == 1
         try:
-            if not embedded(molecule, parameters, 20, rng):
+            if not embed(molecule, parameters, 20, rng):
                 continue
         except (ValueError, RuntimeError):
             return
         positions = molecule.GetConformer().GetPositions()
-        yield configuration.with_twins_sorted(given.moved_to(positions))
+        yield configuration.with_inversions_undone(original.moved_to(positions))
 
 
-def _twisted(
-    given: Structure, graph: BondGraph, configuration: Configuration, rng: np.random.Generator
+def _with_random_torsions(
+    original: Structure, graph: BondGraph, configuration: Configuration, rng: np.random.Generator
 ) -> Structure:
-    """Turn every single bond outside a ring by a random angle that causes no clash."""
-    current, lengths = given, given.distances_angstrom()
-    radii = COVALENT_RADII_ANGSTROM[list(given.numbers)]
+    """Rotate every single bond outside a ring by a random angle that causes no clash."""
+    current, lengths = original, original.distances_angstrom()
+    radii = COVALENT_RADII_ANGSTROM[list(original.numbers)]
     for first, second in sorted(graph.bonds):
         side = sorted(graph.without([(first, second)]).fragment_of(second))
-        shortest = _MIN_SINGLE_BOND_SHARE * (radii[first] + radii[second])
+        shortest = _MIN_SINGLE_BOND_FRACTION * (radii[first] + radii[second])
         if first in side or lengths[first, second] < shortest:
             continue
         for angle in rng.uniform(0, 2 * np.pi, _TRIES_PER_TORSION):
             points = current.coordinates_angstrom.copy()
             axis = (points[second] - points[first]) / lengths[first, second]
-            turn = Rotation.from_rotvec(angle * axis)
-            points[side] = points[second] + turn.apply(points[side] - points[second])
-            turned = given.moved_to(points)
-            if not short_contacts(turned, given) and configuration.is_kept_in(turned):
-                current = turned
+            rotation = Rotation.from_rotvec(angle * axis)
+            points[side] = points[second] + rotation.apply(points[side] - points[second])
+            rotated = original.moved_to(points)
+            if not short_contacts(rotated, original) and configuration.is_kept_in(rotated):
+                current = rotated
                 break
     return current
 
@@ -134,20 +136,23 @@ def _twisted(
 def _largest_angle_change(before: Structure, after: Structure, graph: BondGraph) -> float:
     triples = [
         [first, centre, last]
-        for centre, around in enumerate(graph.neighbours)
-        for first, last in combinations(around, 2)
+        for centre, neighbours in enumerate(graph.neighbours)
+        for first, last in combinations(neighbours, 2)
     ]
     old, new = (
-        [internal_coordinate(each.coordinates_angstrom[triple]) for triple in triples]
-        for each in (before, after)
+        [internal_coordinate(structure.coordinates_angstrom[triple]) for triple in triples]
+        for structure in (before, after)
     )
     return np.abs(np.subtract(new, old)).max(initial=0)
 
 
-def scattered(
-    molecules: list[Structure], places: Sequence[Sequence[int]], rng: np.random.Generator
+def place_at_random(
+    molecules: list[Structure], atom_indices: Sequence[Sequence[int]], rng: np.random.Generator
 ) -> Array:
-    """Turn each molecule at random, and bring it in from a random direction until it is near."""
+    """Return coordinates in which the molecules are rotated at random, and close but not touching.
+
+    `atom_indices` gives the rows of the result that each molecule's atoms go to.
+    """
     numbers = tuple(number for molecule in molecules for number in molecule.numbers)
     radii = VDW_RADII_ANGSTROM[list(numbers)]
     limits = np.maximum(np.add.outer(radii, radii), bond_limits_angstrom(numbers)) + GAP_ANGSTROM
@@ -155,7 +160,8 @@ def scattered(
     for molecule in molecules:
         centred = molecule.coordinates_angstrom - molecule.coordinates_angstrom.mean(axis=0)
         points = Rotation.from_quat(rng.normal(size=4)).apply(centred)
-        if start := len(placed):
+        start = len(placed)
+        if start > 0:
             direction = rng.normal(size=3)
             direction /= np.linalg.norm(direction)
             offsets = placed[:, None] - points[None]
@@ -166,18 +172,18 @@ def scattered(
             touching = (along + np.sqrt(reach.clip(0)))[reach > 0]
             points += direction * (touching.max() if touching.size else 0)
         placed = np.vstack([placed, points])
-    return placed[np.argsort(np.concatenate(places))]
+    return placed[np.argsort(np.concatenate(atom_indices))]
 
 
 def random_conformer(molecule: Chem.Mol, rng: np.random.Generator) -> Structure | None:
-    """Embed each molecule of a side by itself, and place them near each other."""
+    """Embed each molecule separately, and place them near each other. None if RDKit cannot."""
     atoms: list[tuple[int, ...]] = []
     parts = Chem.GetMolFrags(molecule, asMols=True, fragsMolAtomMapping=atoms)
     for part in parts:
         # Torsion preferences and flat rings fail on strained molecules, which plain bounds allow.
-        ways = rdDistGeom.srETKDGv3(), rdDistGeom.EmbedParameters()
+        methods = rdDistGeom.srETKDGv3(), rdDistGeom.EmbedParameters()
         try:
-            if not any(embedded(part, parameters, 30, rng) for parameters in ways):
+            if not any(embed(part, parameters, 30, rng) for parameters in methods):
                 return None
         except (ValueError, RuntimeError):  # RDKit has no bounds for a ring bound face-on
             return None
@@ -185,7 +191,7 @@ def random_conformer(molecule: Chem.Mol, rng: np.random.Generator) -> Structure 
         with rdBase.BlockLogs():
             if is_closed_shell and rdForceFieldHelpers.MMFFHasAllMoleculeParams(part):
                 rdForceFieldHelpers.MMFFOptimizeMolecule(part, maxIters=100)
-    shapes = [
+    structures = [
         Structure(graph_of_molecule(p).numbers, p.GetConformer().GetPositions()) for p in parts
     ]
-    return Structure(graph_of_molecule(molecule).numbers, scattered(shapes, atoms, rng))
+    return Structure(graph_of_molecule(molecule).numbers, place_at_random(structures, atoms, rng))

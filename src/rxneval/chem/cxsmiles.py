@@ -1,4 +1,4 @@
-"""Notation around SMILES that would change the molecules if it were dropped."""
+"""Extensions to SMILES (CXSMILES, and "~" in salts) that cannot simply be ignored."""
 
 import re
 
@@ -11,11 +11,13 @@ _ATOM = re.compile(r"\[[^\]]*\]|Cl|Br|[BCNOPSFIbcnops*]")
 
 
 def without_extensions(text: str) -> str:
-    """Remove a CXSMILES field, unless it says something that the SMILES does not."""
-    if not (field := re.search(r"\s\|([^|]*)\|\s*$", text)):
+    """Remove a CXSMILES field. Raises InputError if that would change the molecules."""
+    field = re.search(r"\s\|([^|]*)\|\s*$", text)
+    if field is None:
         return text
     smiles = text[: field.start()]
-    if feature := _CHANGES_BONDS.search(field[1]):
+    feature = _CHANGES_BONDS.search(field[1])
+    if feature:
         raise InputError(
             f"The CXSMILES field {feature[1]}: changes the bonds, and cannot be read. "
             "Write plain SMILES, with -> for a dative bond."
@@ -32,7 +34,7 @@ def without_extensions(text: str) -> str:
 
 
 def with_ions_apart(side: str) -> str:
-    """Reaction databases join the ions of a salt with "~", which is no bond."""
+    """Replace the "~" that reaction databases put between the ions of a salt with "."."""
     for salt in side.split("."):
         if "~" in salt and not all(map(_is_ion, salt.split("~"))):
             raise InputError(

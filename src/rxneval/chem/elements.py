@@ -22,6 +22,7 @@ HALOGENS = frozenset({9, 17, 35, 53, 85})
 
 
 def unshared_electrons(atom: Chem.Atom) -> int:
+    """Return the number of the atom's valence electrons that are in no bond."""
     outer = _TABLE.GetNOuterElecs(atom.GetAtomicNum())
     return outer - atom.GetFormalCharge() - atom.GetTotalValence()
 

@@ -1,4 +1,4 @@
-"""A reaction and the geometries of its two ends."""
+"""Converting between a reaction SMILES and the geometries of its reactant and product."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,7 @@ def reaction_from_inputs(
     charge: int | None = None,
     multiplicity: int | None = None,
 ) -> Reaction:
-    """Return the reaction that a SMILES names or, with none, that two geometries show."""
+    """Return the reaction from a SMILES or, if there is none, from the two geometries."""
     if reaction:
         return reaction_for(reaction, reactant, product, charge=charge, multiplicity=multiplicity)
     if not reactant or not product:
@@ -37,7 +37,7 @@ def reaction_from_inputs(
     check_product_formula(product, reactant.numbers, "the reactant's")
     state = state_of(reactant, *agreed_state(product, charge=charge, multiplicity=multiplicity))
     return parse_reaction(
-        ">>".join(stereo_smiles_of_structure(each, *state) for each in (reactant, product)), *state
+        ">>".join(stereo_smiles_of_structure(end, *state) for end in (reactant, product)), *state
     )
 
 
@@ -60,6 +60,7 @@ def stereoisomers_of(reaction: Reaction, ends: Sequence[Structure]) -> str:
 
 
 def check_product_formula(product: Structure, other: tuple[int, ...], name: str) -> None:
+    """Raise InputError unless the product has the atoms `other`, whose owner `name` describes."""
     if sorted(product.numbers) != sorted(other):
         raise InputError(
             f"The product's geometry is {formula(product.numbers)}, and {name} is {formula(other)}."

@@ -23,17 +23,22 @@ _SIDE_SEPARATOR = re.compile(r"(?<!-)>")
 class Reaction:
     """A balanced reaction. Make one with `parse_reaction`.
 
-    The SMILES are kept as given, with any atom maps and stereo marks.
+    Attributes:
+        reactant_smiles: The reactants, with any atom maps and stereo marks as they were given.
+        product_smiles: The products, likewise.
+        charge: The total charge.
+        multiplicity: The spin multiplicity, 2S + 1.
     """
 
     reactant_smiles: str
     product_smiles: str
     charge: int
     multiplicity: int
-    agents: str = field(default="", repr=False, compare=False)  # what stood between the two ">"
+    agents: str = field(default="", repr=False, compare=False)  # the text between the two ">"
 
     @property
     def sides(self) -> tuple[str, str]:
+        """The SMILES of the reactants and of the products."""
         return self.reactant_smiles, self.product_smiles
 
     @cached_property
@@ -53,9 +58,19 @@ class Reaction:
 def parse_reaction(
     text: str, charge: int | None = None, multiplicity: int | None = None
 ) -> Reaction:
-    """Parse "reactants>>products". Agents between the two ">" take no part.
+    """Parse a reaction SMILES.
 
-    The charge defaults to the SMILES's, and the multiplicity to the lowest that fits.
+    Args:
+        text: "reactants>>products". Agents between the two ">" are ignored.
+        charge: The total charge. The default is that of the SMILES.
+        multiplicity: 2S + 1. The default is the lowest that the number of electrons allows.
+
+    Returns:
+        The reaction.
+
+    Raises:
+        InputError: The SMILES is invalid, unbalanced or too large, or the charge and the
+            multiplicity are impossible for these atoms.
     """
     reactant_smiles, agents, product_smiles = _split_sides(text)
     reactant, product = parse_smiles(reactant_smiles), parse_smiles(product_smiles)
@@ -80,34 +95,36 @@ def reaction_for(
 ) -> Reaction:
     """Return the reaction with the charge and spin that its structures state.
 
-    A conflict is refused. Only the `charge` argument can overrule the SMILES.
+    Raises InputError if they conflict. Only the `charge` argument can override the SMILES.
     """
     if isinstance(reaction, Reaction):
         agreed_state(*structures, charge=reaction.charge, multiplicity=reaction.multiplicity)
-        if charge not in (None, reaction.charge) or multiplicity not in (
-            None,
-            reaction.multiplicity,
-        ):
+        has_other_charge = charge not in (None, reaction.charge)
+        has_other_multiplicity = multiplicity not in (None, reaction.multiplicity)
+        if has_other_charge or has_other_multiplicity:
             raise InputError(
                 f"The Reaction has charge {reaction.charge} and multiplicity "
                 f"{reaction.multiplicity}. To set others, give its SMILES instead."
             )
         return reaction
-    state = agreed_state(*structures, charge=charge, multiplicity=multiplicity)
-    if charge is None and state[0] is not None:
-        drawn = [Chem.GetFormalCharge(parse_smiles(side)) for side in _split_sides(reaction)[::2]]
-        if state[0] not in drawn:
+    stated_charge, multiplicity = agreed_state(
+        *structures, charge=charge, multiplicity=multiplicity
+    )
+    if charge is None and stated_charge is not None:
+        reactants, _, products = _split_sides(reaction)
+        charges = [Chem.GetFormalCharge(parse_smiles(side)) for side in (reactants, products)]
+        if stated_charge not in charges:
             raise InputError(
-                f"The structure states charge {state[0]}, which conflicts with the SMILES's "
-                f"charge {drawn[0]}. Correct one of them."
+                f"The structure states charge {stated_charge}, which conflicts with the SMILES's "
+                f"charge {charges[0]}. Correct one of them."
             )
-    return parse_reaction(reaction, *state)
+    return parse_reaction(reaction, stated_charge, multiplicity)
 
 
 def agreed_state(
     *structures: Structure | None, charge: int | None = None, multiplicity: int | None = None
 ) -> tuple[int | None, int | None]:
-    """Return the one charge and multiplicity that the structures and the arguments state."""
+    """Return the charge and multiplicity stated by any input. Raises InputError on a conflict."""
     for structure in filter(None, structures):
         charge, multiplicity = structure.with_state(charge, multiplicity).state
     return charge, multiplicity
@@ -142,7 +159,7 @@ def parse_smiles(smiles: str) -> Chem.Mol:
     options = Chem.SmilesParserParams()
     options.removeHs = options.sanitize = options.parseName = options.allowCXSMILES = False
     with rdBase.BlockLogs():
-        # RDKit drops non-ASCII characters at either end without a word.
+        # RDKit silently drops non-ASCII characters at either end.
         molecule = Chem.MolFromSmiles(smiles, options) if smiles.isascii() else None
         if molecule is None:
             raise InputError(f"{smiles[:200]!r} is not valid SMILES.")
@@ -171,6 +188,7 @@ def canonical_smiles(molecule: Chem.Mol) -> str:
 
 
 def without_labels(molecule: Chem.Mol) -> Chem.Mol:
+    """Return a copy of the molecule with no atom maps or isotopes."""
     plain = Chem.Mol(molecule)
     for atom in plain.GetAtoms():
         atom.SetAtomMapNum(0)

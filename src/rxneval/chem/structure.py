@@ -1,4 +1,4 @@
-"""Atoms in space."""
+"""A molecular geometry, and the units of length and energy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -20,9 +20,16 @@ MAX_ATOMS = 500
 
 @dataclass(frozen=True, eq=False)
 class Structure:
-    """Atomic numbers, and coordinates of shape (atoms, 3). Immutable.
+    """An immutable molecular geometry.
 
-    The charge and the multiplicity are None unless the structure's source states them.
+    Attributes:
+        numbers: The atomic numbers.
+        coordinates_angstrom: An array of shape (atoms, 3), in ångström.
+        charge: The total charge, or None if the structure's source does not state it.
+        multiplicity: 2S + 1, or None if the structure's source does not state it.
+
+    Raises:
+        InputError: The coordinates do not have one row of three for each atom.
     """
 
     numbers: tuple[int, ...]
@@ -58,20 +65,25 @@ class Structure:
         return f"{SYMBOLS[self.numbers[index]]}{index + 1}"
 
     def moved_to(self, coordinates_angstrom: Array) -> "Structure":
+        """Return the same atoms, charge and multiplicity with new coordinates."""
         return Structure(self.numbers, coordinates_angstrom).with_state(*self.state)
 
     @property
     def state(self) -> tuple[int | None, int | None]:
+        """The charge and the multiplicity."""
         return self.charge, self.multiplicity
 
     def with_state(self, charge: int | None, multiplicity: int | None, source: str = "") -> Self:
-        """Return the structure with this charge and spin too. It must not state others."""
+        """Return the structure with this charge and multiplicity. None keeps the current value.
+
+        Raises InputError, naming `source`, if the structure already has a different value.
+        """
         pairs = zip(("charge", "multiplicity"), self.state, (charge, multiplicity), strict=True)
-        for name, own, other in pairs:
-            if None not in (own, other) and own != other:
+        for name, current, new in pairs:
+            if None not in (current, new) and current != new:
                 raise InputError(
-                    f"{source or 'The structure'} states {name} {own}, which conflicts with "
-                    f"{name} {other}. Correct one of them."
+                    f"{source or 'The structure'} states {name} {current}, which conflicts with "
+                    f"{name} {new}. Correct one of them."
                 )
         return replace(
             self,
@@ -82,8 +94,8 @@ class Structure:
     def reordered(self, order: Sequence[int]) -> "Structure":
         """Return the structure whose atom i is this one's atom `order[i]`."""
         numbers = tuple(self.numbers[index] for index in order)
-        chosen = Structure(numbers, self.coordinates_angstrom[list(order)])
-        return chosen.with_state(*self.state) if len(order) == len(self) else chosen
+        selected = Structure(numbers, self.coordinates_angstrom[list(order)])
+        return selected.with_state(*self.state) if len(order) == len(self) else selected
 
     def distances_angstrom(self) -> Array:
         return distance_matrix(self.coordinates_angstrom)
@@ -94,7 +106,10 @@ def distance_matrix(coordinates: Array) -> Array:
 
 
 def superposed(moving: Array, fixed: Array) -> Array:
-    """Kabsch, Acta Crystallogr. A 32, 922 (1976). SciPy's version warns on a linear molecule."""
+    """Return `moving`, rotated and translated onto `fixed`.
+
+    Kabsch, Acta Crystallogr. A 32, 922 (1976). SciPy's version warns on a linear molecule.
+    """
     centred, centre = moving - moving.mean(axis=0), fixed.mean(axis=0)
     left, _, right = np.linalg.svd((fixed - centre).T @ centred)
     return centred @ (left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right).T + centre
@@ -110,5 +125,5 @@ def with_conformer(molecule: Chem.Mol, coordinates_angstrom: Array) -> Chem.Mol:
 
 
 def kcal_mol(hartree: float) -> float:
-    """Return an energy difference as it is reported and stored."""
-    return round(hartree * HARTREE_KCAL_MOL, 2) + 0.0
+    """Convert an energy difference to kcal/mol, rounded as it is reported and stored."""
+    return round(hartree * HARTREE_KCAL_MOL, 2) + 0.0  # adding zero turns -0.0 into 0.0

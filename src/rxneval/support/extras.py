@@ -8,6 +8,7 @@ _MODULE_OF = {"cluster": "distributed", "dft": "pyscf", "openenv": "openenv"}
 
 
 def require_extra(extra: str) -> None:
-    """Refuse to go on without an extra, and say how to install it."""
-    if find_spec(module := _MODULE_OF[extra]) is None:
+    """Raise InputError, with the command to install it, if an optional extra is missing."""
+    module = _MODULE_OF[extra]
+    if find_spec(module) is None:
         raise InputError(f'This needs the package {module}: pip install "rxneval[{extra}]"')

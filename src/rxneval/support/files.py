@@ -1,4 +1,4 @@
-"""Reading users' text files and replacing our own safely."""
+"""Reading users' text files, writing files atomically, and text in spreadsheet cells."""
 
 import io
 import os
@@ -55,8 +55,9 @@ def spreadsheet_text(text: str) -> str:
 
 def whole_number(text: str, name: str) -> int:
     """Read a number as people and spreadsheets write it: "+1", "−1", "2-", "2.0" or "2,0"."""
-    plain = unicodedata.normalize("NFKC", text).replace("−", "-").replace(",", ".")
+    normalised = unicodedata.normalize("NFKC", text).replace("−", "-").replace(",", ".")
     with suppress(ValueError):
-        if (value := float(re.sub(r"^(\d+)([+-])$", r"\2\1", plain))).is_integer():
+        value = float(re.sub(r"^(\d+)([+-])$", r"\2\1", normalised))
+        if value.is_integer():
             return int(value)
     raise InputError(f"The {name} is {text[:20]!r}, not a whole number.")

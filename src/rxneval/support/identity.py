@@ -1,4 +1,4 @@
-"""Hashes, file names and time stamps."""
+"""Hashes, file names, time stamps and a reproducible ordering."""
 
 import hashlib
 import re
@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 
 def now() -> datetime:
+    """Return the current time in UTC, to the second."""
     return datetime.now(UTC).replace(microsecond=0)
 
 
@@ -24,7 +25,12 @@ def file_name(text: str) -> str:
     return f"{readable}-{digest(text)[:10]}".lstrip("-")
 
 
-def interleaved(groups: Iterable[Sequence[T]], lot: Callable[[T], bytes | str]) -> list[T]:
-    """Merge groups so that every start holds each in proportion. `lot` breaks ties."""
-    places = [((i + 0.5) / len(g), lot(each), each) for g in groups for i, each in enumerate(g)]
-    return [each for *_, each in sorted(places, key=lambda place: place[:2])]
+def interleaved(groups: Iterable[Sequence[T]], tie_breaker: Callable[[T], bytes | str]) -> list[T]:
+    """Merge groups so that the first n items, for any n, contain each group in proportion."""
+    entries = [
+        ((index + 0.5) / len(group), tie_breaker(item), item)
+        for group in groups
+        for index, item in enumerate(group)
+    ]
+    entries.sort(key=lambda entry: entry[:2])
+    return [item for _, _, item in entries]

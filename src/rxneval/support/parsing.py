@@ -1,4 +1,4 @@
-"""Reading JSON into records, with errors that name the place and the cause."""
+"""Parsing JSON into Pydantic models, with errors that name the location and the cause."""
 
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
@@ -14,32 +14,44 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def parse(model: type[M], content: object, place: str | Path) -> M:
-    """Return a record from JSON text, or from a value that was read already."""
+    """Return a model from JSON text, or from a value that is already parsed.
+
+    Raises InputError with the first problem, after `place`, which names where the content is from.
+    """
     try:
         if isinstance(content, str):
             return model.model_validate_json(content)
         return model.model_validate(content)
     except ValidationError as error:
-        fault = error.errors()[0]
-        if isinstance(own := fault.get("ctx", {}).get("error"), InputError):
-            raise own from None
-        field = ".".join(map(str, fault["loc"]))
-        raise InputError(f"{place}: {field}{': ' if field else ''}{fault['msg']}.") from error
+        problem = error.errors()[0]
+        cause = problem.get("ctx", {}).get("error")
+        if isinstance(cause, InputError):
+            raise cause from None
+        field = ".".join(map(str, problem["loc"]))
+        location = f"{place}: {field}" if field else place
+        raise InputError(f"{location}: {problem['msg']}.") from error
 
 
 def option_names(model: type[BaseModel]) -> set[str]:
     return {str(field.validation_alias or name) for name, field in model.model_fields.items()}
 
 
-def check_names(options: Mapping[str, object], known: set[str]) -> None:
-    for name in options.keys() - known:
-        near = "".join(f" Did you mean {each!r}?" for each in get_close_matches(name, known, 1))
-        raise InputError(f"There is no option {name!r} here.{near}")
+def check_names(options: Mapping[str, object], valid_names: set[str]) -> None:
+    """Raise InputError if an option has an unknown name, and suggest the closest valid one."""
+    unknown = sorted(options.keys() - valid_names)
+    if not unknown:
+        return
+    message = f"There is no option {unknown[0]!r} here."
+    suggestions = get_close_matches(unknown[0], valid_names, n=1)
+    if suggestions:
+        message += f" Did you mean {suggestions[0]!r}?"
+    raise InputError(message)
 
 
 def from_options(model: type[M], options: Mapping[str, object]) -> M:
-    """Return a record from those of a command's options that are its own."""
-    return parse(model, {key: options[key] for key in option_names(model) & {*options}}, "Options")
+    """Return a model from the options that are its fields. Other options are ignored."""
+    names = option_names(model)
+    return parse(model, {key: value for key, value in options.items() if key in names}, "Options")
 
 
 class _Versioned(BaseModel):
@@ -47,16 +59,18 @@ class _Versioned(BaseModel):
 
 
 def parse_versioned(model: type[M], text: str, file: Path, newest: int) -> M:
-    found = parse(_Versioned, text, file).format_version
-    if found > newest:
+    """Parse a stored file. Raises InputError if its `format_version` is above `newest`."""
+    version = parse(_Versioned, text, file).format_version
+    if version > newest:
         raise InputError(
-            f"{file}: format {found} is newer than this rxneval reads ({newest}). Upgrade rxneval."
+            f"{file}: format {version} is newer than this rxneval reads ({newest}). "
+            "Upgrade rxneval."
         )
     return parse(model, text, file)
 
 
 def json_lines(model: type[M], file: Path, max_bytes: int) -> Iterator[tuple[str, M]]:
-    """Yield the record on each line that is not blank, with its place for later errors."""
+    """Yield the location (for error messages) and the record of each line that is not blank."""
     # Not `splitlines`, which would also cut at separators that JSON allows inside a string.
     for number, line in enumerate(read_text(file, max_bytes).split("\n"), 1):
         if line.strip():

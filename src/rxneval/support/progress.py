@@ -13,11 +13,12 @@ Advance = Callable[[str, str, str], None]
 
 
 def printable(text: str) -> str:
-    """Return text from outside as one line that cannot steer a terminal."""
+    """Escape control characters, so that untrusted text prints as one harmless line."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def notify(text: str) -> None:
+    """Print a line to standard error."""
     with suppress(OSError):  # a closed terminal or pipe must not end a paid run
         print(printable(text), file=sys.stderr, flush=True)
 
@@ -27,21 +28,30 @@ def progress_display() -> Iterator[Callable[[str, int, Mapping[str, str]], Advan
     """Yield a function that adds a row, from its title, its total and the jobs' states so far."""
     console = Console(stderr=True)
     is_live = console.is_jupyter or sys.stderr.isatty()
-    title, tally = (TextColumn(t, markup=False) for t in ("{task.description}", "{task.fields[t]}"))
-    columns = title, BarColumn(bar_width=12), MofNCompleteColumn(), TimeElapsedColumn(), tally
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=12),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[tally]}", markup=False),
+    )
     bars = Progress(*columns, console=console, redirect_stdout=False, disable=not is_live)
 
     def add_row(title: str, total: int, earlier: Mapping[str, str]) -> Advance:
-        states, prefix = dict(earlier), f"{title}: " if title else ""
-        row = bars.add_task(printable(title), total=total, completed=len(states), t="")
+        states = dict(earlier)
+        prefix = f"{title}: " if title else ""
+        row = bars.add_task(printable(title), total=total, completed=len(states), tally="")
         if 0 < len(states) < total:
             notify(f"{prefix}Resuming: {len(states)} of {total} are already done.")
 
         def advance(name: str, state: str, note: str) -> None:
-            states[name], note = state, f" ({note})" if note else ""
+            states[name] = state
+            note = f" ({note})" if note else ""
             if is_live:
-                counts = ", ".join(f"{n} {each}" for each, n in Counter(states.values()).items())
-                bars.update(row, completed=len(states), t=printable(counts + note))
+                counts = ", ".join(
+                    f"{count} {key}" for key, count in Counter(states.values()).items()
+                )
+                bars.update(row, completed=len(states), tally=printable(counts + note))
             else:
                 notify(f"{prefix}{len(states)}/{total} {name}: {state}{note}")
 

@@ -1,4 +1,4 @@
-"""Tables as spreadsheets save them: CSV, TSV and .xlsx, with headings as people write them."""
+"""Reading CSV, TSV and .xlsx tables as spreadsheets save them, with flexible column headings."""
 
 import csv
 import difflib
@@ -35,81 +35,96 @@ Line = tuple[int, list[str]]  # its number in the file, and its cells
 
 @dataclass(frozen=True)
 class Column:
-    """Headings are in lower case, without punctuation or anything in brackets."""
+    """How to recognise a column. Write headings in lower case, with no punctuation or brackets."""
 
     headings: tuple[str, ...]
-    stand_ins: tuple[str, ...] = ()  # used only if no column has one of the headings
-    hints: tuple[str, ...] = ()  # a heading with such a word is too near to be ignored
-    last_resort: str = ""  # a pattern; such a heading gives way to another of the same name
+    stand_ins: tuple[str, ...] = ()  # fallback headings, used only if none of `headings` is found
+    hints: tuple[str, ...] = ()  # an unrecognised heading with a word like these is an error
+    last_resort: str = ""  # a pattern: if several headings match, those with it are dropped
 
 
 @dataclass(frozen=True)
 class Table:
-    rows: list[tuple[int, dict[str, str]]]  # "stray" is what stands under no heading at the right
-    ignored: list[str]
-    headings: dict[str, str]  # of the columns that were found, as they were written
+    """The recognised columns of a table."""
+
+    # Each row's line number and cells. The key "stray" has any text right of the last heading.
+    rows: list[tuple[int, dict[str, str]]]
+    ignored: list[str]  # the headings of the other columns
+    headings: dict[str, str]  # of the recognised columns, as they were written
 
 
 def read_table(path: Path, columns: Mapping[str, Column], required: str) -> Table:
-    """Return the rows that are not empty, with their cells as text."""
-    if name := OTHER_SPREADSHEETS.get(path.suffix.lower()):
+    """Return the rows that are not empty, with their cells as text.
+
+    Raises InputError if the file is unreadable, ambiguous, or lacks the column `required`.
+    """
+    name = OTHER_SPREADSHEETS.get(path.suffix.lower())
+    if name:
         raise InputError(f"{path}: {name} files cannot be read. Save it as .xlsx or CSV.")
     read = _workbook_lines if path.suffix.lower() in WORKBOOK_SUFFIXES else _text_lines
     lines = read(path, columns, required)
     if not lines:
         raise InputError(f"{path}: no row at the top holds the heading {required}.")
     (_, headings), *body = lines
-    places = _places(headings, columns, path)
-    rows = [
-        (
-            number,
-            {key: "".join(cells[place : place + 1]) for key, place in places.items()}
-            | {"stray": "".join(cells[len(headings) :])},
-        )
-        for number, cells in body
-        if any(cells)
-    ]
-    ignored = [
-        heading or f"column {place + 1}"
-        for place, heading in enumerate(headings)
-        if place not in places.values() and (heading or any(any(c[place:][:1]) for _, c in body))
-    ]
-    return Table(rows, ignored, {key: headings[place] for key, place in places.items()})
+    indices = _column_indices(headings, columns, path)
+    rows = []
+    for number, cells in body:
+        if any(cells):
+            row = {key: _cell(cells, index) for key, index in indices.items()}
+            row["stray"] = "".join(cells[len(headings) :])
+            rows.append((number, row))
+    ignored = []
+    for index, heading in enumerate(headings):
+        if index not in indices.values() and (heading or any(_cell(c, index) for _, c in body)):
+            ignored.append(heading or f"column {index + 1}")
+    return Table(rows, ignored, {key: headings[index] for key, index in indices.items()})
 
 
-def _plain(heading: str) -> str:
+def _cell(cells: list[str], index: int) -> str:
+    return cells[index] if index < len(cells) else ""
+
+
+def _normalised_heading(heading: str) -> str:
     text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", heading)).lower()
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"\(.*?\)|\[.*?\]", " ", text)))
 
 
-def _fit(cells: Sequence[str], columns: Mapping[str, Column], required: str) -> int:
-    """How many of the columns a row names, if it names the required one."""
-    words = {_plain(cell[:200]) for cell in cells}
-    named = {key for key, each in columns.items() if words & {*each.headings, *each.stand_ins}}
+def _count_recognised(cells: Sequence[str], columns: Mapping[str, Column], required: str) -> int:
+    """Return how many columns a row names, or 0 if it lacks the required one."""
+    words = {_normalised_heading(cell[:200]) for cell in cells}
+    named = {
+        key for key, column in columns.items() if words & {*column.headings, *column.stand_ins}
+    }
     return len(named) if required in named else 0
 
 
-def _places(headings: list[str], columns: Mapping[str, Column], path: Path) -> dict[str, int]:
-    words = [_plain(heading[:200]) for heading in headings]
-    places = {}
+def _column_indices(
+    headings: list[str], columns: Mapping[str, Column], path: Path
+) -> dict[str, int]:
+    words = [_normalised_heading(heading[:200]) for heading in headings]
+    indices = {}
     for key, column in columns.items():
-        found = [place for place, word in enumerate(words) if word in column.headings]
+        matches = [index for index, word in enumerate(words) if word in column.headings]
         if column.last_resort:
-            usual = [p for p in found if not re.search(column.last_resort, headings[p][:200])]
-            found = usual or found
-        if len(found) > 1:
+            usual = [p for p in matches if not re.search(column.last_resort, headings[p][:200])]
+            matches = usual or matches
+        if len(matches) > 1:
             raise InputError(f"{path}: two columns are headed {key}.")
-        if found := found or [words.index(word) for word in column.stand_ins if word in words]:
-            places[key] = found[0]
-    for place, heading in enumerate(headings):
-        for key in () if place in places.values() else columns.keys() - places.keys():
-            parts = words[place].split()
+        if not matches:
+            matches = [words.index(word) for word in column.stand_ins if word in words]
+        if matches:
+            indices[key] = matches[0]
+    for index, heading in enumerate(headings):
+        if index in indices.values():
+            continue
+        for key in columns.keys() - indices.keys():
+            parts = words[index].split()
             if any(difflib.get_close_matches(hint, parts, 1, 0.85) for hint in columns[key].hints):
                 raise InputError(
-                    f"{path}: the column {heading[:80]!r} may hold the {key}. If so, head it "
+                    f"{path}: the column {heading[:80]!r} may hold the {key}. If so, rename it "
                     f"{key}. If not, add an empty column with that heading."
                 )
-    return places
+    return indices
 
 
 def _text_lines(path: Path, columns: Mapping[str, Column], required: str) -> list[Line]:
@@ -117,11 +132,12 @@ def _text_lines(path: Path, columns: Mapping[str, Column], required: str) -> lis
     lines = io.StringIO(read_text(path, MAX_TABLE_BYTES, lenient=True)).readlines()
     best, start, delimiter = 0, 0, ","
     for index in range(min(len(lines), _MAX_TITLE_LINES + 1)):
-        for each in ",;\t|":
+        for candidate in ",;\t|":
             top = (line[:10_000] for line in lines[index : index + 5])  # a heading may be wrapped
-            cells = next(csv.reader(top, delimiter=each, skipinitialspace=True), [])
-            if (fit := _fit(cells, columns, required)) > best:
-                best, start, delimiter = fit, index, each
+            cells = next(csv.reader(top, delimiter=candidate, skipinitialspace=True), [])
+            fit = _count_recognised(cells, columns, required)
+            if fit > best:
+                best, start, delimiter = fit, index, candidate
     return list(_records(lines, start, delimiter, path)) if best else []
 
 
@@ -132,7 +148,7 @@ def _records(lines: list[str], start: int, delimiter: str, path: Path) -> Iterat
     number = start + 1
     try:
         for cells in reader:
-            # A later row's quote can close an open one. The cell then holds rows.
+            # A quote in a later row can close an unclosed one. The cell then contains rows.
             if any(re.search(rf"\n(?=.*[{delimiter}]).*>.*>", cell) for cell in cells):
                 raise csv.Error
             yield number, [cell.strip() for cell in cells]
@@ -146,7 +162,10 @@ def _records(lines: list[str], start: int, delimiter: str, path: Path) -> Iterat
 def _workbook_lines(path: Path, columns: Mapping[str, Column], required: str) -> list[Line]:
     tables = {}
     for title, lines in _sheets(path).items():
-        fits = [_fit(cells, columns, required) for _, cells in lines[: _MAX_TITLE_LINES + 1]]
+        fits = [
+            _count_recognised(cells, columns, required)
+            for _, cells in lines[: _MAX_TITLE_LINES + 1]
+        ]
         if any(fits):
             tables[title] = lines[fits.index(max(fits)) :]
     if len(tables) > 1:
@@ -175,24 +194,27 @@ def _sheets(path: Path) -> dict[str, list[Line]]:
         # A formula that was never calculated stays as its text, and so is not taken for empty.
         grid = [
             [
-                _shown(raw if c.value is None and c.data_type == "n" else c.value, c.number_format)
+                _cell_text(
+                    raw if c.value is None and c.data_type == "n" else c.value, c.number_format
+                )
                 for c, raw in pairs
             ]
             for pairs in map(zip, sheet.iter_rows(), formulas[sheet.title].values)
         ]
-        for merged in sheet.merged_cells.ranges:  # a cell merged downwards holds for each row
+        for merged in sheet.merged_cells.ranges:  # a vertically merged cell applies to each row
             for row in grid[merged.min_row : merged.max_row]:
                 row[merged.min_col - 1] = grid[merged.min_row - 1][merged.min_col - 1]
         sheets[sheet.title] = list(enumerate(grid, 1))
     return sheets
 
 
-def _shown(value: object, number_format: str) -> str:
+def _cell_text(value: object, number_format: str) -> str:
     """Return a cell's text, with the per cent sign or the unit that its format adds."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return "" if value is None else str(value).strip()
     first = re.sub(r"\[.*?\]|[_*].", "", number_format.split(";")[0])
-    if not (parts := _NUMBER_FORMAT.fullmatch(first)):
+    parts = _NUMBER_FORMAT.fullmatch(first)
+    if parts is None:
         return str(value)
     if "%" in _QUOTED.sub("", parts["rest"]):
         step = Decimal(10) ** -len(parts["decimals"] or "")

@@ -1,4 +1,4 @@
-"""Laying one bond graph over another of the same formula, to show where they differ."""
+"""Aligning two bond graphs of the same formula, to show where they differ."""
 
 import numpy as np
 
@@ -7,31 +7,38 @@ from rxneval.chem.bonds.graph import BondGraph, find_isomorphism
 _STARTS = 8
 
 
-def closest_image(drawn: BondGraph, found: BondGraph) -> list[int]:
-    """Return the atom of `found` for each of `drawn`. Contacts to a metal may set them apart."""
-    return find_isomorphism(drawn, found) or align_graphs(found, drawn)
+def closest_image(drawn: BondGraph, actual: BondGraph) -> list[int]:
+    """Return the atom of `actual` for each atom of `drawn`. Their metal contacts may differ."""
+    return find_isomorphism(drawn, actual) or align_graphs(actual, drawn)
 
 
 def align_graphs(graph: BondGraph, target: BondGraph) -> list[int]:
-    """Return for each atom of `target` an atom of `graph`, keeping as many bonds as is quick.
+    """Return for each atom of `target` an atom of `graph`, trying to keep the most bonds.
 
     This is a heuristic for messages; no verdict depends on it. Graduated assignment:
     Gold and Rangarajan, IEEE Trans. Pattern Anal. Mach. Intell. 18, 377 (1996).
     """
     from scipy.optimize import linear_sum_assignment  # slow to import, and a pass never needs it
 
-    ours, theirs = graph.adjacency(), target.adjacency()
+    adjacency, target_adjacency = graph.adjacency(), target.adjacency()
     allowed = np.equal.outer(target.numbers, graph.numbers)
-    # Each start is a layer. Their noise breaks the ties between equivalent atoms.
+    # Each layer is one random start. The noise breaks ties between equivalent atoms.
     noise = np.random.default_rng(0).random((_STARTS, *allowed.shape))
-    share = allowed / allowed.sum(axis=1, keepdims=True) * np.ones_like(noise)
+    assignment = allowed / allowed.sum(axis=1, keepdims=True) * np.ones_like(noise)
     for sharpness in np.geomspace(1.5, 12, 25):
-        share = allowed * np.exp(sharpness * (theirs @ share @ ours + 0.5 * share + 0.05 * noise))
+        assignment = allowed * np.exp(
+            sharpness
+            * (target_adjacency @ assignment @ adjacency + 0.5 * assignment + 0.05 * noise)
+        )
         for _ in range(5):
-            share /= share.sum(axis=1, keepdims=True)
-            share /= share.sum(axis=2, keepdims=True)
+            assignment /= assignment.sum(axis=1, keepdims=True)
+            assignment /= assignment.sum(axis=2, keepdims=True)
     images = [
-        linear_sum_assignment(np.where(allowed, -(layer + theirs @ layer @ ours), np.inf))[1]
-        for layer in share
+        linear_sum_assignment(
+            np.where(allowed, -(layer + target_adjacency @ layer @ adjacency), np.inf)
+        )[1]
+        for layer in assignment
     ]
-    return max(images, key=lambda image: (theirs * ours[np.ix_(image, image)]).sum()).tolist()
+    return max(
+        images, key=lambda image: (target_adjacency * adjacency[np.ix_(image, image)]).sum()
+    ).tolist()

@@ -7,7 +7,7 @@ from rdkit import Chem
 
 from rxneval.chem.bonds.graph import Bond, BondGraph, bond, bond_orders, find_isomorphism
 
-# Above every element, so that a marker on a changing bond never matches an atom.
+# Larger than any atomic number, so that a marker on a changing bond never matches an atom.
 _FORMED_MARKER, _BROKEN_MARKER = 1000, 1001
 
 
@@ -19,6 +19,7 @@ class BondChanges(BaseModel, frozen=True):
     order_changes: tuple[tuple[int, int, int | float, int | float], ...] = ()
 
     def applied_to(self, before: BondGraph) -> BondGraph:
+        """Return the graph with the broken bonds removed and the formed ones added."""
         return BondGraph(before.numbers, (before.bonds - self.broken_bonds) | self.formed_bonds)
 
     @property
@@ -33,14 +34,14 @@ class BondChanges(BaseModel, frozen=True):
 
 
 def changes_between_graphs(before: BondGraph, after: BondGraph) -> BondChanges:
-    """Compare two graphs that have one atom order."""
+    """Compare two graphs that have the same atom order."""
     return BondChanges(
         formed=_numbered(after.bonds - before.bonds), broken=_numbered(before.bonds - after.bonds)
     )
 
 
 def changes_between_molecules(reactant: Chem.Mol, product: Chem.Mol) -> BondChanges:
-    """Compare two molecules that have one atom order, with hydrogens as atoms."""
+    """Compare two molecules that have the same atom order, with hydrogens as atoms."""
     before, after = bond_orders(reactant), bond_orders(product)
     return BondChanges(
         formed=_numbered(after.keys() - before.keys()),
@@ -56,16 +57,16 @@ def changes_between_molecules(reactant: Chem.Mol, product: Chem.Mol) -> BondChan
 def same_up_to_symmetry(
     reactant: BondGraph, changes: BondChanges, other_reactant: BondGraph, other: BondChanges
 ) -> bool:
-    """Say whether two reactions form and break the same bonds, but for the atoms' numbers."""
+    """Say whether two reactions form and break the same bonds, apart from atom numbering."""
     return symmetry_image(reactant, changes, other_reactant, other) is not None
 
 
 def symmetry_image(
     reactant: BondGraph, changes: BondChanges, other_reactant: BondGraph, other: BondChanges
 ) -> list[int] | None:
-    """Return the atom of the other reaction that plays each atom's part, if the two are alike."""
+    """Return the equivalent atom of the other reaction for each atom, or None if they differ."""
     image = find_isomorphism(_marked_graph(reactant, changes), _marked_graph(other_reactant, other))
-    return image and image[: len(reactant.numbers)]
+    return None if image is None else image[: len(reactant.numbers)]
 
 
 def _marked_graph(reactant: BondGraph, changes: BondChanges) -> BondGraph:

@@ -18,6 +18,7 @@ Bond = tuple[int, int]  # the lower index first
 
 
 def bond(first: int, second: int) -> Bond:
+    """Return the pair with the lower index first."""
     return (first, second) if first < second else (second, first)
 
 
@@ -32,11 +33,11 @@ class BondGraph:
 
     @cached_property
     def neighbours(self) -> tuple[tuple[int, ...], ...]:
-        found: list[list[int]] = [[] for _ in self.numbers]
+        lists: list[list[int]] = [[] for _ in self.numbers]
         for first, second in sorted(self.bonds):
-            found[first].append(second)
-            found[second].append(first)
-        return tuple(tuple(atoms) for atoms in found)
+            lists[first].append(second)
+            lists[second].append(first)
+        return tuple(tuple(atoms) for atoms in lists)
 
     def adjacency(self) -> Array:
         matrix = np.zeros((len(self.numbers),) * 2)
@@ -64,17 +65,18 @@ class BondGraph:
 
     def fragments(self) -> list[list[int]]:
         """Return the separate molecules, ordered by their first atom."""
-        found = []
-        left = set(range(len(self.numbers)))
-        while left:
-            fragment = self.fragment_of(min(left))
-            found.append(sorted(fragment))
-            left -= fragment
-        return found
+        fragments = []
+        remaining = set(range(len(self.numbers)))
+        while remaining:
+            fragment = self.fragment_of(min(remaining))
+            fragments.append(sorted(fragment))
+            remaining -= fragment
+        return fragments
 
 
 def partners(atom: int, bonds: Iterable[Bond]) -> list[int]:
-    return [sum(pair) - atom for pair in bonds if atom in pair]
+    """Return the atoms that `atom` is joined to by these bonds."""
+    return [pair[1] if pair[0] == atom else pair[0] for pair in bonds if atom in pair]
 
 
 def shortest_path(neighbours: Sequence[Sequence[int]], start: int, end: int) -> list[int]:
@@ -97,6 +99,7 @@ def bond_limits_angstrom(numbers: tuple[int, ...], factor: float = BOND_FACTOR) 
 
 
 def graph_of_structure(structure: Structure, factor: float = BOND_FACTOR) -> BondGraph:
+    """Return the bonds of a geometry: the pairs closer than `bond_limits_angstrom`."""
     distances = structure.distances_angstrom()
     bonded = distances < bond_limits_angstrom(structure.numbers, factor)
     pairs = np.argwhere(np.triu(bonded, k=1)).tolist()
@@ -134,40 +137,40 @@ def _match(first: BondGraph, second: BondGraph, colours: list[int]) -> list[int]
     if counts != Counter(colours[size:]):
         return None
     # Atoms with one neighbour and one colour are interchangeable once the rest is matched.
-    tied = [a for a in range(size) if counts[colours[a]] > 1 and _branches(first, a)]
+    tied = [a for a in range(size) if counts[colours[a]] > 1 and _needs_search(first, a)]
     if not tied:
-        places: dict[int, list[int]] = {}
+        atoms_by_colour: dict[int, list[int]] = {}
         for atom in reversed(range(size)):
-            places.setdefault(colours[size + atom], []).append(atom)
-        return [places[colour].pop() for colour in colours[:size]]
+            atoms_by_colour.setdefault(colours[size + atom], []).append(atom)
+        return [atoms_by_colour[colour].pop() for colour in colours[:size]]
     for candidate in range(size, 2 * size):
         if colours[candidate] == colours[tied[0]]:
             trial = list(colours)
             trial[tied[0]] = trial[candidate] = -1
-            found = _match(first, second, _refined_colours(first, second, trial))
-            if found is not None:
-                return found
+            image = _match(first, second, _refined_colours(first, second, trial))
+            if image is not None:
+                return image
     return None
 
 
-def _branches(graph: BondGraph, atom: int) -> bool:
-    """Say whether the atom is more than a lone atom or a leaf on a larger molecule."""
-    around = graph.neighbours[atom]
-    return len(around) > 1 or (len(around) == 1 and len(graph.neighbours[around[0]]) == 1)
+def _needs_search(graph: BondGraph, atom: int) -> bool:
+    """Say whether the atom is neither isolated nor a terminal atom of a larger molecule."""
+    bonded = graph.neighbours[atom]
+    return len(bonded) > 1 or (len(bonded) == 1 and len(graph.neighbours[bonded[0]]) == 1)
 
 
 def _refined_colours(
     first: BondGraph, second: BondGraph, colours: list[int] | None = None
 ) -> list[int]:
-    """Colour the atoms of both graphs alike exactly where their surroundings are alike."""
+    """Return colours for both graphs' atoms, equal exactly where the environments are equal."""
     size = len(first.numbers)
     neighbours = [*first.neighbours, *([size + a for a in atoms] for atoms in second.neighbours)]
     colours = colours or [*first.numbers, *second.numbers]
     while True:
         palette: dict[tuple[int, ...], int] = {}
         refined = [
-            palette.setdefault((colour, *sorted(colours[a] for a in around)), len(palette))
-            for colour, around in zip(colours, neighbours, strict=True)
+            palette.setdefault((colour, *sorted(colours[a] for a in bonded)), len(palette))
+            for colour, bonded in zip(colours, neighbours, strict=True)
         ]
         if len(palette) == len(set(colours)):
             return refined

@@ -1,6 +1,6 @@
 """Lewis structures for geometries, including radicals, ions and carbenes.
 
-They are for showing and annotating. No verdict rests on one.
+They are used for display and annotation. No verdict depends on one.
 """
 
 from typing import NamedTuple
@@ -34,16 +34,19 @@ def smiles_of_structure(structure: Structure, charge: int, multiplicity: int) ->
 
 
 def readable_lewis_structure(structure: Structure, charge: int, multiplicity: int) -> Chem.Mol:
-    """Return one whose SMILES can be read: an atom with too many bonds loses the longest."""
+    """Return a Lewis structure that RDKit accepts. An overbonded atom loses its longest bond."""
     graph, stretch = graph_of_structure(structure), _stretches(structure)
     while True:
         molecule = lewis_structure(structure, charge, multiplicity, graph=graph)
         with rdBase.BlockLogs():
-            faults = Chem.DetectChemistryProblems(molecule)
-        overfull = {each.GetAtomIdx() for each in faults if hasattr(each, "GetAtomIdx")}
+            problems = Chem.DetectChemistryProblems(molecule)
+        overbonded = {
+            problem.GetAtomIdx() for problem in problems if hasattr(problem, "GetAtomIdx")
+        }
         # RDKit lets a hydride have two bonds, which is right only where it bridges, as in diborane.
-        overfull |= {a for a in range(len(structure)) if _is_in_flight(graph, a)}
-        if not (bonds := [pair for pair in sorted(graph.bonds) if overfull.intersection(pair)]):
+        overbonded |= {a for a in range(len(structure)) if _is_transferring_hydrogen(graph, a)}
+        bonds = [pair for pair in sorted(graph.bonds) if overbonded.intersection(pair)]
+        if not bonds:
             return molecule
         graph = graph.without([max(bonds, key=lambda pair: stretch[pair])])
 
@@ -63,23 +66,28 @@ def lewis_structure(
     """
     graph = graph or graph_of_structure(structure)
     bonds, ligands = sorted(graph.bonds), graph.without(graph.metal_contacts())
-    states = [
-        _metal_states(number, len(around))
-        if number in METALS
-        else _states(number, len(own), _bend(structure, atom, around), is_ligand=own != around)
-        for atom, (number, around, own) in enumerate(
-            zip(graph.numbers, graph.neighbours, ligands.neighbours, strict=True)
-        )
-    ]
+    states = []
+    for index, number in enumerate(graph.numbers):
+        neighbours, ligand_neighbours = graph.neighbours[index], ligands.neighbours[index]
+        if number in METALS:
+            states.append(_metal_states(number, len(neighbours)))
+        else:
+            bend = _bend(structure, index, neighbours)
+            is_ligand = ligand_neighbours != neighbours
+            states.append(_states(number, len(ligand_neighbours), bend, is_ligand))
     costs = _order_costs(structure, ligands, bonds, like)
     # Carbon monoxide keeps its triple bond, and does not become M=C=O.
     bound = {atom for pair in graph.metal_contacts() for atom in pair}
     carbonyls = {a for a in bound if graph.numbers[a] == 6 and len(ligands.neighbours[a]) == 1}
     limits = []
-    for place, pair in enumerate(bonds):
-        is_own, is_carbonyl = pair in ligands.bonds, not carbonyls.isdisjoint(pair)
-        limits.append((1, 3) if is_own else (0, 1 if is_carbonyl else 3))
-        costs[place] -= is_own and is_carbonyl
+    for index, pair in enumerate(bonds):
+        is_carbonyl = not carbonyls.isdisjoint(pair)
+        if pair in ligands.bonds:
+            limits.append((1, 3))
+            if is_carbonyl:
+                costs[index] -= 1
+        else:  # a bond to a metal, where order 0 means dative
+            limits.append((0, 1 if is_carbonyl else 3))
     orders, chosen = _solve(bonds, costs, limits, states, charge, multiplicity)
     molecule = Chem.RWMol()
     for number, state in zip(graph.numbers, chosen, strict=True):
@@ -89,8 +97,10 @@ def lewis_structure(
         atom.SetNumRadicalElectrons(state.radical_electrons)
         molecule.AddAtom(atom)
     for pair, order in zip(bonds, orders, strict=True):
-        is_turned = order == 0 and graph.numbers[pair[0]] in METALS
-        molecule.AddBond(*(pair[::-1] if is_turned else pair), _BOND_TYPES[order])
+        first, second = pair
+        if order == 0 and graph.numbers[first] in METALS:
+            first, second = second, first  # a dative bond points to the metal
+        molecule.AddBond(first, second, _BOND_TYPES[order])
     molecule.UpdatePropertyCache(strict=False)
     with rdBase.BlockLogs():
         # A failed guess may end with valences that RDKit refuses, and must still be shown.
@@ -98,7 +108,7 @@ def lewis_structure(
     return molecule.GetMol()
 
 
-def _is_in_flight(graph: BondGraph, atom: int) -> bool:
+def _is_transferring_hydrogen(graph: BondGraph, atom: int) -> bool:
     holders = [graph.numbers[other] for other in graph.neighbours[atom]]
     return graph.numbers[atom] == 1 and sum(n != 5 and n not in METALS for n in holders) > 1
 
@@ -123,9 +133,10 @@ def _metal_states(number: int, degree: int) -> list[_AtomState]:
 
 
 def _states(number: int, degree: int, bend: float, is_ligand: bool) -> list[_AtomState]:
+    """Return the possible valences and charges of a non-metal atom, each with its cost."""
     outer = Chem.GetPeriodicTable().GetNOuterElecs(number)
     shell = 2 if number <= 2 else 8
-    pull = _ELECTRONEGATIVITY.get(number, 2.5) - 2.55
+    electronegativity = _ELECTRONEGATIVITY.get(number, 2.5) - 2.55  # relative to carbon
     # The last resort, for a bridging hydrogen or a five-bonded carbon.
     states = [_AtomState(degree, q, 0, 12 + abs(q)) for q in (-1, 0, 1)]
     for q in (-2, -1, 0, 1, 2):
@@ -135,18 +146,26 @@ def _states(number: int, degree: int, bend: float, is_ligand: bool) -> list[_Ato
             if missing < 0 and (number <= 10 or unshared % 2):
                 continue
             radicals = max(0, min(unshared, missing))
-            cost = q * q + 0.3 * q * pull + 1.2 * radicals + 0.1 * radicals * pull
+            cost = (
+                q * q
+                + 0.3 * q * electronegativity
+                + 1.2 * radicals
+                + 0.1 * radicals * electronegativity
+            )
             # An empty orbital is normal for boron, costly for carbon and worse for oxygen.
-            cost += max(0, missing - radicals) * (0 if outer == 3 else 0.5 + max(pull, 0))
+            cost += max(0, missing - radicals) * (
+                0 if outer == 3 else 0.5 + max(electronegativity, 0)
+            )
             cost += 0.15 * max(0, -missing)
             if radicals == valence == degree == 2:
-                cost -= 0.6  # a carbene is no ylide
+                cost -= 0.6  # prefer a carbene to an ylide
             if number <= 10 and valence == 4:
-                cost += 2 * bend  # an aryl radical is no cyclic allene
-            if (number, degree, valence, q) == (6, 1, 3, -1):
-                cost -= 0.1  # beside a radical, carbon monoxide is no radical cation
+                cost += 2 * bend  # prefer an aryl radical to a cyclic allene
+            is_carbon_monoxide = (number, degree, valence, q) == (6, 1, 3, -1)
+            if is_carbon_monoxide:
+                cost -= 0.1  # beside a radical, prefer neutral CO to its radical cation
             if is_ligand:  # an odd electron pairs with the metal's, and CO gives its lone pair
-                cost += 1.5 * (radicals % 2) - ((number, degree, valence, q) == (6, 1, 3, -1))
+                cost += 1.5 * (radicals % 2) - (1 if is_carbon_monoxide else 0)
             states.append(_AtomState(valence, q, radicals, cost))
     return states
 
@@ -207,12 +226,15 @@ def _order_costs(
         before = like.GetBondBetweenAtoms(*pair) if like else None
         return before is not None and before.GetBondTypeAsDouble() >= 2
 
-    return [
-        2 * (stretch[pair] - 0.93) - 0.15 * in_flat_six_ring(pair) - 0.08 * was_multiple(pair)
-        if pair in graph.bonds
-        else _COVALENT_TO_METAL
-        for pair in bonds
-    ]
+    def cost(pair: Bond) -> float:
+        total = 2 * (stretch[pair] - 0.93)
+        if in_flat_six_ring(pair):
+            total -= 0.15
+        if was_multiple(pair):
+            total -= 0.08
+        return total
+
+    return [cost(pair) if pair in graph.bonds else _COVALENT_TO_METAL for pair in bonds]
 
 
 def _stretches(structure: Structure) -> Array:

@@ -1,1 +1,1 @@
-"""The one molecule drawer. It says when a drawing cannot be read beyond doubt."""
+"""All drawing of molecules, with checks that a 2D drawing is unambiguous."""

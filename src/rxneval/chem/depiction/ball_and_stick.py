@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM
-from rxneval.chem.structure import Structure
+from rxneval.chem.structure import Array, Structure
 
 _PIXELS_PER_ANGSTROM, _MAX_PIXELS, _MARGIN_ANGSTROM = 60, 480, 0.7
 _BONDED, _PARTLY_BONDED = 1.2, 1.6  # times the sum of the covalent radii
@@ -14,17 +14,21 @@ _OTHER_COLOUR = "#d7b0f0"
 
 
 def ball_and_stick_svg(structure: Structure) -> str:
-    """Return an SVG in which few atoms hide others, numbered. A stretched bond is dashed."""
+    """Return an SVG with numbered atoms, seen so that few overlap. Partial bonds are dashed."""
     from scipy.spatial.distance import pdist
     from scipy.spatial.transform import Rotation
 
-    angles = [*product((0, 25, -25, 50, -50), repeat=2)]
+    angles = list(product((0, 25, -25, 50, -50), repeat=2))
     tilts = Rotation.from_euler("xy", angles, degrees=True).as_matrix()
     points = structure.coordinates_angstrom - structure.coordinates_angstrom.mean(axis=0)
     axes = np.linalg.eigh(points.T @ points)[1][:, ::-1]
     axes[:, 2] *= -np.linalg.det(axes)  # SVG's y points down, and a mirror image would mislead
     views = (points @ axes @ tilt for tilt in tilts)
-    x, y, depth = max(views, key=lambda view: -np.maximum(0, 0.6 - pdist(view[:, :2])).sum()).T
+
+    def overlap(view: Array) -> float:
+        return np.maximum(0, 0.6 - pdist(view[:, :2])).sum()
+
+    x, y, depth = min(views, key=overlap).T
     radii = COVALENT_RADII_ANGSTROM[list(structure.numbers)]
     stretch = structure.distances_angstrom() / np.add.outer(radii, radii)
     bonded = stretch < _BONDED

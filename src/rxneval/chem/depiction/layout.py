@@ -1,4 +1,4 @@
-"""Laying a molecule out as a chemist would: abbreviated, level, and read from left to right."""
+"""2D coordinates in the conventional style: abbreviated, horizontal, and read left to right."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from rdkit import Chem, rdBase
 from rdkit.Chem import rdAbbreviations, rdCoordGen, rdDepictor
 
 BOND_LENGTH = 1.5  # of RDKit's layouts
-RANK = "rank"  # atoms with this property are laid from left to right in its order
+RANK = "rank"  # atoms with this property are placed from left to right, in order of its value
 
 # Name, pattern, and the label when the bond comes from the left and from the right. The first atom
 # of a pattern is the one that the group is bonded to.
@@ -33,7 +33,7 @@ _PENDANT_OXYGEN = Chem.MolFromSmarts("[OD1]~[#6]")
 
 
 def abbreviated(mol: Chem.Mol) -> Chem.Mol:
-    """Return it with OMe and the like as labels, unless one of those could hide an isotope."""
+    """Return the molecule with groups such as OMe as labels, unless one could hide an isotope."""
     if any(atom.GetIsotope() and atom.GetAtomicNum() in (1, 6, 7, 8) for atom in mol.GetAtoms()):
         return Chem.Mol(mol)
     short = rdAbbreviations.CondenseMolAbbreviations(mol, _ABBREVIATIONS, 1.0)
@@ -42,56 +42,60 @@ def abbreviated(mol: Chem.Mol) -> Chem.Mol:
 
 
 def layouts(mol: Chem.Mol) -> Iterator[Chem.Mol]:
-    """Yield a copy from each engine. CoordGen draws better chains, but no square planar metals."""
+    """Yield copies with 2D coordinates. CoordGen is best, but fails on square planar metals."""
     if not any(map(_is_square, mol.GetAtoms())):
         params = rdCoordGen.CoordGenParams()
         params.coordgenScaling = 50 / BOND_LENGTH
         params.minimizerPrecision = params.sketcherQuickPrecision
-        with rdBase.BlockLogs():  # it complains of each dative bond, and lays it out as single
-            rdCoordGen.AddCoords(laid := Chem.Mol(mol), params)
-        yield laid
-    rdDepictor.Compute2DCoords(laid := Chem.Mol(mol))
-    yield laid
+        layout = Chem.Mol(mol)
+        with rdBase.BlockLogs():  # CoordGen warns of each dative bond, and treats it as single
+            rdCoordGen.AddCoords(layout, params)
+        yield layout
+    layout = Chem.Mol(mol)
+    rdDepictor.Compute2DCoords(layout)
+    yield layout
 
 
 def places(mol: Chem.Mol) -> np.ndarray:
-    """Return the atoms of a layout as x + iy."""
+    """Return the 2D positions of the atoms as complex numbers, x + iy."""
     return np.nan_to_num(mol.GetConformer().GetPositions()) @ np.array([1, 1j, 0])
 
 
 def ranked_poses(mol: Chem.Mol) -> np.ndarray:
-    """Rank the rotations and reflections that set some bond on the drawing grid.
+    """Return the rotations and reflections that put a bond on the 30° grid, best first.
 
     Wedges are assigned afterwards, so a reflection does not change the stereochemistry.
     """
     if not mol.GetNumBonds():
         return places(mol)[None]
     atoms = [mol.GetAtomWithIdx(index) for index in range(mol.GetNumAtoms())]
-    flat = places(mol)
+    points = places(mol)
     begin, end = np.nonzero(np.triu(Chem.GetAdjacencyMatrix(mol)))
-    offsets = np.unique(np.round(np.angle(flat[end] - flat[begin], deg=True)) % 30)
-    turns = np.exp(1j * np.radians(np.arange(0, 360, 30)[:, None] - offsets).ravel())
-    poses = np.outer(turns, flat - flat.mean())
+    offsets = np.unique(np.round(np.angle(points[end] - points[begin], deg=True)) % 30)
+    rotations = np.exp(1j * np.radians(np.arange(0, 360, 30)[:, None] - offsets).ravel())
+    poses = np.outer(rotations, points - points.mean())
     poses = np.vstack([poses, poses.conj()])
     angles = np.angle(poses[:, end] - poses[:, begin], deg=True)
 
     def on_grid(step: int, first: int) -> np.ndarray:
         return np.abs((angles - first + step / 2) % step - step / 2) < 2
 
-    # Chains zigzag at 30 degrees; alkynes, square planar metals and lone bonds lie square.
+    # Chains zigzag at 30 degrees; alkynes, square planar metals and lone bonds use right angles.
     is_straight = np.array([_is_straight(atom) for atom in atoms])
     straight = is_straight[begin] | is_straight[end] | (len(begin) == 1)
     score = np.where(straight, 1.5 * on_grid(90, 0), on_grid(60, 30)).mean(axis=1) * 4
     score -= 0.45 * np.ptp(poses.imag, axis=1)
     ranks = np.array([atom.GetIntProp(RANK) if atom.HasProp(RANK) else -1 for atom in atoms])
-    if len(core := np.flatnonzero(ranks >= 0)) > 1:  # a template is written from left to right
+    core = np.flatnonzero(ranks >= 0)
+    rings = [index for ring in mol.GetRingInfo().AtomRings() for index in ring]
+    if len(core) > 1:  # a template is written from left to right
         first, last = core[ranks[core].argmin()], core[ranks[core].argmax()]
         score += 1.5 * np.cos(np.angle(poses[:, last] - poses[:, first]))
-    elif rings := [index for ring in mol.GetRingInfo().AtomRings() for index in ring]:
+    elif rings:
         score -= np.tanh(poses[:, rings].real.mean(axis=1))  # along a route, the ring stays left
     # C=O and C-OH point up. The first counts most, so that all the diols of a scope lie alike.
-    for place, (oxygen, carbon) in enumerate(sorted(mol.GetSubstructMatches(_PENDANT_OXYGEN)), 1):
-        score += 0.5 / place**2 * (poses[:, oxygen] - poses[:, carbon]).imag
+    for number, (oxygen, carbon) in enumerate(sorted(mol.GetSubstructMatches(_PENDANT_OXYGEN)), 1):
+        score += 0.5 / number**2 * (poses[:, oxygen] - poses[:, carbon]).imag
     return poses[np.argsort(-np.round(score, 2), kind="stable")]
 
 

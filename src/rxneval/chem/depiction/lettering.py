@@ -1,6 +1,6 @@
-"""Labels in any script.
+"""Drawing labels that contain non-ASCII characters.
 
-RDKit draws a label byte by byte, so it knows only ASCII. Each other character is therefore given
+RDKit draws a label byte by byte, so it supports only ASCII. Each other character is therefore given
 an unused control code, in a copy of RDKit's font that has the character's outline at that code.
 """
 
@@ -35,33 +35,36 @@ def drawable(mol: Chem.Mol) -> Iterator[tuple[Chem.Mol, str | None]]:
     """Yield the molecule with labels that RDKit can draw, and the font file they need, if any.
 
     Raises:
-        InputError: A label is too long, is only an index, or has a character that no font has.
+        InputError: A label is too long, is only a subscript or superscript, or has a character
+            that no font has.
     """
-    labels = [owner.GetProp(name) for owner, name in _label_places(mol)]
+    labels = [owner.GetProp(name) for owner, name in _label_properties(mol)]
     for label in labels:
-        _check(label)
-    foreign = "".join(sorted({each for each in "".join(labels) if not each.isascii()}))
-    if not foreign:
+        _check_label(label)
+    non_ascii = "".join(
+        sorted({character for character in "".join(labels) if not character.isascii()})
+    )
+    if not non_ascii:
         yield mol, None
         return
-    if len(foreign) > len(_FREE_CODES):
+    if len(non_ascii) > len(_FREE_CODES):
         raise InputError(f"The labels have over {len(_FREE_CODES)} different non-ASCII characters.")
-    coded = Chem.Mol(mol)
-    codes = str.maketrans(dict(zip(foreign, _FREE_CODES, strict=False)))
-    for owner, name in _label_places(coded):
+    encoded = Chem.Mol(mol)
+    codes = str.maketrans(dict(zip(non_ascii, _FREE_CODES, strict=False)))
+    for owner, name in _label_properties(encoded):
         owner.SetProp(name, owner.GetProp(name).translate(codes))
     with TemporaryDirectory() as folder:
         font_file = Path(folder, "labels.ttf")
-        font_file.write_bytes(_font_with(foreign))
-        yield coded, str(font_file)
+        font_file.write_bytes(_font_with(non_ascii))
+        yield encoded, str(font_file)
 
 
-def _label_places(mol: Chem.Mol) -> list[tuple[Chem.Mol | Chem.Atom, str]]:
+def _label_properties(mol: Chem.Mol) -> list[tuple[Chem.Mol | Chem.Atom, str]]:
     owners = [mol, *map(mol.GetAtomWithIdx, range(mol.GetNumAtoms()))]
     return [(owner, name) for owner in owners for name in _LABEL_PROPERTIES if owner.HasProp(name)]
 
 
-def _check(label: str) -> None:
+def _check_label(label: str) -> None:
     text = _TAG.sub("", label)
     if len(text) > MAX_LABEL_CHARACTERS:
         raise InputError(f"A label is over the limit of {MAX_LABEL_CHARACTERS} characters.")

@@ -9,7 +9,7 @@ _PATH = re.compile(r"<path (?:class='([^']*)' )?d='([^']*)' (?:style='([^']*)'|f
 _ONLY_NUMBERS = str.maketrans("MLCQZ,", "      ")
 _COMMAND = re.compile(r"([MLCZ])([^MLCZ]*)")
 _OPERATORS = {"M": "m", "L": "l", "C": "c", "Z": "h"}
-_ALONG = np.linspace(0, 1, 13)[:, None]
+_SAMPLE_FRACTIONS = np.linspace(0, 1, 13)[:, None]
 
 
 class Outlines:
@@ -21,7 +21,7 @@ class Outlines:
         self._bond_atoms: list[list[str]] = []
         corners, ends = [], []
         for names, path, style, _ in self._paths:
-            numbers = [*map(float, path.translate(_ONLY_NUMBERS).split())]
+            numbers = [float(word) for word in path.translate(_ONLY_NUMBERS).split()]
             if not numbers:  # a space in a label
                 continue
             if not style:
@@ -33,37 +33,38 @@ class Outlines:
                 ends.append(numbers[:4])
         self._letters = np.array(corners).reshape(-1, 4)
         begin, end = np.array(ends).reshape(-1, 4).view(complex).T
-        self._bond_points = begin + _ALONG * (end - begin)  # by step, then by bond
+        self._bond_points = begin + _SAMPLE_FRACTIONS * (end - begin)  # by step, then by bond
 
     def pdf_operators(self) -> str:
+        """Return the drawing as the operators of a PDF content stream."""
         lines = []
         for _, path, style, letter_colour in self._paths:
             steps = _COMMAND.findall(path.replace(",", " "))
             outline = " ".join([f"{numbers} {_OPERATORS[command]}" for command, numbers in steps])
-            before, after = _painting(style or f"fill:{letter_colour};stroke:none")
+            before, after = _paint_operators(style or f"fill:{letter_colour};stroke:none")
             lines.append(f"{before} {outline} {after}")
         return "\n".join(lines)
 
     def points(self) -> np.ndarray:
-        """Points, as x + iy, spread over all the ink."""
+        """Return points, as x + iy, that cover all letters and bonds."""
         left, top, right, bottom = self._letters.T
-        xs, ys = left + _ALONG * (right - left), top + _ALONG * (bottom - top)
+        xs, ys = left + _SAMPLE_FRACTIONS * (right - left), top + _SAMPLE_FRACTIONS * (bottom - top)
         return np.append(xs[:, None] + 1j * ys, self._bond_points)
 
     def strokes(self, bond: int) -> list[np.ndarray]:
-        """The corners, as x + iy, of each piece of ink that a bond is drawn with."""
-        own = (path for names, path, *_ in self._paths if f"bond-{bond}" in names.split())
+        """Return the corners, as x + iy, of each shape that a bond is drawn with."""
+        paths = (path for names, path, *_ in self._paths if f"bond-{bond}" in names.split())
         return [
-            np.array(path.translate(_ONLY_NUMBERS).split(), float).view(complex) for path in own
+            np.array(path.translate(_ONLY_NUMBERS).split(), float).view(complex) for path in paths
         ]
 
     def label_centre(self, atom: int) -> float:
         """The x of the middle of an atom's label."""
-        own = self._letters[[names == f"atom-{atom}" for names in self._letter_atoms]]
-        return float(own[:, 0].min() + own[:, 2].max()) / 2
+        boxes = self._letters[[names == f"atom-{atom}" for names in self._letter_atoms]]
+        return float(boxes[:, 0].min() + boxes[:, 2].max()) / 2
 
     def run_together(self, space: float) -> bool:
-        """Whether two unbonded labels are in one line or column, and within a space."""
+        """Say whether two unbonded labels are in one line or column, and closer than `space`."""
         x0, y0, x1, y1 = self._letters.T
         left, top, right, bottom = self._letters.T[..., None]
         gaps = np.maximum(left - x1, x0 - right), np.maximum(top - y1, y0 - bottom)
@@ -80,14 +81,14 @@ class Outlines:
         x0, y0, x1, y1 = self._letters.T
         on_letter = (left < x1) & (x0 < right) & (top < y1) & (y0 < bottom)
         atoms = self._letter_atoms
-        return sum(atoms[i] not in self._bond_atoms[j] for i, j in np.argwhere(on_bond)) + sum(
-            atoms[i] != atoms[j] for i, j in np.argwhere(on_letter)
-        )
+        with_bonds = sum(atoms[i] not in self._bond_atoms[j] for i, j in np.argwhere(on_bond))
+        with_letters = sum(atoms[i] != atoms[j] for i, j in np.argwhere(on_letter))
+        return with_bonds + with_letters
 
 
 @lru_cache(maxsize=256)
-def _painting(style: str) -> tuple[str, str]:
-    """The operators that come before and after an outline."""
+def _paint_operators(style: str) -> tuple[str, str]:
+    """Return the PDF operators that come before and after an outline in this SVG style."""
     values = dict(item.split(":") for item in style.split(";") if item)
     fill, stroke = values["fill"], values["stroke"]
 

@@ -1,4 +1,4 @@
-"""2D pictures of a reaction, numbered like its geometry and with the changing bonds marked."""
+"""2D drawings of a reaction, with its geometry's atom numbers and the changing bonds marked."""
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -40,7 +40,7 @@ def draw_reaction(
         return _draw(left, {}, ()), _draw(right, {}, ())
     old = {bond(a - 1, b - 1): order for a, b, order, _ in changes.order_changes}
     new = {bond(a - 1, b - 1): order for a, b, _, order in changes.order_changes}
-    # A graph cannot tell a carboxylate's oxygens apart, so each side follows the other's drawing.
+    # A carboxylate's oxygens are equivalent in the graph, so make the two drawings agree.
     before.prefer(old)
     after.prefer(new | before.multiple_bonds(new))
     before.prefer(old | after.multiple_bonds(old))
@@ -54,34 +54,45 @@ def draw_reaction(
 
 
 class _Overlay:
-    """A molecule laid over a graph. `image` has its atom for each of the graph's, or is empty."""
+    """A molecule matched to a graph. `image` has its atom for each graph atom, or is empty."""
 
     def __init__(self, molecule: Chem.Mol, graph: BondGraph) -> None:
         self._orders = bond_orders(molecule)
         self._graphs = graph, graph_of_molecule(molecule)
-        if (image := find_isomorphism(*self._graphs)) is None:
+        image = find_isomorphism(*self._graphs)
+        if image is None:
             # A SMILES need not show each contact to a metal.
-            ours, theirs = (each.without(each.metal_contacts()) for each in self._graphs)
-            self._graphs = ours, theirs
+            target, drawn = (side.without(side.metal_contacts()) for side in self._graphs)
+            self._graphs = target, drawn
             image = find_isomorphism(*self._graphs)
         self.image = image or []
 
-    def multiple_bonds(self, known: Mapping[Bond, float]) -> dict[Bond, float]:
+    def multiple_bonds(self, excluded: Mapping[Bond, float]) -> dict[Bond, float]:
         orders = {pair: self._order(self.image, pair) for pair in sorted(self._graphs[0].bonds)}
-        return {pair: order for pair, order in orders.items() if order >= 2 and pair not in known}
+        return {
+            pair: order for pair, order in orders.items() if order >= 2 and pair not in excluded
+        }
 
     def prefer(self, wanted: Mapping[Bond, float]) -> None:
-        """Turn to a symmetric overlay that has as many of these bond orders as fit, in order."""
+        """Switch to a symmetry-equivalent match with these bond orders. Earlier ones come first."""
         pinned: dict[int, int] = {}
         for pair, order in wanted.items():
             if self._order(self.image, pair) not in (0, order):
-                bonds = (each for each, own in self._orders.items() if own == order)
-                places = (ends for each in bonds for ends in (each, each[::-1]))
-                pins = (dict(zip(pair, ends, strict=True)) | pinned for ends in places)
-                images = filter(None, (isomorphism_with(*self._graphs, each) for each in pins))
-                fitting = (image for image in images if self._order(image, pair) == order)
-                self.image = next(fitting, self.image)
+                self.image = self._image_with_order(pair, order, pinned) or self.image
             pinned |= {atom: self.image[atom] for atom in pair}
+
+    def _image_with_order(
+        self, pair: Bond, order: float, pinned: dict[int, int]
+    ) -> list[int] | None:
+        """Return a match that keeps the `pinned` atoms and gives `pair` this order, if any."""
+        for candidate, candidate_order in self._orders.items():
+            if candidate_order != order:
+                continue
+            for ends in (candidate, candidate[::-1]):
+                image = isomorphism_with(*self._graphs, dict(zip(pair, ends, strict=True)) | pinned)
+                if image and self._order(image, pair) == order:
+                    return image
+        return None
 
     def _order(self, image: list[int], pair: Bond) -> float:
         return self._orders.get(bond(image[pair[0]], image[pair[1]]), 0)
@@ -101,14 +112,15 @@ def _draw(molecule: Chem.Mol, marks: Mapping[Bond, str], numbered: Iterable[int]
     for atom in numbered:
         molecule.GetAtomWithIdx(atom).SetAtomMapNum(atom + 1)
     for pair, change in marks.items():
-        if (marked := molecule.GetBondBetweenAtoms(*pair)) is not None:
+        marked = molecule.GetBondBetweenAtoms(*pair)
+        if marked is not None:
             marked.SetProp("change", change)
     options = Chem.RemoveHsParameters()
     options.removeMapped = options.showWarnings = False
     options.updateExplicitCount = True
     molecule = Chem.RemoveHs(molecule, options, sanitize=False)
     parts = Chem.GetMolFrags(molecule, asMols=True, sanitizeFrags=False)
-    return [_svg(each.ToBinary(Chem.PropertyPickleOptions.BondProps)) for each in parts]
+    return [_svg(part.ToBinary(Chem.PropertyPickleOptions.BondProps)) for part in parts]
 
 
 @lru_cache(maxsize=2_000)  # a report draws each molecule for every run
@@ -118,7 +130,8 @@ def _svg(pickled: bytes) -> str:
     for atom in molecule.GetAtoms():
         if atom.GetAtomicNum() == 6 and (atom.GetNumRadicalElectrons() or atom.GetFormalCharge()):
             atom.SetProp("atomLabel", _carbon_label(atom.GetTotalNumHs(), atom.GetFormalCharge()))
-        if number := atom.GetAtomMapNum():
+        number = atom.GetAtomMapNum()
+        if number:
             atom.SetAtomMapNum(0)
             atom.SetProp("atomNote", str(number))
     colours = {
@@ -127,21 +140,21 @@ def _svg(pickled: bytes) -> str:
         if b.HasProp("change")
     }
     Chem.FastFindRings(molecule)
-    drawing = clearest_drawing(_with_open_bonds_crossed(molecule), _PEN, colours=colours)
-    if STEREO_FAULT in drawing.faults:  # no isomer is better than the wrong one
+    drawing = clearest_drawing(_with_unspecified_bonds_crossed(molecule), _PEN, colours=colours)
+    if STEREO_FAULT in drawing.faults:  # better to show no stereochemistry than the wrong one
         Chem.RemoveStereochemistry(molecule)
         molecule.SetProp("molNote", "stereo not drawn")
-        drawing = clearest_drawing(_with_open_bonds_crossed(molecule), _PEN, colours=colours)
+        drawing = clearest_drawing(_with_unspecified_bonds_crossed(molecule), _PEN, colours=colours)
     return drawing.canvas.GetDrawingText()
 
 
-def _with_open_bonds_crossed(molecule: Chem.Mol) -> Chem.Mol:
+def _with_unspecified_bonds_crossed(molecule: Chem.Mol) -> Chem.Mol:
     """Any layout makes a double bond E or Z, so one that is not marked is drawn crossed."""
     crossed = Chem.Mol(molecule)
-    for found in Chem.FindPotentialStereo(Chem.Mol(molecule)):
-        is_open = found.specified == Chem.StereoSpecified.Unspecified
-        if is_open and found.type == Chem.StereoType.Bond_Double:
-            double = crossed.GetBondWithIdx(found.centeredOn)
+    for stereo in Chem.FindPotentialStereo(Chem.Mol(molecule)):
+        is_unspecified = stereo.specified == Chem.StereoSpecified.Unspecified
+        if is_unspecified and stereo.type == Chem.StereoType.Bond_Double:
+            double = crossed.GetBondWithIdx(stereo.centeredOn)
             if double.GetBeginAtom().GetDegree() > 1 and double.GetEndAtom().GetDegree() > 1:
                 double.SetStereo(Chem.BondStereo.STEREOANY)
                 double.SetBondDir(Chem.BondDir.EITHERDOUBLE)
@@ -149,10 +162,16 @@ def _with_open_bonds_crossed(molecule: Chem.Mol) -> Chem.Mol:
 
 
 def _carbon_label(hydrogens: int, charge: int) -> str:
-    """RDKit would leave out an ion's hydrogens, and a bare corner's dot is easily missed."""
-    count = f"<sub>{hydrogens}</sub>" * (hydrogens > 1)
-    sign = f"<sup>{abs(charge) if abs(charge) > 1 else ''}{'+' if charge > 0 else '-'}</sup>"
-    return f"C{'H' * (hydrogens > 0)}{count}{sign * bool(charge)}"
+    """Return a label such as CH2+. RDKit's default omits the hydrogens, or shows only a dot."""
+    label = "C"
+    if hydrogens > 0:
+        label += "H"
+    if hydrogens > 1:
+        label += f"<sub>{hydrogens}</sub>"
+    if charge:
+        magnitude = abs(charge) if abs(charge) > 1 else ""
+        label += f"<sup>{magnitude}{'+' if charge > 0 else '-'}</sup>"
+    return label
 
 
 def _colour(change: str) -> tuple[float, ...]:

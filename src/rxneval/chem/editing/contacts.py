@@ -12,19 +12,19 @@ from rxneval.chem.editing.measure import atom_indices, check_same_atoms, interna
 from rxneval.chem.elements import COVALENT_RADII_ANGSTROM, METALS, VDW_RADII_ANGSTROM
 from rxneval.chem.structure import Array, Structure
 
-# Of the van der Waals radii: H···H 1.44 Å, O···H 1.65 Å. Hydrogen bonds are longer.
+# Times the sum of the van der Waals radii: H···H 1.44 Å, O···H 1.65 Å. Hydrogen bonds are longer.
 CLASH_FACTOR = 0.6
 HEAVY_CLASH_FACTOR = 0.7  # with no hydrogen or metal: O···O 2.13 Å, C···C 2.38 Å
-# Of the covalent radii. Triple bonds and metal oxo bonds stay above it.
+# Times the sum of the covalent radii. Triple bonds and metal oxo bonds stay above it.
 CRUSHED_BOND_FACTOR = 0.68
-# A contact that the reference has too is new once it has closed by this much more.
+# A contact that the reference also has counts as new if it is shorter by more than this.
 CLOSER_ANGSTROM = 0.1
 MAX_DESCRIBED = 8
 # About half of the way from a double bond to a single one.
 MOVED_ANGSTROM = 0.1
 # Bending an ordinary angle so far costs about 10 kcal/mol.
 DISTORTED_DEGREES = 20.0
-# An atom that reacts may change its shape, but two bonds that it keeps do not close so far.
+# A reacting atom may change its shape, but the angle between its remaining bonds stays above this.
 PINCHED_DEGREES = 80.0
 
 
@@ -75,19 +75,19 @@ def distorted_angles(
 
     `reacting` lists the pairs, numbered from 1, whose bonds form or break. Angles along or across
     those are meant to change. Other angles at their atoms, or at those of the `reordered` pairs,
-    whose bond order changes, are reported only if they are pinched.
+    whose bond order changes, are reported only if they are below `PINCHED_DEGREES`.
     """
     changing = {bond(first - 1, second - 1) for first, second in reacting}
     reacting_atoms = {atom for pair in changing for atom in pair}
     reacting_atoms |= {atom - 1 for pair in reordered for atom in pair}
-    corners = [
+    triples = [
         (first, centre, last)
-        for centre, around in enumerate(editing_graph(reference).without(changing).neighbours)
-        for first, last in combinations(sorted(around), 2)
+        for centre, neighbours in enumerate(editing_graph(reference).without(changing).neighbours)
+        for first, last in combinations(sorted(neighbours), 2)
         if bond(first, last) not in changing
     ]
-    found = []
-    for first, centre, last in corners:
+    distorted = []
+    for first, centre, last in triples:
         before = internal_coordinate(reference.coordinates_angstrom[[first, centre, last]])
         after = internal_coordinate(structure.coordinates_angstrom[[first, centre, last]])
         may_change_shape = centre in reacting_atoms or reference.numbers[centre] in METALS
@@ -100,19 +100,19 @@ def distorted_angles(
                 before_degrees=round(before, 1),
                 after_degrees=round(after, 1),
             )
-            found.append(angle)
-    return sorted(found, key=lambda each: -abs(each.after_degrees - each.before_degrees))
+            distorted.append(angle)
+    return sorted(distorted, key=lambda angle: -abs(angle.after_degrees - angle.before_degrees))
 
 
 def describe_distorted_angles(angles: Sequence[DistortedAngle]) -> str:
-    listed = ", ".join(each.describe() for each in angles[:MAX_DESCRIBED])
+    listed = ", ".join(angle.describe() for angle in angles[:MAX_DESCRIBED])
     return f"Badly distorted angles: {listed}."
 
 
 def moved_bonds(
     structure: Structure, reference: Structure, ignore: Iterable[Sequence[int]] = ()
 ) -> list[MovedBond]:
-    """Return the reference's bonds that are much longer or shorter now, but for `ignore`."""
+    """Return the reference's bonds that are much longer or shorter now, except `ignore`."""
     before, after = reference.distances_angstrom(), structure.distances_angstrom()
     intended = {bond(first - 1, second - 1) for first, second in ignore}
     return [
@@ -130,7 +130,7 @@ def moved_bonds(
 def describe_moved_bonds(bonds: Sequence[MovedBond]) -> str:
     if not bonds:
         return f"No other bond has moved by more than {MOVED_ANGSTROM} Å."
-    return f"Other bonds that moved: {', '.join(each.describe() for each in bonds)}."
+    return f"Other bonds that moved: {', '.join(moved.describe() for moved in bonds)}."
 
 
 def short_contacts(
@@ -168,7 +168,9 @@ def describe_contacts(contacts: Sequence[Contact]) -> str:
         return "No new short contacts."
     listed = ", ".join(contact.describe() for contact in contacts[:MAX_DESCRIBED])
     rest = len(contacts) - MAX_DESCRIBED
-    return f"New short contacts: {listed}{f' and {rest} more' if rest > 0 else ''}."
+    if rest > 0:
+        listed += f" and {rest} more"
+    return f"New short contacts: {listed}."
 
 
 def contact_limits_angstrom(numbers: tuple[int, ...], bonds: Iterable[Bond]) -> Array:

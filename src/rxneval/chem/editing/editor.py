@@ -26,7 +26,7 @@ _LIMITS: dict[CoordinateKind, tuple[float, float, str]] = {
     "angle": (1, 180, "degrees"),
     "dihedral": (-360, 360, "degrees"),
 }
-# An atom nearer than this to a line does not mark a side of it.
+# An atom closer than this to a line counts as lying on it.
 _OFF_LINE_ANGSTROM = 0.1
 
 EDITING_RULES = """\
@@ -52,6 +52,8 @@ in order, and a later one can change a value set earlier.\
 Move = Literal["fragment", "atom", "flap"]
 
 
+# Models see this docstring in tool schemas, so changing it changes the exam. `EDITING_RULES`
+# explains the values of `move`.
 class Edit(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """Set one distance, angle or dihedral by moving the last atom named, or its fragment.
 
@@ -66,7 +68,9 @@ class Edit(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     def describe(self) -> str:
         """Return the edit as `rxneval ts edit` takes it, such as 'bond 1 4 2.1'."""
         words = [self.kind, *map(str, self.atoms), f"{self.value:.10g}"]
-        return " ".join(words) + ("" if self.move == "fragment" else f" --move {self.move}")
+        if self.move != "fragment":
+            words += ["--move", self.move]
+        return " ".join(words)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +98,20 @@ def _edited(structure: Structure, coordinates: Array, graph: BondGraph) -> Struc
 
 
 def apply_edits(structure: Structure, edits: Iterable[Edit]) -> Structure:
-    """Apply edits in order, by the rules of `apply_edit`. An error says which edit failed."""
+    """Apply edits to a structure, in order.
+
+    Args:
+        structure: The starting geometry. Its bonds decide which atoms move together in every edit.
+        edits: Each sets one distance in ångström, or one angle or dihedral in degrees. Atoms are
+            numbered from 1.
+
+    Returns:
+        A new structure.
+
+    Raises:
+        InputError: An edit names a missing atom, has a value out of range, or sets a coordinate
+            that the geometry does not define. The message says which edit failed.
+    """
     for number, edit in enumerate(edits, 1):
         try:
             structure = apply_edit(structure, edit)
@@ -107,8 +124,8 @@ def apply_edit(structure: Structure, edit: Edit) -> Structure:
     """Return the edited structure. `EDITING_RULES` says what moves, in the words a model is given.
 
     The result remembers the starting structure's bonds, so edits give the same geometry whether
-    they are applied one by one or as a list. Bonds guessed anew after each edit would let a
-    passing clash glue two groups together, and leave a leaving group behind.
+    they are applied one by one or as a list. If bonds were detected again after each edit, a
+    temporary clash would join two groups, and a stretched bond would lose its group.
     """
     _check_edit(edit)
     indices = atom_indices(structure, edit.atoms)
@@ -120,8 +137,8 @@ def apply_edit(structure: Structure, edit: Edit) -> Structure:
         return _edited(structure, folded, graph)
     moving = moving_atoms(graph, indices) if edit.move == "fragment" else indices[-1:]
     coordinates = structure.coordinates_angstrom.copy()
-    place = {"bond": _stretched, "angle": _bent, "dihedral": _twisted}[edit.kind]
-    coordinates[moving] = place(coordinates, indices, moving, edit.value)
+    move_atoms = {"bond": _stretched, "angle": _bent, "dihedral": _twisted}[edit.kind]
+    coordinates[moving] = move_atoms(coordinates, indices, moving, edit.value)
     return _edited(structure, coordinates, graph)
 
 
@@ -157,67 +174,72 @@ def _check_edit(edit: Edit) -> None:
         )
 
 
-def _stretched(coordinates: Array, named: list[int], moving: list[int], length: float) -> Array:
-    along = coordinates[named[1]] - coordinates[named[0]]
+def _stretched(coordinates: Array, indices: list[int], moving: list[int], length: float) -> Array:
+    along = coordinates[indices[1]] - coordinates[indices[0]]
     return coordinates[moving] + length * _unit(along) - along
 
 
-def _twisted(coordinates: Array, named: list[int], moving: list[int], degrees: float) -> Array:
-    points = coordinates[named]
-    turn = degrees - internal_coordinate(points)
-    return points[2] + _rotated(coordinates[moving] - points[2], points[2] - points[1], turn)
+def _twisted(coordinates: Array, indices: list[int], moving: list[int], degrees: float) -> Array:
+    points = coordinates[indices]
+    rotation = degrees - internal_coordinate(points)
+    return points[2] + _rotated(coordinates[moving] - points[2], points[2] - points[1], rotation)
 
 
-def _folded(structure: Structure, graph: BondGraph, named: list[int], degrees: float) -> Array:
-    """Turn part of a ring about the line through two of its atoms, whose substituents follow."""
+def _folded(structure: Structure, graph: BondGraph, indices: list[int], degrees: float) -> Array:
+    """Rotate part of a ring about the line through two of its atoms, whose substituents follow."""
     from scipy.spatial.transform import Rotation  # slow to import
 
-    anchor, *hinge, tip = named
+    anchor, *hinge, tip = indices
     cut = graph.without(pair for pair in graph.bonds if not set(hinge).isdisjoint(pair))
     base, flap = cut.fragment_of(anchor), cut.fragment_of(tip)
     sides = [set(graph.neighbours[atom]) for atom in hinge]
-    if anchor in flap or any(around.isdisjoint(part) for around in sides for part in (base, flap)):
-        first, second, third, last = map(structure.label, named)
+    if anchor in flap or any(
+        neighbours.isdisjoint(part) for neighbours in sides for part in (base, flap)
+    ):
+        first, second, third, last = map(structure.label, indices)
         raise InputError(
             f"{second} and {third} do not cut a ring in two, with {first} on one side and {last} "
             "on the other. For a flap, name the two ring atoms that it hinges on in the middle."
         )
     before = structure.coordinates_angstrom
     after = before.copy()
-    after[sorted(flap)] = _twisted(before, named, sorted(flap), degrees)
+    after[sorted(flap)] = _twisted(before, indices, sorted(flap), degrees)
     for atom, other in hinge, hinge[::-1]:
-        hanging = sorted(_with_branches(graph, atom, [anchor, other, tip]) - {atom})
-        ring = [near for near in graph.neighbours[atom] if near not in hanging]
-        if hanging:
-            arms = ([_unit(each[near] - each[atom]) for near in ring] for each in (after, before))
-            turn = Rotation.align_vectors(*map(np.array, arms))[0]
-            after[hanging] = before[atom] + turn.apply(before[hanging] - before[atom])
+        substituents = sorted(_with_branches(graph, atom, [anchor, other, tip]) - {atom})
+        ring = [neighbour for neighbour in graph.neighbours[atom] if neighbour not in substituents]
+        if substituents:
+            arms = (
+                [_unit(points[neighbour] - points[atom]) for neighbour in ring]
+                for points in (after, before)
+            )
+            rotation = Rotation.align_vectors(*map(np.array, arms))[0]
+            after[substituents] = before[atom] + rotation.apply(before[substituents] - before[atom])
     return after
 
 
-def _bent(coordinates: Array, named: list[int], moving: list[int], degrees: float) -> Array:
-    points = coordinates[named]
+def _bent(coordinates: Array, indices: list[int], moving: list[int], degrees: float) -> Array:
+    points = coordinates[indices]
     first, last = points[0] - points[1], points[2] - points[1]
     arms = coordinates[moving] - points[1]
-    now, normal = internal_coordinate(points), np.cross(first, last)
+    current, normal = internal_coordinate(points), np.cross(first, last)
     if is_straight(points):
-        # Straighten exactly, so that the bend in a plane of our choice ends on the value.
-        straight = 180.0 if now > 90 else 0.0
+        # A straight angle has no plane. Make it exactly straight, then bend it in a chosen one.
+        straight = 180.0 if current > 90 else 0.0
         if np.linalg.norm(normal) > 1e-12:
-            arms = _rotated(arms, normal, straight - now)
-        bystanders = np.delete(coordinates, moving, axis=0) - points[1]
-        now, normal = straight, np.cross(first, _open_side(_unit(first), bystanders))
-    return points[1] + _rotated(arms, normal, degrees - now)
+            arms = _rotated(arms, normal, straight - current)
+        fixed_atoms = np.delete(coordinates, moving, axis=0) - points[1]
+        current, normal = straight, np.cross(first, _open_side(_unit(first), fixed_atoms))
+    return points[1] + _rotated(arms, normal, degrees - current)
 
 
-def _open_side(line: Array, bystanders: Array) -> Array:
+def _open_side(line: Array, fixed_atoms: Array) -> Array:
     """Return a direction across a line through the origin, away from the nearest atom off it."""
-    across = bystanders - np.outer(bystanders @ line, line)
+    across = fixed_atoms - np.outer(fixed_atoms @ line, line)
     off_line = np.linalg.norm(across, axis=1) > _OFF_LINE_ANGSTROM
     # Rounding lets the atom order, not noise in the last digit, break ties of symmetry.
     if not off_line.any():
         return np.eye(3)[np.abs(line).round(3).argmin()]
-    return -across[off_line][np.linalg.norm(bystanders[off_line], axis=1).round(3).argmin()]
+    return -across[off_line][np.linalg.norm(fixed_atoms[off_line], axis=1).round(3).argmin()]
 
 
 def _rotated(vectors: Array, axis: Array, degrees: float) -> Array:

@@ -43,9 +43,20 @@ class Measurement(BaseModel, frozen=True):
 def measure(
     structure: Structure, atoms: Sequence[int], against: Structure | None = None
 ) -> Measurement:
-    """Measure the distance (2 atoms), angle (3) or dihedral (4). Atoms are numbered from 1.
+    """Measure a distance, an angle or a dihedral.
 
-    A dihedral has the IUPAC sign and lies in (-180, 180], and so does its change from `against`.
+    Args:
+        structure: The geometry.
+        atoms: 2 atoms for a distance, 3 for an angle or 4 for a dihedral, numbered from 1.
+        against: A geometry of the same atoms, such as the reactant, to report the change from.
+
+    Returns:
+        The measurement, in ångström or degrees. A dihedral has the IUPAC sign and lies in
+        (-180, 180], and so does its change.
+
+    Raises:
+        InputError: An atom does not exist or is repeated, the angle or dihedral is undefined, or
+            `against` has other atoms.
     """
     if len(atoms) not in KIND_OF_COUNT:
         raise InputError(
@@ -72,12 +83,12 @@ def measure(
 
 def atom_indices(structure: Structure, atoms: Sequence[int]) -> list[int]:
     """Turn distinct atom numbers from 1 into indices from 0."""
-    for place, atom in enumerate(atoms):
+    for position, atom in enumerate(atoms):
         if not 1 <= atom <= len(structure):
             raise InputError(
                 f"There is no atom {atom}: atoms are numbered from 1 to {len(structure)}."
             )
-        if atom in atoms[:place]:
+        if atom in atoms[:position]:
             raise InputError(f"Atom {atom} is named twice. Name {len(atoms)} different atoms.")
     return [atom - 1 for atom in atoms]
 
@@ -89,8 +100,10 @@ def check_same_atoms(structure: Structure, other: Structure) -> None:
             f"The structures cannot be compared: one has {len(structure)} atoms "
             f"and the other {len(other)}."
         )
-    for index, (own, theirs) in enumerate(zip(structure.numbers, other.numbers, strict=True)):
-        if own != theirs:
+    for index, (number, other_number) in enumerate(
+        zip(structure.numbers, other.numbers, strict=True)
+    ):
+        if number != other_number:
             raise InputError(
                 f"The structures cannot be compared: {structure.label(index)} in one is "
                 f"{other.label(index)} in the other. Both need the same atom order."
@@ -112,6 +125,7 @@ def check_defined(structure: Structure, indices: Sequence[int]) -> None:
 
 
 def check_apart(structure: Structure, first: int, second: int) -> None:
+    """Refuse two atoms that are at the same position."""
     if math.dist(*structure.coordinates_angstrom[[first, second]]) < COINCIDENT_ANGSTROM:
         raise InputError(
             f"{structure.label(first)} and {structure.label(second)} are at the same place, so "
@@ -133,7 +147,7 @@ def internal_coordinate(points: Array) -> float:
 
 
 def _cross(first: Array, second: Array) -> Array:
-    """NumPy's own takes twenty times as long on one pair of vectors."""
+    """Return the cross product. `np.cross` takes twenty times as long on one pair of vectors."""
     (a, b, c), (x, y, z) = first.tolist(), second.tolist()
     return np.array([b * z - c * y, c * x - a * z, a * y - b * x])
 

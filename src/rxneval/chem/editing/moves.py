@@ -1,4 +1,4 @@
-"""The single changes that lead from one conformer to the next."""
+"""Moves from one conformer to another: rotating a bond, or flipping the corner of a ring."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,24 +12,24 @@ from rxneval.errors import InputError
 _STRAIGHT_WITHIN_DEGREES = 25
 _FLAT_DEGREES = 12
 
-# Four atoms of a dihedral, and how far it turns. With None, a ring's corner flips.
+# Four atoms of a dihedral, and its rotation in degrees. None means that a ring's corner flips.
 ConformerMove = tuple[tuple[int, int, int, int], float | None]
 
 
 def conformer_moves(structure: Structure, graph: BondGraph) -> list[ConformerMove]:
-    """List the turns about bonds outside rings and the flips of the corners of rings."""
-    return [*_turns(structure, graph), *_flips(structure, graph)]
+    """Return the rotations about bonds outside rings, and the flips of ring corners."""
+    return [*_rotations(structure, graph), *_flips(structure, graph)]
 
 
 def apply_move(structure: Structure, graph: BondGraph, move: ConformerMove) -> Structure:
     """Return the structure after a move, or as it is if the move is impossible."""
-    chain, turn = move
-    now = internal_coordinate(structure.coordinates_angstrom[list(chain)])
+    chain, rotation = move
+    current = internal_coordinate(structure.coordinates_angstrom[list(chain)])
     edit = Edit(
         kind="dihedral",
         atoms=tuple(atom + 1 for atom in chain),
-        value=-now if turn is None else wrapped_degrees(now + turn),
-        move="flap" if turn is None else "fragment",
+        value=-current if rotation is None else wrapped_degrees(current + rotation),
+        move="flap" if rotation is None else "fragment",
     )
     with suppress(InputError):
         edited = apply_edit(
@@ -39,25 +39,36 @@ def apply_move(structure: Structure, graph: BondGraph, move: ConformerMove) -> S
     return structure
 
 
-def _turns(structure: Structure, graph: BondGraph) -> Iterator[ConformerMove]:
+def _rotations(structure: Structure, graph: BondGraph) -> Iterator[ConformerMove]:
     axes = set()
     for first, second in sorted(graph.bonds):
-        back, front = _arm(structure, graph, second, first), _arm(structure, graph, first, second)
+        back, front = (
+            _end_of_straight_chain(structure, graph, second, first),
+            _end_of_straight_chain(structure, graph, first, second),
+        )
         if not back or not front or graph.is_in_ring((first, second)):
             continue
-        if (axis := frozenset((back[0], front[0]))) not in axes:
-            axes.add(axis)
-            is_bond = graph.neighbours[back[0]].count(front[0])
-            flat_ends = sum(_is_flat(structure, graph, atom) for atom in axis)
-            turns = (120, 240) if not flat_ends else (180,) if flat_ends == 2 else (120, 180, 240)
-            for turn in turns if is_bond else (60, 120, 180, 240, 300):
-                yield (back[1], back[0], *front), turn
+        axis = frozenset((back[0], front[0]))
+        if axis in axes:
+            continue
+        axes.add(axis)
+        flat_ends = sum(_is_flat(structure, graph, atom) for atom in axis)
+        if front[0] not in graph.neighbours[back[0]]:  # the axis spans a straight chain
+            angles = [60, 120, 180, 240, 300]
+        elif flat_ends == 0:
+            angles = [120, 240]
+        elif flat_ends == 1:
+            angles = [120, 180, 240]
+        else:
+            angles = [180]
+        for angle in angles:
+            yield (back[1], back[0], *front), angle
 
 
-def _arm(
+def _end_of_straight_chain(
     structure: Structure, graph: BondGraph, previous: int, atom: int
 ) -> tuple[int, int] | None:
-    """Follow a straight line, as through a hydrogen in flight, to its end and an atom off it."""
+    """Follow a straight chain, such as X···H···Y, and return its last atom and one off its line."""
     for _ in graph.numbers:
         onward = [other for other in graph.neighbours[atom] if other != previous]
         for other in onward:
@@ -71,15 +82,18 @@ def _arm(
 
 
 def _is_flat(structure: Structure, graph: BondGraph, atom: int) -> bool:
-    if len(around := graph.neighbours[atom]) != 3:
+    neighbours = graph.neighbours[atom]
+    if len(neighbours) != 3:
         return False
-    twist = internal_coordinate(structure.coordinates_angstrom[[*around, atom]])
+    twist = internal_coordinate(structure.coordinates_angstrom[[*neighbours, atom]])
     return abs(twist) < _FLAT_DEGREES
 
 
 def _flips(structure: Structure, graph: BondGraph) -> Iterator[ConformerMove]:
-    for tip, around in enumerate(graph.neighbours):
-        in_ring = [atom for atom in around if graph.is_in_ring((min(tip, atom), max(tip, atom)))]
+    for tip, neighbours in enumerate(graph.neighbours):
+        in_ring = [
+            atom for atom in neighbours if graph.is_in_ring((min(tip, atom), max(tip, atom)))
+        ]
         if len(in_ring) != 2:
             continue
         first, second = in_ring

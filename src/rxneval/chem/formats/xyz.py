@@ -1,4 +1,4 @@
-"""XYZ and extended XYZ files as programs and people write them, and what their comments state."""
+"""Reading and writing XYZ and extended XYZ, including the charge and spin in the comment line."""
 
 import logging
 import os
@@ -30,25 +30,54 @@ _QUANTITY_OF = {
     "spin": "spin",
     "uhf": "unpaired",
 }
-_IN_WORDS = re.compile(rf"(?i)\b({'|'.join(_QUANTITY_OF)}) +([-+]?\d[-+]?)(?=[,;.)\]]?(?:\s|$))")
-# As in Gaussian and Psi4. Words may follow only a sign or a zero: "1,2 shift" is no cation.
-_PAIR = re.compile(r"([-+]?\d)[ \t,]+([1-9])|([-+]\d|0)[ \t,]+([1-9])[ \t]+[^-+\d\s].*")
+_KEY_AND_NUMBER = re.compile(
+    rf"(?i)\b({'|'.join(_QUANTITY_OF)}) +([-+]?\d[-+]?)(?=[,;.)\]]?(?:\s|$))"
+)
+# As in Gaussian and Psi4. Words may follow only a sign or a zero: "1,2 shift" is not a state.
+_CHARGE_AND_MULTIPLICITY = re.compile(
+    r"([-+]?\d)[ \t,]+([1-9])|([-+]\d|0)[ \t,]+([1-9])[ \t]+[^-+\d\s].*"
+)
 
 
 def read_xyz(path: str | os.PathLike[str]) -> Structure:
-    """Read an XYZ file in ångström. Of several frames, the last is returned."""
+    """Read an XYZ or extended XYZ file.
+
+    Args:
+        path: The file, with coordinates in ångström.
+
+    Returns:
+        The structure, with any charge and multiplicity that the comment line states. If the file
+        has several frames, the last is returned and a warning is logged.
+
+    Raises:
+        InputError: The file is missing, too large, invalid or periodic, or seems to be in bohr.
+    """
     return parse_xyz(read_text(Path(path), MAX_XYZ_BYTES, lenient=True), source=str(path))
 
 
 def parse_xyz(text: str, source: str = "XYZ") -> Structure:
-    """Parse XYZ text in ångström. Of several frames, the last is returned."""
+    """Parse XYZ or extended XYZ text.
+
+    Args:
+        text: The text, with coordinates in ångström.
+        source: A name for the text, which is used in messages.
+
+    Returns:
+        The structure, with any charge and multiplicity that the comment line states. If the text
+        has several frames, the last is returned and a warning is logged.
+
+    Raises:
+        InputError: The text is too large, invalid or periodic, or seems to be in bohr.
+    """
     frames = parse_frames(text, source)
-    if note := frame_note(len(frames), source):
+    note = frame_note(len(frames), source)
+    if note:
         logging.getLogger(__name__).warning(note)
     return frames[-1][0]
 
 
 def frame_note(count: int, source: str) -> str | None:
+    """Return the warning for a file with several frames, or None if it has one."""
     return f"{source}: using the last frame, {count} of {count}." if count > 1 else None
 
 
@@ -78,7 +107,16 @@ def parse_frames(text: str, source: str = "XYZ") -> list[tuple[Structure, str]]:
 
 
 def format_xyz(structure: Structure, comment: str = "") -> str:
-    """Return XYZ text in ångström. Its comment states any charge and spin of the structure."""
+    """Write a structure as XYZ text.
+
+    Args:
+        structure: The geometry.
+        comment: Text for the comment line. The structure's charge and multiplicity are appended
+            to it, if it has them.
+
+    Returns:
+        The text, with coordinates in ångström to six decimals.
+    """
     fields = zip(("charge", "multiplicity"), structure.state, strict=True)
     comment += "".join(f" {name}={value}" for name, value in fields if value is not None)
     # Adding zero turns -0.0 into 0.0.
@@ -106,11 +144,14 @@ def _parse_frame(
     if body and (not _is_atom(body[0][1]) or (in_comment_place and len(body) == count + 1)):
         comment = body.pop(0)[1]
     place = f"{source}, line {count_line + 1}"
-    state = stated_state(comment, place)
+    charge, multiplicity = stated_state(comment, place)
     _refuse_periodic(comment, place)
-    if properties := comment_fields(comment).get("properties", "") if ":pos:" in comment else "":
-        body, sums = plain_rows(body, properties, source)
-        state = sums[0] if state[0] is None else state[0], state[1] or sums[1]
+    properties = comment_fields(comment).get("properties")
+    if properties and ":pos:" in comment:
+        body, (column_charge, column_multiplicity) = _extended_xyz_rows(body, properties, source)
+        if charge is None:
+            charge = column_charge
+        multiplicity = multiplicity or column_multiplicity
     atoms = [_parse_atom(line, f"{source}, line {number}") for number, line in body[:MAX_ATOMS]]
     if len(body) != count:
         raise InputError(
@@ -118,7 +159,7 @@ def _parse_frame(
         )
     numbers, coordinates = zip(*atoms, strict=True)
     _refuse_column_before_x([line for _, line in body], numbers, f"{source}, line {body[0][0]}")
-    return Structure(numbers, np.array(coordinates)).with_state(*state), comment, end
+    return Structure(numbers, np.array(coordinates)).with_state(charge, multiplicity), comment, end
 
 
 def _refuse_periodic(comment: str, place: str) -> None:
@@ -138,16 +179,16 @@ def _refuse_column_before_x(lines: list[str], numbers: tuple[int, ...], place: s
     second = [parse_coordinate(row[1], place) for row in rows]
     serials = list(range(1, len(rows) + 1))
     if second == list(numbers):
-        found = "the second column looks like a nuclear charge, not x"
+        problem = "the second column looks like a nuclear charge, not x"
     elif all(row[1] in ("0", "-1") for row in rows):
-        found = "the second column looks like a freeze flag, not x"
+        problem = "the second column looks like a freeze flag, not x"
     elif [row[0] for row in rows] == list(map(str, serials)) and rows[0][1].isdigit():
-        found = "the first column numbers the rows, as in a Gaussian output"
+        problem = "the first column numbers the rows, as in a Gaussian output"
     elif all(row[1].isdigit() for row in rows) and any("." in row[4] for row in rows):
-        found = "the second column looks like a number or a type of the atom, not x"
+        problem = "the second column looks like a number or a type of the atom, not x"
     else:
         return
-    raise InputError(f"{place}: {found}. Keep only the element, x, y and z.")
+    raise InputError(f"{place}: {problem}. Keep only the element, x, y and z.")
 
 
 def _parse_count(header: str, place: str) -> int:
@@ -175,8 +216,10 @@ def _parse_atom(line: str, place: str) -> Atom:
 
 
 def parse_element(word: str, place: str) -> int:
+    """Return the atomic number for a symbol, a label such as "C12", or a number."""
     number = 0
-    if match := _ELEMENT.fullmatch(word):
+    match = _ELEMENT.fullmatch(word)
+    if match:
         number = int(match[2]) if match[2] else NUMBER_OF_SYMBOL.get(match[1].capitalize(), 0)
     if not 0 < number < len(SYMBOLS):
         raise InputError(f"{place}: {word[:20]!r} is not an element.")
@@ -194,7 +237,7 @@ def parse_coordinate(word: str, place: str) -> float:
 
 
 def _looks_like_bohr(structure: Structure) -> bool:
-    # Two atoms at any distance are a fair guess for a dissociation.
+    # Two atoms at any distance are a reasonable guess for a dissociation.
     if len(structure) < 3:
         return False
     radii = COVALENT_RADII_ANGSTROM[list(structure.numbers)]
@@ -204,7 +247,7 @@ def _looks_like_bohr(structure: Structure) -> bool:
     return bool(nearest.min() > 1.4 and np.median(nearest) * BOHR_ANGSTROM < 1.25)
 
 
-def plain_rows(
+def _extended_xyz_rows(
     rows: Rows, properties: str, source: str
 ) -> tuple[Rows, tuple[int | None, int | None]]:
     """Return rows of element, x, y and z, and any charge and multiplicity that columns give."""
@@ -222,7 +265,7 @@ def plain_rows(
             )
 
     def total(name: str) -> int | None:
-        """ASE writes zeros where nothing was set, so a sum of zero states nothing."""
+        """ASE writes zeros where nothing was set, so a sum of zero gives None."""
         try:
             value = sum(float(cells[starts[name]]) for _, cells in table)
             return (round(value) or None) if abs(value - round(value)) < 0.05 else None
@@ -232,7 +275,7 @@ def plain_rows(
     charge = total("initial_charges") or total("charges") or total("charge")
     unpaired = total("initial_magmoms") or total("magmoms")
     plain = [(number, " ".join([cells[element], *cells[x : x + 3]])) for number, cells in table]
-    return plain, (charge, unpaired and abs(unpaired) + 1)
+    return plain, (charge, abs(unpaired) + 1 if unpaired else None)
 
 
 def comment_fields(comment: str) -> dict[str, str]:
@@ -243,8 +286,9 @@ def comment_fields(comment: str) -> dict[str, str]:
 def stated_state(comment: str, place: str) -> tuple[int | None, int | None]:
     """Return the charge and the multiplicity, each None unless the comment states it."""
     comment = comment.replace("−", "-").strip()
-    pairs = _IN_WORDS.findall(re.sub(r'"[^"]*"', "", comment))
-    if pair := _PAIR.fullmatch(comment):
+    pairs = _KEY_AND_NUMBER.findall(re.sub(r'"[^"]*"', "", comment))
+    pair = _CHARGE_AND_MULTIPLICITY.fullmatch(comment)
+    if pair:
         pairs += [("charge", pair[1] or pair[3]), ("multiplicity", pair[2] or pair[4])]
     for key, sign, *parts in _FIELD.findall(comment):
         value = "".join(parts).strip("()[]").removesuffix(".")
@@ -252,13 +296,13 @@ def stated_state(comment: str, place: str) -> tuple[int | None, int | None]:
             pairs.append((key, value))
     stated: dict[str, int] = {}
     for key, value in pairs:
-        name, number = _quantity(key, value, place)
+        name, number = _parse_quantity(key, value, place)
         if stated.setdefault(name, number) != number:
             raise InputError(f"{place}: the {name} is stated as both {stated[name]} and {number}.")
     return stated.get("charge"), stated.get("multiplicity")
 
 
-def _quantity(key: str, value: str, place: str) -> tuple[str, int]:
+def _parse_quantity(key: str, value: str, place: str) -> tuple[str, int]:
     name = _QUANTITY_OF[key.lower()]
     try:
         number = whole_number(value, key) if name == "charge" else multiplicity_of(value, key)

@@ -193,7 +193,7 @@ def _place_hydrogens(
             staying -= 1
         moving += reactant_hydrogens[staying:]
         destinations += product_hydrogens[staying:]
-    origin = {place: atom for atom, place in skeleton.image.items()}
+    origin = {product_atom: atom for atom, product_atom in skeleton.image.items()}
     before = {bond(h, other) for h in moving for other in reactant.graph.neighbours[h]}
     # Two hydrogens of one atom, or of one H2, are interchangeable.
     old_sites = {h: _hydrogen_site(reactant, h) for h in moving}
@@ -201,7 +201,9 @@ def _place_hydrogens(
     seen = set()
     for order in islice(permutations(destinations), _MAX_PERMUTATIONS):
         moves = dict(zip(moving, order, strict=True))
-        routes = tuple(sorted((old_sites[h], new_sites[place]) for h, place in moves.items()))
+        routes = tuple(
+            sorted((old_sites[h], new_sites[product_atom]) for h, product_atom in moves.items())
+        )
         if routes in seen:
             continue
         seen.add(routes)
@@ -231,8 +233,8 @@ def _possible_relays(
     The sets are distinct up to symmetry, and the most likely come first.
     """
     hydrogen_counts = {
-        atom: (len(reactant.hydrogens[atom]), len(product.hydrogens[place]))
-        for atom, place in skeleton.image.items()
+        atom: (len(reactant.hydrogens[atom]), len(product.hydrogens[product_atom]))
+        for atom, product_atom in skeleton.image.items()
     }
     centre = atoms_of(skeleton.formed, skeleton.broken, skeleton.pi_gained, skeleton.pi_lost)
     centre |= {atom for atom, (before, after) in hydrogen_counts.items() if before != after}
@@ -304,7 +306,8 @@ class _BondOrderMatcher:
                 [image[atom] for atom in symmetry] for symmetry in self._reactant_symmetries
             ]
             candidates += [
-                [symmetry[place] for place in image] for symmetry in self._product_symmetries
+                [symmetry[product_atom] for product_atom in image]
+                for symmetry in self._product_symmetries
             ]
             best = min(candidates, key=self._count_order_changes)
             if best is image:

@@ -1,4 +1,4 @@
-"""The number under which each reactant atom is reported."""
+"""Choosing the number under which each reactant atom is reported."""
 
 from collections.abc import Iterator
 
@@ -15,75 +15,86 @@ from rxneval.chem.reaction import Reaction
 from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
 
-# Weights on distances. A bond to a metal that the SMILES draws comes before any preference.
+# Weights on distances. A bond to a metal in the SMILES outweighs the others.
 _FORMING, _BREAKING, _DRAWN_CONTACT = 1.0, -1.0, 10.0
-_WIDTH = 200
+_BEAM_WIDTH = 200
 _MAX_CHECKS = 10
 
 
 def map_number_indices(molecule: Chem.Mol) -> dict[int, int]:
     """Return the map numbers as indices from 0, or nothing if one exceeds the number of atoms."""
-    given = {a.GetIdx(): a.GetAtomMapNum() - 1 for a in molecule.GetAtoms() if a.GetAtomMapNum()}
-    return given if max(given.values(), default=0) < molecule.GetNumAtoms() else {}
+    mapped = {a.GetIdx(): a.GetAtomMapNum() - 1 for a in molecule.GetAtoms() if a.GetAtomMapNum()}
+    return mapped if max(mapped.values(), default=0) < molecule.GetNumAtoms() else {}
 
 
 def smiles_indices(molecule: Chem.Mol) -> list[int]:
-    """Keep the given map numbers, and hand out the others in the order of the SMILES."""
-    given, atoms = map_number_indices(molecule), range(molecule.GetNumAtoms())
-    unused = iter(sorted(set(atoms) - set(given.values())))
-    return [given[atom] if atom in given else next(unused) for atom in atoms]
+    """Return each atom's index: its map number if it has one, or else the next unused index."""
+    mapped, atoms = map_number_indices(molecule), range(molecule.GetNumAtoms())
+    unused = iter(sorted(set(atoms) - set(mapped.values())))
+    return [mapped[atom] if atom in mapped else next(unused) for atom in atoms]
 
 
 class GeometryNumbering:
-    """Lays the reactant SMILES over a geometry."""
+    """Matches the atoms of the reactant SMILES to those of a geometry."""
 
     def __init__(self, reaction: Reaction, reactant: Side, structure: Structure) -> None:
-        ours, theirs = reactant.graph, graph_of_structure(structure)
-        _check_is_reactant(reaction, theirs)
+        smiles_graph, geometry_graph = reactant.graph, graph_of_structure(structure)
+        _check_is_reactant(reaction, geometry_graph)
         self._contacts: list[Bond] = []
-        if find_isomorphism(ours, theirs) is None:
-            self._contacts = ours.metal_contacts()
-            ours, theirs = ours.without(self._contacts), theirs.without(theirs.metal_contacts())
-        self._graphs = ours, theirs
+        if find_isomorphism(smiles_graph, geometry_graph) is None:
+            self._contacts = smiles_graph.metal_contacts()
+            smiles_graph, geometry_graph = (
+                smiles_graph.without(self._contacts),
+                geometry_graph.without(geometry_graph.metal_contacts()),
+            )
+        self._graphs = smiles_graph, geometry_graph
         self._distances_angstrom = structure.distances_angstrom()
-        self._ours, self._theirs = bond_distances(ours), bond_distances(theirs)
-        self._alike = np.equal.outer(symmetry_classes(ours), symmetry_classes(theirs))
+        self._smiles_distances, self._geometry_distances = (
+            bond_distances(smiles_graph),
+            bond_distances(geometry_graph),
+        )
+        self._equivalent = np.equal.outer(
+            symmetry_classes(smiles_graph), symmetry_classes(geometry_graph)
+        )
         # Map numbers that already fit the geometry say which of two equivalent atoms is meant.
-        given = map_number_indices(reactant.molecule)
-        self._given = given if isomorphism_with(ours, theirs, given) else {}
+        mapped = map_number_indices(reactant.molecule)
+        self._fixed = mapped if isomorphism_with(smiles_graph, geometry_graph, mapped) else {}
 
     def indices(self, step: MappedStep) -> list[int]:
-        """Return each atom's place in the geometry, with the bonds to be formed shortest."""
+        """Return each atom's index in the geometry, with the bonds to be formed shortest."""
         weights = dict.fromkeys(sorted(step.formed), _FORMING)
         weights |= dict.fromkeys(sorted(step.broken), _BREAKING)
         weights |= dict.fromkeys(self._contacts, _DRAWN_CONTACT)
-        found = (isomorphism_with(*self._graphs, fixed) for fixed in self._placements(weights))
-        return next(indices for indices in found if indices is not None)
+        matches = (isomorphism_with(*self._graphs, fixed) for fixed in self._placements(weights))
+        return next(indices for indices in matches if indices is not None)
 
     def _placements(self, weights: dict[Bond, float]) -> Iterator[dict[int, int]]:
-        """Yield places for the reacting atoms that keep their distances in bonds, best first."""
-        atoms = list(self._given)
-        places, costs = np.array([list(self._given.values())], dtype=int), np.zeros(1)
-        for atom in dict.fromkeys(a for pair in weights for a in pair if a not in self._given):
-            options = np.flatnonzero(self._alike[atom])
-            fits = self._theirs[options][:, places] == self._ours[atom, atoms]
+        """Yield geometry atoms for the reacting atoms, equally many bonds apart, best first."""
+        atoms = list(self._fixed)
+        images, costs = np.array([list(self._fixed.values())], dtype=int), np.zeros(1)
+        for atom in dict.fromkeys(a for pair in weights for a in pair if a not in self._fixed):
+            candidates = np.flatnonzero(self._equivalent[atom])
+            fits = (
+                self._geometry_distances[candidates][:, images]
+                == self._smiles_distances[atom, atoms]
+            )
             columns, rows = np.nonzero(fits.all(axis=2))
-            pulls = np.array([weights.get((min(atom, a), max(atom, a)), 0) for a in atoms])
-            lengths = self._distances_angstrom[options[columns, None], places[rows]]
-            costs = costs[rows] + lengths @ pulls
-            best = np.argsort(costs.round(6), kind="stable")[:_WIDTH]
-            places, costs = np.column_stack([places[rows], options[columns]])[best], costs[best]
+            pair_weights = np.array([weights.get((min(atom, a), max(atom, a)), 0) for a in atoms])
+            lengths = self._distances_angstrom[candidates[columns, None], images[rows]]
+            costs = costs[rows] + lengths @ pair_weights
+            best = np.argsort(costs.round(6), kind="stable")[:_BEAM_WIDTH]
+            images, costs = np.column_stack([images[rows], candidates[columns]])[best], costs[best]
             atoms.append(atom)
-        for row in places[:_MAX_CHECKS].tolist():
+        for row in images[:_MAX_CHECKS].tolist():
             yield dict(zip(atoms, row, strict=True))
-        yield self._given
+        yield self._fixed
 
 
 def _check_is_reactant(reaction: Reaction, graph: BondGraph) -> None:
-    ours, theirs = formula(graph.numbers), formula(reaction.reactant_graph.numbers)
-    if ours != theirs:
+    actual, expected = formula(graph.numbers), formula(reaction.reactant_graph.numbers)
+    if actual != expected:
         raise InputError(
-            f"The atoms of the geometry ({ours}) do not match the reaction ({theirs})."
+            f"The atoms of the geometry ({actual}) do not match the reaction ({expected})."
         )
     matcher = ReactionMatcher(reaction)
     if matcher.is_reactant(graph):

@@ -1,4 +1,4 @@
-"""How unlike one elementary step a map is.
+"""A penalty for how implausible an atom map is as one elementary step.
 
 The penalty is in units of about one changed C–H bond. It is not an energy. Every term treats
 forming and breaking alike, since a reaction and its reverse share one transition state.
@@ -39,13 +39,17 @@ _LOCKED_ANTI = 1.5  # a flat ring holds the two ends apart
 # An atom that swaps one partner for another.
 _SUBSTITUTION = 0.3
 _VINYLIC_ATTACK = 0.5
-_FRONT_SIDE_ATTACK = {4: 1.0, 5: 2.0, 6: 2.0}  # by ring size; the strain of 4 already pays a part
+_FRONT_SIDE_ATTACK = {
+    4: 1.0,
+    5: 2.0,
+    6: 2.0,
+}  # by ring size; a ring of 4 also has its strain penalty
 _DOUBLE_SUBSTITUTION = 1.5
 _PROTON_ON_LONE_PAIR = 0.1
 _HYDROGEN_CHANGES_POLARITY = 0.2  # protons go between heteroatoms, hydrides between carbons
 
-_IDLE_MOLECULE = 1.1  # it was written into the reaction, so it probably takes part
-_MAX_IDLE_MOLECULES = 3
+_SPECTATOR_MOLECULE = 1.1  # it was written into the reaction, so it probably takes part
+_MAX_SPECTATOR_MOLECULES = 3
 
 
 class Plausibility:
@@ -65,7 +69,7 @@ class Plausibility:
         # A flow that changes no σ bond is resonance.
         moving = [*step.formed, *step.broken, *step.pi_gained, *step.pi_lost]
         flows = [atoms for atoms in _connected(moving) if atoms & reacting]
-        idle = sum(reacting.isdisjoint(atoms) for atoms in self._molecules)
+        spectators = sum(reacting.isdisjoint(atoms) for atoms in self._molecules)
         total = (
             sum(map(self._bond_penalty, step.formed | step.broken))
             + _pi_penalty(step, set().union(*flows), rings)
@@ -73,7 +77,7 @@ class Plausibility:
             + sum(self._flow_penalty(atoms, step) for atoms in flows)
             + sum(self._strain(ring, step) for ring in rings)
             + sum(self._substitution_penalty(atom, step, rings) for atom in swapping)
-            + _IDLE_MOLECULE * min(idle, _MAX_IDLE_MOLECULES)
+            + _SPECTATOR_MOLECULE * min(spectators, _MAX_SPECTATOR_MOLECULES)
         )
         return round(total, 3)
 
@@ -103,9 +107,9 @@ class Plausibility:
         swapping = atoms & atoms_of(step.formed) & atoms_of(step.broken)
         acyl = any(self._is_acyl(atom, step) for atom in swapping)
         shuttle = self._protons_passed(atoms, step) >= 2 and len(atoms) > 4
-        return acyl or shuttle or any(map(self._has_low_orbital, atoms))
+        return acyl or shuttle or any(map(self._has_low_empty_orbital, atoms))
 
-    def _has_low_orbital(self, atom: int) -> bool:
+    def _has_low_empty_orbital(self, atom: int) -> bool:
         """Boron, metals and heavier atoms can take one more partner, and bend easily."""
         number = self._numbers[atom]
         return number in METALS or number == _BORON or (number > 10 and number not in HALOGENS)
@@ -124,9 +128,11 @@ class Plausibility:
         if size > 5 and self._protons_passed(ring, step) >= 2:
             size = max(5, size - 2)  # hydrogen bonds are straight, so they are not corners
         strain = _RING_STRAIN.get(size, _LARGE_RING)
-        if any(map(self._has_low_orbital, ring)):
+        if any(map(self._has_low_empty_orbital, ring)):
             strain /= 2
-        return strain + _LOCKED_ANTI * self._rings.is_locked_open(ring, step)
+        if self._rings.is_locked_open(ring, step):
+            strain += _LOCKED_ANTI
+        return strain
 
     def _substitution_penalty(self, atom: int, step: MappedStep, rings: list[Ring]) -> float:
         """Hydrogen, acyl carbons and heavy atoms change partners easily; C, N, O and F do not."""
@@ -134,15 +140,16 @@ class Plausibility:
         elements = {self._numbers[other] for other in new + old}
         if self._numbers[atom] == _HYDROGEN:
             mixed = _CARBON in elements and not elements.isdisjoint(_PROTON_ACCEPTORS)
-            return _HYDROGEN_CHANGES_POLARITY * mixed
+            return _HYDROGEN_CHANGES_POLARITY if mixed else 0.0
         if not _CARBON <= self._numbers[atom] <= _FLUORINE:
             return 0
         penalty = _DOUBLE_SUBSTITUTION * (min(len(new), len(old)) - 1)
         if self._numbers[atom] != _CARBON:
             if elements == {_CARBON}:
                 return penalty + _SUBSTITUTION
-            # A bond between two heteroatoms is weak, and easily displaced.
-            return penalty + _PROTON_ON_LONE_PAIR * (elements <= {_HYDROGEN, _CARBON})
+            if elements <= {_HYDROGEN, _CARBON}:
+                return penalty + _PROTON_ON_LONE_PAIR
+            return penalty  # a bond between two heteroatoms is weak, and easily displaced
         if self._is_acyl(atom, step):
             return penalty
         degree = len(self._graph.neighbours[atom]) + max(0, len(new) - len(old))
@@ -164,13 +171,14 @@ def _acyl_carbons(side: Side) -> set[int]:
 def _pi_penalty(step: MappedStep, flowing: set[int], rings: list[Ring]) -> float:
     moved = [pair for pair in step.pi_gained + step.pi_lost if pair[0] in flowing]
     cut = step.formed | step.broken
-    displacement = bool(moved and step.formed and step.broken and not rings)
     penalty = sum(_PI_BOND_OF_CUT_BOND if pair in cut else _PI_BOND for pair in moved)
-    return penalty + _ALLYLIC_DISPLACEMENT * displacement
+    if moved and step.formed and step.broken and not rings:
+        penalty += _ALLYLIC_DISPLACEMENT
+    return penalty
 
 
 def _attack_penalty(saturated: bool, ring_size: int) -> float:
-    """A saturated carbon is attacked from behind, which a small ring forbids, or shifts 1,2."""
+    """A saturated carbon needs back-side attack, which a small ring prevents, or a 1,2-shift."""
     if ring_size == 3:
         return 0
     if not saturated:

@@ -1,4 +1,4 @@
-"""Resonance forms, so that the way a SMILES happens to be drawn does not count as a change."""
+"""Resonance forms, so that the form in which a SMILES is drawn does not count as a change."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -38,15 +38,16 @@ def pi_systems(molecule: Chem.Mol) -> list[PiSystem]:
         bond(b.GetBeginAtomIdx(), b.GetEndAtomIdx()): _PI_BONDS.get(b.GetBondType(), 0)
         for b in kekule.GetBonds()
     }
-    room = _room_for_pi_bonds(kekule, drawn)
+    capacity = _pi_bond_capacity(kekule, drawn)
     conjugated = BondGraph(
-        tuple(room), frozenset(pair for pair in drawn if room[pair[0]] and room[pair[1]])
+        tuple(capacity),
+        frozenset(pair for pair in drawn if capacity[pair[0]] and capacity[pair[1]]),
     )
     systems = []
     for atoms in conjugated.fragments():
         form = _form([p for p in conjugated.bonds if p[0] in atoms for _ in range(drawn[p])])
         if form:
-            others = _arrangements(conjugated, {atom: room[atom] for atom in atoms}, len(form))
+            others = _arrangements(conjugated, {atom: capacity[atom] for atom in atoms}, len(form))
             systems.append(PiSystem(tuple(dict.fromkeys([form, *others]))))
     return systems
 
@@ -63,19 +64,19 @@ def closest_forms(before: Sequence[PiSystem], after: Sequence[PiSystem]) -> tupl
     return Form().union(*chosen[0]), Form().union(*chosen[1])
 
 
-def _room_for_pi_bonds(kekule: Chem.Mol, drawn: dict[Bond, int]) -> list[int]:
+def _pi_bond_capacity(kekule: Chem.Mol, drawn: dict[Bond, int]) -> list[int]:
     """Return the most π bonds that each atom has in any form."""
-    held = Counter(atom for pair, count in drawn.items() for atom in pair * count)
-    room = [held[atom.GetIdx()] + _has_spare_orbital(atom) for atom in kekule.GetAtoms()]
+    pi_bonds = Counter(atom for pair, count in drawn.items() for atom in pair * count)
+    capacity = [pi_bonds[atom.GetIdx()] + _has_spare_orbital(atom) for atom in kekule.GetAtoms()]
     # The charge of an amidinium or a protonated ester moves between lone pairs.
     for onium in kekule.GetAtoms():
-        if onium.GetFormalCharge() > 0 and held[onium.GetIdx()]:
+        if onium.GetFormalCharge() > 0 and pi_bonds[onium.GetIdx()]:
             for middle in onium.GetNeighbors():
                 if drawn[bond(onium.GetIdx(), middle.GetIdx())]:
                     for donor in middle.GetNeighbors():
-                        if unshared_electrons(donor) >= 2 and not room[donor.GetIdx()]:
-                            room[donor.GetIdx()] = 1
-    return room
+                        if unshared_electrons(donor) >= 2 and not capacity[donor.GetIdx()]:
+                            capacity[donor.GetIdx()] = 1
+    return capacity
 
 
 def _has_spare_orbital(atom: Chem.Atom) -> bool:
@@ -87,20 +88,20 @@ def _has_spare_orbital(atom: Chem.Atom) -> bool:
     return nonbonding % 2 == 1 or (charge < 0 and nonbonding > 0) or (charge > 0 and sextet)
 
 
-def _arrangements(graph: BondGraph, room: dict[int, int], count: int) -> Iterator[Form]:
-    """Yield ways to place `count` π bonds, given the room on each atom."""
-    places = tuple(atom for atom, free in room.items() for _ in range(free))
-    stack: list[tuple[tuple[int, ...], list[Bond]]] = [(places, [])]
-    found = 0
+def _arrangements(graph: BondGraph, capacity: dict[int, int], count: int) -> Iterator[Form]:
+    """Yield ways to place `count` π bonds, given each atom's capacity."""
+    slots = tuple(atom for atom, free in capacity.items() for _ in range(free))
+    stack: list[tuple[tuple[int, ...], list[Bond]]] = [(slots, [])]
+    yielded = 0
     for _ in range(_MAX_STEPS):
-        if not stack or found == _MAX_FORMS:
+        if not stack or yielded == _MAX_FORMS:
             return
-        places, placed = stack.pop()
+        slots, placed = stack.pop()
         if len(placed) == count:
-            found += 1
+            yielded += 1
             yield _form(placed)
-        elif len(places) >= 2 * (count - len(placed)):
-            atom, rest = places[0], places[1:]
+        elif len(slots) >= 2 * (count - len(placed)):
+            atom, rest = slots[0], slots[1:]
             stack.append((rest, placed))
             for other in graph.neighbours[atom]:
                 if other in rest:

@@ -11,21 +11,23 @@ _LARGEST_RIGID_RING = 7
 
 
 class RingFinder:
+    """Finds the rings that the forming bonds of a step close in the TS."""
+
     def __init__(self, reactant: BondGraph) -> None:
         self._neighbours = reactant.neighbours
-        self._own_rings = {p: _ring_through(p, self._neighbours) for p in reactant.bonds}
+        self._reactant_rings = {p: _ring_through(p, self._neighbours) for p in reactant.bonds}
 
     def transient(self, step: MappedStep) -> list[Ring]:
-        """Return the smallest ring through each changing bond, if it has one of each kind."""
+        """Return each changing bond's smallest ring, if that has a formed and a broken bond."""
         if not step.formed or not step.broken:
             return []
-        around = list(self._neighbours)
+        adjacent = list(self._neighbours)
         for first, second in sorted(step.formed):
-            around[first] += (second,)
-            around[second] += (first,)
+            adjacent[first] += (second,)
+            adjacent[second] += (first,)
         rings = {}
         for pair in sorted(step.formed | step.broken):
-            ring = _ring_through(pair, around)
+            ring = _ring_through(pair, adjacent)
             bonds = _bonds_of(ring)
             if not step.formed.isdisjoint(bonds) and not step.broken.isdisjoint(bonds):
                 rings[frozenset(ring)] = ring
@@ -43,9 +45,11 @@ class RingFinder:
             before, first, second, after = (ring[index - back] for back in range(4))
             if any(atom in reacting or len(self._neighbours[atom]) > 3 for atom in (first, second)):
                 continue
-            own = self._own_rings[bond(first, second)]
-            rigid = len(own) <= _LARGEST_RIGID_RING and step.broken.isdisjoint(_bonds_of(own))
-            if rigid and (before in own) != (after in own):
+            reactant_ring = self._reactant_rings[bond(first, second)]
+            rigid = len(reactant_ring) <= _LARGEST_RIGID_RING and step.broken.isdisjoint(
+                _bonds_of(reactant_ring)
+            )
+            if rigid and (before in reactant_ring) != (after in reactant_ring):
                 return True
         return False
 
@@ -55,8 +59,8 @@ def _bonds_of(ring: Ring) -> list[Bond]:
 
 
 def _ring_through(pair: Bond, neighbours: Sequence[Sequence[int]]) -> Ring:
-    """Return the smallest ring that holds a bond, or nothing."""
+    """Return the smallest ring that contains a bond, or an empty tuple."""
     start, goal = sorted(pair, key=lambda atom: len(neighbours[atom]))
-    around = list(neighbours)
-    around[start] = [atom for atom in around[start] if atom != goal]
-    return tuple(shortest_path(around, start, goal))
+    adjacent = list(neighbours)
+    adjacent[start] = [atom for atom in adjacent[start] if atom != goal]
+    return tuple(shortest_path(adjacent, start, goal))

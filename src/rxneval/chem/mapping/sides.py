@@ -39,7 +39,7 @@ class Side:
 
     @cached_property
     def hydrogens(self) -> dict[int, list[int]]:
-        """The unlabelled hydrogens that hang on each skeleton atom."""
+        """The unlabelled hydrogens that are bonded to each skeleton atom."""
         neighbours = self.graph.neighbours
         return {
             atom: [
@@ -67,7 +67,7 @@ class Side:
 
 
 def prepare_sides(reaction: Reaction) -> tuple[Side, Side]:
-    """Label the atoms. A map number on one side only, or an unbalanced isotope, binds nothing."""
+    """Label the atoms. Map numbers on one side only, and unbalanced isotopes, are ignored."""
     molecules = parse_smiles(reaction.reactant_smiles), parse_smiles(reaction.product_smiles)
     shared = _shared_map_numbers(*molecules)
     reactant, product = (_labels(molecule, shared) for molecule in molecules)
@@ -75,8 +75,11 @@ def prepare_sides(reaction: Reaction) -> tuple[Side, Side]:
     unbalanced = {number for number, _, _ in (before - after) + (after - before)}
 
     def side(molecule: Chem.Mol, labels: list[AtomLabel]) -> Side:
-        kept = [(z, 0 if z in unbalanced else isotope, mark) for z, isotope, mark in labels]
-        return Side(molecule, tuple(kept))
+        balanced = [
+            (element, 0 if element in unbalanced else isotope, map_number)
+            for element, isotope, map_number in labels
+        ]
+        return Side(molecule, tuple(balanced))
 
     return side(molecules[0], reactant), side(molecules[1], product)
 
@@ -105,7 +108,8 @@ def _shared_map_numbers(reactant: Chem.Mol, product: Chem.Mol) -> set[int]:
 def _mapped_elements(molecule: Chem.Mol, name: str) -> dict[int, str]:
     symbols: dict[int, str] = {}
     for atom in molecule.GetAtoms():
-        if number := atom.GetAtomMapNum():
+        number = atom.GetAtomMapNum()
+        if number:
             if number in symbols:
                 raise InputError(f"Map number {number} is used twice in the {name}.")
             symbols[number] = atom.GetSymbol()

@@ -11,7 +11,7 @@ from rxneval.chem.mapping.sides import Side
 
 @dataclass(frozen=True)
 class MappedStep:
-    """`image` leaves out the hydrogens that stay on their atom."""
+    """`image` gives each atom's product atom, except for hydrogens that stay where they are."""
 
     image: Mapping[int, int]
     formed: frozenset[Bond]
@@ -29,8 +29,8 @@ class MappedStep:
 
 
 def step_of(reactant: Side, product: Side, image: Mapping[int, int]) -> MappedStep:
-    """Return the σ bonds that a map changes among the atoms that it places."""
-    origin = {place: atom for atom, place in image.items()}
+    """Return the σ bonds that a map changes among the atoms that it covers."""
+    origin = {product_atom: atom for atom, product_atom in image.items()}
     before = {(a, b) for a, b in reactant.graph.bonds if a in image and b in image}
     after = {
         bond(origin[a], origin[b]) for a, b in product.graph.bonds if a in origin and b in origin
@@ -40,7 +40,7 @@ def step_of(reactant: Side, product: Side, image: Mapping[int, int]) -> MappedSt
 
 def with_pi_changes(reactant: Side, product: Side, step: MappedStep) -> MappedStep:
     """Add the π bonds that move, between the two sides' closest resonance forms."""
-    origin = {place: atom for atom, place in step.image.items()}
+    origin = {product_atom: atom for atom, product_atom in step.image.items()}
     renumbered = [system.renumbered(origin) for system in product.pi_systems]
     before, after = closest_forms(reactant.pi_systems, renumbered)
     gained, lost = (tuple(sorted(pi[:2] for pi in pis)) for pis in (after - before, before - after))
@@ -56,6 +56,6 @@ def full_image(reactant: Side, product: Side, step: MappedStep) -> list[int]:
     image, taken = dict(step.image), set(step.image.values())
     for atom, hydrogens in reactant.hydrogens.items():
         staying = [h for h in hydrogens if h not in image]
-        places = [h for h in product.hydrogens[image[atom]] if h not in taken]
-        image.update(zip(staying, places, strict=True))
+        destinations = [h for h in product.hydrogens[image[atom]] if h not in taken]
+        image.update(zip(staying, destinations, strict=True))
     return [image[atom] for atom in range(len(image))]

@@ -19,7 +19,7 @@ def environments(graph: BondGraph, radius: int) -> list[list[int]]:
     """
     layers = [list(graph.numbers)]
     for _ in range(radius):
-        layers.append(_widened(graph, layers[-1]))
+        layers.append(_hash_with_neighbours(graph, layers[-1]))
     return layers
 
 
@@ -27,17 +27,17 @@ def symmetry_classes(graph: BondGraph) -> list[int]:
     """Return a hash for each atom, equal for atoms that their surroundings cannot tell apart."""
     classes = list(graph.numbers)
     while True:
-        wider = _widened(graph, classes)
+        wider = _hash_with_neighbours(graph, classes)
         if len(set(wider)) == len(set(classes)):
             return wider
         classes = wider
 
 
-def _widened(graph: BondGraph, hashes: Sequence[int]) -> list[int]:
+def _hash_with_neighbours(graph: BondGraph, hashes: Sequence[int]) -> list[int]:
     # Python salts the hashes of strings, but not of integers.
     return [
-        hash((own, *sorted(hashes[atom] for atom in around)))
-        for own, around in zip(hashes, graph.neighbours, strict=True)
+        hash((atom_hash, *sorted(hashes[atom] for atom in neighbours)))
+        for atom_hash, neighbours in zip(hashes, graph.neighbours, strict=True)
     ]
 
 
@@ -48,8 +48,8 @@ def bond_distances(graph: BondGraph) -> Integers:
     np.fill_diagonal(distances, 0)
     for first, second in graph.bonds:
         distances[first, second] = distances[second, first] = 1
-    for atom, around in enumerate(graph.neighbours):
-        if len(around) > 1:
+    for atom, neighbours in enumerate(graph.neighbours):
+        if len(neighbours) > 1:
             np.minimum(distances, distances[:, atom, None] + distances[atom], out=distances)
     return distances.astype(np.int64)
 
@@ -58,11 +58,13 @@ def isomorphism_with(
     first: BondGraph, second: BondGraph, fixed: Mapping[int, int]
 ) -> list[int] | None:
     """Return an isomorphism that takes each key of `fixed` to its value, if there is one."""
-    ours, theirs = list(first.numbers), list(second.numbers)
+    first_labels, second_labels = list(first.numbers), list(second.numbers)
     for mark, (atom, image) in enumerate(fixed.items(), 1):
-        if image >= len(theirs) or ours[atom] != theirs[image]:
+        if image >= len(second_labels) or first_labels[atom] != second_labels[image]:
             return None
-        ours[atom] = theirs[image] = -2 - mark  # the search marks atoms with -1 itself
+        first_labels[atom] = second_labels[image] = (
+            -2 - mark
+        )  # the search marks atoms with -1 itself
     return find_isomorphism(
-        BondGraph(tuple(ours), first.bonds), BondGraph(tuple(theirs), second.bonds)
+        BondGraph(tuple(first_labels), first.bonds), BondGraph(tuple(second_labels), second.bonds)
     )

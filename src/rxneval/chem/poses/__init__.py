@@ -1,1 +1,1 @@
-"""TS-like geometries from the bonds that change, by textbook rules and with no energies."""
+"""TS-like geometries ("poses") from the changing bonds, by textbook rules and with no energies."""

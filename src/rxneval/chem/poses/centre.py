@@ -21,6 +21,8 @@ from rxneval.chem.structure import Structure
 
 @dataclass(frozen=True)
 class ReactionCentre:
+    """A reactant's geometry, with its bond graphs before and after the reaction."""
+
     reactant: Structure
     before: BondGraph
     after: BondGraph
@@ -86,8 +88,8 @@ def reaction_centre(reactant: Structure, changes: BondChanges, product: Chem.Mol
 
 def ring_size(graph: BondGraph, first: int, middle: int, last: int) -> int | None:
     """Return the size of the smallest ring that holds an angle."""
-    around = graph.without(bond(middle, other) for other in graph.neighbours[middle])
-    path = shortest_path(around.neighbours, first, last)
+    without_middle = graph.without(bond(middle, other) for other in graph.neighbours[middle])
+    path = shortest_path(without_middle.neighbours, first, last)
     return len(path) + 1 if path else None
 
 

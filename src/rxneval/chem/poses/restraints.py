@@ -1,4 +1,4 @@
-"""Finding the geometry that best meets a list of wishes, by least squares."""
+"""Finding the geometry that best meets a list of restraints, by least squares."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -16,10 +16,10 @@ _NO_LIMIT_ANGSTROM = 1e6
 
 
 class Restraint(NamedTuple):
-    """A wish for a distance (2 indices), an angle (3) or a dihedral (4).
+    """A target value for a distance (2 indices), an angle (3) or a dihedral (4).
 
-    Missing it costs `weight` for each square ångström or square degree. A `floor` is only a
-    lower limit on a distance.
+    A deviation costs `weight` per square ångström or square degree. With `floor`, the value is only
+    a lower limit on a distance.
     """
 
     indices: tuple[int, ...]
@@ -29,7 +29,7 @@ class Restraint(NamedTuple):
 
 
 def relax(coordinates_angstrom: Array, restraints: Iterable[Restraint]) -> tuple[Array, float]:
-    """Return the nearest best geometry and its cost. RDKit lends its minimiser, but no energies."""
+    """Return the nearest minimum of the restraints' cost, and that cost. It uses no force field."""
     points = _as_molecule(coordinates_angstrom)
     field = rdForceFieldHelpers.CreateEmptyForceFieldForMol(points)
     for indices, value, weight, floor in restraints:
@@ -42,7 +42,7 @@ def relax(coordinates_angstrom: Array, restraints: Iterable[Restraint]) -> tuple
         else:
             field.UFFAddTorsionConstraint(*indices, False, value, value, weight)
     field.Initialize()
-    # RDKit raises when no direction leads downhill, as when every wish is already met.
+    # RDKit raises when no direction leads downhill, as when every restraint is already met.
     with rdBase.BlockLogs(), suppress(RuntimeError):
         field.Minimize(maxIts=MAX_ITERATIONS, forceTol=1e-3)
     positions = field.Positions()

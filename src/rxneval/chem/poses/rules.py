@@ -29,7 +29,7 @@ STIFF_BOND_FRACTION = 0.94
 # Fractions of the van der Waals radii for atoms three bonds apart, and for those further apart.
 VICINAL_FRACTION, REMOTE_FRACTION = 0.78, 0.9
 GEMINAL_FACTOR = 1.35  # of the covalent radii: two neighbours of one atom must not bond
-# A dihedral through an angle this near to a straight one has no steady gradient.
+# A dihedral through an angle this near to a straight one has an unstable gradient.
 NEARLY_STRAIGHT_DEGREES = 25.0
 
 BOND_WEIGHT, PARTIAL_BOND_WEIGHT, GEMINAL_WEIGHT, CLASH_WEIGHT = 300.0, 200.0, 50.0, 8.0
@@ -39,7 +39,7 @@ STIFF_TWIST_WEIGHT, PLANAR_WEIGHT, SOFT_TWIST_WEIGHT = 0.003, 0.0007, 0.0001
 
 @dataclass(frozen=True)
 class BondingPicture:
-    """One picture of the TS."""
+    """One model of the bonding in the TS: how late it is, and each partial bond's order."""
 
     progress: float  # from 0 at the reactant to 1 at the product
     orders: Mapping[Bond, float]  # of the partial bonds
@@ -53,49 +53,55 @@ def bonding_at(
     lead: float = 0.0,
     side_on: bool = False,
 ) -> BondingPicture:
-    """`tightness` scales every partial bond, and `lead` puts one end of the centre ahead."""
+    """Return the bonding at `progress`, which runs from 0 at the reactant to 1 at the product.
+
+    `tightness` scales the order of every partial bond. `lead` makes the step asynchronous: the
+    first changing bond is ahead by that much progress, and the last one is behind.
+    """
 
     def rank(pair: Bond) -> tuple[bool, bool, Bond]:
-        """Bonds to hydrogen lead, then the formed ones."""
+        """Sort bonds to hydrogen first, and then formed bonds before broken ones."""
         return all(centre.reactant.numbers[atom] > 1 for atom in pair), pair in centre.broken, pair
 
     pairs = sorted(centre.partial, key=rank)
     orders = {}
-    for pair, done in zip(pairs, progress + lead * np.linspace(1, -1, len(pairs)), strict=True):
-        order = tightness * (done if pair in centre.formed else 1 - done)
+    for pair, bond_progress in zip(
+        pairs, progress + lead * np.linspace(1, -1, len(pairs)), strict=True
+    ):
+        order = tightness * (bond_progress if pair in centre.formed else 1 - bond_progress)
         orders[pair] = float(np.clip(order, *ORDER_LIMITS))
     return BondingPicture(progress, orders, side_on)
 
 
-def length_restraints(centre: ReactionCentre, mechanism: BondingPicture) -> Iterator[Restraint]:
+def length_restraints(centre: ReactionCentre, bonding: BondingPicture) -> Iterator[Restraint]:
     """Give each bond the length of its order."""
     distances = centre.reactant.distances_angstrom()
     for pair in sorted(centre.kept.bonds):
         before, after = centre.order_changes.get(pair, (1, 1))
-        order = before + mechanism.progress * (after - before)
+        order = before + bonding.progress * (after - before)
         length = distances[pair] - PAULING_MULTIPLE_ANGSTROM * math.log(order / before)
         yield Restraint(pair, length, BOND_WEIGHT)
     for pair in sorted(centre.partial):
         whole = distances[pair] if pair in centre.broken else single_bond_angstrom(centre, pair)
-        length = whole - _pauling_angstrom(centre, pair) * math.log(mechanism.orders[pair])
+        length = whole - _pauling_angstrom(centre, pair) * math.log(bonding.orders[pair])
         yield Restraint(pair, length, PARTIAL_BOND_WEIGHT)
 
 
-def angle_restraints(centre: ReactionCentre, mechanism: BondingPicture) -> Iterator[Restraint]:
+def angle_restraints(centre: ReactionCentre, bonding: BondingPicture) -> Iterator[Restraint]:
     """Rehybridise the reacting atoms, aim the partial bonds, and keep every other angle."""
-    for middle, around in enumerate(centre.union.neighbours):
-        for first, last in combinations(around, 2):
+    for middle, neighbours in enumerate(centre.union.neighbours):
+        for first, last in combinations(neighbours, 2):
             angle = first, middle, last
             arms = [bond(first, middle), bond(last, middle)]
             partial = [arm for arm in arms if arm in centre.partial]
             if bond(first, last) in centre.union.bonds:
                 continue  # a triangle's sides fix its angles
             if not partial:
-                yield Restraint(angle, _kept_angle(centre, mechanism, angle), ANGLE_WEIGHT)
+                yield Restraint(angle, _kept_angle(centre, bonding, angle), ANGLE_WEIGHT)
             elif len(partial) == 1:
-                yield _approach(centre, mechanism, angle, partial[0])
+                yield _partial_bond_angle(centre, bonding, angle, partial[0])
             else:
-                yield _between_partial_bonds(centre, mechanism, angle)
+                yield _between_partial_bonds(centre, bonding, angle)
 
 
 def clash_restraints(centre: ReactionCentre) -> Iterator[Restraint]:
@@ -106,7 +112,7 @@ def clash_restraints(centre: ReactionCentre) -> Iterator[Restraint]:
     radii = VDW_RADII_ANGSTROM[list(numbers)]
     floors = np.where(vicinal, VICINAL_FRACTION, REMOTE_FRACTION) * np.add.outer(radii, radii)
     floors = np.where(geminal, bond_limits_angstrom(numbers, GEMINAL_FACTOR), floors)
-    # What the reactant tolerates, such as a hydrogen bond, is no clash.
+    # A contact that the reactant has, such as a hydrogen bond, is not a clash.
     floors = np.minimum(floors, centre.reactant.distances_angstrom())
     for pair in map(tuple, np.argwhere(np.triu(step == 0)).tolist()):
         weight = GEMINAL_WEIGHT if geminal[pair] else CLASH_WEIGHT
@@ -118,7 +124,7 @@ def dihedral_restraints(
 ) -> Iterator[Restraint]:
     """Keep π bonds flat and rotors where they are.
 
-    Until the pose is `folded`, the single bonds of the TS's ring turn freely, so that it can close.
+    Until the pose is `folded`, the single bonds of the TS's ring rotate, so that it can close.
     """
     for axis in sorted(centre.union.bonds):
         ends = [set(centre.kept.neighbours[atom]) - set(axis) for atom in axis]
@@ -128,8 +134,10 @@ def dihedral_restraints(
         source = centre.reactant.coordinates_angstrom if was_stiff else pose_angstrom
         for first, last in product(*map(sorted, ends)):
             chain = [first, *axis, last]
-            if first != last and _is_steady(centre, chain, source):
-                yield from _twist(centre, tuple(chain), internal_coordinate(source[chain]))
+            if first != last and _is_well_defined(centre, chain, source):
+                yield from _dihedral_restraint(
+                    centre, tuple(chain), internal_coordinate(source[chain])
+                )
 
 
 def is_stiff(centre: ReactionCentre, pair: Bond) -> bool:
@@ -142,21 +150,23 @@ def is_stiff(centre: ReactionCentre, pair: Bond) -> bool:
     return pair in centre.kept.bonds and short and unsaturated
 
 
-def _twist(centre: ReactionCentre, chain: tuple[int, ...], now: float) -> Iterator[Restraint]:
+def _dihedral_restraint(
+    centre: ReactionCentre, chain: tuple[int, ...], current: float
+) -> Iterator[Restraint]:
     axis = bond(*chain[1:3])
     reacting = axis in centre.ring_bonds or axis in centre.partial
     if axis in centre.order_changes:
-        yield Restraint(chain, 0.0 if abs(now) < 90 else 180.0, PLANAR_WEIGHT)
+        yield Restraint(chain, 0.0 if abs(current) < 90 else 180.0, PLANAR_WEIGHT)
     elif is_stiff(centre, axis):
-        yield Restraint(chain, now, STIFF_TWIST_WEIGHT)
+        yield Restraint(chain, current, STIFF_TWIST_WEIGHT)
     elif not reacting:
-        yield Restraint(chain, now, SOFT_TWIST_WEIGHT)
+        yield Restraint(chain, current, SOFT_TWIST_WEIGHT)
     elif all(len(centre.union.neighbours[atom]) == 4 for atom in axis):
-        staggered = wrapped_degrees(60 + 120 * round((now - 60) / 120))
+        staggered = wrapped_degrees(60 + 120 * round((current - 60) / 120))
         yield Restraint(chain, staggered, SOFT_TWIST_WEIGHT)
 
 
-def _is_steady(centre: ReactionCentre, chain: list[int], coordinates: Array) -> bool:
+def _is_well_defined(centre: ReactionCentre, chain: list[int], coordinates: Array) -> bool:
     if any(centre.product_angles_degrees[atom] == 180 for atom in chain[1:3]):
         return False
     corners = coordinates[chain[:3]], coordinates[chain[1:]]
@@ -164,18 +174,18 @@ def _is_steady(centre: ReactionCentre, chain: list[int], coordinates: Array) -> 
 
 
 def _kept_angle(
-    centre: ReactionCentre, mechanism: BondingPicture, angle: tuple[int, int, int]
+    centre: ReactionCentre, bonding: BondingPicture, angle: tuple[int, int, int]
 ) -> float:
     before = _reactant_angle(centre, angle)
-    if _inverts(centre, mechanism, angle[1]) and len(centre.kept.neighbours[angle[1]]) == 3:
+    if _inverts(centre, bonding, angle[1]) and len(centre.kept.neighbours[angle[1]]) == 3:
         return 119.0  # the equator of a trigonal bipyramid
     if angle[1] not in centre.atoms:
         return before
-    return before + mechanism.progress * (_product_angle(centre, angle) - before)
+    return before + bonding.progress * (_product_angle(centre, angle) - before)
 
 
-def _approach(
-    centre: ReactionCentre, mechanism: BondingPicture, angle: tuple[int, int, int], partial: Bond
+def _partial_bond_angle(
+    centre: ReactionCentre, bonding: BondingPicture, angle: tuple[int, int, int], partial: Bond
 ) -> Restraint:
     """Restrain the angle between a partial bond and a whole one."""
     middle = angle[1]
@@ -183,42 +193,42 @@ def _approach(
     forming = partial in centre.formed
     if _is_bridging(centre, partial):
         # A bridging group has no angle of its own: it takes the room that the others leave.
-        if mechanism.side_on:
+        if bonding.side_on:
             return Restraint(angle, 100.0, PARTIAL_ANGLE_WEIGHT)
         return Restraint(angle, 180.0, SPREAD_WEIGHT)
-    if _inverts(centre, mechanism, middle):
-        umbrella = 38 * (mechanism.progress - 0.5)
+    if _inverts(centre, bonding, middle):
+        umbrella = 38 * (bonding.progress - 0.5)
         return Restraint(angle, 90 + (umbrella if forming else -umbrella), PARTIAL_ANGLE_WEIGHT)
     value = _product_angle(centre, angle) if forming else _reactant_angle(centre, angle)
     if len(centre.kept.neighbours[middle]) == 3:
         # The bond leaves a flat atom at right angles, and leans back as it grows.
-        leaning = 90 + (value - 90) * mechanism.orders[partial]
+        leaning = 90 + (value - 90) * bonding.orders[partial]
         value = BUERGI_DUNITZ_DEGREES if whole in centre.order_changes else leaning
     return Restraint(angle, value, PARTIAL_ANGLE_WEIGHT)
 
 
 def _between_partial_bonds(
-    centre: ReactionCentre, mechanism: BondingPicture, angle: tuple[int, int, int]
+    centre: ReactionCentre, bonding: BondingPicture, angle: tuple[int, int, int]
 ) -> Restraint:
     middle = angle[1]
     if not centre.kept.neighbours[middle] and len(centre.union.neighbours[middle]) == 2:
-        # An atom in flight goes straight, unless a ring bends its path.
-        return Restraint(angle, 140.0 if mechanism.side_on else 180.0, LINEAR_WEIGHT)
-    if _inverts(centre, mechanism, middle):
+        # A transferred atom lies on a straight line, unless a ring bends it.
+        return Restraint(angle, 140.0 if bonding.side_on else 180.0, LINEAR_WEIGHT)
+    if _inverts(centre, bonding, middle):
         return Restraint(angle, 180.0, PARTIAL_ANGLE_WEIGHT)
     return Restraint(angle, 90.0, LINEAR_WEIGHT)
 
 
-def _inverts(centre: ReactionCentre, mechanism: BondingPicture, atom: int) -> bool:
+def _inverts(centre: ReactionCentre, bonding: BondingPicture, atom: int) -> bool:
     """Say whether the atom is attacked from behind its leaving group, as in SN2."""
     kept = set(centre.kept.neighbours[atom])
-    coming = set(centre.after.neighbours[atom]) - kept
-    going = set(centre.before.neighbours[atom]) - kept
-    if mechanism.side_on or len(coming) != 1 or len(going) != 1:
+    incoming = set(centre.after.neighbours[atom]) - kept
+    leaving = set(centre.before.neighbours[atom]) - kept
+    if bonding.side_on or len(incoming) != 1 or len(leaving) != 1:
         return False
     # Acyl, vinyl and aryl carbons are attacked through their π system instead.
     trigonal = len(kept) == 2 and centre.product_angles_degrees[atom] == 120
-    ring = ring_size(centre.union, min(coming), atom, min(going))
+    ring = ring_size(centre.union, min(incoming), atom, min(leaving))
     return not trigonal and (ring is None or ring > 6)
 
 
