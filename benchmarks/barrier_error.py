@@ -1,8 +1,8 @@
-"""GFN2-xTB's error against published barriers, by class. It resumes.
+"""GFN2-xTB's error against published barriers, by reaction class. Rerun it to resume.
 
-Each folder holds `barriers.csv` and each reaction's TS and reactants, as BH9 and MOBH35 do in
-GSCDB138. The structures are only optimised, so the error holds no search. A reaction counts if
-its saddle still joins the published sides.
+Each folder has `barriers.csv` and each reaction's TS and reactants, as BH9 and MOBH35 do in
+GSCDB138. The published structures are only optimised, so the error includes no conformer search.
+A reaction counts if its saddle still joins the published reactants and products.
 """
 
 import csv
@@ -37,20 +37,22 @@ BH9_CLASSES = {
 
 def measure(folder: Path, name: str) -> dict[str, object]:
     candidate = read_candidate(folder / f"{name}TS.xyz")
-    if (reaction := candidate.stated) is None:
+    reaction = candidate.stated
+    if reaction is None:
         return {"lost_at": "the published sides do not balance"}
     verdict = validate_guess(candidate.structure, reaction, "fast")
-    found = {
+    result = {
         "reaction": reaction.canonical_smiles,
         "state": [reaction.charge, reaction.multiplicity],
     }
     if not verdict.passed:
-        return found | {"lost_at": verdict.stage}
-    zero_hartree = relaxed_hartree(folder, f"{name}R*.xyz")
-    return found | {"barrier": (verdict.energy_hartree - zero_hartree) * HARTREE_KCAL_MOL}
+        return result | {"lost_at": verdict.stage}
+    reactants_hartree = relaxed_hartree(folder, f"{name}R*.xyz")
+    return result | {"barrier": (verdict.energy_hartree - reactants_hartree) * HARTREE_KCAL_MOL}
 
 
 def relaxed_hartree(folder: Path, pattern: str) -> float:
+    """Return the total energy of the molecules in the matching files, each relaxed alone."""
     total = 0.0
     for molecule in map(read_xyz, folder.glob(pattern)):
         surface = choose_engine().surface(molecule, *state_of(molecule))
@@ -62,7 +64,7 @@ def relaxed_hartree(folder: Path, pattern: str) -> float:
 
 
 def print_reaction_energies(folder: Path, count: int, max_atoms: int) -> None:
-    """These need no TS, so they have a seeded sample of their own."""
+    """Reaction energies need no TS, so they are measured on a separate seeded sample."""
     rows = list(csv.DictReader((folder / "barriers.csv").read_text().splitlines()))
     rows = [row for row in rows if len(read_xyz(folder / f"{row['reaction']}TS.xyz")) <= max_atoms]
     errors = []
@@ -95,10 +97,12 @@ def main(
     for kind, members in classes.items():
         sample, errors = random.Random(0).sample(members, len(members))[:per_class], []
         for folder, name, published in sample:
-            if not (file := cache / f"{folder.name}-{name}.json").exists():
+            file = cache / f"{folder.name}-{name}.json"
+            if not file.exists():
                 replace_text(file, json.dumps(measure(folder, name)))
-            if "barrier" in (found := json.loads(file.read_text())):
-                errors.append(found["barrier"] - published)
+            result = json.loads(file.read_text())
+            if "barrier" in result:
+                errors.append(result["barrier"] - published)
         print_row(kind, len(sample), errors)
         if kind in BH9_CLASSES.values():
             organic, tried = organic + errors, tried + len(sample)
@@ -109,8 +113,8 @@ def main(
 def print_row(kind: str, tried: int, errors: list[float]) -> None:
     cells = "– | – | –"
     if errors:
-        mean, size = statistics.mean(errors), statistics.mean(map(abs, errors))
-        cells = f"{mean:+.1f} | {size:.1f} | {min(errors):+.0f} to {max(errors):+.0f}"
+        mean, mean_absolute = statistics.mean(errors), statistics.mean(map(abs, errors))
+        cells = f"{mean:+.1f} | {mean_absolute:.1f} | {min(errors):+.0f} to {max(errors):+.0f}"
     print(f"| {kind} | {tried} | {len(errors)} | {cells} |", flush=True)
 
 

@@ -1,4 +1,4 @@
-"""The speed of verdicts and of the finder, as ratios to another checkout, and how far results move.
+"""Compare the speed and the results of the validator and the finder with another checkout.
 
 Each checkout runs in a process of its own, and they take turns at each job, since a machine's speed
 drifts. Times are processor seconds on one thread.
@@ -28,15 +28,17 @@ _GUESSES = Path(__file__).with_name("validation") / "guesses.jsonl"
 _SMALL_GUESS = Path(__file__).parents[1] / "tests" / "data" / "cyclobutene.xyz"
 
 
-def fixed_guesses(fewest: int, most: int, count: int) -> list[Job]:
+def fixed_guesses(min_atoms: int, max_atoms: int, count: int) -> list[Job]:
     guesses = map(json.loads, _GUESSES.read_text("utf-8").splitlines())
-    fitting = [each for each in guesses if fewest <= int(each["xyz"].split()[0]) <= most]
+    fitting = [guess for guess in guesses if min_atoms <= int(guess["xyz"].split()[0]) <= max_atoms]
     return random.Random(SEED).sample(fitting, count)
 
 
-def problems(fewest: int, most: int, count: int) -> list[Problem]:
-    entries = sorted([*load_set("extended"), *load_set("large")], key=lambda each: each.id)
-    return random.Random(SEED).sample([e for e in entries if fewest <= e.atoms <= most], count)
+def problems(min_atoms: int, max_atoms: int, count: int) -> list[Problem]:
+    entries = sorted([*load_set("extended"), *load_set("large")], key=lambda problem: problem.id)
+    return random.Random(SEED).sample(
+        [e for e in entries if min_atoms <= e.atoms <= max_atoms], count
+    )
 
 
 def reaction_of(entry: Problem) -> Job:
@@ -44,10 +46,10 @@ def reaction_of(entry: Problem) -> Job:
     return {"name": entry.id, **fields}
 
 
-def shaken_references(fewest: int, most: int, count: int) -> list[Job]:
+def noisy_references(min_atoms: int, max_atoms: int, count: int) -> list[Job]:
     """The fixed guesses have few large molecules, so those are reference TSs with noise."""
     jobs, rng = [], np.random.default_rng(SEED)
-    for entry in problems(fewest, most, count):
+    for entry in problems(min_atoms, max_atoms, count):
         saddle = rxneval.parse_xyz(entry.reference.ts_xyz)
         noise = rng.normal(0, NOISE_ANGSTROM, (len(saddle), 3))
         guess = saddle.moved_to(saddle.coordinates_angstrom + noise)
@@ -55,19 +57,19 @@ def shaken_references(fewest: int, most: int, count: int) -> list[Job]:
     return jobs
 
 
-def searches(fewest: int, most: int, count: int) -> list[Job]:
-    return [reaction_of(entry) for entry in problems(fewest, most, count)]
+def searches(min_atoms: int, max_atoms: int, count: int) -> list[Job]:
+    return [reaction_of(entry) for entry in problems(min_atoms, max_atoms, count)]
 
 
-# Each has its source of jobs, their fewest and most atoms, their count, the protocol and solvent.
+# Each has its source of jobs, the smallest and largest size, a count, a protocol and a solvent.
 MEASURES = {
     "small-fast": (fixed_guesses, 10, 30, 30, "fast", None),
     "small-paper": (fixed_guesses, 10, 30, 30, "paper", None),
-    "large-fast": (shaken_references, 40, 70, 8, "fast", None),
-    "large-paper": (shaken_references, 40, 70, 6, "paper", None),
+    "large-fast": (noisy_references, 40, 70, 8, "fast", None),
+    "large-paper": (noisy_references, 40, 70, 6, "paper", None),
     "water-fast": (fixed_guesses, 12, 24, 11, "fast", "water"),
     "water-paper": (fixed_guesses, 12, 24, 11, "paper", "water"),
-    "water-large": (shaken_references, 38, 42, 3, "fast", "water"),
+    "water-large": (noisy_references, 38, 42, 3, "fast", "water"),
     "find": (searches, 20, 45, 5, None, None),
     "find-water": (searches, 20, 20, 2, None, "water"),
 }
@@ -111,20 +113,22 @@ class Checkout(subprocess.Popen):
 
 
 def compare(name: str, ours: Checkout, theirs: Checkout) -> None:
-    source, fewest, most, count, protocol, solvent = MEASURES[name]
+    source, min_atoms, max_atoms, count, protocol, solvent = MEASURES[name]
     times, against_gas, same = [], [], 0
-    for drawn in source(fewest, most, count):
-        job = drawn | {"protocol": protocol, "solvent": solvent}
+    for task in source(min_atoms, max_atoms, count):
+        job = task | {"protocol": protocol, "solvent": solvent}
         new, old = ours.ask(job), theirs.ask(job)
         times.append((new["seconds"], old["seconds"]))
-        same += new["outcome"] == old["outcome"]
+        if new["outcome"] == old["outcome"]:
+            same += 1
         if solvent:
             against_gas.append(new["seconds"] / ours.ask(job | {"solvent": None})["seconds"])
         if not protocol:
             print(f"  {job['name']}: here {new}, there {old}", flush=True)
-    here, there = map(sum, zip(*times, strict=True))
+    our_seconds, their_seconds = map(sum, zip(*times, strict=True))
     median = statistics.median(old / new for new, old in times)
-    line = f"{name}: {here:.1f} s against {there:.1f} s. Speed-up {there / here:.2f} in total, "
+    line = f"{name}: {our_seconds:.1f} s against {their_seconds:.1f} s. "
+    line += f"Speed-up {their_seconds / our_seconds:.2f} in total, "
     line += f"median {median:.2f}. The same outcome in {same} of {count}."
     if solvent:
         line += f" Median cost over the gas phase: {statistics.median(against_gas):.2f}."

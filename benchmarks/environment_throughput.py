@@ -1,10 +1,11 @@
-"""The environment's rate of verdicts against bare `validate_guess`, and its memory over many.
+"""The environment's throughput relative to plain `validate_guess`, and its memory over a long run.
 
-Both validate the same guesses on the same workers. The environment also draws each start, builds
-each guess and words its feedback. Rates go by processor time, the caller's and the workers'.
+Both validate the same guesses on the same workers. The environment also generates each start,
+builds each guess and writes its feedback. Processor time includes the caller and the workers.
 """
 
 import asyncio
+import math
 import os
 import time
 from itertools import count
@@ -21,7 +22,7 @@ from rxneval.ts.referee import replay
 from rxneval.ts.starts import briefing_for
 from rxneval.workers.shared import shared_work
 
-IN_FLIGHT = 256
+CONCURRENT_EPISODES = 256
 GROUP = 8  # rollouts of one problem and start, as in GRPO
 
 
@@ -30,16 +31,20 @@ def processes() -> list[psutil.Process]:
 
 
 def seconds_used() -> float:
-    return sum(sum(each.cpu_times()[:2]) for each in processes())
+    return sum(sum(process.cpu_times()[:2]) for process in processes())
 
 
-def planned(problem, guesses: int) -> list[tuple]:
+def clocks() -> dict[str, float]:
+    return {"processor": seconds_used(), "clock": time.perf_counter()}
+
+
+def plan_group(problem, guesses: int) -> list[tuple]:
     """Return a group's guesses: each rollout has its own, half by rules and half at random."""
     seed = Evaluation(Item(id=problem.id, cluster=problem.id, groups={}), 1).seed(0)
     briefing = briefing_for(problem, TsExam(start="scrambled"), seed)
     streams = zip(*(BASELINES[n](briefing, 0, seed) for n in ("baseline", "random")), strict=True)
     distinct = dict.fromkeys(guess.edits for pair in streams for guess in pair)
-    return [(problem, edits, replay(briefing, edits)) for edits in [*distinct][:guesses]]
+    return [(problem, edits, replay(briefing, edits)) for edits in list(distinct)[:guesses]]
 
 
 async def rollout(workers: int, name: str, guesses: list[list], **options) -> None:
@@ -52,36 +57,47 @@ async def rollout(workers: int, name: str, guesses: list[list], **options) -> No
     await environment.final_reward_async()
 
 
-async def rate(workers: int) -> None:
-    pool, problems = shared_work(workers, None).pool, load_set("train")[: IN_FLIGHT // GROUP]
-    plans = [plan for group in pool.map(planned, problems, [GROUP] * IN_FLIGHT) for plan in group]
-    marks = [(seconds_used(), time.perf_counter())]
-    for job in [pool.submit(validate_guess, g, p.briefing.target, "fast") for p, _, g in plans]:
+async def measure_throughput(workers: int) -> None:
+    pool, problems = (
+        shared_work(workers, None).pool,
+        load_set("train")[: CONCURRENT_EPISODES // GROUP],
+    )
+    plans = [
+        plan
+        for group in pool.map(plan_group, problems, [GROUP] * CONCURRENT_EPISODES)
+        for plan in group
+    ]
+    start = clocks()
+    jobs = [
+        pool.submit(validate_guess, guess, problem.briefing.target, "fast")
+        for problem, _, guess in plans
+    ]
+    for job in jobs:
         job.result()
-    marks.append((seconds_used(), time.perf_counter()))
-    await asyncio.gather(*(rollout(workers, p.id, [[*edits]]) for p, edits, _ in plans))
-    marks.append((seconds_used(), time.perf_counter()))
-    for kind, (first, second, third) in zip(("processor", "clock"), zip(*marks), strict=True):  # noqa: B905
-        share = (second - first) / (third - second)
-        print(f"{len(plans)} episodes in flight: {share:.0%} of the bare rate, by {kind} time")
+    middle = clocks()
+    await asyncio.gather(*(rollout(workers, p.id, [list(edits)]) for p, edits, _ in plans))
+    end = clocks()
+    for kind in start:
+        ratio = (middle[kind] - start[kind]) / (end[kind] - middle[kind])
+        print(f"{len(plans)} concurrent episodes: {ratio:.0%} of the plain rate, by {kind} time")
 
 
-async def memory(workers: int, verdicts: int) -> None:
+async def measure_memory(workers: int, verdicts: int) -> None:
     """Every guess is new. The molecule is the smallest, to get through many."""
     angles = (60 + number * 1e-3 for number in count())
-    for wave in range(1, -(-verdicts // (6 * IN_FLIGHT)) + 1):
+    for wave in range(1, math.ceil(verdicts / (6 * CONCURRENT_EPISODES)) + 1):
         plays = [
             [[{"kind": "angle", "atoms": [1, 2, 3], "value": next(angles)}] for _ in range(6)]
-            for _ in range(IN_FLIGHT)
+            for _ in range(CONCURRENT_EPISODES)
         ]
         await asyncio.gather(*(rollout(workers, "baker-01_hcn", p, set="core") for p in plays))
-        megabytes = [each.memory_info().rss // 2**20 for each in processes()]
-        print(f"{wave * 6 * IN_FLIGHT} verdicts: MB of the caller and each worker: {megabytes}")
+        megabytes = [process.memory_info().rss // 2**20 for process in processes()]
+        print(f"{wave * 6 * CONCURRENT_EPISODES} verdicts: MB of each process: {megabytes}")
 
 
 def main(workers: int = os.cpu_count() or 1, verdicts: int = 10_000) -> None:
-    asyncio.run(rate(workers))
-    asyncio.run(memory(workers, verdicts))
+    asyncio.run(measure_throughput(workers))
+    asyncio.run(measure_memory(workers, verdicts))
 
 
 if __name__ == "__main__":

@@ -22,27 +22,27 @@ from rxneval.qa.sets.pages import render_pages
 
 def published(folder: Path, scratch: Path) -> None:
     print("article | pages | listed | found | false | CPU s | times rendering it at 144 dpi")
-    for name, listed in json.loads((folder / "figures.json").read_text("utf-8")).items():
+    for name, expected in json.loads((folder / "figures.json").read_text("utf-8")).items():
         start = time.process_time()
-        found = {(each.page, each.label) for each in crop_figures(folder / name, scratch)}
+        found = {(figure.page, figure.label) for figure in crop_figures(folder / name, scratch)}
         cropped = time.process_time()
         pages = len(render_pages(folder / name, 144))
         ratio = (cropped - start) / (time.process_time() - cropped)
-        wanted = {(each["page"], each["label"]) for each in listed}
+        wanted = {(figure["page"], figure["label"]) for figure in expected}
         counts = pages, len(wanted), len(found & wanted), len(found - wanted)
         print(name, *counts, f"{cropped - start:.1f}", f"{ratio:.1f}", sep=" | ")
 
 
 def typeset(seeds: range, scratch: Path) -> None:
-    total = spoilt = 0
+    total = faulty = 0
     for seed in seeds:
         article = random_article(seed)
-        found = faults(article, article.save(scratch / "typeset.pdf"), scratch)
+        problems = faults(article, article.save(scratch / "typeset.pdf"), scratch)
         total += len(article.labels)
-        spoilt += len({" ".join(fault.split()[-2:]) for fault in found})
-        if found:
-            print(f"seed {seed}: {', '.join(found)}")
-    print(f"typeset: {total - spoilt} of {total} figures found, whole and clean")
+        faulty += len({" ".join(fault.split()[-2:]) for fault in problems})
+        if problems:
+            print(f"seed {seed}: {', '.join(problems)}")
+    print(f"typeset: {total - faulty} of {total} figures found, whole and clean")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How often the first find solves reactions that are not in `extended`.
+"""How often the search for a first TS solves reactions that are not in `extended`.
 
 They are the kinds that are hardest for it, and the BH9 reactions of up to 45 atoms that
 `barrier_error.py` has shown to have a saddle.
@@ -40,24 +40,26 @@ KINDS = {
 
 
 def outcome_of(reaction: Reaction) -> str:
-    problem = FindRequest(reaction, choose_engine(), PROTOCOLS["fast"])
-    if not (result := first_ts(problem)).passed:
+    request = FindRequest(reaction, choose_engine(), PROTOCOLS["fast"])
+    result = first_ts(request)
+    if not result.passed:
         return result.message
-    return LIKELIEST if follows_map(problem, atom_maps_of(problem)[0], result) else ANOTHER
+    return LIKELIEST if follows_map(request, atom_maps_of(request)[0], result) else ANOTHER
 
 
 def main(bh9: Path = Path("build/error"), workers: int | None = None) -> None:
     groups = {kind: list(map(parse_reaction, texts)) for kind, texts in KINDS.items()}
-    known = {entry.id for entry in load_set("extended")}
+    ids_in_extended = {entry.id for entry in load_set("extended")}
     for file in sorted(bh9.glob("bh9-*.json")):
-        if file.stem not in known and "barrier" in (found := json.loads(file.read_text())):
-            reaction = parse_reaction(found["reaction"], *found["state"])
+        result = json.loads(file.read_text())
+        if file.stem not in ids_in_extended and "barrier" in result:
+            reaction = parse_reaction(result["reaction"], *result["state"])
             if len(reaction.reactant_graph.numbers) <= MAX_ATOMS:
                 groups.setdefault("BH9", []).append(reaction)
     with WorkerPool(workers) as pool:
         for kind, reactions in groups.items():
             outcomes = list(pool.map(outcome_of, reactions))
-            counts = ", ".join(f"{outcomes.count(each)} {each}" for each in (LIKELIEST, ANOTHER))
+            counts = ", ".join(f"{outcomes.count(name)} {name}" for name in (LIKELIEST, ANOTHER))
             print(f"{kind}: of {len(reactions)}, {counts}")
             for reaction, outcome in zip(reactions, outcomes, strict=True):
                 if outcome != LIKELIEST:

@@ -1,7 +1,7 @@
-"""How much the default barrier of flexible reactions depends on the seed. It resumes.
+"""How much the default barrier of flexible reactions depends on the seed. Rerun it to resume.
 
 The 30 reactions were drawn at random from 72 of the built-in sets that have up to 30 atoms and at
-least three rotatable bonds, where each further molecule counts as two. No setting may be chosen
+least three rotatable bonds, where each further molecule counts as two. No setting may be tuned
 on them.
 """
 
@@ -24,8 +24,8 @@ SEEDS, STEADY_KCAL_MOL = 4, 0.5
 def measure(reaction: Reaction, seed: int, file: Path) -> dict:
     if not file.exists():
         start = time.process_time()
-        found = find_ts(reaction, seed=seed).model_dump(mode="json")
-        replace_text(file, json.dumps(found | {"seconds": time.process_time() - start}))
+        result = find_ts(reaction, seed=seed).model_dump(mode="json")
+        replace_text(file, json.dumps(result | {"seconds": time.process_time() - start}))
     return json.loads(file.read_text())
 
 
@@ -35,16 +35,11 @@ def main(workers: int | None = None, cache: Path = Path("build/seeds")) -> None:
     with WorkerPool(workers) as pool:
         for row in rows:
             files = [cache / f"{row.name}.{seed}.json" for seed in range(SEEDS)]
-            runs = list(
-                pool.map(
-                    measure,
-                    [parse_reaction(row.reaction, **row.settings())] * SEEDS,
-                    range(SEEDS),
-                    files,
-                )
-            )
+            reaction = parse_reaction(row.reaction, **row.settings())
+            runs = list(pool.map(measure, [reaction] * SEEDS, range(SEEDS), files))
             barriers = [run["barrier_kcal_mol"] for run in runs]
-            steady += None not in barriers and max(barriers) - min(barriers) < STEADY_KCAL_MOL
+            if None not in barriers and max(barriers) - min(barriers) < STEADY_KCAL_MOL:
+                steady += 1
             seconds.append(runs[0]["seconds"])  # the later ones may reuse its reactants
             print(f"{row.name}: {barriers}, {seconds[-1]:.1f} s", flush=True)
     print(

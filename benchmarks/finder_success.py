@@ -1,6 +1,6 @@
-"""How often `find_ts` solves `extended` from unmapped SMILES, and at what cost. It resumes.
+"""How often `find_ts` solves `extended` from unmapped SMILES, and at what cost. Rerun to resume.
 
-A seeded third of the reactions is held out: no setting of the finder may be chosen on it.
+A seeded third of the reactions is held out: no setting of the finder may be tuned on it.
 """
 
 import hashlib
@@ -35,8 +35,8 @@ class Outcome(BaseModel):
 
 
 def part_of(entry: Problem) -> str:
-    lot = int(hashlib.sha256(f"finder {entry.id}".encode()).hexdigest(), 16)
-    return "tuning" if lot % 3 else "held out"
+    hash_value = int(hashlib.sha256(f"finder {entry.id}".encode()).hexdigest(), 16)
+    return "tuning" if hash_value % 3 else "held out"
 
 
 def measure(entry: Problem, protocol: str) -> Outcome:
@@ -45,11 +45,11 @@ def measure(entry: Problem, protocol: str) -> Outcome:
     return Outcome(seconds=time.process_time() - start, **dict(result))
 
 
-def print_table(title: str, found: dict[Problem, Outcome], key: Callable) -> None:
+def print_table(title: str, outcomes: dict[Problem, Outcome], key: Callable) -> None:
     print(f"\n| {title} | reactions | solved | median gradients | median s | mean s |")
     print("|---" * 6 + "|")
-    for group in sorted({key(entry) for entry in found}):
-        members = [outcome for entry, outcome in found.items() if key(entry) == group]
+    for group in sorted({key(entry) for entry in outcomes}):
+        members = [outcome for entry, outcome in outcomes.items() if key(entry) == group]
         solved, seconds = sum(m.passed for m in members), [m.seconds for m in members]
         print(
             f"| {group} | {len(members)} | {solved} ({solved / len(members):.0%}) "
@@ -73,13 +73,15 @@ def main(
         jobs = {pool.submit(measure, entry, protocol): entry for entry in waiting}
         for job in as_completed(jobs):
             replace_text(paths[jobs[job]], job.result().model_dump_json())
-    found = {entry: Outcome.model_validate_json(path.read_bytes()) for entry, path in paths.items()}
-    print_table("part", found, part_of)
-    print_table("atoms, up to", found, lambda entry: min(s for s in SIZES if s >= entry.atoms))
-    print_table("class", found, lambda entry: entry.label)
-    small = [outcome.seconds for entry, outcome in found.items() if entry.atoms <= 25]
+    outcomes = {
+        entry: Outcome.model_validate_json(path.read_bytes()) for entry, path in paths.items()
+    }
+    print_table("part", outcomes, part_of)
+    print_table("atoms, up to", outcomes, lambda entry: min(s for s in SIZES if s >= entry.atoms))
+    print_table("class", outcomes, lambda entry: entry.label)
+    small = [outcome.seconds for entry, outcome in outcomes.items() if entry.atoms <= 25]
     print(f"\nMedian up to 25 atoms: {statistics.median(small):.1f} s.\n")
-    for entry, outcome in found.items():
+    for entry, outcome in outcomes.items():
         if not outcome.passed:
             print(f"- {entry.id} ({part_of(entry)}) `{entry.briefing.reaction}`: {outcome.message}")
 

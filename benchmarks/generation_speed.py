@@ -48,7 +48,8 @@ def measure(task, count, out):
     print(
         f"  distinct: {len(distinct)}; types: {dict(Counter(q.question_type for q in questions))}"
     )
-    if pages := Counter(len(pypdfium2.PdfDocument(file)) for file in out.rglob("*.pdf")):
+    pages = Counter(len(pypdfium2.PdfDocument(file)) for file in out.rglob("*.pdf"))
+    if pages:
         print(f"  articles by their pages: {dict(sorted(pages.items()))}")
 
 

@@ -34,8 +34,8 @@ def measure(entry: Problem) -> Outcome:
     matcher = ReactionMatcher(reaction)
     geometry = graph_of_structure(parse_xyz(entry.briefing.reactant_xyz))
     truth = without_optional_contacts(matcher, geometry, entry.briefing.changes)
-    found = (without_optional_contacts(matcher, reaction.reactant_graph, m) for m in maps)
-    ranks = (rank for rank, step in enumerate(found, 1) if same_up_to_symmetry(*truth, *step))
+    steps = (without_optional_contacts(matcher, reaction.reactant_graph, m) for m in maps)
+    ranks = (rank for rank, step in enumerate(steps, 1) if same_up_to_symmetry(*truth, *step))
     return Outcome(entry, next(ranks, None), seconds)
 
 
@@ -63,7 +63,8 @@ def main(corpus: str = typer.Argument("demo", help="A built-in set, or a corpus 
     print(f"| subset | reactions | first | in the first {LISTED} | median s | longest s |")
     print("|---|---|---|---|---|---|")
     for subset in SUBSETS:
-        if members := [outcome for outcome in outcomes if outcome.entry.subset == subset]:
+        members = [outcome for outcome in outcomes if outcome.entry.subset == subset]
+        if members:
             print(table_row(subset, members))
     print(table_row("all", outcomes))
     for outcome in outcomes:

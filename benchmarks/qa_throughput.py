@@ -3,7 +3,7 @@
     python benchmarks/qa_throughput.py sfqa
     python benchmarks/qa_throughput.py fdqa --pdf ARTICLE.pdf
 
-CPU time is that of the command alone. The peer is the same run with a built-in model.
+CPU time is that of the command alone. It is compared with the same run of the `random` baseline.
 """
 
 import argparse
@@ -30,12 +30,12 @@ FIGURES, ARTICLES, QUESTIONS_EACH = 305, 108, 5
 
 def figure(seed):
     """A line drawing of about the official figures' mean file size, 70 kB."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     image = Image.new("L", (1400, 900), "white")
     pen = ImageDraw.Draw(image)
     for _ in range(2000):
-        x, y = chance.randrange(1400), chance.randrange(900)
-        pen.line((x, y, x + chance.randint(-30, 30), y + chance.randint(-30, 30)), width=2)
+        x, y = rng.randrange(1400), rng.randrange(900)
+        pen.line((x, y, x + rng.randint(-30, 30), y + rng.randint(-30, 30)), width=2)
     file = io.BytesIO()
     image.save(file, "PNG", compress_level=1)
     return file.getvalue()
@@ -44,10 +44,14 @@ def figure(seed):
 def write_questions(task, folder, pdf, questions_each):
     common = {"task": task, "language": "en", "key": "A", "question_type": "0"}
     if task == "sfqa":
-        each = [{"images": (figure(n),), "choices": tuple("wxyz")} for n in range(FIGURES)]
+        sources = [{"images": (figure(n),), "choices": tuple("wxyz")} for n in range(FIGURES)]
     else:
-        each = [{"source": Source(doi=f"10.5555/{n}")} for n in range(ARTICLES)]
-    questions = [Question(text=f"Q{n}", **common, **e) for e in each for n in range(questions_each)]
+        sources = [{"source": Source(doi=f"10.5555/{n}")} for n in range(ARTICLES)]
+    questions = [
+        Question(text=f"Q{n}", **common, **source)
+        for source in sources
+        for n in range(questions_each)
+    ]
     articles = {q.source.doi: pdf for q in questions if q.source.doi}
     write_set(folder, questions, SetInfo(kind="generated"), articles)
 
@@ -88,8 +92,10 @@ def main():
     with tempfile.TemporaryDirectory() as name, ScriptedServer(answer) as server:
         folder = Path(name)
         write_questions(arguments.task, folder / "set", arguments.pdf, arguments.questions_each)
-        peer, run = (measure(arguments.task, model, folder, server) for model in ("random", MODEL))
-        print(f"The model's run takes {run / peer:.1f} times the built-in's CPU time.")
+        baseline, run = (
+            measure(arguments.task, model, folder, server) for model in ("random", MODEL)
+        )
+        print(f"The model's run takes {run / baseline:.1f} times the built-in's CPU time.")
 
 
 if __name__ == "__main__":

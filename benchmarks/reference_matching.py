@@ -1,6 +1,6 @@
 """Does every reference TS pass for its reaction, and none for another of its formula?
 
-Each reference is validated once, and its ends are stored. A second call goes on from there, and
+Each reference is validated once, and its ends are stored. A second run resumes, and
 matches the stored ends again. Delete the file after a change to the saddle search or the IRC.
 """
 
@@ -21,10 +21,8 @@ from rxneval.ts.problems import Problem, load_set
 
 def validated(entry: Problem, protocol: str) -> dict:
     verdict = validate_guess(parse_xyz(entry.reference.ts_xyz), entry.briefing.target, protocol)
-    energies, top = (
-        [frame.energy_hartree for frame in verdict.trace.path],
-        verdict.trace.saddle_index,
-    )
+    energies = [frame.energy_hartree for frame in verdict.trace.path]
+    top = verdict.trace.saddle_index
     rises = [*np.diff(energies[top:]), *np.diff(energies[top::-1])]
     return {
         "id": entry.id,
@@ -60,7 +58,7 @@ def main(name: str = "extended", protocol: str = "paper", folder: Path = Path("r
     isomers = defaultdict(list)
     for entry in entries:
         isomers[formula(entry.briefing.target.reactant_graph.numbers)].append(entry)
-    failed, crossed, tried = [], [], 0
+    failed, false_matches, tried = [], [], 0
     for group in isomers.values():
         for entry in group:
             pairs = [tuple(map(parse_xyz, ends)) for ends in rows[entry.id]["ends"]]
@@ -70,18 +68,20 @@ def main(name: str = "extended", protocol: str = "paper", folder: Path = Path("r
             for other in group:
                 matches = (EndpointMatch(other.briefing.target, ends) for ends in pairs)
                 match = max(matches, key=lambda match: match.passed)
-                tried += other is not entry
+                if other is not entry:
+                    tried += 1
                 if other is entry and not match.passed:
                     failed.append(f"{entry.id}: {match.explain()}")
                 elif other is not entry and match.passed:
-                    crossed.append(f"{entry.id} passes for {other.id}.")
+                    false_matches.append(f"{entry.id} passes for {other.id}.")
     climbing = [f"{key} climbs." for key, row in rows.items() if row["climb_kcal_mol"] > 0]
     print(f"{len(entries) - len(failed)} of {len(entries)} references pass with {protocol}.")
-    print(f"{len(crossed)} of {tried} matches against another reaction of the same formula pass.")
+    print(f"{len(false_matches)} of {tried} matches against another reaction of that formula pass.")
     print(f"{len(climbing)} IRCs climb.")
-    for fault in (faults := [*failed, *crossed, *climbing]):
+    faults = [*failed, *false_matches, *climbing]
+    for fault in faults:
         print(f"- {fault}")
-    raise typer.Exit(bool(faults))
+    raise typer.Exit(1 if faults else 0)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""How often does a search with other seeds beat a best-known reference? It resumes.
+"""How often does a search with another seed find a TS below the best-known reference?
 
-It starts from the reference, so it has the first search's work to build on.
+It starts from the reference, so it builds on the first search. Rerun it to resume.
 """
 
 from pathlib import Path
@@ -27,7 +27,8 @@ def main(
     beaten = {}
     for old, new in zip(problems, again, strict=True):
         gain_hartree = old.reference.ts_energy_hartree - new.reference.ts_energy_hartree
-        if (gain_kcal_mol := gain_hartree * HARTREE_KCAL_MOL) > WINDOW_KCAL_MOL:
+        gain_kcal_mol = gain_hartree * HARTREE_KCAL_MOL
+        if gain_kcal_mol > WINDOW_KCAL_MOL:
             beaten[old.id] = round(gain_kcal_mol, 1)
     print(f"{len(beaten)} of {len(problems)} are beaten by over {WINDOW_KCAL_MOL:g}: {beaten}")
 

@@ -91,18 +91,20 @@ def generated_episode(rng, reaction, folder, place):
         stages = stages.tolist()
         if number == 3 and rng.random() < 0.6:
             stages[-1] = None
-        decisions = rng.choice(["replace", "refine"], 2 * (number < 3)).tolist()
+        decisions = rng.choice(["replace", "refine"], 2 if number < 3 else 0).tolist()
         rounds.append(round_of(number, stages, decisions, words(200)))
         hypotheses = words(60), words(60)
-        for each, stage in zip(rounds[-1].guesses, stages, strict=True):
-            each.branch = 1 + (each.number > 3)
-            each.hypothesis = hypotheses[each.branch - 1]
-            each.edits = tuple(
+        for record, stage in zip(rounds[-1].guesses, stages, strict=True):
+            record.branch = 2 if record.number > 3 else 1
+            record.hypothesis = hypotheses[record.branch - 1]
+            record.edits = tuple(
                 Edit(kind="angle", atoms=atoms, value=round(rng.uniform(60, 180), 1))
                 for atoms in rng.integers(1, len(start), (EDITS_PER_GUESS, 3)).tolist()
             )
             verdict = Verdict(passed=stage is None, stage=stage, message=words(15), **facts)
-            each.assessment = Assessment(verdict=verdict, evidence=evidence, structures=structures)
+            record.assessment = Assessment(
+                verdict=verdict, evidence=evidence, structures=structures
+            )
     usage = {"generator": Usage(replies=20, total_tokens=200_000, cost_usd=rng.uniform(0.2, 1))}
     return episode(rounds) | {"task": task, "usage": usage, "label": "enolisation"}
 
@@ -144,7 +146,7 @@ def open_page(page):
         for stage, condition in stages.items():
             tab.wait_for_function(f"() => {condition}")
             metrics = session.send("Performance.getMetrics")["metrics"]
-            cpu = next(each["value"] for each in metrics if each["name"] == "ThreadTime")
+            cpu = next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
             times[stage] = time.perf_counter() - started, cpu
         return times, tab.locator("button.mark:enabled").count()
 

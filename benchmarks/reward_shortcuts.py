@@ -1,4 +1,4 @@
-"""What does the environment pay a player that knows no chemistry? Each spends all 18 guesses."""
+"""What reward does the environment give to players that use no chemistry, in 18 guesses?"""
 
 import re
 from collections.abc import Iterator
@@ -15,8 +15,8 @@ Edits = list[dict]
 GUESSES, SMALLEST = 18, 120
 
 
-def listed(seen: Observation, heading: str) -> list[list[int]]:
-    line = re.search(f"^Bonds {heading}: (.*)", seen.text, re.MULTILINE)[1]
+def bonds_in_prompt(observation: Observation, heading: str) -> list[list[int]]:
+    line = re.search(f"^Bonds {heading}: (.*)", observation.text, re.MULTILINE)[1]
     return [[int(a), int(b)] for a, b in re.findall(r"(\d+)-[A-Za-z]+(\d+)", line)]
 
 
@@ -43,7 +43,7 @@ def noise(start: Observation, rng: np.random.Generator) -> Iterator[Edits]:
 def listed_bonds(start: Observation, rng: np.random.Generator) -> Iterator[Edits]:
     """Give all the listed bonds one length, from 1.3 to 2.4 Å, and set no angle."""
     for length in rng.permutation(np.linspace(1.3, 2.4, GUESSES)):
-        yield bonds(listed(start, "formed") + listed(start, "broken"), length)
+        yield bonds(bonds_in_prompt(start, "formed") + bonds_in_prompt(start, "broken"), length)
 
 
 def reward(player, workers: int | None, problem: str, seed: int) -> float:
@@ -59,7 +59,9 @@ def reward(player, workers: int | None, problem: str, seed: int) -> float:
 
 def main(episodes: int = 40, workers: int | None = None) -> None:
     """Small problems are the easiest, so they get a sample of their own."""
-    by_size = [each["id"] for each in sorted(Environment().problems, key=lambda p: p["atoms"])]
+    by_size = [
+        problem["id"] for problem in sorted(Environment().problems, key=lambda p: p["atoms"])
+    ]
     groups = {f"smallest {SMALLEST}": by_size[:SMALLEST], "others": by_size[SMALLEST:]}
     for player in (unchanged, noise, listed_bonds):
         for name, group in groups.items():

@@ -6,7 +6,7 @@
         --base-url http://127.0.0.1:8765/v1 --data generated --limit 20 --connections 1
 
 It runs on one thread and shows the model each picture as one tile, so it tests the path from a
-question to a score and is no fair measure of the model.
+question to a score and is not a fair measure of the model.
 """
 
 import argparse
@@ -34,20 +34,22 @@ def complete(request, processor, model, max_new_tokens):
         messages.append({"role": message["role"], "content": parts})
     prompt = processor.apply_chat_template(messages, add_generation_prompt=True)
     inputs = processor(text=prompt, images=images or None, return_tensors="pt")
-    read = inputs["input_ids"].shape[1]
-    tokens = model.generate(**inputs, max_new_tokens=max_new_tokens, do_sample=False)[0, read:]
+    prompt_tokens = inputs["input_ids"].shape[1]
+    tokens = model.generate(**inputs, max_new_tokens=max_new_tokens, do_sample=False)[
+        0, prompt_tokens:
+    ]
     reply = {"role": "assistant", "content": processor.decode(tokens, skip_special_tokens=True)}
-    ending = "length" if len(tokens) == max_new_tokens else "stop"
+    finish_reason = "length" if len(tokens) == max_new_tokens else "stop"
     return {
         "id": f"chatcmpl-{time.time_ns()}",
         "object": "chat.completion",
         "created": int(time.time()),
         "model": request["model"],
-        "choices": [{"index": 0, "message": reply, "finish_reason": ending}],
+        "choices": [{"index": 0, "message": reply, "finish_reason": finish_reason}],
         "usage": {
-            "prompt_tokens": read,
+            "prompt_tokens": prompt_tokens,
             "completion_tokens": len(tokens),
-            "total_tokens": read + len(tokens),
+            "total_tokens": prompt_tokens + len(tokens),
         },
     }
 

@@ -1,6 +1,6 @@
 """Run the built-in players on the named exams, and store their outcomes in the package.
 
-It takes over an hour of processor time, and resumes.
+It takes over an hour of processor time. Rerun it to resume.
 """
 
 from pathlib import Path

@@ -16,16 +16,17 @@ from rxneval.ts.screen.lowest import with_lowest
 from rxneval.workers.pool import WorkerPool
 
 
-def screened(sources: Path, cache: Path, pool: Executor) -> list[Problem]:
-    found = gather(sources, cache, pool, choose.ALL_SCREENED_UP_TO_ATOMS)
-    report = screen_all(choose.to_screen(found), cache, pool)
+def screen_sources(sources: Path, cache: Path, pool: Executor) -> list[Problem]:
+    candidates = gather(sources, cache, pool, choose.ALL_SCREENED_UP_TO_ATOMS)
+    report = screen_all(choose.to_screen(candidates), cache, pool)
     print(f"Kept {len(report.kept)}, and lost {len(report.lost)}: {report.losses()}")
-    if unlabelled := [entry.id for entry in report.kept if not entry.label]:
+    unlabelled = [entry.id for entry in report.kept if not entry.label]
+    if unlabelled:
         raise SystemExit(f"Add a mechanism to labels.csv for: {', '.join(unlabelled)}")
     return report.kept
 
 
-def grown(kept: Sequence[Problem], cache: Path, pool: Executor) -> list[Problem]:
+def add_larger_variants(kept: Sequence[Problem], cache: Path, pool: Executor) -> list[Problem]:
     reports = (
         generate_reactions(parents, choose.SEED, count, cache, pool, kept, choose.GROWN_ATOMS)
         for parents, count in choose.to_grow(kept)
@@ -33,13 +34,15 @@ def grown(kept: Sequence[Problem], cache: Path, pool: Executor) -> list[Problem]
     return [entry for report in reports for entry in report.kept]
 
 
-def searched(entries: Sequence[Problem], cache: Path, pool: Executor) -> list[Problem]:
-    kept = [each for each in with_lowest(entries, cache, pool) if each.reference.stereo_reaction]
+def with_lowest_conformers(
+    entries: Sequence[Problem], cache: Path, pool: Executor
+) -> list[Problem]:
+    kept = [entry for entry in with_lowest(entries, cache, pool) if entry.reference.stereo_reaction]
     print(f"Lost for their stereochemistry: {len(entries) - len(kept)}")
     return kept
 
 
-def training(
+def training_set(
     kept: Sequence[Problem], exams: Sequence[Problem], cache: Path, pool: Executor
 ) -> list[Problem]:
     parents, size = parents_outside(kept, exams), choose.TRAIN_SIZE
@@ -54,17 +57,19 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=SETS_FOLDER)
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
+    cache = options.cache
     with WorkerPool(options.workers) as pool:
-        place = options.cache, pool
-        published = searched(screened(options.sources, *place), *place)
-        added, extended = searched(grown(published, *place), *place), choose.extended(published)
+        screened = screen_sources(options.sources, cache, pool)
+        published = with_lowest_conformers(screened, cache, pool)
+        added = with_lowest_conformers(add_larger_variants(published, cache, pool), cache, pool)
+        extended = choose.extended(published)
         sets = {
             "demo": choose.demo(extended),
             "core": choose.core(extended),
             "extended": extended,
             "large": choose.large(published) + added,
         }
-        sets["train"] = training(extended, sets["core"] + sets["large"], *place)
+        sets["train"] = training_set(extended, sets["core"] + sets["large"], cache, pool)
     for name, entries in sets.items():
         (options.out / f"{name}.jsonl").write_text(corpus_lines(entries), encoding="utf-8")
         print(f"{name}: {len(entries)} reactions, {len({e.label for e in entries})} labels")

@@ -15,12 +15,12 @@ SEED = 0
 ALL_SCREENED_UP_TO_ATOMS = 35
 _LARGE_PER_CLASS = 1
 _MAX_LARGE_ATOMS = 71
-_LEAST_LARGE_PER_CLASS, _LEAST_PARENT_ATOMS = 5, 24
+_MIN_LARGE_PER_CLASS, _MIN_PARENT_ATOMS = 5, 24
 GROWN_ATOMS = range(36, 45)
 TRAIN_SIZE, TRAIN_ATOMS = 1000, range(23)  # small, since a trainer waits for every verdict
 _DEMO_SIMPLE, _DEMO_COMPLEX, _DEMO_MAX_ATOMS = 5, 9, 20
 _LARGE_IN_CORE = 2
-_USUAL_INTERMEDIATE_ATOMS = 25  # larger ones only fill up
+_USUAL_INTERMEDIATE_ATOMS = 25  # larger ones are used only if there are too few small ones
 
 Member = TypeVar("Member", Candidate, Problem)
 
@@ -28,31 +28,33 @@ Member = TypeVar("Member", Candidate, Problem)
 def to_screen(candidates: Sequence[Candidate]) -> list[Candidate]:
     """Return the small candidates, and the large ones of BH9 and MOBH."""
     return [
-        each
-        for each in candidates
-        if _is_large(each) or (_atoms(each) <= ALL_SCREENED_UP_TO_ATOMS and not _is_metal(each))
+        candidate
+        for candidate in candidates
+        if _is_large(candidate)
+        or (_atoms(candidate) <= ALL_SCREENED_UP_TO_ATOMS and not _is_metal(candidate))
     ]
 
 
 def extended(entries: Sequence[Problem]) -> list[Problem]:
     """Return all the small reactions, and a sample of the large ones from each class of BH9."""
-    groups = _by_label(each for each in _from(entries, "bh9") if _is_large(each))
-    sample = {each.id for group in groups for each in group[:_LARGE_PER_CLASS]}
-    return [each for each in entries if not _is_large(each) or each.id in sample]
+    groups = _by_label(entry for entry in _from_source(entries, "bh9") if _is_large(entry))
+    sample = {entry.id for group in groups for entry in group[:_LARGE_PER_CLASS]}
+    return [entry for entry in entries if not _is_large(entry) or entry.id in sample]
 
 
 def large(entries: Sequence[Problem]) -> list[Problem]:
-    return [each for each in entries if _is_large(each)]
+    return [entry for entry in entries if _is_large(entry)]
 
 
 def to_grow(entries: Sequence[Problem]) -> list[tuple[list[Problem], int]]:
-    """Return the parents in each class of BH9 that has few large survivors, and what it lacks."""
-    classes = _by_label(_from(entries, "bh9"))
-    return [
-        ([each for each in members if each.atoms >= _LEAST_PARENT_ATOMS], missing)
-        for members in classes
-        if (missing := _LEAST_LARGE_PER_CLASS - len(large(members))) > 0
-    ]
+    """For each BH9 class with too few large reactions, return its parents and how many to add."""
+    plans = []
+    for members in _by_label(_from_source(entries, "bh9")):
+        missing = _MIN_LARGE_PER_CLASS - len(large(members))
+        if missing > 0:
+            parents = [entry for entry in members if entry.atoms >= _MIN_PARENT_ATOMS]
+            plans.append((parents, missing))
+    return plans
 
 
 def _is_large(member: Member) -> bool:
@@ -69,9 +71,9 @@ def _atoms(member: Member) -> int:
 
 
 def demo(entries: Sequence[Problem]) -> list[Problem]:
-    small = (e for e in _from(entries, "bh9") if e.atoms <= _DEMO_MAX_ATOMS)
-    simple = _take(_DEMO_SIMPLE, _in_turn(e for e in entries if e.subset == "simple"))
-    return sorted(simple, key=_atoms) + _take(_DEMO_COMPLEX, _in_turn(small))
+    small = (e for e in _from_source(entries, "bh9") if e.atoms <= _DEMO_MAX_ATOMS)
+    simple = _take(_DEMO_SIMPLE, _round_robin(e for e in entries if e.subset == "simple"))
+    return sorted(simple, key=_atoms) + _take(_DEMO_COMPLEX, _round_robin(small))
 
 
 def core(entries: Sequence[Problem]) -> list[Problem]:
@@ -79,17 +81,17 @@ def core(entries: Sequence[Problem]) -> list[Problem]:
         state = 0, multiplicity
         members = [
             e
-            for e in _from(entries, source)
+            for e in _from_source(entries, source)
             if (e.briefing.charge, e.briefing.multiplicity) == state
         ]
         small = [e for e in members if e.atoms <= _USUAL_INTERMEDIATE_ATOMS]
-        return _in_turn(small) + _in_turn(e for e in members if e not in small)
+        return _round_robin(small) + _round_robin(e for e in members if e not in small)
 
-    bh9 = _from(entries, "bh9")
-    large = _in_turn(e for e in bh9 if e.atoms > ALL_SCREENED_UP_TO_ATOMS)
-    rest = _in_turn(e for e in bh9 if e.atoms <= ALL_SCREENED_UP_TO_ATOMS)
+    bh9 = _from_source(entries, "bh9")
+    large = _round_robin(e for e in bh9 if e.atoms > ALL_SCREENED_UP_TO_ATOMS)
+    rest = _round_robin(e for e in bh9 if e.atoms <= ALL_SCREENED_UP_TO_ATOMS)
     return [
-        *_take(19, _in_turn(e for e in entries if e.subset == "simple")),
+        *_take(19, _round_robin(e for e in entries if e.subset == "simple")),
         *_take(20, textbook("textbook", 1)),
         *_take(20, textbook("textbook", 2) + textbook("own", 2)),
         *_take(_LARGE_IN_CORE, large),
@@ -97,7 +99,7 @@ def core(entries: Sequence[Problem]) -> list[Problem]:
     ]
 
 
-def _from(entries: Sequence[Problem], source: str) -> list[Problem]:
+def _from_source(entries: Sequence[Problem], source: str) -> list[Problem]:
     return [entry for entry in entries if entry.id.startswith(f"{source}-")]
 
 
@@ -107,17 +109,22 @@ def _take(count: int, entries: list[Problem]) -> list[Problem]:
     return entries[:count]
 
 
-def _in_turn(members: Iterable[Member]) -> list[Member]:
+def _round_robin(members: Iterable[Member]) -> list[Member]:
     """Take one from each label, then a second from each, and so on."""
-    return [each for turn in zip_longest(*_by_label(members)) for each in turn if each is not None]
+    return [
+        member
+        for one_of_each in zip_longest(*_by_label(members))
+        for member in one_of_each
+        if member is not None
+    ]
 
 
 def _by_label(members: Iterable[Member]) -> list[list[Member]]:
     groups: dict[str, list[Member]] = {}
-    for member in sorted(members, key=lambda each: _lot(each.id)):
+    for member in sorted(members, key=lambda member: _seeded_hash(member.id)):
         groups.setdefault(member.label, []).append(member)
     return list(groups.values())
 
 
-def _lot(name: str) -> bytes:
+def _seeded_hash(name: str) -> bytes:
     return hashlib.sha256(f"{SEED} {name}".encode()).digest()

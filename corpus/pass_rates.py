@@ -20,11 +20,11 @@ _EXAM = TsExam(start="scrambled", protocol="fast")
 
 def with_pass_rates(problems: Sequence[Problem], cache: Path, executor: Executor) -> list[Problem]:
     jobs = {
-        each.id: (digest("rates", each.model_dump_json())[:24], partial(_rates, each))
-        for each in problems
+        problem.id: (digest("rates", problem.model_dump_json())[:24], partial(_rates, problem))
+        for problem in problems
     }
-    found = cached_results(jobs, PassRates, lambda r: JobResult("rated", str(r)), cache, executor)
-    return [each.model_copy(update={"pass_rates": found[each.id]}) for each in problems]
+    rates = cached_results(jobs, PassRates, lambda r: JobResult("rated", str(r)), cache, executor)
+    return [problem.model_copy(update={"pass_rates": rates[problem.id]}) for problem in problems]
 
 
 def _rates(problem: Problem) -> PassRates:

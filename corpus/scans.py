@@ -59,7 +59,7 @@ def read_own_steps() -> list[dict[str, str]]:
 
 
 def scan_of_step(step: dict[str, str]) -> Scan:
-    """Embed a step's reactant with its forming bonds in reach, and drive those or else the rest."""
+    """Return a scan of a step's forming bonds or, if it has none, of its breaking bonds."""
     reaction = parse_reaction(step["reaction"])
     molecule = parse_smiles(reaction.reactant_smiles)
     index = {atom.GetAtomMapNum(): atom.GetIdx() for atom in molecule.GetAtoms()}
@@ -83,19 +83,22 @@ def scan_of_step(step: dict[str, str]) -> Scan:
     options.SetBoundsMat(bounds)
     rdDistGeom.EmbedMolecule(molecule, options)
     start = Structure(numbers, molecule.GetConformer().GetPositions())
-    now = start.distances_angstrom()
+    distances = start.distances_angstrom()
     ends = {pair: length[pair] for pair in formed} or {
         pair: length[pair] + _APPROACH_ANGSTROM for pair in broken
     }
     stages = tuple(
-        {pair: float(now[pair] + share * (end - now[pair])) for pair, end in ends.items()}
-        for share in np.linspace(0, 1, _STAGES)
+        {
+            pair: float(distances[pair] + fraction * (end - distances[pair]))
+            for pair, end in ends.items()
+        }
+        for fraction in np.linspace(0, 1, _STAGES)
     )
     return Scan(start, reaction.charge, reaction.multiplicity, stages, reaction)
 
 
 def guess_from_scan(scan: Scan, cache: Path) -> Structure:
-    """Return the top of the scan, or of as much of it as the engine can do."""
+    """Return the top of the scan, or of the part before the engine failed."""
     key = format_xyz(scan.start, f"{scan.charge} {scan.multiplicity} {scan.stages}")
     path = cache / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.xyz"
     if not path.exists():

@@ -41,21 +41,24 @@ _LABELS = {"mobh": "organometallic step"}
 
 
 def gather(sources: Path, cache: Path, executor: Executor, max_atoms: int) -> list[Candidate]:
-    """Return the candidates in the order in which a duplicate reaction is credited.
+    """Return the candidates in order of priority: of duplicate reactions, the first is kept.
 
     Scans of more than `max_atoms` are not run.
     """
     with Path(__file__).with_name("labels.csv").open(encoding="utf-8", newline="") as file:
         labels = {row["id"]: row["label"] for row in csv.DictReader(file)}
-    found = [
+    candidates = [
         *_structures(sources, "baker", "simple"),
-        *map(_sized, _structures(sources, "birkholz", "simple")),
+        *map(_with_subset_by_size, _structures(sources, "birkholz", "simple")),
         *_structures(sources, "textbook", "intermediate"),
         *_scanned(sources, cache, executor, max_atoms),
         *_structures(sources, "bh9", "complex"),
         *_structures(sources, "mobh", "complex"),
     ]
-    return [replace(each, label=labels.get(each.id, each.label)) for each in found]
+    return [
+        replace(candidate, label=labels.get(candidate.id, candidate.label))
+        for candidate in candidates
+    ]
 
 
 def _structures(sources: Path, folder: str, subset: str) -> list[Candidate]:
@@ -64,11 +67,13 @@ def _structures(sources: Path, folder: str, subset: str) -> list[Candidate]:
     for candidate in find_candidates(paths):
         name = candidate.id.removesuffix("TS").removesuffix("ts").removesuffix("_")
         label = BH9_CLASSES[name[:2]] if folder == "bh9" else _LABELS.get(folder, "")
-        candidates.append(replace(candidate, subset=subset, label=label, **_credit(folder, name)))
+        candidates.append(
+            replace(candidate, subset=subset, label=label, **_provenance(folder, name))
+        )
     return candidates
 
 
-def _sized(candidate: Candidate) -> Candidate:
+def _with_subset_by_size(candidate: Candidate) -> Candidate:
     heavy = sum(number > 1 for number in candidate.structure.numbers)
     return replace(
         candidate, subset="simple" if heavy <= _MAX_SIMPLE_HEAVY_ATOMS else "intermediate"
@@ -77,10 +82,10 @@ def _sized(candidate: Candidate) -> Candidate:
 
 def _scanned(sources: Path, cache: Path, executor: Executor, max_atoms: int) -> list[Candidate]:
     scans = [
-        (read_gaussian_scan(path), _credit("textbook", path.stem))
+        (read_gaussian_scan(path), _provenance("textbook", path.stem))
         for path in sorted((sources / "textbook").glob("rxn_*.gjf"))
     ] + [
-        (scan_of_step(step), _credit("own", step["name"]) | {"label": step["label"]})
+        (scan_of_step(step), _provenance("own", step["name"]) | {"label": step["label"]})
         for step in read_own_steps()
     ]
     scans = [(scan, fields) for scan, fields in scans if len(scan.start) <= max_atoms]
@@ -99,7 +104,7 @@ def _scanned(sources: Path, cache: Path, executor: Executor, max_atoms: int) -> 
     ]
 
 
-def _credit(source: str, name: str) -> dict[str, str]:
+def _provenance(source: str, name: str) -> dict[str, str]:
     return {
         "id": f"{source}-{name}",
         "source": f"{_NAMES.get(source, 'BH9')} {name}",

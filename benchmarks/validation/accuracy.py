@@ -29,12 +29,12 @@ _DIRECTIONS = np.array([[0.58, 0.52, 0.63], [0.65, -0.59, -0.48], [-0.5, 0.66, -
 def molecules(published: Path | None) -> dict[str, dict[str, State]]:
     sets = {
         "extended": {
-            each.id: (
-                parse_xyz(each.reference.ts_xyz),
-                each.briefing.charge,
-                each.briefing.multiplicity,
+            problem.id: (
+                parse_xyz(problem.reference.ts_xyz),
+                problem.briefing.charge,
+                problem.briefing.multiplicity,
             )
-            for each in load_set("extended")
+            for problem in load_set("extended")
         },
         "every element": {SYMBOLS[number]: (_halide(number), 0, 1) for number in range(1, 87)},
     }
@@ -51,9 +51,9 @@ def _in_solvents(sets: dict[str, dict[str, State]]) -> dict[str, dict[str, State
     """Draw molecules of each kind for every solvent."""
     organic, rng = sets["extended"].items(), random.Random(SEED)
     kinds = {
-        "neutral": [each for each in organic if each[1][1:] == (0, 1)],
-        "ions": [each for each in organic if each[1][1]],
-        "radicals": [each for each in organic if each[1][2] > 1],
+        "neutral": [item for item in organic if item[1][1:] == (0, 1)],
+        "ions": [item for item in organic if item[1][1]],
+        "radicals": [item for item in organic if item[1][2] > 1],
     }
     if "MOBH35" in sets:
         kinds["MOBH35"] = list(sets["MOBH35"].items())
@@ -72,25 +72,25 @@ def errors_au(
 ) -> list[float]:
     """Return the largest errors. tblite's Hessian is differenced along a few seeded columns."""
     centre, step = structure.coordinates_bohr, _SOLVENT_STEP_BOHR if solvent else _STEP_BOHR
-    own, judge = (
+    ours, reference = (
         choose_engine(solvent, name).surface(structure, charge, multiplicity)
         for name in ("xtb", "tblite")
     )
     columns = np.random.default_rng(SEED + len(centre)).choice(centre.size, COLUMNS, replace=False)
     moves = step * np.eye(centre.size)[columns].reshape(COLUMNS, -1, 3)
     with one_thread():
-        (energy, gradient), expected = own(centre, _ACCURACY), judge(centre, _ACCURACY)
-        hessian = own.hessian(centre, _ACCURACY)
-        ahead, behind = (judge.gradients_near(centre + m, _ACCURACY) for m in (moves, -moves))
-    assert own.implementations == ("rxneval",), "tblite would be judging itself"
-    bending = np.subtract(ahead, behind).reshape(COLUMNS, -1) / (2 * step)
-    pairs = (energy, expected[0]), (gradient, expected[1]), (hessian[columns], bending)
-    return [float(np.abs(found - wanted).max()) for found, wanted in pairs]
+        (energy, gradient), expected = ours(centre, _ACCURACY), reference(centre, _ACCURACY)
+        hessian = ours.hessian(centre, _ACCURACY)
+        ahead, behind = (reference.gradients_near(centre + m, _ACCURACY) for m in (moves, -moves))
+    assert ours.implementations == ("rxneval",), "our SCF fell back to tblite"
+    reference_hessian = np.subtract(ahead, behind).reshape(COLUMNS, -1) / (2 * step)
+    pairs = (energy, expected[0]), (gradient, expected[1]), (hessian[columns], reference_hessian)
+    return [float(np.abs(value - expected_value).max()) for value, expected_value in pairs]
 
 
 def _halide(number: int) -> Structure:
     valence = round(sum(shell.electrons for shell in element(number).shells))
     ligands = {1: [9], 8: [9, 9]}.get(valence, [9, 1, 17] if valence % 2 else [9, 1])
     lengths = COVALENT_RADII_ANGSTROM[number] + COVALENT_RADII_ANGSTROM[ligands]
-    places = _DIRECTIONS[: len(ligands)] * lengths[:, None]
-    return Structure((number, *ligands), np.vstack([np.zeros(3), places]))
+    positions = _DIRECTIONS[: len(ligands)] * lengths[:, None]
+    return Structure((number, *ligands), np.vstack([np.zeros(3), positions]))

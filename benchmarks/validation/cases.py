@@ -75,21 +75,21 @@ def _draw(
     size: tuple[int, int, int], share: float = _SHARE_OF_WORKING_HYPOTHESES, first: int = 0
 ) -> list[Case]:
     """Take hypotheses' early and late guesses. Only the middle one is validated to choose them."""
-    fewest, most, count = size
-    lots = random.Random(SEED + fewest + first)
-    entries = [entry for entry in load_set("extended") if fewest <= entry.atoms <= most]
-    lots.shuffle(entries)
+    min_atoms, max_atoms, count = size
+    rng = random.Random(SEED + min_atoms + first)
+    entries = [entry for entry in load_set("extended") if min_atoms <= entry.atoms <= max_atoms]
+    rng.shuffle(entries)
     cases: list[Case] = []
     for number, entry in enumerate(cycle(entries), first):
         task = scrambled_briefing(entry.briefing, number)
         guesses = [
-            _case(f"{entry.id}/{number}/{place}", task, proposal)
-            for place, proposal in enumerate(BASELINES["baseline"](task, lots.randrange(3), SEED))
+            _case(f"{entry.id}/{number}/{index}", task, proposal)
+            for index, proposal in enumerate(BASELINES["baseline"](task, rng.randrange(3), SEED))
         ]
         for early, middle, late in guesses[:3], guesses[3:]:
-            is_exempt = most > 24 or lots.random() < share
+            is_exempt = max_atoms > 24 or rng.random() < share
             if is_exempt or not validate_guess(middle.guess, middle.target, "fast").passed:
-                cases += [early, late] if most <= 24 else [middle]
+                cases += [early, late] if max_atoms <= 24 else [middle]
         if len(cases) >= count:
             break
     return cases[:count]

@@ -24,7 +24,7 @@ from rxneval.qc.surface import Surface
 from rxneval.qc.validator import one_thread
 
 GROWTH_ATOMS = 10, 20, 50, 100, 150
-# Above this size, tblite's Hessian is reckoned from a few of its gradients.
+# Above this size, tblite's Hessian is estimated from a few of its gradients.
 _WHOLE_HESSIAN_ATOMS, _SAMPLED_GRADIENTS = 30, 4
 _SHORT_STEP_BOHR = 0.1
 _SMALL = Path(__file__).parents[2] / "tests" / "data" / "hcn.xyz", "--reaction", "C#N>>[C-]#[NH+]"
@@ -40,30 +40,34 @@ def peptide(atoms: int) -> Structure:
 
 def search_costs(start: Structure, charge: int, multiplicity: int, steps: int) -> dict[str, float]:
     """Return mean seconds over a saddle search's first steps. tblite visits the same points."""
-    own, judge = (
+    ours, reference = (
         choose_engine(engine=name).surface(start, charge, multiplicity)
         for name in ("xtb", "tblite")
     )
     settings, centre = SaddleSettings(max_steps=steps), start.coordinates_bohr
     with one_thread():
-        walker, judged = (Walker(each, each.point(centre)) for each in (own, judge))
-        differences = _hessian_by_differences(judged)
-        own.hessian(centre)
-        near, judged_near = (_short_step(each, centre, settings.accuracy) for each in (own, judge))
+        walker, reference_walker = (
+            Walker(surface, surface.point(centre)) for surface in (ours, reference)
+        )
+        differences = _hessian_by_differences(reference_walker)
+        ours.hessian(centre)
+        near, reference_near = (
+            _short_step(surface, centre, settings.accuracy) for surface in (ours, reference)
+        )
         with (
-            metered(own, "hessian") as hessians,
-            metered(own, "evaluate") as points,
-            patch.object(own, "evaluate", wraps=own.evaluate) as visits,
+            metered(ours, "hessian") as hessians,
+            metered(ours, "evaluate") as points,
+            patch.object(ours, "evaluate", wraps=ours.evaluate) as visits,
         ):
             find_saddle(walker, settings)
-        with metered(judge, "evaluate") as judged_points:
+        with metered(reference, "evaluate") as reference_points:
             for visit in visits.call_args_list:
-                judge(*visit.args)
+                reference(*visit.args)
     return {
         "gradient": points.seconds / points.calls,
-        "tblite gradient": judged_points.seconds / points.calls,
+        "tblite gradient": reference_points.seconds / points.calls,
         "short step": near,
-        "tblite short step": judged_near,
+        "tblite short step": reference_near,
         "hessian": hessians.seconds / hessians.calls,
         "tblite hessian": differences,
     }
@@ -77,19 +81,21 @@ def _short_step(surface: Surface, centre: Array, accuracy: float) -> float:
 
 
 def _hessian_by_differences(walker: Walker) -> float:
-    centre, how, start = walker.point.coordinates_bohr, Differences(), time.process_time()
+    centre, settings, start = walker.point.coordinates_bohr, Differences(), time.process_time()
     if len(centre) <= _WHOLE_HESSIAN_ATOMS:
-        measure_hessian(walker, how)
+        measure_hessian(walker, settings)
         return time.process_time() - start
     moves = np.random.default_rng(SEED).normal(size=(_SAMPLED_GRADIENTS, *centre.shape))
-    walker.surface.gradients_near(centre + moves * how.step_bohr / centre.size**0.5, how.accuracy)
+    walker.surface.gradients_near(
+        centre + moves * settings.step_bohr / centre.size**0.5, settings.accuracy
+    )
     return (time.process_time() - start) * 2 * walker.basis.size / _SAMPLED_GRADIENTS
 
 
 def command_seconds() -> dict[str, float]:
     """Return the median time of a three-atom `ts validate`, the whole process."""
     times: dict[str, list[float]] = {"xtb": [], "tblite": []}
-    for engine in [*times] * 7:
+    for engine in list(times) * 7:
         before = _children_seconds()
         command = Path(sys.executable).with_name("rxneval"), "ts", "validate", *_SMALL
         subprocess.run([*command, "--engine", engine], check=True, capture_output=True)

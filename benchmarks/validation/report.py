@@ -13,21 +13,23 @@ Costs = dict[str, float]
 
 
 def engine_costs(at_22: dict[str, Costs], chains: dict[int, Costs]) -> str:
-    mean = {key: _mean(each[key] for each in at_22.values()) for key in next(iter(at_22.values()))}
+    mean = {
+        key: _mean(costs[key] for costs in at_22.values()) for key in next(iter(at_22.values()))
+    }
     rows = [
         [
             title,
-            f"{each['gradient'] * 1e3:.2f}",
-            f"{each['tblite gradient'] / each['gradient']:.1f}×",
-            f"{each['tblite short step'] / each['short step']:.1f}×",
-            f"{each['hessian'] * 1e3:.0f}",
-            f"{each['tblite hessian'] / each['hessian']:.0f}×",
+            f"{costs['gradient'] * 1e3:.2f}",
+            f"{costs['tblite gradient'] / costs['gradient']:.1f}×",
+            f"{costs['tblite short step'] / costs['short step']:.1f}×",
+            f"{costs['hessian'] * 1e3:.0f}",
+            f"{costs['tblite hessian'] / costs['hessian']:.0f}×",
         ]
-        for title, each in {f"22 ({len(at_22)} guesses)": mean, **chains}.items()
+        for title, costs in {f"22 ({len(at_22)} guesses)": mean, **chains}.items()
     ]
     header = "gradient, ms", "speed-up", "after 0.1 bohr"
     gradient, hessian = (
-        _power(list(chains), [each[key] for each in chains.values()])
+        _scaling_exponent(list(chains), [costs[key] for costs in chains.values()])
         for key in ("gradient", "hessian")
     )
     return (
@@ -37,36 +39,42 @@ def engine_costs(at_22: dict[str, Costs], chains: dict[int, Costs]) -> str:
 
 
 def speed(timed: Results) -> str:
-    seconds = {name: np.array([m.seconds for m in each.values()]) for name, each in timed.items()}
+    seconds = {
+        name: np.array([m.seconds for m in result.values()]) for name, result in timed.items()
+    }
     rows = [
         [
             name,
-            sum(each.passed for each in timed[name].values()),
-            f"{_mean(each.gradient_calls for each in timed[name].values()):.0f}",
-            f"{own.mean():.2f}",
-            f"{seconds[TBLITE].sum() / own.sum():.1f}×",
-            f"{np.median(seconds[TBLITE] / own):.1f}×",
-            f"{min(seconds[peer].sum() for peer in PEERS) / own.sum():.1f}×",
-            f"{_outside(timed[name].values()):.0%}",
+            sum(result.passed for result in timed[name].values()),
+            f"{_mean(result.gradient_calls for result in timed[name].values()):.0f}",
+            f"{times.mean():.2f}",
+            f"{seconds[TBLITE].sum() / times.sum():.1f}×",
+            f"{np.median(seconds[TBLITE] / times):.1f}×",
+            f"{min(seconds[peer].sum() for peer in PEERS) / times.sum():.1f}×",
+            f"{_fraction_outside_engine(timed[name].values()):.0%}",
         ]
-        for name, own in seconds.items()
+        for name, times in seconds.items()
     ]
     header = "passes", "gradients", "seconds", "total", "median", "on Sella", "outside the engine"
     return _table([f"sample of {len(seconds[TBLITE])}", *header], rows)
 
 
 def solvent(timed: Results, gas: Results) -> str:
-    seconds = {name: np.array([m.seconds for m in each.values()]) for name, each in timed.items()}
+    seconds = {
+        name: np.array([m.seconds for m in result.values()]) for name, result in timed.items()
+    }
     rows = [
         [
             name,
-            sum(each.passed == timed[TBLITE][case].passed for case, each in timed[name].items()),
-            f"{own.mean():.2f}",
-            f"{seconds[TBLITE].sum() / own.sum():.1f}×",
-            f"{np.median(seconds[TBLITE] / own):.1f}×",
-            f"{np.median(own / [gas[name][case].seconds for case in timed[name]]):.2f}",
+            sum(
+                result.passed == timed[TBLITE][case].passed for case, result in timed[name].items()
+            ),
+            f"{times.mean():.2f}",
+            f"{seconds[TBLITE].sum() / times.sum():.1f}×",
+            f"{np.median(seconds[TBLITE] / times):.1f}×",
+            f"{np.median(times / [gas[name][case].seconds for case in timed[name]]):.2f}",
         ]
-        for name, own in seconds.items()
+        for name, times in seconds.items()
     ]
     header = "same as tblite", "seconds", "total", "median", "over the gas phase"
     return _table([f"{len(seconds[TBLITE])} in water", *header], rows)
@@ -76,18 +84,20 @@ def growth(cases: list[Case], results: Results) -> str:
     rows = []
     for fewest, most, _ in SIZES:
         names = [case.name for case in cases if fewest <= case.atoms <= most]
-        means = (_mean(each[name].seconds for name in names) for each in results.values())
+        means = (_mean(column[name].seconds for name in names) for column in results.values())
         rows.append([f"{fewest}–{most}", len(names), *(f"{mean:.2f}" for mean in means)])
-    helped = sum("tblite" in (m.implementation or "") for c in results.values() for m in c.values())
+    fallbacks = sum(
+        "tblite" in (m.implementation or "") for c in results.values() for m in c.values()
+    )
     return (
         f"{_table(['atoms', 'guesses', *(f'{name}, seconds' for name in results)], rows)}\n\n"
-        f"tblite stepped in for an SCF in {helped} of {len(cases) * len(results)} validations."
+        f"An SCF fell back to tblite in {fallbacks} of {len(cases) * len(results)} validations."
     )
 
 
 def agreement(results: Results, moved: Column, tblite_stages: dict[str, str | None]) -> str:
     paper, fast, nudged = (
-        {name: each.passed for name, each in column.items()}
+        {name: result.passed for name, result in column.items()}
         for column in (results["paper"], results["fast"], moved)
     )
     tblite = {name: stage is None for name, stage in tblite_stages.items()}
@@ -98,8 +108,8 @@ def agreement(results: Results, moved: Column, tblite_stages: dict[str, str | No
         "paper, moved, against paper": (nudged, paper),
     }
     rows = []
-    for title, (found, yardstick) in pairs.items():
-        gains = np.array([found[name] - passed for name, passed in yardstick.items()])
+    for title, (outcomes, reference) in pairs.items():
+        gains = np.array([outcomes[name] - passed for name, passed in reference.items()])
         counts = Counter(gains.tolist())
         mean, margin = gains.mean(), 1.96 * gains.std(ddof=1) / np.sqrt(len(gains))
         same = f"{counts[0]} of {len(gains)} ({counts[0] / len(gains):.1%})"
@@ -130,7 +140,7 @@ def resources(large: Case, largest: Measurement, memory: list[float], command: C
     )
 
 
-def _power(sizes: Sequence[int], seconds: Sequence[float]) -> float:
+def _scaling_exponent(sizes: Sequence[int], seconds: Sequence[float]) -> float:
     return np.polyfit(np.log(sizes), np.log(seconds), 1)[0]
 
 
@@ -138,8 +148,10 @@ def _mean(values: Iterable[float]) -> float:
     return float(np.mean(list(values)))
 
 
-def _outside(group: Collection[Measurement]) -> float:
-    return 1 - sum(each.engine_seconds for each in group) / sum(each.seconds for each in group)
+def _fraction_outside_engine(group: Collection[Measurement]) -> float:
+    return 1 - sum(result.engine_seconds for result in group) / sum(
+        result.seconds for result in group
+    )
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

@@ -23,7 +23,7 @@ from rxneval import format_xyz
 from rxneval.support.files import replace_text
 from rxneval.workers.pool import WorkerPool
 
-# Where tblite's `paper` fails a seeded sample of the guesses. It is too slow to ask in every run.
+# The failure stage of a seeded sample of the guesses under tblite, which is too slow to rerun.
 TBLITE_STAGES = Path(__file__).with_name("tblite_stages.json")
 TIMED_SAMPLE = 12
 NUDGE_ANGSTROM = 0.001
@@ -32,7 +32,7 @@ _ENDURANCE_MAX_ATOMS = 11
 
 
 class Session:
-    """Keeps each measurement, so that an interrupted run of the same code goes on."""
+    """Stores each measurement, so that an interrupted run of the same code can resume."""
 
     def __init__(self, folder: Path, workers: int | None) -> None:
         here, package = Path(__file__).parent, Path(rxneval.__file__).parent
@@ -45,12 +45,13 @@ class Session:
 
     def run(self, part: str, function: Callable[..., Any], jobs: dict[Any, tuple]) -> dict:
         """Run the jobs in their order, on fresh workers, and return each result as plain data."""
-        (folder := self._folder / part).mkdir(parents=True, exist_ok=True)
+        folder = self._folder / part
+        folder.mkdir(parents=True, exist_ok=True)
         paths = {name: folder / f"{str(name).replace('/', '_')}.json" for name in jobs}
         with WorkerPool(self._workers) as pool:
             waiting = {
-                pool.submit(function, *given): name
-                for name, given in jobs.items()
+                pool.submit(function, *arguments): name
+                for name, arguments in jobs.items()
                 if not paths[name].exists()
             }
             for done, job in enumerate(as_completed(waiting), 1):
@@ -63,16 +64,20 @@ class Session:
     ) -> report.Results:
         """Run each guess's pipelines one after the other, since a machine's speed drifts."""
         jobs = {
-            f"{each} {case.name}": (case, each, solvent) for case in cases for each in pipelines
+            f"{pipeline} {case.name}": (case, pipeline, solvent)
+            for case in cases
+            for pipeline in pipelines
         }
-        found = self.run(part, measure, jobs)
+        results = self.run(part, measure, jobs)
         return {
-            each: {case.name: Measurement(**found[f"{each} {case.name}"]) for case in cases}
-            for each in pipelines
+            pipeline: {
+                case.name: Measurement(**results[f"{pipeline} {case.name}"]) for case in cases
+            }
+            for pipeline in pipelines
         }
 
 
-def nudged(case: Case) -> Case:
+def perturbed(case: Case) -> Case:
     guess = case.guess
     noise = np.random.default_rng(SEED).normal(scale=NUDGE_ANGSTROM, size=(len(guess), 3))
     return case.model_copy(
@@ -80,17 +85,18 @@ def nudged(case: Case) -> Case:
     )
 
 
-def endure(cases: list[Case]) -> list[float]:
+def memory_over_time(cases: list[Case]) -> list[float]:
     """Return one worker's memory after each of many small validations."""
     small = [case for case in cases if case.atoms <= _ENDURANCE_MAX_ATOMS]
     queue = (small[number % len(small)] for number in range(ENDURANCE_VALIDATIONS))
     return [measure(case, "fast").resident_mb for case in queue]
 
 
-def judge(session: Session, cases: list[Case], count: int) -> None:
-    random.Random(SEED).shuffle(cases := list(cases))
-    found = session.validate("judge", (TBLITE,), cases[:count])[TBLITE]
-    stages = {name: each.stage for name, each in found.items()}
+def update_tblite_stages(session: Session, cases: list[Case], count: int) -> None:
+    cases = list(cases)
+    random.Random(SEED).shuffle(cases)
+    results = session.validate("judge", (TBLITE,), cases[:count])[TBLITE]
+    stages = {name: result.stage for name, result in results.items()}
     replace_text(TBLITE_STAGES, json.dumps(stages, indent=0) + "\n")
 
 
@@ -99,11 +105,12 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path("build/bench"))
     parser.add_argument("--workers", type=int)
     parser.add_argument("--sources", type=Path, help="published structures, with a folder mobh")
-    parser.add_argument("--judge", type=int, help="first ask tblite again, on this many guesses")
+    parser.add_argument("--judge", type=int, help="first rerun tblite on this many guesses")
     options = parser.parse_args()
-    (cases, large), session = load_cases(), Session(options.cache, options.workers)
+    cases, large = load_cases()
+    session = Session(options.cache, options.workers)
     if options.judge:
-        judge(session, cases, options.judge)
+        update_tblite_stages(session, cases, options.judge)
 
     def show(text: str) -> None:
         print(text, end="\n\n", flush=True)
@@ -122,18 +129,20 @@ def main() -> None:
     show(report.solvent(in_water, timed))
     show(report.growth(cases, results))
 
-    moved = session.validate("nudged", ("paper",), list(map(nudged, cases)))["paper"]
+    moved = session.validate("nudged", ("paper",), list(map(perturbed, cases)))["paper"]
     stages = json.loads(TBLITE_STAGES.read_bytes())
-    stages |= {name: each.stage for name, each in timed[TBLITE].items()}
+    stages |= {name: result.stage for name, result in timed[TBLITE].items()}
     show(report.agreement(results, moved, stages))
 
     sets = accuracy.molecules(options.sources).items()
     show(
-        report.accuracy({name: session.run(name, accuracy.errors_au, each) for name, each in sets})
+        report.accuracy(
+            {name: session.run(name, accuracy.errors_au, molecules) for name, molecules in sets}
+        )
     )
 
     largest = session.validate("large", ("paper",), [large])["paper"][large.name]
-    memory = session.run("endurance", endure, {"memory": (cases,)})["memory"]
+    memory = session.run("endurance", memory_over_time, {"memory": (cases,)})["memory"]
     command = session.run("command", pieces.command_seconds, {"seconds": ()})["seconds"]
     show(report.resources(large, largest, memory, command))
 

@@ -16,11 +16,11 @@ from rxneval.qc.endpoints import EndpointMatch
 from rxneval.qc.search.coordinates import complement, rigid_motions
 
 _FORCE_AU = units.Hartree / units.Bohr
-# Sella's default difference of 1e-4 Å drowns in the SCF's noise, and its IRC step is short.
+# Sella's default difference of 1e-4 Å is too small for the SCF's noise, and its IRC step is short.
 _DIFFERENCE_ANGSTROM, _IRC_STEP, _SCF_ACCURACY = 5e-3, 0.3, 0.2
 
 
-class _UnmetError(Exception):
+class _StageFailedError(Exception):
     pass
 
 
@@ -64,7 +64,7 @@ def _optimise(atoms: Atoms, internal: bool) -> None:
     search = Sella(atoms, internal=internal, eta=_DIFFERENCE_ANGSTROM, logfile=None)
     # Sella limits an atom's force, not its components: this is the tight limit on all three.
     if not search.run(fmax=3**0.5 * 1e-4 * _FORCE_AU, steps=200):
-        raise _UnmetError
+        raise _StageFailedError
 
 
 def _check_frequencies(atoms: Atoms) -> None:
@@ -75,7 +75,7 @@ def _check_frequencies(atoms: Atoms) -> None:
     # ASE leaves the rigid motions in, and their noise would count as imaginary modes.
     free = complement(rigid_motions(atoms.positions / units.Bohr))
     if np.count_nonzero(np.linalg.eigvalsh(free.T @ hessian @ free) < 0) != 1:
-        raise _UnmetError
+        raise _StageFailedError
 
 
 def _irc_ends(atoms: Atoms) -> list[Structure]:

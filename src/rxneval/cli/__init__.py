@@ -1,1 +1,1 @@
-"""The `rxneval` command. Each module parses, calls and prints."""
+"""The `rxneval` command. Each command parses its arguments, calls the library and prints."""

@@ -19,8 +19,8 @@ def main() -> None:
             from rxneval.cli.main import main as run_command
 
             run_command()
-    except SystemExit as ending:
-        if isinstance(ending.__context__, BrokenPipeError):  # to which Typer gives status 1
+    except SystemExit as exit_request:
+        if isinstance(exit_request.__context__, BrokenPipeError):  # Typer would exit with status 1
             sys.exit(_UNFINISHED)
         raise
     except Exception as error:

@@ -16,64 +16,68 @@ if TYPE_CHECKING:
 
 app, ts_app = typer.Typer(), typer.Typer()
 
-_OF_THE_RUN = "the run's"
+_AS_IN_THE_RUN = "as in the run"
 RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
 NewFolderOption = Annotated[Path, typer.Option(metavar="DIR", help="The new run folder.")]
-OwnSetOption = Annotated[
+CustomSetOption = Annotated[
     str | None,
-    typer.Option("--set", metavar="FILE", help="The run's corpus, unless it is a built-in set."),
+    typer.Option(
+        "--set", metavar="FILE", help="The corpus file of the run, if not a built-in set."
+    ),
 ]
 
 
 @app.command()
 def verify(
     folder: RunArgument,
-    reaction_set: OwnSetOption = None,
+    reaction_set: CustomSetOption = None,
     data: Annotated[
-        str | None, typer.Option(metavar="DIR", help="The run's questions, if they are your own.")
+        str | None,
+        typer.Option(metavar="DIR", help="The question set of the run, if it is your own."),
     ] = None,
     engine: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The run's engine, unless it is xtb.")
+        str | None, typer.Option(metavar="NAME", help="The engine of the run, if it is not xtb.")
     ] = None,
     workers: common.WorkersOption = None,
     scheduler: common.SchedulerOption = None,
     as_json: common.JsonFlag = False,
 ) -> None:
-    """Check a run's score without its model. Exit with status 1 if a record is false."""
+    """Check a run's score without calling its model. Exits with 1 if a record is false."""
     from rxneval.api import folders
 
     with reserved_stdout():  # loading a calculator may print
-        found = folders.verify(
+        verification = folders.verify(
             folder, set=reaction_set, data=data, engine=engine, workers=workers, scheduler=scheduler
         )
     if as_json:
-        print(found.model_dump_json())
+        print(verification.model_dump_json())
     else:
-        _print_verification(found)
-    raise typer.Exit(1 if found.failed else 0)
+        _print_verification(verification)
+    raise typer.Exit(1 if verification.failed else 0)
 
 
-def _print_verification(found: "Verification") -> None:
+def _print_verification(result: "Verification") -> None:
     from rxneval.support.progress import printable
 
-    print(printable(f"{found.model} on {found.task}. Exam: {found.exam}."))
-    for status, names in ("Failed", found.failed), ("Unconfirmed", found.unconfirmed):
+    print(printable(f"{result.model} on {result.task}. Exam: {result.exam}."))
+    for status, names in ("Failed", result.failed), ("Unconfirmed", result.unconfirmed):
         for name in names:
-            print(printable(f"{status}: {name}. {found.reasons[name]}"))
+            print(printable(f"{status}: {name}. {result.reasons[name]}"))
     print(
-        f"Records: {found.confirmed} confirmed, {len(found.unconfirmed)} unconfirmed, "
-        f"{len(found.failed)} failed, {len(found.not_scored)} not scored."
+        f"Records: {result.confirmed} confirmed, {len(result.unconfirmed)} unconfirmed, "
+        f"{len(result.failed)} failed, {len(result.not_scored)} not scored."
     )
     print(
-        f"Confirmed score: {found.correct} of {found.total} ({found.accuracy:.1%}). "
-        f"The run claims {found.claimed}."
+        f"Confirmed score: {result.correct} of {result.total} ({result.accuracy:.1%}). "
+        f"The run claims {result.claimed}."
     )
 
 
 @app.command()
 def merge(
     folders: Annotated[
-        list[Path], typer.Argument(metavar="DIR...", help="The shards, or their parent.")
+        list[Path],
+        typer.Argument(metavar="DIR", help="The shards' run folders, or their parent folder."),
     ],
     out: NewFolderOption,
     as_json: common.JsonFlag = False,
@@ -96,12 +100,17 @@ def merge(
 
 
 @app.command()
-@shared.with_flags(shared.ending_flags)
+@shared.with_flags(shared.output_flags)
 def sweep(
     flags: shared.Flags,
-    file: Annotated[Path, typer.Argument(metavar="FILE.yaml", help="The tasks and the models.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE.yaml", help="A file that lists tasks and models.")
+    ],
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help="Holds the run folders and the report. It resumes.")
+        Path,
+        typer.Option(
+            metavar="DIR", help="The folder for the runs and the report. Rerun to resume."
+        ),
     ] = Path(defaults.OUT),
     workers: common.WorkersOption = None,
     scheduler: common.SchedulerOption = None,
@@ -124,9 +133,10 @@ def sweep(
             print_estimates(benchmarks, flags["as_json"])
             return
         run(benchmarks)
-        summaries = [each.summary() for each in benchmarks]
-        if opened := [each.out for each in benchmarks if each.is_open]:
-            report, _ = save_report(load_runs(opened), out / REPORT_FILE, None, False)
+        summaries = [benchmark.summary() for benchmark in benchmarks]
+        run_folders = [benchmark.out for benchmark in benchmarks if benchmark.is_open]
+        if run_folders:
+            report, _ = save_report(load_runs(run_folders), out / REPORT_FILE, None, False)
             if not flags["as_json"]:
                 print_report(report.sections[:1])
             notify(printable(f"Report: {out / REPORT_FILE}"))
@@ -142,17 +152,20 @@ def score(
     folder: RunArgument,
     out: NewFolderOption,
     criterion: Annotated[
-        defaults.CriterionName | None, typer.Option(help="The pass mark.", show_default=_OF_THE_RUN)
+        defaults.CriterionName | None,
+        typer.Option(help="What counts as a pass; see `run ts`.", show_default=_AS_IN_THE_RUN),
     ] = None,
     protocol: Annotated[
         defaults.ProtocolName | None,
-        typer.Option(help="The validator's settings.", show_default=_OF_THE_RUN),
+        typer.Option(help="The validator's settings.", show_default=_AS_IN_THE_RUN),
     ] = None,
     engine: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="As in `rxneval run ts`.", show_default=defaults.ENGINE),
+        typer.Option(
+            metavar="NAME", help="The engine; see `run ts`.", show_default=defaults.ENGINE
+        ),
     ] = None,
-    reaction_set: OwnSetOption = None,
+    reaction_set: CustomSetOption = None,
     workers: common.WorkersOption = None,
     scheduler: common.SchedulerOption = None,
     as_json: common.JsonFlag = False,

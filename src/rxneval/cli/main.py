@@ -8,7 +8,7 @@ import sys
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from rxneval.cli import folders, mcp, prompts, report
 from rxneval.cli.qa import author as qa_author
@@ -30,7 +30,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-ts_app = typer.Typer(help="Transition states and reactions.", no_args_is_help=True)
+ts_app = typer.Typer(help="Find, validate, edit and list transition states.", no_args_is_help=True)
 app.add_typer(ts_app, name="ts")
 ts_app.add_typer(ts_validate.app)
 ts_app.add_typer(ts_find.app)
@@ -39,11 +39,11 @@ ts_app.add_typer(ts_geometry.app)
 ts_app.add_typer(ts_corpus.app)
 ts_app.add_typer(folders.ts_app)
 ts_app.add_typer(ts_demonstrations.app)
-run_app = typer.Typer(help="Evaluate a model.", no_args_is_help=True)
+run_app = typer.Typer(help="Evaluate a model on a benchmark.", no_args_is_help=True)
 app.add_typer(run_app, name="run")
 run_app.add_typer(run_ts.app)
 run_app.add_typer(run_qa.app)
-qa_app = typer.Typer(help="Question sets and replies.", no_args_is_help=True)
+qa_app = typer.Typer(help="Make question sets, and score stored replies.", no_args_is_help=True)
 app.add_typer(qa_app, name="qa")
 qa_app.add_typer(qa_generate.app)
 qa_app.add_typer(qa_score.app)
@@ -54,25 +54,44 @@ app.add_typer(prompts.app)
 app.add_typer(mcp.app)
 
 
-class _FlagsOnce(TyperCommand):
-    """Left alone, the last of a repeated flag wins in silence."""
+def _hide_python_types(parameters: list[Any]) -> list[Any]:
+    """Keep `--help` from showing types such as <bool> and <list[str]>."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+        elif parameter.param_type_name == "argument" and parameter.metavar:
+            parameter.display_type_rich = lambda ctx: None  # Typer has no option for this
+    return parameters
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _hide_python_types(super().get_params(ctx))
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _hide_python_types(super().get_params(ctx))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        *_, given = self.make_parser(ctx).parse_args(list(args))
-        for flag in given:
-            if given.count(flag) > 1 and not flag.multiple:
-                raise InputError(f"{'/'.join(flag.opts + flag.secondary_opts)} is given twice.")
+        """Refuse a repeated option. By default, its last value would silently win."""
+        _, _, options = self.make_parser(ctx).parse_args(list(args))
+        for option in options:
+            if options.count(option) > 1 and not option.multiple:
+                raise InputError(f"{'/'.join(option.opts + option.secondary_opts)} is given twice.")
         return super().parse_args(ctx, args)
 
 
-def _refuse_repeated_flags(group: typer.Typer) -> None:
+def _use_custom_classes(group: typer.Typer) -> None:
+    group.info.cls = _Group
     for command in group.registered_commands:
-        command.cls = _FlagsOnce
-    for inner in group.registered_groups:
-        _refuse_repeated_flags(inner.typer_instance or typer.Typer())
+        command.cls = _Command
+    for subgroup in group.registered_groups:
+        if subgroup.typer_instance is not None:
+            _use_custom_classes(subgroup.typer_instance)
 
 
-_refuse_repeated_flags(app)
+_use_custom_classes(app)
 
 
 def _print_version(wanted: bool) -> None:
@@ -96,7 +115,8 @@ def main() -> None:
     # Set before NumPy loads: small matrices run fastest on one thread, and workers inherit this.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
-    # The model libraries load so many objects that sweeping them is a quarter of a short command.
+    # The model libraries load so many objects that garbage collection would take a quarter of a
+    # short command's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

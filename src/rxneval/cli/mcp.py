@@ -18,16 +18,17 @@ app = typer.Typer()
 def serve_mcp(
     flags: shared.Flags,
     benchmark: Annotated[
-        bool, typer.Option("--benchmark", help="Offer only TSBench's episodes, and record them.")
+        bool, typer.Option("--benchmark", help="Serve TSBench instead of the tools, and record it.")
     ] = False,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The benchmark's run folder. It resumes.")
+        Path | None,
+        typer.Option(metavar="DIR", help="The run folder for --benchmark. Rerun to resume."),
     ] = None,
     model: Annotated[
-        str, typer.Option(metavar="NAME", help="What to record as the harness's model.")
+        str, typer.Option(metavar="NAME", help="The model name to record in the run.")
     ] = "mcp",
 ) -> None:
-    """Serve the chemistry tools, or TSBench, to an agent on standard input and output."""
+    """Serve the chemistry tools, or TSBench, to an agent as an MCP server on stdio."""
     from rxneval.adapters.mcp.chemistry import serve_chemistry
     from rxneval.adapters.mcp.exam import HarnessBenchmark
     from rxneval.runs.benchmark import Scope, SharedResources
@@ -35,17 +36,21 @@ def serve_mcp(
 
     if benchmark != (out is not None):
         raise InputError("--benchmark and --out DIR go together.")
-    of_an_exam = (
+    exam_options = (
         *signature(exam_flags).parameters.values(),
         *signature(shared.scope_flags).parameters.values(),
     )
-    if not benchmark and any(flags[each.name] != each.default for each in of_an_exam):
-        raise InputError("The set and the controls of an exam need --benchmark.")
+    if not benchmark and any(flags[option.name] != option.default for option in exam_options):
+        raise InputError("Exam options, such as --set and --limit, need --benchmark.")
     check_engine(flags)
     with SharedResources() as resources:
         if out is None:
             serve_chemistry(resources.pool(Scope(**flags)), flags["engine"])
         else:
-            (exam := HarnessBenchmark(model, out, flags, resources)).serve()
-            done = exam.summary()
-            notify(f"Scored {done.scored} of {done.total}, with {done.correct} correct, in {out}.")
+            exam = HarnessBenchmark(model, out, flags, resources)
+            exam.serve()
+            summary = exam.summary()
+            notify(
+                f"Scored {summary.scored} of {summary.total}, with {summary.correct} correct, "
+                f"in {out}."
+            )

@@ -16,10 +16,12 @@ app = typer.Typer()
 @app.command()
 def report(
     folders: Annotated[
-        list[Path], typer.Argument(metavar="DIR...", help="Run folders, or their parents.")
+        list[Path],
+        typer.Argument(metavar="DIR", help="Run folders, or folders that contain them."),
     ],
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Write one page that works offline.")
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Write an HTML page that works offline."),
     ] = None,
     tables: Annotated[
         Path | None,
@@ -29,28 +31,29 @@ def report(
         bool,
         typer.Option(
             "--include-questions",
-            help="Show questions and figures that may not be passed on, such as the official ones.",
+            help="Also show questions and figures that you may not redistribute, such as the "
+            "official ones.",
         ),
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show the results of any mix of runs."""
+    """Show the results of one or more runs, in the terminal, as a web page or as tables."""
     from rxneval.report.runs import load_runs
     from rxneval.report.saving import save_report
     from rxneval.report.terminal import print_report
 
-    # A large report is a million small objects, which the collector would scan again and again.
+    # A large report is a million small objects, which the garbage collector would keep scanning.
     gc.disable()
     try:
-        built, notices = save_report(load_runs(folders), out, tables, include_questions)
+        document, notices = save_report(load_runs(folders), out, tables, include_questions)
     finally:
         gc.freeze()
         gc.enable()
     if as_json:
-        print(json.dumps(built.as_json()))
+        print(json.dumps(document.as_json()))
     else:
-        print_report(built.sections)
-    for warning in (*built.warnings, *notices):
+        print_report(document.sections)
+    for warning in (*document.warnings, *notices):
         print(f"Warning: {warning}", file=sys.stderr)
     for name, path in (("Tables", tables), ("Report", out)):
         if path:

@@ -1,4 +1,4 @@
-"""Keeping standard output for the result."""
+"""Keeping what engines print out of standard output, which is reserved for the result."""
 
 import os
 import sys
@@ -11,8 +11,8 @@ from typing import TextIO
 def reserved_stdout() -> Iterator[TextIO]:
     """Send whatever an engine prints to standard error, and yield the real standard output.
 
-    After the block `print` reaches that again. File descriptor 1 stays diverted, since a compiled
-    library may empty its buffer only at exit.
+    After the block, `print` writes to the real one again. File descriptor 1 stays redirected, since
+    a compiled library may flush its buffer only at exit.
     """
     sys.stdout.flush()
     if sys.stdout is sys.__stdout__:

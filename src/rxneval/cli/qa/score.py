@@ -15,17 +15,22 @@ from rxneval.cli.run.qa import DataOption, print_scores
 app = typer.Typer()
 
 LinesArgument = Annotated[
-    Path, typer.Argument(metavar="REPLIES.jsonl", help="Lines with task, reply and choices.")
+    Path,
+    typer.Argument(
+        metavar="REPLIES.jsonl", help="JSON lines with the keys task, reply and choices."
+    ),
 ]
 StoredArgument = Annotated[
     list[Path],
-    typer.Argument(metavar="DIR|FILE...", help="A run folder, or the official scripts' replies."),
+    typer.Argument(
+        metavar="DIR|FILE", help="A run folder, or reply files of the official scripts."
+    ),
 ]
 JudgeOption = Annotated[
     str | None,
     typer.Option(
         metavar="NAME|none",
-        help="The model that reads what the rules cannot. With none, those are not scored.",
+        help="A model to read the replies that the rules cannot. With none, they are not scored.",
         show_default="none",
     ),
 ]
@@ -37,7 +42,7 @@ RescoredOption = Annotated[
 
 @app.command()
 def extract(replies: LinesArgument, as_json: JsonFlag = False) -> None:
-    """Read the chosen letters from replies, by rules that answer only when sure."""
+    """Print the letters that each reply chooses, or "undecided" if the rules are not sure."""
     from rxneval.qa.marking.extraction.rules import extract_file
 
     answers = extract_file(replies)
@@ -49,7 +54,7 @@ def extract(replies: LinesArgument, as_json: JsonFlag = False) -> None:
 
 
 @app.command()
-@shared.with_flags(shared.label_flags, shared.ending_flags, shared.model_flags)
+@shared.with_flags(shared.label_flags, shared.output_flags, shared.model_flags)
 def score(
     flags: shared.Flags,
     paths: StoredArgument,

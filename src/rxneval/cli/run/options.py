@@ -23,52 +23,63 @@ OutOption = Annotated[
     Path | None,
     typer.Option(
         metavar="DIR",
-        help="The run folder, or with several models their parent. The same command resumes.",
+        help="The run folder (with several models, the parent of theirs). Rerun to resume.",
         show_default="runs/TASK-MODEL",
     ),
 ]
-DryRunFlag = Annotated[bool, _cost("--dry-run", help="Estimate the calls, tokens and dollars.")]
+DryRunFlag = Annotated[bool, _cost("--dry-run", help="Only estimate the calls, tokens and cost.")]
 
 
 def model_flags(
-    base_url: Annotated[str | None, _model(metavar="URL", help="The provider's address.")] = None,
+    base_url: Annotated[str | None, _model(metavar="URL", help="The address of the API.")] = None,
     reasoning_effort: Annotated[
         Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None,
-        _model(help="How hard a reasoning model thinks."),
+        _model(
+            metavar="LEVEL",
+            help="For a reasoning model: none, minimal, low, medium, high, xhigh or max.",
+        ),
     ] = None,
-    temperature: Annotated[float | None, _model(min=0, help="Sampling temperature.")] = None,
+    temperature: Annotated[
+        float | None, _model(min=0, metavar="T", help="Sampling temperature.")
+    ] = None,
     max_output_tokens: Annotated[
-        int | None, _model(min=1, help="Tokens in one reply, reasoning included.")
+        int | None,
+        _model(min=1, metavar="N", help="The most tokens in one reply, reasoning included."),
     ] = None,
     provider_args: Annotated[
-        str | None, _model(metavar="JSON", help='More for the provider: {"top_p": 0.9}.')
+        str | None, _model(metavar="JSON", help='Other provider options, such as {"top_p": 0.9}.')
     ] = None,
     connections: Annotated[
-        int, _model(min=1, help="Requests in flight at once.")
+        int, _model(min=1, metavar="N", help="The most concurrent requests.")
     ] = defaults.CONNECTIONS,
     timeout: Annotated[
-        int, _model(min=1, help="Seconds to wait for one reply.")
+        int, _model(min=1, metavar="SECONDS", help="How long to wait for one reply.")
     ] = defaults.TIMEOUT_SECONDS,
-    retries: Annotated[int, _model(min=0, help="Retries of a failed request.")] = defaults.RETRIES,
+    retries: Annotated[
+        int, _model(min=0, metavar="N", help="Retries of a failed request.")
+    ] = defaults.RETRIES,
     price: Annotated[
         str | None,
         _cost(
             metavar="IN,OUT",
-            help="Dollars for a million tokens. Cache read and write prices may follow. "
+            help="US dollars per million input and output tokens. Prices of cache reads and "
+            "writes may follow. "
             "For several models: A=IN,OUT;B=IN,OUT.",
         ),
     ] = None,
     max_cost: Annotated[
-        float | None, _cost(min=0, help="Stop once a run folder has cost this many dollars.")
+        float | None,
+        _cost(min=0, metavar="DOLLARS", help="Stop once a run has cost this much in total."),
     ] = None,
     max_tokens: Annotated[
-        int | None, _cost(min=0, help="Stop once a run folder has used this many tokens.")
+        int | None,
+        _cost(min=0, metavar="N", help="Stop once a run has used this many tokens in total."),
     ] = None,
     wait: Annotated[
-        int, _cost(min=0, help="Seconds to wait for an outage to end.")
+        int, _cost(min=0, metavar="SECONDS", help="How long to wait for an outage to end.")
     ] = defaults.WAIT_SECONDS,
     check: Annotated[
-        bool, _cost(help="Stop if the server drops images, cuts prompts or loses replies.")
+        bool, _cost(help="Stop if the server drops images, truncates prompts or loses replies.")
     ] = defaults.CHECK,
 ) -> None: ...
 
@@ -77,7 +88,8 @@ def tool_flags(
     emulate_tools: Annotated[
         bool | None,
         _model(
-            "--emulate-tools", help="For a server with no tool parser: put tools in the prompt."
+            "--emulate-tools",
+            help="Describe tools in the prompt, for servers without tool calling.",
         ),
     ] = None,
 ) -> None: ...
@@ -92,9 +104,12 @@ def prompt_flags(
 
 
 def label_flags(
-    name: Annotated[str | None, typer.Option(help="What reports call this run.")] = None,
+    name: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The name of this run in reports.")
+    ] = None,
     tag: Annotated[
-        list[str] | None, typer.Option(help="A label, such as thinking. May be repeated.")
+        list[str] | None,
+        typer.Option(metavar="TEXT", help='A label, such as "thinking". May be repeated.'),
     ] = None,
 ) -> None: ...
 
@@ -102,10 +117,10 @@ def label_flags(
 def scope_flags(
     limit: Annotated[
         int | None,
-        typer.Option(min=1, help="Take the first N of a fixed order.", show_default="all"),
+        typer.Option(min=1, metavar="N", help="Run only the first N items.", show_default="all"),
     ] = None,
     repeats: Annotated[
-        int, typer.Option(min=1, max=1000, help="Tries at each item.")
+        int, typer.Option(min=1, max=1000, metavar="N", help="Attempts at each item.")
     ] = defaults.REPEATS,
     shard: Annotated[
         str | None,
@@ -114,7 +129,7 @@ def scope_flags(
 ) -> None: ...
 
 
-def ending_flags(dry_run: DryRunFlag = False, as_json: JsonFlag = False) -> None: ...
+def output_flags(dry_run: DryRunFlag = False, as_json: JsonFlag = False) -> None: ...
 
 
 def model_options(flags: Flags) -> "ModelOptions":
@@ -124,25 +139,33 @@ def model_options(flags: Flags) -> "ModelOptions":
     return from_options(ModelOptions, flags)
 
 
-RUN_FLAGS = prompt_flags, scope_flags, label_flags, ending_flags, model_flags, tool_flags
+RUN_FLAGS = prompt_flags, scope_flags, label_flags, output_flags, model_flags, tool_flags
 
 Command = Callable[..., None]
 
 
 def with_flags(*groups: Command) -> Callable[[Command], Command]:
-    """Give a command the parameters of these functions too. It gets them in a dict, as `flags`."""
+    """Add the parameters of the functions `groups` to a command, as options.
+
+    This lets commands share options. The command receives their values in the dict `flags`.
+    """
     shared = [flag for group in groups for flag in inspect.signature(group).parameters.values()]
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def call(**given: Any) -> None:
-            flags = {flag.name: given.pop(flag.name) for flag in shared}
-            command(**given, flags=flags)
+        def call(**values: Any) -> None:
+            flags = {flag.name: values.pop(flag.name) for flag in shared}
+            command(**values, flags=flags)
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "flags"]
-        every = [flag.replace(kind=inspect.Parameter.KEYWORD_ONLY) for flag in (*own, *shared)]
-        call.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
-        call.__annotations__ = {flag.name: flag.annotation for flag in every}
+        command_parameters = [
+            p for p in inspect.signature(command).parameters.values() if p.name != "flags"
+        ]
+        parameters = [
+            flag.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+            for flag in (*command_parameters, *shared)
+        ]
+        call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        call.__annotations__ = {flag.name: flag.annotation for flag in parameters}
         return call
 
     return decorate

@@ -1,4 +1,4 @@
-"""How every `rxneval run` command prints its scores and ends."""
+"""Printing the scores of `rxneval run` commands, and choosing their exit status."""
 
 import json
 import sys
@@ -53,7 +53,8 @@ def print_totals(summary: "Summary") -> None:
 def _print_spending(summary: "Summary") -> None:
     from rxneval.models.spending import describe_spending
 
-    if (spent := summary.spent).total_tokens:
+    spent = summary.spent
+    if spent.total_tokens:
         guessed = f" {spent.guessed_tokens:,} tokens are guessed." if spent.guessed_tokens else ""
         requests = spent.replies + spent.failed_calls
         print(f"Spent: {describe_spending(spent)}, in {requests:,} requests.{guessed}")
@@ -67,19 +68,19 @@ def print_estimate(estimate: "Estimate", as_json: bool) -> None:
         print(estimate.model_dump_json())
         return
     print(f"Dry run: {estimate.remaining:,} still to do. Nothing was sent or written.")
-    for each in estimate.roles:
-        cost = "no price" if each.cost_usd is None else describe_dollars(each.cost_usd)
-        basis = f"scaled from the {each.pilot_size} done" if each.pilot_size else "a rough guess"
+    for role in estimate.roles:
+        cost = "no price" if role.cost_usd is None else describe_dollars(role.cost_usd)
+        basis = f"scaled from the {role.pilot_size} done" if role.pilot_size else "a rough guess"
         print(
-            f"{printable(each.model)} ({each.role}): {each.calls:,} calls, {each.input_tokens:,} "
-            f"tokens in, {each.output_tokens:,} out, {cost}; {basis}."
+            f"{printable(role.model)} ({role.role}): {role.calls:,} calls, {role.input_tokens:,} "
+            f"tokens in, {role.output_tokens:,} out, {cost}; {basis}."
         )
-        most = each.at_most
-        most_cost = "" if most.cost_usd is None else f", {describe_dollars(most.cost_usd)}"
+        maximum = role.at_most
+        maximum_cost = "" if maximum.cost_usd is None else f", {describe_dollars(maximum.cost_usd)}"
         print(
-            f"  At most, if every turn is used and every reply has {each.reply_tokens:,} tokens: "
-            f"{most.calls:,} calls, {most.input_tokens:,} tokens in, {most.output_tokens:,} out"
-            f"{most_cost}."
+            f"  At most, if every turn is used and every reply has {role.reply_tokens:,} tokens: "
+            f"{maximum.calls:,} calls, {maximum.input_tokens:,} tokens in, "
+            f"{maximum.output_tokens:,} out{maximum_cost}."
         )
     if estimate.cost_usd is None:
         print("For dollars, give --price INPUT,OUTPUT (or --judge-price or --blind-price).")
@@ -87,7 +88,7 @@ def print_estimate(estimate: "Estimate", as_json: bool) -> None:
         print(f"Estimated cost: {describe_dollars(estimate.cost_usd)}.")
     if estimate.spent.total_tokens:
         print(f"Already spent: {describe_spending(estimate.spent)}.")
-    if estimate.remaining and not any(each.pilot_size for each in estimate.roles):
+    if estimate.remaining and not any(role.pilot_size for role in estimate.roles):
         print("For a measured estimate, run a pilot on this folder first, such as --limit 5.")
 
 
@@ -99,6 +100,7 @@ def run_task(
     print_scores: Callable[..., None],
     after_ranking: Callable[..., None] | None = None,
 ) -> None:
+    """Plan and run one task for each model, and print the results."""
     from rxneval.api.planning import plan
     from rxneval.runs.benchmark import SharedResources
 
@@ -121,15 +123,16 @@ def run_and_print(
     from rxneval.runs.runner import run
     from rxneval.support.progress import printable
 
-    first, is_one, as_json = benchmarks[0], len(benchmarks) == 1, flags["as_json"]
+    first, as_json = benchmarks[0], flags["as_json"]
+    is_one = len(benchmarks) == 1
     if flags["dry_run"]:
         print_estimates(benchmarks, as_json, as_list=not is_one)
         return
     run(benchmarks)
-    summaries = [each.summary() for each in benchmarks]
+    summaries = [benchmark.summary() for benchmark in benchmarks]
     if as_json:
-        shown = summaries_as_json(benchmarks, summaries)
-        print(json.dumps(shown[0] if is_one else shown))
+        objects = summaries_as_json(benchmarks, summaries)
+        print(json.dumps(objects[0] if is_one else objects))
     elif not is_one:
         _print_ranking(summaries)
         if after_ranking:
@@ -147,9 +150,9 @@ def run_and_print(
 def print_estimates(
     benchmarks: Sequence["Benchmark[Any]"], as_json: bool, as_list: bool = True
 ) -> None:
-    estimates = [each.estimate() for each in benchmarks]
+    estimates = [benchmark.estimate() for benchmark in benchmarks]
     if as_json and as_list:
-        print(json.dumps([each.model_dump(mode="json") for each in estimates]))
+        print(json.dumps([estimate.model_dump(mode="json") for estimate in estimates]))
     else:
         for estimate in estimates:
             print_estimate(estimate, as_json)
@@ -166,22 +169,27 @@ def finish(benchmarks: Sequence["Benchmark[Any]"], summaries: Sequence["Summary"
     """Print the warnings, and raise if anything is not scored."""
     from rxneval.support.progress import notify, printable
 
-    unfinished, has_one_task = [], len({each.task for each in summaries}) == 1
-    for benchmark, each in zip(benchmarks, summaries, strict=True):
-        whose = (benchmark.info.name or each.model) + ("" if has_one_task else f" on {each.task}")
-        whose = "" if len(summaries) == 1 else f"{whose}: "
-        for warning in () if each.stopped else each.warnings:
-            notify(f"Warning: {whose}{warning}")
-        if each.stopped:
-            unfinished.append(whose + each.stopped.message)
-        elif each.not_scored:
+    has_one_task = len({summary.task for summary in summaries}) == 1
+    unfinished = []
+    for benchmark, summary in zip(benchmarks, summaries, strict=True):
+        prefix = ""
+        if len(summaries) > 1:
+            name = benchmark.info.name or summary.model
+            prefix = f"{name}: " if has_one_task else f"{name} on {summary.task}: "
+        if summary.stopped:
+            unfinished.append(prefix + summary.stopped.message)
+            continue
+        for warning in summary.warnings:
+            notify(f"Warning: {prefix}{warning}")
+        if summary.not_scored:
             unfinished.append(
-                f"{whose}{each.not_scored} of {each.total} were not scored. "
+                f"{prefix}{summary.not_scored} of {summary.total} were not scored. "
                 "The same command tries them again."
             )
     if unfinished:
-        kind = UnfinishedError if any(each.is_open for each in benchmarks) else InputError
-        raise kind("\n".join(map(printable, unfinished)))
+        has_started = any(benchmark.is_open for benchmark in benchmarks)
+        error_type = UnfinishedError if has_started else InputError
+        raise error_type("\n".join(map(printable, unfinished)))
 
 
 def _as_json(summary: "Summary") -> dict[str, Any]:
@@ -192,16 +200,18 @@ def _as_json(summary: "Summary") -> dict[str, Any]:
 
 
 def _print_ranking(summaries: Sequence["Summary"]) -> None:
-    """A run that is not whole gets no rank, since what it scored is no fair sample."""
+    """An incomplete run gets no rank, since its scored items are not a fair sample."""
     from rxneval.models.spending import describe_spending
     from rxneval.support.progress import printable
 
-    whole = [each.accuracy or 0 for each in summaries if not each.not_scored]
+    complete_scores = [summary.accuracy or 0 for summary in summaries if not summary.not_scored]
     rows = []
-    for each in sorted(summaries, key=lambda s: (s.not_scored > 0, -(s.accuracy or 0))):
-        rank = "–" if each.not_scored else 1 + sum(other > (each.accuracy or 0) for other in whole)
-        score = "stopped" if each.stopped else describe_score(each)
-        spent = describe_spending(each.spent) if each.spent.total_tokens else ""
-        counts = str(each.correct), f"{each.scored} of {each.total}"
-        rows.append([str(rank), printable(each.model), score, *counts, spent])
+    for summary in sorted(summaries, key=lambda s: (s.not_scored > 0, -(s.accuracy or 0))):
+        rank = "–"
+        if not summary.not_scored:
+            rank = str(1 + sum(other > (summary.accuracy or 0) for other in complete_scores))
+        score = "stopped" if summary.stopped else describe_score(summary)
+        spent = describe_spending(summary.spent) if summary.spent.total_tokens else ""
+        counts = str(summary.correct), f"{summary.scored} of {summary.total}"
+        rows.append([rank, printable(summary.model), score, *counts, spent])
     print_table(["rank", "model", "% (95% interval)", "correct", "scored", "spent"], rows)

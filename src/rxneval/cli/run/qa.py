@@ -16,32 +16,40 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 ReaderOption = Annotated[
-    list[str], Option(metavar="NAME", help="random, longest, or PROVIDER/NAME. May be repeated.")
+    list[str],
+    Option(
+        metavar="NAME",
+        help="A model as PROVIDER/NAME, or the baseline random or longest. May be repeated.",
+    ),
 ]
-DataOption = Annotated[str, Option(metavar="official|generated|DIR", help="The questions.")]
+DataOption = Annotated[str, Option(metavar="official|generated|DIR", help="The question set.")]
 
 
 def _question_flags(
     data: DataOption = defaults.DATA,
     lang: Annotated[
-        Literal["en", "zh", "both"], Option(help="Their language.")
+        Literal["en", "zh", "both"], Option(help="The language of the questions.")
     ] = defaults.LANGUAGE,
     judge: Annotated[
         str | None,
         Option(
             metavar="NAME|none",
-            help="The model that reads the replies which the rules cannot.",
+            help="A model to read the answer from replies that the rules cannot.",
             show_default="the folder's judge, or else the evaluated model",
         ),
     ] = None,
     judge_price: Annotated[
-        str | None, Option(metavar="IN,OUT", help="The judge's --price.")
+        str | None, Option(metavar="IN,OUT", help="Like --price, for the judge.")
     ] = None,
-    blind: Annotated[bool, Option("--blind", help="Withhold the figure or the article.")] = False,
+    blind: Annotated[
+        bool, Option("--blind", help="Ask without the figure or the article.")
+    ] = False,
     tools: Annotated[
         bool, Option("--tools", help="Let the model zoom, search, and draw and compare SMILES.")
     ] = False,
-    seed: Annotated[int, Option(help="Seeds the built-in random.")] = defaults.SEED,
+    seed: Annotated[
+        int, Option(metavar="N", help="The seed of the random baseline.")
+    ] = defaults.SEED,
 ) -> None: ...
 
 
@@ -54,10 +62,17 @@ def _figure_flags(
 
 def _article_flags(
     pdfs: Annotated[
-        Path | None, Option(metavar="DIR", help="The articles.", show_default="DATA/pdf_files")
+        Path | None,
+        Option(
+            metavar="DIR", help="The folder of the articles' PDFs.", show_default="DATA/pdf_files"
+        ),
     ] = None,
-    dpi: Annotated[int, Option(min=18, max=600, help="The pages' resolution.")] = defaults.DPI,
-    max_pages: Annotated[int | None, Option(min=1, help="Send only the first N pages.")] = None,
+    dpi: Annotated[
+        int, Option(min=18, max=600, metavar="N", help="The resolution of the page images.")
+    ] = defaults.DPI,
+    max_pages: Annotated[
+        int | None, Option(min=1, metavar="N", help="Send only the first N pages.")
+    ] = None,
 ) -> None: ...
 
 
@@ -89,14 +104,20 @@ def print_scores(summary: "QaSummary", _: object) -> None:
     languages = list(summary.by_language)
     rows = []
     for name, row in {**summary.by_type, "all": summary}.items():
-        whole, own = row.mean, row.by_language
-        cells = [describe_score(own[each]) if each in own else "–" for each in languages]
-        scored = f"{whole.scored} of {whole.total}" if whole.not_scored else str(whole.total)
-        rows.append([printable(name), scored, *cells, describe_score(whole)])
+        overall, by_language = row.mean, row.by_language
+        cells = [
+            describe_score(by_language[language]) if language in by_language else "–"
+            for language in languages
+        ]
+        scored = (
+            f"{overall.scored} of {overall.total}" if overall.not_scored else str(overall.total)
+        )
+        rows.append([printable(name), scored, *cells, describe_score(overall)])
     headings = ["question type", "scored", *languages, *(["both"] if len(languages) > 1 else [])]
     print_table(headings, (row[: len(headings)] for row in rows))
     print_totals(summary)
-    if written := summary.written:
+    written = summary.written
+    if written:
         print(
             f"Wrong structures: {written.wrong_stereochemistry} only in stereochemistry, "
             f"{written.wrong_constitution} in constitution, and {written.invalid_structure} that "
@@ -108,8 +129,10 @@ def print_scores(summary: "QaSummary", _: object) -> None:
         counts = ", ".join(f"{n} {why.replace('_', ' ')}" for why, n in summary.unanswered.items())
         print(f"Wrong for giving no answer: {counts}.")
     if summary.judge and summary.judge_share is not None:
-        who = summary.judge + (", the evaluated model" if summary.judge == summary.model else "")
+        judge_name = summary.judge + (
+            ", the evaluated model" if summary.judge == summary.model else ""
+        )
         count = f"{summary.read_by.get('judge', 0)} of {summary.scored} ({summary.judge_share:.1%})"
-        print(printable(f"Read by the judge: {count}. The judge is {who}."))
+        print(printable(f"Read by the judge: {count}. The judge is {judge_name}."))
     if summary.departures:
         print(f"Not the paper's protocol: {'; '.join(summary.departures)}.")

@@ -22,27 +22,30 @@ PlayerOption = Annotated[
     list[str],
     Option(
         metavar="NAME",
-        help="PROVIDER/NAME, or baseline, stretch, random or finder. May be repeated.",
+        help="A model as PROVIDER/NAME, or a built-in player: baseline, stretch, random or "
+        "finder. May be repeated.",
     ),
 ]
 
 
-_OF_THE_EXAM = "the exam's"
+_FROM_THE_EXAM = "set by --exam"
 
 
 def exam_flags(
     exam: Annotated[
         defaults.ExamName | None,
         Option(
-            help="standard: the paper's rules on core. hard: the lowest TS of large molecules, "
-            "in one guess. The options below override it.",
+            help="standard: the paper's rules, on the set core. hard: find the lowest TS of large "
+            "molecules, in one guess. The options below override the exam's settings.",
             show_default=defaults.EXAM,
         ),
     ] = None,
     set: Annotated[
         str | None,
         Option(
-            metavar="NAME|FILE", help="A built-in set, or a corpus file.", show_default=_OF_THE_EXAM
+            metavar="NAME|FILE",
+            help="A built-in set, or a corpus file.",
+            show_default=_FROM_THE_EXAM,
         ),
     ] = None,
     subset: Annotated[
@@ -51,21 +54,27 @@ def exam_flags(
     criterion: Annotated[
         defaults.CriterionName | None,
         Option(
-            help="Any saddle between the two sides, or the lowest between the stereoisomers.",
-            show_default=_OF_THE_EXAM,
+            help="What counts as a pass. connects: any saddle that joins the reactant and the "
+            "product. lowest: the lowest one, with the right stereochemistry.",
+            show_default=_FROM_THE_EXAM,
         ),
     ] = None,
     start: Annotated[
         Literal["aligned", "scrambled"] | None,
         Option(
-            help="The reactant as the reference's path leaves it, or a fresh conformer.",
+            help="The reactant's geometry. aligned: the end of the reference's IRC, which is "
+            "easier. scrambled: a random conformer.",
             show_default="scrambled",
         ),
     ] = None,
     rounds: Annotated[
         int | None,
         Option(
-            min=1, max=defaults.MAX_ROUNDS, help="Rounds of guesses.", show_default=_OF_THE_EXAM
+            min=1,
+            max=defaults.MAX_ROUNDS,
+            metavar="N",
+            help="Rounds of guesses.",
+            show_default=_FROM_THE_EXAM,
         ),
     ] = None,
     guesses: Annotated[
@@ -73,19 +82,23 @@ def exam_flags(
         Option(
             min=1,
             max=defaults.MAX_GUESSES_PER_ROUND,
+            metavar="N",
             help="Guesses in each round.",
-            show_default=_OF_THE_EXAM,
+            show_default=_FROM_THE_EXAM,
         ),
     ] = None,
     feedback: Annotated[
         Literal["diagnosis", "verdict", "none"] | None,
-        Option(help="What the model is told after a failed round.", show_default=_OF_THE_EXAM),
+        Option(help="What the model is told after a failed round.", show_default=_FROM_THE_EXAM),
     ] = None,
     compact: Annotated[
-        bool, Option("--compact", help="Short rules and bare tool schemas, for a trained model.")
+        bool,
+        Option("--compact", help="Use a short prompt and tool schemas, for a fine-tuned model."),
     ] = False,
     protocol: common.ProtocolOption = defaults.PROTOCOL,
-    seed: Annotated[int, Option(help="Seeds the built-ins and scrambled starts.")] = defaults.SEED,
+    seed: Annotated[
+        int, Option(metavar="N", help="The seed of built-in players and scrambled starts.")
+    ] = defaults.SEED,
 ) -> None: ...
 
 
@@ -122,7 +135,8 @@ def print_scores(summary: "TsSummary", benchmark: "TsBenchmark") -> None:
     elif len(summary.by_round) > 1:
         title = "Solved by the end of each round"
         columns = [f"round {n}" for n in range(1, len(summary.by_round) + 1)]
-    if engine := benchmark.exam.stored().get("engine"):
+    engine = benchmark.exam.stored().get("engine")
+    if engine:
         print(printable(f"Judged by {engine}, not by the engine that screened the reactions."))
     print(f"{title}, in % of those scored (95% Wilson interval):")
     rows = [
@@ -153,13 +167,15 @@ def print_baselines(summaries: Sequence["TsSummary"]) -> None:
     from rxneval.ts.baselines import NONE_STORED, SHOWN_PLAYERS
 
     rows = []
-    for each in summaries:
-        if each.baselines and each.where_stretch_fails and each.scored:
-            scores = [each, *each.baselines.values(), each.where_stretch_fails]
-            cells = (f"{describe_score(own)}, {own.correct} of {own.scored}" for own in scores)
-            rows.append([printable(each.model), *cells])
+    for summary in summaries:
+        if summary.baselines and summary.where_stretch_fails and summary.scored:
+            scores = [summary, *summary.baselines.values(), summary.where_stretch_fails]
+            cells = (
+                f"{describe_score(score)}, {score.correct} of {score.scored}" for score in scores
+            )
+            rows.append([printable(summary.model), *cells])
     if rows:
         print("Beside the built-in baselines, on the same problems:")
         print_table(["model", "its score", *SHOWN_PLAYERS, "its score where stretch fails"], rows)
-    elif not any(each.baselines or each.model in SHOWN_PLAYERS for each in summaries):
+    elif not any(summary.baselines or summary.model in SHOWN_PLAYERS for summary in summaries):
         print(NONE_STORED)

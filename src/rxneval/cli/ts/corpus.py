@@ -18,13 +18,14 @@ app = typer.Typer()
 
 CorpusOption = Annotated[Path, typer.Option(metavar="CORPUS.jsonl", help="The corpus to write.")]
 LowestFlag = Annotated[
-    bool, typer.Option("--lowest", help="Search each new TS's conformers, for --criterion lowest.")
+    bool,
+    typer.Option("--lowest", help="Also find each TS's lowest conformer, for --criterion lowest."),
 ]
 
 
 @app.command("list")
 def list_reactions(set_name: SetOption = defaults.SET, as_json: JsonFlag = False) -> None:
-    """List the reactions of a set, in the order that --limit cuts."""
+    """List the reactions of a set, in the order in which --limit takes them."""
     from rxneval.ts.problems import SUBSETS, load_set
 
     entries = load_set(set_name)
@@ -38,7 +39,8 @@ def list_reactions(set_name: SetOption = defaults.SET, as_json: JsonFlag = False
         print("  ".join(map(str.ljust, row, widths)).rstrip())
     counts = {subset: sum(entry.subset == subset for entry in entries) for subset in SUBSETS}
     print(f"{len(entries)} reactions: {', '.join(f'{n} {name}' for name, n in counts.items())}")
-    if lacking := sum(entry.reference.stereo_reaction is None for entry in entries):
+    lacking = sum(entry.reference.stereo_reaction is None for entry in entries)
+    if lacking:
         print(f"{lacking} have no best-known TS and no stereo marks; see `ts screen --lowest`.")
 
 
@@ -47,7 +49,12 @@ def show(
     reaction_id: Annotated[str, typer.Argument(metavar="ID", help="An id from `ts list`.")],
     set_name: Annotated[
         str | None,
-        typer.Option("--set", metavar="NAME|FILE", show_default="every built-in set"),
+        typer.Option(
+            "--set",
+            metavar="NAME|FILE",
+            help="The set to look in.",
+            show_default="every built-in set",
+        ),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -58,32 +65,37 @@ def show(
     from rxneval.ts.wording import describe_task
 
     names = [set_name] if set_name else builtin_sets()
-    tasks = (
+    briefings = (
         entry.briefing for name in names for entry in load_set(name) if entry.id == reaction_id
     )
-    if (task := next(tasks, None)) is None:
+    briefing = next(briefings, None)
+    if briefing is None:
         raise InputError(
             f"No reaction has the id {reaction_id!r} in {', '.join(names)}. See `rxneval ts list`."
         )
-    task = aligned_briefing(task)
-    print(task.model_dump_json() if as_json else describe_task(TsExam(), task))
+    briefing = aligned_briefing(briefing)
+    print(briefing.model_dump_json() if as_json else describe_task(TsExam(), briefing))
 
 
 @app.command()
 def screen(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="PATH...", help="Files of TSs, their folders, or a corpus."),
+        typer.Argument(metavar="PATH", help="TS structure files, folders of them, or a corpus."),
     ],
     out: CorpusOption,
     charge: Annotated[
         int | None,
-        typer.Option(help="For files that state none; others must agree.", show_default="0"),
+        typer.Option(
+            metavar="Q", help="Total charge. A file that states one must agree.", show_default="0"
+        ),
     ] = None,
     multiplicity: Annotated[
         int | None,
         typer.Option(
-            help="For files that state none; others must agree.", show_default="the lowest"
+            metavar="M",
+            help="Spin multiplicity. A file that states one must agree.",
+            show_default="the lowest possible",
         ),
     ] = None,
     lowest: LowestFlag = False,
@@ -91,7 +103,7 @@ def screen(
     scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Keep the reference transition states that make fair tasks, as a corpus for --set."""
+    """Check your own transition states, and save the usable ones as a corpus for --set."""
     from rxneval.support.progress import notify
     from rxneval.ts.screen.batch import screen_all
     from rxneval.ts.screen.candidates import find_candidates
@@ -102,7 +114,9 @@ def screen(
     with open_corpus(out) as corpus, open_pool(workers, scheduler) as pool:
         report = screen_all(candidates, corpus.cache, pool, corpus.held)
         corpus.add(report.kept, pool if lowest else None)
-    for new_id in sorted({e.id for e in report.kept} - {each.id for each in candidates}):
+    for new_id in sorted(
+        {problem.id for problem in report.kept} - {candidate.id for candidate in candidates}
+    ):
         notify(f"The corpus has another reaction of that name, so this is {new_id}.")
     _print_report(report, out, as_json)
     raise typer.Exit(0 if report.kept else 1)
@@ -112,28 +126,33 @@ def screen(
 def generate(
     out: CorpusOption,
     seed: Annotated[
-        int, typer.Option(help="The same seed gives the same reactions.")
+        int, typer.Option(metavar="N", help="The same seed gives the same reactions.")
     ] = defaults.SEED,
     count: Annotated[
-        int, typer.Option(min=1, max=10_000, help="Reactions to keep.")
+        int, typer.Option(min=1, max=10_000, metavar="N", help="How many reactions to make.")
     ] = defaults.REACTIONS_TO_GENERATE,
     avoid: Annotated[
         str,
-        typer.Option(metavar="NAME|FILE|none", help="Vary no reaction or parent of this set."),
+        typer.Option(
+            metavar="NAME|FILE|none",
+            help="Do not derive from this set's reactions or their parents.",
+        ),
     ] = defaults.AVOIDED_SET,
     lowest: LowestFlag = False,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Put new substituents on known transition states, and keep those that pass the screen."""
+    """Make new reactions by adding substituents to known transition states."""
     from rxneval.ts.problems import load_set
     from rxneval.ts.screen.corpus_file import open_corpus
     from rxneval.ts.screen.generate import could_extend, generate_reactions, parents_outside
     from rxneval.workers.pool import open_pool
 
-    extended, avoided = load_set("extended"), [] if avoid == "none" else load_set(avoid)
-    parents, known = parents_outside(extended, avoided), extended + avoided
+    extended = load_set("extended")
+    avoided = [] if avoid == "none" else load_set(avoid)
+    parents = parents_outside(extended, avoided)
+    existing = extended + avoided
     refusal = InputError(
         f"{out} holds reactions that this seed and count do not give, and is left as it is. "
         "Move it, or write somewhere else."
@@ -142,7 +161,7 @@ def generate(
         if not could_extend(corpus.held, parents, seed, count):
             raise refusal
         with open_pool(workers, scheduler) as pool:
-            report = generate_reactions(parents, seed, count, corpus.cache, pool, known)
+            report = generate_reactions(parents, seed, count, corpus.cache, pool, existing)
             if {entry.id for entry in corpus.held} - {entry.id for entry in report.kept}:
                 raise refusal
             corpus.add(report.kept, pool if lowest else None)

@@ -34,8 +34,8 @@ _REFERENCES = {
 _LOG_EVERY_SECONDS = 15
 
 
-class _ShownProgress(SearchProgress):
-    """One line that is rewritten on a terminal, or a line now and then in a log."""
+class _ProgressDisplay(SearchProgress):
+    """One line that is rewritten on a terminal, or an occasional line in a log."""
 
     def __init__(self, status: Status | None) -> None:
         super().__init__()
@@ -59,30 +59,30 @@ def shown_progress() -> Iterator[SearchProgress]:
         status = None
         if sys.stderr.isatty():
             status = stack.enter_context(Console(stderr=True).status("starting"))
-        yield _ShownProgress(status)
+        yield _ProgressDisplay(status)
 
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
     """Raise `KeyboardInterrupt` on SIGTERM, and on every Ctrl-C.
 
-    RDKit catches SIGINT during its long calls, gives up that call, and tells nobody. So SIGINT is
-    blocked, here and in the threads to come, and one thread passes it on as SIGTERM.
+    RDKit catches SIGINT during its long calls, and silently abandons the call. So SIGINT is
+    blocked in this thread and in new ones, and one thread forwards it as SIGTERM.
     """
-    main, is_over = threading.get_ident(), threading.Event()
+    main, finished = threading.get_ident(), threading.Event()
 
-    def pass_on() -> None:
-        while signal.sigwait([signal.SIGINT]) and not is_over.is_set():
+    def forward_sigint() -> None:
+        while signal.sigwait([signal.SIGINT]) and not finished.is_set():
             signal.pthread_kill(main, signal.SIGTERM)
 
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    listener = threading.Thread(target=pass_on, daemon=True)
+    listener = threading.Thread(target=forward_sigint, daemon=True)
     listener.start()
     try:
         yield
     finally:
-        is_over.set()
+        finished.set()
         signal.pthread_kill(listener.ident or main, signal.SIGINT)
         listener.join()
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
@@ -98,16 +98,22 @@ def describe_result(result: SearchResult) -> str:
 
 def _step_lines(result: SearchResult) -> list[str]:
     state = f"  charge     {result.charge}, multiplicity {result.multiplicity}"
-    notes = [_wrapped(note) for note in result.notes]
+    notes = [_note_lines(note) for note in result.notes]
     if not result.passed:
         return [result.message, state, *_unrefined_lines(result), *notes]
-    lines = [f"Found a TS, {_proof(result)}.", f"  reaction   {'>>'.join(result.endpoints)}"]
+    lines = [
+        f"Found a TS, {_describe_level(result)}.",
+        f"  reaction   {'>>'.join(result.endpoints)}",
+    ]
     details = [
         f"  energy     {result.energy_hartree:.6f} Eh",
         f"  imaginary  {result.imaginary_cm1[0]:.0f} cm⁻¹"
         + (f", at {result.unrefined.level}" if result.unrefined else ""),
         f"  attempts   {result.attempts}, with {result.gradient_calls} gradients",
-        *(f"  another TS {each.above_kcal_mol:+.2f} kcal/mol" for each in result.other_conformers),
+        *(
+            f"  another TS {conformer.above_kcal_mol:+.2f} kcal/mol"
+            for conformer in result.other_conformers
+        ),
     ]
     if result.energies is None:  # it was interrupted
         return [*lines, state, *notes, *details]
@@ -116,9 +122,9 @@ def _step_lines(result: SearchResult) -> list[str]:
         f"  breaks     {', '.join(result.bonds_broken) or 'no bond'}",
         *_isotope_lines(result),
         state,
-        *_barrier_lines(result, f"from {_zero(result)}"),
+        *_barrier_lines(result, f"from {_describe_zero(result)}"),
         *notes,
-        *_stereoisomers(result),
+        *_stereoisomer_lines(result),
         "",
         f"  {'kcal/mol, from':<20}{'forward':>9}{'reverse':>9}{'reaction':>10}",
     ]
@@ -132,48 +138,49 @@ def _step_lines(result: SearchResult) -> list[str]:
 
 def _route_lines(route: SearchResult) -> list[str]:
     return [
-        f"Found a route of {len(route.steps)} steps, each {_proof(route)}.",
+        f"Found a route of {len(route.steps)} steps, each {_describe_level(route)}.",
         f"  charge     {route.charge}, multiplicity {route.multiplicity}",
         *_barrier_lines(route, "overall"),
-        *(_wrapped(note) for note in route.notes),
+        *(_note_lines(note) for note in route.notes),
         "",
         *_profile_lines(route),
     ]
 
 
 def _profile_lines(route: SearchResult) -> list[str]:
-    lines = [f"  {'ΔE':>6} {'ΔG':>6}  kcal/mol, from {_zero(route)}"]
+    lines = [f"  {'ΔE':>6} {'ΔG':>6}  kcal/mol, from {_describe_zero(route)}"]
     for point in route.profile:
         remark = "limits the rate" if point.name == f"TS {route.limiting_step}" else point.smiles
-        energies = f"{_number(point.energy_kcal_mol)} {_number(point.free_energy_kcal_mol)}"
+        energies = f"{_cell(point.energy_kcal_mol)} {_cell(point.free_energy_kcal_mol)}"
         lines.append(f"  {energies}  {point.name:<15} {remark}".rstrip())
     return lines
 
 
-def _proof(result: SearchResult) -> str:
+def _describe_level(result: SearchResult) -> str:
     if result.unrefined:
         return f"proven by IRC at {result.unrefined.level}, and refined at {result.level}"
     return f"proven by IRC, at {result.level}"
 
 
-def _zero(result: SearchResult) -> str:
+def _describe_zero(result: SearchResult) -> str:
     is_alone = result.zero == "separated" and len(result.reactants) == 1
     return "the reactant's lowest conformer" if is_alone else _ZEROS[result.zero or "separated"]
 
 
 def _barrier_lines(result: SearchResult, remark: str) -> list[str]:
     return [
-        f"  ΔE‡ {_number(result.barrier_kcal_mol)}   ΔE {_number(result.reaction_energy_kcal_mol)}"
+        f"  ΔE‡ {_cell(result.barrier_kcal_mol)}   ΔE {_cell(result.reaction_energy_kcal_mol)}"
         f"   kcal/mol, {remark}",
-        f"  ΔG‡ {_number(result.free_energy_barrier_kcal_mol)}   "
-        f"ΔG {_number(result.reaction_free_energy_kcal_mol)}   "
+        f"  ΔG‡ {_cell(result.free_energy_barrier_kcal_mol)}   "
+        f"ΔG {_cell(result.reaction_free_energy_kcal_mol)}   "
         f"at {result.temperature_kelvin:g} K and {'1 M' if result.solvent else '1 atm'}",
         *_unrefined_lines(result),
     ]
 
 
 def _unrefined_lines(result: SearchResult) -> list[str]:
-    if not (before := result.unrefined):
+    before = result.unrefined
+    if not before:
         return []
     values = {
         "ΔE‡": before.barrier_kcal_mol,
@@ -181,7 +188,7 @@ def _unrefined_lines(result: SearchResult) -> list[str]:
         "ΔG‡": before.free_energy_barrier_kcal_mol,
         "ΔG": before.reaction_free_energy_kcal_mol,
     }
-    cells = ", ".join(f"{name} {_number(value).strip()}" for name, value in values.items())
+    cells = ", ".join(f"{name} {_cell(value).strip()}" for name, value in values.items())
     return [f"  unrefined  {cells}, at {before.level}"]
 
 
@@ -192,62 +199,67 @@ def _isotope_lines(result: SearchResult) -> list[str]:
     return [f"  isotopes   {', '.join(labels)}"] if labels else []
 
 
-def _stereoisomers(result: SearchResult) -> list[str]:
-    if len(isomers := result.stereoisomers) < 2:
+def _stereoisomer_lines(result: SearchResult) -> list[str]:
+    isomers = result.stereoisomers
+    if len(isomers) < 2:
         return []
-    free = [b for each in isomers if (b := each.free_energy_barrier_kcal_mol) is not None]
+    barriers = [isomer.free_energy_barrier_kcal_mol for isomer in isomers]
+    free = [barrier for barrier in barriers if barrier is not None]
     ratios = [""] * len(isomers)
     # Paths compete only if they start from one stereoisomer.
-    starts = {up_to_mirror_image(each.endpoints[0]) for each in isomers}
-    rivals = result.unrefined.stereoisomers if result.unrefined else isomers
+    starts = {up_to_mirror_image(isomer.endpoints[0]) for isomer in isomers}
+    competing = result.unrefined.stereoisomers if result.unrefined else isomers
     # A low TS that was lost in the refinement might have taken any share.
-    has_all = len(free) >= sum(each.above_kcal_mol <= ISOMER_WINDOW_KCAL_MOL for each in rivals)
+    has_all = len(free) >= sum(
+        isomer.above_kcal_mol <= ISOMER_WINDOW_KCAL_MOL for isomer in competing
+    )
     if len(starts) == 1 and has_all and len(free) == len(isomers) and result.temperature_kelvin:
         ratios = [f"{share:.1f}%" for share in shares_percent(free, result.temperature_kelvin)]
     return [
         "",
-        f"  {'ΔE‡':>6} {'ΔG‡':>6} {'ratio' * bool(ratios[0]):>6}  stereoisomer or mirror image",
+        f"  {'ΔE‡':>6} {'ΔG‡':>6} {'ratio' if ratios[0] else '':>6}  stereoisomer or mirror image",
         *(
-            f"  {_number(each.barrier_kcal_mol)} {_number(each.free_energy_barrier_kcal_mol)} "
-            f"{ratio:>6}  {'>>'.join(each.endpoints)}"
-            for each, ratio in zip(isomers, ratios, strict=True)
+            f"  {_cell(isomer.barrier_kcal_mol)} {_cell(isomer.free_energy_barrier_kcal_mol)} "
+            f"{ratio:>6}  {'>>'.join(isomer.endpoints)}"
+            for isomer, ratio in zip(isomers, ratios, strict=True)
         ),
     ]
 
 
-def _number(kcal_mol: float | None) -> str:
+def _cell(kcal_mol: float | None) -> str:
+    """Return an energy as a table cell of six characters."""
     return f"{'–':>6}" if kcal_mol is None else f"{kcal_mol:z6.1f}"
 
 
-def _wrapped(note: str) -> str:
+def _note_lines(note: str) -> str:
     lines = wrap(note, 87, break_long_words=False, break_on_hyphens=False)
     return "  note       " + f"\n{'':13}".join(lines)
 
 
 def describe_table(results: Sequence[RowResult], out: Path) -> str:
-    found = {each.name: each.result for each in results if each.result and each.result.passed}
-    lines = [f"Found {len(found)} of {len(results)}. See {out / SUMMARY_FILE}."]
-    if found:
+    passed = {row.name: row.result for row in results if row.result and row.result.passed}
+    lines = [f"Found {len(passed)} of {len(results)}. See {out / SUMMARY_FILE}."]
+    if passed:
         lines.append(f"  {'ΔE‡':>6} {'ΔG‡':>6}  charge  multiplicity  kelvin  (kcal/mol)")
-    for each in results:
-        stepwise = each.result.stepwise if each.result else None
-        for result, suffix in (each.result, ""), (stepwise, ", stepwise"):
+    for row in results:
+        stepwise = row.result.stepwise if row.result else None
+        for result, suffix in (row.result, ""), (stepwise, ", stepwise"):
             if result and result.passed:
-                lines.append(_row_line(each.name + suffix, result))
+                lines.append(_row_line(row.name + suffix, result))
     for competition in competitions(results):
         lines += _competition_lines(competition)
     for names, route in chained_routes(results):
-        barrier = _number(route.free_energy_barrier_kcal_mol).strip()
+        barrier = _cell(route.free_energy_barrier_kcal_mol).strip()
         lines += ["", f"The route {' → '.join(names)} has an overall ΔG‡ of {barrier}."]
         lines += _profile_lines(route)
-    errors = [note for note in ERRORS if any(note in each.notes for each in found.values())]
+    errors = [note for note in ERRORS if any(note in result.notes for result in passed.values())]
     if errors:
         lines += ["", *errors]
     return "\n".join(map(printable, lines))
 
 
 def _row_line(name: str, result: SearchResult) -> str:
-    barriers = f"{_number(result.barrier_kcal_mol)} {_number(result.free_energy_barrier_kcal_mol)}"
+    barriers = f"{_cell(result.barrier_kcal_mol)} {_cell(result.free_energy_barrier_kcal_mol)}"
     state = f"{result.charge:6}  {result.multiplicity:12}  {result.temperature_kelvin:6g}"
     line = f"  {barriers}  {state}  {name}"
     has_own_note = any(note not in ERRORS for note in result.notes)

@@ -29,21 +29,22 @@ def edit(
     words: Annotated[
         list[str],
         typer.Argument(
-            metavar="ATOMS... VALUE",
-            help="2, 3 or 4 atom numbers from 1, then the new value in ångström or degrees.",
+            metavar="ATOMS VALUE",
+            help="2, 3 or 4 atom numbers, counted from 1, then the new value in Å or degrees.",
         ),
     ],
     move: Annotated[
         Literal["fragment", "atom", "flap"],
         typer.Option(
-            help="Move the last atom named with its bonded group, alone, or with its ring flap."
+            help="What moves with the last atom: its bonded group (fragment), nothing (atom), or "
+            "its side of a ring (flap)."
         ),
     ] = "fragment",
     bonds_from: Annotated[
         Path | None,
         typer.Option(
             metavar="START.xyz",
-            help="Take the bonds from the structure that a series of edits began with.",
+            help="In a series of edits, take the bonds from this starting structure.",
         ),
     ] = None,
 ) -> None:
@@ -73,12 +74,15 @@ def edit(
     after = apply_edit(before, change)
     print(format_xyz(after, change.describe()), end="")
     intended = [change.atoms] if kind == "bond" else []
-    if contacts := short_contacts(after, before, intended):
+    contacts = short_contacts(after, before, intended)
+    if contacts:
         print(describe_contacts(contacts), file=sys.stderr)
-    if moved := moved_bonds(after, before, intended):
+    moved = moved_bonds(after, before, intended)
+    if moved:
         print(describe_moved_bonds(moved), file=sys.stderr)
-    asked = change.atoms, change.atoms[::-1]
-    if bent := [a for a in distorted_angles(after, before, intended) if a.atoms not in asked]:
+    edited_atoms = change.atoms, change.atoms[::-1]
+    bent = [a for a in distorted_angles(after, before, intended) if a.atoms not in edited_atoms]
+    if bent:
         print(describe_distorted_angles(bent), file=sys.stderr)
 
 
@@ -86,7 +90,8 @@ def edit(
 def measure(
     xyz: XyzArgument,
     words: Annotated[
-        list[str], typer.Argument(metavar="ATOMS...", help="2, 3 or 4 atom numbers from 1.")
+        list[str],
+        typer.Argument(metavar="ATOMS", help="2, 3 or 4 atom numbers, counted from 1."),
     ],
     against: Annotated[
         Path | None,
@@ -98,8 +103,8 @@ def measure(
     from rxneval.chem.editing.measure import measure as measure_atoms
 
     _refuse_options(words)
-    found = measure_atoms(_read(xyz), _atoms(words), _read(against) if against else None)
-    print(found.model_dump_json() if as_json else found.describe())
+    measurement = measure_atoms(_read(xyz), _atoms(words), _read(against) if against else None)
+    print(measurement.model_dump_json() if as_json else measurement.describe())
 
 
 def _read(path: Path) -> "Structure":
@@ -109,9 +114,8 @@ def _read(path: Path) -> "Structure":
     if path != Path("-"):
         return read_structure(path)
     content = sys.stdin.buffer.read(MAX_XYZ_BYTES + 1)
-    return parse_structure_file(
-        content.decode(errors="replace"), "standard input"
-    ).structure_with_warning()
+    file = parse_structure_file(content.decode(errors="replace"), "standard input")
+    return file.structure_with_warning()
 
 
 def _refuse_options(words: list[str]) -> None:

@@ -19,13 +19,13 @@ app = typer.Typer()
 @app.command("map")
 def map_atoms(
     reaction: Annotated[
-        str, typer.Argument(metavar='"R>>P"', help="Reaction SMILES. Map numbers are honoured.")
+        str, typer.Argument(metavar='"R>>P"', help="Reaction SMILES. Any map numbers are kept.")
     ],
     xyz: Annotated[
         Path | None, typer.Option(metavar="REACTANT.xyz", help="Number the atoms as in this file.")
     ] = None,
     alternatives: Annotated[
-        int, typer.Option(min=0, help="How many other maps to list after the best.")
+        int, typer.Option(min=0, metavar="N", help="How many other maps to list after the best.")
     ] = defaults.ALTERNATIVE_MAPS,
     charge: ChargeOption = None,
     as_json: JsonFlag = False,

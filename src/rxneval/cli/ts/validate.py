@@ -25,24 +25,30 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-# Smaller molecules are done before the workers have started.
+# Smaller molecules are validated in less time than it takes to start the workers.
 _MIN_ATOMS_FOR_WORKERS = {"xtb": 50, "tblite": 16}
 
 
 @app.command()
 def validate(
     guess: Annotated[
-        Path, typer.Argument(metavar="GUESS.xyz", help="XYZ, SDF, MOL, PDB, Gaussian or ORCA.")
+        Path,
+        typer.Argument(
+            metavar="GUESS.xyz", help="The guess: XYZ, SDF, MOL, PDB, Gaussian or ORCA."
+        ),
     ],
     reaction: Annotated[
-        str | None, typer.Option(help='Reaction SMILES: "reactants>>products".')
+        str | None, typer.Option(metavar="SMILES", help='The reaction, as "reactants>>products".')
     ] = None,
     reactant: Annotated[
-        Path | None, typer.Option(metavar="R.xyz", help="With --product, instead of the SMILES.")
+        Path | None,
+        typer.Option(metavar="R.xyz", help="The reactant's geometry, instead of --reaction."),
     ] = None,
-    product: Annotated[Path | None, typer.Option(metavar="P.xyz")] = None,
+    product: Annotated[
+        Path | None, typer.Option(metavar="P.xyz", help="The product's geometry, with --reactant.")
+    ] = None,
     ignore_stereo: Annotated[
-        bool, typer.Option("--ignore-stereo", help="Pass any stereoisomer, as the paper does.")
+        bool, typer.Option("--ignore-stereo", help="Accept any stereoisomer, as TSBench does.")
     ] = False,
     charge: ChargeOption = None,
     multiplicity: MultiplicityOption = None,
@@ -52,7 +58,9 @@ def validate(
     workers: WorkersOption = None,
     out: Annotated[
         Path | None,
-        typer.Option(help="A folder for the TS, its mode, the IRC, its ends and a page to view."),
+        typer.Option(
+            metavar="DIR", help="A folder for the TS, its mode, the IRC, its ends and a web page."
+        ),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -78,9 +86,9 @@ def validate(
     inputs = [guess, reactant, product]
     workers = workers or usable_cores()
     is_quick = len(structure) < _MIN_ATOMS_FOR_WORKERS.get(engine, 0)
-    spread = workers > 1 and not is_quick
+    uses_workers = workers > 1 and not is_quick
     with claim_structures(out, ["verdict.json"], inputs) if out else nullcontext() as output:
-        with reserved_stdout(), WorkerPool(workers) if spread else nullcontext() as pool:
+        with reserved_stdout(), WorkerPool(workers) if uses_workers else nullcontext() as pool:
             verdict = validate_guess(
                 structure,
                 target,
@@ -90,21 +98,21 @@ def validate(
                 solvent=solvent,
                 engine=engine,
             )
-        shown = describe(verdict, target)
+        text = describe(verdict, target)
         try:
             if out and output:
                 from rxneval.report.ts.guess_page import VIEW_FILE, describe_setting, write_view
 
-                chosen = choose_engine(solvent, engine, protocol)
-                facts = describe_setting(chosen.label, chosen.solvent, inputs)
-                with output.replacing() as new:
-                    write_structures(verdict, new)
+                chosen_engine = choose_engine(solvent, engine, protocol)
+                facts = describe_setting(chosen_engine.label, chosen_engine.solvent, inputs)
+                with output.replacing() as folder:
+                    write_structures(verdict, folder)
                     stored = verdict.model_dump_json(indent=2) + "\n"
-                    (new / "verdict.json").write_text(stored, "utf-8")
-                    write_view(structure, target, verdict, new, facts)
-                shown += f"\n  view       {out / VIEW_FILE}"
-        finally:  # neither a closed pipe nor a full disk may lose the result
-            print(verdict.model_dump_json() if as_json else shown)
+                    (folder / "verdict.json").write_text(stored, "utf-8")
+                    write_view(structure, target, verdict, folder, facts)
+                text += f"\n  view       {out / VIEW_FILE}"
+        finally:  # print the result even if the files cannot be written
+            print(verdict.model_dump_json() if as_json else text)
     raise typer.Exit(0 if verdict.passed else 1)
 
 
@@ -113,7 +121,8 @@ def describe(verdict: "Verdict", reaction: "Reaction") -> str:
 
     lines = [f"{'Passed' if verdict.passed else f'Failed at {verdict.stage}'}. {verdict.message}"]
     lines.append(f"  charge     {reaction.charge}, multiplicity {reaction.multiplicity}")
-    if (energy := verdict.energy_hartree) is not None:
+    energy = verdict.energy_hartree
+    if energy is not None:
         lines.append(f"  energy     {energy:.6f} Eh")
         if verdict.imaginary_cm1:
             lines.append(
