@@ -1,4 +1,4 @@
-"""The default of every option that the command and Python share. It loads no library."""
+"""The defaults that the command line and the Python API share. This imports no library."""
 
 from typing import Final, Literal
 
@@ -46,7 +46,7 @@ TRAINING: Final = {"set": "train", "protocol": "fast"}
 REACTIONS_TO_GENERATE: Final = 10
 AVOIDED_SET: Final = SET
 ALTERNATIVE_MAPS: Final = 4
-CONFORMERS: Final = None  # until more stop helping
+CONFORMERS: Final = None  # search until more conformers no longer lower the energy
 KELVIN: Final = 298.15
 REFINE_LEVEL: Final = "M06-2X/def2-TZVP"
 ORCA_METHOD: Final = "B3LYP D3BJ def2-SVP"

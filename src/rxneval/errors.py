@@ -1,4 +1,4 @@
-"""Errors, sorted by what the user can do about them."""
+"""The exceptions of rxneval, grouped by what the user can do about them."""
 
 from typing import Literal
 
@@ -6,21 +6,21 @@ StopReason = Literal["cap", "check", "refused", "outage", "interrupted"]
 
 
 class RxnevalError(Exception):
-    """Base of every error that rxneval raises on purpose."""
+    """The base class of every error that rxneval raises on purpose."""
 
 
 class InputError(RxnevalError, ValueError):
-    """The input must be corrected. The command exits with status 2."""
+    """A file, an option or an argument must be corrected. The command exits with status 2."""
 
 
 class UnfinishedError(RxnevalError):
-    """The work could not be finished, and trying again may help. Exit status 3."""
+    """The work could not be finished, and trying again may help. The exit status is 3."""
 
-    reason = "unfinished"  # as a record stores it
+    reason = "unfinished"  # stored as the `reason` of a record
 
 
 class NotScoredError(UnfinishedError):
-    """Something other than the model's ability stopped an evaluation. A resume tries it again."""
+    """An evaluation failed through no fault of the model. It is tried again on a resume."""
 
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(reason, message)
@@ -32,7 +32,7 @@ class NotScoredError(UnfinishedError):
 
 
 class StoppedError(UnfinishedError):
-    """The whole run must stop. What it has finished is kept, and it can be resumed."""
+    """The whole run must stop. Finished work is kept, and the run can be resumed."""
 
     reason: StopReason
 

@@ -75,7 +75,7 @@ def test_a_harness_solves_a_task_over_a_restart_and_the_report_reads_it(exam, rx
     assert "through MCP in another harness" in page.read_text(encoding="utf-8")
 
 
-def test_under_lowest_a_near_miss_is_told_its_height_and_the_episode_goes_on(connect, tmp_path):
+def test_under_lowest_a_near_miss_is_told_its_energy_gap_and_the_episode_goes_on(connect, tmp_path):
     [entry] = [each for each in load_set("core") if each.id == "baker-01_hcn"]
     lower = {"ts_energy_hartree": entry.reference.ts_energy_hartree - 5 / 627.5095}
     entry = entry.model_copy(update={"reference": entry.reference.model_copy(update=lower)})

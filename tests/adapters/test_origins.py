@@ -20,7 +20,7 @@ def app():
 
 
 @pytest.mark.parametrize("headers", [{}, {"origin": "http://127.0.0.1:8000"}])
-def test_a_program_and_the_servers_own_page_are_let_in(app, headers):
+def test_a_program_and_the_servers_own_page_are_allowed(app, headers):
     with app.websocket_connect("ws://127.0.0.1:8000/ws", headers=headers) as socket:
         assert socket.receive_text() == "hello"
 

@@ -60,7 +60,7 @@ def metrics(log):
     }
 
 
-def test_every_door_gives_one_score_under_failures(serve, tmp_path):
+def test_every_entry_point_gives_the_same_score_under_failures(serve, tmp_path):
     with serve(troubled):
         given = "--model", MODEL, "--data", "set", "--repeats", 2, "--out", "cli", "--json"
         command = cli("run", "sfqa", *given, *FLAGS).json
@@ -164,7 +164,7 @@ def test_a_script_needs_no_main_guard(tmp_path, data):
     assert done.stdout == b"1\n"
 
 
-def test_own_prompts_and_provider_arguments_are_sent_recorded_and_named(serve, tmp_path):
+def test_custom_prompts_and_provider_arguments_are_sent_recorded_and_named(serve, tmp_path):
     (own := tmp_path / "own").mkdir()
     ours = cli("prompts", "sfqa", "sfqa_en").stdout
     (own / "sfqa_en.txt").write_text(f"\ufeffFor $$5 {{x}}:\r\n{ours}", "utf-8")
@@ -219,7 +219,7 @@ def test_a_flag_given_twice_is_an_error(words):
     assert (done.status, "twice" in done.stderr) == (2, True)
 
 
-def test_a_checkpoints_score_is_never_shown_as_anothers(serve):
+def test_a_checkpoints_score_is_never_shown_for_another_checkpoint(serve):
     def evaluated(server, **options):
         fixed = {"data": "set", "lang": "en", "limit": 2, "out": "ckpt", "base_url": server.url}
         return rxneval.evaluate(MODEL, "sfqa", **fixed | options)

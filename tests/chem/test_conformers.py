@@ -86,8 +86,12 @@ def test_an_allene_keeps_its_twist():
         ],
     )
     for seed in range(8):
-        twist = measure(scrambled(allene, 0, 1, seed), [4, 1, 3, 6], against=allene)
-        assert abs(twist.change) < 45
+        for start in (allene, allene.moved_to(-allene.coordinates_angstrom)):
+            result = scrambled(start, 0, 1, seed)
+            # A molecule that was only moved as a whole would keep its twist trivially.
+            changes = result.distances_angstrom() - start.distances_angstrom()
+            assert np.abs(changes).max() > 0.01
+            assert abs(measure(result, [4, 1, 3, 6], against=start).change) < 45
 
 
 def test_the_result_depends_on_the_seed_and_not_on_the_given_pose():

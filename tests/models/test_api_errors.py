@@ -18,21 +18,21 @@ def error(status, text, **more):
 
 
 @pytest.mark.parametrize(
-    ("status", "text", "remedy"),
+    ("status", "text", "kind"),
     [
-        (429, QUOTA, "new_credit"),
-        (429, f"429 RESOURCE_EXHAUSTED. {QUOTA}", "patience"),
-        (400, "Your credit balance is too low", "new_credit"),
-        (402, "Pay", "new_credit"),
-        (400, "API key not valid.", "new_key"),
-        (403, "Forbidden", "new_key"),
-        (403, "Your input was flagged", "none"),
-        (404, "No such model", "none"),
-        (529, "Overloaded", "patience"),
+        (429, QUOTA, "no_credit"),
+        (429, f"429 RESOURCE_EXHAUSTED. {QUOTA}", "transient"),
+        (400, "Your credit balance is too low", "no_credit"),
+        (402, "Pay", "no_credit"),
+        (400, "API key not valid.", "bad_key"),
+        (403, "Forbidden", "bad_key"),
+        (403, "Your input was flagged", "permanent"),
+        (404, "No such model", "permanent"),
+        (529, "Overloaded", "transient"),
     ],
 )
-def test_an_error_is_sorted_by_its_remedy(status, text, remedy):
-    assert error(status, text).remedy == remedy
+def test_an_error_is_classified_by_its_status_and_text(status, text, kind):
+    assert error(status, text).kind == kind
 
 
 def test_a_cache_write_costs_a_quarter_more_unless_its_price_is_given():
@@ -41,7 +41,7 @@ def test_a_cache_write_costs_a_quarter_more_unless_its_price_is_given():
     assert [parse_price(price).cost_usd(usage) for price in prices] == [5, 5, 8]
 
 
-def test_the_servers_pause_is_kept():
+def test_the_retry_after_header_is_read():
     response = SimpleNamespace(headers={"retry-after": "7"})
     assert error(429, "Slow", response=response).retry_after_seconds == 7
 

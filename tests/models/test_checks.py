@@ -113,7 +113,7 @@ def run(tmp_path):
         (only_reasoning, "reasoning parser"),
     ],
 )
-def test_a_badly_set_up_server_stops_the_run_with_nothing_scored(run, tmp_path, script, cause):
+def test_a_misconfigured_server_stops_the_run_with_nothing_scored(run, tmp_path, script, cause):
     done = run(script)
     assert (done.status, done.json["scored"], done.json["accuracy"]) == (3, 0, None)
     assert done.json["stopped"]["reason"] == "check"
@@ -183,7 +183,7 @@ def test_a_reply_survives_sigterm_during_its_check(run):
     assert (len(stopped.server.requests), done.server.requests, done.json["correct"]) == (1, [], 1)
 
 
-def test_a_held_reply_to_a_cut_prompt_is_not_used_once_the_server_is_fixed(run):
+def test_a_held_reply_to_a_truncated_prompt_is_not_used_once_the_server_is_fixed(run):
     options = "--connections", 1, "--max-tokens"
     cutting = Server(4096, "parts", 1500, reply=lambda: say("B"))
     assert run(cutting, *options, 3000).json["stopped"]["reason"] == "cap"
@@ -262,7 +262,7 @@ def thoughtful_call():
 
 @pytest.mark.parametrize("context", [3000, 4096])
 @pytest.mark.parametrize("cuts", ["parts", "middle", "tokens"])
-def test_a_dialogue_stops_when_it_is_cut(play, cuts, context):
+def test_a_dialogue_stops_when_it_is_truncated(play, cuts, context):
     server = Server(context, cuts, reply=lambda: call(("measure", {})))
     # In a context of an unusual size, the loss of a few tokens may show only a turn later.
     is_subtle = context == 3000 and cuts != "parts"

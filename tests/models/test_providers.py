@@ -112,7 +112,7 @@ NO_QUOTA = "You exceeded your current quota. Quota exceeded for metric: requests
         (GEMINI, gemini(promptFeedback={"blockReason": "SAFETY"}), "refusal"),
     ],
 )
-def test_a_models_own_ending_gives_a_reply(connect, model, response, fault):
+def test_a_normal_finish_reason_gives_a_reply(connect, model, response, fault):
     assert ask(connect(model, response)).fault == fault
 
 
@@ -144,7 +144,9 @@ def test_a_models_own_ending_gives_a_reply(connect, model, response, fault):
         (GEMINI, gemini_error(429, f"{NO_QUOTA}10"), "limit: 10"),
     ],
 )
-def test_any_other_ending_is_a_failed_call_that_names_its_cause(connect, model, response, words):
+def test_any_other_finish_reason_is_a_failed_call_that_names_its_cause(
+    connect, model, response, words
+):
     usage = Usage()
     with pytest.raises(ApiError, match=words) as raised:
         ask(connect(model, response), usage)
@@ -181,10 +183,10 @@ def test_the_models_own_context_limit_is_an_overflow(connect, model, response):
         (GEMINI, gemini_error(400, "Request payload size exceeds the limit: 20971520 bytes.")),
     ],
 )
-def test_a_providers_limit_on_size_is_not_the_models(connect, model, response):
+def test_a_providers_size_limit_is_not_a_context_overflow(connect, model, response):
     with pytest.raises(ApiError) as raised:
         ask(connect(model, response))
-    assert (raised.value.reason, raised.value.remedy) == ("does_not_fit", "none")
+    assert (raised.value.reason, raised.value.kind) == ("does_not_fit", "permanent")
 
 
 @pytest.mark.parametrize(
@@ -266,7 +268,7 @@ DASHSCOPE = "You exceeded your current quota. See https://example.org/error-code
         (MODEL, fail(429, DASHSCOPE, "insufficient_quota"), say("B")),
     ],
 )
-def test_a_passing_error_is_retried_and_each_request_is_counted(
+def test_a_transient_error_is_retried_and_each_request_is_counted(
     connect, server, model, error, reply
 ):
     usage = Usage()
@@ -416,7 +418,7 @@ def test_a_call_that_the_server_left_in_the_text_or_garbled_is_used(connect, ser
         (call(("measure_all", ARGUMENTS)), "no tool 'measure_all'"),
     ],
 )
-def test_a_malformed_call_or_an_unknown_tool_is_the_models_own(
+def test_a_malformed_call_or_an_unknown_tool_is_the_models_mistake(
     connect, server, response, last_words
 ):
     dialogue(connect(MODEL, response), 2)
@@ -507,7 +509,7 @@ def test_thought_signatures_go_back_even_after_a_resume(connect, server):
     assert [each.get("extra_content") for each in calls] == [extras[0], None, extras[1], None]
 
 
-def test_an_article_writes_no_cache_and_one_too_large_names_the_remedy(tmp_path):
+def test_an_article_writes_no_cache_and_one_too_large_says_what_to_do(tmp_path):
     write_fdqa(tmp_path / "set", "AA")
     script = in_turn(claude(text("A")), claude_error(400, PIXELS))
     options = "--lang", "en", "--connections", 1, "--judge", "none"

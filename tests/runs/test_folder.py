@@ -73,7 +73,7 @@ def test_a_damaged_line_is_named_and_never_skipped(tmp_path):
         (info("a", repeats=2), "same number of repeats"),
     ],
 )
-def test_a_change_that_would_move_a_score_is_refused(tmp_path, other, cause):
+def test_a_change_that_would_change_a_score_is_refused(tmp_path, other, cause):
     write(tmp_path, info())
     with pytest.raises(InputError, match=cause):
         write(tmp_path, other)
@@ -104,7 +104,9 @@ def test_the_output_limit_may_rise_and_never_fall(tmp_path):
         ("sfqa", "tblite", False),
     ],
 )
-def test_another_library_is_refused_where_it_can_move_a_score(tmp_path, task, package, is_refused):
+def test_another_library_is_refused_where_it_can_change_a_score(
+    tmp_path, task, package, is_refused
+):
     earlier = Invocation(platform="", packages={package: "0.0.1"}, options={})
     write(tmp_path, info(task=task, invocations=[earlier]))
     with pytest.raises(InputError, match=f"{package}==0.0.1") if is_refused else nullcontext():

@@ -164,7 +164,7 @@ def test_a_refusal_stops_the_run_at_once_with_no_score_and_no_key_stored(folder,
 
 
 @pytest.mark.parametrize("status", [400, 401, 500])
-def test_a_failed_trial_request_stops_with_the_servers_words(folder, status):
+def test_a_failed_trial_request_stops_with_the_servers_message(folder, status):
     broken = in_turn(fail(status, "This is not a multimodal model"))
     done = evaluate(folder, broken, "--limit", 2, "--retries", 1, checks=broken)
     assert (done.status, done.server.requests) == (3, [])
@@ -184,7 +184,7 @@ def test_a_failed_trial_request_stops_with_the_servers_words(folder, status):
         (["--judge", JUDGE, "--max-cost", 5, *PRICE], f"price of {JUDGE}"),
     ],
 )
-def test_bad_money_options_are_refused_before_any_work(folder, arguments, cause):
+def test_bad_cost_options_are_refused_before_any_work(folder, arguments, cause):
     done = evaluate(folder, right, *arguments)
     assert (done.status, (folder / "run").exists()) == (2, False)
     assert cause in done.stderr

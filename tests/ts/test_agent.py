@@ -320,7 +320,7 @@ def test_a_model_that_loops_or_only_talks_runs_out_of_turns(run):
         ([None], "not_scored", "api_error"),
     ],
 )
-def test_failures_are_sorted_by_whose_they_are(run, responses, outcome, reason):
+def test_only_the_models_own_failures_count_as_wrong(run, responses, outcome, reason):
     _, record, _ = run(in_turn(*responses), options={"timeout": 60 if responses[0] else 1})
     assert (record.outcome, record.reason) == (outcome, reason)
 

@@ -76,7 +76,7 @@ def test_substitution_is_from_the_back_through_a_flat_carbon():
     assert [middle("sn2", 3, 1, h) for h in (4, 5, 6)] == pytest.approx([90] * 3, abs=5)
 
 
-def test_a_hydrogen_flies_in_a_straight_line_from_donor_to_acceptor():
+def test_a_hydrogen_moves_in_a_straight_line_from_donor_to_acceptor():
     assert middle("abstraction", 1, 3, 2) > 165
     early, half, late = (guess.distances_angstrom()[2] for guess in guesses("abstraction")[:3])
     assert 1.15 < early[0] < half[0] < late[0] < 1.55
@@ -110,7 +110,7 @@ def test_every_round_has_six_guesses_that_break_nothing_else_and_do_not_clash(na
 
 
 @pytest.mark.parametrize("floor", BASELINES)
-def test_a_floor_repeats_itself_for_a_seed_but_not_between_rounds(floor):
+def test_a_baseline_repeats_itself_for_a_seed_but_not_between_rounds(floor):
     task, propose = TASKS["elimination"], BASELINES[floor]
     rounds = [propose(task, round_index, 7) for round_index in range(3)]
     assert rounds[1] == propose(task, 1, 7)

@@ -69,7 +69,7 @@ SAMPLE = [entry for entry in SMALL[::10] if entry.reference.barrier_kcal_mol > 1
 
 
 @pytest.mark.parametrize("entry", SAMPLE, ids=lambda entry: entry.id)
-def test_a_disturbed_reference_finds_its_way_back(entry):
+def test_a_perturbed_reference_still_passes(entry):
     saddle = parse_xyz(entry.reference.ts_xyz)
     noise = np.random.default_rng(0).normal(scale=0.03, size=(len(saddle), 3))
     verdict = validate_guess(

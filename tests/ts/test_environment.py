@@ -98,7 +98,7 @@ def test_the_same_calls_give_the_same_outcome_as_in_a_run(
     ]
 
 
-def test_a_solved_problem_pays_once(environment):
+def test_a_solved_problem_is_rewarded_once(environment):
     assert play(environment, [*guess(SHIFT), END])[-1].reward == 1
     again = play(environment, [*guess(SHIFT), END])
     assert {(each.reward, each.done, each.is_error) for each in again} == {(0, True, True)}
@@ -134,7 +134,7 @@ def test_arguments_may_be_json_text(environment):
     assert environment.step("measure", json.dumps(MEASURE[1])) == environment.step(*MEASURE)
 
 
-def test_nothing_shown_depends_on_the_key(options, tmp_path):
+def test_nothing_shown_depends_on_the_reference(options, tmp_path):
     [problem] = read_corpus(options["set"])
     key = problem.reference.model_copy(
         update={"ts_xyz": "", "product_xyz": "", "ts_energy_hartree": 1.0, "imaginary_cm1": -1.0}
@@ -173,7 +173,7 @@ def test_the_plain_calls_work_in_threads_and_inside_an_event_loop(options):
         assert [*threads.map(asyncio.run, map(rollout, (54, 55, 56)))] == [1, 1, 1]
 
 
-def test_only_so_many_verdicts_are_remembered(environment, jobs, monkeypatch):
+def test_the_cache_of_verdicts_has_a_limit(environment, jobs, monkeypatch):
     monkeypatch.setattr(shared, "REMEMBERED_RESULTS", 2)
     monkeypatch.setattr(shared.shared_work(1, None), "_jobs", {})
     for length in (0.31, 0.32, 0.33, 0.33, 0.31):

@@ -3,7 +3,7 @@ import pytest
 from rxneval import Edit, apply_edits, measure, parse_xyz
 from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.qc.verdict import Frame, Trace, Verdict
-from rxneval.ts.evidence import gather_evidence, in_task_terms
+from rxneval.ts.evidence import gather_evidence, reword_mismatch
 from rxneval.ts.problems import load_set
 from rxneval.ts.wording import describe_build
 
@@ -13,7 +13,7 @@ ENTRIES = {entry.id: entry for entry in load_set("extended")}
 def mismatch(task, *ends):
     trace = Trace(ends=tuple(Frame(end, 0.0) for end in ends))
     verdict = Verdict(passed=False, stage="endpoint_matching", message="", trace=trace)
-    return in_task_terms(task, verdict).message
+    return reword_mismatch(task, verdict).message
 
 
 def test_a_mismatch_names_the_bonds_of_the_task_and_what_happened_instead():

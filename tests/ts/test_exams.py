@@ -150,7 +150,7 @@ def test_stretch_sets_only_distances_and_never_reads_the_product():
     assert all(1.7 < distances[a - 1, b - 1] < 2.45 for a, b in task.formed)
 
 
-def test_the_rmsd_ignores_pose_and_idle_hydrogens():
+def test_the_rmsd_ignores_pose_and_spectator_hydrogens():
     [problem] = [each for each in load_set("demo") if each.id == "birkholz-08_ene"]
     task, saddle = problem.briefing, parse_xyz(problem.reference.ts_xyz)
     reacting = {atom - 1 for pair in task.formed + task.broken for atom in pair}

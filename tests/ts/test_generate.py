@@ -47,7 +47,7 @@ def test_a_larger_count_extends_a_smaller_one_with_sound_new_reactions(tmp_path)
         ).passed
 
 
-def test_the_training_set_keeps_away_from_the_exam():
+def test_the_training_set_shares_no_reaction_with_the_exam():
     train, core = load_set("train"), load_set("core")
     assert len(train) >= 1000
     assert not {e.source for e in train} & {f"Generated from {e.source}" for e in core}

@@ -71,7 +71,7 @@ def test_a_worker_killed_in_a_run_changes_no_verdict(cluster, command, rxneval, 
     assert episodes(tmp_path / "remote") == episodes(tmp_path / "local")
 
 
-def test_the_screen_and_the_finder_keep_their_files_here(cluster, rxneval, data, tmp_path):
+def test_on_a_cluster_the_screen_and_the_finder_write_local_files(cluster, rxneval, data, tmp_path):
     there = "--scheduler", cluster[0].scheduler.address, "--json"
     screened = rxneval("ts", "screen", data / "carbene.xyz", "--out", "c", *there, cwd=tmp_path)
     assert json.loads(screened.stdout)["kept"] == ["carbene"]

@@ -1,1 +1,1 @@
-"""Thin translations for other harnesses."""
+"""Adapters for other frameworks: Inspect, MCP, TRL and OpenEnv."""

@@ -53,12 +53,17 @@ class Bridge:
         self._options = options_for(name, options)
         if ignored := sorted(options.keys() - self._options.keys()):
             notify(f"rxneval/{name} ignores the options of other tasks: {', '.join(ignored)}.")
-        self._resources, self._opened = SharedResources(), dict[str, asyncio.Future[_Opened]]()
+        self._resources = SharedResources()
+        self._opened: dict[str, asyncio.Future[_Opened]] = {}  # by Inspect's evaluation id
         weakref.finalize(self, self._resources.close)
-        self._home = Path(self._resources.enter_context(TemporaryDirectory(prefix="rxneval-")))
+        self._temporary_folder = Path(
+            self._resources.enter_context(TemporaryDirectory(prefix="rxneval-"))
+        )
         # Any model's name will do to check the options and list the items.
-        self._listed = self._planned(self._built_in or "any/model", self._home / "none", {})
-        self._items = {item.id: item for item in self._listed.info.items}
+        self._listing = self._plan(
+            self._built_in or "any/model", self._temporary_folder / "none", {}
+        )
+        self._items = {item.id: item for item in self._listing.info.items}
 
     def task(self) -> Task:
         @solver
@@ -68,17 +73,12 @@ class Bridge:
 
             return solve
 
-        info = self._listed.info
-        samples = [
-            Sample(
-                question,
-                id=item.id,
-                target=target,
-                metadata={"cluster": item.cluster, **item.groups},
-            )
-            for item in info.items
-            for question, target in [self._listed.question_and_target(item)]
-        ]
+        info = self._listing.info
+        samples = []
+        for item in info.items:
+            question, target = self._listing.question_and_target(item)
+            groups = {"cluster": item.cluster, **item.groups}
+            samples.append(Sample(question, id=item.id, target=target, metadata=groups))
         metadata = {"settings": info.settings, "hashes": info.hashes}
         return Task(
             samples,
@@ -91,13 +91,18 @@ class Bridge:
 
     async def _solve(self, state: TaskState) -> TaskState:
         active = sample_active()
-        if (key := active.eval_id if active else "") not in self._opened:
-            self._opened[key] = asyncio.ensure_future(self._open(get_model(), self._home / key))
+        key = active.eval_id if active else ""
+        if key not in self._opened:
+            self._opened[key] = asyncio.ensure_future(
+                self._open(get_model(), self._temporary_folder / key)
+            )
         benchmark, ready = await asyncio.shield(self._opened[key])
         item = self._items[str(state.sample_id)]
         evaluation = Evaluation(item, state.epoch if item.id in ready else 1)
-        if item.id in ready and (await evaluate_and_store(benchmark, evaluation)).try_again:
-            await evaluate_and_store(benchmark, evaluation)
+        if item.id in ready:
+            result = await evaluate_and_store(benchmark, evaluation)
+            if result.try_again:
+                await evaluate_and_store(benchmark, evaluation)
         record = benchmark.folder.records[evaluation.id]
         state.store.set("record", record.model_dump(mode="json"))
         state.store.set("answer", record.question_target_answer[2])
@@ -107,46 +112,48 @@ class Bridge:
     async def _open(self, model: Model, out: Path) -> _Opened:
         if str(model) == "none/none" and not self._built_in:
             raise InputError("Give --model, or name a built-in with -T model=NAME.")
-        given = model.config.merge(active_generate_config()).model_dump(exclude_none=True)
-        ours = {OUR_NAMES[name]: given.pop(name) for name in given.keys() & OUR_NAMES.keys()}
-        given.pop("adaptive_connections", None)
-        models = {
-            str(each): each
-            for each in (model_roles().get("judge"), model)
-            if isinstance(each, Model)
+        config = model.config.merge(active_generate_config()).model_dump(exclude_none=True)
+        our_options = {
+            OUR_NAMES[name]: config.pop(name) for name in config.keys() & OUR_NAMES.keys()
         }
-        if judge := model_roles().get("judge"):
-            ours["judge"] = str(judge)
-        options = {} if self._built_in else {"provider_args": given, **ours}
+        config.pop("adaptive_connections", None)
+        judge = model_roles().get("judge")
+        models = {str(loaded): loaded for loaded in (judge, model) if isinstance(loaded, Model)}
+        if judge:
+            our_options["judge"] = str(judge)
+        options = {} if self._built_in else {"provider_args": config, **our_options}
 
         def open_benchmark() -> _Opened:
-            benchmark = self._planned(self._built_in or str(model), out, options)
+            benchmark = self._plan(self._built_in or str(model), out, options)
             benchmark.session.models |= models
             benchmark.open()
-            return benchmark, {each.item.id for each in benchmark.prepare()}
+            return benchmark, {evaluation.item.id for evaluation in benchmark.prepare()}
 
         # Opening blocks, may read PDFs, and must not be seen in the sample's transcript.
         opened = await asyncio.wrap_future(self._resources.renderer.submit(open_benchmark))
         await opened[0].session.start()
         return opened
 
-    def _planned(self, model: str, out: Path, options: dict[str, Any]) -> Benchmark[Any]:
+    def _plan(self, model: str, out: Path, options: dict[str, Any]) -> Benchmark[Any]:
         return plan([model], [self._name], out, options | self._options, self._resources, True)[0]
 
 
 @metric(scores="unreduced")
 def rxneval_score() -> Metric:
-    """Stock metrics would average the epochs first, and take no account of clusters."""
+    """rxneval's score. Inspect's own metrics average the epochs first, and ignore clusters."""
 
     def compute(scores: list[SampleScore]) -> Value:
         evaluations, records = [], {}
-        for number, each in enumerate(scores):
-            item = Item(id=str(each.sample_id), cluster=(each.sample_metadata or {})["cluster"])
-            evaluations.append(one := Evaluation(item, number))
-            outcome = _OUTCOMES.get(str(each.score.value), "not_scored")
-            records[one.id] = Record(id=one.id, item=item.id, repeat=number, outcome=outcome)
-        found = inspect_metrics(score(evaluations, records))
-        return {name: value for name, value in found.items() if name != "not_scored"}
+        for number, sample in enumerate(scores):
+            item = Item(id=str(sample.sample_id), cluster=(sample.sample_metadata or {})["cluster"])
+            evaluation = Evaluation(item, number)
+            evaluations.append(evaluation)
+            outcome = _OUTCOMES.get(str(sample.score.value), "not_scored")
+            records[evaluation.id] = Record(
+                id=evaluation.id, item=item.id, repeat=number, outcome=outcome
+            )
+        metrics = inspect_metrics(score(evaluations, records))
+        return {name: value for name, value in metrics.items() if name != "not_scored"}
 
     return compute
 
@@ -154,10 +161,11 @@ def rxneval_score() -> Metric:
 @scorer(metrics=[rxneval_score()], name=SCORER)
 def outcome() -> Scorer:
     async def read(state: TaskState, target: Target) -> Score:
-        if not (stored := state.store.get("record")):
+        stored = state.store.get("record")
+        if not stored:
             return Score.unscored(explanation="A limit of Inspect's ended the sample.")
-        found = inspect_score(Record.model_validate(stored))
-        return found.model_copy(update={"answer": state.store.get("answer")})
+        result = inspect_score(Record.model_validate(stored))
+        return result.model_copy(update={"answer": state.store.get("answer")})
 
     return read
 
@@ -165,14 +173,14 @@ def outcome() -> Scorer:
 @metric(name="not_scored", scores="unreduced")
 def _count() -> Metric:
     def compute(scores: list[SampleScore]) -> Value:
-        return sum(each.score.as_int() for each in scores)
+        return sum(sample.score.as_int() for sample in scores)
 
     return compute
 
 
 @scorer(metrics=[_count()])
 def not_scored() -> Scorer:
-    """A scorer of its own, since Inspect shows no metric a sample that is not scored."""
+    """Counts the samples that are not scored, which Inspect hides from the main scorer."""
 
     async def read(state: TaskState, target: Target) -> Score:
         record: dict[str, Any] = state.store.get("record", {})

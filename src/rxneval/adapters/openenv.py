@@ -44,8 +44,8 @@ class OpenEnvEnvironment(openenv.Environment):
         self, seed: int | None = None, episode_id: str | None = None, problem: str | None = None
     ) -> OpenEnvObservation:
         self._state = openenv.State(episode_id=episode_id)
-        seen = self._environment.reset(problem, defaults.SEED if seed is None else seed)
-        return OpenEnvObservation(**asdict(seen), tools=self._environment.tools)
+        observation = self._environment.reset(problem, defaults.SEED if seed is None else seed)
+        return OpenEnvObservation(**asdict(observation), tools=self._environment.tools)
 
     def step(self, action: OpenEnvAction) -> OpenEnvObservation:
         self._state.step_count += 1
@@ -57,7 +57,14 @@ class OpenEnvEnvironment(openenv.Environment):
 
 
 def create_app(**options: Any) -> FastAPI:
-    """Return the server, for uvicorn. The options are those of `Environment`."""
+    """Return an OpenEnv server, to be run with uvicorn.
+
+    Args:
+        **options: The options of `Environment`.
+
+    Raises:
+        InputError: An option is unknown or has a wrong value.
+    """
     factory = partial(OpenEnvEnvironment, **options)
     factory()  # so that a bad option is refused now, and not in each session
     app = openenv.create_fastapi_app(

@@ -1,4 +1,4 @@
-"""Keeping web pages away from a server that is meant for programs."""
+"""Refuses requests from web pages to a server that is meant for programs."""
 
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse

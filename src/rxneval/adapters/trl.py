@@ -10,16 +10,27 @@ from rxneval.ts.environment import Environment
 
 
 def training_rows(size: int, seed: int = defaults.SEED, **options: Any) -> list[dict[str, Any]]:
-    """Return the rows of a dataset for `GRPOTrainer`, each with `prompt`, `problem` and `seed`.
+    """Return the rows of a dataset for `GRPOTrainer`.
 
-    They go through the problems again and again, each time with the next seed. `options` are those
-    of `Environment`. The prompt has the exam's system message, and TRL adds the task to it.
+    The rows cycle through the problems, with the next seed on each pass.
+
+    Args:
+        size: The number of rows.
+        seed: The seed of the first pass.
+        **options: The options of `Environment`.
+
+    Returns:
+        Dicts with `prompt`, `problem` and `seed`. The prompt has the exam's system message, and
+        TRL adds the task to it.
+
+    Raises:
+        InputError: An option is unknown or has a wrong value.
     """
     environment = Environment(**options)
     prompt = [{"role": "system", "content": environment.rules}, {"role": "user", "content": ""}]
     rows = (
-        {"prompt": prompt, "problem": problem["id"], "seed": own_seed}
-        for own_seed in count(seed)
+        {"prompt": prompt, "problem": problem["id"], "seed": row_seed}
+        for row_seed in count(seed)
         for problem in environment.problems
     )
     return [*islice(rows, size)]
@@ -47,7 +58,14 @@ class _ExactTool(dict[str, Any]):
 
 
 class TrlEnvironment:
-    """Takes the options of `Environment`. Each row of the dataset names a `problem` or a `seed`."""
+    """An environment for TRL. Each row of the dataset must name a `problem` or a `seed`.
+
+    Args:
+        **options: The options of `Environment`.
+
+    Raises:
+        InputError: An option is unknown or has a wrong value.
+    """
 
     def __new__(cls, **options: Any) -> "TrlEnvironment":
         # TRL lists the tools on the class, and a round of one guess has no `end_round`.
@@ -57,7 +75,7 @@ class TrlEnvironment:
 
     def __init__(self, **options: Any) -> None:
         self._environment = Environment(**options)
-        self._fault: Exception | None = None
+        self._error: Exception | None = None
         self._info: dict[str, Any] = {}
         for tool in self._environment.tools:
             if method := getattr(self, tool["name"], None):
@@ -65,8 +83,9 @@ class TrlEnvironment:
 
     @property
     def info(self) -> dict[str, Any]:
-        """The last observation's `info`, with the `verdicts` of every round, and the counts of
-        `calls` and `bad_calls`. A reward function gets the environments as `environments`.
+        """The last observation's `info`, with every round's `verdicts`, `calls` and `bad_calls`.
+
+        A reward function gets the environments in its `environments` argument.
         """
         return self._info
 
@@ -79,13 +98,14 @@ class TrlEnvironment:
                 "Give the dataset a `problem` or a `seed` column, so that the rollouts of a group "
                 "play one problem. `rxneval.adapters.trl.training_rows` makes such rows."
             )
-        seen = self._environment.reset(problem, defaults.SEED if seed is None else seed)
-        self._fault, self._info = None, seen.info | {"calls": 0, "bad_calls": 0}
+        observation = self._environment.reset(problem, defaults.SEED if seed is None else seed)
+        self._error = None
+        self._info = observation.info | {"calls": 0, "bad_calls": 0}
         rules, task = self._environment.messages
         has_rules = isinstance(prompt, list) and any(
             message.get("content") == rules["content"] for message in prompt
         )
-        return task["content"] if has_rules else seen.text
+        return task["content"] if has_rules else observation.text
 
     async def edit(self, **arguments: Any) -> str:
         return await self._call("edit", arguments)
@@ -97,23 +117,23 @@ class TrlEnvironment:
         return await self._call("submit", arguments)
 
     def get_reward(self) -> float:
-        if self._fault is not None:
-            raise self._fault
+        if self._error is not None:
+            raise self._error
         return self._environment.final_reward()
 
     async def _call(self, tool: str, arguments: dict[str, Any]) -> str:
         try:
-            seen = await self._environment.step_async(tool, arguments)
-        except Exception as fault:
-            self._fault = fault  # TRL would show it to the model, and go on to a reward of 0
+            observation = await self._environment.step_async(tool, arguments)
+        except Exception as error:
+            self._error = error  # TRL would show it to the model, and go on to a reward of 0
             raise
-        self._info = seen.info | {
-            "verdicts": self._info["verdicts"] + seen.info["verdicts"],
+        self._info = observation.info | {
+            "verdicts": self._info["verdicts"] + observation.info["verdicts"],
             "calls": self._info["calls"] + 1,
-            "bad_calls": self._info["bad_calls"] + seen.is_error,
+            "bad_calls": self._info["bad_calls"] + (1 if observation.is_error else 0),
         }
-        # As a server is sent a failed call's result in `rxneval run ts`.
-        return f"Error: {seen.text}" if seen.is_error else seen.text
+        # The same form in which `rxneval run ts` sends a failed call's result to a model.
+        return f"Error: {observation.text}" if observation.is_error else observation.text
 
 
 class _WithEndRound(TrlEnvironment):

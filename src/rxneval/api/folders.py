@@ -1,4 +1,4 @@
-"""Work on run folders that needs no model: verifying, rescoring and merging."""
+"""Verifying, rescoring and merging run folders. None of these needs a model."""
 
 import warnings
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rxneval import defaults
 from rxneval.errors import InputError
 from rxneval.runs.benchmark import Scope, SharedResources
-from rxneval.runs.folder import read_records, runs_inside, stored_info
+from rxneval.runs.folder import find_run_folders, read_records
 from rxneval.runs.shards import merge_shards
 from rxneval.runs.verification import Verification
 from rxneval.support.parsing import from_options
@@ -32,7 +32,7 @@ def verify(
         folder: A run folder. Nothing in it is changed, imported or run.
         set: The corpus file of a TSBench run that used no built-in set.
         data: The folder of an RxnBench run's own questions.
-        engine: The engine of a TSBench run that used another than the built-in one.
+        engine: The engine of a TSBench run that did not use the built-in one.
         workers: Processes for quantum chemistry. By default, one for each usable core.
         scheduler: The address of a Dask scheduler, in place of those processes.
 
@@ -44,7 +44,8 @@ def verify(
     """
     from rxneval.report.runs import checked_info
 
-    info = checked_info(path := Path(folder))
+    path = Path(folder)
+    info = checked_info(path)
     if info.task == "ts":
         if data is not None:
             raise InputError(f"{path} is a TSBench run. Name its reactions with --set, not --data.")
@@ -74,13 +75,26 @@ def score_ts(
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> "Results":
-    """Judge a TSBench run's guesses again, into the new run folder `out`. The same call resumes.
+    """Validate a TSBench run's guesses again under other settings. Repeating the call resumes.
 
-    `criterion`, `protocol` and `engine` replace the run's own. The other arguments are those of
-    `verify`. A warning says if the score is only a lower bound.
+    The model is not asked again. A warning says if the new score is only a lower bound.
+
+    Args:
+        folder: The run folder, which is not changed.
+        out: The new run folder.
+        criterion: `connects` or `lowest`. By default, the run's own.
+        protocol: `paper` or `fast`. By default, the run's own.
+        engine: The engine, as `--engine` takes it. It must be given if the run did not use the
+            built-in one.
+        set: The corpus file of a run that used no built-in set.
+        workers: Processes for quantum chemistry. By default, one for each usable core.
+        scheduler: The address of a Dask scheduler, in place of those processes.
+
+    Returns:
+        The scores and records of the new run.
 
     Raises:
-        InputError: The folder is no TSBench run, or needs a set or an engine that was not given.
+        InputError: The folder is not a TSBench run, or needs a set or an engine that was not given.
     """
     from rxneval.api.evaluation import run_to_results
     from rxneval.ts.rescoring import TsRescoring
@@ -93,30 +107,34 @@ def score_ts(
 
 
 def merge(*folders: str | Path, out: str | Path) -> "Results":
-    """Write the shards of one run into the new folder `out`, and return the whole run.
+    """Combine the shards of one run in a new folder.
 
-    `folders` are shards, or folders that hold them. A missing shard counts as not scored.
+    The items of a missing shard count as not scored, with a warning.
+
+    Args:
+        *folders: The shards' run folders, or folders that contain them. They are not changed.
+        out: The folder of the merged run.
+
+    Returns:
+        The scores and records of the whole run.
 
     Raises:
-        InputError: The folders are not shards of one run, or `out` holds another run.
+        InputError: The folders are not shards of one run, or `out` contains another run.
     """
     from rxneval.api.results import load_results
 
-    if missing := merge_folders([*map(Path, folders)], Path(out)):
-        warnings.warn(missing, stacklevel=2)
+    warning = merge_folders([Path(folder) for folder in folders], Path(out))
+    if warning:
+        warnings.warn(warning, stacklevel=2)
     return load_results(out)
-
-
-def _runs_at(folder: Path) -> list[Path]:
-    return [folder] if stored_info(folder) else runs_inside(folder) or [folder]
 
 
 def merge_folders(folders: Sequence[Path], out: Path) -> str | None:
     """Merge, and return a warning if a shard is missing."""
-    found = [path for folder in folders for path in _runs_at(folder)]
+    shards = [path for folder in folders for path in find_run_folders(folder, include_nested=False)]
     # The merged run may be kept beside its shards.
-    found = [path for path in found if path in folders or path.resolve() != out.resolve()]
-    if missing := merge_shards(found, out):
+    shards = [path for path in shards if path in folders or path.resolve() != out.resolve()]
+    if missing := merge_shards(shards, out):
         numbers = ", ".join(map(str, missing[:20]))
         return f"Missing shards: {numbers}. Their items count as not scored."
     return None

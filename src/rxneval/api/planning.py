@@ -1,6 +1,6 @@
-"""From models, tasks and the command's options to benchmarks. Nothing is written or sent."""
+"""Turns models, tasks and options into benchmarks. Nothing is written or sent."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,22 +20,27 @@ FOR_MODELS_ONLY = {*ModelOptions().sampling, "base_url", "prompts"}
 
 @dataclass(frozen=True)
 class TaskKind:
-    benchmark: Any  # its class, with the task's name bound if it serves several
+    """What planning needs to know about a task."""
+
+    make_benchmark: Callable[[str, Path, Options, SharedResources], Benchmark[Any]]
     built_ins: Collection[str]
     options: set[str]
     prompts: Mapping[str, str]
 
 
 def kind_of(task: str) -> TaskKind:
-    # Imported here, since neither task should wait for the other's libraries.
+    """Return the description of a task. Raises `InputError` for an unknown name."""
+    # The imports are local, so that one task does not load the other's libraries.
     shared = option_names(Scope) | option_names(ModelOptions)
     if task == "ts":
         from rxneval.ts import benchmark as ts
         from rxneval.ts.exam import EXAM_OPTIONS
         from rxneval.ts.wording import prompt_texts
 
-        prompts = {n: text for n, text in prompt_texts().items() if not n.endswith("_ending")}
-        return TaskKind(ts.TsBenchmark, ts.BUILT_INS, shared | EXAM_OPTIONS, prompts)
+        prompts = {
+            name: text for name, text in prompt_texts().items() if not name.endswith("_ending")
+        }
+        return TaskKind(ts.make_benchmark, ts.BUILT_INS, shared | EXAM_OPTIONS, prompts)
     if task not in ("sfqa", "fdqa"):
         raise InputError(f"Unknown task {task!r}. Use ts, sfqa or fdqa.")
     from rxneval.qa import benchmark as qa
@@ -43,14 +48,19 @@ def kind_of(task: str) -> TaskKind:
     from rxneval.qa.players import BUILT_INS
     from rxneval.qa.prompts import PROMPTS
 
-    own = option_names(QaExam) | option_names(qa.QaSources)
-    own -= {"pdfs", "dpi", "max_pages"} if task == "sfqa" else {"written"}
-    other = ("fdqa_",) if task == "sfqa" else ("sfqa_", "written_")
-    prompts = {name: text for name, text in PROMPTS.items() if not name.startswith(other)}
+    qa_options = option_names(QaExam) | option_names(qa.QaSources)
+    unused_prefixes: tuple[str, ...]  # the prefixes of the other task's prompts
+    if task == "sfqa":
+        qa_options -= {"pdfs", "dpi", "max_pages"}
+        unused_prefixes = ("fdqa_",)
+    else:
+        qa_options -= {"written"}
+        unused_prefixes = ("sfqa_", "written_")
+    prompts = {name: text for name, text in PROMPTS.items() if not name.startswith(unused_prefixes)}
     return TaskKind(
         partial(qa.QaBenchmark, "sfqa" if task == "sfqa" else "fdqa"),
         BUILT_INS,
-        shared | own,
+        shared | qa_options,
         prompts,
     )
 
@@ -69,41 +79,53 @@ def plan(
     A task takes the options that it knows. With `is_run_folder`, there is one run, and it goes into
     `out` itself unless that contains other runs.
     """
-    kinds = {task: kind_of(task) for task in _each_once(tasks, "task")}
+    kinds = {task: kind_of(task) for task in _checked_names(tasks, "task")}
     prompts = _checked_prompts(kinds.values(), options)
-    remote = [model for model in _each_once(models, "model") if "/" in model]
-    _check_sharing(models, remote, options)
+    remote_models = [model for model in _checked_names(models, "model") if "/" in model]
+    _check_shared_options(models, remote_models, options)
     if shard := parse_shard(options.get("shard")):
         folder_suffix += f"-shard-{shard[0]}-of-{shard[1]}"
-    prices = _prices(options.get("price"), remote)
+    prices = _prices(options.get("price"), remote_models)
     benchmarks = []
     for task, kind in kinds.items():
         for model in models:
-            own = {name: value for name, value in options.items() if name in kind.options}
-            own["prompts"] = {name: text for name, text in prompts.items() if name in kind.prompts}
-            own["price"] = prices.get(model)
+            run_options = {name: value for name, value in options.items() if name in kind.options}
+            run_options["prompts"] = {
+                name: text for name, text in prompts.items() if name in kind.prompts
+            }
+            run_options["price"] = prices.get(model)
             if is_built_in(model, kind.built_ins):
-                for name in sorted(FOR_MODELS_ONLY):
-                    if own.pop(name, None) not in (None, {}) and not remote:
-                        raise InputError(
-                            f"The built-in {model!r} has no --{name.replace('_', '-')}."
-                        )
+                if not remote_models:
+                    _refuse_model_options(model, run_options)
+                run_options = {
+                    name: value
+                    for name, value in run_options.items()
+                    if name not in FOR_MODELS_ONLY
+                }
             folder = _folder_for(
                 task, model, options.get("name"), out, is_run_folder, folder_suffix
             )
-            benchmarks.append(kind.benchmark(model, folder, own, resources))
+            benchmarks.append(kind.make_benchmark(model, folder, run_options, resources))
     return benchmarks
 
 
+def _refuse_model_options(built_in: str, options: Options) -> None:
+    for name in sorted(FOR_MODELS_ONLY):
+        if options.get(name) not in (None, {}):
+            raise InputError(f"The built-in {built_in!r} has no --{name.replace('_', '-')}.")
+
+
 def options_for(task: str, options: Options) -> dict[str, Any]:
-    """Return those that one task knows, of options that may be meant for any of the tasks."""
+    """Return the options that one task knows. The others must belong to another task."""
     kind = kind_of(task)
-    own = {name: value for name, value in options.items() if name in kind.options}
-    if len(own) < len(options) or options.get("prompts"):
-        kinds = [kind_of(each) for each in ("ts", "sfqa", "fdqa")]
+    task_options = {name: value for name, value in options.items() if name in kind.options}
+    if len(task_options) < len(options) or options.get("prompts"):
+        kinds = [kind_of(name) for name in ("ts", "sfqa", "fdqa")]
         prompts = _checked_prompts(kinds, options)
-        own["prompts"] = {name: text for name, text in prompts.items() if name in kind.prompts}
-    return own
+        task_options["prompts"] = {
+            name: text for name, text in prompts.items() if name in kind.prompts
+        }
+    return task_options
 
 
 def _checked_prompts(kinds: Collection[TaskKind], options: Options) -> dict[str, str]:
@@ -123,17 +145,23 @@ def _folder_for(
             return out
         if stored:
             raise InputError(f"{out} is one run's folder. Name a folder to hold several.")
-    is_stored_here = stored and (stored.task, stored.model) == (task, model) and not suffix
-    if stored and is_stored_here and name in (None, stored.name):
-        return out
+    if stored and not suffix:
+        is_same_run = (stored.task, stored.model) == (task, model) and name in (None, stored.name)
+        if is_same_run:
+            return out
     usual = out / (file_name(f"{task}-{model}") + suffix)
     named = out / (file_name(f"{task}-{model}-{name}") + suffix)
-    if name and (named.exists() or ((first := stored_info(usual)) and first.name != name)):
+    if not name:
+        return usual
+    if named.exists():
+        return named
+    earlier = stored_info(usual)
+    if earlier and earlier.name != name:
         return named
     return usual
 
 
-def _each_once(names: Sequence[str], what: str) -> Sequence[str]:
+def _checked_names(names: Sequence[str], what: str) -> Sequence[str]:
     if not names:
         raise InputError(f"Name at least one {what}.")
     for name in names:
@@ -144,10 +172,13 @@ def _each_once(names: Sequence[str], what: str) -> Sequence[str]:
     return names
 
 
-def _check_sharing(models: Sequence[str], remote: Sequence[str], options: Options) -> None:
+def _check_shared_options(models: Sequence[str], remote: Sequence[str], options: Options) -> None:
     if options.get("name") and len(models) > 1:
         raise InputError("--name names one model. Leave it out, or use --tag.")
-    services = {tuple(m.split("/")[: 2 if m.startswith("openai-api/") else 1]) for m in remote}
+    services = set()
+    for model in remote:
+        parts = model.split("/")
+        services.add("/".join(parts[:2]) if parts[0] == "openai-api" else parts[0])
     if options.get("base_url") and len(services) > 1:
         raise InputError(
             "--base-url would send several providers' keys to one address. Set each address in "
@@ -155,13 +186,14 @@ def _check_sharing(models: Sequence[str], remote: Sequence[str], options: Option
         )
 
 
-def _prices(given: Any, remote: Sequence[str]) -> Mapping[str, Any]:
-    """Read one price for all, or one for each: a mapping, or `A=IN,OUT;B=IN,OUT`."""
-    if isinstance(given, str) and "=" in given:
-        parts = (part.rpartition("=") for part in given.split(";") if part.strip())
-        given = {model.strip(): price for model, _, price in parts}
-    if not isinstance(given, Mapping):
-        return dict.fromkeys(remote, given)
-    for model in given.keys() - set(remote):
-        raise InputError(f"--price names {model!r}, which is not one of the models.")
-    return given
+def _prices(prices: Any, remote: Sequence[str]) -> Mapping[str, Any]:
+    """Return the price of each model, from one price for all, a mapping, or `A=IN,OUT;B=IN,OUT`."""
+    if isinstance(prices, str) and "=" in prices:
+        parts = (part.rpartition("=") for part in prices.split(";") if part.strip())
+        prices = {model.strip(): price for model, _, price in parts}
+    if not isinstance(prices, Mapping):
+        return dict.fromkeys(remote, prices)
+    for model in prices:
+        if model not in remote:
+            raise InputError(f"--price names {model!r}, which is not one of the models.")
+    return prices

@@ -32,23 +32,31 @@ class Sweep(BaseModel, frozen=True, extra="forbid"):
 
     @field_validator("tasks", mode="before")
     @classmethod
-    def _from_names(cls, given: Any) -> Any:
-        is_names = isinstance(given, list) and all(isinstance(each, str) for each in given)
-        return dict.fromkeys(given) if is_names else given
+    def _from_names(cls, value: Any) -> Any:
+        is_names = isinstance(value, list) and all(isinstance(entry, str) for entry in value)
+        return dict.fromkeys(value) if is_names else value
 
     @field_validator("models", mode="before")
     @classmethod
-    def _from_plain_names(cls, given: Any) -> Any:
-        if not isinstance(given, list):
-            return given
-        return [{"model": each} if isinstance(each, str) else each for each in given]
+    def _from_plain_names(cls, value: Any) -> Any:
+        if not isinstance(value, list):
+            return value
+        return [{"model": entry} if isinstance(entry, str) else entry for entry in value]
 
 
 def sweep(file: str | Path, *, out: str | Path, **options: Any) -> Results:
     """Run every model of a YAML file on every task of it, and write `report.html` in `out`.
 
-    The same call resumes, and runs whatever was added to the file. `options`, such as `workers`,
-    apply to every run that knows them. With `dry_run`, the result has `estimates()` instead.
+    Repeating the call resumes the runs, and starts those that were added to the file.
+
+    Args:
+        file: The YAML file, with the keys `tasks` and `models`.
+        out: The folder in which a run folder is made for each model and task.
+        **options: Flags of `rxneval run`, such as `workers`, for every run that knows them. With
+            `dry_run=True`, nothing is sent, and the result has `estimates()`.
+
+    Returns:
+        The scores and records of all the runs.
 
     Raises:
         InputError: The file has a mistake. Nothing has then been run or written.
@@ -65,36 +73,43 @@ def sweep(file: str | Path, *, out: str | Path, **options: Any) -> Results:
 def plan_sweep(
     file: Path, out: Path, shared: Options, resources: SharedResources, dry_run: bool
 ) -> list[Benchmark[Any]]:
-    """Return the sweep's runs, once each of them is known to be able to start.
+    """Return the sweep's benchmarks, after checking that each of them can start.
 
-    Unless it is a dry run, `out` is locked until the resources are closed.
+    Unless it is a dry run, `out` stays locked until the shared resources close.
     """
     if (out / INFO_FILE).exists():
         raise InputError(f"{out} is one run's folder. Name a folder to hold several.")
-    wanted = read_sweep(file)
+    content = read_sweep(file)
     shared = {name: value for name, value in shared.items() if value is not None}
-    tasks = {task: _options(own or {}, file) for task, own in wanted.tasks.items()}
-    known = {}
+    tasks = {task: _read_options(entry or {}, file) for task, entry in content.tasks.items()}
+    option_names_by_task = {}
     for task, options in tasks.items():
-        with _place(file, f"task {task}"):
-            known[task] = kind_of(task).options
-            check_names(options, known[task] - {"name"})
-    any_known = {name for names in known.values() for name in names}
-    check_names(shared, any_known)
+        with _errors_in(file, f"task {task}"):
+            option_names_by_task[task] = kind_of(task).options
+            check_names(options, option_names_by_task[task] - {"name"})
+    all_option_names = {name for names in option_names_by_task.values() for name in names}
+    check_names(shared, all_option_names)
     benchmarks: dict[Path, Benchmark[Any]] = {}
-    for number, entry in enumerate(wanted.models, 1):
-        own = _options(entry, file)
-        with _place(file, f"model {number}"):
-            if not isinstance(model := own.pop("model", None), str):
+    for number, entry in enumerate(content.models, 1):
+        model_options = _read_options(entry, file)
+        with _errors_in(file, f"model {number}"):
+            model = model_options.pop("model", None)
+            if not isinstance(model, str):
                 raise InputError("It needs `model:` and a name, such as openai/NAME or random.")
-            check_names(own, any_known)
-        for task, of_task in tasks.items():
-            inherited = of_task | shared
+            check_names(model_options, all_option_names)
+        for task, task_options in tasks.items():
+            inherited = task_options | shared
             if "/" not in model:  # a task's sampling options are meant for its real models
-                inherited = {k: v for k, v in inherited.items() if k not in FOR_MODELS_ONLY}
-            options = {k: v for k, v in (inherited | own).items() if k in known[task]}
-            folder = out / file_name(f"{task}-{own.get('name') or model}")
-            with _place(file, f"model {number} ({model}) on {task}"):
+                inherited = {
+                    name: value for name, value in inherited.items() if name not in FOR_MODELS_ONLY
+                }
+            options = {
+                name: value
+                for name, value in (inherited | model_options).items()
+                if name in option_names_by_task[task]
+            }
+            folder = out / file_name(f"{task}-{model_options.get('name') or model}")
+            with _errors_in(file, f"model {number} ({model}) on {task}"):
                 if folder in benchmarks:
                     raise InputError("An earlier model has the same name. Give each a `name:`.")
                 [benchmarks[folder]] = plan([model], [task], folder, options, resources, True)
@@ -102,12 +117,12 @@ def plan_sweep(
     if not dry_run:
         resources.enter_context(locked(out))
         with claim_file(out / REPORT_FILE):
-            pass  # someone else's file of that name is refused now, and not after the runs
+            pass  # refuse another file of that name now, and not after the runs
     return [*benchmarks.values()]
 
 
 def read_sweep(file: Path) -> Sweep:
-    """Raises `InputError`, with the line or the key, for a file that is not a sweep."""
+    """Read a sweep's file. Raises `InputError`, with the line or the key, if it is not valid."""
     try:
         content = yaml.load(read_text(file, MAX_SWEEP_BYTES), _UniqueKeyLoader)
     except (yaml.YAMLError, RecursionError) as error:
@@ -120,13 +135,14 @@ def read_sweep(file: Path) -> Sweep:
 
 
 class _UniqueKeyLoader(yaml.SafeLoader):
-    """Left alone, YAML keeps the last of two equal keys and drops the first in silence."""
+    """Refuses a repeated key. By default, PyYAML silently keeps only the last value."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode):
-                if (name := key.value.replace("-", "_")) in seen:
+                name = key.value.replace("-", "_")
+                if name in seen:
                     problem = f"{key.value!r} is given twice"
                     raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
                 seen.add(name)
@@ -137,9 +153,11 @@ class _UniqueKeyLoader(yaml.SafeLoader):
 _UniqueKeyLoader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
 
 
-def _options(given: Mapping[str, JsonValue], file: Path) -> dict[str, Any]:
-    """Take a flag's spelling too, and look for a relative path beside the sweep's file first."""
-    options: dict[str, Any] = {k.replace("-", "_"): v for k, v in given.items() if v is not None}
+def _read_options(entry: Mapping[str, JsonValue], file: Path) -> dict[str, Any]:
+    """Return an entry's options, with `_` for `-`. A path is looked for beside the file first."""
+    options: dict[str, Any] = {
+        key.replace("-", "_"): value for key, value in entry.items() if value is not None
+    }
     for name in _PATH_OPTIONS:
         value = options.get(name)
         if isinstance(value, str) and value not in _built_in_names(name):
@@ -157,8 +175,8 @@ def _built_in_names(option: str) -> list[str]:
 
 
 @contextmanager
-def _place(file: Path, part: str) -> Iterator[None]:
-    """Add to an error which part of the file it is about."""
+def _errors_in(file: Path, part: str) -> Iterator[None]:
+    """Add the part of the file to the message of any `InputError`."""
     try:
         yield
     except InputError as error:

@@ -1,1 +1,1 @@
-"""Talking to models: the client, its errors, spending, dialogues and tools."""
+"""Requests to models: the client, its errors, spending, dialogues and tools."""

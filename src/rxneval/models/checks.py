@@ -1,4 +1,8 @@
-"""Telling a badly set-up server from a weak model: by trials before a run, and as it goes."""
+"""Detects a misconfigured server, which would otherwise look like a weak model.
+
+Trial requests are sent before a run. During the run, the server's token counts are watched for
+signs that it truncates prompts or drops images.
+"""
 
 import asyncio
 import io
@@ -31,6 +35,7 @@ from rxneval.support.progress import notify
 if TYPE_CHECKING:
     from rxneval.models.client import ModelClient
 
+# What a task needs the server to support.
 Need = Literal["text", "images", "tools", "images and tools"]
 
 PING = "Reply with the one word OK."
@@ -38,13 +43,13 @@ IMAGE_CHECK = "What colour is this image? Reply with one English word."
 TOOL_CHECK = "Call the tool named ready, with the word OK."
 _TRIES = 3
 _QUOTED_CHARACTERS = 200
-_SEES_NOTHING = re.compile(
+_REPORTS_NO_IMAGE = re.compile(
     r"(n['’]t|not|unable to|no way to)\s+(\w+ly )?(able to )?(see|view|process|access|analy[sz]e)|"
     r"\bno (image|picture|photo|attachment)|(n['’]t|not) (\w+ )?(provided|attached|included)|"
     r"(provide|upload|attach|share) (the|an) image|text-(only|based)|无法(查看|看到)|看不到|没有图",
     re.IGNORECASE,
 )
-_FEWER_TOKENS_THAN_AN_IMAGE = 16
+_MIN_IMAGE_TOKENS = 16
 _ADDED_WORDS = 48
 _WORDS = ("water", "table", "paper", "light", "house", "field", "river")  # a token or more each
 _ONLY_REASONING = (
@@ -58,22 +63,22 @@ class _Ready(BaseModel):
 
 
 class Checks:
-    """One client's evidence about its server. A fault raises `StoppedError` from then on."""
+    """The checks on one client's server. Once one has failed, every call raises `StoppedError`."""
 
     def __init__(self, client: "ModelClient") -> None:
         self._client = client
-        self._testing = asyncio.Lock()
-        self._fault: StoppedError | None = None
+        self._verifying = asyncio.Lock()
+        self._failure: StoppedError | None = None
         self._tokens = TokenModel()
-        self._counts: set[int] = set()  # up to two; a server that gives only one does not count
+        self._distinct_counts: set[int] = set()  # up to two, to detect a server with a fixed count
         self._one_image_tokens = 0  # of the trial, until the token model is calibrated
         self._tokens_of_addition = 0
         self._tried_contexts: set[int] = set()
-        self._whole_images = 1  # this many in a request are known to arrive
+        self._verified_image_count = 1  # this many in a request are known to arrive
         self._only_reasoning: Counter[bool] = Counter()
 
     async def before_run(self, need: Need) -> None:
-        """Stop, with the server's own words, unless it can do what the task needs."""
+        """Send trial requests. Raises `StoppedError` if the server lacks what the task needs."""
         try:
             if "images" in need:
                 await self._try_image()
@@ -85,64 +90,66 @@ class Checks:
             message = f"A trial request with {need} to {self._client.name} failed: {error}"
             raise StoppedError("check", message) from error
 
-    def has_doubt(
+    def is_suspicious(
         self, reply: Reply, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo]
     ) -> bool:
-        """Say whether a reply must wait for `is_whole`, which may send requests."""
+        """Return whether a reply needs `verify_reply`. This sends no request."""
         counted = reply.prompt_tokens
-        if self._fault:
+        if self._failure:
             return True
         if not counted or not self._client.provider.may_cut_prompts:
             return False
-        if len(self._counts) < 2:
-            self._counts.add(counted)
-        if len(self._counts) < 2 and counted < SMALLEST_CONTEXT_TOKENS:
+        if len(self._distinct_counts) < 2:
+            self._distinct_counts.add(counted)
+        if len(self._distinct_counts) < 2 and counted < SMALLEST_CONTEXT_TOKENS:
             return False
         if self._needs_calibration(messages) or self._may_lack_images(messages, tools, counted):
             return True
-        if self._tokens.may_be_cut(messages, tools, counted):
+        if self._tokens.may_be_truncated(messages, tools, counted):
             return True
         self._tokens.note(size_of(messages, tools), counted)
         return False
 
-    async def is_whole(
+    async def verify_reply(
         self,
         reply: Reply,
         messages: Sequence[ChatMessage],
         tools: Sequence[ToolInfo],
         is_from_earlier: bool = False,
     ) -> bool:
-        """Settle a doubt. Raises `StoppedError` if the model was not given the whole request.
+        """Check, with more requests, that the model was given the whole prompt.
 
-        Returns False only for an earlier command's reply, if the server now sees much more of it.
+        Raises `StoppedError` if it was not. Returns False only if the reply is from an earlier
+        command, and the server now counts much more of its prompt. It must then be asked again.
         """
-        async with self._testing:
-            if self._fault:
-                raise self._fault
+        async with self._verifying:
+            if self._failure:
+                raise self._failure
             counted, size = reply.prompt_tokens, size_of(messages, tools)
             if self._needs_calibration(messages):
                 await self._calibrate()
             may_lack_images = self._may_lack_images(messages, tools, counted)
-            if self._tokens.may_be_cut(messages, tools, counted):
-                await self._try_to_pass(self._tokens.context_just_above(counted))
-            if may_be_cut := self._tokens.may_be_cut(messages, tools, counted):
-                unseen_tokens = await self._rule_out_a_cut(reply, messages, tools)
+            if self._tokens.may_be_truncated(messages, tools, counted):
+                await self._probe_context(self._tokens.context_just_above(counted))
+            may_be_truncated = self._tokens.may_be_truncated(messages, tools, counted)
+            if may_be_truncated:
+                unseen_tokens = await self._check_truncation(reply, messages, tools)
                 if is_from_earlier and unseen_tokens > 0:
                     return False
             if may_lack_images:
-                await self._rule_out_lost_images(len(size.image_areas))
-            if may_be_cut:
-                self._tokens.learn_whole(size, counted)
+                await self._check_image_count(len(size.image_areas))
+            if may_be_truncated:
+                self._tokens.learn_untruncated(size, counted)
             self._tokens.note(size, counted)
             return True
 
-    def refuse_lone_reasoning(self, reply: Reply) -> None:
-        """Raise if the server filed the whole reply as reasoning."""
-        seen = self._only_reasoning
-        seen[reply.is_only_reasoning] += 1
+    def refuse_reasoning_only(self, reply: Reply) -> None:
+        """Raise an error if the server sent the whole reply as reasoning."""
+        counts = self._only_reasoning
+        counts[reply.is_only_reasoning] += 1
         if reply.is_only_reasoning:
-            if seen[True] >= _TRIES and seen[True] > seen[False]:
-                raise self._stop(_ONLY_REASONING)
+            if counts[True] >= _TRIES and counts[True] > counts[False]:
+                raise self._fail(_ONLY_REASONING)
             raise ApiError(f"{self._client.name} {_ONLY_REASONING}", None)
 
     async def _trial(self, parts: Sequence[Part], tools: Sequence[ToolInfo] = ()) -> Reply:
@@ -150,10 +157,10 @@ class Checks:
             reply = await self._client.check([user_message(parts)], tools)
             if not reply.is_only_reasoning:
                 if reply.prompt_tokens:
-                    self._counts.add(reply.prompt_tokens)
+                    self._distinct_counts.add(reply.prompt_tokens)
                 self._tokens.note(size_of([user_message(parts)], tools), reply.prompt_tokens)
                 return reply
-        raise self._stop(_ONLY_REASONING)
+        raise self._fail(_ONLY_REASONING)
 
     async def _try_tools(self) -> None:
         parameters = ToolParams.model_validate(portable_schema(_Ready))
@@ -165,7 +172,7 @@ class Checks:
         advice = "A local server needs a tool parser, or else --emulate-tools."
         if self._client.options.emulate_tools:
             advice = "The model does not follow the emulation's format."
-        raise self._stop(
+        raise self._fail(
             f"was asked {_TRIES} times to call a tool, and made no call. Its last reply was "
             f"{_quoted(reply)} ({reply.fault or 'complete'}). {advice}"
         )
@@ -176,28 +183,33 @@ class Checks:
             self._one_image_tokens = reply.prompt_tokens
             if re.search("green|绿", reply.message.text, re.IGNORECASE):
                 return
-            if not (denies := _SEES_NOTHING.search(reply.message.text)):
+            reports_no_image = _REPORTS_NO_IMAGE.search(reply.message.text)
+            if not reports_no_image:
                 break
-        if denies or 0 < reply.prompt_tokens < await self._tokens_without_image():
-            raise self._stop(
-                f"does not seem to get images: it called a green one {_quoted(reply)}"
-                f"{'' if denies else ', and the server counted no tokens for it'}. The model may "
-                "be for text only, or the server may lack its vision weights (llama.cpp: --mmproj)."
+        if reports_no_image or 0 < reply.prompt_tokens < await self._tokens_without_image():
+            evidence = f"it called a green one {_quoted(reply)}"
+            if not reports_no_image:
+                evidence += ", and the server counted no tokens for it"
+            raise self._fail(
+                f"does not seem to get images: {evidence}. The model may be for text only, or the "
+                "server may lack its vision weights (llama.cpp: --mmproj)."
             )
         # Only a warning: a weak model that does get its images is still to be scored.
         notify(f"Warning: {self._client.name} called a green image {_quoted(reply)}.")
 
     async def _tokens_without_image(self) -> int:
-        """A little more text stands in, so that a server with one fixed count proves nothing."""
-        text = f"{IMAGE_CHECK} {_filler(_FEWER_TOKENS_THAN_AN_IMAGE)}"
-        return await self._count([user_message([text])])
+        """Count the trial with a little text for the image, so a fixed count proves nothing."""
+        text = f"{IMAGE_CHECK} {_filler(_MIN_IMAGE_TOKENS)}"
+        return await self._count_tokens([user_message([text])])
 
     def _needs_calibration(self, messages: Sequence[ChatMessage]) -> bool:
         return self._one_image_tokens > 0 and image_count(messages) > 0
 
     async def _calibrate(self) -> None:
-        without = await self._count([user_message([IMAGE_CHECK])])
-        large = await self._count([user_message([IMAGE_CHECK, _green_image(LARGE_IMAGE_SIDE)])])
+        without = await self._count_tokens([user_message([IMAGE_CHECK])])
+        large = await self._count_tokens(
+            [user_message([IMAGE_CHECK, _green_image(LARGE_IMAGE_SIDE)])]
+        )
         fixed_tokens = max(without - text_tokens(IMAGE_CHECK), 0)
         self._tokens.calibrate(fixed_tokens, self._one_image_tokens - without, large - without)
         self._one_image_tokens = 0
@@ -205,68 +217,77 @@ class Checks:
     def _may_lack_images(
         self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo], counted: int
     ) -> bool:
-        if image_count(messages) <= self._whole_images:
+        if image_count(messages) <= self._verified_image_count:
             return False
         return self._tokens.may_lack_images(size_of(messages, tools), counted)
 
-    async def _rule_out_lost_images(self, number: int) -> None:
-        """If that many small images arrive, the last of them adds to the count."""
+    async def _check_image_count(self, number: int) -> None:
+        """Check that a request with `number` images counts more tokens than one with one fewer."""
         number = max(number, 3)  # some models spend more tokens on a lone image than on two
         images = [_green_image()] * number
-        fewer = await self._count([user_message([IMAGE_CHECK, *images[1:]])])
-        every = await self._count([user_message([IMAGE_CHECK, *images])])
-        if fewer and every and every - fewer < _FEWER_TOKENS_THAN_AN_IMAGE:
-            raise self._stop(
-                f"does not get every image: the server counted {fewer:,} tokens for {number - 1}, "
-                f"and {every:,} for {number}. Raise its context length or its limit on images."
+        tokens_fewer = await self._count_tokens([user_message([IMAGE_CHECK, *images[1:]])])
+        tokens_all = await self._count_tokens([user_message([IMAGE_CHECK, *images])])
+        if tokens_fewer and tokens_all and tokens_all - tokens_fewer < _MIN_IMAGE_TOKENS:
+            raise self._fail(
+                f"does not get every image: the server counted {tokens_fewer:,} tokens for "
+                f"{number - 1}, and {tokens_all:,} for {number}. Raise its context length or its "
+                "limit on images."
             )
-        self._whole_images = number
+        self._verified_image_count = number
 
-    async def _try_to_pass(self, context_tokens: int | None) -> None:
-        """One prompt that is counted beyond a possible limit ends all doubts about that limit."""
+    async def _probe_context(self, context_tokens: int | None) -> None:
+        """Send one prompt longer than a suspected context limit, to rule that limit out."""
         if context_tokens and context_tokens not in self._tried_contexts:
             self._tried_contexts.add(context_tokens)
             words = round(1.15 * context_tokens * _ADDED_WORDS / await self._added_tokens())
             prompt = [user_message([f"{PING} Ignore these words: {_filler(words)}"])]
-            if (counted := await self._count(prompt)) > context_tokens:
+            counted = await self._count_tokens(prompt)
+            if counted > context_tokens:
                 self._tokens.note(size_of(prompt), counted)
 
-    async def _rule_out_a_cut(
+    async def _check_truncation(
         self, reply: Reply, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo]
     ) -> float:
-        """Send the request again with words added where servers cut: they must add to its count.
+        """Repeat the request with words added where servers truncate. Its count must then rise.
 
-        Returns the least number of the request's own tokens that were counted only this time.
+        Returns a lower bound on the request's own tokens that were counted only this time.
         """
         # Some servers keep a dialogue's first message, and drop those after it.
-        places = [place for place, each in enumerate(messages) if each.role in ("user", "tool")][:2]
-        longer = [_lengthened(each) if n in places else each for n, each in enumerate(messages)]
-        again = await self._briefly(longer, tools)
-        if again is None or not again.prompt_tokens or again.host != reply.host:
+        positions = [
+            index for index, message in enumerate(messages) if message.role in ("user", "tool")
+        ][:2]
+        longer = [
+            _with_added_words(message) if index in positions else message
+            for index, message in enumerate(messages)
+        ]
+        repeated = await self._request_for_count(longer, tools)
+        if repeated is None or not repeated.prompt_tokens or repeated.host != reply.host:
             return 0  # a router's hosts each count in their own way
-        rise = again.prompt_tokens - reply.prompt_tokens
+        rise = repeated.prompt_tokens - reply.prompt_tokens
         added_tokens = _ADDED_WORDS if reply.host else await self._added_tokens()
-        if rise < (len(places) - 0.5) * added_tokens:
-            raise self._stop(
+        if rise < (len(positions) - 0.5) * added_tokens:
+            raise self._fail(
                 f"gets its prompts cut: the server silently kept {reply.prompt_tokens:,} tokens of "
                 "a longer one. Raise its context length (Ollama: OLLAMA_CONTEXT_LENGTH)."
             )
-        return max(rise - (len(places) + 0.5) * added_tokens, 0)
+        return max(rise - (len(positions) + 0.5) * added_tokens, 0)
 
     async def _added_tokens(self) -> int:
-        """Return the server's count of the words that `_lengthened` adds."""
+        """Return the server's count of the words that `_with_added_words` adds."""
         if not self._tokens_of_addition:
             short = user_message([PING])
-            rise = await self._count([_lengthened(short)]) - await self._count([short])
+            rise = await self._count_tokens([_with_added_words(short)]) - await self._count_tokens(
+                [short]
+            )
             self._tokens_of_addition = min(max(rise, _ADDED_WORDS), 3 * _ADDED_WORDS)
         return self._tokens_of_addition
 
-    async def _count(self, messages: Sequence[ChatMessage]) -> int:
+    async def _count_tokens(self, messages: Sequence[ChatMessage]) -> int:
         """Return the server's count of a request's tokens, or 0 if it refuses the request."""
-        reply = await self._briefly(messages, ())
+        reply = await self._request_for_count(messages, ())
         return reply.prompt_tokens if reply else 0
 
-    async def _briefly(
+    async def _request_for_count(
         self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo]
     ) -> Reply | None:
         try:
@@ -274,21 +295,21 @@ class Checks:
         except ContextOverflowError:
             return None
         except ApiError as error:
-            if error.remedy == "patience":
-                if await self._client.outlast_outage():
-                    return await self._briefly(messages, tools)
+            if error.retryable:
+                if await self._client.wait_if_down():
+                    return await self._request_for_count(messages, tools)
                 # It fails on this request alone, which must not hold up the real ones.
                 notify(f"Warning: a check on {self._client.name} got no reply: {error}")
             return None
 
     @property
-    def has_found_fault(self) -> bool:
-        return self._fault is not None
+    def has_failed(self) -> bool:
+        return self._failure is not None
 
-    def _stop(self, finding: str) -> StoppedError:
-        message = f"{self._client.name} {finding} --no-check runs it anyway."
-        self._fault = StoppedError("check", message)
-        return self._fault
+    def _fail(self, cause: str) -> StoppedError:
+        message = f"{self._client.name} {cause} --no-check runs it anyway."
+        self._failure = StoppedError("check", message)
+        return self._failure
 
 
 def _green_image(side: int = TRIAL_IMAGE_SIDE) -> InlineImage:
@@ -297,7 +318,7 @@ def _green_image(side: int = TRIAL_IMAGE_SIDE) -> InlineImage:
     return InlineImage.of(file.getvalue())
 
 
-def _lengthened(message: ChatMessage) -> ChatMessage:
+def _with_added_words(message: ChatMessage) -> ChatMessage:
     words = ContentText(text=f"{_filler(_ADDED_WORDS)}\n")
     return message.model_copy(update={"content": [words, *message.content_list]})
 

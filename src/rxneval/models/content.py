@@ -24,6 +24,7 @@ Part = str | InlineImage
 
 
 def user_message(parts: Iterable[Part]) -> "ChatMessageUser":
+    """Return a user's message with these texts and images."""
     from inspect_ai.model import ChatMessageUser
 
     return ChatMessageUser(content=contents(parts))
@@ -45,4 +46,6 @@ def opening(system: str, parts: Iterable[Part]) -> "list[ChatMessage]":
     """Return the first messages of a dialogue. An empty system prompt is not sent."""
     from inspect_ai.model import ChatMessageSystem
 
-    return [*([ChatMessageSystem(content=system)] if system else []), user_message(parts)]
+    if not system:
+        return [user_message(parts)]
+    return [ChatMessageSystem(content=system), user_message(parts)]

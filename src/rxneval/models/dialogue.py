@@ -1,4 +1,4 @@
-"""A dialogue in which the model uses tools. It can be stored and taken up again."""
+"""A dialogue in which the model uses tools. It can be stored and resumed."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
@@ -29,7 +29,7 @@ class Dialogue(BaseModel):
     """Messages are only ever appended, so each request extends the last and caches work."""
 
     messages: list[ChatMessage] = []
-    # What Inspect keeps beside the messages to send them back as they came, such as block order.
+    # What Inspect needs to send the messages back exactly as they came, such as the block order.
     replay: JsonValue = None
 
     @property
@@ -48,24 +48,24 @@ class Dialogue(BaseModel):
         """Get one reply, and `run` its tool calls in order. A failed request changes nothing."""
         init_sample_assistant_internal()
         init_sample_assistant_internal(self.replay)
-        described = [_described(tool) for tool in tools]
-        reply = await client.ask(self.messages, usage, described)
+        tool_infos = [_tool_info(tool) for tool in tools]
+        reply = await client.ask(self.messages, usage, tool_infos)
         replay = client.provider.storable(dump_sample_assistant_internal())
         calls = enumerate(reply.message.tool_calls or (), 1)
         try:
-            answers = [await _answer(call, number, run) for number, call in calls]
+            results = [await _run_call(call, number, run) for number, call in calls]
         except BaseException:  # stopped while a tool was running
-            client.hold(self.messages, described, reply)
+            client.hold(self.messages, tool_infos, reply)
             raise
         self.replay = replay
-        self.messages += [reply.message, *answers]
+        self.messages += [reply.message, *results]
         return reply
 
 
-async def _answer(call: ToolCall, number: int, run: RunTool) -> ChatMessageTool:
+async def _run_call(call: ToolCall, number: int, run: RunTool) -> ChatMessageTool:
     answer = ChatMessageTool(content="", tool_call_id=call.id, function=call.function)
     try:
-        _check(call, number)
+        _check_call(call, number)
         result = await run(call.function, call.arguments)
         answer.content = result if isinstance(result, str) else contents(result)
     except InputError as error:
@@ -73,7 +73,7 @@ async def _answer(call: ToolCall, number: int, run: RunTool) -> ChatMessageTool:
     return answer
 
 
-def _check(call: ToolCall, number: int) -> None:
+def _check_call(call: ToolCall, number: int) -> None:
     if number > MAX_CALLS_PER_TURN:
         raise InputError(f"Not run: one reply may make at most {MAX_CALLS_PER_TURN} calls.")
     if call.parse_error:
@@ -83,6 +83,6 @@ def _check(call: ToolCall, number: int) -> None:
         )
 
 
-def _described(tool: Tool[Any]) -> ToolInfo:
+def _tool_info(tool: Tool[Any]) -> ToolInfo:
     parameters = ToolParams.model_validate(portable_schema(tool.arguments))
     return ToolInfo(name=tool.name, description=tool.description, parameters=parameters)

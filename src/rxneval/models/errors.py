@@ -4,7 +4,7 @@ from typing import Literal
 
 from rxneval.errors import NotScoredError
 
-Remedy = Literal["patience", "new_key", "new_credit", "none"]
+ApiErrorKind = Literal["transient", "bad_key", "no_credit", "permanent"]
 
 
 class ApiError(NotScoredError):
@@ -14,13 +14,20 @@ class ApiError(NotScoredError):
         self,
         message: str,
         status_code: int | None,
-        remedy: Remedy = "none",
+        kind: ApiErrorKind = "permanent",
         timed_out: bool = False,
         retry_after_seconds: float | None = None,
     ) -> None:
         super().__init__("api_error", message)
-        self.status_code, self.remedy, self.timed_out = status_code, remedy, timed_out
+        self.status_code = status_code
+        self.kind = kind
+        self.timed_out = timed_out
         self.retry_after_seconds = retry_after_seconds
+
+    @property
+    def retryable(self) -> bool:
+        """Whether the same request may succeed later, as after a rate limit or an outage."""
+        return self.kind == "transient"
 
 
 class RequestTooLargeError(ApiError):

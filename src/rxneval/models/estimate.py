@@ -1,4 +1,4 @@
-"""What a run will cost, before it starts."""
+"""Estimates the calls, tokens and cost of a run before it starts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from rxneval.models.options import ModelOptions
 from rxneval.models.prices import Price
 from rxneval.models.usage import Usage, total_usage
 
-# Round guesses, for use until there is a pilot. Providers differ by a factor of two or more.
+# Rough values, used until some jobs have finished. Providers differ by a factor of two or more.
 IMAGE_TOKENS = 1_500
 REPLY_TOKENS = 2_000  # with reasoning, at medium effort
 _EFFORT_FACTORS = {"none": 0.15, "minimal": 0.25, "low": 0.5, "high": 2, "xhigh": 4, "max": 6}
@@ -19,7 +19,7 @@ DEFAULT_OUTPUT_TOKENS = 16_384
 
 
 def text_tokens(text: str) -> int:
-    """Guess at four bytes a token, which also suits Chinese."""
+    """Estimate the tokens of a text at four bytes each, which also suits Chinese."""
     return (len(text.encode(errors="replace")) + 3) // 4
 
 
@@ -38,7 +38,7 @@ class LongestDialogue:
 
 @dataclass(frozen=True)
 class Workload:
-    """A guess at one role's share of one job. The tokens are totals over its calls."""
+    """The predicted use of one role in one job. The tokens are totals over its calls."""
 
     calls: float
     input_tokens: float
@@ -51,7 +51,7 @@ class Workload:
 
 
 class Ceiling(BaseModel, frozen=True):
-    """The most that the budget allows: every turn is used, and every reply reaches its limit."""
+    """An upper bound on the usage: every turn is used, and every reply reaches its limit."""
 
     calls: int
     input_tokens: int
@@ -60,7 +60,7 @@ class Ceiling(BaseModel, frozen=True):
 
 
 class Forecast(BaseModel, frozen=True):
-    """What one role has still to do."""
+    """The expected usage of one role for the remaining work."""
 
     role: str
     model: str
@@ -94,22 +94,30 @@ def forecast(
     remaining: Sequence[Workload],
     pilot: Sequence[tuple[Workload, Usage]] = (),
 ) -> Forecast:
-    """Add up the guesses, each kind scaled by how far off it was for the pilot's jobs."""
+    """Add up the `remaining` workloads, corrected by the finished jobs in `pilot`.
+
+    Calls, input and output are each scaled by the ratio of the pilot's real to its predicted usage.
+    """
     left = _total(remaining)
     reply_tokens = options.max_output_tokens or DEFAULT_OUTPUT_TOKENS
-    thought = left.output_tokens * _EFFORT_FACTORS.get(options.reasoning_effort or "", 1)
-    guessed = left
-    used = _as_usage(replace(left, output_tokens=min(thought, left.calls * reply_tokens)))
     if pilot:
-        guessed, used = _total([guess for guess, _ in pilot]), total_usage(u for _, u in pilot)
+        predicted = _total([workload for workload, _ in pilot])
+        used = total_usage(usage for _, usage in pilot)
+    else:
+        predicted = left
+        with_effort = left.output_tokens * _EFFORT_FACTORS.get(options.reasoning_effort or "", 1)
+        used = _as_usage(replace(left, output_tokens=min(with_effort, left.calls * reply_tokens)))
 
-    def scaled(count: int, kind: str) -> int:
-        return round(count * getattr(left, kind) / getattr(guessed, kind)) if count else 0
+    def scaled(count: int, field: str) -> int:
+        return round(count * getattr(left, field) / getattr(predicted, field)) if count else 0
 
-    inputs = ("input_tokens", "cache_read_tokens", "cache_write_tokens")
-    expected = Usage.model_validate({k: scaled(getattr(used, k), "input_tokens") for k in inputs})
     output_tokens = max(used.output_tokens, used.total_tokens - used.all_input_tokens)
-    expected.output_tokens = scaled(output_tokens, "output_tokens")
+    expected = Usage(
+        input_tokens=scaled(used.input_tokens, "input_tokens"),
+        cache_read_tokens=scaled(used.cache_read_tokens, "input_tokens"),
+        cache_write_tokens=scaled(used.cache_write_tokens, "input_tokens"),
+        output_tokens=scaled(output_tokens, "output_tokens"),
+    )
     return Forecast(
         role=role,
         model=model,
@@ -127,21 +135,22 @@ def _ceiling(
     remaining: Sequence[Workload], reply_tokens: int, expected: Usage, price: Price | None
 ) -> Ceiling:
     dialogues = [dialogue for work in remaining for dialogue in work.at_most]
-    calls = sum(each.turns for each in dialogues)
-    tokens_in = round(sum(each.input_tokens(reply_tokens) for each in dialogues))
-    most = Usage(  # a pilot may have shown the guesses to be low
+    calls = sum(dialogue.turns for dialogue in dialogues)
+    tokens_in = round(sum(dialogue.input_tokens(reply_tokens) for dialogue in dialogues))
+    maximum = Usage(  # a pilot may have shown the guesses to be low
         input_tokens=max(tokens_in, expected.all_input_tokens),
         output_tokens=max(calls * reply_tokens, expected.output_tokens),
     )
     return Ceiling(
         calls=calls,
-        input_tokens=most.input_tokens,
-        output_tokens=most.output_tokens,
-        cost_usd=price.cost_usd(most) if price else None,
+        input_tokens=maximum.input_tokens,
+        output_tokens=maximum.output_tokens,
+        cost_usd=price.cost_usd(maximum) if price else None,
     )
 
 
 def estimate_of(remaining: int, roles: Sequence[Forecast], spent: Usage) -> Estimate:
+    """Return the total over the roles. `remaining` is the number of jobs that are left."""
     at_most = Ceiling(**_sums([role.at_most for role in roles]))
     return Estimate(
         remaining=remaining, **_sums(roles), at_most=at_most, roles=tuple(roles), spent=spent
@@ -160,9 +169,9 @@ def _sums(parts: Sequence[Forecast | Ceiling]) -> dict[str, Any]:
 
 def _total(workloads: Sequence[Workload]) -> Workload:
     return Workload(
-        sum(each.calls for each in workloads),
-        sum(each.input_tokens for each in workloads),
-        sum(each.output_tokens for each in workloads),
+        sum(workload.calls for workload in workloads),
+        sum(workload.input_tokens for workload in workloads),
+        sum(workload.output_tokens for workload in workloads),
     )
 
 

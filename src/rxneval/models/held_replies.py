@@ -1,4 +1,4 @@
-"""Paid replies that have arrived but cannot be used yet. A resume takes them, and asks no more."""
+"""Paid replies that were not used before a run stopped. A resume does not ask for them again."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,7 +19,7 @@ _FOLDER = "held_replies"
 _MAX_BYTES = 200_000_000
 
 
-class Held(BaseModel):
+class HeldReply(BaseModel):
     reply: Reply
     usage: Usage  # which no record has counted yet
 
@@ -31,21 +31,23 @@ class HeldReplies:
         self._folder, self._identity = run_folder / _FOLDER, client_identity
         self._from_earlier = sorted(self._folder.glob("*.json"))
 
-    def save(self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo], held: Held) -> Path:
+    def save(
+        self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo], held: HeldReply
+    ) -> Path:
         self._folder.mkdir(parents=True, exist_ok=True)
-        file = self._folder / f"{self._name(messages, tools)}-{uuid4().hex[:8]}.json"
+        file = self._folder / f"{self._request_hash(messages, tools)}-{uuid4().hex[:8]}.json"
         replace_text(file, held.model_dump_json())
         return file
 
     def find(
         self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo]
-    ) -> tuple[Path, Held] | None:
+    ) -> tuple[Path, HeldReply] | None:
         """Return an earlier command's reply to this very request. Each is found only once."""
-        name = self._name(messages, tools) if self._from_earlier else ""
+        prefix = self._request_hash(messages, tools) if self._from_earlier else ""
         for file in self._from_earlier:
-            if file.name.startswith(name) and file.exists():
+            if file.name.startswith(prefix) and file.exists():
                 self._from_earlier.remove(file)
-                return file, parse(Held, read_text(file, _MAX_BYTES), file)
+                return file, parse(HeldReply, read_text(file, _MAX_BYTES), file)
         return None
 
     def discard(self, file: Path) -> None:
@@ -53,6 +55,6 @@ class HeldReplies:
         with suppress(OSError):  # others are still held
             self._folder.rmdir()
 
-    def _name(self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo]) -> str:
-        sent = [each.model_dump_json(include={"role", "content"}) for each in messages]
+    def _request_hash(self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo]) -> str:
+        sent = [message.model_dump_json(include={"role", "content"}) for message in messages]
         return digest(self._identity, *sent, *(tool.name for tool in tools))[:32]

@@ -34,22 +34,24 @@ _SAMPLING = {
 }
 
 
-def _decoded(given: object) -> object:
+def _decode_provider_args(value: object) -> object:
     try:
-        return (json.loads(given) if isinstance(given, str) else given) or None
+        return (json.loads(value) if isinstance(value, str) else value) or None
     except ValueError as error:
         example = '{"top_p": 0.9}'
         raise InputError(f"--provider-args must be JSON, such as '{example}': {error}.") from error
 
 
 class ModelOptions(BaseModel, frozen=True, extra="forbid", validate_by_name=True):
-    """None leaves a choice to the provider. Keys come from the environment, never from here."""
+    """None leaves a choice to the provider. API keys come only from the environment."""
 
     reasoning_effort: ReasoningEffort | None = None
     temperature: float | None = None
     max_output_tokens: PositiveInt | None = None
-    provider_args: Annotated[dict[str, JsonValue] | None, BeforeValidator(_decoded)] = None
-    emulate_tools: Annotated[bool | None, AfterValidator(lambda given: given or None)] = None
+    provider_args: Annotated[
+        dict[str, JsonValue] | None, BeforeValidator(_decode_provider_args)
+    ] = None
+    emulate_tools: Annotated[bool | None, AfterValidator(lambda value: value or None)] = None
     base_url: str | None = None
     connections: PositiveInt = defaults.CONNECTIONS
     timeout_seconds: PositiveInt = Field(
@@ -71,11 +73,12 @@ class ModelOptions(BaseModel, frozen=True, extra="forbid", validate_by_name=True
         return sampling
 
     @property
-    def transport(self) -> dict[str, JsonValue]:
+    def connection_options(self) -> dict[str, JsonValue]:
         """The options that a resume may change."""
         return self.model_dump(exclude=_SAMPLING)
 
     def check(self) -> None:
+        """Raise `InputError` for a bad temperature, cost cap or base URL."""
         if self.temperature is not None and not 0 <= self.temperature < math.inf:
             raise InputError(f"The temperature must be a number from 0 up, not {self.temperature}.")
         if self.max_cost_usd is not None and not 0 <= self.max_cost_usd < math.inf:
@@ -85,7 +88,7 @@ class ModelOptions(BaseModel, frozen=True, extra="forbid", validate_by_name=True
 
 
 def is_built_in(model: str, built_ins: Collection[str]) -> bool:
-    """Tell a built-in model from one of Inspect's, and refuse a name that is neither."""
+    """Return whether a name is a built-in's. Any other must be PROVIDER/NAME, or it is refused."""
     if model not in built_ins and "/" not in model:
         raise InputError(
             f"Unknown model {model!r}. Use {', '.join(built_ins)}, or PROVIDER/NAME, "

@@ -31,7 +31,7 @@ class Price(BaseModel, frozen=True):
 
 
 def parse_price(text: object) -> object:
-    """Read `INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE]]`. Cached tokens default to their dearest."""
+    """Read `INPUT,OUTPUT[,CACHE_READ[,CACHE_WRITE]]`. Cache prices default to the highest usual."""
     if isinstance(text, tuple | list):
         text = ",".join(map(str, text))
     if not isinstance(text, str):
@@ -45,9 +45,11 @@ def parse_price(text: object) -> object:
             f"The price {text!r} must be INPUT,OUTPUT or INPUT,OUTPUT,CACHE_READ,CACHE_WRITE, "
             "in dollars for a million tokens, such as 1.25,10."
         )
-    defaults = rates[0], _CACHE_WRITE_FACTOR * rates[0]
     return Price(
-        **dict(zip(Price.model_fields, [*rates, *defaults[len(rates) - 2 :]], strict=True))
+        input=rates[0],
+        output=rates[1],
+        cache_read=rates[2] if len(rates) > 2 else rates[0],
+        cache_write=rates[3] if len(rates) > 3 else _CACHE_WRITE_FACTOR * rates[0],
     )
 
 

@@ -1,6 +1,6 @@
-"""Noticing that a server counted fewer tokens than a request should have had.
+"""Notices when a server counts fewer tokens than a request should have.
 
-This only raises a doubt, and costs nothing. `Checks` settles a doubt with one more request.
+This costs nothing, and only marks a reply as suspicious. `Checks` then tests it with more requests.
 """
 
 import base64
@@ -16,7 +16,7 @@ from PIL import Image
 
 from rxneval.models.estimate import text_tokens
 
-COUNTED = "prompt_tokens"  # in a reply's metadata: the server's count of the request for it
+PROMPT_TOKENS_KEY = "prompt_tokens"  # in a reply's metadata: the server's count of its request
 TRIAL_IMAGE_SIDE, LARGE_IMAGE_SIDE = 224, 896  # pixels
 # No server's context is smaller, so a smaller request is never cut.
 SMALLEST_CONTEXT_TOKENS = 1_024
@@ -62,93 +62,106 @@ def _area(url: str) -> float:
 
 
 class TokenModel:
-    """How one server counts tokens. It starts with high rates, and learns lower ones."""
+    """Predicts one server's token counts. It starts with high rates, and learns lower ones."""
 
     def __init__(self) -> None:
         self._largest_count = 0  # the server's context is at least this
         self._largest_size: Size | None = None
         self._fixed_tokens = 0.0  # of the chat template
         self._text_rate = 1.0
-        self._least_image_tokens = 0.0
+        self._min_image_tokens = 0.0
         self._tokens_per_area = 0.0
-        self._cleared_counts: set[int] = set()
+        self._verified_counts: set[int] = set()
 
     def calibrate(
         self, fixed_tokens: int, trial_image_tokens: int, large_image_tokens: int
     ) -> None:
-        """Take the server's counts. That of the large image is 0 or less if it was refused."""
+        """Set the rates from the server's counts. A refused large image counts 0 or less."""
         self._fixed_tokens = fixed_tokens
-        self._least_image_tokens = self._tokens_per_area = max(trial_image_tokens, 0)
+        self._min_image_tokens = self._tokens_per_area = max(trial_image_tokens, 0)
         if large_image_tokens == trial_image_tokens:  # every image is scaled to one size
             self._tokens_per_area = 0
         elif large_image_tokens > 0:
             self._tokens_per_area = large_image_tokens / (LARGE_IMAGE_SIDE / TRIAL_IMAGE_SIDE) ** 2
 
     def note(self, size: Size, counted: int) -> None:
-        """Take note of a count that is not in doubt."""
+        """Record a count that is not suspicious."""
         if counted > self._largest_count:
             self._largest_count, self._largest_size = counted, size
 
     def context_just_above(self, counted: int) -> int | None:
-        """Return a usual size of context that is near this count, and that none has passed."""
+        """Return a usual context size that is just above this count, and that no count exceeded."""
         least = max(counted, self._largest_count)
         return next((limit for limit in _USUAL_CONTEXTS if least <= limit <= 1.25 * counted), None)
 
     def expected(self, size: Size) -> float:
+        """Return the number of tokens that the server should count for a request."""
         images = (
-            max(self._least_image_tokens, self._tokens_per_area * area) for area in size.image_areas
+            max(self._min_image_tokens, self._tokens_per_area * area) for area in size.image_areas
         )
         return self._fixed_tokens + self._text_rate * size.text_tokens + sum(images)
 
     def may_lack_images(self, size: Size, counted: int) -> bool:
-        """Say whether at least half an image is missing from the count."""
+        """Return whether at least half an image is missing from the count."""
         shortfall = self.expected(size) - counted
-        return self._least_image_tokens > 0 and shortfall > self._least_image_tokens / 2
+        return self._min_image_tokens > 0 and shortfall > self._min_image_tokens / 2
 
-    def may_be_cut(
+    def may_be_truncated(
         self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo], counted: int
     ) -> bool:
-        """Say whether the count suggests that the request did not fit the server's context."""
+        """Return whether the count suggests that the request did not fit the server's context."""
         known_context = max(self._largest_count, SMALLEST_CONTEXT_TOKENS)
-        is_new = counted not in self._cleared_counts
+        is_new = counted not in self._verified_counts
         size = size_of(messages, tools)
-        if counted == known_context and size != self._largest_size and is_new:  # a ceiling
-            return True
+        if counted == known_context and size != self._largest_size and is_new:
+            return True  # two different requests have the same largest count
         expected = self.expected(size)
         # Servers that drop whole parts start with the oldest, and keep the system prompt.
-        parts = [part for each in messages if each.role != "system" for part in each.content_list]
-        oldest = self.expected(_size(parts[:1])) - self._fixed_tokens
-        if last_turn := _last_turn(messages):
-            place, earlier_count = last_turn
-            earlier = self.expected(size_of(messages[:place], tools))
+        parts = [
+            part
+            for message in messages
+            if message.role != "system"
+            for part in message.content_list
+        ]
+        oldest_part_tokens = self.expected(_size(parts[:1])) - self._fixed_tokens
+        last_turn = _last_turn(messages)
+        if last_turn:
+            index, earlier_count = last_turn
+            earlier = self.expected(size_of(messages[:index], tools))
             growth = (expected - earlier) * min(earlier_count / earlier, 2)
             expected = earlier_count + growth
-            allowed = min(oldest / 2 + _GROWTH_TOLERANCE * growth, growth / 2)
-            most = expected + _GROWTH_TOLERANCE * growth
+            allowed_shortfall = min(oldest_part_tokens / 2 + _GROWTH_TOLERANCE * growth, growth / 2)
+            highest_plausible = expected + _GROWTH_TOLERANCE * growth
         else:
-            allowed = _TOLERANCE * expected
-            most = counted + (2 * oldest if len(parts) > 1 else 0)
+            allowed_shortfall = _TOLERANCE * expected
+            highest_plausible = counted + (2 * oldest_part_tokens if len(parts) > 1 else 0)
         # A small loss is within the tolerance, but it leaves the count just under the context.
         limits = (limit for limit in _USUAL_CONTEXTS if limit >= known_context)
-        if is_new and any(counted <= limit <= most + _NEARLY_FULL_TOKENS for limit in limits):
+        if is_new and any(
+            counted <= limit <= highest_plausible + _NEARLY_FULL_TOKENS for limit in limits
+        ):
             return True
-        return expected > (1 - _TOLERANCE) * known_context and expected - counted > allowed
+        return (
+            expected > (1 - _TOLERANCE) * known_context and expected - counted > allowed_shortfall
+        )
 
-    def learn_whole(self, size: Size, counted: int) -> None:
-        """Lower the rates until they fit a request that was in doubt, and did arrive whole."""
-        self._cleared_counts.add(counted)
+    def learn_untruncated(self, size: Size, counted: int) -> None:
+        """Lower the rates until they fit a suspicious request that did arrive in full."""
+        self._verified_counts.add(counted)
         largest_area = max(size.image_areas, default=0)
         while self.expected(size) > counted:
-            self._tokens_per_area *= 0.95 if size.image_areas else 1
-            if self._tokens_per_area * largest_area <= self._least_image_tokens:
-                self._least_image_tokens *= 0.95 if size.image_areas else 1
+            if size.image_areas:
+                self._tokens_per_area *= 0.95
+            if self._tokens_per_area * largest_area <= self._min_image_tokens:
+                if size.image_areas:
+                    self._min_image_tokens *= 0.95
                 self._text_rate *= 0.95
                 self._fixed_tokens *= 0.95
 
 
 def _last_turn(messages: Sequence[ChatMessage]) -> tuple[int, int] | None:
-    """Return the place of a dialogue's last reply, and the count of the request for it."""
-    for place in reversed(range(len(messages))):
-        if counted := (messages[place].metadata or {}).get(COUNTED):
-            return place, counted
+    """Return the index of a dialogue's last reply, and the token count of its request."""
+    for index in reversed(range(len(messages))):
+        if counted := (messages[index].metadata or {}).get(PROMPT_TOKENS_KEY):
+            return index, counted
     return None

@@ -30,41 +30,41 @@ _CHOICES = """
     none minimal low medium high xhigh max auto concise detailed all last enabled disabled adaptive
     default flex priority cpu cuda mps float16 bfloat16 float32
 """
-# These are searched for more.
+# These contain further arguments, to which the same rules apply.
 _GROUPS = "extra_body chat_template_kwargs reasoning thinking options provider"
 
 
-def public_args(given: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
+def public_args(arguments: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
     """Return the arguments that may be shown, with `"hidden": true` if there are others."""
-    shown, hidden = _split(given)
+    shown, hidden = _split(arguments)
     if hidden:
         shown[HIDDEN] = True
     return shown
 
 
-def hidden_values(given: Mapping[str, JsonValue]) -> list[str]:
+def hidden_values(arguments: Mapping[str, JsonValue]) -> list[str]:
     """Return each text and number that may not be shown, to be removed from servers' errors."""
-    return list(_leaves(_split(given)[1]))
+    return list(_leaves(_split(arguments)[1]))
 
 
-def hidden_args_hash(given: Mapping[str, JsonValue], earlier: str | None = None) -> str | None:
+def hidden_args_hash(arguments: Mapping[str, JsonValue], earlier: str | None = None) -> str | None:
     """Return `SALT:HASH` of the hidden arguments, or None if there are none.
 
     With the hash of an `earlier` command, its salt is used, so equal arguments give an equal hash.
     """
-    if not _split(given)[1]:
+    if not _split(arguments)[1]:
         return None
     salt = earlier.partition(":")[0] if earlier else secrets.token_hex(16)
-    text = json.dumps(given, sort_keys=True)
+    text = json.dumps(arguments, sort_keys=True)
     # A slow hash, since a short password could otherwise be guessed from a published folder.
     hashed = hashlib.scrypt(text.encode(), salt=salt.encode(), n=2**14, r=8, p=1, dklen=32)
     return f"{salt}:{hashed.hex()}"
 
 
-def _split(given: Mapping[str, JsonValue]) -> tuple[dict[str, JsonValue], list[JsonValue]]:
+def _split(arguments: Mapping[str, JsonValue]) -> tuple[dict[str, JsonValue], list[JsonValue]]:
     shown: dict[str, JsonValue] = {}
     hidden: list[JsonValue] = []
-    for name, value in given.items():
+    for name, value in arguments.items():
         if isinstance(value, dict) and name in _GROUPS.split():
             inner_shown, inner_hidden = _split(value)
             hidden += inner_hidden

@@ -1,4 +1,4 @@
-"""Counting every request that is made for a folder, and stopping at a cap."""
+"""Counts every request that is made for a folder, and stops the run at a spending cap."""
 
 import asyncio
 from collections import defaultdict
@@ -17,12 +17,12 @@ from rxneval.support.identity import now
 from rxneval.support.journal import append_entry, read_entries, repair_last_line
 
 CALLS_FILE = "calls.jsonl"
-# Replies on their way are paid for, so a stop waits for them. A refused key cannot wait long.
+# Requests in flight are paid for, so a stop waits for them: only briefly after a refused key.
 _GRACE_SECONDS = {"refused": 3.0}
 
 
 class Call(BaseModel, frozen=True):
-    """One line of `calls.jsonl`: one request, whatever became of it."""
+    """One line of `calls.jsonl`: one request, successful or not."""
 
     finished_at: datetime = Field(default_factory=now)
     role: str
@@ -40,16 +40,16 @@ class Meter:
         self._prices: dict[str, Price] = {}
         self._stop: StoppedError | None = None
         self._in_flight = 0
-        self._all_landed = asyncio.Event()
+        self._none_in_flight = asyncio.Event()
         self.by_role: dict[str, Usage] = defaultdict(Usage)
 
     @property
     def total(self) -> Usage:
         return total_usage(self.by_role.values())
 
-    def resolve_price(self, model: str, given: Price | None) -> Price | None:
-        """Fix a model's price: the one given, or the last used in this folder."""
-        price = given or self._prices.get(model) or self._last_prices().get(model)
+    def resolve_price(self, model: str, user_price: Price | None) -> Price | None:
+        """Set and return a model's price: the user's, or else the last one used in this folder."""
+        price = user_price or self._prices.get(model) or self._last_prices().get(model)
         if price:
             self._prices[model] = price
         elif self._options.max_cost_usd is not None:
@@ -60,7 +60,7 @@ class Meter:
         return price
 
     def load(self) -> None:
-        """Count the earlier calls. Those that had no price take today's."""
+        """Count the earlier calls. Those that had no price get the current one."""
         self.by_role.clear()
         prices = self._last_prices() | self._prices
         for call in read_entries(self._file, Call):
@@ -91,12 +91,13 @@ class Meter:
         self._stop = self._stop or error
 
     async def raise_if_stopped(self) -> None:
+        """If the run must stop, wait for the requests in flight, and raise `StoppedError`."""
         self._check_caps()
         if self._stop is not None:
             if self._in_flight:
                 with suppress(TimeoutError):
                     grace = _GRACE_SECONDS.get(self._stop.reason)
-                    await asyncio.wait_for(self._all_landed.wait(), grace)
+                    await asyncio.wait_for(self._none_in_flight.wait(), grace)
             raise self._stop
 
     @asynccontextmanager
@@ -104,13 +105,13 @@ class Meter:
         """Hold this while a request is in flight. It raises `StoppedError` if none may start."""
         await self.raise_if_stopped()
         self._in_flight += 1
-        self._all_landed.clear()
+        self._none_in_flight.clear()
         try:
             yield
         finally:
             self._in_flight -= 1
             if not self._in_flight:
-                self._all_landed.set()
+                self._none_in_flight.set()
 
     def _check_caps(self) -> None:
         spent, options = self.total, self._options

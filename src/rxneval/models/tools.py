@@ -13,7 +13,7 @@ from rxneval.errors import InputError
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
-_MAX_FAULTS = 5
+_MAX_ERRORS_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -26,16 +26,17 @@ class Tool(Generic[T_co]):
     run: Callable[[Any], T_co]
 
     def call(self, arguments: dict[str, Any]) -> T_co:
+        """Check the arguments and run the tool. Raises `InputError` if they are not valid."""
         try:
             parsed = self.arguments.model_validate(
-                _unquoted(arguments, flat_schema(self.arguments))
+                _decode_nested_json(arguments, flat_schema(self.arguments))
             )
         except ValidationError as error:
-            faults = (
-                f"{'.'.join(map(str, fault['loc']))[:80]}: {fault['msg']}"
-                for fault in error.errors()[:_MAX_FAULTS]
+            details = (
+                f"{'.'.join(map(str, detail['loc']))[:80]}: {detail['msg']}"
+                for detail in error.errors()[:_MAX_ERRORS_SHOWN]
             )
-            message = f"Bad arguments for {self.name}. {'; '.join(faults)}."
+            message = f"Bad arguments for {self.name}. {'; '.join(details)}."
             if examples := self.arguments.model_json_schema().get("examples"):
                 message += f" Call it again in this form: {json.dumps(examples[0])}"
             raise InputError(message) from error
@@ -43,6 +44,7 @@ class Tool(Generic[T_co]):
 
 
 def call_tool(tools: Sequence[Tool[T]], name: str, arguments: Any) -> T:
+    """Run the tool of that name. Raises `InputError` for an unknown name or bad arguments."""
     for tool in tools:
         if tool.name == name:
             return tool.call(arguments)
@@ -50,15 +52,17 @@ def call_tool(tools: Sequence[Tool[T]], name: str, arguments: Any) -> T:
     raise InputError(f"There is no tool {str(name)[:80]!r}. Use {known}.")
 
 
-def _unquoted(value: Any, schema: dict[str, Any]) -> Any:
+def _decode_nested_json(value: Any, schema: dict[str, Any]) -> Any:
     """Decode the lists and objects that a server's tool parser has delivered as JSON text."""
     if isinstance(value, str) and schema.get("type") in ("array", "object"):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)
     if isinstance(value, list) and "items" in schema:
-        return [_unquoted(item, schema["items"]) for item in value]
-    if isinstance(value, dict) and (known := schema.get("properties")):
-        return {key: _unquoted(item, known.get(key, {})) for key, item in value.items()}
+        return [_decode_nested_json(item, schema["items"]) for item in value]
+    if isinstance(value, dict) and (properties := schema.get("properties")):
+        return {
+            key: _decode_nested_json(item, properties.get(key, {})) for key, item in value.items()
+        }
     return value
 
 
@@ -86,7 +90,9 @@ def _simplified(
         if "items" in node:
             plain["items"] = simplified(node["items"])
         if "properties" in node:
-            plain["properties"] = {key: simplified(own) for key, own in node["properties"].items()}
+            plain["properties"] = {
+                key: simplified(child) for key, child in node["properties"].items()
+            }
             plain |= {"required": required(node), "additionalProperties": False}
         return plain
 

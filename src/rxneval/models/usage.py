@@ -34,7 +34,7 @@ class Usage(BaseModel):
         return self.total_tokens > 0 and self.cost_usd is None
 
     def add(self, other: "Usage") -> None:
-        costs = [each.cost_usd for each in (self, other) if each.total_tokens or each.cost_usd]
+        costs = [usage.cost_usd for usage in (self, other) if usage.total_tokens or usage.cost_usd]
         self.cost_usd = None if not costs or None in costs else sum(filter(None, costs), 0.0)
         for name, value in other:
             if isinstance(value, int):

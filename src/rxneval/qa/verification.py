@@ -10,11 +10,12 @@ from rxneval.qa.marking.marker import blank_record, marked_by_rules
 from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.questions import LANGUAGES, QaTask, Question
 from rxneval.qa.sets.selection import recorded_revision, select
-from rxneval.runs.records import Evaluation, RunInfo, evaluations_of
+from rxneval.runs.records import Evaluation, RunInfo
 from rxneval.runs.verification import (
     CONFIRMED,
     RecordCheck,
     Verification,
+    evaluations_to_check,
     planned_items,
     verification_of,
 )
@@ -48,8 +49,7 @@ def verify_answers(
         questions = {question.id: question for question in selection.questions}
         findings = {
             each.id: _check(info, each, records[each.id], questions[each.item.id])
-            for each in evaluations_of(items, info.repeats)
-            if each.id in records and records[each.id].is_scored
+            for each in evaluations_to_check(info, items, records)
         }
         exam = f"{selection.data.kind} questions, version {info.exam_version}"
         return verification_of(info, exam, items, records, findings)
@@ -65,8 +65,6 @@ def _built_in_data(info: RunInfo) -> str:
 def _check(
     info: RunInfo, evaluation: Evaluation, record: QaRecord, question: Question
 ) -> RecordCheck:
-    if contradiction := record.contradiction(info):
-        return RecordCheck("failed", f"The record contradicts itself: {contradiction}.")
     expected = blank_record(evaluation, question)
     if record.key != expected.key:
         return RecordCheck("failed", "The stored correct answer is not the set's.")

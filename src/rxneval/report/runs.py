@@ -13,7 +13,7 @@ from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.questions import LANGUAGES
 from rxneval.report.document import Label
 from rxneval.report.labels import BUILT_IN_MODELS, label_runs, link_names
-from rxneval.runs.folder import INFO_FILE, read_consistent_records, read_info, runs_inside
+from rxneval.runs.folder import INFO_FILE, find_run_folders, read_consistent_records, read_info
 from rxneval.runs.records import Record, RunInfo
 from rxneval.runs.scores import Trials, trials_of
 from rxneval.runs.summary import Summary
@@ -61,10 +61,7 @@ def load_runs(folders: Sequence[Path]) -> Runs:
     """Read each run folder once, be it named or inside one that is. A run may still be going."""
     unique: dict[Path, Path] = {}
     for folder in folders:
-        paths = runs_inside(folder)
-        if not paths or (folder / INFO_FILE).exists():
-            paths.insert(0, folder)
-        for path in paths:
+        for path in find_run_folders(folder):
             unique.setdefault(path.resolve(), path)
     return runs_of([_loaded(path) for path in unique.values()])
 

@@ -19,44 +19,60 @@ class Mean(BaseModel, frozen=True):
 
 
 def mean_of(
-    trials: Trials[R], measure: Callable[[R], float | None], least: float = 0
+    trials: Trials[R], measure: Callable[[R], float | None], minimum: float = 0
 ) -> Mean | None:
-    """The quantity cannot be below `least`, and so neither can its interval."""
-    values = _values(trials, measure).items()
-    return _clustered(((cluster, each) for (cluster, _), own in values for each in own), least)
+    """Return the mean of `measure`, or None if no record has it.
+
+    `minimum` is the lowest value that the quantity can have, and limits the interval.
+    """
+    samples = []
+    for (cluster, _), values in _values_by_item(trials, measure).items():
+        samples += [(cluster, value) for value in values]
+    return _clustered_mean(samples, minimum)
 
 
 def paired_mean(
     first: Trials[R], second: Trials[R], measure: Callable[[R], float | None]
 ) -> Mean | None:
-    """Return the first run's excess, over the items on which both have the quantity."""
-    ours, theirs = _values(first, measure), _values(second, measure)
-    return _clustered(
-        (key[0], fmean(ours[key]) - fmean(theirs[key])) for key in ours if key in theirs
-    )
+    """Return the mean of first minus second, over the items on which both have the quantity."""
+    first_values = _values_by_item(first, measure)
+    second_values = _values_by_item(second, measure)
+    differences = []
+    for (cluster, item), values in first_values.items():
+        if (cluster, item) in second_values:
+            differences.append((cluster, fmean(values) - fmean(second_values[cluster, item])))
+    return _clustered_mean(differences)
 
 
-def _values(
+def _values_by_item(
     trials: Trials[R], measure: Callable[[R], float | None]
 ) -> dict[tuple[str, str], list[float]]:
-    found = defaultdict(list)
+    """Return the measured values, by the cluster and the id of their item."""
+    values = defaultdict(list)
     for evaluation, record in trials:
-        if record and (value := measure(record)) is not None:
-            found[evaluation.item.cluster, evaluation.item.id].append(value)
-    return found
+        value = measure(record) if record else None
+        if value is not None:
+            values[evaluation.item.cluster, evaluation.item.id].append(value)
+    return values
 
 
-def _clustered(values: Iterable[tuple[str, float]], least: float = -math.inf) -> Mean | None:
+def _clustered_mean(
+    samples: Iterable[tuple[str, float]], minimum: float = -math.inf
+) -> Mean | None:
     from scipy.special import stdtrit  # slow to load
 
     clusters = defaultdict(list)
-    for cluster, value in values:
+    for cluster, value in samples:
         clusters[cluster].append(value)
-    if not (count := sum(map(len, clusters.values()))):
+    count = sum(len(values) for values in clusters.values())
+    if count == 0:
         return None
-    mean, degrees = sum(map(sum, clusters.values())) / count, len(clusters) - 1
-    if not degrees:
+    mean = sum(sum(values) for values in clusters.values()) / count
+    degrees_of_freedom = len(clusters) - 1
+    if degrees_of_freedom == 0:
         return Mean(count=count, mean=mean, interval=None)
-    spread = sum((sum(own) - mean * len(own)) ** 2 for own in clusters.values())
-    half = float(stdtrit(degrees, 0.975)) * math.sqrt(spread * len(clusters) / degrees) / count
-    return Mean(count=count, mean=mean, interval=(max(mean - half, least), mean + half))
+    squares = sum((sum(values) - mean * len(values)) ** 2 for values in clusters.values())
+    t_quantile = float(stdtrit(degrees_of_freedom, 0.975))
+    half_width = t_quantile * math.sqrt(squares * len(clusters) / degrees_of_freedom) / count
+    interval = max(mean - half_width, minimum), mean + half_width
+    return Mean(count=count, mean=mean, interval=interval)

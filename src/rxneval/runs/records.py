@@ -13,12 +13,12 @@ from rxneval.support.identity import digest, now
 
 RUN_FORMAT_VERSION = 1
 
-# What the model did is correct or wrong. What happened around it is not scored.
+# `not_scored` is for a failure that is not the model's, such as an outage or a lost worker.
 Outcome = Literal["correct", "wrong", "not_scored"]
 
 
 class Item(BaseModel, frozen=True):
-    """A reaction or a question. Items of one cluster are not independent evidence."""
+    """A reaction or a question. Items of one cluster are correlated, which widens intervals."""
 
     id: str
     cluster: str
@@ -27,7 +27,7 @@ class Item(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Evaluation:
-    """One try at one item. Repeats count from 1."""
+    """One attempt at one item. Repeats count from 1."""
 
     item: Item
     repeat: int
@@ -63,43 +63,43 @@ class Record(BaseModel):
 
     @property
     def is_final(self) -> bool:
-        """Whether a resume has nothing to add."""
+        """Whether a resume would leave the record as it is."""
         return self.is_scored
 
     @property
     def question_target_answer(self) -> tuple[str, str, str | None]:
-        """The question, the target and the answer, for a viewer of logs."""
+        """The question, the target and the answer, for Inspect's log viewer."""
         return self.item, "", None
 
     def contradiction(self, info: "RunInfo") -> str | None:
-        """Say how the record disagrees with itself or with its run's rules, if it does."""
+        """Return how the record disagrees with itself or with the run's rules, or None."""
         if self.id != f"{self.item}#{self.repeat}":
             return "its id is not that of its item and repeat"
         return None
 
 
 class Invocation(BaseModel, frozen=True):
-    """One start of the command on a folder."""
+    """One execution of a command on a run folder. Each resume adds another."""
 
     started_at: datetime = Field(default_factory=now)
     finished_at: datetime | None = None  # None while it runs, and if it was killed
     platform: str
     packages: dict[str, str]
-    options: dict[str, JsonValue]  # those that change no score
+    options: dict[str, JsonValue]  # only those that cannot change a score
 
 
 class DataInfo(BaseModel, frozen=True):
     """The question set of a run."""
 
     kind: Literal["official", "generated", "authored", "unknown"]
-    size: int  # the whole set's questions in one language, however many the run takes
+    size: int  # of the whole set in one language, whatever the run's --limit
     licence: str = ""
     provenance: dict[str, JsonValue] = {}
     left_out: dict[str, int] = {}  # of `size`, those that the exam cannot ask, by reason
 
     @property
     def may_be_shared(self) -> bool:
-        """Whether the questions and figures are known to be free to pass on."""
+        """Whether the questions and figures are known to be free to redistribute."""
         return self.kind == "generated" and "reactions_sha256" not in self.provenance
 
 
@@ -135,7 +135,7 @@ class RunInfo(BaseModel, frozen=True):
     @field_validator("settings")
     @classmethod
     def _hide_provider_args(cls, settings: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        """Release 0.2.0 stored them whole."""
+        """Remove secrets from a folder of release 0.2.0, which stored every argument."""
         for name, value in settings.items():
             if name.endswith("provider_args") and isinstance(value, dict):
                 settings[name] = public_args(value)
@@ -148,10 +148,10 @@ class RunInfo(BaseModel, frozen=True):
 
     @property
     def is_unchecked(self) -> bool:
-        """Whether any command reached a model with `--no-check`."""
-        return any(each.options.get("check_first") is False for each in self.invocations)
+        """Whether any invocation used `--no-check`."""
+        return any(call.options.get("check_first") is False for call in self.invocations)
 
     @property
     def evaluations(self) -> list[Evaluation]:
-        """Everything that the run is to do. One that has no record is not scored."""
+        """Every planned evaluation. One that has no record counts as not scored."""
         return evaluations_of(self.items, self.repeats)

@@ -1,4 +1,4 @@
-"""Running benchmarks side by side. One that fails stops no other."""
+"""Runs benchmarks concurrently. If one fails, the others continue."""
 
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -12,53 +12,65 @@ from rxneval.runs.scores import score
 from rxneval.support.progress import notify
 from rxneval.workers.batch import Batch, JobResult, run_batches
 
-# The other reasons for not being scored would only come back.
-_WORTH_ANOTHER_TRY = ("api_error", "not_judged", "worker_lost")
+# With any other reason for not being scored, a second try would fail in the same way.
+_RETRYABLE_REASONS = ("api_error", "not_judged", "worker_lost")
 
 
 def run(benchmarks: Sequence[Benchmark[Any]], stop: Future[None] | None = None) -> None:
-    """Make and store what each folder lacks. A stop, such as a cap, is left in `Benchmark.stop`."""
+    """Run and store the evaluations that each folder lacks. Cancel `stop` to interrupt them.
+
+    If a benchmark is stopped, for example by a spending cap, its `stop` attribute has the error.
+    """
+    has_several = len(benchmarks) > 1
     batches = {}
-    with ExitStack() as ending:
-        for each in benchmarks:
-            title = (
-                f"{each.info.task} {each.info.name or each.model}" if len(benchmarks) > 1 else ""
-            )
+    with ExitStack() as cleanup:
+        for benchmark in benchmarks:
+            title = ""
+            if has_several:
+                title = f"{benchmark.info.task} {benchmark.info.name or benchmark.model}"
             try:
-                each.open()
+                benchmark.open()
             except InputError as error:
-                if not title:
+                if not has_several:
                     raise
                 notify(f"{title}: {error}")
-                each.stop = StoppedError("refused", str(error))
+                benchmark.stop = StoppedError("refused", str(error))
                 continue
-            ending.callback(each.finish)
-            batches[each] = _batch(each, title)
-        run_batches([*batches.values()], stop)
-    for each, batch in batches.items():
+            cleanup.callback(benchmark.finish)
+            batches[benchmark] = _batch_of(benchmark, title)
+        run_batches(list(batches.values()), stop)
+    for benchmark, batch in batches.items():
         if isinstance(batch.error, StoppedError):
-            each.stop = batch.error
+            benchmark.stop = batch.error
         elif batch.error:
             raise batch.error
 
 
 async def evaluate_and_store(benchmark: Benchmark[Any], evaluation: Evaluation) -> JobResult:
+    """Run one evaluation, and append its record to the benchmark's folder."""
     record = await benchmark.evaluate(evaluation)
     benchmark.folder.append(record)
-    try_again = not record.is_final and (record.is_scored or record.reason in _WORTH_ANOTHER_TRY)
+    try_again = not record.is_final and (record.is_scored or record.reason in _RETRYABLE_REASONS)
     return JobResult(record.outcome.replace("_", " "), try_again=try_again)
 
 
-def _batch(benchmark: Benchmark[Any], title: str) -> Batch:
+def _batch_of(benchmark: Benchmark[Any], title: str) -> Batch:
     info, records = benchmark.info, benchmark.folder.records
-    ready = {each.id: each for each in benchmark.prepare()}
-    batch = benchmark.session.batch(
+    evaluations = {evaluation.id: evaluation for evaluation in benchmark.prepare()}
+    pending, done = [], {}
+    for name in evaluations:
+        record = records.get(name)
+        if record is None or not record.is_final:
+            pending.append(name)
+        if record is not None and record.is_scored:
+            done[name] = record.outcome
+    return benchmark.session.batch(
         info.task,
-        [name for name in ready if name not in records or not records[name].is_final],
-        lambda name: evaluate_and_store(benchmark, ready[name]),
-        records,
-        lambda: score(info.evaluations, records),
+        pending,
+        lambda name: evaluate_and_store(benchmark, evaluations[name]),
+        concurrency=benchmark.concurrency,
+        done=done,
+        title=title,
+        records=records,
+        get_score=lambda: score(info.evaluations, records),
     )
-    batch.done = {n: records[n].outcome for n in ready if n in records and records[n].is_scored}
-    batch.title, batch.concurrency = title, benchmark.concurrency
-    return batch

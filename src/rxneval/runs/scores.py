@@ -1,4 +1,4 @@
-"""Every score, share, interval and paired difference. Nothing else computes one."""
+"""All scores, confidence intervals and paired differences. No other module computes them."""
 
 import math
 from collections import Counter, defaultdict
@@ -12,7 +12,7 @@ from rxneval.runs.records import Evaluation, Record
 
 R = TypeVar("R", bound=Record)
 K = TypeVar("K")
-# Each evaluation, with its record if it was scored. Several runs' may be pooled.
+# Each evaluation, with its record if it was scored. The trials of several runs may be pooled.
 Trials = Sequence[tuple[Evaluation, R | None]]
 
 _Z = NormalDist().inv_cdf(0.975)
@@ -30,8 +30,12 @@ class Score(BaseModel, frozen=True):
 
 
 def trials_of(evaluations: Iterable[Evaluation], records: Mapping[str, R]) -> Trials[R]:
-    found = ((evaluation, records.get(evaluation.id)) for evaluation in evaluations)
-    return [(each, record if record and record.is_scored else None) for each, record in found]
+    """Pair each evaluation with its record, or with None if it was not scored."""
+    trials = []
+    for evaluation in evaluations:
+        record = records.get(evaluation.id)
+        trials.append((evaluation, record if record and record.is_scored else None))
+    return trials
 
 
 def scored_records(evaluations: Iterable[Evaluation], records: Mapping[str, R]) -> list[R]:
@@ -51,21 +55,27 @@ def score(
     return share(trials_of(evaluations, records), lambda record: [counts_as_correct(record)])
 
 
-def share(trials: Trials[R], marks: Callable[[R], Sequence[bool]]) -> Score:
-    """Return the share of true marks, where a record gives any number of them."""
-    return shares(trials, marks, [True])[True]
+def share(trials: Trials[R], checks_of: Callable[[R], Sequence[bool]]) -> Score:
+    """Return the share of true values. `checks_of` gives any number of them for a record."""
+    return shares(trials, checks_of, [True])[True]
 
 
 def shares(
-    trials: Trials[R], sorter: Callable[[R], Sequence[K]], kinds: Iterable[K]
+    trials: Trials[R], categories_of: Callable[[R], Sequence[K]], categories: Iterable[K]
 ) -> dict[K, Score]:
-    """Return the share of each kind, where a record gives any number of things to sort."""
+    """Return the share of each category. `categories_of` gives any number of them for a record."""
     clusters: dict[str, Counter[K]] = defaultdict(Counter)
+    not_scored = 0
     for evaluation, record in trials:
-        if record and (own := sorter(record)):
-            clusters[evaluation.item.cluster].update(own)
-    lost = sum(record is None for _, record in trials)
-    return {k: _score([(c[k], c.total()) for c in clusters.values()], lost) for k in kinds}
+        if record is None:
+            not_scored += 1
+        elif observed := categories_of(record):
+            clusters[evaluation.item.cluster].update(observed)
+    scores = {}
+    for category in categories:
+        counts = [(counter[category], counter.total()) for counter in clusters.values()]
+        scores[category] = _score(counts, not_scored)
+    return scores
 
 
 def _score(counts: Sequence[tuple[int, int]], not_scored: int = 0) -> Score:
@@ -81,11 +91,11 @@ def _score(counts: Sequence[tuple[int, int]], not_scored: int = 0) -> Score:
 
 
 def wilson_interval(share: float, size: float) -> tuple[float, float]:
-    """Wilson, J. Am. Stat. Assoc. 22, 209 (1927)."""
+    """Return the 95% interval of a proportion. Wilson, J. Am. Stat. Assoc. 22, 209 (1927)."""
     weight = _Z**2 / size
     centre = (share + weight / 2) / (1 + weight)
-    half = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
-    return (centre - half if share > 0 else 0.0, centre + half if share < 1 else 1.0)
+    half_width = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
+    return (centre - half_width if share > 0 else 0.0, centre + half_width if share < 1 else 1.0)
 
 
 def clustered_interval(counts: Sequence[tuple[float, float]]) -> tuple[float, float]:
@@ -96,13 +106,13 @@ def clustered_interval(counts: Sequence[tuple[float, float]]) -> tuple[float, fl
     """
     total = sum(size for _, size in counts)
     share = sum(hits for hits, _ in counts) / total
-    effect = sum(size**2 for _, size in counts) / total
+    design_effect = sum(size**2 for _, size in counts) / total
     if 0 < share < 1 and len(counts) > 1:
-        spread = sum((hits - share * size) ** 2 for hits, size in counts)
-        variance = spread / total**2 * len(counts) / (len(counts) - 1)
+        squares = sum((hits - share * size) ** 2 for hits, size in counts)
+        variance = squares / total**2 * len(counts) / (len(counts) - 1)
         independent_variance = share * (1 - share) / (total - 1)
-        effect = min(effect, max(1.0, variance / independent_variance))
-    return wilson_interval(share, total / effect)
+        design_effect = min(design_effect, max(1.0, variance / independent_variance))
+    return wilson_interval(share, total / design_effect)
 
 
 class PassAtK(BaseModel, frozen=True):
@@ -113,45 +123,50 @@ class PassAtK(BaseModel, frozen=True):
 
 
 def pass_at_k(evaluations: Sequence[Evaluation], records: Mapping[str, Record]) -> PassAtK:
-    """The unbiased estimator. Chen et al., arXiv:2107.03374 (2021)."""
+    """Return the unbiased estimate of pass@k. Chen et al., arXiv:2107.03374 (2021)."""
     repeats = max((evaluation.repeat for evaluation in evaluations), default=0)
-    whole = _whole_items(trials_of(evaluations, records))
-    misses = [marks.count(False) for marks in whole.values()]
-    by_k = {
-        k: fmean(1 - math.comb(missed, k) / math.comb(repeats, k) for missed in misses)
-        for k in (range(1, repeats + 1) if misses else ())
-    }
-    return PassAtK(items=len(misses), by_k=by_k)
+    results_by_item = _fully_scored_items(trials_of(evaluations, records))
+    failures = [results.count(False) for results in results_by_item.values()]
+    by_k = {}
+    if failures:
+        for k in range(1, repeats + 1):
+            by_k[k] = fmean(1 - math.comb(count, k) / math.comb(repeats, k) for count in failures)
+    return PassAtK(items=len(failures), by_k=by_k)
 
 
 def any_repeat(trials: Trials[R]) -> Score:
     """Return pass@K for all K repeats, with its interval."""
-    return _score([(any(marks), 1) for marks in _whole_items(trials).values()])
+    return _score([(any(results), 1) for results in _fully_scored_items(trials).values()])
 
 
 def on_shared_items(runs: Sequence[Trials[R]]) -> list[Trials[R]]:
-    """Cut each run to the items that all of the runs scored in every repeat."""
-    shared = set.intersection(*(set(_whole_items(trials)) for trials in runs))
+    """Limit each run to the items that all of the runs scored in every repeat."""
+    shared = set.intersection(*(set(_fully_scored_items(trials)) for trials in runs))
     return [[trial for trial in trials if trial[0].item.id in shared] for trials in runs]
 
 
 def paired_difference(
     first: Trials[R], second: Trials[R], passes: Callable[[R], bool] = is_correct
 ) -> tuple[float, tuple[float, float]]:
-    """Return the first run's lead and its 95% interval. Both come from `on_shared_items`."""
-    ours, theirs = _whole_items(first, passes), _whole_items(second, passes)
-    gaps = defaultdict(list)
-    for item, cluster in {each.item.id: each.item.cluster for each, _ in first}.items():
-        gaps[cluster].append(fmean(ours[item]) - fmean(theirs[item]))
-    clusters = [(math.fsum(own), len(own)) for own in gaps.values()]
-    return math.fsum(gap for gap, _ in clusters) / len(ours), paired_interval(clusters)
+    """Return first minus second, and its 95% interval. Get the trials from `on_shared_items`."""
+    first_results, second_results = (
+        _fully_scored_items(first, passes),
+        _fully_scored_items(second, passes),
+    )
+    differences = defaultdict(list)
+    for item, cluster in {
+        evaluation.item.id: evaluation.item.cluster for evaluation, _ in first
+    }.items():
+        differences[cluster].append(fmean(first_results[item]) - fmean(second_results[item]))
+    clusters = [(math.fsum(values), len(values)) for values in differences.values()]
+    return math.fsum(total for total, _ in clusters) / len(first_results), paired_interval(clusters)
 
 
 def paired_interval(clusters: Sequence[tuple[float, int]]) -> tuple[float, float]:
     """Return the 95% interval of a mean difference, from each cluster's (summed difference, size).
 
     Agresti and Min, Stat. Med. 24, 729 (2005), with a cluster-robust variance and Student's t.
-    Their two added items keep the interval open when the runs never disagree.
+    Their two added items keep the width above zero when the runs never disagree.
     """
     from scipy.special import stdtrit  # slow to load, and only comparisons need it
 
@@ -159,19 +174,19 @@ def paired_interval(clusters: Sequence[tuple[float, int]]) -> tuple[float, float
         return -1.0, 1.0
     size = sum(items for _, items in clusters) + 2
     centre = sum(difference for difference, _ in clusters) / size
-    spread = sum((difference - centre * items) ** 2 for difference, items in clusters)
-    spread += 1 + 2 * centre**2  # half an item at +1, half at -1, and one at 0
-    half = float(stdtrit(len(clusters) - 1, 0.975)) * math.sqrt(spread) / size
-    return max(centre - half, -1.0), min(centre + half, 1.0)
+    squares = sum((difference - centre * items) ** 2 for difference, items in clusters)
+    squares += 1 + 2 * centre**2  # half an item at +1, half at -1, and one at 0
+    half_width = float(stdtrit(len(clusters) - 1, 0.975)) * math.sqrt(squares) / size
+    return max(centre - half_width, -1.0), min(centre + half_width, 1.0)
 
 
-def _whole_items(
+def _fully_scored_items(
     trials: Trials[R], passes: Callable[[R], bool] = is_correct
 ) -> dict[str, list[bool]]:
     """Return whether each repeat was correct, for the items whose repeats were all scored."""
-    lost = {evaluation.item.id for evaluation, record in trials if record is None}
-    marks = defaultdict(list)
+    incomplete = {evaluation.item.id for evaluation, record in trials if record is None}
+    results = defaultdict(list)
     for evaluation, record in trials:
-        if record and evaluation.item.id not in lost:
-            marks[evaluation.item.id].append(passes(record))
-    return marks
+        if record and evaluation.item.id not in incomplete:
+            results[evaluation.item.id].append(passes(record))
+    return results

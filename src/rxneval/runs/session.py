@@ -1,8 +1,8 @@
-"""One folder's use of models: the price first, a check, a cap, and a log of every call.
+"""The use of models for one folder: estimates, server checks, spending caps and call logs.
 
     session = Session(out, options)
     client = session.connect(model, "images")
-    session.batch("build", names, work).run()  # `work` awaits `client.ask`
+    session.batch("build", job_names, work).run()  # `work` awaits `client.ask`
 
 For a dry run, call `forecast` and `estimate` instead. They need no key and write nothing.
 """
@@ -31,20 +31,23 @@ if TYPE_CHECKING:
 
 
 class Session:
-    """Adds `calls.jsonl` and `logs/` to a folder. Only a client costs the import of Inspect."""
+    """Writes `calls.jsonl` and `logs/` in a folder. Inspect is imported only for a client."""
 
     def __init__(self, folder: Path, options: ModelOptions) -> None:
         options.check()
         self.options = options
         self.meter = Meter(folder, options)
-        self.models: dict[str, Model] = {}  # by name, so that one that judges itself loads once
+        self.models: dict[str, Model] = {}  # by name, so a model that is its own judge loads once
         self._logs = folder / "logs"
         self._clients: list[tuple[ModelClient, Need]] = []
 
     def connect(
         self, model: str, need: "Need", role: str = "model", options: ModelOptions | None = None
     ) -> "ModelClient":
-        """Return a client. A second model, such as a judge, has its own role and options."""
+        """Return a client. `need` is what the server must support, and is checked before the run.
+
+        A second model, such as a judge, has its own role and options.
+        """
         _check_name(model)
         from rxneval.models.client import ModelClient
 
@@ -63,17 +66,18 @@ class Session:
         open_model(model, options or self.options, self.models.get(model))
 
     @property
-    def transport(self) -> dict[str, JsonValue]:
+    def connection_options(self) -> dict[str, JsonValue]:
         """How the models are reached, for `run.json`. A resume may change all of it."""
         if not self._clients:
             return {}
-        sent = {each.role: each.provider.output_limit for each, _ in self._clients}
-        addresses = {each.role: each.provider.address for each, _ in self._clients}
+        clients = [client for client, _ in self._clients]
         return {
-            **self.options.transport,
-            "base_url": self._clients[0][0].provider.address,
-            "base_urls": dict(addresses),
-            "max_output_tokens_sent": dict(sent),
+            **self.options.connection_options,
+            "base_url": clients[0].provider.address,
+            "base_urls": {client.role: client.provider.address for client in clients},
+            "max_output_tokens_sent": {
+                client.role: client.provider.output_limit for client in clients
+            },
         }
 
     def forecast(
@@ -84,18 +88,22 @@ class Session:
         role: str = "model",
         options: ModelOptions | None = None,
     ) -> Forecast:
-        """`pilot` pairs the guess for each finished job with what it really used."""
+        """Return what one role is expected to use for the `remaining` jobs.
+
+        `pilot` pairs the predicted workload of each finished job with its real usage.
+        """
         _check_name(model)
         options = options or self.options
         price = self.meter.resolve_price(model, options.price)
         return forecast(role, model, price, options, remaining, pilot)
 
     def estimate(self, remaining: int, roles: Sequence[Forecast]) -> Estimate:
+        """Return the total of the roles' forecasts, with what the folder has already spent."""
         self.meter.load()
         return estimate_of(remaining, roles, self.meter.total)
 
     async def start(self) -> None:
-        """Start counting, and check the models. Call this once, with the folder locked."""
+        """Start counting the spending, and check the servers. Call once, with the folder locked."""
         self.meter.start()
         for client, need in self._clients:
             # A function has no server that could lose an image or a tool call.
@@ -105,34 +113,41 @@ class Session:
     def batch(
         self,
         task: str,
-        names: Sequence[str],
+        job_names: Sequence[str],
         work: Callable[[str], Awaitable[JobResult]],
+        *,
+        concurrency: int | None = None,
+        done: Mapping[str, str] | None = None,
+        title: str = "",
         records: Mapping[str, Record] | None = None,
-        headline: Callable[[], Score] | None = None,
+        get_score: Callable[[], Score] | None = None,
     ) -> Batch:
-        """Return these jobs, checked, counted and logged. The last two give the log its scores.
+        """Return a batch of these jobs, whose model calls are checked, counted and logged.
 
-        A cap, a failed check, a refused key or a long outage ends it with a `StoppedError`.
+        `concurrency`, `done` and `title` are as in `Batch`. `records` and `get_score` give the log
+        its scores. A cap, a failed check, a refused key or a long outage ends the batch with a
+        `StoppedError`.
         """
+        concurrency = concurrency or self.options.connections
         if not self._clients:
-            return Batch(names, work, self.options.connections)
+            return Batch(job_names, work, concurrency, done or {}, title)
         from rxneval.runs.logs import Log
 
-        log = Log(self._logs, task, [client.provider for client, _ in self._clients], names)
+        log = Log(self._logs, task, [client.provider for client, _ in self._clients], job_names)
 
-        async def logged(name: str) -> JobResult:
+        async def work_with_log(name: str) -> JobResult:
             async with log.sample(name, {} if records is None else records):
-                end = await work(name)
-            return end._replace(note=end.note or describe_spending(self.meter.total))
+                result = await work(name)
+            return result._replace(note=result.note or describe_spending(self.meter.total))
 
         @asynccontextmanager
-        async def around() -> AsyncIterator[None]:
+        async def checks_and_log() -> AsyncIterator[None]:
             await self.start()
-            async with log.writing(headline):
+            async with log.writing(get_score):
                 yield
 
         self.meter.load()
-        return Batch(names, logged, self.options.connections, around=around)
+        return Batch(job_names, work_with_log, concurrency, done or {}, title, checks_and_log)
 
 
 def _check_name(model: str) -> None:

@@ -1,4 +1,4 @@
-"""What every task says when a run ends."""
+"""The scores and warnings that every task reports at the end of a run."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -31,7 +31,7 @@ class Stop(BaseModel, frozen=True):
 
 
 class Summary(Score, frozen=True):
-    """The headline score, and what a reader must know before quoting it."""
+    """The overall score, with the warnings that must be read before quoting it."""
 
     task: str
     model: str
@@ -50,9 +50,10 @@ class Summary(Score, frozen=True):
         warnings: Sequence[str] = (),
         **task_fields: object,
     ) -> Self:
+        """Summarise a run. A subclass passes its own warnings and fields."""
         evaluations = info.evaluations
-        own = [records[e.id] for e in evaluations if e.id in records]
-        usage = total_usage(usage for record in own for usage in record.usage.values())
+        planned_records = [records[entry.id] for entry in evaluations if entry.id in records]
+        usage = total_usage(usage for record in planned_records for usage in record.usage.values())
         fields = {
             "task": info.task,
             "model": info.model,
@@ -61,9 +62,9 @@ class Summary(Score, frozen=True):
             "usage": usage,
             "spent": total_usage(info.spending.values()),
             "warnings": (
-                *_not_scored(evaluations, records),
-                *_fault_warnings(*cls._faults(own, usage)),
-                *_changed_models(info),
+                *_not_scored_warnings(evaluations, records),
+                *_fault_warnings(*cls._faults(planned_records, usage)),
+                *_served_model_warnings(info),
                 *_shard_warnings(info),
                 *([UNCHECKED] if info.is_unchecked else []),
                 *warnings,
@@ -78,20 +79,23 @@ class Summary(Score, frozen=True):
         """Return the count of each fault, and the number of replies."""
         return usage.faults, usage.replies
 
-    def after(self, error: StoppedError | None) -> Self:
+    def with_stop(self, error: StoppedError | None) -> Self:
         """Return the summary of a run that ended with this error, if any."""
         if error is None:
             return self
         return self.model_copy(update={"stopped": Stop(reason=error.reason, message=str(error))})
 
 
-def _not_scored(evaluations: Sequence[Evaluation], records: Mapping[str, Record]) -> list[str]:
-    found = [records.get(evaluation.id) for evaluation in evaluations]
-    causes = Counter(
-        record.message if record else "Not run yet."
-        for record in found
-        if record is None or record.outcome == "not_scored"
-    )
+def _not_scored_warnings(
+    evaluations: Sequence[Evaluation], records: Mapping[str, Record]
+) -> list[str]:
+    causes: Counter[str] = Counter()
+    for evaluation in evaluations:
+        record = records.get(evaluation.id)
+        if record is None:
+            causes["Not run yet."] += 1
+        elif not record.is_scored:
+            causes[record.message] += 1
     return [f"{count} not scored: {cause}" for cause, count in causes.most_common(_MAX_CAUSES)]
 
 
@@ -110,7 +114,7 @@ def _shard_warnings(info: RunInfo) -> list[str]:
     return [f"This is only shard {part}. `rxneval merge` combines the shards into the whole run."]
 
 
-def _changed_models(info: RunInfo) -> list[str]:
+def _served_model_warnings(info: RunInfo) -> list[str]:
     if len(info.served_models) > 1:
         return [f"The provider served more than one model: {', '.join(info.served_models)}."]
     return []

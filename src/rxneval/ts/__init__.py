@@ -1,1 +1,1 @@
-"""TSBench: the corpus, the episode and those who play it."""
+"""TSBench: the reaction sets, the episode and the players."""

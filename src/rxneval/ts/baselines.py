@@ -1,6 +1,6 @@
-"""The built-in players' stored outcomes on the named exams, which every score is shown beside.
+"""The stored results of the built-in players on the named exams, shown beside every score.
 
-`make baselines` writes them. They must be written again whenever the exam's version rises.
+`make baselines` writes them. Run it again whenever the exam's version is raised.
 """
 
 from collections.abc import Mapping
@@ -18,8 +18,9 @@ NONE_STORED = (
     "No baselines are stored for these settings and problems. To compare, repeat the command with "
     "--model stretch --model baseline and another --out."
 )
-# The built-ins read no prompt and no feedback, and a subset only chooses among the problems.
-_DECIDING_SETTINGS = "protocol", "criterion", "start", "seed", "engine", "budget"
+# The settings that can change a built-in's result. Built-ins read no prompts and no feedback, and a
+# subset only selects problems.
+_RELEVANT_SETTINGS = "protocol", "criterion", "start", "seed", "engine", "budget"
 
 
 class StoredOutcomes(BaseModel, frozen=True):
@@ -32,31 +33,32 @@ class StoredOutcomes(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, info: RunInfo, solved: dict[str, dict[str, bool]]) -> "StoredOutcomes":
-        """Return the outcomes, with the facts of the run that decide them."""
+        """Return the outcomes, with those settings of the run on which they depend."""
         return cls(
             exam_version=info.exam_version,
             set_hash=info.hashes.get("data", ""),
-            settings={name: info.settings.get(name) for name in _DECIDING_SETTINGS},
+            settings={name: info.settings.get(name) for name in _RELEVANT_SETTINGS},
             solved=solved,
         )
 
     def score(self, player: str, items: list[Item]) -> Score:
+        """Return a player's score on these problems."""
         evaluations = [Evaluation(item, 1) for item in items]
         records = {
-            each.id: Record(
-                id=each.id,
-                item=each.item.id,
+            evaluation.id: Record(
+                id=evaluation.id,
+                item=evaluation.item.id,
                 repeat=1,
-                outcome="correct" if self.solved[player][each.item.id] else "wrong",
+                outcome="correct" if self.solved[player][evaluation.item.id] else "wrong",
             )
-            for each in evaluations
+            for evaluation in evaluations
         }
         return score(evaluations, records)
 
 
 @cache
 def stored_outcomes() -> dict[str, StoredOutcomes]:
-    """Return the outcomes that are shipped, by the name of their exam."""
+    """Return the outcomes that come with the package, by the name of their exam."""
     files = sorted(OUTCOMES_FOLDER.glob("*.json"))
     return {file.stem: StoredOutcomes.model_validate_json(file.read_bytes()) for file in files}
 
@@ -64,15 +66,27 @@ def stored_outcomes() -> dict[str, StoredOutcomes]:
 def compare_with_baselines(
     info: RunInfo, records: Mapping[str, Record]
 ) -> tuple[dict[str, Score], Score] | None:
-    """Return the baselines' scores on the problems that a run scored, and the run's own score on
-    the problems that `stretch` fails. Return None if no outcomes are stored for its exam.
+    """Compare a run with the stored outcomes, or return None if there are none for its exam.
+
+    Returns:
+        The baselines' scores on the problems that the run scored, and the run's own score on the
+        problems that `stretch` fails.
     """
     for stored in stored_outcomes().values():
-        has_items = all(item.id in stored.solved["stretch"] for item in info.items)
-        if has_items and stored == StoredOutcomes.of(info, stored.solved):
+        solved_by_stretch = stored.solved["stretch"]
+        has_all_items = all(item.id in solved_by_stretch for item in info.items)
+        is_same_exam = stored == StoredOutcomes.of(info, stored.solved)
+        if has_all_items and is_same_exam:
             trials = trials_of(info.evaluations, records)
-            items = [*{each.item.id: each.item for each, record in trials if record}.values()]
-            harder = [e for e in info.evaluations if not stored.solved["stretch"][e.item.id]]
+            scored = {
+                evaluation.item.id: evaluation.item for evaluation, record in trials if record
+            }
+            items = list(scored.values())
             baselines = {player: stored.score(player, items) for player in SHOWN_PLAYERS}
+            harder = [
+                evaluation
+                for evaluation in info.evaluations
+                if not solved_by_stretch[evaluation.item.id]
+            ]
             return baselines, score(harder, records)
     return None

@@ -1,11 +1,11 @@
-"""Running TSBench: an episode started or taken up again, played to its end, and recorded."""
+"""Runs TSBench: starts or resumes each episode, lets the player finish it, and records it."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import JsonValue
 
@@ -24,10 +24,19 @@ from rxneval.runs.resume import this_processor
 from rxneval.support.identity import file_name
 from rxneval.ts.episode import Assess, Episode, EpisodeState
 from rxneval.ts.exam import EXAM_VERSION, FINDER, Budget, TsExam, exam_from_options, exam_name
-from rxneval.ts.players.built_in import BASELINES, play_built_in
+from rxneval.ts.players.built_in import BASELINES, BuiltInPlayer
 from rxneval.ts.players.finder import search
+from rxneval.ts.players.player import Player
 from rxneval.ts.problems import Briefing, Problem, chosen_problems, load_set, set_hash
-from rxneval.ts.records import TARGET, Assessment, FinderRecord, Guess, TsRecord, ending_of
+from rxneval.ts.records import (
+    TARGET,
+    Assessment,
+    FinderRecord,
+    Guess,
+    TsRecord,
+    outcome_of_rounds,
+    outcome_of_search,
+)
 from rxneval.ts.referee import STORED_PATH_FRAMES, Referee, engine_result
 from rxneval.ts.starts import briefing_for
 from rxneval.ts.stored import item_of
@@ -36,19 +45,22 @@ from rxneval.ts.tools import REPORT_TOOL, specifications
 from rxneval.ts.wording import prompts_hash
 from rxneval.workers.pool import URGENT
 
-if TYPE_CHECKING:
-    from rxneval.models.client import ModelClient
-
 BUILT_INS = (*BASELINES, FINDER)
 
-# Guesses at an episode that ends in its second round, for use until there is a pilot.
-_USUAL_ROUNDS, _CALLS_PER_ROUND, _CALLS_PER_GUESS = 2, 5, 0.5
-_FIRST_REQUEST_TOKENS, _TOKENS_PER_ATOM, _GROWTH_TOKENS_PER_CALL = 2_500, 30, 600
+# A typical episode, for cost estimates before any episode has finished.
+_USUAL_ROUNDS = 2
+_CALLS_PER_ROUND = 5
+_CALLS_PER_GUESS = 0.5
+_FIRST_REQUEST_TOKENS = 2_500
+_TOKENS_PER_ATOM = 30
+_GROWTH_TOKENS_PER_CALL = 600
 
 
 class TsBenchmark(Benchmark[TsRecord]):
-    record_type, default_settings = TsRecord, TsExam().stored()
-    _client: "ModelClient | None" = None
+    """One player on one exam. Each evaluation is one episode."""
+
+    record_type = TsRecord
+    default_settings = TsExam().stored()
 
     def __init__(self, model: str, out: Path, options: Options, resources: SharedResources) -> None:
         super().__init__(model, out, options, resources)
@@ -58,17 +70,16 @@ class TsBenchmark(Benchmark[TsRecord]):
     def problems(self) -> dict[str, Problem]:
         return {problem.id: problem for problem in load_set(self.set)}
 
-    def player_facts(self) -> tuple[dict[str, JsonValue], dict[str, str]]:
-        """Return the player's settings and hashes."""
+    def player_settings(self) -> tuple[dict[str, JsonValue], dict[str, str]]:
+        """Return the player's settings and hashes, for `run.json`."""
         if self.model in BUILT_INS:
             return {}, {}
         tools = [*specifications(self.exam), REPORT_TOOL]
-        schemas = [(name, text, portable_schema(given)) for name, text, given in tools]
-        told = prompts_hash(self.exam, schemas)
-        return self.session.options.sampling, {"prompts": told}
+        schemas = [(name, text, portable_schema(arguments)) for name, text, arguments in tools]
+        return self.session.options.sampling, {"prompts": prompts_hash(self.exam, schemas)}
 
     def plan(self) -> RunInfo:
-        settings, hashes = self.player_facts()
+        settings, hashes = self.player_settings()
         problems = [*self.problems.values()]
         chosen = chosen_problems(problems, self.exam.subset)[: self.scope.limit]
         self.exam.check(chosen)
@@ -85,6 +96,7 @@ class TsBenchmark(Benchmark[TsRecord]):
 
     @property
     def needs_client(self) -> bool:
+        """Whether rxneval itself sends requests to a model."""
         return self.model not in BUILT_INS
 
     def models_to_reach(self) -> dict[str, ModelOptions]:
@@ -94,7 +106,10 @@ class TsBenchmark(Benchmark[TsRecord]):
         if self.needs_client:
             self._client = self.session.connect(self.model, "tools")
         self.pool = self.resources.pool(self.scope)
-        self.concurrency = 2 * self.pool.workers + (self.concurrency if self._client else 0)
+        # Enough episodes to keep the workers busy while others wait for the model.
+        self.concurrency = 2 * self.pool.workers
+        if self.needs_client:
+            self.concurrency += self.session.options.connections
         return {
             "set": Path(self.set).name,
             "limit": self.scope.limit,
@@ -104,96 +119,106 @@ class TsBenchmark(Benchmark[TsRecord]):
 
     def prepare(self) -> Sequence[Evaluation]:
         # The largest go first, so that the run does not end with one worker on a long episode.
-        return sorted(self.info.evaluations, key=lambda each: -self.problems[each.item.id].atoms)
+        return sorted(
+            self.info.evaluations, key=lambda evaluation: -self.problems[evaluation.item.id].atoms
+        )
+
+    @cached_property
+    def player(self) -> Player:
+        """The player of the episodes. Call `connect` first."""
+        if self.model in BASELINES:
+            return BuiltInPlayer(self.model, self.pool)
+        from rxneval.ts.players.agent import ModelPlayer  # imports Inspect, which is slow
+
+        return ModelPlayer(self._client)
 
     async def evaluate(self, evaluation: Evaluation) -> TsRecord:
-        episode, seed = None, evaluation.seed(self.exam.seed)
+        episode = None
         try:
-            if self.model == FINDER:
-                return await self._find(evaluation, seed)
             episode = await self.open_episode(evaluation)
-            if self._client is None:
-                await play_built_in(self.model, episode, seed, self.pool)
-            else:
-                from rxneval.ts.players.agent import Agent
-
-                await Agent(episode, self._client).play()
+            await self.player.play(episode, evaluation.seed(self.exam.seed))
             await episode.validate_round()  # a pass may have left another guess with no verdict
         except UnfinishedError as error:
             if episode is not None:
-                episode.save()  # the failed call is part of the usage
+                episode.save()  # so that the failed call counts in the usage
             if isinstance(error, StoppedError):
                 raise
             return self.record(evaluation, episode, error)
         return self.record(evaluation, episode)
 
     async def open_episode(self, evaluation: Evaluation) -> Episode:
-        """Return the evaluation's episode, where it was left if it has begun."""
-        problem, seed = self.problems[evaluation.item.id], evaluation.seed(self.exam.seed)
-        saved = self.folder.load_checkpoint(evaluation, EpisodeState)
-        if (done := self.folder.records.get(evaluation.id)) and done.solved_round and done.briefing:
-            saved = EpisodeState(briefing=done.briefing, rounds=done.rounds, usage=done.usage)
-        state = saved or EpisodeState(briefing=await self._briefing(problem, seed))
+        """Return the evaluation's episode: resumed if it has begun, and otherwise new."""
+        state = self._saved_state(evaluation)
+        if state is None:
+            state = EpisodeState(briefing=await self._make_briefing(evaluation))
         assess = self.assessor(evaluation, state.briefing)
-        return Episode(
-            self.exam, state, assess, lambda: self.folder.save_checkpoint(evaluation, state)
-        )
+        save = partial(self.folder.save_checkpoint, evaluation, state)
+        return Episode(self.exam, state, assess, save)
+
+    def _saved_state(self, evaluation: Evaluation) -> EpisodeState | None:
+        record = self.folder.records.get(evaluation.id)
+        # A solved episode has no checkpoint, but one of its guesses may still need a verdict.
+        if record and record.solved_round and record.briefing:
+            return EpisodeState(briefing=record.briefing, rounds=record.rounds, usage=record.usage)
+        return self.folder.load_checkpoint(evaluation, EpisodeState)
 
     def assessor(self, evaluation: Evaluation, briefing: Briefing) -> Assess:
-        """Return what validates an episode's guesses in the workers and stores their files."""
+        """Return a function that validates a guess in a worker, and stores its geometries."""
         problem = self.problems[evaluation.item.id]
         referee = Referee(problem, briefing, self.exam)
 
-        async def assess(number: int, guess: Guess) -> Assessment:
+        async def assess(round_number: int, guess: Guess) -> Assessment:
             job = self.pool.submit_with_priority(problem.atoms, referee.assess, guess.edits)
-            assessed, place = await engine_result(job), f"round{number}-guess{guess.number}"
-            return await asyncio.to_thread(self._stored, evaluation, place, *assessed)
+            assessment, geometry = await engine_result(job)
+            name = f"round{round_number}-guess{guess.number}"
+            return await asyncio.to_thread(
+                self._store_geometries, evaluation, name, assessment, geometry
+            )
 
         return assess
 
-    async def _briefing(self, problem: Problem, seed: int) -> Briefing:
+    async def _make_briefing(self, evaluation: Evaluation) -> Briefing:
+        problem = self.problems[evaluation.item.id]
+        seed = evaluation.seed(self.exam.seed)
         if self.exam.start == "aligned":
             return briefing_for(problem, self.exam, seed)
-        given = problem, self.exam, seed
-        return await engine_result(self.pool.submit_with_priority(URGENT, briefing_for, *given))
+        job = self.pool.submit_with_priority(URGENT, briefing_for, problem, self.exam, seed)
+        return await engine_result(job)
 
     def record(
         self,
         evaluation: Evaluation,
         episode: Episode | None,
         error: UnfinishedError | None = None,
-        **ending: Any,
+        **extra_fields: Any,
     ) -> TsRecord:
         """Return the record of an episode that is over, or that `error` has ended."""
-        problem, state = self.problems[evaluation.item.id], episode.state if episode else None
-        if error:
-            ending = {"outcome": "not_scored", "reason": error.reason, "message": str(error)}
-        elif state:
-            ending = ending_of(state.rounds)
-        facts = {"id": evaluation.id, "item": problem.id, "repeat": evaluation.repeat}
-        facts |= {"subset": problem.subset, "label": problem.label}
-        played = dict(state) if state else {"briefing": None, "rounds": []}
-        return TsRecord.model_validate(facts | played | ending)
-
-    async def _find(self, evaluation: Evaluation, seed: int) -> TsRecord:
         problem = self.problems[evaluation.item.id]
-        referee = Referee(problem, briefing_for(problem, self.exam, seed, True), self.exam)
-        job = self.pool.submit_with_priority(problem.atoms, search, referee, seed)
-        attempts, assessment, guess = await engine_result(job)
-        found = FinderRecord(
-            attempts=attempts, assessment=self._stored(evaluation, "found", assessment, guess)
-        )
-        return self.record(
-            evaluation, None, briefing=referee.briefing, search=found, **ending_of(found)
-        )
+        fields: dict[str, Any] = {
+            "id": evaluation.id,
+            "item": problem.id,
+            "repeat": evaluation.repeat,
+            "subset": problem.subset,
+            "label": problem.label,
+            "briefing": None,
+            "rounds": [],
+        }
+        if episode:
+            state = episode.state
+            fields |= {"briefing": state.briefing, "rounds": state.rounds, "usage": state.usage}
+        if error:
+            fields |= {"outcome": "not_scored", "reason": error.reason, "message": str(error)}
+        elif episode:
+            fields |= outcome_of_rounds(episode.state.rounds)
+        return TsRecord.model_validate(fields | extra_fields)
 
-    def _stored(
-        self, evaluation: Evaluation, place: str, assessment: Assessment, guess: Structure | None
+    def _store_geometries(
+        self, evaluation: Evaluation, name: str, assessment: Assessment, guess: Structure | None
     ) -> Assessment:
         """Move a guess's geometries, which are large, into the run folder."""
         if guess is None:
             return assessment
-        folder = f"structures/{file_name(evaluation.id)}/{place}"
+        folder = f"structures/{file_name(evaluation.id)}/{name}"
         write_structures(assessment.verdict, self.out / folder, STORED_PATH_FRAMES)
         (self.out / folder / "guess.xyz").write_text(format_xyz(guess), encoding="utf-8")
         verdict = assessment.verdict.model_copy(update={"trace": Trace()})
@@ -203,31 +228,72 @@ class TsBenchmark(Benchmark[TsRecord]):
         return self.problems[item.id].briefing.reaction, TARGET
 
     def _longest_dialogues(self, problem_id: str) -> tuple[LongestDialogue, ...]:
-        """Return the generator's and the diagnostician's, if they use every turn."""
+        """Return the generator's and the diagnostician's dialogues, if they use every turn."""
         budget = self.exam.budget
         diagnoses = budget.rounds - 1 if self.exam.feedback == "diagnosis" else 0
-        first = _FIRST_REQUEST_TOKENS + _TOKENS_PER_ATOM * self.problems[problem_id].atoms
+        first_tokens = _FIRST_REQUEST_TOKENS + _TOKENS_PER_ATOM * self.problems[problem_id].atoms
         turns = budget.rounds * budget.turns_per_round, diagnoses * budget.diagnosis_turns
-        return tuple(LongestDialogue(each, first, _GROWTH_TOKENS_PER_CALL) for each in turns)
+        return tuple(
+            LongestDialogue(count, first_tokens, _GROWTH_TOKENS_PER_CALL) for count in turns
+        )
 
     def summarise(self, info: RunInfo, records: Mapping[str, TsRecord]) -> TsSummary:
         return summarise(info, records)
 
     def forecast(self, records: dict[str, TsRecord]) -> Estimate:
-        guesses = {
+        workloads = {
             name: _workload(problem.atoms, self.exam.budget)
             for name, problem in self.problems.items()
         }
-        done = {name: record for name, record in records.items() if record.is_scored}
-        unplayed = [each.item.id for each in self.info.evaluations if each.id not in done]
-        left = [replace(guesses[name], longest=self._longest_dialogues(name)) for name in unplayed]
-        pilot = [(guesses[r.item], total_usage(r.usage.values())) for r in done.values()]
-        roles = [] if self.model in BUILT_INS else [self.session.forecast(self.model, left, pilot)]
-        return self.session.estimate(len(left), roles)
+        scored = {name: record for name, record in records.items() if record.is_scored}
+        remaining = [
+            replace(
+                workloads[evaluation.item.id], longest=self._longest_dialogues(evaluation.item.id)
+            )
+            for evaluation in self.info.evaluations
+            if evaluation.id not in scored
+        ]
+        if self.model in BUILT_INS:
+            return self.session.estimate(len(remaining), [])
+        pilot = [
+            (workloads[record.item], total_usage(record.usage.values()))
+            for record in scored.values()
+        ]
+        forecast = self.session.forecast(self.model, remaining, pilot)
+        return self.session.estimate(len(remaining), [forecast])
+
+
+class FinderBenchmark(TsBenchmark):
+    """The finder as a reference result. It searches from the SMILES, and plays no episode."""
+
+    async def evaluate(self, evaluation: Evaluation) -> TsRecord:
+        problem = self.problems[evaluation.item.id]
+        seed = evaluation.seed(self.exam.seed)
+        try:
+            briefing = briefing_for(problem, self.exam, seed, is_for_finder=True)
+            referee = Referee(problem, briefing, self.exam)
+            job = self.pool.submit_with_priority(problem.atoms, search, referee, seed)
+            attempts, assessment, guess = await engine_result(job)
+        except StoppedError:
+            raise
+        except UnfinishedError as error:
+            return self.record(evaluation, None, error)
+        assessment = self._store_geometries(evaluation, "found", assessment, guess)
+        result = FinderRecord(attempts=attempts, assessment=assessment)
+        outcome = outcome_of_search(result)
+        return self.record(evaluation, None, briefing=briefing, search=result, **outcome)
+
+
+def make_benchmark(
+    model: str, out: Path, options: Options, resources: SharedResources
+) -> TsBenchmark:
+    """Return the benchmark for a model's or a built-in's name."""
+    benchmark_type = FinderBenchmark if model == FINDER else TsBenchmark
+    return benchmark_type(model, out, options, resources)
 
 
 def _workload(atoms: int, budget: Budget) -> Workload:
-    """Every request repeats the dialogue so far, and a diagnosis stands between two rounds."""
+    """Estimate an episode. Each request repeats the dialogue, and a diagnosis follows a round."""
     rounds = min(budget.rounds, _USUAL_ROUNDS)
     per_round = _CALLS_PER_ROUND + int(_CALLS_PER_GUESS * budget.guesses_per_round)
     calls = rounds * per_round + rounds - 1

@@ -1,4 +1,4 @@
-"""The shape of a saddle, for a player whose reaction is right and whose conformer is too high."""
+"""The conformation of a saddle, as feedback when the reaction is right but the energy too high."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,9 +23,9 @@ class Conformation(BaseModel, frozen=True):
     hydrogen_bonds: tuple[tuple[int, int], ...]  # the hydrogen, and its acceptor
 
 
-def conformation_of(task: Briefing, saddle: Structure) -> Conformation:
-    """Every saddle of a task is measured at the same atoms, so that two can be compared."""
-    before, after = task.graphs
+def conformation_of(briefing: Briefing, saddle: Structure) -> Conformation:
+    """Measure a saddle. One problem's saddles are measured at the same atoms, to be comparable."""
+    before, after = briefing.graphs
     graph = replace(before, bonds=before.bonds | after.bonds)
     dihedrals = []
     for pair in sorted(graph.bonds):
@@ -41,11 +41,14 @@ def conformation_of(task: Briefing, saddle: Structure) -> Conformation:
 
 
 def _chain_along(graph: BondGraph, pair: Bond) -> list[int]:
-    """Return four atoms, with the heaviest at each end. A methyl or terminal group has none."""
+    """Return a dihedral about a bond, with the heaviest neighbour at each end.
+
+    The list is empty for a bond to a methyl group or to a terminal atom.
+    """
     ends = []
     for atom, partner in (pair, pair[::-1]):
-        others = [each for each in graph.neighbours[atom] if each != partner]
-        heaviest = max(others, key=lambda each: graph.numbers[each], default=None)
+        others = [other for other in graph.neighbours[atom] if other != partner]
+        heaviest = max(others, key=lambda other: graph.numbers[other], default=None)
         if heaviest is None or (graph.numbers[heaviest] == 1 and graph.numbers[atom] == 6):
             return []
         ends.append(heaviest)

@@ -1,4 +1,7 @@
-"""One try at one problem. Every player acts through `Episode.step`, which has no reference."""
+"""One attempt at one problem. Every player acts through `Episode.step`.
+
+An episode has no access to the reference transition state.
+"""
 
 import asyncio
 import json
@@ -28,10 +31,10 @@ MAX_REPEATED_ERRORS = 3  # the same failing call, so many times in a row, ends t
 MAX_NAME_CHARACTERS = 80
 MAX_STRUCTURES = 500
 MAX_EDITS_PER_STRUCTURE = 1000
-# An edit counts as undone when later ones have moved its value by more than this.
-_DRIFT = {"bond": 0.02, "angle": 2.0, "dihedral": 2.0}
+# An edit counts as undone when later ones have moved its value by more than this, in Å or degrees.
+_UNDONE_TOLERANCE = {"bond": 0.02, "angle": 2.0, "dihedral": 2.0}
 
-# The way to the referee. Takes the round's number and a guess.
+# Sends a guess to the referee. Takes the round's number and the guess.
 Assess = Callable[[int, Guess], Awaitable[Assessment]]
 
 
@@ -49,54 +52,69 @@ class EpisodeState(BaseModel, validate_by_name=True, serialize_by_alias=True):
 
 @dataclass(frozen=True)
 class Observation:
-    """The answer to a call. Only `text` is for the player."""
+    """The result of `Environment.reset` or `Environment.step`.
+
+    Attributes:
+        text: The only part to show to the model.
+        is_error: Whether the call was a mistake, and so changed nothing.
+        done: Whether the episode is over.
+        reward: 1.0 for the step that solves the problem, and otherwise 0.0.
+        info: For the trainer: `problem`, `round`, `guesses_left`, and the `verdicts` of a round
+            that has just ended.
+    """
 
     text: str
-    is_error: bool = False  # the call was a mistake, and changed nothing
+    is_error: bool = False
     done: bool = False
-    reward: float = 0.0  # 1 for the step that solves the problem
+    reward: float = 0.0
     info: dict[str, Any] = field(default_factory=dict)
 
 
 class Episode:
+    """The rules of play: the tools, the rounds and the budget. `save` stores a checkpoint."""
+
     def __init__(
         self, exam: TsExam, state: EpisodeState, assess: Assess, save: Callable[[], None]
     ) -> None:
-        self.exam, self.state, self.briefing = exam, state, state.briefing
-        self.save, self._assess = save, assess
-        self._sketchbook = Sketchbook(state.briefing, state.structures)
-        runs: dict[str, Callable[[Any], str]] = {
-            "edit": self._sketchbook.edit,
-            "measure": self._sketchbook.measure,
+        self.exam = exam
+        self.state = state
+        self.briefing = state.briefing
+        self.save = save
+        self._assess = assess
+        self._store = StructureStore(state.briefing, state.structures)
+        handlers: dict[str, Callable[[Any], str]] = {
+            "edit": self._store.edit,
+            "measure": self._store.measure,
             "submit": self._submit_one if exam.budget.guesses_per_round == 1 else self._submit,
             "end_round": self._end_round,
         }
         self.tools: list[Tool[str]] = [
-            Tool(name, text, given, runs[name]) for name, text, given in tools.specifications(exam)
+            Tool(name, description, arguments, handlers[name])
+            for name, description, arguments in tools.specifications(exam)
         ]
 
     async def step(self, tool: str, arguments: Any, *, defer: bool = False) -> Observation:
-        """Make one call. If it leaves the round closed, validate the round and give its feedback.
+        """Make one tool call. If the round is then closed, validate it and return its feedback.
 
-        With `defer`, that waits for `finish_round`. If a guess gets no verdict, `UnfinishedError`
-        is raised, and `finish_round` tries again.
+        With `defer`, validation waits for `finish_round`. If a guess gets no verdict, this raises
+        `UnfinishedError`, and `finish_round` tries again.
         """
         if self.is_over:
             return Observation("The episode is over.", is_error=True, done=True)
         current = self.current_round()
         try:
-            seen = Observation(call_tool(self.tools, tool, arguments))
+            observation = Observation(call_tool(self.tools, tool, arguments))
         except InputError as error:
-            seen = Observation(self.refuse_call(tool, arguments, str(error)), is_error=True)
+            observation = Observation(self.refuse_call(tool, arguments, str(error)), is_error=True)
         else:
             current.tool_calls += 1
             self.state.last_bad_call = ""
         if defer or current.ended_by is None:
-            return seen
+            return observation
         return await self.finish_round()
 
     def refuse_call(self, tool: str, arguments: Any, message: str) -> str:
-        """Count a bad call, and return its error message with what repeating it costs."""
+        """Count a bad call, and return its error message, with a warning if it is repeated."""
         current, state = self.current_round(), self.state
         current.tool_calls += 1
         current.bad_calls += 1
@@ -112,7 +130,7 @@ class Episode:
         return f"This call has failed {MAX_REPEATED_ERRORS} times in a row, which ends {what}."
 
     async def finish_round(self) -> Observation:
-        """Close the round in play if it is open, validate it, and return its feedback."""
+        """Close the current round if it is open, validate it, and return its feedback."""
         current = self.current_round()
         self.close_round("ended")
         await self.validate_round()
@@ -121,13 +139,13 @@ class Episode:
 
     @property
     def validated_rounds(self) -> list[Round]:
-        return [each for each in self.state.rounds if each.judged]
+        return [round_ for round_ in self.state.rounds if round_.judged]
 
     @property
     def is_over(self) -> bool:
-        done = self.validated_rounds
-        stopped = any(each.passed or each.ended_by == "out_of_context" for each in done)
-        return stopped or len(done) == self.exam.budget.rounds
+        validated = self.validated_rounds
+        stopped = any(round_.passed or round_.ended_by == "out_of_context" for round_ in validated)
+        return stopped or len(validated) == self.exam.budget.rounds
 
     @property
     def guesses_left(self) -> int:
@@ -135,7 +153,7 @@ class Episode:
         return 0 if current.ended_by else self.exam.budget.guesses_per_round - len(current.guesses)
 
     def current_round(self) -> Round:
-        """Return the round in play, opening the next one if the last has been validated."""
+        """Return the current round. If the last one has been validated, open the next."""
         if self.is_over:
             raise InputError("The episode is over.")
         rounds = self.state.rounds
@@ -145,7 +163,7 @@ class Episode:
         return rounds[-1]
 
     def close_round(self, ending: RoundEnding) -> None:
-        """Take no more guesses in the round in play. The first ending given stands."""
+        """Accept no more guesses in the current round. The first reason given is kept."""
         current = self.current_round()
         current.ended_by = current.ended_by or ending
 
@@ -153,15 +171,16 @@ class Episode:
         """Count one of the player's replies, and return how many are left in the round."""
         current = self.current_round()
         current.turns += 1
-        if (left := self.exam.budget.turns_per_round - current.turns) <= 0:
+        left = self.exam.budget.turns_per_round - current.turns
+        if left <= 0:
             self.close_round("out_of_turns")
         return left
 
     async def validate_round(self) -> None:
-        """Get the verdicts that the last round lacks, all at once, and save each.
+        """Validate, in parallel, the last round's guesses that have no verdict, and save each.
 
-        If a guess gets none, its error is raised, unless another has passed: no verdict could
-        then change the outcome.
+        If a guess gets no verdict, its error is raised, unless another guess has passed: the
+        outcome is then already decided.
         """
         current = self.state.rounds[-1]
         self.save()
@@ -171,7 +190,9 @@ class Episode:
             self.save()
 
         waiting = [assess(guess) for guess in current.guesses if guess.assessment is None]
-        for error in filter(None, await asyncio.gather(*waiting, return_exceptions=True)):
+        for error in await asyncio.gather(*waiting, return_exceptions=True):
+            if error is None:
+                continue
             if not current.passed or isinstance(error, OSError | asyncio.CancelledError):
                 raise error
         current.judged = True
@@ -185,14 +206,14 @@ class Episode:
                 f"Not submitted: a round takes {self.exam.budget.guesses_per_round} guesses, and "
                 f"this one has room for {self.guesses_left} more. {advice}"
             )
-        named = [(each.structure, each.progress) for each in arguments.guesses]
-        branch = self._add_guesses(arguments.hypothesis, named)
+        submitted = [(guess.structure, guess.progress) for guess in arguments.guesses]
+        branch = self._add_guesses(arguments.hypothesis, submitted)
         text = f"Submitted as branch {branch}. Guesses left in this round: {self.guesses_left}."
-        every = [guess.edits for each in self.state.rounds for guess in each.guesses]
-        new = every[-len(named) :]
-        if () in new:
+        all_edits = [guess.edits for round_ in self.state.rounds for guess in round_.guesses]
+        new_edits = all_edits[-len(submitted) :]
+        if () in new_edits:
             text += " That was the unchanged reactant. Submit the name of what you build with edit."
-        elif any(every.count(edits) > 1 for edits in new):
+        elif any(all_edits.count(edits) > 1 for edits in new_edits):
             text += " The same geometry twice gets the same verdict. Build another with edit."
         return text
 
@@ -202,20 +223,20 @@ class Episode:
         self._add_guesses("", [(arguments.structure, "middle")])
         return "Submitted."
 
-    def _add_guesses(self, hypothesis: str, named: list[tuple[str, Progress]]) -> int:
+    def _add_guesses(self, hypothesis: str, submitted: list[tuple[str, Progress]]) -> int:
         """Add all of the structures to the round, or none. Return their branch's number."""
-        edits = [self._sketchbook.edits_of(name) for name, _ in named]
+        edits = [self._store.edits_of(name) for name, _ in submitted]
         guesses = self.current_round().guesses
         branches = {guess.hypothesis: guess.branch for guess in guesses}
         branch = branches.get(hypothesis, len(branches) + 1)
-        for (name, progress), own in zip(named, edits, strict=True):
+        for (name, progress), guess_edits in zip(submitted, edits, strict=True):
             guess = Guess(
                 number=len(guesses) + 1,
                 branch=branch,
                 hypothesis=hypothesis,
                 progress=progress,
                 name=name,
-                edits=own,
+                edits=guess_edits,
             )
             guesses.append(guess)
         if not self.guesses_left:
@@ -227,8 +248,11 @@ class Episode:
         return "The round has ended."
 
 
-class Sketchbook:
-    """Each structure is kept as its edits of the reactant. A mistake changes nothing."""
+class StructureStore:
+    """The structures that a player has built, each stored as its edits of the reactant.
+
+    A call that fails changes nothing.
+    """
 
     def __init__(self, briefing: Briefing, structures: dict[str, tuple[Edit, ...]]) -> None:
         self._briefing, self._structures = briefing, structures
@@ -239,7 +263,7 @@ class Sketchbook:
             example = json.dumps(tools.EDIT_EXAMPLE | {"name": name}, ensure_ascii=False)
             raise InputError(
                 f"There is no structure {name!r} yet. Build it first: call edit with your own "
-                f"atoms and values, in this form: {example}. {self._listed()}"
+                f"atoms and values, in this form: {example}. {self._describe_names()}"
             )
         return self._structures[name]
 
@@ -253,7 +277,7 @@ class Sketchbook:
         if arguments.start not in self._structures:
             raise InputError(
                 f"There is no structure {arguments.start[:MAX_NAME_CHARACTERS]!r} to start from. "
-                f'Call edit again with "start": "{REACTANT}". {self._listed()}'
+                f'Call edit again with "start": "{REACTANT}". {self._describe_names()}'
             )
         if len(self._structures.keys() | {name}) > MAX_STRUCTURES:
             raise InputError(f"There are already {MAX_STRUCTURES} structures. Reuse a name.")
@@ -271,7 +295,9 @@ class Sketchbook:
         evidence = gather_evidence(self._briefing, built, Trace())
         lines = [f"Built {name!r}.", describe_build(evidence, built)]
         last_edits = {edit.atoms: edit for edit in edits}.values()
-        if undone := [text for edit in last_edits if (text := _drift(edit, built))]:
+        descriptions = [_describe_if_undone(edit, built) for edit in last_edits]
+        undone = [text for text in descriptions if text]
+        if undone:
             lines.append(f"Later edits changed these: {'; '.join(undone)}.")
         lines.append(f"To use it, submit {name!r}, or start another edit from it.")
         return "\n".join(lines)
@@ -279,37 +305,41 @@ class Sketchbook:
     def measure(self, arguments: tools.MeasureArguments) -> str:
         structure = self._structure(arguments.structure)
         against = None if arguments.structure == REACTANT else self._briefing.reactant
-        return "\n".join(_answer(structure, atoms, against) for atoms in arguments.queries)
+        return "\n".join(_answer_query(structure, atoms, against) for atoms in arguments.queries)
 
-    def _listed(self) -> str:
+    def _describe_names(self) -> str:
         return f"The structures so far are {', '.join(map(repr, list(self._structures)[-20:]))}."
 
     def _structure(self, name: str) -> Structure:
         return apply_edits(self._briefing.reactant, self.edits_of(name))
 
 
-def _answer(structure: Structure, atoms: list[int], against: Structure | None) -> str:
-    """Answer one query. A bad one must not cost the others their answers."""
+def _answer_query(structure: Structure, atoms: list[int], against: Structure | None) -> str:
+    """Answer one query of `measure`. An error is returned as text, so the others still run."""
     try:
         if len(atoms) == 1:
             [index] = atom_indices(structure, atoms)
-            around = map(structure.label, editing_graph(structure).neighbours[index])
-            return f"{structure.label(index)} is bonded to: {', '.join(around) or 'nothing'}"
-        alone = measure(structure, atoms)
+            neighbours = map(structure.label, editing_graph(structure).neighbours[index])
+            return f"{structure.label(index)} is bonded to: {', '.join(neighbours) or 'nothing'}"
+        measurement = measure(structure, atoms)
     except InputError as error:
         return f"{str(atoms)[:60]}: {error}"
     try:
         return measure(structure, atoms, against).describe()
     except InputError:
-        return f"{alone.describe()} (undefined in the reactant)"
+        return f"{measurement.describe()} (undefined in the reactant)"
 
 
-def _drift(edit: Edit, built: Structure) -> str | None:
+def _describe_if_undone(edit: Edit, built: Structure) -> str | None:
     try:
-        now = measure(built, edit.atoms)
+        actual = measure(built, edit.atoms)
     except InputError:
         return None
-    miss = abs(now.value - edit.value)
+    deviation = abs(actual.value - edit.value)
     if edit.kind == "dihedral":
-        miss = min(miss % 360, -miss % 360)
-    return f"{now.describe()}, not {edit.value:g}" if miss > _DRIFT[edit.kind] else None
+        deviation = min(deviation % 360, -deviation % 360)
+    return (
+        f"{actual.describe()}, not {edit.value:g}"
+        if deviation > _UNDONE_TOLERANCE[edit.kind]
+        else None
+    )

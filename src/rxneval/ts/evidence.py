@@ -1,4 +1,4 @@
-"""What can be measured about a guess and its validation. None of it uses the reference."""
+"""Measurements of a guess and of its validation. None of them uses the reference."""
 
 import numpy as np
 from pydantic import BaseModel
@@ -41,13 +41,15 @@ class KeyDistance(BaseModel, frozen=True):
 
 
 class KeyAngle(BaseModel, frozen=True):
-    """In the guess, between a forming bond and the bond that gives way to it."""
+    """The angle in the guess between a forming bond and the bond that it replaces."""
 
     atoms: tuple[int, int, int]
     degrees: float
 
 
 class Evidence(BaseModel, frozen=True):
+    """The measurements that feedback and the report show for one guess."""
+
     key_distances: tuple[KeyDistance, ...]
     short_contacts: tuple[Contact, ...]  # in the guess
     bonds_lost_in_guess: tuple[Pair, ...]  # bonds that the reaction keeps
@@ -62,56 +64,60 @@ class Evidence(BaseModel, frozen=True):
     conformation: Conformation | None = None  # of a saddle that is only too high
 
 
-def gather_evidence(task: Briefing, guess: Structure, trace: Trace) -> Evidence:
-    """Measure a guess, and as much of its validation as `trace` holds."""
-    reactant = task.reactant
+def gather_evidence(briefing: Briefing, guess: Structure, trace: Trace) -> Evidence:
+    """Measure a guess, and those results of its validation that `trace` contains."""
+    reactant = briefing.reactant
     graph = graph_of_structure(reactant)
     saddle = trace.optimized
-    top = saddle.energy_hartree if saddle else 0.0
-    reordered = [change[:2] for change in task.order_changes]
-    bent = distorted_angles(guess, reactant, task.formed + task.broken, reordered)
+    saddle_hartree = saddle.energy_hartree if saddle else 0.0
+    order_changes = [change[:2] for change in briefing.order_changes]
+    distorted = distorted_angles(guess, reactant, briefing.formed + briefing.broken, order_changes)
     return Evidence(
-        key_distances=key_distances(task.changes, guess, trace, reactant),
-        short_contacts=tuple(short_contacts(guess, reactant, task.formed)[:MAX_DESCRIBED]),
-        bonds_lost_in_guess=_stray_changes(task, graph, guess).broken,
-        moved_bonds=tuple(moved_bonds(guess, reactant, task.broken)),
-        distorted_angles=tuple(bent[:MAX_DESCRIBED]),
-        key_angles=_key_angles(task, guess),
-        stray_changes=_stray_changes(task, graph, saddle.structure) if saddle else None,
+        key_distances=key_distances(briefing.changes, guess, trace, reactant),
+        short_contacts=tuple(short_contacts(guess, reactant, briefing.formed)[:MAX_DESCRIBED]),
+        bonds_lost_in_guess=_stray_changes(briefing, graph, guess).broken,
+        moved_bonds=tuple(moved_bonds(guess, reactant, briefing.broken)),
+        distorted_angles=tuple(distorted[:MAX_DESCRIBED]),
+        key_angles=_key_angles(briefing, guess),
+        stray_changes=_stray_changes(briefing, graph, saddle.structure) if saddle else None,
         mode_shares=() if trace.imaginary_mode is None else _mode_shares(trace.imaginary_mode),
-        profile_kcal_mol=tuple(_kcal_mol(energy - top) for energy in _thinned_energies(trace)),
-        end_energies_kcal_mol=tuple(_kcal_mol(end.energy_hartree - top) for end in trace.ends),
+        profile_kcal_mol=tuple(
+            _kcal_mol(energy - saddle_hartree) for energy in _thinned_energies(trace)
+        ),
+        end_energies_kcal_mol=tuple(
+            _kcal_mol(end.energy_hartree - saddle_hartree) for end in trace.ends
+        ),
         end_changes=tuple(
             changes_between_graphs(graph, graph_of_structure(end.structure)) for end in trace.ends
         ),
     )
 
 
-def rmsd_angstrom(task: Briefing, guess: Structure, saddle: Structure) -> float:
+def rmsd_angstrom(briefing: Briefing, guess: Structure, saddle: Structure) -> float:
     """Return the RMSD after alignment, over the heavy atoms and the hydrogens that react."""
-    reacting = {atom - 1 for pair in task.formed + task.broken for atom in pair}
+    reacting = {atom - 1 for pair in briefing.formed + briefing.broken for atom in pair}
     atoms = [i for i, number in enumerate(guess.numbers) if number != 1 or i in reacting]
     fixed = saddle.coordinates_angstrom[atoms]
     shifts = superposed(guess.coordinates_angstrom[atoms], fixed) - fixed
     return round(float(np.sqrt((shifts**2).sum() / len(atoms))), 3)
 
 
-def in_task_terms(task: Briefing, verdict: Verdict) -> Verdict:
-    """Word a mismatch against the bonds that the task names, which the validator does not know."""
+def reword_mismatch(briefing: Briefing, verdict: Verdict) -> Verdict:
+    """Describe wrong endpoints by the briefing's bonds, which the validator does not know."""
     if verdict.stage != "endpoint_matching":
         return verdict
     first, second = (end.structure for end in verdict.trace.ends)
-    match = EndpointMatch(task.target, (first, second))
+    match = EndpointMatch(briefing.target, (first, second))
     if match.passed:  # the bonds are right, so the message is about something else
         return verdict
-    before, after = map(ReactionMatcher(task.target).significant, task.graphs)
+    before, after = map(ReactionMatcher(briefing.target).significant, briefing.graphs)
     return verdict.model_copy(update={"message": match.explain((before, after))})
 
 
 def key_distances(
     step: BondChanges, guess: Structure, trace: Trace, reactant: Structure | None = None
 ) -> tuple[KeyDistance, ...]:
-    """Follow each changing bond. With no `reactant`, its distance there is NaN."""
+    """Measure each changing bond at every stage. With no `reactant`, its distance there is NaN."""
     changes = [("formed", pair) for pair in step.formed]
     changes += [("broken", pair) for pair in step.broken]
     changes += [("order", change[:2]) for change in step.order_changes]
@@ -132,14 +138,19 @@ def key_distances(
     )
 
 
-def _key_angles(task: Briefing, guess: Structure) -> tuple[KeyAngle, ...]:
+def _key_angles(briefing: Briefing, guess: Structure) -> tuple[KeyAngle, ...]:
     """Return the X–H–Y angle of a transfer, and the angle of attack on an atom or a π bond."""
-    weakened = [change[:2] for change in task.order_changes if change[3] < change[2]]
+    weakened = [change[:2] for change in briefing.order_changes if change[3] < change[2]]
+
+    def replaced_partners(centre: int) -> list[int]:
+        """Return the atoms that leave the centre, or else one whose bond to it is weakened."""
+        return partners(centre, briefing.broken) or partners(centre, weakened)[:1]
+
     triples = [
         (incoming, centre, other)
-        for pair in task.formed
+        for pair in briefing.formed
         for incoming, centre in (pair, pair[::-1])
-        for other in partners(centre, task.broken) or partners(centre, weakened)[:1]
+        for other in replaced_partners(centre)
     ]
     points = guess.coordinates_angstrom
     return tuple(
@@ -161,8 +172,8 @@ def _stretch(saddle: Structure, mode: Array, pair: Pair) -> float:
     return round(float(_span(mode, pair) @ along / np.linalg.norm(along)), 2) + 0.0
 
 
-def _stray_changes(task: Briefing, reactant: BondGraph, structure: Structure) -> BondChanges:
-    reacting = task.changes.formed_bonds | task.changes.broken_bonds
+def _stray_changes(briefing: Briefing, reactant: BondGraph, structure: Structure) -> BondChanges:
+    reacting = briefing.changes.formed_bonds | briefing.changes.broken_bonds
     after = graph_of_structure(structure)
     return changes_between_graphs(reactant.without(reacting), after.without(reacting))
 
@@ -177,9 +188,9 @@ def _thinned_energies(trace: Trace) -> list[float]:
     if not trace.path:
         return []
     sides = (0, trace.saddle_index), (trace.saddle_index, len(trace.path) - 1)
-    marks = np.concatenate([np.linspace(*side, _PROFILE_POINTS_PER_SIDE + 1) for side in sides])
-    return [trace.path[index].energy_hartree for index in np.unique(marks.round().astype(int))]
+    positions = np.concatenate([np.linspace(*side, _PROFILE_POINTS_PER_SIDE + 1) for side in sides])
+    return [trace.path[index].energy_hartree for index in np.unique(positions.round().astype(int))]
 
 
 def _kcal_mol(energy_hartree: float) -> float:
-    return round(energy_hartree * HARTREE_KCAL_MOL, 1) + 0.0
+    return round(energy_hartree * HARTREE_KCAL_MOL, 1) + 0.0  # adding zero turns -0.0 into 0.0

@@ -1,4 +1,4 @@
-"""The rules of TSBench that can move a score, and the named exams that set them."""
+"""The settings of TSBench that can change a score, and the names of exams."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -14,15 +14,17 @@ from rxneval.qc.protocol import VALIDATOR_VERSION
 from rxneval.support.parsing import from_options, option_names
 from rxneval.ts.problems import Problem, Subset, builtin_sets
 
-# Raise this when the prompts, the tools, the agent, a built-in or a set can move a score.
+# Raise this when a change to the prompts, tools, agent, built-ins or sets can change a score.
 _EPISODE_REVISION = 1
-EXAM_VERSION = VALIDATOR_VERSION + _EPISODE_REVISION  # so a rise in either is a new exam
+EXAM_VERSION = VALIDATOR_VERSION + _EPISODE_REVISION  # so raising either gives a new version
 
 WINDOW_KCAL_MOL = 1.0  # under `lowest`, how far above the best known TS a pass may lie
 FINDER = "finder"  # the built-in that plays no episode
 
 
 class Budget(BaseModel, frozen=True):
+    """The limits of one episode."""
+
     rounds: int = 3
     guesses_per_round: int = 6
     turns_per_round: int = 30
@@ -31,12 +33,12 @@ class Budget(BaseModel, frozen=True):
 
     @property
     def guesses(self) -> int:
-        """The guesses of a whole episode."""
+        """The number of guesses in a whole episode."""
         return self.rounds * self.guesses_per_round
 
 
 class TsExam(BaseModel, frozen=True, extra="forbid"):
-    """A resume must keep all of it. The defaults are the rules of the standard exam."""
+    """The rules of an exam, which a resume must not change. The defaults are `standard`'s."""
 
     subset: Subset | None = None
     protocol: defaults.ProtocolName = defaults.PROTOCOL
@@ -47,19 +49,23 @@ class TsExam(BaseModel, frozen=True, extra="forbid"):
     seed: int = defaults.SEED
     engine: str = defaults.ENGINE  # as `--engine` takes it
     budget: Budget = Budget()
-    prompts: dict[str, str] = {}  # those that replace ours, by name
+    prompts: dict[str, str] = {}  # the user's replacements for the built-in prompts, by name
 
     def check(self, problems: Iterable[Problem], allow_aligned: bool = False) -> None:
-        """Refuse what the criterion cannot judge. Stored guesses may have had any start."""
+        """Raise `InputError` if the criterion cannot be applied with these problems and settings.
+
+        `allow_aligned` is for stored guesses, which may have been made from any start.
+        """
         if self.criterion == "connects":
             return
         if self.start == "aligned" and not allow_aligned:
             raise InputError(
-                "--criterion lowest needs a scrambled start, or the start gives it away."
+                "--criterion lowest needs a scrambled start, since an aligned one shows the answer."
             )
         if not self.chosen_engine.is_gfn2:
             raise InputError("--criterion lowest needs GFN2-xTB, the level of the references.")
-        if lacking := [each.id for each in problems if each.reference.stereo_reaction is None]:
+        lacking = [problem.id for problem in problems if problem.reference.stereo_reaction is None]
+        if lacking:
             raise InputError(
                 f"--criterion lowest needs best-known references, and {len(lacking)} reactions, "
                 f"such as {lacking[0]!r}, have had no conformer search and have no stereo marks. "
@@ -71,7 +77,7 @@ class TsExam(BaseModel, frozen=True, extra="forbid"):
         return choose_engine(engine=self.engine, protocol=self.protocol)
 
     def stored(self) -> dict[str, JsonValue]:
-        """Return the settings for `run.json`. Another engine goes by its label, not by a path."""
+        """Return the settings for `run.json`. An engine is stored by its label, never its path."""
         settings = self.model_dump(exclude={"engine"} if self.compact else {"engine", "compact"})
         if self.engine != defaults.ENGINE:
             settings["engine"] = self.chosen_engine.label
@@ -97,8 +103,8 @@ def exam_from_options(options: Mapping[str, Any]) -> tuple[TsExam, str | Path]:
     An option that is missing or None has its value in the exam that `exam` names.
     Raises `InputError` for a value that is not allowed.
     """
-    given = {name: value for name, value in options.items() if value is not None}
-    values = defaults.EXAMS[from_options(_ExamChoice, given).exam] | given
+    explicit = {name: value for name, value in options.items() if value is not None}
+    values = defaults.EXAMS[from_options(_ExamChoice, explicit).exam] | explicit
     chosen = from_options(_SetAndBudget, values)
     budget = Budget(rounds=chosen.rounds, guesses_per_round=chosen.guesses)
     return from_options(TsExam, values | {"budget": budget}), chosen.set
@@ -107,7 +113,7 @@ def exam_from_options(options: Mapping[str, Any]) -> tuple[TsExam, str | Path]:
 def exam_name(exam: TsExam, reaction_set: str | Path, rescored_from: JsonValue = None) -> str:
     """Return the nearest named exam and what differs from it, as in "hard, guesses 3".
 
-    Equal settings get one name, whichever options spelled them.
+    Equal settings get the same name, whichever options were used to set them.
     """
     is_built_in = reaction_set in builtin_sets()
     values = exam.model_dump() | exam.stored()

@@ -1,4 +1,4 @@
-"""Screened reactions, and the JSON Lines files that hold them."""
+"""Screened reactions, and the JSON Lines files that store them."""
 
 import hashlib
 import json
@@ -28,7 +28,7 @@ SUBSETS: tuple[Subset, ...] = get_args(Subset)
 
 
 class Briefing(BaseModel, frozen=True):
-    """All that a player may see of a problem."""
+    """Everything that a player may see of a problem. Atoms are numbered from 1."""
 
     reaction: str  # unmapped canonical SMILES
     charge: int
@@ -48,7 +48,7 @@ class Briefing(BaseModel, frozen=True):
 
     @property
     def graphs(self) -> tuple[BondGraph, BondGraph]:
-        """The reactant's bonds, and what the listed changes make of them."""
+        """The bond graphs of the reactant and, after the listed changes, of the product."""
         before = graph_of_structure(self.reactant)
         return before, self.changes.applied_to(before)
 
@@ -63,7 +63,7 @@ STORED_AS_TASK = Field(validation_alias="task", serialization_alias="task")
 
 
 class Reference(BaseModel, frozen=True, allow_inf_nan=False):
-    """What the screen found, in the atom order of the task. Never shown to a model."""
+    """The reference transition state, in the atom order of the briefing. Never shown to a model."""
 
     ts_xyz: str
     product_xyz: str
@@ -71,7 +71,7 @@ class Reference(BaseModel, frozen=True, allow_inf_nan=False):
     imaginary_cm1: float
     barrier_kcal_mol: float  # both from the reactant end of this TS's own IRC
     reaction_energy_kcal_mol: float
-    # With stereo marks. If it is there, the TS is the lowest that a search found between those.
+    # The SMILES with stereo marks. If set, the TS is the lowest found between these stereoisomers.
     stereo_reaction: str | None = None
 
 
@@ -83,7 +83,7 @@ class PassRates(BaseModel, frozen=True):
 
 
 class Problem(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
-    """A reaction with its key: one line of a corpus file."""
+    """A reaction with its reference transition state: one line of a corpus file."""
 
     format_version: int = CORPUS_FORMAT_VERSION
     id: str = Field(min_length=1)
@@ -105,10 +105,10 @@ def builtin_sets() -> list[str]:
 
 
 def load_set(name_or_path: str | Path) -> list[Problem]:
-    """Return a built-in set or a corpus file, in the fixed order that `--limit` cuts."""
+    """Return a built-in set or a corpus file, in the fixed order to which `--limit` applies."""
     if name_or_path in builtin_sets():
         built_in = read_corpus(SETS_FOLDER / f"{name_or_path}.jsonl")
-        # A first run takes the start of `demo`, which is written with the simple reactions first.
+        # `demo` keeps the order of its file, so that a first run gets the simple reactions.
         return built_in if name_or_path == "demo" else stratified(built_in)
     if not Path(name_or_path).exists():
         raise InputError(
@@ -130,27 +130,32 @@ def set_hash(problems: Iterable[Problem]) -> str:
     """Return a hash of what records depend on. A corrected citation must not stop a resume."""
 
     def identity(problem: Problem) -> str:
-        briefing, key = problem.briefing.model_dump_json(exclude_defaults=True), problem.reference
-        marks = key.stereo_reaction or ""
-        return f"{problem.id} {problem.subset} {briefing} {key.ts_energy_hartree!r}{marks}"
+        briefing = problem.briefing.model_dump_json(exclude_defaults=True)
+        energy_hartree = problem.reference.ts_energy_hartree
+        stereo_reaction = problem.reference.stereo_reaction or ""
+        return f"{problem.id} {problem.subset} {briefing} {energy_hartree!r}{stereo_reaction}"
 
     return digest(*sorted(map(identity, problems)))
 
 
 def chosen_problems(problems: Sequence[Problem], subset: Subset | None) -> list[Problem]:
-    if not (chosen := [each for each in problems if subset in (None, each.subset)]):
-        present = ", ".join(sorted({each.subset for each in problems}))
+    """Return the problems of a subset, or all for None. Raises `InputError` if there are none."""
+    chosen = [problem for problem in problems if subset in (None, problem.subset)]
+    if not chosen:
+        present = ", ".join(sorted({problem.subset for problem in problems}))
         raise InputError(f"The set has no {subset} reactions. Its subsets are: {present}.")
     return chosen
 
 
 def read_corpus(path: Path) -> list[Problem]:
+    """Return a corpus in the order of its file. Raises `InputError` for a bad line."""
     entries: dict[str, Problem] = {}
     for number, line in enumerate(read_text(path, MAX_CORPUS_BYTES).split("\n"), 1):
         if line.strip():
             entry = _parse_entry(line, f"{path}, line {number}")
-            if entries.setdefault(entry.id, entry) is not entry:
+            if entry.id in entries:
                 raise InputError(f"{path}, line {number}: the id {entry.id!r} is used twice.")
+            entries[entry.id] = entry
     return list(entries.values())
 
 
@@ -160,11 +165,12 @@ def corpus_lines(entries: Iterable[Problem]) -> str:
 
 def check_consistency(entry: Problem) -> None:
     """Refuse an entry whose geometry and bond changes do not describe its reaction."""
-    task = entry.briefing
-    pairs = [*task.formed, *task.broken, *(change[:2] for change in task.order_changes)]
-    if not {atom for pair in pairs for atom in pair} <= {*range(1, len(task.reactant) + 1)}:
+    briefing = entry.briefing
+    pairs = [*briefing.formed, *briefing.broken, *(change[:2] for change in briefing.order_changes)]
+    if not {atom for pair in pairs for atom in pair} <= {*range(1, len(briefing.reactant) + 1)}:
         raise InputError("a bond change names an atom that reactant_xyz does not have.")
-    matcher, (before, after) = ReactionMatcher(task.target), task.graphs
+    matcher = ReactionMatcher(briefing.target)
+    before, after = briefing.graphs
     if not matcher.is_reactant(before):
         raise InputError("reactant_xyz does not have the bonds of the reactant SMILES.")
     if not matcher.joins(before, after):
@@ -200,6 +206,6 @@ def _parse_entry(line: str, place: str) -> Problem:
     try:
         return Problem.model_validate(fields)
     except ValidationError as error:
-        fault = error.errors()[0]
-        field = ".".join(map(str, fault["loc"])) or "the line"
-        raise InputError(f"{place}: {field}: {fault['msg']}.") from error
+        first_error = error.errors()[0]
+        field = ".".join(map(str, first_error["loc"])) or "the line"
+        raise InputError(f"{place}: {field}: {first_error['msg']}.") from error

@@ -15,7 +15,7 @@ from rxneval.ts.problems import STORED_AS_TASK, Briefing, Subset
 from rxneval.ts.stored import budget_of
 
 TARGET = "a saddle whose IRC joins the reactant and the product"
-# The reason of a rescored episode that had rounds left when it made a pass that no longer counts.
+# In a rescored run: the episode stopped, with rounds left, at a pass that no longer counts.
 STOPPED_EARLY = "stopped_early"
 
 # Stored files call an assessment `judgement`.
@@ -28,7 +28,7 @@ RoundEnding = Literal[
 
 
 class Assessment(BaseModel, frozen=True):
-    """What became of a guess. Only a pass is compared with the reference."""
+    """A guess's verdict and measurements. Only a pass is compared with the reference."""
 
     verdict: Verdict
     evidence: Evidence | None = None  # None if the edits gave no geometry
@@ -40,7 +40,7 @@ class Assessment(BaseModel, frozen=True):
 
 
 class Guess(BaseModel, validate_by_name=True, serialize_by_alias=True):
-    """Edits of the task's reactant. A round's guesses with one hypothesis form a branch."""
+    """Edits of the reactant. The guesses of a round that share a hypothesis form a branch."""
 
     number: int  # from 1 in each round
     branch: int
@@ -98,8 +98,8 @@ class Round(BaseModel):
     number: int  # from 1
     guesses: list[Guess] = []
     turns: int = 0  # the generator's replies
-    tool_calls: int = 0  # the generator's, and of those the ones that were refused
-    bad_calls: int = 0
+    tool_calls: int = 0  # the generator's
+    bad_calls: int = 0  # those of the tool calls that were refused
     ended_by: RoundEnding | None = None
     judged: bool = False  # closed, and every guess has its verdict
     diagnosis: Diagnosis | None = None
@@ -107,6 +107,11 @@ class Round(BaseModel):
     @property
     def passed(self) -> bool:
         return any(guess.passed for guess in self.guesses)
+
+    @property
+    def assessments(self) -> list[Assessment]:
+        """The assessments of those guesses that have been validated."""
+        return [guess.assessment for guess in self.guesses if guess.assessment]
 
 
 class FinderRecord(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
@@ -132,9 +137,17 @@ class TsRecord(Record, validate_by_name=True, serialize_by_alias=True):
     above_reference_kcal_mol: float | None = None
 
     @property
+    def assessments(self) -> list[Assessment]:
+        """The assessments of all validated guesses, or that of the finder's result."""
+        assessments = [assessment for round_ in self.rounds for assessment in round_.assessments]
+        if self.search:
+            assessments.append(self.search.assessment)
+        return assessments
+
+    @property
     def is_final(self) -> bool:
         """A pass is scored at once, though another guess of its round may still lack a verdict."""
-        verdicts = (guess.assessment for each in self.rounds for guess in each.guesses)
+        verdicts = (guess.assessment for round_ in self.rounds for guess in round_.guesses)
         return super().is_final and all(verdicts)
 
     @property
@@ -153,53 +166,73 @@ class TsRecord(Record, validate_by_name=True, serialize_by_alias=True):
         budget = budget_of(info)
         if len(self.rounds) > budget.rounds:
             yield f"it has {len(self.rounds)} rounds, and the exam allows {budget.rounds}"
-        for number, each in enumerate(self.rounds, 1):
-            if len(each.guesses) > budget.guesses_per_round:
+        for number, round_ in enumerate(self.rounds, 1):
+            if len(round_.guesses) > budget.guesses_per_round:
                 yield f"round {number} has more guesses than the exam allows"
-            if each.number != number or (each.passed and number < len(self.rounds)):
+            if round_.number != number or (round_.passed and number < len(self.rounds)):
                 yield "its rounds are out of order, or go on after a pass"
-        assessments = [g.assessment for each in self.rounds for g in each.guesses if g.assessment]
-        for found in assessments + ([self.search.assessment] if self.search else []):
-            if found.verdict.passed != (found.verdict.stage is None):
+        for assessment in self.assessments:
+            if assessment.verdict.passed != (assessment.verdict.stage is None):
                 yield "a verdict and its stage of failure disagree"
-            is_too_high = (found.above_reference_kcal_mol or 0) > WINDOW_KCAL_MOL
-            if found.verdict.passed and is_too_high and info.settings.get("criterion") == "lowest":
+            is_too_high = (assessment.above_reference_kcal_mol or 0) > WINDOW_KCAL_MOL
+            if (
+                assessment.verdict.passed
+                and is_too_high
+                and info.settings.get("criterion") == "lowest"
+            ):
                 yield "a pass lies too far above the reference"
         if self.search and (self.rounds or info.model != FINDER):
             yield "only the finder has a search, and it has no rounds"
         if self.is_scored:
-            played = self.search or self.rounds
-            ending = ending_of(played) if played else {"outcome": "wrong"}
-            if self.outcome != ending["outcome"]:
-                yield f"its outcome is {self.outcome}, but its verdicts make it {ending['outcome']}"
-            if self.solved_round != ending.get("solved_round"):
+            expected: dict[str, Any] = {"outcome": "wrong"}
+            if self.search:
+                expected = outcome_of_search(self.search)
+            elif self.rounds:
+                expected = outcome_of_rounds(self.rounds)
+            outcome = expected["outcome"]
+            if self.outcome != outcome:
+                yield f"its outcome is {self.outcome}, but its verdicts make it {outcome}"
+            if self.solved_round != expected.get("solved_round"):
                 yield "its solved_round is not the round of its pass"
 
 
-def ending_of(played: Sequence[Round] | FinderRecord) -> dict[str, Any]:
-    """Return the fields of a record that say how a finished episode or search went."""
-    if isinstance(played, FinderRecord):
-        last, number = [played.assessment], None
-        failure = {"reason": "no_pass", "terminal_stage": played.assessment.verdict.stage}
+def outcome_of_rounds(rounds: Sequence[Round]) -> dict[str, Any]:
+    """Return the fields of a `TsRecord` that give the outcome of a finished episode."""
+    last = rounds[-1]
+    if last.passed:
+        return _solved_fields(last.assessments, last.number)
+    if last.ended_by == "out_of_context":
+        reason = "out_of_context"
+    elif any(round_.guesses for round_ in rounds):
+        reason = "no_pass"
     else:
-        last, number = [g.assessment for g in played[-1].guesses if g.assessment], played[-1].number
-        reason = "no_pass" if any(each.guesses for each in played) else "no_guess"
-        reason = "out_of_context" if played[-1].ended_by == "out_of_context" else reason
-        failure = {"reason": reason, "terminal_stage": terminal_stage(played)}
-    if not (passes := [each for each in last if each.verdict.passed]):
-        return {"outcome": "wrong", **failure}
-    gaps = [gap for each in passes if (gap := each.above_reference_kcal_mol) is not None]
+        reason = "no_guess"
+    return {"outcome": "wrong", "reason": reason, "terminal_stage": terminal_stage(rounds)}
+
+
+def outcome_of_search(search: FinderRecord) -> dict[str, Any]:
+    """Return the fields of a `TsRecord` that give the outcome of the finder's search."""
+    verdict = search.assessment.verdict
+    if verdict.passed:
+        return _solved_fields([search.assessment], None)
+    return {"outcome": "wrong", "reason": "no_pass", "terminal_stage": verdict.stage}
+
+
+def _solved_fields(assessments: Sequence[Assessment], round_number: int | None) -> dict[str, Any]:
+    passes = [assessment for assessment in assessments if assessment.verdict.passed]
+    gaps = [assessment.above_reference_kcal_mol for assessment in passes]
     return {
         "outcome": "correct",
-        "solved_round": number,
-        "same_bond_changes": any(each.same_bond_changes for each in passes),
-        "above_reference_kcal_mol": min(gaps, default=None),
+        "solved_round": round_number,
+        "same_bond_changes": any(assessment.same_bond_changes for assessment in passes),
+        "above_reference_kcal_mol": min((gap for gap in gaps if gap is not None), default=None),
     }
 
 
 def terminal_stage(rounds: Sequence[Round]) -> Stage | None:
     """Return the commonest failure of the last round with guesses. The earlier stage wins a tie."""
     for last in reversed(rounds):
-        if stages := Counter(g.assessment.verdict.stage for g in last.guesses if g.assessment):
+        stages = Counter(assessment.verdict.stage for assessment in last.assessments)
+        if stages:
             return None if None in stages else max(STAGES, key=lambda stage: stages[stage])
     return None

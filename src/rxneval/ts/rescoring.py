@@ -1,4 +1,4 @@
-"""Judging a run's stored guesses again, into a new folder, without asking the model again."""
+"""Validates a run's stored guesses again, into a new folder, without asking the model."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,7 +25,8 @@ class TsRescoring(TsBenchmark):
     def __init__(
         self, source: Path, out: Path, options: Options, resources: SharedResources
     ) -> None:
-        self._source = info = read_info(source)
+        info = read_info(source)
+        self._source = info
         if info.task != "ts":
             raise InputError(f"{source} is a run of {info.task}. Use `rxneval qa score`.")
         if info.model == FINDER:
@@ -34,33 +35,36 @@ class TsRescoring(TsBenchmark):
             raise InputError("--out must be another folder, so that the first scores are kept.")
         super().__init__(info.model, out, options, resources)
         self._episodes = read_consistent_records(source, info, TsRecord)
-        before = stored_exam(info, options.get("engine"), must_match=False)
+        original_exam = stored_exam(info, options.get("engine"), must_match=False)
         changes = {key: options[key] for key in ("criterion", "protocol") if options.get(key)}
-        self.exam = parse(TsExam, before.model_dump() | changes, "Options")
+        self.exam = parse(TsExam, original_exam.model_dump() | changes, "Options")
         problems, self.set = stored_problems(info, options.get("set"))
         self.problems = {problem.id: problem for problem in problems}
-        self._origin = (
-            info.settings.get("rescored_from")
-            or RescoredFrom(
+        self._origin = info.settings.get("rescored_from")  # kept if the run was rescored before
+        if not self._origin:
+            self._origin = RescoredFrom(
                 exam_version=info.exam_version,
-                criterion=before.criterion,
-                protocol=before.protocol,
+                criterion=original_exam.criterion,
+                protocol=original_exam.protocol,
                 engine=str(info.settings.get("engine", defaults.ENGINE)),
             ).model_dump()
-        )
 
     def plan(self) -> RunInfo:
         source = self._source
-        if unknown := [item.id for item in source.items if item.id not in self.problems]:
-            raise InputError(f"The run has the problem {unknown[0]!r}, and its set does not.")
+        for item in source.items:
+            if item.id not in self.problems:
+                raise InputError(f"The run has the problem {item.id!r}, and its set does not.")
         self.exam.check((self.problems[item.id] for item in source.items), allow_aligned=True)
         settings = {key: value for key, value in source.settings.items() if key != "engine"}
-        born = (str(each.started_at) for each in source.invocations[:1])
+        # The model and the time of the first start identify the source run.
+        identity = [source.model]
+        if source.invocations:
+            identity.append(str(source.invocations[0].started_at))
         changes = {
             "exam_version": EXAM_VERSION,
             "exam": exam_name(self.exam, self.set, self._origin),
             "settings": settings | self.exam.stored() | {"rescored_from": self._origin},
-            "hashes": {"replies": digest(source.model, *born)} | source.hashes,
+            "hashes": {"replies": digest(*identity)} | source.hashes,
         }
         return source.model_copy(update=changes)
 
@@ -70,22 +74,24 @@ class TsRescoring(TsBenchmark):
 
     def connect(self) -> dict[str, JsonValue]:
         options = super().connect()
-        del options["limit"]  # that of the first run holds
+        del options["limit"]  # the source run's limit applies
         return options
 
     def prepare(self) -> Sequence[Evaluation]:
-        return [each for each in super().prepare() if each.id in self._episodes]
+        return [evaluation for evaluation in super().prepare() if evaluation.id in self._episodes]
 
     async def evaluate(self, evaluation: Evaluation) -> TsRecord:
-        first = self._episodes[evaluation.id]
-        if not first.is_scored or first.briefing is None:
+        original = self._episodes[evaluation.id]
+        if not original.is_scored or original.briefing is None:
             error = NotScoredError("missing_input", "The first run did not finish this episode.")
             return self.record(evaluation, None, error)
-        state = EpisodeState(briefing=first.briefing, usage=first.usage)
-        episode = Episode(self.exam, state, self.assessor(evaluation, first.briefing), lambda: None)
+        state = EpisodeState(briefing=original.briefing, usage=original.usage)
+        episode = Episode(
+            self.exam, state, self.assessor(evaluation, original.briefing), lambda: None
+        )
         try:
-            for played in first.rounds:
-                state.rounds.append(_without_verdicts(played))
+            for round_ in original.rounds:
+                state.rounds.append(_without_verdicts(round_))
                 await episode.validate_round()
                 if state.rounds[-1].passed:
                     break
@@ -99,6 +105,6 @@ class TsRescoring(TsBenchmark):
         return record
 
 
-def _without_verdicts(played: Round) -> Round:
-    guesses = [guess.model_copy(update={"assessment": None}) for guess in played.guesses]
-    return played.model_copy(update={"guesses": guesses, "judged": False})
+def _without_verdicts(round_: Round) -> Round:
+    guesses = [guess.model_copy(update={"assessment": None}) for guess in round_.guesses]
+    return round_.model_copy(update={"guesses": guesses, "judged": False})

@@ -16,24 +16,27 @@ from rxneval.ts.problems import Briefing, Problem
 def briefing_for(
     problem: Problem, exam: TsExam, seed: int, is_for_finder: bool = False
 ) -> Briefing:
-    """Return what the exam shows of a problem. The finder reads no geometry, so needs no start."""
-    task, marked = problem.briefing, problem.reference.stereo_reaction
-    is_aligned = exam.start == "aligned" or is_for_finder
-    task = aligned_briefing(task) if is_aligned else scrambled_briefing(task, seed)
-    return task.model_copy(update={"reaction": marked}) if exam.criterion == "lowest" else task
+    """Return what the exam shows of a problem. The finder uses no geometry, so needs no new one."""
+    if exam.start == "aligned" or is_for_finder:
+        briefing = aligned_briefing(problem.briefing)
+    else:
+        briefing = scrambled_briefing(problem.briefing, seed)
+    if exam.criterion == "lowest":
+        return briefing.model_copy(update={"reaction": problem.reference.stereo_reaction})
+    return briefing
 
 
-def aligned_briefing(task: Briefing) -> Briefing:
-    """Return the task as the corpus has it, but for the XYZ comment, which might name it."""
-    return _starting_from(task, task.reactant)
+def aligned_briefing(briefing: Briefing) -> Briefing:
+    """Return the corpus's briefing without its XYZ comment, which might name the reaction."""
+    return _starting_from(briefing, briefing.reactant)
 
 
-def scrambled_briefing(task: Briefing, seed: int) -> Briefing:
-    """Return the task with a fresh reactant: like the aligned one a minimum, but in no pose."""
-    reactant = task.reactant
+def scrambled_briefing(briefing: Briefing, seed: int) -> Briefing:
+    """Return the briefing with the reactant in a new, relaxed conformation and a random pose."""
+    reactant = briefing.reactant
 
-    def settle(molecule: Structure, charge: int) -> Structure | None:
-        spin = task.multiplicity if len(molecule) == len(reactant) else None
+    def relax_molecule(molecule: Structure, charge: int) -> Structure | None:
+        spin = briefing.multiplicity if len(molecule) == len(reactant) else None
         try:
             surface = choose_engine().surface(
                 molecule, charge, fitting_multiplicity(molecule.numbers, charge, spin)
@@ -43,8 +46,10 @@ def scrambled_briefing(task: Briefing, seed: int) -> Briefing:
         except (SurfaceError, InputError):
             return None
 
-    return _starting_from(task, scrambled(reactant, task.charge, task.multiplicity, seed, settle))
+    return _starting_from(
+        briefing, scrambled(reactant, briefing.charge, briefing.multiplicity, seed, relax_molecule)
+    )
 
 
-def _starting_from(task: Briefing, reactant: Structure) -> Briefing:
-    return task.model_copy(update={"reactant_xyz": format_xyz(reactant)})
+def _starting_from(briefing: Briefing, reactant: Structure) -> Briefing:
+    return briefing.model_copy(update={"reactant_xyz": format_xyz(reactant)})

@@ -44,71 +44,96 @@ class TsSummary(Summary, frozen=True):
 
 
 def summarise(info: RunInfo, records: Mapping[str, TsRecord]) -> TsSummary:
+    """Return the scores of a run's planned evaluations."""
     evaluations = info.evaluations
-    own = [records[e.id] for e in evaluations if e.id in records]
-    subsets = {s: [e for e in evaluations if e.item.groups["subset"] == s] for s in SUBSETS}
-
-    def scores(some: Sequence[Evaluation]) -> tuple[Score, ...]:
-        if info.model == FINDER:
-            return (score(some, records),)
-        tests = (
-            partial(TsRecord.solved_by, last_round=n + 1) for n in range(budget_of(info).rounds)
+    recorded = [records[evaluation.id] for evaluation in evaluations if evaluation.id in records]
+    rounds = [round_ for record in recorded for round_ in record.rounds]
+    baselines = where_stretch_fails = None
+    if info.model != FINDER and (comparison := compare_with_baselines(info, records)):
+        baselines, where_stretch_fails = comparison
+    below_reference = []
+    if info.settings.get("criterion") == "lowest":
+        scored = scored_records(evaluations, records)
+        below_reference = sorted(
+            {record.item for record in scored if graded.beats_reference(record)}
         )
-        return tuple(score(some, records, test) for test in tests)
-
-    trials, scored, is_played = (
-        trials_of(evaluations, records),
-        scored_records(evaluations, records),
-        info.model != FINDER,
-    )
-    limits = graded.STEP_LIMITS if is_played and graded.have_steps(scored) else ()
-    windows = graded.WINDOWS_KCAL_MOL if graded.have_energies(scored) else ()
-    is_lowest = info.settings.get("criterion") == "lowest"
-    beaten = sorted({each.item for each in scored if is_lowest and graded.beats_reference(each)})
-    has_rmsds = is_played and graded.have_rmsds(scored)
-    rmsd_limits = graded.RMSD_LIMITS_ANGSTROM if has_rmsds else ()
-    rmsds = [rmsd for each in scored if (rmsd := graded.pass_rmsd_angstrom(each)) is not None]
-    compared = compare_with_baselines(info, records) if is_played else None
-    rounds = [each for record in own for each in record.rounds]
+    by_subset = {}
+    for subset in SUBSETS:
+        members = [member for member in evaluations if member.item.groups["subset"] == subset]
+        if members:
+            by_subset[subset] = _scores_by_round(info, members, records)
     return TsSummary.of(
         info,
         records,
-        _warnings(own, beaten),
+        _warnings(recorded, below_reference),
         exam=exam_of(info),
-        baselines=compared and compared[0],
-        where_stretch_fails=compared and compared[1],
-        is_lower_bound=any(record.reason == STOPPED_EARLY for record in own),
-        tool_calls=sum(each.tool_calls for each in rounds),
-        bad_calls=sum(each.bad_calls for each in rounds),
-        by_rmsd={f"{r:g}": score(evaluations, records, graded.within_rmsd(r)) for r in rmsd_limits},
-        median_rmsd_angstrom=round(median(rmsds), 3) if has_rmsds and rmsds else None,
-        first_guess=score(evaluations, records, graded.at_first_guess) if is_played else None,
-        guesses_to_pass=mean_of(trials, graded.guesses_to_pass),
-        tokens_to_pass=mean_of(trials, graded.tokens_to_pass),
-        by_steps={n: score(evaluations, records, graded.within_steps(n)) for n in limits},
-        by_window={f"{w:g}": score(evaluations, records, graded.within_window(w)) for w in windows},
-        below_reference=beaten,
-        by_round=scores(evaluations),
-        by_subset={name: scores(some) for name, some in subsets.items() if some},
-        same_bond_changes=sum(bool(record.same_bond_changes) for record in own),
+        baselines=baselines,
+        where_stretch_fails=where_stretch_fails,
+        is_lower_bound=any(record.reason == STOPPED_EARLY for record in recorded),
+        tool_calls=sum(round_.tool_calls for round_ in rounds),
+        bad_calls=sum(round_.bad_calls for round_ in rounds),
+        below_reference=below_reference,
+        by_round=_scores_by_round(info, evaluations, records),
+        by_subset=by_subset,
+        same_bond_changes=sum(bool(record.same_bond_changes) for record in recorded),
+        **_graded_scores(info, records),
     )
 
 
-def _warnings(records: Sequence[TsRecord], beaten: Sequence[str]) -> list[str]:
+def _scores_by_round(
+    info: RunInfo, evaluations: Sequence[Evaluation], records: Mapping[str, TsRecord]
+) -> tuple[Score, ...]:
+    if info.model == FINDER:
+        return (score(evaluations, records),)
+    return tuple(
+        score(evaluations, records, partial(TsRecord.solved_by, last_round=number))
+        for number in range(1, budget_of(info).rounds + 1)
+    )
+
+
+def _graded_scores(info: RunInfo, records: Mapping[str, TsRecord]) -> dict[str, object]:
+    """Return the graded fields of a `TsSummary`. Those that the records cannot give are empty."""
+    trials = trials_of(info.evaluations, records)
+    scored = scored_records(info.evaluations, records)
+    score_by = partial(score, info.evaluations, records)
+    makes_guesses = info.model != FINDER
+    by_steps, by_rmsd, by_window, rmsds = {}, {}, {}, []
+    if makes_guesses and graded.have_steps(scored):
+        for steps in graded.STEP_LIMITS:
+            by_steps[steps] = score_by(graded.within_steps(steps))
+    if makes_guesses and graded.have_rmsds(scored):
+        for angstrom in graded.RMSD_LIMITS_ANGSTROM:
+            by_rmsd[f"{angstrom:g}"] = score_by(graded.within_rmsd(angstrom))
+        rmsds = [rmsd for rmsd in map(graded.pass_rmsd_angstrom, scored) if rmsd is not None]
+    if graded.have_energies(scored):
+        for kcal_mol in graded.WINDOWS_KCAL_MOL:
+            by_window[f"{kcal_mol:g}"] = score_by(graded.within_window(kcal_mol))
+    return {
+        "first_guess": score_by(graded.at_first_guess) if makes_guesses else None,
+        "guesses_to_pass": mean_of(trials, graded.guesses_to_pass),
+        "tokens_to_pass": mean_of(trials, graded.tokens_to_pass),
+        "by_steps": by_steps,
+        "by_rmsd": by_rmsd,
+        "median_rmsd_angstrom": round(median(rmsds), 3) if rmsds else None,
+        "by_window": by_window,
+    }
+
+
+def _warnings(records: Sequence[TsRecord], below_reference: Sequence[str]) -> list[str]:
     warnings = []
-    if beaten:
-        names = ", ".join(beaten)
+    if below_reference:
+        names = ", ".join(below_reference)
         warnings.append(f"A pass lies below the best known TS, so these can be improved: {names}.")
-    if empty := [record for record in records if record.reason == "no_guess"]:
-        calls = sum(each.tool_calls for record in empty for each in record.rounds)
-        bad_calls = sum(each.bad_calls for record in empty for each in record.rounds)
+    if without_guess := [record for record in records if record.reason == "no_guess"]:
+        calls = sum(round_.tool_calls for record in without_guess for round_ in record.rounds)
+        bad_calls = sum(round_.bad_calls for record in without_guess for round_ in record.rounds)
         cause = ""
         if calls:
             cause = f" Of its {calls} tool calls in those episodes, {bad_calls} were bad."
-        elif all(each.ended_by == "idle" for record in records for each in record.rounds):
+        elif all(round_.ended_by == "idle" for record in records for round_ in record.rounds):
             cause = " It called no tool. If the server has no tool parser, use --emulate-tools."
         warnings.append(
-            f"{len(empty)} scored as wrong because the model submitted no guess.{cause}"
+            f"{len(without_guess)} scored as wrong because the model submitted no guess.{cause}"
         )
     if count := sum(record.reason == "out_of_context" for record in records):
         warnings.append(f"{count} scored as wrong because the model ran out of context.")

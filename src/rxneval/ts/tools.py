@@ -1,4 +1,4 @@
-"""The tools of an episode, as a player is told of them."""
+"""The names, descriptions and arguments of an episode's tools."""
 
 from functools import cache
 from typing import Any
@@ -82,12 +82,12 @@ class SubmitOneArguments(
 
     @model_validator(mode="before")
     @classmethod
-    def _from_list_of_one(cls, given: Any) -> Any:
+    def _from_list_of_one(cls, value: Any) -> Any:
         """A program can use the general form of `submit` under every budget."""
-        match given:
+        match value:
             case {"guesses": [{"structure": name}]}:
                 return {"structure": name}
-        return given
+        return value
 
 
 class EndRoundArguments(BaseModel):
@@ -131,22 +131,25 @@ def specifications(exam: TsExam) -> list[Specification]:
         text = f"End the round with fewer than {guesses} guesses. The rest are lost."
         tools.append(("end_round", text, EndRoundArguments))
     if exam.compact:
-        return [(name, _COMPACT_DESCRIPTIONS[name], _bare(given)) for name, _, given in tools]
+        return [
+            (name, _COMPACT_DESCRIPTIONS[name], _without_descriptions(arguments))
+            for name, _, arguments in tools
+        ]
     return tools
 
 
 @cache
-def _bare(arguments: type[BaseModel]) -> type[BaseModel]:
+def _without_descriptions(arguments: type[BaseModel]) -> type[BaseModel]:
     """Return the same arguments, with no descriptions in their schema."""
 
-    def without_descriptions(node: Any) -> Any:
+    def strip(node: Any) -> Any:
         if not isinstance(node, dict):
             return node
-        return {key: without_descriptions(own) for key, own in node.items() if key != "description"}
+        return {key: strip(value) for key, value in node.items() if key != "description"}
 
     class Bare(arguments):  # type: ignore[valid-type, misc]
         @classmethod
         def model_json_schema(cls, *args: Any, **kwargs: Any) -> dict[str, Any]:
-            return without_descriptions(arguments.model_json_schema(*args, **kwargs))
+            return strip(arguments.model_json_schema(*args, **kwargs))
 
     return Bare

@@ -29,14 +29,18 @@ _SHOWN_EDITS = 40
 
 
 def prompt_texts(exam: TsExam | None = None) -> dict[str, str]:
-    """Return our prompts as the exam words them, by name, with their `$name` placeholders."""
+    """Return the built-in prompts for an exam, by name, with their `$name` placeholders."""
     exam = exam or TsExam()
-    return _worded(exam.budget, exam.compact, exam.criterion == "lowest", exam.feedback != "none")
+    return _render_prompts(
+        exam.budget, exam.compact, exam.criterion == "lowest", exam.feedback != "none"
+    )
 
 
 @cache
-def _worded(budget: Budget, compact: bool, lowest: bool, has_feedback: bool) -> dict[str, str]:
-    """The files choose their sentences with Jinja. A user's own prompts are plain text."""
+def _render_prompts(
+    budget: Budget, compact: bool, lowest: bool, has_feedback: bool
+) -> dict[str, str]:
+    """Render the prompt files, which are Jinja templates. A user's own prompts are plain text."""
     facts = {
         "rounds": budget.rounds,
         "guesses": budget.guesses_per_round,
@@ -54,6 +58,7 @@ def _worded(budget: Budget, compact: bool, lowest: bool, has_feedback: bool) -> 
 
 
 def prompt(exam: TsExam, name: str, /, **values: object) -> str:
+    """Return a prompt, or the user's replacement for it, with its placeholders filled."""
     return fill((prompt_texts(exam) | exam.prompts)[name], **values)
 
 
@@ -82,22 +87,25 @@ def describe_criterion(exam: TsExam) -> str:
     return prompt(exam, exam.criterion, window=f"{WINDOW_KCAL_MOL:g}")
 
 
-def describe_outcome(exam: TsExam, ended: Round, task: Briefing, in_full: bool = True) -> str:
-    """Say as much of a validated round as the exam allows. `in_full` adds the measurements."""
-    if ended.passed:
-        solved = "Solved." if exam.budget.rounds == 1 else f"Solved in round {ended.number}."
-        return f"{solved}\n\n{describe_verdicts(ended)}"
-    failed = prompt(exam, "failed", number=ended.number)
+def describe_outcome(exam: TsExam, round_: Round, briefing: Briefing, in_full: bool = True) -> str:
+    """Return the feedback that the exam allows on a round. `in_full` adds the measurements."""
+    if round_.passed:
+        solved = "Solved." if exam.budget.rounds == 1 else f"Solved in round {round_.number}."
+        return f"{solved}\n\n{describe_verdicts(round_)}"
+    failed = prompt(exam, "failed", number=round_.number)
     if exam.feedback == "none":
         return failed
-    if exam.feedback == "diagnosis" and ended.guesses and in_full:
-        return f"{failed}\n\n{describe_evidence(ended, task.reactant)}"
-    return f"{failed}\n\n{describe_verdicts(ended)}"
+    if exam.feedback == "diagnosis" and round_.guesses and in_full:
+        return f"{failed}\n\n{describe_evidence(round_, briefing.reactant)}"
+    return f"{failed}\n\n{describe_verdicts(round_)}"
 
 
-def describe_task(exam: TsExam, task: Briefing) -> str:
-    reactant = task.reactant
-    orders = [f"{_name(reactant, c[:2])} from {c[2]:g} to {c[3]:g}" for c in task.order_changes]
+def describe_task(exam: TsExam, briefing: Briefing) -> str:
+    reactant = briefing.reactant
+    orders = [
+        f"{_atom_labels(reactant, change[:2])} from {change[2]:g} to {change[3]:g}"
+        for change in briefing.order_changes
+    ]
     atoms = (
         f"{reactant.label(index):<5} {x:z9.4f} {y:z9.4f} {z:z9.4f}"
         for index, (x, y, z) in enumerate(reactant.coordinates_angstrom.tolist())
@@ -105,11 +113,11 @@ def describe_task(exam: TsExam, task: Briefing) -> str:
     return prompt(
         exam,
         "task",
-        reaction=task.reaction,
-        charge=task.charge,
-        multiplicity=task.multiplicity,
-        formed=_names(reactant, task.formed),
-        broken=_names(reactant, task.broken),
+        reaction=briefing.reaction,
+        charge=briefing.charge,
+        multiplicity=briefing.multiplicity,
+        formed=_label_list(reactant, briefing.formed),
+        broken=_label_list(reactant, briefing.broken),
         order_changes=", ".join(orders) or "none",
         atoms="\n".join(atoms),
     )
@@ -119,36 +127,40 @@ def describe_build(evidence: Evidence, atoms: Structure) -> str:
     """Describe a structure before any calculation."""
     # A bond that only changes order is named with the others, once it has moved.
     distances = ", ".join(
-        f"{_name(atoms, key.atoms)} {key.guess_angstrom:.2f} Å ({key.change})"
+        f"{_atom_labels(atoms, key.atoms)} {key.guess_angstrom:.2f} Å ({key.change})"
         for key in evidence.key_distances
         if key.change != "order"
     )
-    return f"Reacting bonds: {distances or 'none'}.\n{_as_built(evidence, atoms)}"
+    return f"Reacting bonds: {distances or 'none'}.\n{_describe_geometry(evidence, atoms)}"
 
 
-def describe_verdicts(judged: Round) -> str:
-    lines = (f"{_title(guess)}: {_verdict(guess)}" for guess in judged.guesses)
+def describe_verdicts(round_: Round) -> str:
+    lines = (f"{_title(guess)}: {_describe_verdict(guess)}" for guess in round_.guesses)
     return "\n".join(lines) or "No guess was submitted."
 
 
-def describe_evidence(judged: Round, atoms: Structure) -> str:
+def describe_evidence(round_: Round, atoms: Structure) -> str:
     """Describe a round in full, branch by branch."""
     parts = []
-    for branch, hypothesis in {g.branch: g.hypothesis for g in judged.guesses}.items():
+    for branch, hypothesis in {guess.branch: guess.hypothesis for guess in round_.guesses}.items():
         if hypothesis:  # a round of one guess has none
             parts.append(f"## Branch {branch}\nHypothesis: {hypothesis}")
-        parts += [_guess_in_full(g, atoms) for g in judged.guesses if g.branch == branch]
+        parts += [
+            _describe_guess(guess, atoms) for guess in round_.guesses if guess.branch == branch
+        ]
     return "\n\n".join(parts)
 
 
 def describe_diagnosis(diagnosis: Diagnosis) -> str:
     lines = [diagnosis.diagnosis, f"Acceptance: {diagnosis.acceptance}."]
-    lines += [f"Branch {b.branch}: {b.decision}. {b.reason}" for b in diagnosis.branches]
-    for each in diagnosis.suggestions:
-        owner = f"branch {each.branch}" if each.branch else "a new hypothesis"
-        target = f"{'-'.join(map(str, each.atoms))} = {each.value:g}"
-        unit = " Å" if len(each.atoms) == 2 else "°"
-        lines.append(f"For {owner}, try {target}{unit}. {each.reason}".rstrip())
+    lines += [
+        f"Branch {entry.branch}: {entry.decision}. {entry.reason}" for entry in diagnosis.branches
+    ]
+    for suggestion in diagnosis.suggestions:
+        owner = f"branch {suggestion.branch}" if suggestion.branch else "a new hypothesis"
+        target = f"{'-'.join(map(str, suggestion.atoms))} = {suggestion.value:g}"
+        unit = " Å" if len(suggestion.atoms) == 2 else "°"
+        lines.append(f"For {owner}, try {target}{unit}. {suggestion.reason}".rstrip())
     lines += [f"Also consider: {mechanism}" for mechanism in diagnosis.other_mechanisms]
     return "\n".join(lines)
 
@@ -159,25 +171,28 @@ def _title(guess: Guess) -> str:
     return f"Guess {guess.number} ({guess.name!r}, branch {guess.branch}, {guess.progress})"
 
 
-def _verdict(guess: Guess) -> str:
+def _describe_verdict(guess: Guess) -> str:
     if guess.assessment is None:
         return "not validated."
     verdict = guess.assessment.verdict
-    return f"{'passed' if verdict.passed else f'failed at {verdict.stage}'}. {verdict.message}"
+    outcome = "passed" if verdict.passed else f"failed at {verdict.stage}"
+    return f"{outcome}. {verdict.message}"
 
 
-def _guess_in_full(guess: Guess, atoms: Structure) -> str:
-    lines = [f"### {_title(guess)}", f"Verdict: {_verdict(guess)}"]
+def _describe_guess(guess: Guess, atoms: Structure) -> str:
+    lines = [f"### {_title(guess)}", f"Verdict: {_describe_verdict(guess)}"]
     edits = "; ".join(edit.describe() for edit in guess.edits[-_SHOWN_EDITS:]) or "none"
     is_cut = len(guess.edits) > _SHOWN_EDITS
     lines.append(f"The last {_SHOWN_EDITS} edits: {edits}" if is_cut else f"Edits: {edits}")
-    if guess.assessment is None or (evidence := guess.assessment.evidence) is None:
+    if guess.assessment is None or guess.assessment.evidence is None:
         return "\n".join(lines)
-    verdict = guess.assessment.verdict
-    lines += [f"As built: {_as_built(evidence, atoms)}", "Reacting bonds, in Å:"]
-    lines += [f"  {_history(key, atoms)}" for key in evidence.key_distances]
+    verdict, evidence = guess.assessment.verdict, guess.assessment.evidence
+    lines += [f"As built: {_describe_geometry(evidence, atoms)}", "Reacting bonds, in Å:"]
+    lines += [f"  {_distance_history(key, atoms)}" for key in evidence.key_distances]
     if evidence.stray_changes is not None:
-        lines.append(f"Other bonds after optimisation: {_changes(evidence.stray_changes, atoms)}")
+        lines.append(
+            f"Other bonds after optimisation: {_describe_changes(evidence.stray_changes, atoms)}"
+        )
     if verdict.imaginary_cm1:
         wavenumbers = ", ".join(f"{value:.0f}" for value in verdict.imaginary_cm1)
         shares = (f"{atoms.label(atom - 1)} {share:.0%}" for atom, share in evidence.mode_shares)
@@ -190,35 +205,40 @@ def _guess_in_full(guess: Guess, atoms: Structure) -> str:
     )
     lines += [
         f"End {number}: {smiles} at {energy:.1f} kcal/mol. Against the reactant: "
-        + _changes(changes, atoms)
+        + _describe_changes(changes, atoms)
         for number, (smiles, energy, changes) in enumerate(ends, 1)
     ]
     if evidence.conformation:
-        lines.append(_conformation(evidence.conformation, atoms))
+        lines.append(_describe_conformation(evidence.conformation, atoms))
     return "\n".join(lines)
 
 
-def _conformation(shape: Conformation, atoms: Structure) -> str:
-    dihedrals = (f"{_name(atoms, chain)} {degrees}" for chain, degrees in shape.dihedrals_degrees)
+def _describe_conformation(conformation: Conformation, atoms: Structure) -> str:
+    dihedrals = (
+        f"{_atom_labels(atoms, chain)} {degrees}"
+        for chain, degrees in conformation.dihedrals_degrees
+    )
     return (
         "Only the conformation needs to change. The saddle's dihedrals, in degrees: "
         f"{', '.join(dihedrals) or 'none'}. Its hydrogen bonds: "
-        f"{_names(atoms, shape.hydrogen_bonds)}."
+        f"{_label_list(atoms, conformation.hydrogen_bonds)}."
     )
 
 
-def _history(key: KeyDistance, atoms: Structure) -> str:
+def _distance_history(key: KeyDistance, atoms: Structure) -> str:
     parts = [f"reactant {key.reactant_angstrom:.2f}", f"guess {key.guess_angstrom:.2f}"]
     if key.optimized_angstrom is not None:
         parts.append(f"optimised {key.optimized_angstrom:.2f}")
     parts += [f"end {number} {length:.2f}" for number, length in enumerate(key.ends_angstrom, 1)]
     if key.mode_stretch is not None:
         parts.append(f"stretch in the mode {key.mode_stretch:+.2f}")
-    return f"{_name(atoms, key.atoms)} ({key.change}): {', '.join(parts)}"
+    return f"{_atom_labels(atoms, key.atoms)} ({key.change}): {', '.join(parts)}"
 
 
-def _as_built(evidence: Evidence, atoms: Structure) -> str:
-    angles = ", ".join(f"{_name(atoms, a.atoms)} {a.degrees:.0f}°" for a in evidence.key_angles)
+def _describe_geometry(evidence: Evidence, atoms: Structure) -> str:
+    angles = ", ".join(
+        f"{_atom_labels(atoms, angle.atoms)} {angle.degrees:.0f}°" for angle in evidence.key_angles
+    )
     sentences = [f"Angles: {angles}."] if angles else []
     sentences += (
         describe_contacts(evidence.short_contacts),
@@ -227,17 +247,21 @@ def _as_built(evidence: Evidence, atoms: Structure) -> str:
     if evidence.distorted_angles:
         sentences.append(describe_distorted_angles(evidence.distorted_angles))
     if lost := evidence.bonds_lost_in_guess:
-        sentences.append(f"Bonds that should stay but are pulled apart: {_names(atoms, lost)}.")
+        sentences.append(
+            f"Bonds that should stay but are pulled apart: {_label_list(atoms, lost)}."
+        )
     return " ".join(sentences)
 
 
-def _changes(changes: BondChanges, atoms: Structure) -> str:
-    return f"formed {_names(atoms, changes.formed)}; broken {_names(atoms, changes.broken)}."
+def _describe_changes(changes: BondChanges, atoms: Structure) -> str:
+    return (
+        f"formed {_label_list(atoms, changes.formed)}; broken {_label_list(atoms, changes.broken)}."
+    )
 
 
-def _name(atoms: Structure, pair: Sequence[int]) -> str:
+def _atom_labels(atoms: Structure, pair: Sequence[int]) -> str:
     return "-".join(atoms.label(atom - 1) for atom in pair)
 
 
-def _names(atoms: Structure, pairs: Iterable[Sequence[int]]) -> str:
-    return ", ".join(_name(atoms, pair) for pair in pairs) or "none"
+def _label_list(atoms: Structure, pairs: Iterable[Sequence[int]]) -> str:
+    return ", ".join(_atom_labels(atoms, pair) for pair in pairs) or "none"

@@ -1,1 +1,1 @@
-"""Processes and clusters that do calculations, and the batch that works through jobs."""
+"""Worker processes and clusters for calculations, and batches of resumable jobs."""

@@ -1,4 +1,4 @@
-"""The one resumable batch: jobs that save their own results, a second try, and a clean stop."""
+"""A resumable batch of jobs, with a progress display, one retry and a clean stop."""
 
 import asyncio
 import signal
@@ -16,44 +16,61 @@ _INTERRUPTED = "Interrupted. The same command resumes the run."
 
 
 class JobResult(NamedTuple):
-    state: str  # a word or two, which the display counts
+    state: str  # a word or two, such as "correct", which the progress display counts
     note: str = ""
-    try_again: bool = False  # once, after all the others
+    try_again: bool = False  # run the job once more, after all the others
 
 
 @dataclass
 class Batch:
-    """`work` does the job of a name and saves it. Whatever it raises ends the batch, as `error`."""
+    """Jobs that run concurrently and save their own results.
 
-    waiting: Sequence[str]
+    Attributes:
+        pending: The names of the jobs to run.
+        work: Runs the job of a name, and saves its result.
+        concurrency: How many jobs may run at the same time.
+        done: The states of the jobs that earlier commands finished, for the progress display.
+        title: The label in the progress display.
+        context: Is entered before the first job, and left after the last.
+        error: The exception that ended the batch, if any.
+    """
+
+    pending: Sequence[str]
     work: Callable[[str], Awaitable[JobResult]]
     concurrency: int
-    done: Mapping[str, str] = field(default_factory=dict)  # the states of earlier commands' jobs
+    done: Mapping[str, str] = field(default_factory=dict)
     title: str = ""
-    around: Callable[[], AbstractAsyncContextManager[object]] = nullcontext
+    context: Callable[[], AbstractAsyncContextManager[object]] = nullcontext
     error: BaseException | None = None
 
     def run(self) -> None:
+        """Run the jobs, and raise the exception that ended them, if any."""
         run_batches([self])
         if self.error:
             raise self.error
 
 
 def run_batches(batches: Sequence[Batch], stop: Future[None] | None = None) -> None:
-    """Run them side by side, until each has ended, or Ctrl-C, SIGTERM or `stop.cancel()`."""
+    """Run batches concurrently, until all have ended, or until Ctrl-C, SIGTERM or `stop.cancel()`.
+
+    An exception is not raised, but stored in its batch's `error`.
+    """
     stop = stop or Future()
 
     async def run_all() -> None:
-        tasks = [
-            asyncio.create_task(
-                _work_through(b, add_row(b.title, len({*b.waiting, *b.done}), b.done))
-            )
-            for b in batches
-        ]
-        ended = asyncio.gather(*tasks, return_exceptions=True)
+        tasks = []
+        for batch in batches:
+            advance = add_row(batch.title, len({*batch.pending, *batch.done}), batch.done)
+            tasks.append(asyncio.create_task(_run_jobs(batch, advance)))
+
+        def cancel_all(_: object) -> None:
+            for task in tasks:
+                task.cancel()
+
+        errors = asyncio.gather(*tasks, return_exceptions=True)
         stopped = asyncio.wrap_future(stop)
-        stopped.add_done_callback(lambda _: [task.cancel() for task in tasks])
-        for batch, error in zip(batches, await ended, strict=True):
+        stopped.add_done_callback(cancel_all)
+        for batch, error in zip(batches, await errors, strict=True):
             while isinstance(error, BaseExceptionGroup):
                 error = error.exceptions[0]
             if isinstance(error, asyncio.CancelledError):
@@ -64,39 +81,38 @@ def run_batches(batches: Sequence[Batch], stop: Future[None] | None = None) -> N
         asyncio.run(run_all())
 
 
-async def _work_through(batch: Batch, advance: Advance) -> None:
-    again: set[str] = set()
+async def _run_jobs(batch: Batch, advance: Advance) -> None:
+    to_retry: set[str] = set()
 
-    async def take_turns(names: Iterator[str]) -> None:
+    async def run_until_empty(names: Iterator[str]) -> None:
         for name in names:
-            end = await batch.work(name)
-            advance(name, end.state, end.note)
-            if end.try_again:
-                again.add(name)
-            await asyncio.sleep(0)  # a job that never waits must still let a stop in
+            result = await batch.work(name)
+            advance(name, result.state, result.note)
+            if result.try_again:
+                to_retry.add(name)
+            await asyncio.sleep(0)  # allows a cancellation even if the job never awaits
 
     async def one_pass(names: Iterator[str]) -> None:
         async with asyncio.TaskGroup() as group:
-            for _ in range(min(batch.concurrency, len(batch.waiting))):
-                group.create_task(take_turns(names))
+            for _ in range(min(batch.concurrency, len(batch.pending))):
+                group.create_task(run_until_empty(names))
 
-    if batch.waiting:
-        async with batch.around():
-            await one_pass(iter(batch.waiting))
-            if again:
-                notify(f"Trying {len(again)} once more.")
-                await one_pass(iter([name for name in batch.waiting if name in again]))
+    if batch.pending:
+        async with batch.context():
+            await one_pass(iter(batch.pending))
+            if to_retry:
+                notify(f"Trying {len(to_retry)} once more.")
+                await one_pass(iter([name for name in batch.pending if name in to_retry]))
 
 
 @contextmanager
-def _on_stop_signals(react: Callable[[], object]) -> Iterator[None]:
-    is_main = threading.current_thread() is threading.main_thread()
-    before = {
-        number: signal.signal(number, lambda *_: react())
-        for number in ((signal.SIGINT, signal.SIGTERM) if is_main else ())
-    }
+def _on_stop_signals(callback: Callable[[], object]) -> Iterator[None]:
+    previous_handlers = {}
+    if threading.current_thread() is threading.main_thread():  # no other may set a handler
+        for number in (signal.SIGINT, signal.SIGTERM):
+            previous_handlers[number] = signal.signal(number, lambda *_: callback())
     try:
         yield
     finally:
-        for number, handler in before.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)

@@ -17,13 +17,13 @@ from rxneval.workers.worker import Worker, WorkerLostError, pack_error
 _ADDRESS = re.compile(r"(\w+://)?[^\s/]+:[0-9]{1,5}/?")
 _CONNECT_SECONDS = 10
 # Workers may still be in a queue, and an adaptive cluster grows only if it is given work.
-_LEAST_WORKERS = 16
+_MIN_WORKERS = 16
 
-_own = threading.local()
+_thread_state = threading.local()
 
 
 class ClusterPool(Pool):
-    """Dask moves a lost worker's jobs to another. `workers` is how many to keep busy."""
+    """A pool on a Dask cluster. `workers` is how many jobs to keep running."""
 
     def __init__(self, address: str, workers: int | None = None) -> None:
         require_extra("cluster")
@@ -37,9 +37,10 @@ class ClusterPool(Pool):
             raise InputError(f"Dask cannot use the address {address}: {error}") from error
         except OSError as error:
             raise UnfinishedError(f"No Dask scheduler answers at {address}.") from error
-        if not (threads := sum(self._client.nthreads().values())):
+        threads = sum(self._client.nthreads().values())
+        if threads == 0:
             notify("The cluster has no workers yet. The work will start when one joins.")
-        self.workers = workers or max(threads, _LEAST_WORKERS)
+        self.workers = workers or max(threads, _MIN_WORKERS)
         self._unfinished: dict[Future[Any], Any] = {}  # Dask drops a job that nothing refers to
 
     @property
@@ -52,13 +53,13 @@ class ClusterPool(Pool):
                 rxneval_job, job, _versions(), priority=priority, pure=False
             )
         except Exception as error:
-            raise _lost(error) from error
+            raise _lost_job_error(error) from error
         self._unfinished[future] = remote
         future.add_done_callback(lambda done: self._unfinished.pop(done).release())
         remote.add_done_callback(lambda done: deliver(future, partial(_answer_of, done)))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Leave the cluster, which stays up."""
+        """Disconnect from the cluster, which keeps running."""
         if wait and not cancel_futures:
             futures.wait(list(self._unfinished))
         for future in list(self._unfinished):
@@ -67,10 +68,10 @@ class ClusterPool(Pool):
 
 
 def rxneval_job(job: bytes, versions: str) -> bytes:
-    """Run on a Dask worker's thread, and return the answer.
+    """Run a pickled job from a Dask worker's thread, and return the pickled answer.
 
-    The work is done in a process of the thread's own, so a crash or a hang is judged just as it
-    is locally, and threads do not wait for each other.
+    Each thread has its own worker process. A crash or a hang is then handled just as it is locally,
+    and the threads do not wait for each other.
     """
     from distributed import get_worker
 
@@ -79,9 +80,9 @@ def rxneval_job(job: bytes, versions: str) -> bytes:
     try:
         if versions != _versions():
             raise WorkerLostError(f"A Dask worker has {_versions()}, and this machine {versions}.")
-        if not hasattr(_own, "worker"):
-            _own.worker = Worker(WATCHDOG_SECONDS)
-        return _own.worker.run(job, lambda: task.state == "cancelled")
+        if not hasattr(_thread_state, "worker"):
+            _thread_state.worker = Worker(WATCHDOG_SECONDS)
+        return _thread_state.worker.run(job, lambda: task.state == "cancelled")
     except Exception as error:
         return pack_error(error)
 
@@ -90,10 +91,10 @@ def _answer_of(remote: Any) -> bytes:
     try:
         return remote.result()
     except BaseException as error:
-        raise _lost(error) from error
+        raise _lost_job_error(error) from error
 
 
-def _lost(error: BaseException) -> WorkerLostError:
+def _lost_job_error(error: BaseException) -> WorkerLostError:
     cause = " ".join(str(error).split())[:300]
     return WorkerLostError(f"The cluster lost a job: {type(error).__name__}: {cause}")
 

@@ -22,7 +22,7 @@ from rxneval.workers.worker import Worker, unpack_answer
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# Limits count steps. This clock only ends a job that will never return.
+# Calculations are limited by steps, not by time. The watchdog only ends a job that hangs.
 WATCHDOG_SECONDS = 4 * 3600.0
 URGENT = math.inf  # the priority of a short job that others wait for
 
@@ -34,10 +34,10 @@ def usable_cores(cgroup_root: Path = Path("/sys/fs/cgroup")) -> int:
 
 
 def _quotas_in_cores(root: Path) -> list[int]:
-    own = Path()
+    cgroup = Path()
     with suppress(OSError, IndexError):
-        own = Path(Path("/proc/self/cgroup").read_text().split("0::/")[1].splitlines()[0])
-    sources = [[root / folder / "cpu.max"] for folder in (own, *own.parents)]
+        cgroup = Path(Path("/proc/self/cgroup").read_text().split("0::/")[1].splitlines()[0])
+    sources = [[root / folder / "cpu.max"] for folder in (cgroup, *cgroup.parents)]
     sources.append([root / "cpu" / "cpu.cfs_quota_us", root / "cpu" / "cpu.cfs_period_us"])
     quotas = []
     for files in sources:
@@ -58,7 +58,7 @@ class Pool(Executor, ABC):
 
     @property
     def is_lost(self) -> bool:
-        """Whether it can take no more jobs, as when a cluster's scheduler has gone."""
+        """Whether the pool can take no more jobs, as when a cluster's scheduler has stopped."""
         return False
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
@@ -67,11 +67,11 @@ class Pool(Executor, ABC):
     def submit_with_priority(
         self, priority: float, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
     ) -> Future[T]:
-        """Queue a job ahead of those with a lower priority. Equals start in order of arrival."""
+        """Queue a job ahead of those with a lower priority. Ties start in order of arrival."""
         future: Future[T] = Future()  # never marked as running, which would forbid `cancel`
         future.add_done_callback(_wake_waiters)
         try:
-            # Here and now: the caller may go on to change the arguments.
+            # Pickle at once, since the caller may change the arguments later.
             self._start(priority, cloudpickle.dumps(partial(fn, *args, **kwargs)), future)
         except Exception as error:
             future.set_exception(error)
@@ -86,7 +86,7 @@ class Pool(Executor, ABC):
 
 
 def deliver(future: Future[Any], get_answer: Callable[[], bytes]) -> None:
-    """Finish a future with a worker's answer, or with whatever kept it from coming."""
+    """Set a future's result to a worker's answer, or its exception to the worker's error."""
     with suppress(InvalidStateError):  # it was cancelled
         try:
             future.set_result(unpack_answer(get_answer()))
@@ -95,13 +95,13 @@ def deliver(future: Future[Any], get_answer: Callable[[], bytes]) -> None:
 
 
 async def result_of(job: Future[T]) -> T:
-    """Await a worker's job. A bug that it meets is not the model's fault, and stops no other."""
+    """Await a worker's job. A bug in rxneval raises `NotScoredError`, and stops no other job."""
     try:
         return await asyncio.wrap_future(job)
     except (InputError, UnfinishedError):
         raise
     except Exception as error:
-        message = f"A fault in rxneval; please report it: {type(error).__name__}: {error}"
+        message = f"A bug in rxneval; please report it: {type(error).__name__}: {error}"
         raise NotScoredError("internal_error", message) from error
 
 

@@ -14,25 +14,25 @@ T = TypeVar("T")
 
 REMEMBERED_RESULTS = 2048
 
-_WORK: dict[tuple[int | None, str | None], "SharedWork"] = {}
+_SHARED_POOLS: dict[tuple[int | None, str | None], "SharedWork"] = {}
 _LOOPS: list[asyncio.AbstractEventLoop] = []  # the one loop, once it is started
 _INHERITED: list[object] = []
-_OPENING, _STARTING = threading.Lock(), threading.Lock()
+_POOL_LOCK, _LOOP_LOCK = threading.Lock(), threading.Lock()
 
 
 class SharedWork:
-    """Does a job once for all who ask. Await it only inside `in_background`."""
+    """A pool with a cache: equal jobs run only once. Await it only inside `in_background`."""
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
-        self._jobs: dict[str, asyncio.Task[Any]] = {}  # the least recently wanted first
+        self._jobs: dict[str, asyncio.Task[Any]] = {}  # the least recently used first
         self._waiters: Counter[str] = Counter()
 
     async def result(self, key: str, priority: float, job: Callable[[], T]) -> T:
-        """`key` names all that the result depends on. A job that failed is not remembered."""
-        task = self._jobs.pop(key, None) or asyncio.create_task(
-            result_of(self.pool.submit_with_priority(priority, job))
-        )
+        """Return a job's result. `key` must identify all of its input. Failures are not cached."""
+        task = self._jobs.pop(key, None)
+        if task is None:
+            task = asyncio.create_task(result_of(self.pool.submit_with_priority(priority, job)))
         self._jobs[key] = task
         self._waiters[key] += 1
         try:
@@ -42,29 +42,36 @@ class SharedWork:
 
     def _release(self, key: str, task: asyncio.Task[Any]) -> None:
         self._waiters[key] -= 1
-        if self._waiters[key]:
+        if self._waiters[key] > 0:
             return
         del self._waiters[key]
-        if task.cancel() or task.cancelled() or task.exception():
+        if not task.done():  # nobody waits for it any more
+            task.cancel()
+            del self._jobs[key]
+        elif task.cancelled() or task.exception():
             del self._jobs[key]
         elif len(self._jobs) - len(self._waiters) > REMEMBERED_RESULTS:
-            del self._jobs[next(name for name in self._jobs if name not in self._waiters)]
+            oldest = next(name for name in self._jobs if name not in self._waiters)
+            del self._jobs[oldest]
 
 
 def shared_work(workers: int | None, scheduler: str | None) -> SharedWork:
-    """Raises `UnfinishedError` while the scheduler is down, and connects anew once it is back."""
-    with _OPENING:
-        work = _WORK.get((workers, scheduler))
+    """Return this process's shared pool for these options, and reconnect if its cluster was lost.
+
+    Raises `UnfinishedError` while the scheduler is down.
+    """
+    with _POOL_LOCK:
+        work = _SHARED_POOLS.get((workers, scheduler))
         if work is None or work.pool.is_lost:
             if work is not None:
-                _WORK.pop((workers, scheduler)).pool.shutdown(wait=False)
-            work = _WORK[workers, scheduler] = SharedWork(open_pool(workers, scheduler))
+                _SHARED_POOLS.pop((workers, scheduler)).pool.shutdown(wait=False)
+            work = _SHARED_POOLS[workers, scheduler] = SharedWork(open_pool(workers, scheduler))
         return work
 
 
 def in_background(work: Coroutine[Any, Any, T]) -> Future[T]:
-    """Run on the one event loop that owns the shared work, so that nothing needs a lock."""
-    with _STARTING:
+    """Run a coroutine on the one event loop that owns the shared work, which then needs no lock."""
+    with _LOOP_LOCK:
         if not _LOOPS:
             _LOOPS.append(asyncio.new_event_loop())
             threading.Thread(
@@ -75,16 +82,16 @@ def in_background(work: Coroutine[Any, Any, T]) -> Future[T]:
 
 def _forget_after_fork() -> None:
     """A fork inherits neither threads nor usable pipes, and may inherit a lock that is held."""
-    global _OPENING, _STARTING
-    _OPENING, _STARTING = threading.Lock(), threading.Lock()
-    # Their clean-up would close what the parent still uses.
-    _INHERITED.extend([*_WORK.values(), *_LOOPS])
-    _WORK.clear()
+    global _POOL_LOCK, _LOOP_LOCK
+    _POOL_LOCK, _LOOP_LOCK = threading.Lock(), threading.Lock()
+    # Keep references, since garbage collection would close what the parent still uses.
+    _INHERITED.extend([*_SHARED_POOLS.values(), *_LOOPS])
+    _SHARED_POOLS.clear()
     _LOOPS.clear()
 
 
 def _cancel_at_exit() -> None:
-    for work in [*_WORK.values()]:
+    for work in [*_SHARED_POOLS.values()]:
         work.pool.shutdown(wait=False)
 
 

@@ -1,6 +1,6 @@
-"""One worker process, and the pickled jobs and answers that cross its pipes.
+"""One worker process, which exchanges pickled jobs and answers with its parent through pipes.
 
-It is a fresh interpreter that never imports the user's script, so that needs no `__main__` guard.
+It is a fresh interpreter that never imports the user's script. That needs no `__main__` guard.
 """
 
 import os
@@ -28,7 +28,7 @@ _EXIT_SECONDS = 2.0
 
 
 class WorkerLostError(UnfinishedError):
-    """A worker died or hung. That says nothing of its job, so the job is not scored."""
+    """A worker died or hung. The job may be fine, so it is not scored."""
 
     reason = "worker_lost"
 
@@ -41,29 +41,31 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
 
     def run(self, job: bytes, is_cancelled: Callable[[], bool]) -> bytes:
-        """Return the answer, for `unpack_answer`. A job whose process dies gets one more."""
+        """Return the answer, for `unpack_answer`. If the process dies, try once more."""
         for _ in range(2):
             if is_cancelled():
                 raise CancelledError
             if answer := self._attempt(job, is_cancelled):
                 return answer
-            exit_code = self._end()
+            exit_code = self._kill()
         raise WorkerLostError(
             f"A worker process died twice (exit code {exit_code}). Is memory short?"
         )
 
     def close(self) -> None:
-        """Let an idle process tidy up and leave."""
+        """Let an idle process exit cleanly, and kill it if it does not."""
         if self._process is not None and self._process.stdin is not None:
             with suppress(OSError, subprocess.TimeoutExpired):
                 self._process.stdin.close()
                 self._process.wait(_EXIT_SECONDS)
-        self._end()
+        self._kill()
 
     def _attempt(self, job: bytes, is_cancelled: Callable[[], bool]) -> bytes | None:
-        process = self._process = self._process or _new_process()
+        if self._process is None:
+            self._process = _new_process()
+        process = self._process
         answers: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        # A thread, so that the watchdog covers the start and the delivery too.
+        # In a thread, so that the watchdog also covers the start-up and the sending of the job.
         threading.Thread(target=lambda: answers.put(_exchange(process, job)), daemon=True).start()
         deadline = time.monotonic() + self._watchdog_seconds
         while not is_cancelled() and time.monotonic() < deadline:
@@ -71,17 +73,17 @@ class Worker:
                 return answers.get(timeout=_POLL_SECONDS)
             if process.poll() is not None:  # a child of its own may still hold the pipe open
                 return None
-        self._end()
+        self._kill()
         raise WorkerLostError(
             f"A calculation gave no result in {self._watchdog_seconds:g} s, and was stopped."
         )
 
-    def _end(self) -> int | None:
+    def _kill(self) -> int | None:
         process, self._process = self._process, None
         if process is None:
             return None
         _kill_with_children(process.pid)
-        with suppress(OSError), process:  # leaving closes the pipes, and waits
+        with suppress(OSError), process:  # leaving the block closes the pipes, and waits
             pass
         return process.wait()
 
@@ -95,17 +97,19 @@ def unpack_answer(answer: bytes) -> Any:
 
 
 def pack_error(error: BaseException) -> bytes:
+    """Return an error as a pickled answer, with the worker's traceback as a note."""
     error.add_note("In the worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
     try:
-        pickle.loads(answer := cloudpickle.dumps((None, error)))
+        answer = cloudpickle.dumps((None, error))
+        pickle.loads(answer)  # some exceptions can be pickled, but not unpickled
     except Exception:
         return pickle.dumps((None, RuntimeError(f"{type(error).__name__}: {error}")))
     return answer
 
 
 def serve() -> None:
-    """Be the worker: answer jobs until the parent closes the pipe, or dies."""
-    # An engine must neither read our jobs nor print among our answers.
+    """The worker's main loop: answer jobs until the parent closes the pipe or dies."""
+    # Move the pipes off stdin and stdout, which an engine might read from or print to.
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -137,7 +141,7 @@ def _new_process() -> subprocess.Popen[bytes]:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | _ONE_THREAD,
-            start_new_session=True,  # a group of its own, to be ended with all that it started
+            start_new_session=True,  # its own process group, so its children can be killed too
         )
     except OSError as error:
         raise WorkerLostError(f"A worker process could not start: {error}") from error
@@ -151,7 +155,7 @@ def _exchange(process: subprocess.Popen[bytes], job: bytes) -> bytes | None:
 
 
 def _send(pipe: IO[bytes], message: bytes) -> None:
-    with suppress(OSError, ValueError):  # the other end is gone, which its silence will show
+    with suppress(OSError, ValueError):  # the other end is gone, which `_receive` will notice
         pickle.dump(message, pipe)
         pipe.flush()
 

@@ -87,103 +87,126 @@ class FindArguments(_CalculationArguments):
 
 
 def serve_chemistry(pool: Pool, engine: str) -> None:
-    bench = _Bench(pool, engine, choose_engine(engine=engine).is_gfn2)
+    """Serve the chemistry tools on standard input and output, until the client disconnects."""
+    handlers = _ChemistryTools(pool, engine, choose_engine(engine=engine).is_gfn2)
     tools = [
         Tool(
             "map",
             "Find the bonds that a reaction forms and breaks, with less plausible alternatives.",
             MapArguments,
-            bench.map,
+            handlers.map,
         ),
-        Tool("edit", f"Edit a structure. {EDITING_RULES}", _XyzEditArguments, bench.edit),
+        Tool("edit", f"Edit a structure. {EDITING_RULES}", _XyzEditArguments, handlers.edit),
         Tool(
-            "measure", "Measure a distance, angle or dihedral.", _XyzMeasureArguments, bench.measure
+            "measure",
+            "Measure a distance, angle or dihedral.",
+            _XyzMeasureArguments,
+            handlers.measure,
         ),
         Tool(
             "validate",
             "Optimise a guess to a saddle, and check by IRC that it is the reaction's TS. "
             "This takes seconds to minutes.",
             ValidateArguments,
-            bench.validate,
+            handlers.validate,
         ),
         Tool(
             "find",
             "Find the lowest TS of one elementary step from its SMILES, and prove it by IRC. Read "
             "its notes before using a barrier. This takes seconds to minutes.",
             FindArguments,
-            bench.find,
+            handlers.find,
         ),
     ]
     asyncio.run(serve(_INSTRUCTIONS.format(level=choose_engine(engine=engine).label), tools))
 
 
-class _Bench:
+class _ChemistryTools:
     """Each tool answers with the keys that its command prints under `--json`."""
 
     def __init__(self, pool: Pool, engine: str, is_gfn2: bool) -> None:
         self._pool, self._engine, self._is_gfn2 = pool, engine, is_gfn2
 
-    async def map(self, given: MapArguments) -> dict[str, Any]:
-        read = _StructureReader(given)
+    async def map(self, arguments: MapArguments) -> dict[str, Any]:
+        read = _StructureReader(arguments)
         reactant = read.optional("xyz")
-        reaction = reaction_for(given.reaction, reactant, charge=given.charge)
+        reaction = reaction_for(arguments.reaction, reactant, charge=arguments.charge)
         best, *others = await asyncio.to_thread(
             map_reaction, reaction, reactant, limit=defaults.ALTERNATIVE_MAPS + 1
         )
-        return {**_plain(best), "alternatives": [_plain(other) for other in others], **read.notes}
-
-    async def edit(self, given: _XyzEditArguments) -> dict[str, Any]:
-        read = _StructureReader(given)
-        before = read("xyz")
-        if start := read.optional("bonds_from"):
-            before = with_bonds_of(before, start)
-        after = apply_edits(before, given.edits)
-        meant = [edit.atoms for edit in given.edits if edit.kind == "bond"]
         return {
-            "xyz": format_xyz(after),
-            "short_contacts": [_plain(each) for each in short_contacts(after, before, meant)],
-            "moved_bonds": [_plain(each) for each in moved_bonds(after, before, meant)],
-            "distorted_angles": [_plain(each) for each in distorted_angles(after, before, meant)],
+            **_as_json(best),
+            "alternatives": [_as_json(other) for other in others],
             **read.notes,
         }
 
-    async def measure(self, given: _XyzMeasureArguments) -> dict[str, Any]:
-        read = _StructureReader(given)
-        return _plain(measure(read("xyz"), given.atoms, read.optional("against"))) | read.notes
+    async def edit(self, arguments: _XyzEditArguments) -> dict[str, Any]:
+        read = _StructureReader(arguments)
+        before = read("xyz")
+        if start := read.optional("bonds_from"):
+            before = with_bonds_of(before, start)
+        after = apply_edits(before, arguments.edits)
+        edited_bonds = [edit.atoms for edit in arguments.edits if edit.kind == "bond"]
+        return {
+            "xyz": format_xyz(after),
+            "short_contacts": [
+                _as_json(entry) for entry in short_contacts(after, before, edited_bonds)
+            ],
+            "moved_bonds": [_as_json(entry) for entry in moved_bonds(after, before, edited_bonds)],
+            "distorted_angles": [
+                _as_json(entry) for entry in distorted_angles(after, before, edited_bonds)
+            ],
+            **read.notes,
+        }
 
-    async def validate(self, given: ValidateArguments) -> dict[str, Any]:
-        read = _StructureReader(given)
+    async def measure(self, arguments: _XyzMeasureArguments) -> dict[str, Any]:
+        read = _StructureReader(arguments)
+        return (
+            _as_json(measure(read("xyz"), arguments.atoms, read.optional("against"))) | read.notes
+        )
+
+    async def validate(self, arguments: ValidateArguments) -> dict[str, Any]:
+        read = _StructureReader(arguments)
         guess = read("xyz")
-        job = partial(validate_guess, guess, given.parsed(guess), ignore_stereo=given.ignore_stereo)
-        return await self._calculate(job, given) | read.notes
+        job = partial(
+            validate_guess, guess, arguments.parsed(guess), ignore_stereo=arguments.ignore_stereo
+        )
+        return await self._calculate(job, arguments) | read.notes
 
-    async def find(self, given: FindArguments) -> dict[str, Any]:
-        read = _StructureReader(given)
+    async def find(self, arguments: FindArguments) -> dict[str, Any]:
+        read = _StructureReader(arguments)
         ends = read.optional("reactant_xyz"), read.optional("product_xyz")
+        reaction = arguments.parsed(*ends)
         search = partial(
             find_ts,
-            reaction := given.parsed(*ends),
+            reaction,
             reactant=ends[0],
             product=ends[1],
-            conformers=given.conformers,
-            temperature=given.temperature,
-            seed=given.seed,
+            conformers=arguments.conformers,
+            temperature=arguments.temperature,
+            seed=arguments.seed,
         )
-        _, stated_spin = agreed_state(*ends, multiplicity=given.multiplicity)
+        _, stated_spin = agreed_state(*ends, multiplicity=arguments.multiplicity)
         notes = cautions(reaction, stated_spin is not None, self._is_gfn2)
         warnings = [*read.notes.get("warnings", []), *notes]
-        return {**await self._calculate(search, given), "warnings": warnings}
+        return {**await self._calculate(search, arguments), "warnings": warnings}
 
-    async def _calculate(self, job: partial[Any], given: _CalculationArguments) -> dict[str, Any]:
-        level = {"protocol": given.protocol, "solvent": given.solvent, "engine": self._engine}
-        return _plain(await result_of(self._pool.submit(job, **level)))
+    async def _calculate(
+        self, job: partial[Any], arguments: _CalculationArguments
+    ) -> dict[str, Any]:
+        level = {
+            "protocol": arguments.protocol,
+            "solvent": arguments.solvent,
+            "engine": self._engine,
+        }
+        return _as_json(await result_of(self._pool.submit(job, **level)))
 
 
 class _StructureReader:
     """Reads a call's structures, and keeps what the caller must be told about them."""
 
-    def __init__(self, given: BaseModel) -> None:
-        self._given = given
+    def __init__(self, arguments: BaseModel) -> None:
+        self._given = arguments
         self.notes: dict[str, list[str]] = {}
 
     def __call__(self, name: str) -> Structure:
@@ -196,5 +219,5 @@ class _StructureReader:
         return self(name) if getattr(self._given, name) else None
 
 
-def _plain(result: BaseModel) -> dict[str, Any]:
+def _as_json(result: BaseModel) -> dict[str, Any]:
     return result.model_dump(mode="json")

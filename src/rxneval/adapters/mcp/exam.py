@@ -30,33 +30,38 @@ class _EpisodeTool(Tool[Any]):
 
 
 def _specifications(exam: TsExam) -> list[Specification]:
-    own = {
+    descriptions = {
         "next_task": "Get the rules and the next reaction. While one is unfinished, this "
         "repeats it.",
         "end_round": "End the round and validate its guesses, which can take minutes. Unused "
         "guesses are lost.",
     }
     if (guesses := exam.budget.guesses_per_round) == 1:
-        own["submit"] = "Submit and validate your guess, which can take minutes. This is final."
+        descriptions["submit"] = (
+            "Submit and validate your guess, which can take minutes. This is final."
+        )
     else:
-        own["submit"] = (
+        descriptions["submit"] = (
             "Submit the guesses of one hypothesis. This cannot be undone. A round takes "
             f"{guesses} guesses."
         )
     tools: list[Specification] = [("next_task", "", NoArguments), *specifications(exam)]
-    return [(name, own.get(name, text), arguments) for name, text, arguments in tools]
+    return [(name, descriptions.get(name, text), arguments) for name, text, arguments in tools]
 
 
 class HarnessBenchmark(TsBenchmark):
-    """One client's turn at a run. Every call is saved, so a restart grants no new budget."""
+    """Serves a run to one MCP client. Every call is saved, so a restart gives no new budget."""
 
     _episode: Episode | None = None  # that of the first evaluation waiting
     _validating: asyncio.Task[str] | None = None  # until its answer has been delivered
 
-    def player_facts(self) -> tuple[dict[str, JsonValue], dict[str, str]]:
+    def player_settings(self) -> tuple[dict[str, JsonValue], dict[str, str]]:
         if self.model in BUILT_INS:
             raise InputError(f"{self.model!r} is a built-in. Name the model that the harness uses.")
-        tools = [(n, text, flat_schema(given)) for n, text, given in _specifications(self.exam)]
+        tools = [
+            (name, text, flat_schema(arguments))
+            for name, text, arguments in _specifications(self.exam)
+        ]
         return {"harness": "mcp"}, {"prompts": prompts_hash(self.exam, tools)}
 
     @property
@@ -67,14 +72,14 @@ class HarnessBenchmark(TsBenchmark):
         """Serve the episodes that are not scored, until the client leaves."""
         self.open()
         # A harness that keeps its context should not meet one reaction twice in a row.
-        self._order = sorted(self.info.evaluations, key=lambda each: each.repeat)
+        self._order = sorted(self.info.evaluations, key=lambda evaluation: evaluation.repeat)
         scored = {name for name, record in self.folder.records.items() if record.is_scored}
-        self._waiting = [each for each in self._order if each.id not in scored]
+        self._waiting = [evaluation for evaluation in self._order if evaluation.id not in scored]
         self._one_at_a_time = asyncio.Lock()  # calls sent together must run in order
-        own = {"next_task": self._next_task, "end_round": self._end_round}
+        handlers = {"next_task": self._next_task, "end_round": self._end_round}
         tools: list[ServedTool] = [
-            Tool(name, text, arguments, own[name])
-            if name in own
+            Tool(name, text, arguments, handlers[name])
+            if name in handlers
             else _EpisodeTool(name, text, arguments, partial(self._step, name))
             for name, text, arguments in _specifications(self.exam)
         ]
@@ -91,20 +96,21 @@ class HarnessBenchmark(TsBenchmark):
             if not self._waiting:
                 return "All done. There are no more tasks."
             try:
-                self._episode = episode = self._episode or await self.open_episode(self._waiting[0])
+                episode = self._episode or await self.open_episode(self._waiting[0])
             except UnfinishedError as error:
-                raise self._set_aside(error) from error
-            if self._validates_by_itself(episode):  # the last server was stopped meanwhile
+                raise self._skip_task(error) from error
+            self._episode = episode
+            if self._needs_automatic_validation(episode):  # the last server was stopped meanwhile
                 return await self._validate(episode)
             parts = [
                 describe_rules(self.exam, "harness_ending"),
                 f"# Task {self._order.index(self._waiting[0]) + 1} of {len(self._order)}",
                 describe_task(self.exam, episode.briefing),
                 *(
-                    describe_outcome(self.exam, r, episode.briefing)
-                    for r in episode.validated_rounds
+                    describe_outcome(self.exam, round_, episode.briefing)
+                    for round_ in episode.validated_rounds
                 ),
-                _position(episode),
+                _describe_round_state(episode),
             ]
             return "\n\n".join(parts)
 
@@ -113,10 +119,10 @@ class HarnessBenchmark(TsBenchmark):
             if self._validating and self.exam.budget.guesses_per_round == 1:
                 # A call has timed out. Its answer comes first, or a repeat would spend a guess.
                 return await self._end_round_answer(self._validating)
-            episode = self._in_play()
+            episode = self._current_episode()
             observation = await episode.step(name, arguments, defer=True)
             episode.save()
-            if self._validates_by_itself(episode):
+            if self._needs_automatic_validation(episode):
                 self._validating = asyncio.create_task(self._validate(episode))
                 return f"{observation.text}\n\n{await self._end_round_answer(self._validating)}"
             advice = "" if episode.guesses_left else " Call end_round."
@@ -127,14 +133,14 @@ class HarnessBenchmark(TsBenchmark):
             self._validating = None  # the model has gone on without the last round's answer
             return observation.text + advice
 
-    def _validates_by_itself(self, episode: Episode) -> bool:
+    def _needs_automatic_validation(self, episode: Episode) -> bool:
         """Whether the round is closed, under a budget that offers no `end_round`."""
         return self.exam.budget.guesses_per_round == 1 and not episode.guesses_left
 
     async def _end_round(self, _: BaseModel) -> str:
-        """A call that repeats one that timed out gets that round's answer, and ends no other."""
+        """Validate the round. Repeating a call that timed out returns the same round's answer."""
         async with self._one_at_a_time:
-            job = self._validating or asyncio.create_task(self._validate(self._in_play()))
+            job = self._validating or asyncio.create_task(self._validate(self._current_episode()))
             self._validating = job
         return await self._end_round_answer(job)
 
@@ -148,15 +154,15 @@ class HarnessBenchmark(TsBenchmark):
         try:
             observation = await episode.finish_round()
         except UnfinishedError as error:
-            raise self._set_aside(error) from error
+            raise self._skip_task(error) from error
         if not observation.done:
             episode.save()
-            return f"{observation.text}\n\n{_position(episode)}"
+            return f"{observation.text}\n\n{_describe_round_state(episode)}"
         self._store()
         return f"{observation.text}\n\nThis task is over. Call next_task."
 
-    def _set_aside(self, error: UnfinishedError) -> UnfinishedError:
-        """Leave the task not scored. The next server on this folder takes it up again."""
+    def _skip_task(self, error: UnfinishedError) -> UnfinishedError:
+        """Record the task as not scored. The next server on this folder resumes it."""
         self._store(error)
         return UnfinishedError(f"{error} This task is set aside, not scored. Call next_task.")
 
@@ -164,13 +170,13 @@ class HarnessBenchmark(TsBenchmark):
         self.folder.append(self.record(self._waiting[0], self._episode, error))
         self._waiting, self._episode = self._waiting[1:], None
 
-    def _in_play(self) -> Episode:
+    def _current_episode(self) -> Episode:
         if self._episode is None:
             raise InputError("No task is in play. Call next_task.")
         return self._episode
 
 
-def _position(episode: Episode) -> str:
+def _describe_round_state(episode: Episode) -> str:
     current, exam = episode.current_round(), episode.exam
     if current.ended_by:
         return f"Round {current.number} takes no more guesses. Call end_round."

@@ -24,9 +24,13 @@ async def serve(instructions: str, tools: Sequence[ServedTool]) -> None:
     """Answer one client until it closes the connection."""
     listed = [
         types.Tool.model_validate(
-            {"name": t.name, "description": t.description, "inputSchema": flat_schema(t.arguments)}
+            {
+                "name": tool.name,
+                "description": tool.description,
+                "inputSchema": flat_schema(tool.arguments),
+            }
         )
-        for t in tools
+        for tool in tools
     ]
 
     async def list_tools(*_: object) -> types.ListToolsResult:
@@ -44,31 +48,36 @@ async def serve(instructions: str, tools: Sequence[ServedTool]) -> None:
             return _result(reply)
         return _result(json.dumps(reply, ensure_ascii=False), structuredContent=reply)
 
-    about = {"name": "rxneval", "version": version("rxneval"), "instructions": instructions}
-    server = (_on_sdk_1 if hasattr(Server, "call_tool") else _on_sdk_2)(about, list_tools, answer)
+    server_info = {"name": "rxneval", "version": version("rxneval"), "instructions": instructions}
+    server = (_on_sdk_1 if hasattr(Server, "call_tool") else _on_sdk_2)(
+        server_info, list_tools, answer
+    )
     async with stdio_server() as (reader, writer):
         await server.run(reader, writer, server.create_initialization_options())
 
 
-def _on_sdk_2(about: dict[str, Any], list_tools: Handler, answer: Handler) -> Server[Any]:
+def _on_sdk_2(server_info: dict[str, Any], list_tools: Handler, answer: Handler) -> Server[Any]:
+    """Build the server for version 2 of the MCP SDK, which the `verifiers` package needs."""
     return Server(
-        **about,
+        **server_info,
         on_list_tools=list_tools,
-        on_call_tool=lambda at, call: answer(call.name, call.arguments, at.session.report_progress),
+        on_call_tool=lambda context, call: answer(
+            call.name, call.arguments, context.session.report_progress
+        ),
     )
 
 
-def _on_sdk_1(about: dict[str, Any], list_tools: Handler, answer: Handler) -> Server[Any]:
-    """OpenEnv needs this SDK, and verifiers the other."""
-    server: Any = Server(**about)
+def _on_sdk_1(server_info: dict[str, Any], list_tools: Handler, answer: Handler) -> Server[Any]:
+    """Build the server for version 1 of the MCP SDK, which OpenEnv needs."""
+    server: Any = Server(**server_info)
 
     async def notify(progress: int, message: str) -> None:
-        at = server.request_context
-        if at.meta and (token := at.meta.progressToken) is not None:
-            await at.session.send_progress_notification(token, progress, message=message)
+        context = server.request_context
+        if context.meta and (token := context.meta.progressToken) is not None:
+            await context.session.send_progress_notification(token, progress, message=message)
 
     server.list_tools()(list_tools)
-    server.call_tool(validate_input=False)(lambda name, given: answer(name, given, notify))
+    server.call_tool(validate_input=False)(lambda name, arguments: answer(name, arguments, notify))
     return server
 
 

@@ -1,1 +1,1 @@
-"""One request through Inspect, and what really became of it."""
+"""Sends one request through Inspect, and classifies its reply or its error."""

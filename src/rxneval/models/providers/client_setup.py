@@ -14,11 +14,11 @@ from inspect_ai.model import GenerateConfig, Model, get_model
 from rxneval.errors import InputError
 from rxneval.models.estimate import DEFAULT_OUTPUT_TOKENS
 from rxneval.models.options import ModelOptions, check_base_url
-from rxneval.models.providers.http_hooks import tap
+from rxneval.models.providers.http_hooks import install_hooks
 from rxneval.models.providers.option_check import refuse_unsent_options
 from rxneval.support.parsing import parse
 
-# Inspect's options, and ours in their place.
+# The names of Inspect's options, and rxneval's names for them.
 OUR_NAMES = {
     "temperature": "temperature",
     "reasoning_effort": "reasoning_effort",
@@ -29,17 +29,21 @@ OUR_NAMES = {
     "timeout": "wait",
     "base_url": "base_url",
 }
+# With these, the requests could not be counted against a cap.
 NOT_COUNTED = {"batch", "cache", "num_choices", "best_of", "fallback_models"}
-_FLAGS = {theirs: f"--{ours.replace('_', '-')}" for theirs, ours in OUR_NAMES.items()}
+_FLAGS = {
+    inspect_name: f"--{our_name.replace('_', '-')}" for inspect_name, our_name in OUR_NAMES.items()
+}
 
 
 def open_model(name: str, options: ModelOptions, loaded: Model | None = None) -> Model:
-    """Nothing is sent. Raises `InputError` for a bad name, a missing key or an ignored option.
+    """Return Inspect's model with our options. Nothing is sent.
 
-    A model that is `loaded` already lends its connection or its weights, and not its sampling.
+    If `loaded` is given, its connection or weights are reused, but not its sampling options.
+    Raises `InputError` for a bad name, a missing key, or an option that would be ignored.
     """
     load_dotenv(find_dotenv(usecwd=True))  # as Inspect does, but before the key is looked for
-    sampling, for_client = _sorted_arguments(options.provider_args or {})
+    sampling, client_args = _split_provider_args(options.provider_args or {})
     config = GenerateConfig(
         reasoning_effort=options.reasoning_effort,
         temperature=options.temperature,
@@ -52,22 +56,23 @@ def open_model(name: str, options: ModelOptions, loaded: Model | None = None) ->
         model = copy(
             loaded
             or get_model(
-                name, config=config, base_url=options.base_url, memoize=False, **for_client
+                name, config=config, base_url=options.base_url, memoize=False, **client_args
             )
         )
         if name.startswith("vllm/") and not loaded:
             _attach_to_vllm(model.api)
     except Exception as error:
         cause = " ".join(re.sub(r"\[/?(bold|blue)[a-z ]*\]|ERROR:", "", str(error)).split())
-        cause += ' Put a field of the request under "extra_body".' * bool(for_client)
+        if client_args:
+            cause += ' Put a field of the request under "extra_body".'
         raise InputError(f"The model {name!r} cannot be used: {cause}") from error
     model.config = config
     if str(model.api.base_url).startswith("http"):  # it may have come from the environment
         check_base_url(str(model.api.base_url))
-    in_body = [option for option in sampling if option != "extra_headers"]
-    in_body += ["temperature", "reasoning_effort"]
+    body_options = [option for option in sampling if option != "extra_headers"]
+    body_options += ["temperature", "reasoning_effort"]
     if config.max_tokens is not None:
-        in_body.append("max_tokens")
+        body_options.append("max_tokens")
     else:
         config.max_tokens = model.api.max_tokens_for_config(config) or model.api.max_tokens()
         # Any other default is the model's own maximum, as all of Bedrock's are.
@@ -85,7 +90,9 @@ def open_model(name: str, options: ModelOptions, loaded: Model | None = None) ->
         model.config.reasoning_summary = config.reasoning_summary or "none"
     if hasattr(model.api, "cache_ttl"):  # or it may change to a longer one, at another price
         model.api.cache_ttl = "5m"
-    refuse_unsent_options(name, model, {option: _FLAGS.get(option, option) for option in in_body})
+    refuse_unsent_options(
+        name, model, {option: _FLAGS.get(option, option) for option in body_options}
+    )
     return model
 
 
@@ -100,7 +107,7 @@ def address_of(model: Model) -> str | None:
 
 
 def _attach_to_vllm(api: Any) -> None:
-    """Inspect keeps the first address for each model's name, whatever a later run is given."""
+    """Use this run's address. Inspect would keep the first address that it saw for the model."""
     if address := api._init_base_url or os.environ.get("VLLM_BASE_URL"):
         api._server, api.base_url = type(api._server)(), address
         api._context_window_registered = True  # or it sends a request of its own to ask
@@ -113,18 +120,23 @@ def _can_emulate_tools(api: Any) -> bool:
     return is_compatible and not getattr(api, "responses_api", None)
 
 
-def _sorted_arguments(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _split_provider_args(provider_args: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return Inspect's generation options, and the arguments of the provider's client."""
-    for name in given.keys() & _FLAGS.keys():
-        raise InputError(f"Use {_FLAGS[name]}, and not {name} in --provider-args.")
-    for name in given.keys() & NOT_COUNTED:
-        raise InputError(f"{name} is not supported: each reply must be one request, and counted.")
-    sampling = {key: value for key, value in given.items() if key in GenerateConfig.model_fields}
-    return sampling, {key: value for key, value in given.items() if key not in sampling}
+    for name in provider_args:
+        if name in _FLAGS:
+            raise InputError(f"Use {_FLAGS[name]}, and not {name} in --provider-args.")
+        if name in NOT_COUNTED:
+            raise InputError(
+                f"{name} is not supported: each reply must be one request, and counted."
+            )
+    sampling = {
+        key: value for key, value in provider_args.items() if key in GenerateConfig.model_fields
+    }
+    return sampling, {key: value for key, value in provider_args.items() if key not in sampling}
 
 
 async def prepare_client(model: Model, emulate_tools: bool) -> bool:
-    """Get ready for a request, and return whether its bytes can be seen."""
+    """Prepare the client for a request. Return whether its HTTP traffic is hooked."""
     api: Any = model.api
     if hasattr(api, "_resolve_server_off_loop"):  # vLLM has no client until its server is started
         await api._resolve_server_off_loop()
@@ -136,4 +148,4 @@ async def prepare_client(model: Model, emulate_tools: bool) -> bool:
         client.max_retries = 0
         if type(client).__module__.startswith("openai"):
             client.timeout = (model.config.attempt_timeout or 0) + 1
-    return tap(model.api)
+    return install_hooks(model.api)

@@ -1,6 +1,6 @@
-"""How a request can end: in one of the model's own ways, or with an error that has a remedy.
+"""Classifies the finish reason of a reply, and the error of a failed request.
 
-After any ending that is not the model's own, nothing is scored.
+A reply is scored only if the model ended it: it finished, was cut off, refused, or made a bad call.
 """
 
 import re
@@ -15,16 +15,16 @@ from rxneval.models.errors import ApiError, ContextOverflowError, RequestTooLarg
 from rxneval.models.providers.reply_repair import Json, chat_message
 from rxneval.models.usage import ReplyFault
 
-CALL_ENDINGS = "tool_calls", "tool_use", "function_call"
-_FINISHED = "stop", "eos", "eos_token", "end_turn", "stop_sequence", "completed", *CALL_ENDINGS
+TOOL_CALL_REASONS = "tool_calls", "tool_use", "function_call"
+_FINISHED = "stop", "eos", "eos_token", "end_turn", "stop_sequence", "completed", *TOOL_CALL_REASONS
 _FAULTS: dict[ReplyFault, str] = {
     "cut_off": "length max_tokens max_output_tokens model_length model_context_window_exceeded",
     "refusal": "content_filter refusal safety image_safety recitation blocklist prohibited_content "
     "spii sensitive content_filtered guardrail_intervened",
     "unreadable": "malformed_function_call unexpected_tool_call malformed_tool_use",
 }
-OWN_ENDINGS: dict[str, ReplyFault | None] = dict.fromkeys(_FINISHED) | {
-    ending: fault for fault, endings in _FAULTS.items() for ending in endings.split()
+MODEL_FINISH_REASONS: dict[str, ReplyFault | None] = dict.fromkeys(_FINISHED) | {
+    reason: fault for fault, reasons in _FAULTS.items() for reason in reasons.split()
 }
 EMPTY_TEXT = "(no content)"  # as Inspect writes it
 
@@ -49,56 +49,58 @@ _BAD_KEY = re.compile(
     r"Unable to locate credentials|Token has expired",
     re.IGNORECASE,
 )
-# DashScope words its limit for a minute as OpenAI words an empty account.
-_FOR_A_MINUTE = re.compile(r"#(token|rate)-limit|per.min|\b[TR]PM\b", re.IGNORECASE)
+# DashScope's message for its per-minute limit is the same as OpenAI's for an empty account.
+_PER_MINUTE_LIMIT = re.compile(r"#(token|rate)-limit|per.min|\b[TR]PM\b", re.IGNORECASE)
 _QUOTA = re.compile(r"insufficient[ _]quota|exceeded your current quota", re.IGNORECASE)
 _NO_CREDIT = re.compile(
     r"insufficient[ _](quota|balance|credit|funds)|credit balance|out of credit|arrearage|"
     r"billing[ _]hard[ _]limit|reached your (specified )?(\w+ )?API usage limit|余额不足|"
     r"credits? (are|is) depleted|spend(ing)? (cap|limit)|\blimit: 0(?![.,]?\d)|"
-    # Google words its limit for a minute in the same way, but calls it RESOURCE_EXHAUSTED.
+    # Google uses the same words for its per-minute limit, but adds RESOURCE_EXHAUSTED.
     r"\A(?!.*RESOURCE_EXHAUSTED).*exceeded your current quota",
     re.IGNORECASE | re.DOTALL,
 )
 _ONE_INPUT_BLOCKED = re.compile(r"moderation|flagged", re.IGNORECASE)
 
 
-def ending_of(body: Json, output: ModelOutput) -> str:
-    """Return the provider's own word for how a reply ended. Inspect takes some for a clean stop."""
+def finish_reason_of(body: Json, output: ModelOutput) -> str:
+    """Return the provider's raw finish reason. Inspect reports some failures as a normal stop."""
     is_gemini = any(key in body for key in ("candidates", "sdkHttpResponse", "sdk_http_response"))
-    ending: object
+    reason: object
     if output.empty:
-        ending = None
+        reason = None
     elif choices := body.get("choices"):
-        ending = "error" if choices[0].get("error") else choices[0].get("finish_reason")
+        reason = "error" if choices[0].get("error") else choices[0].get("finish_reason")
     elif is_gemini:
         candidate = (body.get("candidates") or [{}])[0]
         feedback = body.get("promptFeedback") or {}
-        ending = candidate.get("finishReason") or feedback.get("blockReason")
+        reason = candidate.get("finishReason") or feedback.get("blockReason")
     elif "incomplete_details" in body:  # OpenAI's Responses API
-        ending = (body["incomplete_details"] or {}).get("reason") or body.get("status")
+        reason = (body["incomplete_details"] or {}).get("reason") or body.get("status")
     elif "stopReason" in body:  # Bedrock
-        ending = body["stopReason"]
+        reason = body["stopReason"]
     elif not body and output.stop_reason == "unknown":  # a model in this process, such as hf/NAME
-        ending = "stop"
+        reason = "stop"
     else:
-        ending = body.get("stop_reason", output.stop_reason)
-    return str(ending or "none").lower()
+        reason = body.get("stop_reason", output.stop_reason)
+    return str(reason or "none").lower()
 
 
-def describe_ending(ending: str, body: Json) -> str:
-    said = (body.get("choices") or [{}])[0].get("error")
-    said = said.get("message", said) if isinstance(said, dict) else said
-    reason = "no finish reason" if ending == "none" else f"the finish reason {ending!r}"
-    return f"The provider sent no whole reply, and gave {reason}. {said or ''}".strip()
+def describe_finish_reason(reason: str, body: Json) -> str:
+    """Return the error message for a reply that the model did not end."""
+    error = (body.get("choices") or [{}])[0].get("error")
+    if isinstance(error, dict):
+        error = error.get("message", error)
+    described = "no finish reason" if reason == "none" else f"the finish reason {reason!r}"
+    return f"The provider sent no whole reply, and gave {described}. {error or ''}".strip()
 
 
-def fault_of(ending: str, output: ModelOutput) -> ReplyFault | None:
-    """Return what is wrong with a reply that has one of `OWN_ENDINGS`."""
+def fault_of(reason: str, output: ModelOutput) -> ReplyFault | None:
+    """Return what is wrong with a reply that has one of `MODEL_FINISH_REASONS`."""
     message = output.message
     if any(getattr(part, "refusal", False) for part in message.content_list):
         return "refusal"
-    if fault := OWN_ENDINGS[ending]:
+    if fault := MODEL_FINISH_REASONS[reason]:
         return fault
     if any(call.parse_error for call in message.tool_calls or ()):
         return "unreadable"
@@ -106,8 +108,8 @@ def fault_of(ending: str, output: ModelOutput) -> ReplyFault | None:
     return "empty" if is_empty else None
 
 
-def lone_reasoning(body: Json) -> str | None:
-    """Return what a server filed as reasoning, if it left nothing else of the reply."""
+def reasoning_only_text(body: Json) -> str | None:
+    """Return a reply's reasoning if it has no text and no tool call, and otherwise None."""
     message = chat_message(body)
     if str(message.get("content") or "").strip() or message.get("tool_calls"):
         return None
@@ -115,17 +117,18 @@ def lone_reasoning(body: Json) -> str | None:
 
 
 def classify_error(error: BaseException, redact: Callable[[str], str]) -> Exception:
-    """Return our own error for what a call to Inspect raised."""
+    """Return the `ApiError` or `ContextOverflowError` for an exception from Inspect."""
     if isinstance(error, ApiError):  # from a function that serves as the model
         return ApiError(redact(error.message), None)
     # Inspect wraps what it would have retried.
     is_transient = isinstance(error, RetryError)
     if isinstance(error, RetryError):
         error = error.last_attempt.exception() or error
-    if hasattr(error, "provider_message"):  # and what it would not, with the request in its text
+    if hasattr(error, "provider_message"):  # Inspect's wrapper has the request in its text
         error = error.__cause__ or error
     # For a vLLM server on this machine, Inspect takes a lost connection as final.
-    is_transient |= any(word in type(error).__name__ for word in ("Connection", "Timeout"))
+    if any(word in type(error).__name__ for word in ("Connection", "Timeout")):
+        is_transient = True
     codes = (
         getattr(error, "status_code", None),
         getattr(error, "code", None),
@@ -155,26 +158,26 @@ def classify_error_text(
     `is_transient` and `is_overflow` are Inspect's own reading of the error.
     """
     message = shortened(text)
-    if status == 429 and _FOR_A_MINUTE.search(details):
+    if status == 429 and _PER_MINUTE_LIMIT.search(details):
         details = _QUOTA.sub("", details)
     if status == 402 or ((status or 0) < 500 and _NO_CREDIT.search(details)):
-        return ApiError(message, status, "new_credit")
+        return ApiError(message, status, "no_credit")
     if _is_bad_key(status, details):
-        return ApiError(message, status, "new_key")
+        return ApiError(message, status, "bad_key")
     if status in (400, 422) and _OVERFLOW.search(details):
         return ContextOverflowError(message)
-    # Most 429s pass with time, whatever they say was exceeded.
+    # A 429 is transient, unless the request by itself is over the rate limit.
     is_over_rate = status == 429 and "too large" in details.lower()
     if status == 413 or is_over_rate or (status in (400, 422) and _TOO_LARGE.search(details)):
         return RequestTooLargeError(message, status)
     if is_overflow:
         return ContextOverflowError(message)
-    will_pass = is_transient or status in (408, 429) or (status or 0) >= 500
-    return ApiError(message, status, "patience" if will_pass else "none")
+    is_retryable = is_transient or status in (408, 429) or (status or 0) >= 500
+    return ApiError(message, status, "transient" if is_retryable else "permanent")
 
 
 def is_content_block(details: str) -> bool:
-    """Tell a provider's filter from an account or a model that is merely "blocked"."""
+    """Return whether an error is from a content filter, and not about a "blocked" account."""
     return bool(_CONTENT_BLOCK.search(details))
 
 

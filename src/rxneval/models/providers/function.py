@@ -47,7 +47,7 @@ class _Message(BaseModel):
 
 
 class FunctionAPI(ModelAPI):
-    """Whatever the function raises, or wrongly returns, leaves the evaluation not scored."""
+    """If the function raises, or returns a wrong type, the evaluation is not scored."""
 
     def __init__(
         self, model_name: str, function: Callable[..., Any], loop: asyncio.AbstractEventLoop | None
@@ -63,17 +63,17 @@ class FunctionAPI(ModelAPI):
         config: GenerateConfig,
     ) -> ModelOutput:
         messages = json.loads(json.dumps(await messages_to_openai(input)))
-        offered = [{"type": "function", "function": _described(tool)} for tool in tools]
+        offered = [{"type": "function", "function": _tool_schema(tool)} for tool in tools]
         try:
             returned = await asyncio.to_thread(self._function, messages, offered)
             if inspect.isawaitable(returned):
-                returned = await self._awaited(returned)
+                returned = await self._await_on_callers_loop(returned)
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             raise ApiError(f"The function raised {cause[:500]}", None) from error
         return ModelOutput(model="", choices=[_choice(returned)])
 
-    async def _awaited(self, pending: Any) -> Any:
+    async def _await_on_callers_loop(self, pending: Any) -> Any:
         """An async function's locks and clients belong to its caller's event loop, if any."""
 
         async def result() -> Any:
@@ -98,7 +98,7 @@ def _registered_api() -> type[ModelAPI]:
     return FunctionAPI
 
 
-def _described(tool: ToolInfo) -> dict[str, Any]:
+def _tool_schema(tool: ToolInfo) -> dict[str, Any]:
     parameters = tool.parameters.model_dump(exclude_none=True)
     return {"name": tool.name, "description": tool.description, "parameters": parameters}
 
@@ -107,17 +107,22 @@ def _choice(returned: Any) -> ChatCompletionChoice:
     """Take a reply's text, an assistant message, or a whole chat completion."""
     if isinstance(returned, BaseModel):  # as OpenAI's client gives them
         returned = returned.model_dump()
-    ending = None
+    finish_reason = None
     match returned:
         case str():
             returned = {"content": returned}
         case {"choices": [{"message": message} as choice, *_]}:
-            returned, ending = message, choice.get("finish_reason")
+            returned, finish_reason = message, choice.get("finish_reason")
     try:
         parsed = _Message.model_validate(returned)
     except ValidationError:
         parsed = _Message()
-    if not parsed.model_fields_set or ending not in (None, "stop", "tool_calls", *_STOP_REASONS):
+    if not parsed.model_fields_set or finish_reason not in (
+        None,
+        "stop",
+        "tool_calls",
+        *_STOP_REASONS,
+    ):
         raise ApiError(
             f"The function returned {str(returned)[:200]!r}. It must return text, or an assistant "
             'message with "content" or "tool_calls" in OpenAI\'s format.',
@@ -128,13 +133,13 @@ def _choice(returned: Any) -> ChatCompletionChoice:
     calls = [*map(_tool_call, parsed.tool_calls or ())]
     return ChatCompletionChoice(
         message=ChatMessageAssistant(content=text, tool_calls=calls or None, source="generate"),
-        stop_reason=_STOP_REASONS.get(str(ending), "tool_calls" if calls else "stop"),
+        stop_reason=_STOP_REASONS.get(str(finish_reason), "tool_calls" if calls else "stop"),
     )
 
 
-def _tool_call(given: _Call) -> ToolCall:
-    call = ToolCall(given.id or f"call_{uuid4().hex[:12]}", given.function.name, {})
-    arguments = given.function.arguments or {}
+def _tool_call(raw: _Call) -> ToolCall:
+    call = ToolCall(raw.id or f"call_{uuid4().hex[:12]}", raw.function.name, {})
+    arguments = raw.function.arguments or {}
     try:
         arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
     except (ValueError, RecursionError) as error:

@@ -1,4 +1,4 @@
-"""Building a request without sending it, to refuse an option that Inspect would drop or change."""
+"""Builds a request without sending it, to refuse an option that Inspect would drop or change."""
 
 import asyncio
 import json
@@ -19,15 +19,15 @@ _EFFORTS = get_args(ReasoningEffort)
 _REQUEST_ID = re.compile(rf'"{HttpHooks.REQUEST_ID_HEADER}": "[^"]*"')
 
 
-class _BuiltError(BaseException):
-    """Ends a rehearsal. Providers catch `Exception`, and would go on."""
+class _InterceptedError(BaseException):
+    """Stops a request before it is sent. It is no `Exception`, since providers catch those."""
 
 
 class _Interceptor(list[ModelCall]):
     """Inspect's providers add each request to a list of calls just before they send it."""
 
     def append(self, call: ModelCall) -> None:
-        raise _BuiltError(call.request)
+        raise _InterceptedError(call.request)
 
 
 def refuse_unsent_options(name: str, model: Model, flags: Mapping[str, str]) -> None:
@@ -37,27 +37,31 @@ def refuse_unsent_options(name: str, model: Model, flags: Mapping[str, str]) -> 
     is the same as for another effort.
     """
     config = model.config
-    given = {option: flag for option, flag in flags.items() if getattr(config, option) is not None}
-    if not given or not _announces_requests(model):
+    set_flags = {
+        option: flag for option, flag in flags.items() if getattr(config, option) is not None
+    }
+    if not set_flags or not _can_intercept(model):
         return
 
     def request_with(**changes: Any) -> str:
-        return _rehearsed(name, model, config.model_copy(update=changes))
+        return _build_request(name, model, config.model_copy(update=changes))
 
     request = request_with()
     if request != request_with():
         raise InputError(f"The options cannot be checked: no two requests to {name} are alike.")
-    for option, flag in given.items():
+    for option, flag in set_flags.items():
         if request == request_with(**{option: None}):
             if option == "reasoning_effort":  # other efforts may be sent
                 flag += f" {config.reasoning_effort}"
             raise InputError(f"{flag} would not be sent to {name}, which lacks it. Leave it out.")
     if config.reasoning_effort is not None:
-        alike = [each for each in _EFFORTS if request_with(reasoning_effort=each) == request]
-        named = [each for each in alike if f'"{each}"' in request.lower()]
+        equivalent = [
+            effort for effort in _EFFORTS if request_with(reasoning_effort=effort) == request
+        ]
+        named = [effort for effort in equivalent if f'"{effort}"' in request.lower()]
         # An effort that is sent as a number of tokens is limited at both ends of the scale.
         middle = _EFFORTS.index("medium")
-        sent = min(named or alike, key=lambda each: abs(_EFFORTS.index(each) - middle))
+        sent = min(named or equivalent, key=lambda effort: abs(_EFFORTS.index(effort) - middle))
         if sent != config.reasoning_effort:
             raise InputError(
                 f"--reasoning-effort {config.reasoning_effort} would be sent to {name} as {sent}. "
@@ -65,21 +69,24 @@ def refuse_unsent_options(name: str, model: Model, flags: Mapping[str, str]) -> 
             )
 
 
-def _announces_requests(model: Model) -> bool:
-    """A model in this process does not, and a vLLM server that is not set up yet would start."""
+def _can_intercept(model: Model) -> bool:
+    """Return whether the provider shows its requests before sending them.
+
+    A model in this process does not, and a vLLM server that is not set up yet would be started.
+    """
     modules = (vars(sys.modules[kind.__module__]) for kind in type(model.api).__mro__)
     is_set_up = getattr(model.api, "_resolved_epoch", 0) >= 0
     return is_set_up and any("set_active_model_event_call" in names for names in modules)
 
 
-def _rehearsed(name: str, model: Model, config: GenerateConfig) -> str:
+def _build_request(name: str, model: Model, config: GenerateConfig) -> str:
     async def build() -> Any:
         event: Any = object()
         _samples._active_model_event.set(event)
         _samples._active_model_event_calls.set(_Interceptor())
         try:
             await model.api.generate([ChatMessageUser(content="OK")], [], "auto", config)
-        except _BuiltError as built:
+        except _InterceptedError as built:
             return built.args[0]
         raise RuntimeError("this version of Inspect did not show the request")
 

@@ -1,4 +1,4 @@
-"""One request to a model through Inspect, and what came back."""
+"""Sends one request to a model through Inspect, and checks what comes back."""
 
 import json
 import os
@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any
 from urllib.parse import quote, quote_plus, urlsplit
 
@@ -24,20 +23,20 @@ from inspect_ai.tool import ToolInfo
 from rxneval.models.errors import ApiError, ContextOverflowError
 from rxneval.models.estimate import DEFAULT_OUTPUT_TOKENS, IMAGE_TOKENS, text_tokens
 from rxneval.models.options import ModelOptions
-from rxneval.models.prompt_sizes import COUNTED
+from rxneval.models.prompt_sizes import PROMPT_TOKENS_KEY
 from rxneval.models.provider_args import hidden_values
 from rxneval.models.providers.client_setup import address_of, open_model, prepare_client
 from rxneval.models.providers.finish_reasons import (
-    CALL_ENDINGS,
     EMPTY_TEXT,
-    OWN_ENDINGS,
+    MODEL_FINISH_REASONS,
+    TOOL_CALL_REASONS,
     classify_error,
     classify_error_text,
-    describe_ending,
-    ending_of,
+    describe_finish_reason,
     fault_of,
+    finish_reason_of,
     is_content_block,
-    lone_reasoning,
+    reasoning_only_text,
     shortened,
 )
 from rxneval.models.providers.http_hooks import EXTRA, Exchange, unhooked_error
@@ -45,13 +44,13 @@ from rxneval.models.usage import ReplyFault, Usage
 
 # A shorter key is a placeholder, such as "none", and hiding it would garble ordinary words.
 _MIN_SECRET_CHARACTERS = 8
-_NAMES_THE_LIMIT = re.compile(
+_MENTIONS_OUTPUT_LIMIT = re.compile(
     rf"max_(completion_|new_|output_)?tokens|{DEFAULT_OUTPUT_TOKENS} (output|(tokens )?(in|for) )"
 )
 _BRIEF_TOKENS = 16
-# These refuse a request that is too long.
+# These refuse a request that is too long, and never truncate it silently.
 _LARGE_PROVIDERS = "api.openai.com", "api.anthropic.com", ".googleapis.com", ".amazonaws.com"
-_TAKE_ANY_LIMIT = "openai-api/", "openai/", "ollama/", "vllm/", "sglang/", "llama-cpp-python/"
+_ACCEPT_ANY_LIMIT = "openai-api/", "openai/", "ollama/", "vllm/", "sglang/", "llama-cpp-python/"
 _KEY_VARIABLES = "_API_KEY", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "_TOKEN_BEDROCK"
 _BLOCKED = "The provider's content filter blocked the request."
 
@@ -66,15 +65,17 @@ class Reply:
 
 
 class Provider:
-    """Making one checks the model's name and options, and that there is a key."""
+    """One model at its provider. The constructor checks the name, the options and the API key."""
 
     def __init__(self, name: str, options: ModelOptions, loaded: Model | None = None) -> None:
         self.model = open_model(name, options, loaded)
-        self._can_be_brief = name.startswith(_TAKE_ANY_LIMIT)
+        self._can_be_brief = name.startswith(_ACCEPT_ANY_LIMIT)
         self._emulates_tools = bool(options.emulate_tools)
         # Such a server's own default may be tiny, but it may also have no room for ours.
-        self._offers_limit = name.startswith("openai-api/") and self.model.config.max_tokens is None
-        self._has_taken_limit = False
+        self._sends_default_limit = (
+            name.startswith("openai-api/") and self.model.config.max_tokens is None
+        )
+        self._has_accepted_limit = False
         keys = [os.environ.get(name, "") for name in os.environ if name.endswith(_KEY_VARIABLES)]
         keys.append(self.model.api.api_key or "")
         self._keys = [key for key in keys if len(key) >= _MIN_SECRET_CHARACTERS]
@@ -91,7 +92,7 @@ class Provider:
 
     @property
     def output_limit(self) -> int | None:
-        return DEFAULT_OUTPUT_TOKENS if self._offers_limit else self.model.config.max_tokens
+        return DEFAULT_OUTPUT_TOKENS if self._sends_default_limit else self.model.config.max_tokens
 
     async def request(
         self,
@@ -106,19 +107,20 @@ class Provider:
         Raises `ApiError` or `ContextOverflowError`, so an error's text never passes for a reply.
         `is_brief` says that only the count of tokens is wanted.
         """
-        (model := copy(self.model))._set_role(role)  # which a log shows beside the call
+        model = copy(self.model)
+        model._set_role(role)  # a log shows the role beside the call
         if is_brief and self._can_be_brief:
             return await self._request(model, messages, tools, usage, _BRIEF_TOKENS)
-        if self._offers_limit:
+        if self._sends_default_limit:
             try:
                 reply = await self._request(model, messages, tools, usage, DEFAULT_OUTPUT_TOKENS)
             except (ApiError, ContextOverflowError) as error:
-                is_final = getattr(error, "remedy", "none") == "none"
-                if not (is_final and _NAMES_THE_LIMIT.search(str(error))):
+                is_final = not isinstance(error, ApiError) or error.kind == "permanent"
+                if not (is_final and _MENTIONS_OUTPUT_LIMIT.search(str(error))):
                     raise
-                self._offers_limit = self._has_taken_limit
+                self._sends_default_limit = self._has_accepted_limit
             else:
-                self._has_taken_limit = True
+                self._has_accepted_limit = True
                 return reply
         return await self._request(model, messages, tools, usage, None)
 
@@ -134,7 +136,7 @@ class Provider:
             is_hooked = await prepare_client(self.model, self._emulates_tools)
         except (OSError, RuntimeError, ValueError) as raised:  # from starting a vLLM server
             raise classify_error(raised, self.redact) from None
-        messages = [_without_lone_reasoning(message) for message in messages]
+        messages = [_without_reasoning_only(message) for message in messages]
         if not model.api.tool_result_images():
             messages = _images_after_results(messages)
         emulates_tools = self._emulates_tools and bool(tools)
@@ -159,21 +161,21 @@ class Provider:
         if is_hooked and not exchange.was_sent:
             raise unhooked_error()
         try:
-            ending = self._own_ending(output, exchange, used)
+            reason = self._finish_reason(output, exchange, used)
         except (ApiError, ContextOverflowError):
             usage.failed_calls += 1
             raise
         if not used.total_tokens and not _is_rejection(output, exchange):
             usage.add(_guessed_usage(messages, output.message.text))  # or no cap would be reached
-        reply = self._reply(output, exchange, ending)
-        # Inspect signs what it makes of an error with the name that was asked for.
+        reply = self._reply(output, exchange, reason)
+        # An output that Inspect made from an error has the requested name, not the served one.
         served = [output.model] if output.model and not _is_rejection(output, exchange) else []
         faults = {reply.fault: 1} if reply.fault else {}
         usage.add(Usage(replies=1, faults=faults, served_models=served))
         return reply
 
-    def _own_ending(self, output: ModelOutput, exchange: Exchange, used: Usage) -> str:
-        """Return how the model ended its reply, or raise what happened instead."""
+    def _finish_reason(self, output: ModelOutput, exchange: Exchange, used: Usage) -> str:
+        """Return the finish reason if the model ended the reply, and otherwise raise an error."""
         if _is_rejection(output, exchange):
             text = self.redact(output.error or output.completion)
             details = f"{text} {exchange.body}"
@@ -184,41 +186,46 @@ class Provider:
             is_overflow = not output.empty and output.stop_reason == "model_length"
             raise classify_error_text(status, text, details, is_overflow=is_overflow)
         if exchange.is_broken_off:
-            raise ApiError("The provider's stream broke off before its end.", None, "patience")
-        ending = ending_of(exchange.body, output)
-        if ending not in OWN_ENDINGS:
-            raise ApiError(shortened(self.redact(describe_ending(ending, exchange.body))), None)
-        if ending in CALL_ENDINGS and not output.message.tool_calls:
+            raise ApiError("The provider's stream broke off before its end.", None, "transient")
+        reason = finish_reason_of(exchange.body, output)
+        if reason not in MODEL_FINISH_REASONS:
+            raise ApiError(
+                shortened(self.redact(describe_finish_reason(reason, exchange.body))), None
+            )
+        if reason in TOOL_CALL_REASONS and not output.message.tool_calls:
             raise ApiError("The server says that the model called a tool, but sent no call.", None)
         if output.stop_reason == "model_length" and not used.output_tokens:
-            raise ContextOverflowError(shortened(self.redact(output.completion or ending)))
-        return ending
+            raise ContextOverflowError(shortened(self.redact(output.completion or reason)))
+        return reason
 
-    def _reply(self, output: ModelOutput, exchange: Exchange, ending: str) -> Reply:
+    def _reply(self, output: ModelOutput, exchange: Exchange, reason: str) -> Reply:
         message = output.message
         if _is_rejection(output, exchange):  # a server's error must not be stored as a reply
             message.content = _BLOCKED
-        for place, call in enumerate(message.tool_calls or ()):
-            call.parse_error = exchange.call_faults.get(place, call.parse_error)
+        for index, call in enumerate(message.tool_calls or ()):
+            call.parse_error = exchange.call_faults.get(index, call.parse_error)
         if any(exchange.extras):
             message.metadata = {**(message.metadata or {}), EXTRA: exchange.extras}
-        is_finished = fault_of(ending, output) == "empty"
-        if reasoning := is_finished and lone_reasoning(exchange.body):
+        reasoning = None
+        if fault_of(reason, output) == "empty":
+            reasoning = reasoning_only_text(exchange.body)
+        if reasoning:
             message.content = reasoning
-        if tokens := output.input_context_tokens or 0:
-            message.metadata = {**(message.metadata or {}), COUNTED: tokens}
+        tokens = output.input_context_tokens or 0
+        if tokens:
+            message.metadata = {**(message.metadata or {}), PROMPT_TOKENS_KEY: tokens}
         stored = ChatMessageAssistant.model_validate(self.storable(message.model_dump()))
         host = str(exchange.body["provider"]) if "provider" in exchange.body else None
-        return Reply(stored, fault_of(ending, output), tokens, bool(reasoning), host)
+        return Reply(stored, fault_of(reason, output), tokens, bool(reasoning), host)
 
     def redact(self, text: str) -> str:
         """Remove the keys and hidden provider arguments, which a server's error may repeat."""
         return self._secrets.sub(
-            lambda found: "[key]" if found[0] in self._keys else "[hidden]", text
+            lambda match: "[key]" if match[0] in self._keys else "[hidden]", text
         )
 
     def storable(self, value: object) -> Any:
-        """Return JSON with no key, and no half of a surrogate pair, which no file can hold."""
+        """Return JSON without API keys, and without lone surrogates, which UTF-8 cannot encode."""
         text = json.dumps(value, ensure_ascii=False, default=str)
         # Not `redact`: a hidden argument may be an ordinary word, and even the answer.
         for key in self._keys:
@@ -244,11 +251,11 @@ def _pattern_for(secrets: Sequence[str]) -> re.Pattern[str]:
 
 
 def _is_rejection(output: ModelOutput, exchange: Exchange) -> bool:
-    """Tell whether Inspect made this output from an error."""
+    """Return whether Inspect made this output from an error."""
     return bool(output.error or (exchange.call and exchange.call.error))
 
 
-def _without_lone_reasoning(message: ChatMessage) -> ChatMessage:
+def _without_reasoning_only(message: ChatMessage) -> ChatMessage:
     """OpenAI refuses the reasoning of a reply that was cut off before it said anything."""
     if not isinstance(message, ChatMessageAssistant) or message.tool_calls or message.text.strip():
         return message
@@ -258,11 +265,21 @@ def _without_lone_reasoning(message: ChatMessage) -> ChatMessage:
 
 
 def _images_after_results(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
-    """Inspect may put a result's image between two results of one turn, which servers refuse."""
-    moved = tool_result_media_as_user_message(list(messages), (ContentImage,))
-    turns = accumulate(message.role == "assistant" for message in moved)
-    places = [(t, m.role not in ("assistant", "tool")) for t, m in zip(turns, moved, strict=True)]
-    return [moved[index] for index in sorted(range(len(moved)), key=places.__getitem__)]
+    """Move the images of a turn's tool results to user messages after the last result.
+
+    Inspect may put such a message between two results, which servers refuse.
+    """
+    ordered: list[ChatMessage] = []
+    postponed: list[ChatMessage] = []
+    for message in tool_result_media_as_user_message(list(messages), (ContentImage,)):
+        if message.role == "assistant":
+            ordered += [*postponed, message]
+            postponed = []
+        elif message.role == "tool":
+            ordered.append(message)
+        else:
+            postponed.append(message)
+    return ordered + postponed
 
 
 def _extras_of(messages: Sequence[ChatMessage]) -> list[Any]:
@@ -292,7 +309,9 @@ def image_count(messages: Sequence[ChatMessage]) -> int:
 
 def _guessed_usage(messages: Sequence[ChatMessage], reply: str = "") -> Usage:
     """Return the usage of a request that may be billed, though the provider gave no count."""
-    tokens_in = IMAGE_TOKENS * image_count(messages) + sum(text_tokens(m.text) for m in messages)
+    tokens_in = IMAGE_TOKENS * image_count(messages) + sum(
+        text_tokens(message.text) for message in messages
+    )
     tokens_out = text_tokens(reply)
     total = tokens_in + tokens_out
     return Usage(

@@ -1,6 +1,7 @@
-"""Putting a server's reply into the form that the providers' clients can read.
+"""Repairs a server's reply, so that the providers' clients can read it.
 
-Otherwise an odd reply ends in an exception in a client, which does not say whose fault it is.
+Otherwise an unusual reply raises an exception in a client, which does not show whether the model
+or the server caused it.
 """
 
 import json
@@ -12,7 +13,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
-_MAX_DIGITS = 18  # longer integers are no atom's number, and many JSON readers fail on them
+_MAX_DIGITS = 18  # no tool needs a longer integer, and many JSON readers fail on one
 _LONG_NUMBER = re.compile(rf"\d{{{_MAX_DIGITS + 1}}}")
 _TEXT_TYPES = ("text", "output_text")
 
@@ -35,7 +36,7 @@ def _real(text: str) -> float | str:
 
 
 def hidden_error_status(body: Json) -> int | None:
-    """Return the status that a body deserves, if it was sent as a success and holds no reply."""
+    """Return the HTTP status of an error that was sent as a success, or None for a real reply."""
     error = body.get("error")
     has_reply = any(isinstance(body.get(key), list) for key in ("choices", "content", "output"))
     if has_reply and not (error and body.get("choices") == []):
@@ -44,17 +45,17 @@ def hidden_error_status(body: Json) -> int | None:
     return int(code) if code.isdecimal() and 400 <= int(code) < 600 else 400
 
 
-def mend_reply(body: Json) -> dict[int, str]:
-    """Mend a whole reply in place. Return what was wrong with its tool calls, by their place."""
+def repair_reply(body: Json) -> dict[int, str]:
+    """Repair a complete reply in place. Return the errors of its tool calls, by their index."""
     calls = [item for item in body.get("output") or () if item.get("type") == "function_call"]
     if message := chat_message(body):
         calls = [call.get("function") or {} for call in message.get("tool_calls") or ()]
-    faults = {}
-    for place, call in enumerate(calls):
-        call["arguments"], fault = _readable_arguments(call.get("arguments"))
-        if fault:
-            faults[place] = fault
-    return faults
+    errors = {}
+    for index, call in enumerate(calls):
+        call["arguments"], problem = _readable_arguments(call.get("arguments"))
+        if problem:
+            errors[index] = problem
+    return errors
 
 
 def chat_message(body: Json) -> Json:
@@ -62,29 +63,32 @@ def chat_message(body: Json) -> Json:
     return (body.get("choices") or [{}])[0].get("message") or {}
 
 
-def mend_events(events: list[Json]) -> dict[int, str]:
-    """Do the same for the events of a stream of Anthropic's, where arguments come in pieces."""
+def repair_events(events: list[Json]) -> dict[int, str]:
+    """Like `repair_reply`, for an Anthropic stream, whose arguments come in pieces."""
     pieces: dict[int, list[Json]] = defaultdict(list)
     for event in events:
         if event.get("content_block", {}).get("type") == "tool_use":
             pieces[event["index"]] = []
         elif event.get("delta", {}).get("type") == "input_json_delta":
             pieces[event["index"]].append(event["delta"])
-    faults = {}
-    for place, deltas in enumerate(pieces.values()):
-        text, fault = _readable_arguments("".join(delta["partial_json"] for delta in deltas))
+    errors = {}
+    for index, deltas in enumerate(pieces.values()):
+        text, problem = _readable_arguments("".join(delta["partial_json"] for delta in deltas))
         if read_object(text) is None:
-            text, fault = "{}", _not_an_object(text)
+            text, problem = "{}", _not_an_object(text)
         for delta in deltas:
-            delta["partial_json"], text = text, ""
-        if fault:
-            faults[place] = fault
-    return faults
+            delta["partial_json"] = ""
+        if deltas:
+            deltas[0]["partial_json"] = text
+        if problem:
+            errors[index] = problem
+    return errors
 
 
 def flatten_content(message: Json) -> None:
-    """Mistral's servers, among others, send a list of parts where the standard has a text."""
-    if isinstance(parts := message.get("content"), list):
+    """Join a list of content parts, as Mistral's servers send it, into the standard's one text."""
+    parts = message.get("content")
+    if isinstance(parts, list):
         message["content"] = _text_of(parts)
         thoughts = [part.get("thinking") for part in parts if isinstance(part, dict)]
         if thought := "".join(map(_text_of, thoughts)):
@@ -99,9 +103,9 @@ def _text_of(content: object) -> str:
     return content if isinstance(content, str) else ""
 
 
-def _readable_arguments(given: object) -> tuple[str, str | None]:
+def _readable_arguments(raw: object) -> tuple[str, str | None]:
     """Return the arguments as text, and the model's mistake if they had to be dropped."""
-    text = (given if isinstance(given, str) else json.dumps(given)).strip()
+    text = (raw if isinstance(raw, str) else json.dumps(raw)).strip()
     if text.startswith('"'):  # quoted twice by a server's tool parser
         with suppress(ValueError):
             text = json.loads(text).strip()

@@ -28,28 +28,33 @@ _MAX_OPENINGS = 200  # a model in a loop writes thousands
 
 def recover_calls(body: Json, tools: Collection[str]) -> None:
     """Repair a chat completion in place. `tools` are the names that the request offered."""
-    if not tools or not (message := chat_message(body)):
+    message = chat_message(body)
+    if not tools or not message:
         return
-    given = message.get("tool_calls") or [message.pop("function_call", None)]
-    calls = [call for each in given if (call := _repaired(each, tools))]
-    is_lost = len(calls) < len([each for each in given if each])
+    raw_calls = message.get("tool_calls") or [message.pop("function_call", None)]
+    calls = [call for raw in raw_calls if (call := _repair_call(raw, tools))]
+    has_unnamed_call = len(calls) < len([raw for raw in raw_calls if raw])
     text = message.get("content")
     if not calls and isinstance(text, str):
-        thinking, tag, said = text.rpartition("</think>")
-        if "<think>" not in said:
-            calls, rest = _calls_in_text(said, tools)
+        thinking, tag, reply_text = text.rpartition("</think>")
+        if "<think>" not in reply_text:
+            calls, rest = _calls_in_text(reply_text, tools)
             if calls:
                 message["content"] = thinking + tag + rest
-                is_lost = False
-            elif _OPENING.search(said) and body["choices"][0].get("finish_reason") == "tool_calls":
+                has_unnamed_call = False
+            elif (
+                _OPENING.search(reply_text)
+                and body["choices"][0].get("finish_reason") == "tool_calls"
+            ):
                 body["choices"][0]["finish_reason"] = "stop"
-    if is_lost and body["choices"][0].get("finish_reason") != "length":
+    if has_unnamed_call and body["choices"][0].get("finish_reason") != "length":
         # A call with no name cannot be blamed on the model, so the reply is not scored.
-        calls, body["choices"][0]["finish_reason"] = [], "tool_calls"
+        calls = []
+        body["choices"][0]["finish_reason"] = "tool_calls"
     message["tool_calls"] = calls or None
 
 
-def _repaired(call: object, tools: Collection[str]) -> Json | None:
+def _repair_call(call: object, tools: Collection[str]) -> Json | None:
     """Return a call with every field that the standard asks for, or None if it has no name."""
     if not isinstance(call, dict):
         return None
@@ -81,23 +86,23 @@ def _calls_in_text(text: str, tools: Collection[str]) -> tuple[list[Json], str]:
             value: object = None if arguments is None else {"name": name, "arguments": arguments}
         else:
             value, after = _json_at(text, opening.end())
-        if found := list(_calls_in(value, tools)):
-            calls += found
+        if new_calls := list(_calls_in(value, tools)):
+            calls += new_calls
             rest.append(text[end : opening.start()])
             closing = _CLOSING.match(text, after)
             end = closing.end() if closing else after
     if not calls and (start := _WHOLE_REPLY.match(text)):
         value, after = _json_at(text, start.end())
         # With no marker, it is a call only if it is the whole reply and names a tool.
-        found = [call for call in _calls_in(value, tools) if call["function"]["name"] in tools]
-        if found and text[after:].strip() in ("", "```"):
-            return found, ""
+        new_calls = [call for call in _calls_in(value, tools) if call["function"]["name"] in tools]
+        if new_calls and text[after:].strip() in ("", "```"):
+            return new_calls, ""
     return calls, "".join([*rest, text[end:]]).strip()
 
 
 def _calls_in(value: object, tools: Collection[str]) -> Iterator[Json]:
-    for each in value if isinstance(value, list) else [value]:
-        if call := _repaired(each, tools):
+    for candidate in value if isinstance(value, list) else [value]:
+        if call := _repair_call(candidate, tools):
             yield call
 
 

@@ -1,1 +1,1 @@
-"""Those who play an episode: a model, and the built-ins."""
+"""The players of TSBench: a model, and the built-ins."""

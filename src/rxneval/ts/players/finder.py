@@ -1,4 +1,4 @@
-"""The finder as a reference row: it is given the SMILES alone, with no budget and no rounds."""
+"""The finder as a reference result. It gets only the SMILES, and has no budget and no rounds."""
 
 from dataclasses import replace
 
@@ -23,13 +23,13 @@ from rxneval.ts.referee import Referee, annotated_step
 
 
 def search(referee: Referee, seed: int) -> tuple[int, Assessment, Structure | None]:
-    """Return the attempts of a search, and its result as the referee gives one."""
-    task, exam = referee.briefing, referee.exam
-    result = _find(task.target, exam.chosen_engine, exam.protocol, seed)
+    """Run the finder. Return its number of attempts, the assessment, and the guess that passed."""
+    briefing, exam = referee.briefing, referee.exam
+    result = _find(briefing.target, exam.chosen_engine, exam.protocol, seed)
     verdict = Verdict(**{name: getattr(result, name) for name in Verdict.model_fields})
     if not result.passed or result.guess is None:
         return result.attempts, Assessment(verdict=verdict), None
-    order = _task_order(task, result.trace)
+    order = _briefing_order(briefing, result.trace)
     guess, verdict = result.guess.reordered(order), _reordered(verdict, order)
     return result.attempts, referee.conclude(guess, verdict), guess
 
@@ -43,12 +43,12 @@ def _find(reaction: Reaction, engine: Engine, protocol: str, seed: int) -> Searc
         return SearchResult(passed=False, stage="guess_preparation", message=str(error))
 
 
-def _task_order(task: Briefing, trace: Trace) -> list[int]:
-    """Return the finder's atom for each of the task's. Of equivalent ones, those that react."""
-    before, wanted = annotated_step(task)
-    significant = ReactionMatcher(task.target).significant
-    start, end = (significant(graph_of_structure(each.structure)) for each in trace.ends)
-    same_step = symmetry_image(before, wanted, start, changes_between_graphs(start, end))
+def _briefing_order(briefing: Briefing, trace: Trace) -> list[int]:
+    """Return the finder's index for each atom of the briefing, matching reacting atoms first."""
+    before, changes = annotated_step(briefing)
+    significant = ReactionMatcher(briefing.target).significant
+    start, end = (significant(graph_of_structure(frame.structure)) for frame in trace.ends)
+    same_step = symmetry_image(before, changes, start, changes_between_graphs(start, end))
     return same_step or closest_image(before, start)
 
 

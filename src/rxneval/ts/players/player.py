@@ -1,4 +1,4 @@
-"""What a baseline hands to the episode."""
+"""The interface of a player, and what the built-in players have in common."""
 
 import hashlib
 from dataclasses import dataclass
@@ -7,15 +7,23 @@ from typing import Protocol, get_args
 import numpy as np
 
 from rxneval.chem.editing.editor import Edit
+from rxneval.ts.episode import Episode
 from rxneval.ts.problems import Briefing
 from rxneval.ts.records import Progress
 
 PROGRESSES: tuple[Progress, ...] = get_args(Progress)
 
 
+class Player(Protocol):
+    """Plays TSBench episodes: `ModelPlayer` for a model, or `BuiltInPlayer` for a `Proposer`."""
+
+    async def play(self, episode: Episode, seed: int) -> None:
+        """Call the episode's tools until it is over. The episode may have been resumed."""
+
+
 @dataclass(frozen=True)
 class ProposedGuess:
-    """One guess, as edits of the task's reactant."""
+    """One guess, as edits of the briefing's reactant."""
 
     hypothesis: str
     progress: Progress
@@ -23,27 +31,36 @@ class ProposedGuess:
 
 
 class Proposer(Protocol):
-    """Returns at most `guesses` guesses for a round. `round_index` starts at 0."""
+    """A built-in player, as a function that plans one round. Register it in `BASELINES`.
+
+    It runs in a worker process, and must give the same guesses for the same arguments.
+
+    Args:
+        briefing: The reaction, the starting geometry and the bond changes.
+        round_index: The round, counting from 0.
+        seed: For any random choices; see `random_stream`.
+        guesses: The most guesses that may be returned.
+    """
 
     def __call__(
-        self, task: Briefing, round_index: int, seed: int, guesses: int = 6
+        self, briefing: Briefing, round_index: int, seed: int, guesses: int = 6
     ) -> list[ProposedGuess]: ...
 
 
 def progresses_by_hypothesis(guesses: int) -> list[tuple[Progress, ...]]:
-    """Share a round's guesses out: three to a hypothesis, and the rest as single middle guesses."""
+    """Divide a round's guesses: three for each hypothesis, and the rest as middle guesses."""
     triples, singles = divmod(guesses, len(PROGRESSES))
     middle: tuple[Progress, ...] = ("middle",)
     return [PROGRESSES] * triples + [middle] * singles
 
 
-def random_stream(task: Briefing, *keys: int) -> np.random.Generator:
+def random_stream(briefing: Briefing, *keys: int) -> np.random.Generator:
     """Return random numbers that depend only on the reaction and the keys."""
-    digest = hashlib.sha256(f"{task.reaction} {keys}".encode()).digest()
+    digest = hashlib.sha256(f"{briefing.reaction} {keys}".encode()).digest()
     return np.random.default_rng(int.from_bytes(digest))
 
 
 def rounded_edit(edit: Edit) -> Edit:
-    """Keep the digits that a chemist would type."""
+    """Round an edit to 0.001 Å or 0.1°."""
     value = round(edit.value, 3 if edit.kind == "bond" else 1)
     return edit.model_copy(update={"value": value + 0.0})

@@ -1,4 +1,4 @@
-"""The `random` baseline: edits that know nothing of the reaction's bond changes or its product."""
+"""The `random` baseline: random edits that ignore the bond changes and the product."""
 
 from contextlib import suppress
 
@@ -26,23 +26,25 @@ MIN_ANGLE_DEGREES = 40.0
 MIN_LENGTH_FRACTION = 0.8  # of a bond's length; atoms of separate molecules come closer
 MIN_APPROACH_ANGSTROM = 1.2
 
-Push = tuple[tuple[int, ...], float]  # atoms from 1, and a fraction of the step from -1 to 1
+RandomMove = tuple[tuple[int, ...], float]  # atoms from 1, and a fraction of the step from -1 to 1
 
 
 def propose_at_random(
-    task: Briefing, round_index: int, seed: int, guesses: int = 6
+    briefing: Briefing, round_index: int, seed: int, guesses: int = 6
 ) -> list[ProposedGuess]:
-    """Pick a few coordinates at random, and push each a little, more, and a lot."""
-    reactant = task.reactant
+    """Pick a few coordinates at random, and change them by a small, a medium and a large step."""
+    reactant = briefing.reactant
     graph = _joined_graph(reactant)
-    rng = random_stream(task, seed, round_index)
+    rng = random_stream(briefing, seed, round_index)
     proposals, plan = [], progresses_by_hypothesis(guesses)
     for number, progresses in enumerate(plan, 1):
         count = rng.integers(1, MAX_MOVES + 1)
         moves = [(_random_chain(graph, rng), rng.uniform(-1, 1)) for _ in range(count)]
         name = f"random edits {round_index * len(plan) + number}"
         proposals += [
-            ProposedGuess(name, progress, _edits(reactant, moves, SCALE_BY_PROGRESS[progress]))
+            ProposedGuess(
+                name, progress, _edits_for_moves(reactant, moves, SCALE_BY_PROGRESS[progress])
+            )
             for progress in progresses
         ]
     return proposals
@@ -68,25 +70,27 @@ def _random_chain(graph: BondGraph, rng: np.random.Generator) -> tuple[int, ...]
     return tuple(atom + 1 for atom in chain)
 
 
-def _edits(structure: Structure, moves: list[Push], scale: float) -> tuple[Edit, ...]:
+def _edits_for_moves(
+    structure: Structure, moves: list[RandomMove], scale: float
+) -> tuple[Edit, ...]:
     edits = []
     for atoms, fraction in moves:
         with suppress(InputError):  # a dihedral through a straight angle is left out
-            edit = _pushed(structure, atoms, fraction * scale)
+            edit = _edit_for_move(structure, atoms, fraction * scale)
             structure = apply_edit(structure, edit)
             edits.append(edit)
     return tuple(edits)
 
 
-def _pushed(structure: Structure, atoms: tuple[int, ...], fraction: float) -> Edit:
-    now = measure(structure, atoms).value
+def _edit_for_move(structure: Structure, atoms: tuple[int, ...], fraction: float) -> Edit:
+    current = measure(structure, atoms).value
     kind = KIND_OF_COUNT[len(atoms)]
     step = fraction * STEP_BY_KIND[kind]
-    value = wrapped_degrees(now + step)
+    value = wrapped_degrees(current + step)
     if kind == "angle":
         value = max(abs(value), MIN_ANGLE_DEGREES)
     elif kind == "bond":
-        # A bond that cannot be squeezed so far is stretched instead.
-        squeezed = now + step < min(MIN_LENGTH_FRACTION * now, MIN_APPROACH_ANGSTROM)
-        value = now - step if squeezed else now + step
+        # A bond that would become too short is stretched instead.
+        is_too_short = current + step < min(MIN_LENGTH_FRACTION * current, MIN_APPROACH_ANGSTROM)
+        value = current - step if is_too_short else current + step
     return rounded_edit(Edit(kind=kind, atoms=atoms, value=value))

@@ -1,4 +1,7 @@
-"""The `baseline` player: a chemist's rules of thumb, with no energies and no feedback."""
+"""The `baseline` player: a chemist's rules of thumb, with no energies and no feedback.
+
+It plans a geometry from textbook restraints, and writes it as edits in the manner of a Z-matrix.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,7 +32,7 @@ from rxneval.ts.problems import Briefing
 
 FRACTION_BY_PROGRESS = dict(zip(PROGRESSES, (0.36, 0.5, 0.64), strict=True))
 MAX_EDITS = 100  # what a model may send in one call
-SLACKS = 1.0, 1.5, 2.0, 3.0, 5.0
+SLACKS = 1.0, 1.5, 2.0, 3.0, 5.0  # factors on the tolerances, tried until the edits are few enough
 
 # By the number of atoms named: the ångström or degrees by which a coordinate may miss the plan.
 TIGHT_TOLERANCE = {2: 0.02, 3: 0.8, 4: 1.0}
@@ -48,7 +51,7 @@ class Hypothesis:
     side_on: bool = False
 
 
-# In the order in which they are tried. One whose pose does not exist gives way to the next.
+# In the order in which they are tried. One whose pose does not exist is skipped.
 HYPOTHESES = (
     Hypothesis("synchronous"),
     Hypothesis("synchronous, second pose", pose=1),
@@ -63,21 +66,23 @@ HYPOTHESES = (
 
 
 def propose_by_rules(
-    task: Briefing, round_index: int, seed: int, guesses: int = 6
+    briefing: Briefing, round_index: int, seed: int, guesses: int = 6
 ) -> list[ProposedGuess]:
     """Return the guesses of the round's hypotheses, until those run out."""
-    product = parse_smiles(task.target.product_smiles)
-    centre = reaction_centre(task.reactant, task.changes, product)
-    poses = _poses(centre, HYPOTHESES[0], random_stream(task, seed))
+    product = parse_smiles(briefing.target.product_smiles)
+    centre = reaction_centre(briefing.reactant, briefing.changes, product)
+    poses = _poses(centre, HYPOTHESES[0], random_stream(briefing, seed))
     possible = [hypothesis for hypothesis in HYPOTHESES if hypothesis.pose < len(poses)]
     proposals, plan = [], progresses_by_hypothesis(guesses)
     for hypothesis, progresses in zip(possible[round_index * len(plan) :], plan, strict=False):
-        own = _poses(centre, hypothesis, random_stream(task, seed)) if hypothesis.side_on else poses
-        start = own[hypothesis.pose].coordinates_angstrom
+        candidates = poses
+        if hypothesis.side_on:
+            candidates = _poses(centre, hypothesis, random_stream(briefing, seed))
+        start = candidates[hypothesis.pose].coordinates_angstrom
         for progress in progresses:
             fraction = FRACTION_BY_PROGRESS[progress]
-            rules = shape_restraints(centre, _mechanism(centre, hypothesis, fraction))
-            edits = _as_edits(centre, relaxed_pose(centre, rules, start).coordinates_angstrom)
+            restraints = shape_restraints(centre, _mechanism(centre, hypothesis, fraction))
+            edits = _as_edits(centre, relaxed_pose(centre, restraints, start).coordinates_angstrom)
             proposals.append(ProposedGuess(hypothesis.name, progress, edits))
     return proposals
 
@@ -106,11 +111,11 @@ def edits_towards(
     Atoms are placed outwards from the key atoms. Each carries its group along, so a group that the
     plan leaves alone costs no edit. `slack` widens the tolerances, for a shorter list.
     """
-    script = _Script(start, plan_angstrom)
+    writer = _EditWriter(start, plan_angstrom)
     for atom, parent in _placing_order(start, plan_angstrom, key_atoms):
         tolerance = TIGHT_TOLERANCE if atom in key_atoms else LOOSE_TOLERANCE
-        script.place(atom, parent, {count: slack * miss for count, miss in tolerance.items()})
-    return tuple(script.edits)
+        writer.place(atom, parent, {count: slack * limit for count, limit in tolerance.items()})
+    return tuple(writer.edits)
 
 
 def _placing_order(
@@ -127,13 +132,15 @@ def _placing_order(
             atom, parent = min(links, key=lambda link: (link[0] not in key_atoms, depth[link[1]]))
         else:
             links = [(b, a) for a in depth for b in range(len(start)) if b not in depth]
-            atom, parent = min(links, key=lambda k: (not key_atoms >= set(k), distances[k]))
+            atom, parent = min(
+                links, key=lambda link: (not key_atoms >= set(link), distances[link])
+            )
         depth[atom] = depth[parent] + 1
         yield atom, parent
 
 
-class _Script:
-    """Edits so far, and the atoms that they have put in place for good."""
+class _EditWriter:
+    """Collects the edits that place one atom after another. A placed atom never moves again."""
 
     def __init__(self, start: Structure, plan_angstrom: Array) -> None:
         self.edits: list[Edit] = []
@@ -179,20 +186,24 @@ class _Script:
         geometries = self._structure.coordinates_angstrom, self._plan
         return any(is_straight(points[corner], limit_degrees) for points in geometries)
 
-    def _set(self, namings: list[list[int]], tolerance: float) -> None:
-        """Set a coordinate by the first naming whose fragment holds no placed atom."""
-        now, wanted = (
-            internal_coordinate(points[namings[0]])
+    def _set(self, atom_orders: list[list[int]], tolerance: float) -> None:
+        """Set a coordinate, using the first order of its atoms that moves no placed atom."""
+        current, planned = (
+            internal_coordinate(points[atom_orders[0]])
             for points in (self._structure.coordinates_angstrom, self._plan)
         )
-        if abs(wrapped_degrees(wanted - now)) <= tolerance:
+        if abs(wrapped_degrees(planned - current)) <= tolerance:
             return
-        safe = [n for n in namings if self._tree.keys().isdisjoint(moving_atoms(self._graph, n))]
-        named = (safe or namings)[0]
+        safe = [
+            order
+            for order in atom_orders
+            if self._tree.keys().isdisjoint(moving_atoms(self._graph, order))
+        ]
+        atoms = (safe or atom_orders)[0]
         edit = Edit(
-            kind=KIND_OF_COUNT[len(named)],
-            atoms=tuple(index + 1 for index in named),
-            value=internal_coordinate(self._plan[named]),
+            kind=KIND_OF_COUNT[len(atoms)],
+            atoms=tuple(index + 1 for index in atoms),
+            value=internal_coordinate(self._plan[atoms]),
             move="fragment" if safe else "atom",
         )
         self.edits.append(rounded_edit(edit))

@@ -16,11 +16,11 @@ from rxneval.ts.screen.checks import LOSSES, Screened, screen_candidate
 from rxneval.workers.batch import JobResult
 
 _SAME_TS_HARTREE = 1e-5
-_NOTES = {"subset", "label", "source", "citation"}
+_METADATA_FIELDS = {"subset", "label", "source", "citation"}
 
 
 class DistinctReactions:
-    """Reactions that differ in their bond graphs, whichever way they are written."""
+    """A set of reactions. Two are equal if their bond graphs are, in either direction."""
 
     def __init__(self, entries: Iterable[Problem] = ()) -> None:
         self._known: dict[tuple[int, ...], list[tuple[str, Reaction]]] = {}
@@ -28,7 +28,7 @@ class DistinctReactions:
             self.add(entry.id, entry.briefing.target)
 
     def add(self, new_id: str, new: Reaction) -> str | None:
-        """Add a new reaction, or return the id under which it is known."""
+        """Add a reaction and return None, or return the id of an equal one that was added."""
         key = (new.charge, new.multiplicity, *sorted(new.reactant_graph.numbers))
         sides = new.reactant_graph, new.product_graph
         for known_id, known in self._known.setdefault(key, []):
@@ -45,10 +45,13 @@ def _has_sides(reaction: Reaction, reactant: BondGraph, product: BondGraph) -> b
 
 @dataclass
 class ScreenReport:
+    """The candidates that passed the screen, and those that were rejected."""
+
     kept: list[Problem] = field(default_factory=list)
     lost: dict[str, Screened] = field(default_factory=dict)  # by candidate id
 
     def losses(self) -> dict[str, int]:
+        """Return how many candidates each check rejected."""
         counts = Counter(result.lost_at for result in self.lost.values())
         return {name: counts[name] for name in LOSSES if counts[name]}
 
@@ -57,57 +60,66 @@ def screen_all(
     candidates: Sequence[Candidate],
     cache: Path,
     executor: Executor,
-    held: Sequence[Problem] = (),
+    existing: Sequence[Problem] = (),
 ) -> ScreenReport:
-    """Screen what the `cache` folder does not hold yet, the smallest first.
+    """Screen the candidates that have no result in the `cache` folder yet, the smallest first.
 
-    Of candidates that give one reaction, the first in `candidates` is kept. `held` is what the
-    corpus has already: a reaction in it is not kept again, and an id in it is not used again.
+    If several candidates give the same reaction, the first is kept. `existing` is the corpus so
+    far: its reactions are not added again, and its ids are not reused.
     """
-    ordered = sorted(candidates, key=lambda each: len(each.structure))
-    jobs = {each.id: (each.fingerprint, partial(screen_candidate, each)) for each in ordered}
-    return _report(candidates, cached_results(jobs, Screened, _job_end, cache, executor), held)
+    ordered = sorted(candidates, key=lambda candidate: len(candidate.structure))
+    jobs = {
+        candidate.id: (candidate.fingerprint, partial(screen_candidate, candidate))
+        for candidate in ordered
+    }
+    return _report(
+        candidates, cached_results(jobs, Screened, _job_result, cache, executor), existing
+    )
 
 
-def _job_end(result: Screened) -> JobResult:
+def _job_result(result: Screened) -> JobResult:
     return JobResult(result.state, result.briefing.reaction if result.briefing else result.message)
 
 
 def _report(
-    candidates: Sequence[Candidate], results: dict[str, Screened], held: Sequence[Problem]
+    candidates: Sequence[Candidate], results: dict[str, Screened], existing: Sequence[Problem]
 ) -> ScreenReport:
-    report, known = ScreenReport(), DistinctReactions(held)
-    unclaimed = {entry.id: entry for entry in held}
-    taken = set(unclaimed)
+    report, reactions = ScreenReport(), DistinctReactions(existing)
+    unmatched = {entry.id: entry for entry in existing}
+    used_ids = set(unmatched)
     for candidate in candidates:
         result = results[candidate.id]
         if result.briefing is None or result.reference is None:
             report.lost[candidate.id] = result
             continue
-        notes = {name: getattr(candidate, name) for name in _NOTES}
+        metadata = {name: getattr(candidate, name) for name in _METADATA_FIELDS}
         entry = Problem(
-            id=candidate.id, briefing=result.briefing, reference=result.reference, **notes
+            id=candidate.id, briefing=result.briefing, reference=result.reference, **metadata
         )
-        if entry.id in taken:
+        if entry.id in used_ids:
             entry = entry.model_copy(update={"id": f"{entry.id}-{candidate.fingerprint[:6]}"})
-        twin = known.add(entry.id, entry.briefing.target)
-        if twin is None and entry.id not in taken:
+        duplicate_of = reactions.add(entry.id, entry.briefing.target)
+        if duplicate_of is None and entry.id not in used_ids:
             report.kept.append(entry)
-        elif twin in (candidate.id, entry.id) and _is_repeat(entry, unclaimed.get(twin)):
-            report.kept.append(unclaimed.pop(twin))
+        elif duplicate_of in (candidate.id, entry.id) and _is_repeat(
+            entry, unmatched.get(duplicate_of)
+        ):
+            report.kept.append(unmatched.pop(duplicate_of))
         else:
-            same = twin or entry.id
-            advice = " To replace that, delete its line." if same in taken else ""
+            same = duplicate_of or entry.id
+            advice = " To replace that, delete its line." if same in used_ids else ""
             message = f"The same as {same}.{advice}"
             report.lost[candidate.id] = Screened(lost_at="duplicate", message=message)
     return report
 
 
-def _is_repeat(entry: Problem, held: Problem | None) -> bool:
-    """Say whether two entries of one reaction have the same TS, described alike."""
-    if held is None:
+def _is_repeat(entry: Problem, existing: Problem | None) -> bool:
+    """Return whether two entries of one reaction have the same TS and the same metadata."""
+    if existing is None:
         return False
-    gap_hartree = abs(entry.reference.ts_energy_hartree - held.reference.ts_energy_hartree)
-    is_alike = entry.model_dump(include=_NOTES) == held.model_dump(include=_NOTES)
-    is_searched = held.reference.stereo_reaction is not None  # its TS is then a lower conformer
+    gap_hartree = abs(entry.reference.ts_energy_hartree - existing.reference.ts_energy_hartree)
+    is_alike = entry.model_dump(include=_METADATA_FIELDS) == existing.model_dump(
+        include=_METADATA_FIELDS
+    )
+    is_searched = existing.reference.stereo_reaction is not None  # its TS is then a lower conformer
     return is_alike and (is_searched or gap_hartree < _SAME_TS_HARTREE)

@@ -1,4 +1,4 @@
-"""Calculations whose results are kept in a folder, so that the same command resumes."""
+"""Calculations whose results are cached in a folder, so that repeating a command resumes it."""
 
 from asyncio import wrap_future
 from collections.abc import Callable, Mapping
@@ -24,7 +24,11 @@ def cached_results(
     cache: Path,
     executor: Executor,
 ) -> dict[str, M]:
-    """Start, in order, the jobs that `cache` does not hold. Each comes with a hash of its input."""
+    """Return each job's result: from `cache`, or else by running the jobs in order.
+
+    `jobs` maps a name to a hash of the job's input and the function to call. Raises
+    `UnfinishedError` if any job could not be calculated.
+    """
     cache.mkdir(parents=True, exist_ok=True)
     files = {name: cache / f"{key}.v{VALIDATOR_VERSION}.json" for name, (key, _) in jobs.items()}
     results, unfinished = {}, []
@@ -38,12 +42,13 @@ def cached_results(
         except UnfinishedError as error:
             unfinished.append(f"{name}: {error}")
             return JobResult("unfinished", str(error))
-        if not files[name].exists():  # an unreadable one is not ours
+        if not files[name].exists():  # an unreadable file may be the user's, so it is kept
             replace_text(files[name], results[name].model_dump_json())
         return describe(results[name])
 
     waiting = [name for name in jobs if name not in results]
-    Batch(waiting, work, len(waiting), {n: describe(r).state for n, r in results.items()}).run()
+    done = {name: describe(result).state for name, result in results.items()}
+    Batch(waiting, work, len(waiting), done).run()
     if unfinished:
         raise UnfinishedError(
             f"{len(unfinished)} of {len(jobs)} could not be calculated, and the same command "

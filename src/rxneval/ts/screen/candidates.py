@@ -28,6 +28,8 @@ _MAX_HEAVY_ATOMS: dict[Subset, int] = {"simple": 5, "intermediate": 12}
 
 @dataclass(frozen=True)
 class Candidate:
+    """A transition state that may become a corpus entry."""
+
     id: str
     structure: Structure
     charge: int
@@ -40,7 +42,7 @@ class Candidate:
 
     @property
     def fingerprint(self) -> str:
-        """A hash of all that decides the screen's result."""
+        """A hash of everything on which the screen's result depends."""
         stated = self.stated.canonical_smiles if self.stated else ""
         text = format_xyz(self.structure, f"{self.charge} {self.multiplicity} {stated}")
         return hashlib.sha256(text.encode()).hexdigest()[:24]
@@ -53,25 +55,29 @@ def find_candidates(
     files = {file.resolve(): file for path in paths for file in _ts_files(path)}
     candidates: dict[str, Candidate] = {}
     for file in files.values():
-        is_corpus = file.suffix.lower() == ".jsonl"
-        for each in _of_corpus(file) if is_corpus else [read_candidate(file, charge, multiplicity)]:
-            if candidates.setdefault(each.id, each) is not each:
+        if file.suffix.lower() == ".jsonl":
+            in_file = _candidates_of_corpus(file)
+        else:
+            in_file = [read_candidate(file, charge, multiplicity)]
+        for candidate in in_file:
+            if candidate.id in candidates:
                 raise InputError(
-                    f"Two files are named {each.id}, and the name is the reaction's id."
+                    f"Two files are named {candidate.id}, and the name is the reaction's id."
                 )
+            candidates[candidate.id] = candidate
     return list(candidates.values())
 
 
-def _of_corpus(path: Path) -> list[Candidate]:
+def _candidates_of_corpus(path: Path) -> list[Candidate]:
     return [
         Candidate(
-            **each.model_dump(include={"id", "subset", "label", "source", "citation"}),
-            structure=parse_xyz(each.reference.ts_xyz),
-            charge=each.briefing.charge,
-            multiplicity=each.briefing.multiplicity,
-            stated=each.briefing.target,
+            **problem.model_dump(include={"id", "subset", "label", "source", "citation"}),
+            structure=parse_xyz(problem.reference.ts_xyz),
+            charge=problem.briefing.charge,
+            multiplicity=problem.briefing.multiplicity,
+            stated=problem.briefing.target,
         )
-        for each in read_corpus(path)
+        for problem in read_corpus(path)
     ]
 
 
@@ -81,15 +87,15 @@ def read_candidate(
     """Read a TS, with the fields of its comment line and any reactants and products beside it."""
     file = read_structure_file(path)
     structure, fields = file.structure_with_warning(), comment_fields(file.comment)
-    beside, has_charges = ("", True) if fields.get("reaction") else _sides_beside(path)
+    smiles, has_charges = fields.get("reaction"), True
+    if not smiles:
+        smiles, has_charges = _reaction_from_side_files(path)
     try:
         stated = None
-        if sides := fields.get("reaction") or beside:
-            stated = (
-                reaction_for(sides, structure, charge=charge, multiplicity=multiplicity)
-                if has_charges
-                else parse_reaction(sides, *structure.with_state(charge, multiplicity).state)
-            )
+        if smiles and has_charges:
+            stated = reaction_for(smiles, structure, charge=charge, multiplicity=multiplicity)
+        elif smiles:
+            stated = parse_reaction(smiles, *structure.with_state(charge, multiplicity).state)
         if stated and sorted(stated.reactant_graph.numbers) != sorted(structure.numbers):
             raise InputError(
                 f"the atoms do not match the reaction: the TS is {formula(structure.numbers)}, "
@@ -120,10 +126,11 @@ def _ts_files(path: Path) -> list[Path]:
     if not files:
         raise InputError(f"{path}: the folder holds no .xyz files, and no other structures.")
     stems = {file.stem for file in files}
-    if left := [file.name for file in _visible(path, _SUFFIXES) if file.stem not in stems]:
+    skipped = [file.name for file in _visible(path, _SUFFIXES) if file.stem not in stems]
+    if skipped:
         logging.getLogger(__name__).warning(
             f"{path}: only the {files[0].suffix} files are read. Name these to screen them too: "
-            f"{', '.join(left)}."
+            f"{', '.join(skipped)}."
         )
     sides = {side for file in files for letter in "RP" for side in _side_files(file, letter, files)}
     return [file for file in files if file not in sides]
@@ -131,7 +138,11 @@ def _ts_files(path: Path) -> list[Path]:
 
 def _structure_files(folder: Path) -> list[Path]:
     """Return the files of one format: a job's folder holds the same structure in several."""
-    return next((files for suffix in _SUFFIXES if (files := _visible(folder, [suffix]))), [])
+    for suffix in _SUFFIXES:
+        files = _visible(folder, [suffix])
+        if files:
+            return files
+    return []
 
 
 def _visible(folder: Path, suffixes: Sequence[str]) -> list[Path]:
@@ -140,27 +151,38 @@ def _visible(folder: Path, suffixes: Sequence[str]) -> list[Path]:
 
 def _side_files(ts_path: Path, letter: str, files: list[Path]) -> list[Path]:
     """For `7TS.xyz` and "R", return `7R.xyz`, or `7R1.xyz`, `7R2.xyz` and so on."""
-    if not (name := _TS_NAME.fullmatch(ts_path.stem)):
+    name = _TS_NAME.fullmatch(ts_path.stem)
+    if not name:
         return []
     pattern = re.compile(re.escape(name[1] + name[2]) + letter + "[0-9]?", re.IGNORECASE)
     return [file for file in files if pattern.fullmatch(file.stem)]
 
 
-def _sides_beside(ts_path: Path) -> tuple[str, bool]:
+def _reaction_from_side_files(ts_path: Path) -> tuple[str, bool]:
     """Return the reaction SMILES, and whether each of its files states a charge."""
     files = _visible(ts_path.parent, [ts_path.suffix.lower()])
-    sides = [{f: read_structure(f) for f in _side_files(ts_path, each, files)} for each in "RP"]
+    sides = [
+        {file: read_structure(file) for file in _side_files(ts_path, letter, files)}
+        for letter in "RP"
+    ]
     if not all(sides):
         return "", False
-    before, after = (formula(n for s in side.values() for n in s.numbers) for side in sides)
+    before, after = (
+        formula(number for molecule in side.values() for number in molecule.numbers)
+        for side in sides
+    )
     if before != after:
         logging.getLogger(__name__).warning(
             f"{ts_path}: the reactant files add up to {before} and the product files to {after}, "
             "so they are not used. The reaction is read from the IRC, and runs downhill."
         )
         return "", False
-    smiles = (".".join(_smiles(*each) for each in side.items()) for side in sides)
-    return ">>".join(smiles), all(s.charge is not None for side in sides for s in side.values())
+    smiles = (
+        ".".join(_smiles(file, molecule) for file, molecule in side.items()) for side in sides
+    )
+    return ">>".join(smiles), all(
+        molecule.charge is not None for side in sides for molecule in side.values()
+    )
 
 
 def _smiles(path: Path, structure: Structure) -> str:

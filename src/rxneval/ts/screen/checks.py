@@ -1,4 +1,7 @@
-"""The screen: the validator's test, then checks that the reaction makes a fair task."""
+"""Screens one candidate: the validator, then checks that the reaction makes a fair problem.
+
+A candidate that passes is written as a briefing and a reference.
+"""
 
 import hashlib
 from typing import Annotated
@@ -26,7 +29,7 @@ from rxneval.qc.verdict import STAGES, Frame
 from rxneval.ts.problems import STORED_AS_TASK, Briefing, Reference
 from rxneval.ts.screen.candidates import Candidate
 
-# In the order in which they are met.
+# The checks that can reject a candidate, in the order in which they run.
 LOSSES = (
     *STAGES,
     "no_bond_change",
@@ -40,7 +43,7 @@ LOSSES = (
 )
 
 MIN_IMAGINARY_CM1 = 100
-# Below this, an end is all but the saddle: the given reactant would be the answer.
+# Below this, an end is almost the saddle, so the given reactant would be the answer.
 MIN_BARRIER_KCAL_MOL = 0.1
 # A unit displacement along the mode must change the reacting bonds' lengths by this much.
 _MIN_MODE_STRETCH = 0.3
@@ -50,7 +53,7 @@ _DISTURBED_TRIALS = 2
 
 
 class Screened(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias=True):
-    """Either a task with its reference, or the first check that failed."""
+    """Either a briefing with its reference, or the first check that failed."""
 
     lost_at: str | None = None
     message: str = ""
@@ -62,31 +65,40 @@ class Screened(BaseModel, frozen=True, validate_by_name=True, serialize_by_alias
         return f"lost at {self.lost_at}" if self.lost_at else "passed"
 
 
-class _LostError(Exception):
-    """Its arguments are the name of the loss and a message."""
+class _RejectedError(Exception):
+    """A check has rejected the candidate."""
+
+    def __init__(self, check: str | None, message: str) -> None:
+        super().__init__(message)
+        self.check = check
 
 
 def screen_candidate(candidate: Candidate) -> Screened:
-    """Weed out with `fast`, and confirm with `paper`."""
+    """Screen with the `fast` protocol first, and confirm with `paper`."""
+    charge, multiplicity = candidate.charge, candidate.multiplicity
     try:
-        rough, *_ = _explore(candidate, candidate.structure, "fast")
-        saddle, imaginary_cm1, ends = _explore(candidate, rough.structure, "paper")
-        state = candidate.charge, candidate.multiplicity
-        settled = _settled(ends[0], *state), _settled(ends[1], *state)
-        task, reference = describe_reaction(saddle, imaginary_cm1, settled, *state)
-        _check_metal_contacts(task, settled)
+        rough_saddle, _, _ = _validate_candidate(candidate, candidate.structure, "fast")
+        saddle, imaginary_cm1, irc_ends = _validate_candidate(
+            candidate, rough_saddle.structure, "paper"
+        )
+        ends = (
+            _relax_end(irc_ends[0], charge, multiplicity),
+            _relax_end(irc_ends[1], charge, multiplicity),
+        )
+        briefing, reference = describe_reaction(saddle, imaginary_cm1, ends, charge, multiplicity)
+        _check_metal_contacts(briefing, ends)
         _check_barriers(reference)
-        _check_repeatable(saddle.structure, task, int(candidate.fingerprint, 16))
-    except _LostError as lost:
-        return Screened(lost_at=lost.args[0], message=lost.args[1])
+        _check_repeatable(saddle.structure, briefing, int(candidate.fingerprint, 16))
+    except _RejectedError as error:
+        return Screened(lost_at=error.check, message=str(error))
     except LewisError as error:
         return Screened(lost_at="lewis_structure", message=str(error))
     except InputError as error:
         return Screened(lost_at="guess_preparation", message=str(error))
-    return Screened(briefing=task, reference=reference)
+    return Screened(briefing=briefing, reference=reference)
 
 
-def _explore(
+def _validate_candidate(
     candidate: Candidate, start: Structure, protocol: str
 ) -> tuple[Frame, float, tuple[Frame, ...]]:
     """Return the saddle, its imaginary wavenumber, and the ends with the reactant first."""
@@ -94,56 +106,61 @@ def _explore(
     verdict = Validation(surface, protocol_named(protocol), None).run(start, candidate.stated)
     saddle, mode, ends = verdict.trace.optimized, verdict.trace.imaginary_mode, verdict.trace.ends
     if not verdict.passed or saddle is None or mode is None:
-        raise _LostError(verdict.stage, verdict.message)
+        raise _RejectedError(verdict.stage, verdict.message)
     (imaginary_cm1,) = verdict.imaginary_cm1
     if candidate.stated is None and ends[1].energy_hartree > ends[0].energy_hartree:
         ends = ends[::-1]
     before, after = (graph_of_structure(end.structure) for end in ends)
     if before == after:
-        raise _LostError("no_bond_change", "The two ends of the IRC have the same bonds.")
+        raise _RejectedError("no_bond_change", "The two ends of the IRC have the same bonds.")
     if -imaginary_cm1 <= MIN_IMAGINARY_CM1:
-        raise _LostError("soft_mode", f"The imaginary mode is only {-imaginary_cm1:.0f}i cm⁻¹.")
+        raise _RejectedError("soft_mode", f"The imaginary mode is only {-imaginary_cm1:.0f}i cm⁻¹.")
     first, second = np.array(sorted(before.bonds ^ after.bonds)).T
     vectors = np.subtract(*saddle.structure.coordinates_angstrom[[first, second]])
     stretches = (vectors * (mode[first] - mode[second])).sum(axis=1)
     if np.linalg.norm(stretches / np.linalg.norm(vectors, axis=1)) < _MIN_MODE_STRETCH:
-        raise _LostError("spectator_mode", "The imaginary mode hardly moves the reacting bonds.")
+        raise _RejectedError(
+            "spectator_mode", "The imaginary mode hardly moves the reacting bonds."
+        )
     return saddle, imaginary_cm1, ends
 
 
-def _settled(end: Frame, charge: int, multiplicity: int) -> Frame:
+def _relax_end(end: Frame, charge: int, multiplicity: int) -> Frame:
     """Relax an end further, since a loose complex may have run out of steps."""
     try:
-        settled = relax(choose_engine().surface(end.structure, charge, multiplicity), end.structure)
+        relaxed = relax(choose_engine().surface(end.structure, charge, multiplicity), end.structure)
     except SurfaceError as error:
-        raise _LostError("endpoint_optimization", f"{error}.") from error
-    graphs = [graph_of_structure(settled.structure, factor) for factor in _BOND_FACTORS]
+        raise _RejectedError("endpoint_optimization", f"{error}.") from error
+    graphs = [graph_of_structure(relaxed.structure, factor) for factor in _BOND_FACTORS]
     graphs.append(graph_of_structure(end.structure))
     if len({graph.without(graph.metal_contacts()) for graph in graphs}) > 1:
-        raise _LostError("ambiguous_bonds", "An end has a bond close to the limit of a bond.")
-    return settled
+        raise _RejectedError("ambiguous_bonds", "An end has a bond close to the limit of a bond.")
+    return relaxed
 
 
-def _check_metal_contacts(task: Briefing, ends: tuple[Frame, Frame]) -> None:
+def _check_metal_contacts(briefing: Briefing, ends: tuple[Frame, Frame]) -> None:
     """A contact to a metal may lie near the limit only if no verdict depends on it."""
-    matcher = ReactionMatcher(task.target)
+    matcher = ReactionMatcher(briefing.target)
     for factor in _BOND_FACTORS:
         if not matcher.joins(*(graph_of_structure(end.structure, factor) for end in ends)):
-            raise _LostError("ambiguous_bonds", "A metal's bond is close to the limit of a bond.")
+            raise _RejectedError(
+                "ambiguous_bonds", "A metal's bond is close to the limit of a bond."
+            )
 
 
 def _check_barriers(reference: Reference) -> None:
     lower = reference.barrier_kcal_mol - max(0, reference.reaction_energy_kcal_mol)
     if lower < MIN_BARRIER_KCAL_MOL:
-        raise _LostError("no_barrier", f"The saddle is only {lower:.2f} kcal/mol above an end.")
+        raise _RejectedError("no_barrier", f"The saddle is only {lower:.2f} kcal/mol above an end.")
 
 
-def _check_repeatable(saddle: Structure, task: Briefing, seed: int) -> None:
+def _check_repeatable(saddle: Structure, briefing: Briefing, seed: int) -> None:
     noises = np.random.default_rng(seed).normal(size=(_DISTURBED_TRIALS, len(saddle), 3))
     for noise in noises:
         disturbed = saddle.moved_to(saddle.coordinates_angstrom + _NOISE_ANGSTROM * noise)
-        if not (verdict := validate_guess(disturbed, task.target, "fast")).passed:
-            raise _LostError("not_repeatable", f"From a disturbed geometry: {verdict.message}")
+        verdict = validate_guess(disturbed, briefing.target, "fast")
+        if not verdict.passed:
+            raise _RejectedError("not_repeatable", f"From a disturbed geometry: {verdict.message}")
 
 
 class LewisError(RxnevalError):
@@ -153,25 +170,25 @@ class LewisError(RxnevalError):
 def describe_reaction(
     saddle: Frame, imaginary_cm1: float, ends: tuple[Frame, Frame], charge: int, multiplicity: int
 ) -> tuple[Briefing, Reference]:
-    """Return the task and its reference, numbered and oriented by the reactant alone."""
+    """Return the briefing and its reference, numbered and oriented by the reactant alone."""
     start, finish = ends
     before = lewis_structure(start.structure, charge, multiplicity)
     after = lewis_structure(finish.structure, charge, multiplicity, like=before)
-    smiles = [_sensible_smiles(side, charge, multiplicity) for side in (before, after)]
-    order = _neutral_order(start.structure, smiles[0])
+    smiles = [_checked_smiles(side, charge, multiplicity) for side in (before, after)]
+    order = _unbiased_order(start.structure, smiles[0])
     changes = changes_between_molecules(*(Chem.RenumberAtoms(m, order) for m in (before, after)))
     reactant_xyz, ts_xyz, product_xyz = (
         format_xyz(structure.reordered(order))
         for structure in _in_frame_of_first(start.structure, saddle.structure, finish.structure)
     )
-    task = Briefing(
+    briefing = Briefing(
         reaction=">>".join(smiles),
         charge=charge,
         multiplicity=multiplicity,
         reactant_xyz=reactant_xyz,
         **changes.model_dump(),
     )
-    return task, Reference(
+    return briefing, Reference(
         ts_xyz=ts_xyz,
         product_xyz=product_xyz,
         ts_energy_hartree=round(saddle.energy_hartree, 7),
@@ -181,7 +198,7 @@ def describe_reaction(
     )
 
 
-def _sensible_smiles(molecule: Chem.Mol, charge: int, multiplicity: int) -> str:
+def _checked_smiles(molecule: Chem.Mol, charge: int, multiplicity: int) -> str:
     try:
         parsed = parse_smiles(canonical_smiles(molecule))
     except InputError as error:
@@ -200,14 +217,14 @@ def _sensible_smiles(molecule: Chem.Mol, charge: int, multiplicity: int) -> str:
     return smiles
 
 
-def _neutral_order(reactant: Structure, smiles: str) -> list[int]:
-    """Number the atoms as the SMILES does. Which of equivalent atoms reacts is left to chance."""
+def _unbiased_order(reactant: Structure, smiles: str) -> list[int]:
+    """Number the atoms as the SMILES does. Equivalent atoms are shuffled, to give no hint."""
     seed = hashlib.sha256(format_xyz(reactant).encode()).digest()
     shuffle = np.random.default_rng(list(seed)).permutation(len(reactant)).tolist()
     image = find_isomorphism(
         graph_of_molecule(parse_smiles(smiles)), graph_of_structure(reactant.reordered(shuffle))
     )
-    assert image is not None  # `_sensible_smiles` has compared these graphs
+    assert image is not None  # `_checked_smiles` has compared these graphs
     return [shuffle[atom] for atom in image]
 
 
@@ -216,4 +233,7 @@ def _in_frame_of_first(*structures: Structure) -> list[Structure]:
     centre = structures[0].coordinates_angstrom.mean(axis=0)
     axes = np.linalg.svd(structures[0].coordinates_angstrom - centre)[2].T
     axes[:, 2] *= np.linalg.det(axes)  # a rotation, never a mirror
-    return [each.moved_to((each.coordinates_angstrom - centre) @ axes) for each in structures]
+    return [
+        structure.moved_to((structure.coordinates_angstrom - centre) @ axes)
+        for structure in structures
+    ]

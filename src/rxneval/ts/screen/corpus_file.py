@@ -1,4 +1,4 @@
-"""Adding screened reactions to a user's corpus, whose lines are never changed."""
+"""Appends screened reactions to a user's corpus. Its existing lines are never changed."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
@@ -13,6 +13,8 @@ from rxneval.ts.screen.lowest import with_lowest
 
 @dataclass(frozen=True)
 class GrowingCorpus:
+    """A locked corpus file. `held` is what it contained when it was opened."""
+
     held: Sequence[Problem]
     cache: Path
     append: Callable[[str], None]
@@ -21,12 +23,14 @@ class GrowingCorpus:
         """Append the entries whose ids are new, with their lowest TSs if an executor is given."""
         ids = {entry.id for entry in self.held}
         new = [entry for entry in entries if entry.id not in ids]
-        self.append(corpus_lines(with_lowest(new, self.cache, search_on) if search_on else new))
+        if search_on:
+            new = with_lowest(new, self.cache, search_on)
+        self.append(corpus_lines(new))
 
 
 @contextmanager
 def open_corpus(path: Path) -> Iterator[GrowingCorpus]:
-    """Lock a corpus, which need not exist. A file that is no corpus is refused."""
+    """Lock a corpus, which need not exist yet. Raises `InputError` for any other kind of file."""
     file = path.resolve() if path.is_symlink() else path
     with claim_file(file, to_append=True) as output:
         held = read_corpus(file) if file.exists() else []

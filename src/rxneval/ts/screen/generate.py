@@ -1,4 +1,4 @@
-"""A corpus of reactions that no model has seen."""
+"""Generates a corpus of new reactions, by adding substituents to known ones."""
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
@@ -15,12 +15,13 @@ _DRAWS_TO_FIRST_KEPT = 200  # far more than any seed needs
 
 def parents_outside(parents: Sequence[Problem], avoided: Sequence[Problem]) -> list[Problem]:
     """Return the parents that are neither a reaction of `avoided`, nor the parent of one."""
-    sources = {each.source.removeprefix(GENERATED_FROM) for each in avoided}
-    known = DistinctReactions(avoided)
+    sources = {problem.source.removeprefix(GENERATED_FROM) for problem in avoided}
+    reactions = DistinctReactions(avoided)
     outside = [
-        each
-        for each in parents
-        if each.source not in sources and known.add(each.id, each.briefing.target) is None
+        problem
+        for problem in parents
+        if problem.source not in sources
+        and reactions.add(problem.id, problem.briefing.target) is None
     ]
     if not any(map(can_vary, outside)):
         raise InputError("That set holds every reaction that could be varied. Avoid a smaller one.")
@@ -28,13 +29,13 @@ def parents_outside(parents: Sequence[Problem], avoided: Sequence[Problem]) -> l
 
 
 def could_extend(
-    held: Sequence[Problem], parents: Sequence[Problem], seed: int, count: int
+    existing: Sequence[Problem], parents: Sequence[Problem], seed: int, count: int
 ) -> bool:
-    """Say, without screening, whether a corpus looks like the start of a seed's reactions."""
-    if not held:
+    """Return whether a corpus looks like the start of a seed's reactions. Nothing is screened."""
+    if not existing:
         return True
     first_draws = islice(draw_variants(parents, seed), _DRAWS_TO_FIRST_KEPT)
-    return len(held) <= count and any(variant.id == held[0].id for variant in first_draws)
+    return len(existing) <= count and any(variant.id == existing[0].id for variant in first_draws)
 
 
 def generate_reactions(
@@ -48,12 +49,17 @@ def generate_reactions(
 ) -> ScreenReport:
     """Keep the first `count` of a seed's variants that pass the screen, and are new.
 
-    So a larger count extends a smaller one, whatever the number of workers.
+    A larger count therefore extends a smaller one, whatever the number of workers.
     """
     seen = DistinctReactions([*parents, *known])
-    fresh = (v for v in draw_variants(parents, seed, atoms) if seen.add(v.id, v.reaction) is None)
+    fresh = (
+        variant
+        for variant in draw_variants(parents, seed, atoms)
+        if seen.add(variant.id, variant.reaction) is None
+    )
     report = ScreenReport()
-    while missing := count - len(report.kept):
+    while len(report.kept) < count:
+        missing = count - len(report.kept)
         candidates = list(executor.map(candidate_of, islice(fresh, missing)))
         batch = screen_all(candidates, cache, executor)
         report.kept += batch.kept

@@ -15,7 +15,7 @@ from rxneval.qc.protocol import PROTOCOLS
 from rxneval.qc.verdict import Verdict
 from rxneval.support.identity import digest
 from rxneval.ts.problems import Problem, Reference
-from rxneval.ts.referee import between_stereoisomers
+from rxneval.ts.referee import check_stereoisomers
 from rxneval.ts.screen.cache import cached_results
 from rxneval.workers.batch import JobResult
 
@@ -26,34 +26,44 @@ _MAX_SEARCHES = 4
 def with_lowest(
     problems: Sequence[Problem], cache: Path, executor: Executor, seed: int = 0
 ) -> list[Problem]:
-    """Return the problems with their references searched. Their briefings stay as they are."""
+    """Return the problems with new references: the lowest TSs that a conformer search finds."""
     jobs = {
-        each.id: (_key(each, seed), partial(lowest_reference, each, seed))
-        for each in sorted(problems, key=lambda each: each.atoms)
+        problem.id: (_cache_key(problem, seed), partial(lowest_reference, problem, seed))
+        for problem in sorted(problems, key=lambda problem: problem.atoms)
     }
-    found = cached_results(jobs, Reference, _job_end, cache, executor)
-    return [each.model_copy(update={"reference": found[each.id]}) for each in problems]
+    references = cached_results(jobs, Reference, _job_result, cache, executor)
+    return [
+        problem.model_copy(update={"reference": references[problem.id]}) for problem in problems
+    ]
 
 
 def lowest_reference(problem: Problem, seed: int, searches: int = _MAX_SEARCHES) -> Reference:
-    """Every TS that is taken passes `paper`, and the stereo test of the exam."""
-    task, reference, engine = problem.briefing, problem.reference, choose_engine()
-    ends = task.reactant, parse_xyz(reference.product_xyz)
-    marks = reference.stereo_reaction or stereoisomers_of(task.target, ends)
-    marked = parse_reaction(marks, task.charge, task.multiplicity)
+    """Search for a lower TS, which must pass `paper` and the exam's stereo test."""
+    briefing, reference, engine = problem.briefing, problem.reference, choose_engine()
+    ends = briefing.reactant, parse_xyz(reference.product_xyz)
+    stereo_smiles = reference.stereo_reaction or stereoisomers_of(briefing.target, ends)
+    stereo_reaction = parse_reaction(stereo_smiles, briefing.charge, briefing.multiplicity)
 
-    def confirmed(saddle: Structure) -> Verdict:
-        verdict = engine.validate(saddle, task.target, PROTOCOLS["paper"], None)
-        return between_stereoisomers(marked, verdict) if verdict.passed else verdict
+    def validate(saddle: Structure) -> Verdict:
+        verdict = engine.validate(saddle, briefing.target, PROTOCOLS["paper"], None)
+        return check_stereoisomers(stereo_reaction, verdict) if verdict.passed else verdict
 
-    if not (best := confirmed(parse_xyz(reference.ts_xyz))).passed:
+    best = validate(parse_xyz(reference.ts_xyz))
+    if not best.passed:
         return reference
     for number in range(searches):
-        own_seed = seed * _MAX_SEARCHES + number
-        found = lowest_saddle(best, task.target, engine, candidates=MAX_CANDIDATES, seed=own_seed)
-        if found is best or not (lower := confirmed(_saddle_of(found))).passed:
+        search_seed = seed * _MAX_SEARCHES + number
+        found = lowest_saddle(
+            best, briefing.target, engine, candidates=MAX_CANDIDATES, seed=search_seed
+        )
+        if found is best:
             break
-        if not confirmed(parse_xyz(_stored(lower))).passed:  # a cold start can lose a flat saddle
+        lower = validate(_saddle_of(found))
+        if not lower.passed:
+            break
+        if not validate(
+            parse_xyz(_saddle_xyz(lower))
+        ).passed:  # a cold start can lose a flat saddle
             break
         gain_kcal_mol = (energy_of(best) - energy_of(lower)) * HARTREE_KCAL_MOL
         best = min(best, lower, key=energy_of)
@@ -61,8 +71,8 @@ def lowest_reference(problem: Problem, seed: int, searches: int = _MAX_SEARCHES)
             break
     start, finish = best.trace.ends
     searched = {
-        "stereo_reaction": marks,
-        "ts_xyz": _stored(best),
+        "stereo_reaction": stereo_smiles,
+        "ts_xyz": _saddle_xyz(best),
         "ts_energy_hartree": round(energy_of(best), 7),
         "imaginary_cm1": round(best.imaginary_cm1[0], 1),
         "barrier_kcal_mol": kcal_mol(energy_of(best) - start.energy_hartree),
@@ -76,18 +86,18 @@ def _saddle_of(verdict: Verdict) -> Structure:
     return verdict.trace.optimized.structure
 
 
-def _stored(verdict: Verdict) -> str:
+def _saddle_xyz(verdict: Verdict) -> str:
     saddle = _saddle_of(verdict)
     return format_xyz(Structure(saddle.numbers, saddle.coordinates_angstrom))
 
 
-def _key(problem: Problem, seed: int) -> str:
+def _cache_key(problem: Problem, seed: int) -> str:
     return digest("lowest", str(seed), problem.model_dump_json(include={"briefing", "reference"}))[
         :24
     ]
 
 
-def _job_end(reference: Reference) -> JobResult:
+def _job_result(reference: Reference) -> JobResult:
     if reference.stereo_reaction is None:
         return JobResult("not searched", "its TS does not lead back to its own stereoisomers")
     return JobResult("searched", reference.stereo_reaction)

@@ -29,13 +29,15 @@ GROUPS = (
     "C(F)(F)F", "CC#N", "COC", "OC", "OC(F)(F)F", "SC", "N(C)C", "C=O", "C(C)=O", "C(=O)OC",
     "[N+](=O)[O-]", "[SiH3]",
 )  # fmt: skip
-ATOMS = range(28 + 1)  # that a variant may have
-GENERATED_FROM = "Generated from "  # and the parent's source
+ATOMS = range(28 + 1)  # the numbers of atoms that a variant may have
+GENERATED_FROM = "Generated from "  # followed by the parent's source
 _MAX_GROUPS = 3
 
 
 @dataclass(frozen=True)
 class Placement:
+    """A group that replaces the hydrogen of one C–H bond. `carrier` is the carbon."""
+
     carrier: int
     hydrogen: int
     group: str
@@ -59,18 +61,18 @@ def can_vary(parent: Problem, atoms: range = ATOMS) -> bool:
 
 def draw_variants(parents: Sequence[Problem], seed: int, atoms: range = ATOMS) -> Iterator[Variant]:
     """Yield variants without end, some more than once. Each mechanism label is equally likely."""
-    lots = random.Random(f"variants {seed}")
+    rng = random.Random(f"variants {seed}")
     by_label: dict[str, list[Problem]] = {}
     for parent in sorted(parents, key=lambda entry: entry.id):
         if can_vary(parent, atoms):
             by_label.setdefault(parent.label, []).append(parent)
     families = list(by_label.values())
     while True:
-        parent = lots.choice(lots.choice(families))
+        parent = rng.choice(rng.choice(families))
         sites = _sites(parent)
-        chosen = lots.sample(sites, lots.randint(1, min(_MAX_GROUPS, len(sites))))
-        placements = tuple(Placement(*site, lots.choice(GROUPS)) for site in chosen)
-        if parent.atoms + sum(group_size(each.group) - 1 for each in placements) in atoms:
+        chosen = rng.sample(sites, rng.randint(1, min(_MAX_GROUPS, len(sites))))
+        placements = tuple(Placement(*site, rng.choice(GROUPS)) for site in chosen)
+        if parent.atoms + sum(group_size(placement.group) - 1 for placement in placements) in atoms:
             yield Variant(parent, placements, _reaction(parent, placements))
 
 
@@ -80,14 +82,16 @@ def candidate_of(variant: Variant) -> Candidate:
     guess = parse_xyz(parent.reference.ts_xyz)
     changes = parent.briefing.changes
     distances = guess.distances_angstrom()
-    held = {pair: distances[pair] for pair in sorted(changes.formed_bonds | changes.broken_bonds)}
-    for each in variant.placements:
-        guess = substituted_structure(guess, each.carrier, each.hydrogen, each.group)
+    fixed_distances = {
+        pair: distances[pair] for pair in sorted(changes.formed_bonds | changes.broken_bonds)
+    }
+    for placement in variant.placements:
+        guess = substituted_structure(guess, placement.carrier, placement.hydrogen, placement.group)
     try:
         surface = choose_engine().surface(guess, reaction.charge, reaction.multiplicity)
-        guess = next(relaxed_drive(surface, guess, [held])).structure
+        guess = next(relaxed_drive(surface, guess, [fixed_distances])).structure
     except SurfaceError:
-        pass  # the screen will say why it is lost
+        pass  # the screen will reject it, and say why
     return Candidate(
         id=variant.id,
         structure=guess,
@@ -109,8 +113,8 @@ def _sites(parent: Problem) -> list[tuple[int, int]]:
     reacting = {atom for pair in changes.formed_bonds | changes.broken_bonds for atom in pair}
     return [
         (carrier, hydrogen)
-        for carrier, around in enumerate(graph.neighbours)
-        for hydrogen in around
+        for carrier, neighbours in enumerate(graph.neighbours)
+        for hydrogen in neighbours
         if (graph.numbers[carrier], graph.numbers[hydrogen]) == (6, 1) and hydrogen not in reacting
     ]
 
@@ -125,7 +129,7 @@ def _sides(parent: Problem) -> tuple[Chem.Mol, Chem.Mol]:
 def _reaction(parent: Problem, placements: Sequence[Placement]) -> Reaction:
     sides = []
     for side in _sides(parent):
-        for each in placements:
-            side = substituted_molecule(side, each.hydrogen, each.group)
+        for placement in placements:
+            side = substituted_molecule(side, placement.hydrogen, placement.group)
         sides.append(canonical_smiles(side))
     return parse_reaction(">>".join(sides), parent.briefing.charge, parent.briefing.multiplicity)
