@@ -61,9 +61,9 @@ TASKS = {
 
 
 @cache
-def guesses(name, round_index=0, floor="baseline"):
+def guesses(name, round_index=0, player="baseline"):
     reactant = parse_xyz(TASKS[name].reactant_xyz)
-    proposals = BASELINES[floor](TASKS[name], round_index, 0)
+    proposals = BASELINES[player](TASKS[name], round_index, 0)
     return [apply_edits(reactant, proposal.edits) for proposal in proposals]
 
 
@@ -109,9 +109,9 @@ def test_every_round_has_six_guesses_that_break_nothing_else_and_do_not_clash(na
             assert short_contacts(guess, reactant, task.formed) == []
 
 
-@pytest.mark.parametrize("floor", BASELINES)
-def test_a_baseline_repeats_itself_for_a_seed_but_not_between_rounds(floor):
-    task, propose = TASKS["elimination"], BASELINES[floor]
+@pytest.mark.parametrize("player", BASELINES)
+def test_a_baseline_repeats_itself_for_a_seed_but_not_between_rounds(player):
+    task, propose = TASKS["elimination"], BASELINES[player]
     rounds = [propose(task, round_index, 7) for round_index in range(3)]
     assert rounds[1] == propose(task, 1, 7)
     assert len({proposal.edits for proposals in rounds for proposal in proposals}) == 18
