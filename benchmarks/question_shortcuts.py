@@ -20,7 +20,7 @@ from rdkit import Chem
 
 from rxneval.qa.generated import fdqa, sfqa
 from rxneval.qa.generated.drawing import boxes, figures
-from rxneval.qa.generated.panels.own import OwnQuestions
+from rxneval.qa.generated.panels.from_table import TableQuestions
 from rxneval.qa.generated.panels.table import ReactionTable
 from rxneval.qa.generated.sets import artwork
 from rxneval.qa.sets.questions import LANGUAGES, OPTION_LETTERS, SFQA_TYPES
@@ -132,7 +132,7 @@ def planned(arguments):
     if not arguments.reactions:
         return sfqa.plan_questions(seed, count), sfqa.plan_questions(seed + 1, count // 3)
     # One pass through a table uses each reaction once, so none is learnt and then scored.
-    both = OwnQuestions(ReactionTable(arguments.reactions), seed, artwork).first(count * 5 // 4)
+    both = TableQuestions(ReactionTable(arguments.reactions), seed, artwork).first(count * 5 // 4)
     return both[:count], both[count:]
 
 

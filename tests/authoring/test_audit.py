@@ -29,7 +29,7 @@ def audited(tmp_path):
     def run(*questions):
         write_set(tmp_path, questions, SetInfo(kind="unknown"))
         return [
-            (f.check, f.severity, f.options) for f in audit(Target.named(str(tmp_path))).findings
+            (f.check, f.severity, f.options) for f in audit(Target.load(str(tmp_path))).findings
         ]
 
     return run
@@ -67,7 +67,7 @@ def test_faulty_options(audited, choices, found):
         ("C[C@H](N)CO", "C[C@@H](N)CO", "C/C=C/CO", "C/C=C\\CO"),
     ],
 )
-def test_sound_options_pass(audited, choices):
+def test_valid_options_pass(audited, choices):
     assert audited(question(choices=choices)) == []
 
 
@@ -118,7 +118,7 @@ def test_options_inside_a_document_question(audited):
 
 
 def test_a_stored_draft_opens_and_errors_set_the_exit_status(rxneval, data, tmp_path):
-    [finding] = audit(Target.named(str(data / "draft"))).findings
+    [finding] = audit(Target.load(str(data / "draft"))).findings
     assert (finding.check, finding.question) == ("blind", "example/scheme-1-q2")
 
     shutil.copytree(data / "draft", tmp_path / "d")
@@ -141,7 +141,7 @@ def test_only_what_is_answered_at_every_letter_counts_as_blind(tmp_path, monkeyp
     with ScriptedServer(answer) as server:
         for name, value in server.environment(tmp_path).items():
             monkeypatch.setenv(name, value)
-        target = Target.named(str(tmp_path))
+        target = Target.load(str(tmp_path))
         is_down = True
         first = audit(target, target.blind_test(MODEL, options, ["en"], None, None))
         is_down, server.requests = False, []

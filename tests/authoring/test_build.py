@@ -26,7 +26,7 @@ from rxneval.authoring.export import export
 from rxneval.authoring.intake import own_doi
 from rxneval.authoring.proposing.building import BlindCheck, build, estimate_build
 from rxneval.authoring.proposing.replies import json_in, read_entries
-from rxneval.authoring.review.desk import Change, Desk, Seen
+from rxneval.authoring.review.store import Change, DisplayedQuestion, ReviewStore
 from rxneval.errors import InputError
 from rxneval.models.options import ModelOptions
 from rxneval.qa.esmiles import structure_key
@@ -57,7 +57,7 @@ def test_a_build_and_then_another_with_more_articles(server, pdf, tmp_path):
     assert not draft.exists()
     built = build([pdf], draft, MODEL, OPTIONS)
     assert (built.figures, built.without_reaction, built.sfqa, built.fdqa) == (2, 1, 5, 5)
-    article = Article.at(*article_folders(draft))
+    article = Article.load(*article_folders(draft))
     assert (article.info.source.doi, article.info.source.title) == (DOI, TITLE)
     questions = article.questions()
     rights = [sum(o.is_right for o in h.latest.content.options) for h in questions.values()]
@@ -118,7 +118,7 @@ def test_the_model_writes_wrong_structures_where_code_could_only_swap_elements(
 
     server.script = script
     build([pdf], tmp_path, MODEL, OPTIONS)
-    questions = Article.at(*article_folders(tmp_path)).questions()
+    questions = Article.load(*article_folders(tmp_path)).questions()
     options = questions["scheme-1-q5"].latest.content.options
     assert {each.structure: each.is_right for each in options} == {
         each: each == isomers[0] for each in isomers
@@ -165,12 +165,12 @@ def adversary(request):
 
 
 def texts(draft):
-    questions = Article.at(*article_folders(draft)).questions()
+    questions = Article.load(*article_folders(draft)).questions()
     return {name: history.latest.content.text.en for name, history in questions.items()}
 
 
 def blind_findings(draft):
-    found = audit(Target.named(str(draft))).findings
+    found = audit(Target.load(str(draft))).findings
     return [(f.question.split("/")[1], f.severity) for f in found if f.check == "blind"]
 
 
@@ -202,12 +202,12 @@ def test_questions_that_are_answered_blind_are_rewritten_or_held_back(server, pd
     done = export(draft, out, with_unreviewed=True)
     assert (done.sfqa, done.left_out) == (4, {"answered blind": 1})
 
-    desk, article = Desk(draft), Article.at(*article_folders(draft))
+    store, article = ReviewStore(draft), Article.load(*article_folders(draft))
 
     def change(action, **more):
         latest = article.questions()["scheme-1-q3"].latest
-        seen = Seen(status=latest.status, content=latest.content)
-        desk.change(
+        seen = DisplayedQuestion(status=latest.status, content=latest.content)
+        store.change(
             article.name, "scheme-1-q3", Change(action=action, reviewer="T", seen=seen, **more)
         )
 
@@ -223,11 +223,13 @@ def test_questions_that_are_answered_blind_are_rewritten_or_held_back(server, pd
     assert export(draft, out).sfqa == 1
 
 
-def test_a_flag_ends_when_its_model_fails_on_the_edited_question(server, pdf, tmp_path):
+def test_a_blind_error_is_cleared_when_its_model_fails_on_the_edited_question(
+    server, pdf, tmp_path
+):
     server.script = adversary
     built = build([pdf], tmp_path, MODEL, OPTIONS, limit=1, check=BlindCheck(rounds=0))
     assert (built.rewritten, built.answered_blind) == (0, 2)
-    article = Article.at(*article_folders(tmp_path))
+    article = Article.load(*article_folders(tmp_path))
     for name in ("scheme-1-q2", "scheme-1-q3"):
         history = article.questions()[name]
         options = history.latest.content.options[::-1]
@@ -236,7 +238,7 @@ def test_a_flag_ends_when_its_model_fails_on_the_edited_question(server, pdf, tm
         edited = history.latest.content.model_copy(update={"options": options})
         article.save_review(name, history.edited("T", edited, goes_on=False))
     assert len(blind_findings(tmp_path)) == 2
-    target = Target.named(str(tmp_path))
+    target = Target.load(str(tmp_path))
     audit(target, target.blind_test(MODEL, OPTIONS, ["en"], None, None))
     assert blind_findings(tmp_path) == [("scheme-1-q3", "error")]
 
@@ -258,7 +260,9 @@ def test_a_loop_that_the_cap_stops_again_and_again_repeats_no_request(server, pd
     assert texts(draft) == texts(tmp_path / "whole")
 
 
-def test_the_same_question_again_is_no_rewrite_and_a_cut_off_reply_no_check(server, pdf, tmp_path):
+def test_the_same_question_again_is_not_a_rewrite_nor_a_cut_off_reply_a_check(
+    server, pdf, tmp_path
+):
     def script(request):
         if step_of(request) == "blind" and is_cut_off:
             return say("Let me", finish_reason="length")

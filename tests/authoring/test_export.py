@@ -15,7 +15,7 @@ from rxneval.qa.structures import draw_png, identity
 
 @pytest.fixture
 def article(data, tmp_path):
-    return Article.at(shutil.copytree(data / "draft/example", tmp_path / "草 稿/example"))
+    return Article.load(shutil.copytree(data / "draft/example", tmp_path / "草 稿/example"))
 
 
 def accept(article, name, **changes):
@@ -77,7 +77,7 @@ def test_the_reviewed_order_is_exported(article, tmp_path, option):
 
 
 def test_a_copied_folder_is_exported_once(article, tmp_path):
-    copy = Article.at(shutil.copytree(article.folder, article.folder.with_name("copy")))
+    copy = Article.load(shutil.copytree(article.folder, article.folder.with_name("copy")))
     accept(copy, "scheme-1-q2")
     assert export(article.folder.parent, tmp_path / "set").sfqa == 2
     article.save_review("scheme-1-q2", article.questions()["scheme-1-q2"].decided("U", "reject"))

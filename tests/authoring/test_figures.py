@@ -22,7 +22,7 @@ def check(article, tmp_path, **options):
 
 
 @pytest.mark.parametrize("seed", [0, 4])
-def test_designs_drawn_by_lot(seed, tmp_path):
+def test_randomly_chosen_page_designs(seed, tmp_path):
     check(random_article(seed), tmp_path)
 
 
@@ -95,7 +95,7 @@ def test_a_legend_in_two_columns_under_a_wide_figure(tmp_path):
     assert crop_figures(tmp_path / "a.pdf", tmp_path / "out")[0].caption.endswith(" end.")
 
 
-def test_alike_schemes_at_the_top_of_each_page_are_no_running_head(tmp_path):
+def test_similar_schemes_at_the_top_of_each_page_are_not_taken_for_a_header(tmp_path):
     article = Article()
     for number in (1, 2, 3):
         caption = article.caption(f"Scheme {number}.")
@@ -105,7 +105,7 @@ def test_alike_schemes_at_the_top_of_each_page_are_no_running_head(tmp_path):
     check(article, tmp_path)
 
 
-def test_sentences_in_a_table_are_no_body_text(tmp_path):
+def test_sentences_in_a_table_are_not_body_text(tmp_path):
     article = Article(caption_size=10, leading=1.6)
     article.text()
     caption = article.caption("Table 1.", 2)
@@ -144,7 +144,7 @@ def test_paragraphs_of_one_line(tmp_path):
     check(article, tmp_path)
 
 
-def test_mentions_are_no_captions(tmp_path):
+def test_mentions_are_not_captions(tmp_path):
     article = Article(bold_labels=False, caption_size=10)
     article.text()
     for opening in ("Scheme 2 shows ", "Table 3 (entry 1) lists ", "Figure 4, by contrast, has "):

@@ -12,7 +12,7 @@ from rxneval.authoring.audit.auditing import Target, audit
 from rxneval.authoring.content import Option
 from rxneval.authoring.draft import Article
 from rxneval.authoring.export import export
-from rxneval.authoring.review.desk import Desk
+from rxneval.authoring.review.store import ReviewStore
 from rxneval.errors import InputError
 from rxneval.qa.structures import draw_png, draw_svg
 
@@ -49,7 +49,7 @@ def article(data, tmp_path_factory):
     folder = shutil.copytree(data / "draft/example", tmp_path_factory.mktemp("labels") / "a")
     shutil.rmtree(folder / "reviews")
     (folder / "proposals/scheme-1.json").unlink()
-    return Article.at(folder)
+    return Article.load(folder)
 
 
 @settings(max_examples=25)
@@ -68,7 +68,7 @@ def test_any_label_goes_through_review_audit_and_export(article, form, label):
         is_drawn = bool(draw_png(structure))
     except InputError:
         is_drawn = False
-    assert Desk(article.folder).overview({})["problems"] == []
-    assert (audit(Target.named(str(article.folder))).errors == 0) == is_drawn
+    assert ReviewStore(article.folder).overview({})["problems"] == []
+    assert (audit(Target.load(str(article.folder))).errors == 0) == is_drawn
     done = export(article.folder, article.folder.with_name("set"), with_unreviewed=True)
     assert done.fdqa == 4 + is_drawn

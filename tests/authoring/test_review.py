@@ -49,7 +49,7 @@ def server(command, tmp_path_factory):
 @pytest.fixture
 def article(server, data):
     folder = shutil.copytree(data / "draft/example", server[0] / "文 #1")
-    yield Article.at(folder)
+    yield Article.load(folder)
     shutil.rmtree(folder)
 
 
@@ -174,7 +174,7 @@ def test_a_reviewers_edit_travels_from_the_pdf_to_the_run(command, visit, tmp_pa
 
 
 def test_killing_the_server_loses_nothing(command, data, visit, tmp_path):
-    article = Article.at(shutil.copytree(data / "draft/example", tmp_path / "a"))
+    article = Article.load(shutil.copytree(data / "draft/example", tmp_path / "a"))
     with serving(command, article.folder, "--reviewer", "Tester") as (process, url):
         page = visit(url)
         retype(page, "#text-en", "Saved before the kill")
@@ -252,8 +252,8 @@ def test_decisions_and_text_outlive_an_outage_and_their_tab(server, article, vis
     assert article.questions()["scheme-1-q4"].latest.content.reasoning == "Typed in the outage"
 
 
-def test_a_decision_bears_the_name_that_its_tab_shows(command, data, visit, tmp_path):
-    article = Article.at(shutil.copytree(data / "draft/example", tmp_path / "a"))
+def test_a_decision_is_saved_with_the_name_that_its_tab_shows(command, data, visit, tmp_path):
+    article = Article.load(shutil.copytree(data / "draft/example", tmp_path / "a"))
     with serving(command, article.folder) as (_, url):
         first = visit(url)
         first.fill("#name", "Ann")
@@ -304,7 +304,7 @@ def test_any_label_is_drawn_and_its_draft_opens_again(server, article, visit):
     expect(page.locator(".option img")).to_have_count(4)
 
 
-def test_an_edit_whose_answer_was_lost_is_no_conflict_with_oneself(server, article, visit):
+def test_an_edit_whose_answer_was_lost_does_not_conflict_with_itself(server, article, visit):
     # Removing the route would race with a request that is in flight.
     def lose_the_answer(route):
         if is_mended:
@@ -434,7 +434,7 @@ def test_two_reviewers_at_random_lose_nothing(command, data, visit, tmp_path):
     in its question's history.
     """
     article, rng = (
-        Article.at(shutil.copytree(data / "draft/example", tmp_path / "a")),
+        Article.load(shutil.copytree(data / "draft/example", tmp_path / "a")),
         Random(1),
     )
     typed, chosen_away, decided, happened = set(), set(), set(), Counter()

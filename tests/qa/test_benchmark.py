@@ -153,7 +153,7 @@ def control(folder, task, model, *arguments):
     return cli("run", task, *fixed, *arguments).json
 
 
-def test_the_controls_score_what_they_should(tmp_path):
+def test_the_baselines_score_what_they_should(tmp_path):
     write_sfqa(tmp_path / "set", "ABCD")
     assert control(tmp_path, "sfqa", "longest")["accuracy"] == 0.25
     assert {record.answer for record in records_in(tmp_path / "longest").values()} == {"D"}
@@ -183,7 +183,7 @@ def test_there_is_one_headline_even_when_a_language_is_incomplete(tmp_path):
     assert summary["mean"]["interval"] == summary["interval"]
 
 
-def test_a_generated_pilot_grows(tmp_path):
+def test_a_generated_run_can_resume_with_a_higher_limit(tmp_path):
     arguments = "run", "sfqa", "--model", "longest", "--data", "generated", "--out", tmp_path
     assert cli(*arguments, "--limit", 1, "--json").json["scored"] == 2
     pilot = records_in(tmp_path)

@@ -82,7 +82,7 @@ def test_any_other_key_is_refused(tmp_path, gt):
         load_set(tmp_path, "fdqa")
 
 
-def test_a_comment_line_is_no_row(tmp_path):
+def test_a_comment_line_is_not_a_row(tmp_path):
     (tmp_path / "rxnbench_doc.zh.jsonl").write_text(f"// checked\n{json.dumps(ROW)}")
     assert [(q.id, q.key) for q in load_set(tmp_path, "fdqa").questions] == [("zh-0", "AC")]
 
@@ -110,7 +110,7 @@ def write_sfqa_answers(folder, *answers):
     pq.write_table(table, folder / "data" / "en-0.parquet")
 
 
-def test_one_odd_answer_costs_its_row_but_counting_from_one_refuses_the_set(tmp_path):
+def test_one_invalid_answer_loses_its_row_but_counting_from_one_refuses_the_set(tmp_path):
     write_sfqa_answers(tmp_path, 0, 4, None, 3)
     assert [q.key for q in load_set(tmp_path, "sfqa").questions] == ["A", "", "", "D"]
     write_sfqa_answers(tmp_path, 1, 2, 3, 4)

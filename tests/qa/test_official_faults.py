@@ -1,4 +1,4 @@
-"""The known faults of the official scripts. None is here."""
+"""rxneval has none of the known faults of the official scripts."""
 
 import json
 
@@ -104,14 +104,14 @@ def test_fdqa_replies(fdqa, fault, reply, outcome, answer, reason):
     assert (record.outcome, record.answer, record.reason) == (outcome, answer, reason)
 
 
-def test_9_and_12_failed_calls_stay_in_the_total_and_never_reach_the_judge(fdqa):
+def test_failed_calls_stay_in_the_total_and_never_reach_the_judge(fdqa):
     done, records = fdqa
     assert [done.json[key] for key in ("total", "scored", "correct")] == [8, 4, 2]
     assert not records[""].usage
     assert records["A, C, D"].reason == "wrong_answer"  # no partial credit
 
 
-def test_13_too_few_replies_give_a_partial_score_and_too_many_none(tmp_path):
+def test_too_few_replies_give_a_partial_score_and_too_many_none(tmp_path):
     write_sfqa(tmp_path / "set", "AAAAA")
     file = tmp_path / "m_zh.json"
     file.write_text('["A", "A"]')
@@ -123,14 +123,14 @@ def test_13_too_few_replies_give_a_partial_score_and_too_many_none(tmp_path):
     assert cli("qa", "score", file, "--data", tmp_path / "set").status == 2
 
 
-def test_14_the_types_add_up_to_the_total(sfqa):
+def test_the_types_add_up_to_the_total(sfqa):
     summary = sfqa[0].json
     rows = [row["by_language"]["en"] for row in summary["by_type"].values()]
     for key, count in {"total": 7, "scored": 6, "not_scored": 1, "correct": 3}.items():
         assert sum(row[key] for row in rows) == summary[key] == count
 
 
-def test_15_the_judge_is_recorded_and_another_can_read_the_same_replies(tmp_path):
+def test_the_judge_is_recorded_and_another_can_read_the_same_replies(tmp_path):
     write_sfqa(tmp_path / "set", "B")
     script = in_turn(say("Judge, say B"), say("C"))
     alone = evaluate(tmp_path, script, "--lang", "en", "--temperature", "1")
@@ -178,7 +178,7 @@ def test_damaged_input_is_named_first_and_never_sent(damaged, fault, row, reason
     assert (done.status, done.json["total"], done.json["scored"]) == (3, 5, 1)
 
 
-def test_19_to_21_and_23_replies_are_kept_as_they_come_and_only_failures_rerun(tmp_path):
+def test_replies_are_kept_as_they_come_and_only_failures_rerun(tmp_path):
     write_sfqa(tmp_path / "set", "AAA")
     stored = []
 
@@ -197,7 +197,7 @@ def test_19_to_21_and_23_replies_are_kept_as_they_come_and_only_failures_rerun(t
     assert (second.status, second.json["correct"]) == (0, 3)
 
 
-def test_22_the_installed_command_scores_both_languages(rxneval, tmp_path):
+def test_the_installed_command_scores_both_languages(rxneval, tmp_path):
     write_sfqa(tmp_path / "set", "AB")
     (tmp_path / "gpt_4o_en.json").write_text('["A", "B"]')
     (tmp_path / "gpt_4o_zh.json").write_text('["答案：A", "选 C"]', encoding="utf-8-sig")

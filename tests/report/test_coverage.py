@@ -36,7 +36,7 @@ def coverage(interval, values, sizes, truth):
 
 
 @pytest.mark.parametrize("design", DESIGNS)
-def test_a_score(design):
+def test_the_interval_of_a_score_covers_the_truth(design):
     rng, sizes, chances, truth = draw(design)
     hits = rng.binomial(sizes, chances)
     assert 0.92 <= coverage(clustered_interval, hits, sizes, truth) <= 0.98
@@ -44,7 +44,7 @@ def test_a_score(design):
 
 @pytest.mark.parametrize("loss", [0, 0.2])
 @pytest.mark.parametrize("design", DESIGNS)
-def test_a_paired_difference(design, loss):
+def test_the_interval_of_a_paired_difference_covers_the_truth(design, loss):
     rng, sizes, chances, truth = draw(design)
     weaker = chances * (1 - rng.uniform(0, 2 * loss, sizes.shape))
     gaps = rng.binomial(sizes, chances) - rng.binomial(sizes, weaker)

@@ -297,7 +297,7 @@ def test_the_view_of_a_search_gives_its_energies_or_says_that_it_failed(browser,
 
 
 @pytest.mark.parametrize("kind", ["official", "unknown"])
-def test_questions_that_may_not_be_passed_on_are_left_out_unless_asked_for(tmp_path, kind):
+def test_questions_that_may_not_be_shared_are_left_out_unless_asked_for(tmp_path, kind):
     folder = qa_run(
         tmp_path / "a", {"en": "AB"}, kind=kind, reply=f"You ask: {QUESTION} B.", tool_calls=[ZOOM]
     )
@@ -365,7 +365,7 @@ def test_a_written_structure_is_drawn_beside_the_correct_one(browser, tmp_path):
         assert correct.bounding_box()["y"] == written.bounding_box()["y"]
 
 
-def test_files_that_are_missing_or_outside_the_folder_cost_only_their_picture(data, tmp_path):
+def test_files_that_are_missing_or_outside_the_folder_lose_only_their_picture(data, tmp_path):
     folder = shutil.copytree(data / "report_run", tmp_path / "run")
     shutil.move(folder / "structures", tmp_path / "structures")
     results = folder / "results.jsonl"

@@ -107,7 +107,7 @@ def test_exports_give_the_finder_no_budget_and_a_pass_at_least_one_guess(tmp_pat
     )
 
 
-def test_twins_are_told_apart_and_a_folder_counts_once(tmp_path):
+def test_identical_runs_get_different_labels_and_a_folder_counts_once(tmp_path):
     warm = ts_run(tmp_path / "c", [1], model="lab/m", settings={"temperature": 1.0})
     twins = [ts_run(tmp_path / name, [1], model="lab/m") for name in "ab"]
     report = build_report([*twins, warm, tmp_path / "c" / ".." / "a"])
@@ -130,7 +130,7 @@ def test_runs_are_compared_in_pairs_on_what_both_scored(tmp_path):
     ]
 
 
-def test_the_leaderboard_comes_first_and_names_only_real_differences(tmp_path):
+def test_the_leaderboard_comes_first_and_names_only_significant_differences(tmp_path):
     endings = {"weak": 5, "strong": 20, "close": 18, "worst": 4}
     folders = [
         ts_run(tmp_path / name, [1] * n + [SEARCH] * (20 - n)) for name, n in endings.items()
@@ -184,7 +184,7 @@ def test_a_run_with_tools_is_paired_with_the_same_models_plain_run(tmp_path):
     assert percents(row, "Without", "With", "Gain") == ["50.0", "100.0", "+50.0"]
 
 
-def test_a_blind_run_shows_what_the_figure_is_worth(tmp_path):
+def test_a_blind_run_shows_the_gain_from_the_figure(tmp_path):
     types = "Fact Extraction", "Structure Recognition"
     plain = qa_run(tmp_path / "p", {"en": "AAABAAAB" * 5}, types=types)
     blind = qa_run(

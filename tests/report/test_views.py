@@ -12,7 +12,7 @@ from rxneval.qc.validate import validate_guess
 from rxneval.qc.verdict import Verdict
 from rxneval.report.runs import load_runs
 from rxneval.report.ts.geometry import Geometries, scene
-from rxneval.report.ts.intent import intended_step
+from rxneval.report.ts.intended_bonds import intended_step
 from rxneval.report.ts.reactions import deciding_guess, describe_outcome
 from rxneval.runs.folder import read_records
 from rxneval.ts.records import TsRecord

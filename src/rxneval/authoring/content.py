@@ -52,9 +52,11 @@ class Words(BaseModel, frozen=True):
     zh: Text = ""
 
     def of(self, language: Language) -> str:
-        """A number or a formula need only be written once."""
+        """Return the text in a language. A number or a formula may come from the other one."""
         own, other = (self.en, self.zh) if language == "en" else (self.zh, self.en)
-        return own.strip() or ("" if _WORDS.search(other) else other.strip())
+        if own.strip():
+            return own.strip()
+        return "" if _WORDS.search(other) else other.strip()
 
 
 class Option(Words, frozen=True):
@@ -73,7 +75,7 @@ class Content(BaseModel, frozen=True):
     text: Words = Words()
     options: tuple[Option, Option, Option, Option] = (Option(),) * 4
     pages: Annotated[tuple[PositiveInt, ...], Field(max_length=500)] = ()  # that prove the answer
-    unread_pages: Text = ""  # what was typed among them that is no page number
+    unread_pages: Text = ""  # anything typed in the pages field that is not a page number
     reasoning: Text = ""
 
     @model_validator(mode="after")

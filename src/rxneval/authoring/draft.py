@@ -1,6 +1,7 @@
-"""A draft on disk: a folder for each article, which needs nothing outside itself.
+"""A draft on disk: one self-contained folder for each article.
 
-`qa build` writes only `proposals/`, and `qa review` only `reviews/`. A review outranks a proposal.
+`qa build` writes only `proposals/`, and `qa review` only `reviews/`. Where a question has both, the
+review is used.
 """
 
 from collections.abc import Iterator
@@ -19,7 +20,9 @@ from rxneval.support.files import read_text, replace_text
 from rxneval.support.identity import digest, now
 from rxneval.support.parsing import parse_versioned
 
-INFO_FILE, PDF_FILE, FIGURE_FOLDER = "article.json", "article.pdf", "figures"
+INFO_FILE = "article.json"
+PDF_FILE = "article.pdf"
+FIGURE_FOLDER = "figures"
 WHOLE_ARTICLE = "article"  # names FD-QA's proposal; a figure's is named for its picture
 MAX_FILE_BYTES = 50_000_000
 
@@ -27,7 +30,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 class Proposal(BaseModel, frozen=True):
-    """What a model made of one figure, or of the whole article."""
+    """The questions that a model proposed for one figure, or for the whole article."""
 
     format_version: int = DRAFT_FORMAT_VERSION
     model: str
@@ -44,11 +47,13 @@ class Proposal(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Article:
+    """One article's folder in a draft. A `subject` is a figure's file stem, or "article"."""
+
     folder: Path
     info: ArticleInfo
 
     @classmethod
-    def at(cls, folder: Path) -> "Article":
+    def load(cls, folder: Path) -> "Article":
         return cls(folder, _read(ArticleInfo, _inside(folder, INFO_FILE)))
 
     @property
@@ -82,15 +87,19 @@ class Article:
     def questions(self) -> dict[str, QuestionHistory]:
         """Return each question by its name, figure by figure and then those on the article."""
         files = sorted(self.file("reviews").glob("[!.]*.json"))
-        reviews = {f.stem: _read(QuestionHistory, self.file("reviews", f.name)) for f in files}
+        reviews = {
+            file.stem: _read(QuestionHistory, self.file("reviews", file.name)) for file in files
+        }
         proposed = (pair for subject in self.subjects for pair in self._proposed(subject))
-        found = {_own_name(name, each, reviews): each for name, each in proposed} | reviews
+        histories = {
+            _unique_name(name, history, reviews): history for name, history in proposed
+        } | reviews
         places = {figure.image: place for place, figure in enumerate(self.info.figures)}
 
         def place(name: str) -> int:
-            return places.get(found[name].latest.content.figure or "", len(places))
+            return places.get(histories[name].latest.content.figure or "", len(places))
 
-        return {name: found[name] for name in sorted(found, key=place)}
+        return {name: histories[name] for name in sorted(histories, key=place)}
 
     def _proposed(self, subject: str) -> Iterator[tuple[str, QuestionHistory]]:
         if proposal := self.proposal(subject):
@@ -102,8 +111,8 @@ class Article:
                 )
 
 
-def _own_name(name: str, proposed: QuestionHistory, reviews: dict[str, QuestionHistory]) -> str:
-    """The usual name may belong to the review of an earlier proposal, which was deleted."""
+def _unique_name(name: str, proposed: QuestionHistory, reviews: dict[str, QuestionHistory]) -> str:
+    """Return a proposed question's name, with a suffix if an older question's review has it."""
     first = proposed.latest
     other = f"{name}-{digest(first.time.isoformat(), first.content.text.en)[:6]}"
     is_taken = name in reviews and reviews[name].revisions[0] != first
@@ -111,20 +120,21 @@ def _own_name(name: str, proposed: QuestionHistory, reviews: dict[str, QuestionH
 
 
 def article_folders(draft: Path) -> list[Path]:
-    """One article's folder is a draft too, so that it can be reviewed by itself."""
+    """Return a draft's article folders. A single article's folder counts as a draft too."""
     if (draft / INFO_FILE).is_file():
         return [draft.resolve()]
     return sorted(file.parent for file in draft.glob(f"[!.]*/{INFO_FILE}"))
 
 
 def required_folders(draft: Path) -> list[Path]:
+    """Return a draft's article folders. Raises `InputError` if it has none."""
     if folders := article_folders(draft):
         return folders
     raise InputError(f"{draft}: not a draft: no folder in it has an {INFO_FILE}. Run qa build.")
 
 
 def _inside(folder: Path, *names: str) -> Path:
-    """A folder that came from someone else may hold links to files that are not part of it."""
+    """Return a path in the folder, refusing a link that leads outside it."""
     path = folder.joinpath(*names)
     if not path.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"{path}: leads outside the article's folder.")

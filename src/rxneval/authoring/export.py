@@ -12,7 +12,7 @@ from pydantic import BaseModel, JsonValue
 
 from rxneval.authoring.audit.bias import balances, bias_findings
 from rxneval.authoring.audit.blind import blind_error, read_trials
-from rxneval.authoring.audit.checks import standing_errors
+from rxneval.authoring.audit.checks import open_errors
 from rxneval.authoring.audit.subjects import BLIND_FILE, Subject, from_draft
 from rxneval.authoring.content import TYPES, Content
 from rxneval.authoring.draft import Article, required_folders
@@ -72,7 +72,9 @@ Check those before you share this folder.
 """
 
 
-class Exported(BaseModel, frozen=True):
+class ExportSummary(BaseModel, frozen=True):
+    """How many questions an export wrote and left out."""
+
     sfqa: int
     fdqa: int
     unreviewed: int  # of those written
@@ -95,9 +97,10 @@ class _Entry:
 
     @property
     def source(self) -> Source:
-        """The layout names a PDF by its DOI, so an article without one gets a stand-in."""
-        source, stand_in = self.article.info.source, f"no-doi/{self.article.info.sha256[:16]}"
-        return source.model_copy(update={"doi": source.doi.strip() or stand_in})
+        """The article's source. PDFs are named by DOI, so a missing DOI gets a substitute."""
+        source = self.article.info.source
+        substitute = f"no-doi/{self.article.info.sha256[:16]}"
+        return source.model_copy(update={"doi": source.doi.strip() or substitute})
 
     @cached_property
     def subject(self) -> Subject:
@@ -105,15 +108,17 @@ class _Entry:
 
     def fault(self, languages: Sequence[Language]) -> str | None:
         subject = self.subject
-        if missing := [each for each in languages if each not in subject.versions]:
+        if missing := [language for language in languages if language not in subject.versions]:
             return f"It has no {LANGUAGE_NAMES[missing[0]]} version. --lang leaves a language out."
         try:
             if self.content.figure:
                 read_picture(self.article.picture(self.content.figure))
         except NotScoredError as error:
             return str(error)
-        wanted = replace(subject, versions={each: subject.versions[each] for each in languages})
-        return next(iter(standing_errors(wanted, languages)), None)
+        wanted = replace(
+            subject, versions={language: subject.versions[language] for language in languages}
+        )
+        return next(iter(open_errors(wanted, languages)), None)
 
 
 def export(
@@ -123,42 +128,64 @@ def export(
     *,
     with_unreviewed: bool = False,
     licence: str = "",
-) -> Exported:
-    """Nothing is written unless every accepted question is fit to be asked."""
-    articles = [Article.at(folder) for folder in required_folders(draft)]
+) -> ExportSummary:
+    """Write a draft's accepted questions as a question set.
+
+    Args:
+        draft: The draft's folder.
+        out: The folder to write.
+        languages: The languages to write.
+        with_unreviewed: Whether to include unreviewed questions that have no errors.
+        licence: The licence of the questions, for the dataset card.
+
+    Raises:
+        InputError: If an accepted question has an error, there is nothing to export, or `out` has
+            files that rxneval may not replace. Nothing is written then.
+    """
+    articles = [Article.load(folder) for folder in required_folders(draft)]
     entries = [
-        _Entry(a, name, history) for a in articles for name, history in a.questions().items()
+        _Entry(article, name, history)
+        for article in articles
+        for name, history in article.questions().items()
     ]
     chosen, left_out = _choose(_without_copies(entries), languages, with_unreviewed)
-    by_task = {task: [each for each in chosen if each.content.task == task] for task in TYPES}
+    by_task = {task: [entry for entry in chosen if entry.content.task == task] for task in TYPES}
     pdfs = _pdfs(by_task["fdqa"])
-    more = [_CARD_FILE, *(f"{layout.PDF_FOLDER}/{glob.escape(layout.pdf_name(d))}" for d in pdfs)]
-    with layout.claim_set(out, "authored", list(TYPES), more) as output, output.replacing() as new:
-        everything: list[Question] = []
-        for task, own in by_task.items():
-            if questions := list(_questions(own, languages)):
+    other_files = [
+        _CARD_FILE,
+        *(f"{layout.PDF_FOLDER}/{glob.escape(layout.pdf_name(doi))}" for doi in pdfs),
+    ]
+    with (
+        layout.claim_set(out, "authored", list(TYPES), other_files) as output,
+        output.replacing() as new,
+    ):
+        all_questions: list[Question] = []
+        for task, task_entries in by_task.items():
+            if questions := list(_questions(task_entries, languages)):
                 layout.write_set(
-                    new, questions, _info(own, licence), pdfs if task == "fdqa" else None
+                    new, questions, _info(task_entries, licence), pdfs if task == "fdqa" else None
                 )
-                everything += questions
-        (new / _CARD_FILE).write_bytes(dataset_card(everything, licence).encode())
-    subjects = [each.subject for each in chosen]
-    for finding in (f for balance in balances(subjects) for f in bias_findings(balance)):
+                all_questions += questions
+        (new / _CARD_FILE).write_bytes(dataset_card(all_questions, licence).encode())
+    subjects = [entry.subject for entry in chosen]
+    for finding in (
+        finding for balance in balances(subjects) for finding in bias_findings(balance)
+    ):
         notify(f"Warning: {finding.message}")
-    unreviewed = sum(not each.is_reviewed for each in chosen)
-    sizes = {task: len(own) for task, own in by_task.items()}
-    return Exported(
+    unreviewed = sum(not entry.is_reviewed for entry in chosen)
+    sizes = {task: len(task_entries) for task, task_entries in by_task.items()}
+    return ExportSummary(
         sfqa=sizes["sfqa"], fdqa=sizes["fdqa"], unreviewed=unreviewed, left_out=left_out
     )
 
 
 def _without_copies(entries: Sequence[_Entry]) -> list[_Entry]:
-    """Of one question in two copies of an article's folder, keep the one reviewed further."""
+    """Where an article's folder was copied, keep the copy of each question reviewed further."""
     kept: dict[object, _Entry] = {}
     for entry in entries:
         key = entry.article.info.sha256, entry.name, entry.history.revisions[0]
         pair = kept.get(key, entry), entry
-        older, newer = sorted(pair, key=lambda each: len(each.history.revisions))
+        older, newer = sorted(pair, key=lambda copy: len(copy.history.revisions))
         steps = older.history.revisions
         agree = steps[-1].status == newer.history.latest.status and older.content == newer.content
         if not agree and newer.history.revisions[: len(steps)] != steps:
@@ -183,12 +210,14 @@ def _choose(
             left_out["unreviewed"] += 1
         elif blind_error(entry.subject, trials_in(entry.article.file(BLIND_FILE))):
             left_out[_ANSWERED_BLIND] += 1
-        elif not (fault := entry.fault(languages)):
-            chosen.append(entry)
-        elif entry.is_reviewed:
-            faults.append(f"\n  {entry.article.name}/{entry.name}: {fault}")
         else:
-            left_out["unreviewed with errors"] += 1
+            fault = entry.fault(languages)
+            if not fault:
+                chosen.append(entry)
+            elif entry.is_reviewed:
+                faults.append(f"\n  {entry.article.name}/{entry.name}: {fault}")
+            else:
+                left_out["unreviewed with errors"] += 1
     if faults:
         listed = "".join(faults[:_LISTED_FAULTS])
         raise InputError(f"Fix or reject these accepted questions ({len(faults)} in all):{listed}")
@@ -202,10 +231,10 @@ def _choose(
 
 def _info(entries: Sequence[_Entry], licence: str) -> layout.SetInfo:
     counts: dict[str, JsonValue] = {
-        "articles": len({each.article.info.sha256 for each in entries}),
+        "articles": len({entry.article.info.sha256 for entry in entries}),
         "questions": len(entries),
-        "reviewed": sum(each.is_reviewed for each in entries),
-        "written_by_a_model": sum(each.history.model is not None for each in entries),
+        "reviewed": sum(entry.is_reviewed for entry in entries),
+        "written_by_a_model": sum(entry.history.model is not None for entry in entries),
     }
     about = f"Built from articles. A person reviewed {counts['reviewed']} of {len(entries)}."
     return layout.SetInfo(kind="authored", licence=licence, description=about, provenance=counts)
@@ -226,7 +255,7 @@ def _pdfs(entries: Sequence[_Entry]) -> dict[str, Path]:
 
 
 def _questions(entries: Sequence[_Entry], languages: Sequence[Language]) -> Iterator[Question]:
-    """The options keep their order, since any text may refer to it."""
+    """Yield each entry in each language. Options keep their order, as a text may refer to it."""
     for entry in entries:
         content, history, figures = entry.content, entry.history, entry.article.info.figures
         extra: dict[str, JsonValue] = {
@@ -236,8 +265,10 @@ def _questions(entries: Sequence[_Entry], languages: Sequence[Language]) -> Iter
             "reviewed": entry.is_reviewed,
             "edited": history.is_edited,
             "reviewers": list(history.reviewers),
-            "overruled": [each.model_dump() for each in history.latest.overruled],
-            "figure": next((f.label for f in figures if f.image == content.figure), None),
+            "overruled": [ruling.model_dump() for ruling in history.latest.overruled],
+            "figure": next(
+                (figure.label for figure in figures if figure.image == content.figure), None
+            ),
             "pages": list(content.pages),
             "capability": content.capability,
         }
@@ -249,40 +280,52 @@ def _questions(entries: Sequence[_Entry], languages: Sequence[Language]) -> Iter
 
 
 def dataset_card(questions: Sequence[Question], licence: str) -> str:
+    """Return the README of an exported set, with the header that Hugging Face reads."""
     languages = list(dict.fromkeys(question.language for question in questions))
     rows = [question for question in questions if question.language == languages[0]]
     tasks = list(dict.fromkeys(question.task for question in rows))
     configs = [
         {
             "config_name": task,
-            "data_files": [{"split": x, "path": QUESTION_FILES[task].format(x)} for x in languages],
+            "data_files": [
+                {"split": language, "path": QUESTION_FILES[task].format(language)}
+                for language in languages
+            ],
         }
         for task in tasks
     ]
     header = {"language": languages, "tags": ["chemistry"], "configs": configs}
     only = f" --lang {languages[0]}" if len(languages) == 1 else ""
     authors = (
-        (q.extra["model"] or "a person", _yes(q.extra["edited"]), _yes(q.extra["reviewed"]))
-        for q in rows
+        (
+            row.extra["model"] or "a person",
+            _yes_or_no(row.extra["edited"]),
+            _yes_or_no(row.extra["reviewed"]),
+        )
+        for row in rows
     )
     return _CARD.format(
         header=yaml.safe_dump(header | ({"license": licence} if licence else {})),
         commands="\n".join(
-            f"rxneval run {t} --data .{only} --model MODEL --out DIR" for t in tasks
+            f"rxneval run {task} --data .{only} --model MODEL --out DIR" for task in tasks
         ),
-        types=_table(["task", "type"], ((q.task, q.question_type) for q in rows)),
-        keys=_table(["task", "right option"], ((q.task, x) for q in rows for x in q.key)),
-        authors=_table(["written by", "edited by a person", "reviewed by a person"], authors),
+        types=_count_table(["task", "type"], ((row.task, row.question_type) for row in rows)),
+        keys=_count_table(
+            ["task", "right option"], ((row.task, letter) for row in rows for letter in row.key)
+        ),
+        authors=_count_table(["written by", "edited by a person", "reviewed by a person"], authors),
         licence=markdown_text(licence) or "not stated",
-        sources=_table(["DOI", "title"], ((q.source.doi, q.source.title) for q in rows)),
+        sources=_count_table(
+            ["DOI", "title"], ((row.source.doi, row.source.title) for row in rows)
+        ),
     )
 
 
-def _yes(value: object) -> str:
+def _yes_or_no(value: object) -> str:
     return "yes" if value else "no"
 
 
-def _table(headings: Sequence[str], rows: Iterable[tuple[object, ...]]) -> str:
+def _count_table(headings: Sequence[str], rows: Iterable[tuple[object, ...]]) -> str:
     counted = sorted(
         Counter(tuple(markdown_text(str(cell)) for cell in row) for row in rows).items()
     )

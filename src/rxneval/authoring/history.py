@@ -14,7 +14,7 @@ Action = Literal["propose", "write", "edit", "accept", "reject", "overrule", "un
 
 
 class Overruling(BaseModel, frozen=True):
-    """A finding that a reviewer has declared mistaken. It holds while the message is the same."""
+    """A finding that a reviewer declared mistaken. It applies while the message is the same."""
 
     check: str
     message: str
@@ -28,11 +28,11 @@ class Revision(BaseModel, frozen=True):
     status: ReviewStatus = "pending"
     content: Content
     overruled: tuple[Overruling, ...] = ()
-    undo_to: NonNegativeInt | None = None  # the place of an earlier revision
+    undo_to: NonNegativeInt | None = None  # the index of the revision that an undo returns to
 
 
 class QuestionHistory(BaseModel, frozen=True):
-    """It starts with the question as first written, so it stands without the model's proposal."""
+    """All revisions of a question. The first is its original, so it needs no other file."""
 
     format_version: int = DRAFT_FORMAT_VERSION
     model: str | None  # None if a person wrote it
@@ -40,13 +40,16 @@ class QuestionHistory(BaseModel, frozen=True):
 
     @model_validator(mode="after")
     def _undoes_backwards(self) -> Self:
-        if any(r.undo_to is not None and r.undo_to >= n for n, r in enumerate(self.revisions)):
+        if any(
+            revision.undo_to is not None and revision.undo_to >= index
+            for index, revision in enumerate(self.revisions)
+        ):
             raise ValueError("undo_to must name an earlier revision")
         return self
 
     @classmethod
     def written(cls, reviewer: str, content: Content) -> Self:
-        """Undoing the first step rejects the question."""
+        """Start a question that a person writes. Undoing that first step rejects it."""
         blank = Revision(
             action="write", reviewer=reviewer, time=now(), status="rejected", content=content
         )
@@ -66,43 +69,45 @@ class QuestionHistory(BaseModel, frozen=True):
         return self.model is not None and self.latest.content != self.revisions[0].content
 
     def edited(self, reviewer: str, content: Content, *, goes_on: bool) -> Self:
-        """`goes_on` joins it to the last edit, so that typing a sentence is one step to undo."""
+        """Add an edit. `goes_on` merges it with the last, so a typed sentence is one undo step."""
         last = self.latest
         is_joined = goes_on and (last.action, last.reviewer) == ("edit", reviewer)
         earlier = self.model_copy(update={"revisions": self.revisions[:-1]}) if is_joined else self
-        return earlier._then("edit", reviewer, content=content)
+        return earlier._with_revision("edit", reviewer, content=content)
 
     def decided(self, reviewer: str, action: Literal["accept", "reject"]) -> Self:
-        return self._then(action, reviewer, status=f"{action}ed")
+        return self._with_revision(action, reviewer, status=f"{action}ed")
 
     def overruling(self, reviewer: str, check: str, message: str) -> Self:
         new = Overruling(check=check, message=message, reviewer=reviewer)
-        return self._then("overrule", reviewer, overruled=(*self.latest.overruled, new))
+        return self._with_revision("overrule", reviewer, overruled=(*self.latest.overruled, new))
 
     @property
     def last_step(self) -> int | None:
-        """The place of the newest revision that has not been taken back."""
+        """The index of the newest revision that has not been undone."""
         return None if self.latest.undo_to is None else self.latest.undo_to + 1
 
     def undone(self, reviewer: str, step: int) -> Self:
-        return self._moved("undo", reviewer, step, step, step - 1)
+        return self._undo_or_redo("undo", reviewer, step, step, step - 1)
 
     def redone(self, reviewer: str, step: int) -> Self:
-        return self._moved("redo", reviewer, step, step - 1, step)
+        return self._undo_or_redo("redo", reviewer, step, step - 1, step)
 
-    def _moved(self, action: Action, reviewer: str, step: int, start: int, end: int) -> Self:
-        """Go from one side of a reviewer's own step to the other. Asking twice does it once."""
+    def _undo_or_redo(self, action: Action, reviewer: str, step: int, start: int, end: int) -> Self:
+        """Undo or redo one of the reviewer's own steps. A repeated request changes nothing."""
         if not 0 < step < len(self.revisions) or self.revisions[step].reviewer != reviewer:
             raise InputError(f"You have nothing to {action} here.")
-        wanted = self.revisions[end]
-        if self.latest.undo_to == wanted.undo_to:
+        target = self.revisions[end]
+        if self.latest.undo_to == target.undo_to:
             return self
         if self.latest.undo_to != self.revisions[start].undo_to:
             raise InputError(f"Cannot {action}: {self.latest.reviewer} has changed it since.")
-        kept = ("status", "content", "overruled", "undo_to")
-        return self._then(action, reviewer, **{name: getattr(wanted, name) for name in kept})
+        restored_fields = ("status", "content", "overruled", "undo_to")
+        return self._with_revision(
+            action, reviewer, **{name: getattr(target, name) for name in restored_fields}
+        )
 
-    def _then(self, action: Action, reviewer: str, **changes: object) -> Self:
+    def _with_revision(self, action: Action, reviewer: str, **changes: object) -> Self:
         signed = {"action": action, "reviewer": reviewer, "time": now()}
         update = {**signed, "undo_to": len(self.revisions) - 1, **changes}
         revision = self.latest.model_copy(update=update)

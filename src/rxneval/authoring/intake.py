@@ -1,4 +1,4 @@
-"""Taking an article into a draft: its PDF, its figures, its DOI and its title."""
+"""Importing an article into a draft: its PDF, its figures, its DOI and its title."""
 
 import hashlib
 import re
@@ -15,7 +15,7 @@ from rxneval.authoring.content import ArticleInfo
 from rxneval.authoring.draft import FIGURE_FOLDER, INFO_FILE, PDF_FILE, Article, article_folders
 from rxneval.authoring.figures.crops import crop_figures
 from rxneval.authoring.figures.elements import TextLine
-from rxneval.authoring.figures.reading import read_sheet
+from rxneval.authoring.figures.reading import read_page
 from rxneval.errors import InputError
 from rxneval.qa.sets.pages import open_pdf
 from rxneval.qa.sets.questions import Source
@@ -31,14 +31,14 @@ def known_articles(draft: Path) -> dict[str, Article]:
     """Return a draft's articles by their PDFs' hashes, whatever their folders are now called."""
     known = {}
     for folder in article_folders(draft):
-        with suppress(InputError):  # `take_in` reports it, if that article is asked for
-            article = Article.at(folder)
+        with suppress(InputError):  # `import_article` reports it, if that article is asked for
+            article = Article.load(folder)
             known[article.info.sha256] = article
     return known
 
 
-def take_in(pdf: Path, draft: Path, known: dict[str, Article]) -> Article:
-    """Return the article's folder, which appears whole or not at all. One that exists is kept."""
+def import_article(pdf: Path, draft: Path, known: dict[str, Article]) -> Article:
+    """Add an article to the draft atomically and return it. An existing folder is kept."""
     with open_pdf(pdf) as document, pdf.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         if sha256 in known:
@@ -57,7 +57,7 @@ def take_in(pdf: Path, draft: Path, known: dict[str, Article]) -> Article:
             shutil.copyfile(pdf, new / PDF_FILE)
             replace_text(new / INFO_FILE, info.model_dump_json(indent=1) + "\n")
             new.rename(folder)
-    known[sha256] = Article.at(folder)
+    known[sha256] = Article.load(folder)
     return known[sha256]
 
 
@@ -72,28 +72,32 @@ def read_source(document: pypdfium2.PdfDocument) -> Source:
 
 
 def own_doi(metadata: str, pages: Sequence[str]) -> str:
-    """Of the DOIs at the front, take the one on most pages. Others are cited, or a template's."""
-    found = [
+    """Return the front pages' DOI that is on most pages. Others are cited or from a template."""
+    dois_by_page = [
         dict.fromkeys(_DOI.findall(re.sub("[\u2010-\u2013\u2212\x02\ufffe]", "-", text)))
         for text in (metadata, *pages)
     ]
-    counts = Counter(doi.lower() for page in found for doi in page)
-    front = [doi for page in found[: 1 + _FRONT_PAGES] for doi in page]
+    counts = Counter(doi.lower() for page in dois_by_page for doi in page)
+    front = [doi for page in dois_by_page[: 1 + _FRONT_PAGES] for doi in page]
     return max(front, key=lambda doi: counts[doi.lower()], default="")
 
 
 def _printed_title(document: pypdfium2.PdfDocument) -> str:
-    """The largest type that makes a phrase. A journal's name is larger, but shorter."""
+    """Return the phrase in the largest type. A journal's name may be larger, but is too short."""
     phrases: list[list[TextLine]] = []
     for index in range(min(len(document), _FRONT_PAGES)):
         with closing(document[index]) as page:
-            lines = [line for line in read_sheet(page, index).lines if line.is_upright]
-        for line in sorted(lines, key=lambda each: (each.size, each.baseline)):
+            lines = [line for line in read_page(page, index).lines if line.is_upright]
+        for line in sorted(lines, key=lambda line: (line.size, line.baseline)):
             last = phrases[-1][-1] if phrases else None
             is_next = last and 0 <= line.baseline - last.baseline < 2 * line.size
             if not (last and is_next and last.has_size(line.size)):
                 phrases.append([])
             phrases[-1].append(line)
-    titles = [(p[0].size, " ".join(line.text for line in p)) for p in phrases if len(p) < 6]
-    long_enough = (each for each in titles if len(each[1].split()) >= _MIN_TITLE_WORDS)
-    return max(long_enough, key=lambda each: each[0], default=(0, ""))[1]
+    titles = [
+        (phrase[0].size, " ".join(line.text for line in phrase))
+        for phrase in phrases
+        if len(phrase) < 6
+    ]
+    long_enough = (title for title in titles if len(title[1].split()) >= _MIN_TITLE_WORDS)
+    return max(long_enough, key=lambda title: title[0], default=(0, ""))[1]

@@ -16,13 +16,15 @@ def wrong_structures(
     """Return a structure in the style of its near misses, and up to `count` of those."""
     if fault := identity(structure)[1]:
         raise InputError(fault)
-    avoid = [each for each in avoid if identity(each)[0]]
+    avoid = [other for other in avoid if identity(other)[0]]
     misses: list[Distractor]
     if count == 3 and (square := structure_square(structure, rng, avoid=avoid)):
         misses = square[1:]
     else:
-        taken = {identity(each)[0] for each in avoid}
-        misses = [m for m in near_misses(structure) if identity(m.structure)[0] not in taken]
+        taken = {identity(other)[0] for other in avoid}
+        misses = [
+            miss for miss in near_misses(structure) if identity(miss.structure)[0] not in taken
+        ]
         kinds = [miss.kinds for miss in misses]
         misses.sort(key=lambda miss: rng.expovariate(1 / kinds.count(miss.kinds)))
         misses.sort(key=lambda miss: miss.kinds[0] not in USUAL_KINDS)

@@ -30,22 +30,23 @@ _ABOUT_OTHER_OPTIONS = re.compile(
 
 
 def depends_on_order(options: Iterable[str]) -> bool:
+    """Return whether an option refers to others, as "both A and B" does."""
     texts = (unicodedata.normalize("NFKC", option).strip() for option in options)
     return any(map(_ABOUT_OTHER_OPTIONS.search, texts))
 
 
 def as_question(content: Content, language: Language) -> Question:
-    """Its figure and its source are left for the caller to add."""
+    """Return a draft's question in one language. The caller adds its figure and its source."""
     text = content.text.of(language)
     choices: tuple[str, ...] = ()
     images: tuple[bytes, ...] = ()
     if content.task == "sfqa":
-        choices = tuple(_option(each, language, each.structure) for each in content.options)
+        choices = tuple(_option(option, language, option.structure) for option in content.options)
     else:
         text = with_options(
-            text, [_option(o, language, PLACEHOLDER) for o in content.options], language
+            text, [_option(option, language, PLACEHOLDER) for option in content.options], language
         )
-        drawn = (each.structure.strip() for each in content.options)
+        drawn = (option.structure.strip() for option in content.options)
         images = tuple(draw_png(structure) for structure in drawn if structure)
     return Question(
         task=content.task,

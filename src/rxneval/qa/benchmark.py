@@ -58,6 +58,8 @@ class QaSources(BaseModel, frozen=True):
 
 
 class QaBenchmark(Benchmark[QaRecord]):
+    """One model's run of SF-QA or FD-QA."""
+
     record_type, default_settings = QaRecord, QaExam().model_dump()
     _client: "ModelClient | None" = None
     _judge_client: "ModelClient | None" = None
@@ -74,21 +76,23 @@ class QaBenchmark(Benchmark[QaRecord]):
             raise InputError("--tools would show what --blind withholds. Give one of them.")
         if exam.written and self._is_built_in:
             raise InputError(f"The built-in {model!r} picks an option, and --written shows none.")
-        settled = {
-            "judge": self._judge and self._judge.model,
+        resolved = {
+            "judge": self._judge.model if self._judge else None,
             "tools": exam.tools and not self._is_built_in,
         }
-        self.exam = exam.model_copy(update=settled)
-        if (pdfs := self.sources.pdfs) is not None and not pdfs.is_dir():
+        self.exam = exam.model_copy(update=resolved)
+        pdfs = self.sources.pdfs
+        if pdfs is not None and not pdfs.is_dir():
             raise InputError(f"--pdfs must be a folder. There is no {str(pdfs)!r}.")
 
-    def _choose_judge(self, named: str | None) -> Judge | None:
-        """Take the judge that is named, or else the one that the folder has, or else the model."""
-        if named == NO_JUDGE:
+    def _choose_judge(self, requested: str | None) -> Judge | None:
+        """Return the requested judge, else the run folder's judge, else the evaluated model."""
+        if requested == NO_JUDGE:
             return None
         stored = stored_info(self.out)
-        name = str(named or (stored and stored.settings.get("judge")) or self.model)
-        return Judge.beside(name, self.sources.judge_price, self.model, self.session.options)
+        stored_judge = stored.settings.get("judge") if stored else None
+        name = str(requested or stored_judge or self.model)
+        return Judge.for_model(name, self.sources.judge_price, self.model, self.session.options)
 
     @cached_property
     def selection(self) -> Selection:
@@ -114,15 +118,18 @@ class QaBenchmark(Benchmark[QaRecord]):
         return Materials(self.exam, Library(self.sources.pdfs or self.selection.pdfs, dois))
 
     def plan(self) -> RunInfo:
-        is_model = not self._is_built_in
+        settings = self.exam.model_dump()
+        hashes = {"data": self.selection.data_hash}
+        if not self._is_built_in:
+            settings |= self.session.options.sampling
+            hashes["prompts"] = prompts_hash(self.exam.written)
         return RunInfo(
             task=self.task,
             exam_version=EXAM_VERSION,
             model=self.model,
             data=self.selection.data,
-            settings=self.exam.model_dump() | (self.session.options.sampling if is_model else {}),
-            hashes={"data": self.selection.data_hash}
-            | ({"prompts": prompts_hash(self.exam.written)} if is_model else {}),
+            settings=settings,
+            hashes=hashes,
             repeats=self.scope.repeats,
             items=self.selection.items,
         )
@@ -133,8 +140,11 @@ class QaBenchmark(Benchmark[QaRecord]):
 
     def connect(self) -> dict[str, JsonValue]:
         if not self._is_built_in:
-            is_text = self.exam.blind and self.task == "sfqa"
-            need: Need = "images and tools" if self.exam.tools else "text" if is_text else "images"
+            need: Need = "images"
+            if self.exam.tools:
+                need = "images and tools"
+            elif self.exam.blind and self.task == "sfqa":
+                need = "text"
             self._client = self.session.connect(self.model, need)
         if judge := self._judge:
             self._judge_client = self.session.connect(judge.model, "text", "judge", judge.options)
@@ -147,8 +157,8 @@ class QaBenchmark(Benchmark[QaRecord]):
             earlier = self.folder.records.get(record.id)
             if earlier is None or earlier.message != record.message:
                 self.folder.append(record)
-        ready = [each for each in self.info.evaluations if each.id not in blocked]
-        return sorted(ready, key=lambda each: each.item.cluster)
+        ready = [evaluation for evaluation in self.info.evaluations if evaluation.id not in blocked]
+        return sorted(ready, key=lambda evaluation: evaluation.item.cluster)
 
     async def evaluate(self, evaluation: Evaluation) -> QaRecord:
         question = self.questions[evaluation.item.id]
@@ -206,34 +216,49 @@ class QaBenchmark(Benchmark[QaRecord]):
     def forecast(self, records: dict[str, QaRecord]) -> Estimate:
         records |= reopened(self.info, records.values())
         blocked = self._blocked(records)
-        left = [self.questions[e.item.id] for e in self._unasked(records) if e.id not in blocked]
-        done = [record for record in records.values() if record.is_scored]
-        own = [records[each.id] for each in self.info.evaluations if each.id in records]
-        waiting = [record for record in own if record.reason == "not_judged"]
+        remaining = [
+            self.questions[evaluation.item.id]
+            for evaluation in self._unasked(records)
+            if evaluation.id not in blocked
+        ]
+        scored = [record for record in records.values() if record.is_scored]
+        planned = [
+            records[evaluation.id]
+            for evaluation in self.info.evaluations
+            if evaluation.id in records
+        ]
+        waiting = [record for record in planned if record.reason == "not_judged"]
         roles = []
         if not self._is_built_in:
-            count, guess = (
-                self._materials.image_count,
-                partial(question_workload, has_tools=self.exam.tools),
-            )
-            guesses = [guess(q.text, q.choices, count(q)) for q in left]
-            pilot = [
-                (guess(r.question, r.choices, r.images_sent), r.usage["model"])
-                for r in (*done, *waiting)
+            workload_of = partial(question_workload, has_tools=self.exam.tools)
+            workloads = [
+                workload_of(question.text, question.choices, self._materials.image_count(question))
+                for question in remaining
             ]
-            roles.append(self.session.forecast(self.model, guesses, pilot))
+            pilot = [
+                (
+                    workload_of(record.question, record.choices, record.images_sent),
+                    record.usage["model"],
+                )
+                for record in scored + waiting
+            ]
+            roles.append(self.session.forecast(self.model, workloads, pilot))
         if judge := self._judge:
-            work = [likely_judge_workload(done)] * len(left) + [*map(judge_workload, waiting)]
-            pilot = [(judge_workload(r), r.usage["judge"]) for r in done if r.read_by == "judge"]
-            roles.append(self.session.forecast(judge.model, work, pilot, "judge", judge.options))
-        return self.session.estimate(len(left) + len(waiting), roles)
+            workloads = [likely_judge_workload(scored)] * len(remaining)
+            workloads += [judge_workload(record) for record in waiting]
+            judged = [record for record in scored if record.read_by == "judge"]
+            pilot = [(judge_workload(record), record.usage["judge"]) for record in judged]
+            roles.append(
+                self.session.forecast(judge.model, workloads, pilot, "judge", judge.options)
+            )
+        return self.session.estimate(len(remaining) + len(waiting), roles)
 
     def _unasked(self, records: Mapping[str, QaRecord]) -> list[Evaluation]:
         answered = {name for name, record in records.items() if record.reply is not None}
-        return [each for each in self.info.evaluations if each.id not in answered]
+        return [evaluation for evaluation in self.info.evaluations if evaluation.id not in answered]
 
     def _blocked(self, records: Mapping[str, QaRecord]) -> dict[str, QaRecord]:
-        """List what is missing, and return the records of the evaluations that it holds up."""
+        """Tell the user which inputs are missing, and return the records that need them."""
         blocked = {}
         for evaluation in self._unasked(records):
             question = self.questions[evaluation.item.id]

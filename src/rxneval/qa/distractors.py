@@ -1,6 +1,6 @@
-"""Wrong structures that are hard to tell from the right one, for any SMILES or E-SMILES.
+"""Distractors: wrong structures that resemble the correct one, for any SMILES or E-SMILES.
 
-Each is a valid molecule that differs from the key under `structure_key`.
+Each is a valid molecule whose `structure_key` differs from that of the correct answer.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,11 +20,12 @@ MissKind = Literal[
 ]
 KINDS: tuple[MissKind, ...] = get_args(MissKind)
 STEREO_KINDS = KINDS[1:3]
-# The slips that readers make. The other kinds are for molecules that allow too few of these.
+# Typical misreadings. The other kinds are for molecules that allow too few of these.
 USUAL_KINDS = KINDS[:4]
 
-_MAX_PAIRS_TRIED, _MAX_SQUARES_COMPARED = 60, 16
-_OPPOSITE = {
+_MAX_PAIRS_TRIED = 60
+_MAX_SQUARES_COMPARED = 16
+_OPPOSITE_STEREO = {
     Chem.BondStereo.STEREOE: Chem.BondStereo.STEREOZ,
     Chem.BondStereo.STEREOZ: Chem.BondStereo.STEREOE,
     Chem.BondStereo.STEREOCIS: Chem.BondStereo.STEREOTRANS,
@@ -44,8 +45,8 @@ _EXCHANGES = [
         ("[CH2,CH3;X4;!$(*[#7,#8])]", 7),
     )
 ]  # fmt: skip
-# Protecting and leaving groups. A chemist knows an altered one as wrong without the figure.
-_STOCK_GROUPS = [
+# Protecting and leaving groups. A chemist sees that an altered one is wrong without the figure.
+_STANDARD_GROUPS = [
     Chem.MolFromSmarts(atoms)
     for atoms in (
         "C([CH3])([CH3])[CH3]", "[CH3][Si]", "[CH3][CH]([CH3])[Si]", "[CH3]C([CH3])OB",
@@ -53,13 +54,13 @@ _STOCK_GROUPS = [
         "[#7,#8;!D1][CH2]c1[cH][cH][cH][cH][cH]1", "[#7,#8;!D1][CH2]c1[cH][cH]c(O[CH3])[cH][cH]1",
     )
 ]  # fmt: skip
-# Inverting one of these alone gives a cage that cannot be built, which no figure is needed to see.
-_TIED = Chem.MolFromSmarts("[R2,R3;r3,r4]")
+# Inverting only one of these atoms gives an impossible cage, which is obviously wrong.
+_SMALL_RING_FUSION_ATOM = Chem.MolFromSmarts("[R2,R3;r3,r4]")
 
 
 class Distractor(NamedTuple):
     structure: str
-    kinds: tuple[MissKind, ...]  # how it differs from the key
+    kinds: tuple[MissKind, ...]  # how it differs from the correct answer
 
 
 class _Edit(NamedTuple):
@@ -73,38 +74,55 @@ def near_misses(structure: str, kinds: Iterable[MissKind] = KINDS) -> list[Distr
     """Return every distinct structure that is one edit away."""
     parsed = parse_esmiles(structure)
     seen = {structure_key(structure)}
-    found = []
-    for edit in _edits(parsed.mol, set(kinds)):
-        if (text := _edited(parsed, [edit])) and (key := structure_key(text)) not in seen:
+    distractors = []
+    for edit in _allowed_edits(parsed.mol, set(kinds)):
+        text = _apply_edits(parsed, [edit])
+        if not text:
+            continue
+        key = structure_key(text)
+        if key not in seen:
             seen.add(key)
-            found.append(Distractor(text, (edit.kind,)))
-    return found
+            distractors.append(Distractor(text, (edit.kind,)))
+    return distractors
 
 
 def structure_square(
     structure: str, rng: Random, *, kinds: Iterable[MissKind] = KINDS, avoid: Iterable[str] = ()
 ) -> list[Distractor] | None:
-    """Return four options that vary two features, two ways each. The first is the key.
+    """Return a "square": four options that vary two features in two ways each.
 
-    Three single edits would give the key away as the option in the middle; the corners of a square
-    are all alike. As far as the molecule allows, the key is as often long as short. It is rewritten
-    in the style of the others, so use it in place of yours, and shuffle the four. No wrong option
-    is a structure in `avoid`. None means that the molecule has no two features to vary.
+    With three single edits, the correct option would be the one most similar to the others. In a
+    square, all four are equally similar. As far as the molecule allows, the correct option is as
+    often long as short.
+
+    Args:
+        structure: The correct SMILES or E-SMILES.
+        rng: The source of randomness.
+        kinds: The kinds of edit to use.
+        avoid: Structures that must not be wrong options.
+
+    Returns:
+        The four options, or None if the molecule has no two features to vary. The first is the
+        correct one, rewritten in the style of the others. Use that spelling, and shuffle them.
+
+    Raises:
+        InputError: If a structure is invalid.
     """
-    kinds, avoid, wanted = set(kinds), list(avoid), rng.randrange(4)
+    kinds, avoid, target_rank = set(kinds), list(avoid), rng.randrange(4)
     for allowed in (kinds.intersection(USUAL_KINDS), kinds):
-        found = []
+        candidates = []
         for square in islice(squares(structure, rng, allowed, avoid), _MAX_SQUARES_COMPARED):
-            found.append((abs(length_rank(square, rng) - wanted), square))
-            if not found[-1][0]:
+            rank_error = abs(length_rank(square, rng) - target_rank)
+            candidates.append((rank_error, square))
+            if rank_error == 0:
                 break
-        if found:
-            return min(found, key=lambda each: each[0])[1]
+        if candidates:
+            return min(candidates, key=lambda candidate: candidate[0])[1]
     return None
 
 
 def length_rank(square: Sequence[Distractor], rng: Random) -> int:
-    """Return how many options are shorter than the key. Ties go by lot."""
+    """Return how many options are shorter than the correct one. Ties are broken at random."""
     key, *others = (len(option.structure) + rng.random() for option in square)
     return sum(other < key for other in others)
 
@@ -114,61 +132,74 @@ def squares(
 ) -> Iterator[list[Distractor]]:
     """Yield squares that have the structure as their first corner, in a random order."""
     parsed = parse_esmiles(structure)
-    taken = {structure_key(text) for text in (structure, *avoid)}
-    edits = list(_edits(parsed.mol, set(kinds)))
+    excluded_keys = {structure_key(text) for text in (structure, *avoid)}
+    edits = list(_allowed_edits(parsed.mol, set(kinds)))
     # Each action is equally likely, however many places it fits. So wrong options are shorter
     # as often as longer, and a lone stereocentre is not lost among dozens of regioisomers.
     actions = [edit.action for edit in edits]
     edits.sort(key=lambda edit: rng.expovariate(1 / actions.count(edit.action)))
     pairs = sorted(combinations(range(len(edits)), 2), key=sum)
-    apart = ((edits[i], edits[j]) for i, j in pairs if _independent(edits[i], edits[j]))
+    independent_pairs = (
+        (edits[i], edits[j]) for i, j in pairs if _are_independent(edits[i], edits[j])
+    )
 
     @cache
     def corner(*applied: _Edit) -> tuple[str, str] | None:
-        text = _edited(parsed, applied)
+        text = _apply_edits(parsed, applied)
         return (text, structure_key(text)) if text else None
 
-    for first, second in islice(apart, _MAX_PAIRS_TRIED):
-        options, keys = [Distractor(write_esmiles(parsed), ())], set(taken)
+    for first, second in islice(independent_pairs, _MAX_PAIRS_TRIED):
+        options, keys = [Distractor(write_esmiles(parsed), ())], set(excluded_keys)
         for applied in ([first], [second], [first, second]):
-            if not (made := corner(*applied)) or made[1] in keys:
+            result = corner(*applied)
+            if result is None:
                 break
-            keys.add(made[1])
-            options.append(Distractor(made[0], tuple(edit.kind for edit in applied)))
+            text, key = result
+            if key in keys:
+                break
+            keys.add(key)
+            options.append(Distractor(text, tuple(edit.kind for edit in applied)))
         else:
             yield options
 
 
-def _independent(first: _Edit, second: _Edit) -> bool:
+def _are_independent(first: _Edit, second: _Edit) -> bool:
     if {first.kind, second.kind} <= {"chain_length", "methyl"}:
-        return False  # n, n+1, n+1, n+2 has a middle
+        return False  # of the lengths n, n+1, n+1 and n+2, the middle one stands out
     if "invert" in (first.action, second.action) or "flip" in (first.action, second.action):
         return True
     return not set(first.atoms) & set(second.atoms)
 
 
-def _edits(mol: Chem.Mol, kinds: set[MissKind]) -> Iterator[_Edit]:
-    stock = {a for group in _STOCK_GROUPS for at in mol.GetSubstructMatches(group) for a in at}
+def _allowed_edits(mol: Chem.Mol, kinds: set[MissKind]) -> Iterator[_Edit]:
+    protected_atoms: set[int] = set()
+    for group in _STANDARD_GROUPS:
+        for match in mol.GetSubstructMatches(group):
+            protected_atoms.update(match)
     for edit in _possible_edits(mol, kinds):
-        site = edit.atoms[edit.action in ("move", "delete")]
-        if edit.kind in STEREO_KINDS or site not in stock:
+        site = edit.atoms[1] if edit.action in ("move", "delete") else edit.atoms[0]
+        if edit.kind in STEREO_KINDS or site not in protected_atoms:
             yield edit
 
 
 def _possible_edits(mol: Chem.Mol, kinds: set[MissKind]) -> Iterator[_Edit]:
     if "stereoisomer" in kinds:
-        centres = tuple(a.GetIdx() for a in mol.GetAtoms() if _is_centre(a))
-        tied = {atom.GetIdx() for atom in mol.GetAtomsMatchingQuery(IsBridgeheadQueryAtom())}
-        tied |= {atom for (atom,) in mol.GetSubstructMatches(_TIED)}
-        yield from (_Edit("stereoisomer", "invert", (c,)) for c in centres if c not in tied)
-        if len(centres) > 1 or tied.intersection(centres):
+        centres = tuple(atom.GetIdx() for atom in mol.GetAtoms() if _is_stereocentre(atom))
+        cage_atoms = {atom.GetIdx() for atom in mol.GetAtomsMatchingQuery(IsBridgeheadQueryAtom())}
+        cage_atoms |= {atom for (atom,) in mol.GetSubstructMatches(_SMALL_RING_FUSION_ATOM)}
+        yield from (
+            _Edit("stereoisomer", "invert", (centre,))
+            for centre in centres
+            if centre not in cage_atoms
+        )
+        if len(centres) > 1 or cage_atoms.intersection(centres):
             yield _Edit("stereoisomer", "invert", centres)
     if "double_bond" in kinds:
         for bond in mol.GetBonds():
-            if bond.GetStereo() in _OPPOSITE and not bond.IsInRing():
+            if bond.GetStereo() in _OPPOSITE_STEREO and not bond.IsInRing():
                 yield _Edit("double_bond", "flip", (bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()))
     if "regioisomer" in kinds:
-        for group, old, new in _moves(mol):
+        for group, old, new in _substituent_moves(mol):
             if not any(_is_stereogenic(mol.GetAtomWithIdx(index)) for index in (old, new)):
                 yield _Edit("regioisomer", "move", (group, old, new))
     if "chain_length" in kinds:
@@ -178,44 +209,61 @@ def _possible_edits(mol: Chem.Mol, kinds: set[MissKind]) -> Iterator[_Edit]:
         for atoms in mol.GetSubstructMatches(_SHORTER):
             if not is_marked(mol.GetAtomWithIdx(atoms[1])):
                 yield _Edit("chain_length", "delete", atoms)
-    for pattern, element in _EXCHANGES if "element" in kinds else ():
-        yield from (_Edit("element", "exchange", at, element) for at in _plain(mol, pattern))
+    if "element" in kinds:
+        for pattern, element in _EXCHANGES:
+            yield from (
+                _Edit("element", "exchange", match, element)
+                for match in _unlabelled_matches(mol, pattern)
+            )
     if "methyl" in kinds:
-        yield from (_Edit("methyl", "methylate", at) for at in _plain(mol, _METHYLATED))
+        yield from (
+            _Edit("methyl", "methylate", match) for match in _unlabelled_matches(mol, _METHYLATED)
+        )
 
 
-def _plain(mol: Chem.Mol, pattern: Chem.Mol) -> Iterator[tuple[int, ...]]:
-    """Yield the atoms that match, but for those with a label, an isotope or stereochemistry."""
+def _unlabelled_matches(mol: Chem.Mol, pattern: Chem.Mol) -> Iterator[tuple[int, ...]]:
+    """Yield the matches whose first atom has no label, isotope or stereochemistry."""
     for match in mol.GetSubstructMatches(pattern):
-        if not ((atom := mol.GetAtomWithIdx(match[0])).GetIsotope() or _is_stereogenic(atom)):
+        atom = mol.GetAtomWithIdx(match[0])
+        if not atom.GetIsotope() and not _is_stereogenic(atom):
             yield match
 
 
-def _moves(mol: Chem.Mol) -> Iterator[tuple[int, int, int]]:
+def _substituent_moves(mol: Chem.Mol) -> Iterator[tuple[int, int, int]]:
+    """Yield the atom indices (substituent, old position, new position) of each possible move."""
     yield from mol.GetSubstructMatches(_CHAIN_MOVE)
     for group, old in mol.GetSubstructMatches(_RING_MOVE, uniquify=False):
         for ring in (ring for ring in mol.GetRingInfo().AtomRings() if old in ring):
             for new in ring:
                 atom = mol.GetAtomWithIdx(new)
-                alike = atom.GetHybridization() == mol.GetAtomWithIdx(old).GetHybridization()
-                if new != old and alike and atom.GetAtomicNum() == 6 and atom.GetTotalNumHs():
+                same_hybridisation = (
+                    atom.GetHybridization() == mol.GetAtomWithIdx(old).GetHybridization()
+                )
+                if (
+                    new != old
+                    and same_hybridisation
+                    and atom.GetAtomicNum() == 6
+                    and atom.GetTotalNumHs()
+                ):
                     yield group, old, new
 
 
-def _is_centre(atom: Chem.Atom) -> bool:
+def _is_stereocentre(atom: Chem.Atom) -> bool:
     tags = Chem.ChiralType.CHI_TETRAHEDRAL_CW, Chem.ChiralType.CHI_TETRAHEDRAL_CCW
     return atom.GetChiralTag() in tags
 
 
 def _is_stereogenic(atom: Chem.Atom) -> bool:
-    return _is_centre(atom) or any(bond.GetStereo() in _OPPOSITE for bond in atom.GetBonds())
+    return _is_stereocentre(atom) or any(
+        bond.GetStereo() in _OPPOSITE_STEREO for bond in atom.GetBonds()
+    )
 
 
-def _edited(structure: Markush, edits: Sequence[_Edit]) -> str | None:
-    """Apply edits. None if that is invalid, or would show by gaining or losing stereo marks."""
+def _apply_edits(structure: Markush, edits: Sequence[_Edit]) -> str | None:
+    """Return the edited structure, or None if it is invalid or gains or loses stereo marks."""
     mol = Chem.RWMol(structure.mol)
     for edit in edits:
-        _apply(mol, edit)
+        _apply_edit(mol, edit)
     for index in sorted((e.atoms[1] for e in edits if e.action == "delete"), reverse=True):
         mol.RemoveAtom(index)
     with rdBase.BlockLogs():
@@ -225,24 +273,24 @@ def _edited(structure: Markush, edits: Sequence[_Edit]) -> str | None:
         bond.SetBondDir(Chem.BondDir.NONE)
     Chem.SetDoubleBondNeighborDirections(mol)
     Chem.AssignStereochemistry(mol, cleanIt=True, force=True)
-    if _stereo_census(mol) != _stereo_census(structure.mol):
+    if _stereo_elements(mol) != _stereo_elements(structure.mol):
         return None
     return write_esmiles(replace(structure, mol=mol.GetMol()))
 
 
-def _stereo_census(mol: Chem.Mol) -> list[tuple[int, int]]:
+def _stereo_elements(mol: Chem.Mol) -> list[tuple[int, int]]:
     elements = Chem.FindPotentialStereo(Chem.Mol(mol))
     return sorted((int(element.type), int(element.specified)) for element in elements)
 
 
-def _apply(mol: Chem.RWMol, edit: _Edit) -> None:
+def _apply_edit(mol: Chem.RWMol, edit: _Edit) -> None:
     match edit.action, edit.atoms:
         case "invert", centres:
             for centre in centres:
                 mol.GetAtomWithIdx(centre).InvertChirality()
         case "flip", ends:
             bond = mol.GetBondBetweenAtoms(*ends)
-            bond.SetStereo(_OPPOSITE[bond.GetStereo()])
+            bond.SetStereo(_OPPOSITE_STEREO[bond.GetStereo()])
         case "move", (group, old, new):
             _rewire(mol, [(group, old)], [(group, new)], {(group, old): new})
             for index, gained in ((old, 1), (new, -1)):
@@ -275,19 +323,19 @@ def _rewire(
     def neighbours(index: int) -> list[int]:
         return [bond.GetOtherAtomIdx(index) for bond in mol.GetAtomWithIdx(index).GetBonds()]
 
-    wanted = {a: [successor.get((a, n), n) for n in neighbours(a)] for a, _ in successor}
+    neighbour_orders = {a: [successor.get((a, n), n) for n in neighbours(a)] for a, _ in successor}
     double_bonds = [
         ((bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()), [*bond.GetStereoAtoms()], bond.GetStereo())
         for bond in mol.GetBonds()
-        if bond.GetStereo() in _OPPOSITE
+        if bond.GetStereo() in _OPPOSITE_STEREO
     ]
     for pair in broken:
         mol.RemoveBond(*pair)
     for pair in formed:
         mol.AddBond(*pair, Chem.BondType.SINGLE)
-    for index, order in wanted.items():
-        places = [order.index(neighbour) for neighbour in neighbours(index)]
-        if sum(a > b for a, b in combinations(places, 2)) % 2:
+    for index, order in neighbour_orders.items():
+        permutation = [order.index(neighbour) for neighbour in neighbours(index)]
+        if sum(a > b for a, b in combinations(permutation, 2)) % 2:
             mol.GetAtomWithIdx(index).InvertChirality()
     for ends, references, stereo in double_bonds:
         bond = mol.GetBondBetweenAtoms(*ends)

@@ -21,7 +21,7 @@ MAX_CHARACTERS = 2000
 SEPARATOR = "<sep>"
 
 _RECORD = re.compile(r"<([arc])>([0-9]{1,4}):(<dum>|[^\s<>]+)</\1>|\|Sg:[^\s|]+\|")
-_FIRST_MARKER = 300  # heavier than any real isotope
+_FIRST_MARKER = 300  # a mass number above that of any real isotope
 # Labels that name one definite group. `*` is the atom that the group is bonded to.
 GROUPS = {
     "Me": "*C", "CH3": "*C", "Et": "*CC", "nPr": "*CCC", "iPr": "*C(C)C", "nBu": "*CCCC",
@@ -60,12 +60,16 @@ def is_marked(atom: Chem.Atom) -> bool:
 
 
 def parse_esmiles(text: str) -> Markush:
-    """Read SMILES or E-SMILES, or raise an `InputError` that names the fault."""
+    """Read SMILES or E-SMILES.
+
+    Raises:
+        InputError: If the text is invalid or too long. The message says why.
+    """
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"The structure is longer than the limit of {MAX_CHARACTERS} characters.")
     smiles, _, tail = (part.strip() for part in text.partition(SEPARATOR))
-    if unread := _RECORD.sub("", tail).strip():
-        raise InputError(f"{text!r}: {unread!r} is not an E-SMILES record.")
+    if leftover := _RECORD.sub("", tail).strip():
+        raise InputError(f"{text!r}: {leftover!r} is not an E-SMILES record.")
     mol = _read_smiles(smiles)
     rings = mol.GetRingInfo().AtomRings()
     records: dict[int, list[tuple[str, str]]] = {}
@@ -93,13 +97,13 @@ def mark_atoms(
 ) -> Markush:
     """Attach (tag, label) records to atoms, in place."""
     marks = {
-        index: Marks(mol.GetAtomWithIdx(index).GetIsotope(), tuple(sorted(found)))
-        for index, found in records.items()
+        index: Marks(mol.GetAtomWithIdx(index).GetIsotope(), tuple(sorted(atom_records)))
+        for index, atom_records in records.items()
     }
     legend = tuple(sorted(set(marks.values())))
     for index, mark in marks.items():
         mol.GetAtomWithIdx(index).SetIsotope(_FIRST_MARKER + legend.index(mark))
-    # Only now: a centre that bears R1 and R2 is no stereocentre while both are plain `*`.
+    # This comes last: an atom that bears R1 and R2 is no stereocentre while both are plain `*`.
     with rdBase.BlockLogs():
         Chem.AssignStereochemistry(mol, cleanIt=True, force=True)
     return Markush(mol, legend, polymer)
@@ -108,8 +112,8 @@ def mark_atoms(
 def _read_smiles(smiles: str) -> Chem.Mol:
     with rdBase.BlockLogs():
         # RDKit would take whatever follows a space as the molecule's name.
-        plain = re.fullmatch(r"[!-~]+", smiles)
-        mol = Chem.MolFromSmiles(smiles, sanitize=False) if plain else None
+        is_one_ascii_word = re.fullmatch(r"[!-~]+", smiles)
+        mol = Chem.MolFromSmiles(smiles, sanitize=False) if is_one_ascii_word else None
         if mol is None or any(map(is_marked, mol.GetAtoms())):
             raise InputError(f"{smiles!r} is not valid SMILES.")
         try:
@@ -121,26 +125,26 @@ def _read_smiles(smiles: str) -> Chem.Mol:
 
 def write_esmiles(structure: Markush) -> str:
     """Write E-SMILES, or plain SMILES when there are no records."""
-    bare = Chem.Mol(structure.mol)
-    marks = [structure.marks(atom) for atom in bare.GetAtoms()]
-    for atom, mark in zip(bare.GetAtoms(), marks, strict=True):
+    unmarked = Chem.Mol(structure.mol)
+    marks = [structure.marks(atom) for atom in unmarked.GetAtoms()]
+    for atom, mark in zip(unmarked.GetAtoms(), marks, strict=True):
         atom.SetIsotope(mark.isotope)
     params = Chem.SmilesWriteParams()
     params.cleanStereo = False
-    smiles = Chem.MolToSmiles(bare, params)
+    smiles = Chem.MolToSmiles(unmarked, params)
     if not structure.legend and not structure.polymer:
         return smiles
-    order = map(int, re.findall(r"\d+", bare.GetProp("_smilesAtomOutputOrder")))
-    written = [marks[index].records for index in order]
+    order = map(int, re.findall(r"\d+", unmarked.GetProp("_smilesAtomOutputOrder")))
+    records_in_output_order = [marks[index].records for index in order]
     records = [
         f"<{tag}>{index}:{label}</{tag}>"
-        for index, found in enumerate(written)
-        for tag, label in found
+        for index, atom_records in enumerate(records_in_output_order)
+        for tag, label in atom_records
         if tag != "r"
     ]
     reread = _read_smiles(smiles)  # named, or RDKit 2025 frees it while its rings are read
     for index, ring in enumerate(reread.GetRingInfo().AtomRings()):
-        shared = reduce(and_, (Counter(written[atom]) for atom in ring))
+        shared = reduce(and_, (Counter(records_in_output_order[atom]) for atom in ring))
         records += [f"<r>{index}:{label}</r>" for tag, label in shared.elements() if tag == "r"]
     return f"{smiles}{SEPARATOR}{''.join(records)}{structure.polymer}"
 
@@ -182,9 +186,9 @@ def graft(mol: Chem.RWMol, index: int, group: Chem.Mol) -> None:
     map_number = mol.GetAtomWithIdx(index).GetAtomMapNum()
     mol.ReplaceAtom(index, group.GetAtomWithIdx(1))
     mol.GetAtomWithIdx(index).SetAtomMapNum(map_number)
-    rest = (group.GetAtomWithIdx(i) for i in range(2, group.GetNumAtoms()))
-    place = [-1, index, *map(mol.AddAtom, rest)]
+    other_atoms = (group.GetAtomWithIdx(i) for i in range(2, group.GetNumAtoms()))
+    new_index = [-1, index, *map(mol.AddAtom, other_atoms)]
     for bond in map(group.GetBondWithIdx, range(1, group.GetNumBonds())):
-        ends = place[bond.GetBeginAtomIdx()], place[bond.GetEndAtomIdx()]
-        count = mol.AddBond(*ends, bond.GetBondType())
-        mol.GetBondWithIdx(count - 1).SetBondDir(bond.GetBondDir())
+        ends = new_index[bond.GetBeginAtomIdx()], new_index[bond.GetEndAtomIdx()]
+        bond_count = mol.AddBond(*ends, bond.GetBondType())
+        mol.GetBondWithIdx(bond_count - 1).SetBondDir(bond.GetBondDir())

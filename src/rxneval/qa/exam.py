@@ -1,4 +1,4 @@
-"""The rules of SF-QA and FD-QA that can move a score."""
+"""The settings of SF-QA and FD-QA that can change a score."""
 
 from collections import Counter
 
@@ -9,14 +9,16 @@ from rxneval.qa.prompts import PROMPTS
 from rxneval.qa.sets.questions import LANGUAGES
 from rxneval.runs.records import RunInfo
 
-# Raise this when a change to the prompts, the images or the reading of replies can move a score.
+# Increase this when a change to the prompts, the images or the answer extraction can move a score.
 EXAM_VERSION = 3
 PAPER_DPI = 144
-MAX_TURNS, MAX_TOOL_CALLS = 10, 30  # for one question with tools; the last turn is for the answer
+# The limits for one question with tools. The last turn is for the answer.
+MAX_TURNS = 10
+MAX_TOOL_CALLS = 30
 
 
 class QaExam(BaseModel, frozen=True):
-    """A resume may change only the judge, who reads anew."""
+    """The settings of a run. A resume may change only the judge, which then reads again."""
 
     blind: bool = False
     tools: bool = False
@@ -25,7 +27,7 @@ class QaExam(BaseModel, frozen=True):
     max_pages: PositiveInt | None = None
     judge: str | None = None
     seed: int = defaults.SEED
-    prompts: dict[str, str] = {}  # those that replace ours, by name
+    prompts: dict[str, str] = {}  # the user's replacements for the default prompts, by name
 
     @property
     def all_prompts(self) -> dict[str, str]:
@@ -33,17 +35,17 @@ class QaExam(BaseModel, frozen=True):
 
 
 def departures_from_paper(info: RunInfo) -> list[str]:
-    """Return the ways in which a run is not the paper's exam. None means it is comparable.
+    """Return how a run differs from the paper's protocol. An empty list means it is comparable.
 
-    Whether every question was scored is a separate matter, which the records decide.
+    This does not check whether every question was scored.
     """
     settings = QaExam.model_validate(info.settings)
-    asked = Counter(item.groups["language"] for item in info.items)
+    count_by_language = Counter(item.groups["language"] for item in info.items)
     size = info.data.size if info.data else 0
     departures = {
         "not the official questions": info.data is None or info.data.kind != "official",
-        "not every question": any(count < size for count in asked.values()),
-        "one language": len(asked) < len(LANGUAGES),
+        "not every question": any(count < size for count in count_by_language.values()),
+        "one language": len(count_by_language) < len(LANGUAGES),
         "own prompts": bool(settings.prompts),
         "with tools": settings.tools,
         "written structures, with no options": settings.written,

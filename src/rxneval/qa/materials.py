@@ -17,26 +17,28 @@ from rxneval.qa.sets.questions import Question
 
 if TYPE_CHECKING:
     from rxneval.models.tools import Tool
-    from rxneval.qa.reading.tools import Shown
+    from rxneval.qa.reading.tools import ToolOutput
 
 # Questions are asked cluster by cluster, so only the latest few are needed again.
-_CLUSTERS_KEPT = 3
+_CACHED_CLUSTERS = 3
 
 
 class Materials:
-    """The images that go with questions. Use it from one thread at a time, as PDFium demands."""
+    """The images that go with questions. PDFium is not thread-safe, so neither is this."""
 
     def __init__(self, settings: QaExam, library: Library | None) -> None:
         self._settings, self._library = settings, library
-        self._figure = lru_cache(_CLUSTERS_KEPT)(as_figure)
-        self._pages = lru_cache(_CLUSTERS_KEPT)(self._render)
+        self._figure = lru_cache(_CACHED_CLUSTERS)(as_figure)
+        self._pages = lru_cache(_CACHED_CLUSTERS)(self._render)
 
     @property
     def doubtful_matches(self) -> list[str]:
-        """The files that only a printed DOI ties to their articles."""
+        """A warning for each PDF that was matched only by the DOI on its first page."""
+        if self._library is None:
+            return []
         return [
             f"{file} is taken for the article {doi}, only because its first page prints that DOI."
-            for doi, file in (self._library.matched_by_print if self._library else {}).items()
+            for doi, file in self._library.matched_by_print.items()
         ]
 
     def check(self, question: Question) -> None:
@@ -56,6 +58,7 @@ class Materials:
             return len(question.images) + len(range(len(article))[: self._settings.max_pages])
 
     def parts(self, question: Question) -> list[Part]:
+        """Return the text and images that a model is sent for a question."""
         contents = [read_picture(picture) for picture in question.images]
         if question.task == "sfqa":
             figures = [] if self._settings.blind else [self._figure(contents[0])]
@@ -63,12 +66,12 @@ class Materials:
         pages = self._pages(self._library.pdf_of(question.source)) if self._library else []
         return question_parts(
             question,
-            [as_option_image(each) for each in contents],
+            [as_option_image(content) for content in contents],
             pages,
             self._settings.all_prompts,
         )
 
-    def tools(self, question: Question) -> "list[Tool[Shown]]":
+    def tools(self, question: Question) -> "list[Tool[ToolOutput]]":
         from rxneval.qa.reading.tools import article_tools, figure_tools  # loads RDKit
 
         if self._library:

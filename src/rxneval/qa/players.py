@@ -1,4 +1,4 @@
-"""Built-in models, which show what a score is worth. They see no figure and no article."""
+"""Built-in baselines for the question tasks. They see no figure and no article."""
 
 import random
 from collections.abc import Callable

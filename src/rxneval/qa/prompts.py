@@ -1,4 +1,4 @@
-"""What a model and a judge are sent. The parts and their order are official; the words are ours."""
+"""The prompts of the model and the judge. Their parts and order follow the official scripts."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -87,7 +87,7 @@ _JUDGE_TASKS = {
         "form": "the letters, such as AC",
     },
 }
-_CUT = "\0image\0"
+_IMAGE_MARKER = "\0image\0"
 _JUDGED_CHARACTERS = 20_000  # at each end of a long reply
 
 
@@ -100,7 +100,7 @@ Prompts = Mapping[str, str]
 
 
 def prompts_hash(written: bool = False) -> str:
-    """The prompts of `--written` count only for its runs."""
+    """Return a hash of the default prompts. Those of `--written` count only if it is set."""
     used = {name: text for name, text in PROMPTS.items() if written or name not in _WRITTEN}
     return digest(json.dumps([used, _JUDGE_TASKS]))
 
@@ -111,13 +111,20 @@ def question_parts(
     pages: Sequence[InlineImage],
     prompts: Prompts = PROMPTS,
 ) -> list[Part]:
-    """SF-QA is its text and then the figure. FD-QA is its text with its images, then the pages."""
+    """Return a question's message parts.
+
+    For SF-QA they are the text and then the figure. For FD-QA they are the text with its images in
+    place, and then the article's pages.
+    """
     if question.is_written:
         return [fill(prompts[f"written_{question.language}"], question=question.text), *images]
     template = prompts[f"{question.task}_{question.language}"]
     if question.task == "sfqa":
-        return [fill(template, question=question.text, options=_listed(question.choices)), *images]
-    pieces = fill(template, question=_CUT.join(question.pieces)).split(_CUT)
+        return [
+            fill(template, question=question.text, options=_option_lines(question.choices)),
+            *images,
+        ]
+    pieces = fill(template, question=_IMAGE_MARKER.join(question.pieces)).split(_IMAGE_MARKER)
     pairs = zip_longest((piece.strip() for piece in pieces), images)
     return [*(part for pair in pairs for part in pair if part), *pages]
 
@@ -125,14 +132,17 @@ def question_parts(
 def judge_prompt(
     form: AnswerForm, question: str, choices: Sequence[str], reply: str, prompts: Prompts = PROMPTS
 ) -> str:
-    """The judge sees neither the key nor a figure, so it has little but the reply to go on."""
+    """Return the judge's prompt, which contains neither the correct answer nor the figure."""
     if len(reply) > 2 * _JUDGED_CHARACTERS:
         reply = f"{reply[:_JUDGED_CHARACTERS]}\n[...]\n{reply[-_JUDGED_CHARACTERS:]}"
-    shown, reply = f"{question}\n{_listed(choices)}".strip(), reply.replace("</reply>", "")
+    question_with_options = f"{question}\n{_option_lines(choices)}".strip()
+    reply = reply.replace("</reply>", "")
     if form == "written":
-        return fill(prompts["written_judge"], question=shown, reply=reply)
-    return fill(prompts["judge"], **_JUDGE_TASKS[form], question=shown, reply=reply)
+        return fill(prompts["written_judge"], question=question_with_options, reply=reply)
+    return fill(prompts["judge"], **_JUDGE_TASKS[form], question=question_with_options, reply=reply)
 
 
-def _listed(choices: Sequence[str]) -> str:
-    return "\n".join(f"{a}. {text}" for a, text in zip(OPTION_LETTERS, choices, strict=False))
+def _option_lines(choices: Sequence[str]) -> str:
+    return "\n".join(
+        f"{letter}. {text}" for letter, text in zip(OPTION_LETTERS, choices, strict=False)
+    )

@@ -18,7 +18,7 @@ class ToolUse(BaseModel, frozen=True):
     tool: str
     arguments: dict[str, JsonValue]
     result: str
-    image: str | None = None  # from the run folder
+    image: str | None = None  # a path relative to the run folder
     is_error: bool = False
 
 
@@ -30,8 +30,9 @@ class QaRecord(Record):
     cluster: str
     question: str
     choices: tuple[str, ...] = ()  # FD-QA has its options in `question`
-    images: tuple[str, ...] = ()  # the figure, or one for each placeholder; from the run folder
-    images_sent: int = 0  # with an article's pages
+    # The figure, or one image for each placeholder, as paths relative to the run folder.
+    images: tuple[str, ...] = ()
+    images_sent: int = 0  # including the article's pages
     source: Source = Source()
     is_written: bool = False  # if so, there are no choices, and `key` and `answer` are structures
     key: str

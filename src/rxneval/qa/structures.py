@@ -12,7 +12,8 @@ from rxneval.errors import InputError
 from rxneval.qa.esmiles import SEPARATOR, is_marked, parse_esmiles, structure_key, write_esmiles
 
 MAX_ATOMS = 200
-_SCREEN_PEN, _EXAM_PEN = Pen(26, 14), Pen(42, 24, {"padding": 0.08})
+_SCREEN_PEN = Pen(26, 14)
+_EXAM_PEN = Pen(42, 24, {"padding": 0.08})
 SMILES_TOKENS = re.compile(r"(?:\[[^\[\]\s]+\]|Cl|Br|[BCNOPSFIbcnops*]|[-=#/\\().%\d])+")
 _UNLIKE_A_FORMULA = re.compile(r"[cn]\d?[cn(]|C\(=?[A-Z]|C[=#/]C|CCC|@")
 # A condensed formula: elements with counts, as in SOCl2 or CF3C(O)OC(O)CF3. It has no aromatic
@@ -23,7 +24,7 @@ _COUNT = re.compile(r"(?:Cl|Br|[FI)])\d")  # no halogen closes a ring
 
 @lru_cache(maxsize=20_000)
 def identity(structure: str) -> tuple[str | None, str | None]:
-    """Return a structure's key, or else what is wrong with it."""
+    """Return (canonical key, None) for a valid structure, or else (None, error message)."""
     try:
         if parse_esmiles(structure).mol.GetNumAtoms() > MAX_ATOMS:
             return None, f"The structure has over the limit of {MAX_ATOMS} atoms."
@@ -58,24 +59,25 @@ def _is_smiles(word: str) -> bool:
 
 def draw_svg(structure: str) -> str:
     """Draw a structure for the screen. Raises `InputError` if it is invalid or cannot be drawn."""
-    return _SCREEN_PEN.draw(_laid_out(structure)[0]).GetDrawingText()
+    return _SCREEN_PEN.draw(_checked_layout(structure)[0]).GetDrawingText()
 
 
 def draw_png(structure: str) -> bytes:
-    """All options get one scale and one style, so that no picture stands out.
+    """Draw a structure as an option. All get one scale and style, so that none stands out.
 
-    Raises `InputError` if the structure is invalid or cannot be drawn.
+    Raises:
+        InputError: If the structure is invalid or cannot be drawn.
     """
-    return _EXAM_PEN.draw(_laid_out(structure)[0], png=True).GetDrawingText()
+    return _EXAM_PEN.draw(_checked_layout(structure)[0], png=True).GetDrawingText()
 
 
 def drawing_faults(structure: str) -> tuple[str, ...]:
     """Return what is unclear in the drawing. Raises `InputError` if there can be no drawing."""
-    return _laid_out(structure)[1]
+    return _checked_layout(structure)[1]
 
 
 @lru_cache(maxsize=2_000)
-def _laid_out(structure: str) -> tuple[Chem.Mol, tuple[str, ...]]:
+def _checked_layout(structure: str) -> tuple[Chem.Mol, tuple[str, ...]]:
     if fault := identity(structure)[1]:
         raise InputError(fault)
     try:
@@ -95,49 +97,51 @@ def _lay_out(structure: str) -> tuple[Chem.Mol, tuple[str, ...]]:
         atom.SetIsotope(marks.isotope)
         for tag, label in marks.records:
             if tag == "r":
-                on_rings[atom.GetIdx(), label] = _shown(label)
+                on_rings[atom.GetIdx(), label] = _label_markup(label)
             else:
-                atom.SetProp("atomLabel", _shown(label))
+                atom.SetProp("atomLabel", _label_markup(label))
     if parsed.polymer:
-        mol.SetProp("molNote", _as_text(parsed.polymer.strip("|")))
+        mol.SetProp("molNote", _escape_label(parsed.polymer.strip("|")))
     drawing = clearest_drawing(mol, _EXAM_PEN)
     mol = Chem.RWMol(drawing.mol)
     for ring in parsed.mol.GetRingInfo().AtomRings():
         labels = [
-            x for (a, x) in on_rings if a == ring[0] and all((b, x) in on_rings for b in ring)
+            label
+            for (index, label) in on_rings
+            if index == ring[0] and all((member, label) in on_rings for member in ring)
         ]
         if labels:
             shown = ", ".join(on_rings[ring[0], label] for label in labels)
-            _attach_anywhere(mol, ring, shown)
+            _add_variable_attachment(mol, ring, shown)
     mol.UpdatePropertyCache(strict=False)
     return mol, drawing.faults
 
 
-def _shown(label: str) -> str:
+def _label_markup(label: str) -> str:
     """Mark up a label: R[1] has a superscript, CF3 a subscript, and CH2?n a count."""
-    name, _, count = _as_text(label.replace("<dum>", "*")).partition("?")
+    name, _, count = _escape_label(label.replace("<dum>", "*")).partition("?")
     name = re.sub(r"(?<=[A-Za-z])([0-9]+)", r"<sub>\1</sub>", name)
     # Brackets at the start, as in [Pd], are part of the name.
     name = re.sub(r"(?<=.)\[(\w+)\]", r"<sup>\1</sup>", name)
     return f"({name})<sub>{count}</sub>" if count else name or "?"
 
 
-def _as_text(typed: str) -> str:
+def _escape_label(typed: str) -> str:
     """RDKit would read angle brackets as tags, and ends its text at a null character."""
     if not typed.isprintable():
         raise InputError(f"The label {typed!r} has a character that cannot be drawn.")
     return unicodedata.normalize("NFC", typed).replace("<", "‹").replace(">", "›")
 
 
-def _attach_anywhere(mol: Chem.RWMol, ring: Sequence[int], label: str) -> None:
-    """Add the bond that crosses a ring's freest edge."""
-    places = mol.GetConformer().GetPositions()
+def _add_variable_attachment(mol: Chem.RWMol, ring: Sequence[int], label: str) -> None:
+    """Draw a substituent at any ring position: a bond across the least substituted edge."""
+    positions = mol.GetConformer().GetPositions()
     edges = zip(ring, [*ring[1:], ring[0]], strict=True)
-    free = min(edges, key=lambda edge: sum(mol.GetAtomWithIdx(a).GetDegree() for a in edge))
-    centre = places[list(ring)].mean(axis=0)
-    outwards = places[list(free)].mean(axis=0) - centre
+    free_edge = min(edges, key=lambda edge: sum(mol.GetAtomWithIdx(a).GetDegree() for a in edge))
+    centre = positions[list(ring)].mean(axis=0)
+    outwards = positions[list(free_edge)].mean(axis=0) - centre
     ends = [mol.AddAtom(Chem.Atom(0)) for _ in range(2)]
     mol.AddBond(*ends, Chem.BondType.SINGLE)
-    for index, shown, reach in zip(ends, ("", label), (0.3, 2.1), strict=True):
-        mol.GetAtomWithIdx(index).SetProp("atomLabel", shown)
-        mol.GetConformer().SetAtomPosition(index, centre + reach * outwards)
+    for index, text, distance in zip(ends, ("", label), (0.3, 2.1), strict=True):
+        mol.GetAtomWithIdx(index).SetProp("atomLabel", text)
+        mol.GetConformer().SetAtomPosition(index, centre + distance * outwards)

@@ -56,13 +56,14 @@ class QaSummary(Summary, TypeScores, frozen=True):
 def summarise(
     info: RunInfo, records: Mapping[str, QaRecord], warnings: Sequence[str] = ()
 ) -> QaSummary:
+    """Return a run's scores, overall and by language and question type."""
     evaluations = info.evaluations
     scored = scored_records(evaluations, records)
     present = {item.groups["question_type"] for item in info.items}
-    known = [name for name in (*SFQA_TYPES, *FDQA_TYPES) if name in present]
+    standard_types = [name for name in (*SFQA_TYPES, *FDQA_TYPES) if name in present]
     by_type = {
-        name: _row(_having(evaluations, "question_type", name), records)
-        for name in (*known, *sorted(present.difference(known)))
+        name: _type_scores(_in_group(evaluations, "question_type", name), records)
+        for name in (*standard_types, *sorted(present.difference(standard_types)))
     }
     unanswered = Counter(str(record.reason) for record in scored if record.answer is None)
     read_by = Counter(record.read_by for record in scored if record.read_by)
@@ -73,7 +74,7 @@ def summarise(
         data=info.data.kind if info.data else "unknown",
         judge=info.settings.get("judge"),
         judge_share=read_by["judge"] / len(scored) if scored else None,
-        **dict(_row(evaluations, records)),
+        **dict(_type_scores(evaluations, records)),
         by_type=by_type,
         unanswered=unanswered,
         read_by=read_by,
@@ -93,19 +94,21 @@ def _written_counts(info: RunInfo, scored: Sequence[QaRecord]) -> WrittenCounts:
 
 
 def save_readers(folder: RunFolder[QaRecord]) -> None:
-    """Note in the folder who read its replies, and what share. Nothing reads this back."""
+    """Write which share of the replies the rules and the judge read. It is only for the user."""
     summary = summarise(folder.info, folder.records)
     text = summary.model_dump_json(include={"judge", "judge_share", "scored", "read_by"}, indent=2)
     replace_text(folder.path / READERS_FILE, text + "\n")
 
 
-def _having(evaluations: Sequence[Evaluation], group: str, name: str) -> list[Evaluation]:
-    return [each for each in evaluations if each.item.groups[group] == name]
+def _in_group(evaluations: Sequence[Evaluation], group: str, name: str) -> list[Evaluation]:
+    return [evaluation for evaluation in evaluations if evaluation.item.groups[group] == name]
 
 
-def _row(evaluations: Sequence[Evaluation], records: Mapping[str, QaRecord]) -> TypeScores:
-    parts = {language: _having(evaluations, "language", language) for language in LANGUAGES}
-    by_language = {str(language): score(some, records) for language, some in parts.items() if some}
+def _type_scores(evaluations: Sequence[Evaluation], records: Mapping[str, QaRecord]) -> TypeScores:
+    parts = {language: _in_group(evaluations, "language", language) for language in LANGUAGES}
+    by_language = {
+        str(language): score(subset, records) for language, subset in parts.items() if subset
+    }
     return TypeScores(by_language=by_language, mean=score(evaluations, records))
 
 

@@ -1,4 +1,4 @@
-"""Guesses at the tokens that one question takes, for a dry run."""
+"""Estimates of the tokens that one question takes, for a dry run."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -15,33 +15,41 @@ from rxneval.qa.prompts import judge_prompt
 from rxneval.qa.records import QaRecord
 
 _INSTRUCTION_TOKENS = 50
-_JUDGE_INPUT_TOKENS, _JUDGE_OUTPUT_TOKENS = 1_000, 100
+_JUDGE_INPUT_TOKENS = 1_000
+_JUDGE_OUTPUT_TOKENS = 100
 _LONGEST_JUDGE_INPUT_TOKENS = 11_000  # a judge is shown only the ends of a long reply
 _REPLIES_FOR_ONE_JUDGED = 5
-_LIKELY_TURNS, _TOOL_TOKENS = 4, 600
+_LIKELY_TURNS = 4
+_TOOL_TOKENS = 600
 
 
 def question_workload(
     text: str, choices: Sequence[str], images: int, has_tools: bool = False
 ) -> Workload:
-    words = _INSTRUCTION_TOKENS + text_tokens("".join((text, *choices)))
+    prompt_tokens = _INSTRUCTION_TOKENS + text_tokens("".join((text, *choices)))
     if not has_tools:
-        return Workload(1, words + IMAGE_TOKENS * images, REPLY_TOKENS)
+        return Workload(1, prompt_tokens + IMAGE_TOKENS * images, REPLY_TOKENS)
     # Each turn sends the whole dialogue again, with one more image than the last.
-    each = words + _TOOL_TOKENS + IMAGE_TOKENS * (images + (_LIKELY_TURNS - 1) / 2)
-    first = words + _TOOL_TOKENS + IMAGE_TOKENS * images
-    longest = LongestDialogue(MAX_TURNS, first, IMAGE_TOKENS * MAX_TOOL_CALLS / (MAX_TURNS - 1))
-    return Workload(_LIKELY_TURNS, _LIKELY_TURNS * each, _LIKELY_TURNS * REPLY_TOKENS, (longest,))
+    tokens_per_turn = (
+        prompt_tokens + _TOOL_TOKENS + IMAGE_TOKENS * (images + (_LIKELY_TURNS - 1) / 2)
+    )
+    first_turn_tokens = prompt_tokens + _TOOL_TOKENS + IMAGE_TOKENS * images
+    longest = LongestDialogue(
+        MAX_TURNS, first_turn_tokens, IMAGE_TOKENS * MAX_TOOL_CALLS / (MAX_TURNS - 1)
+    )
+    return Workload(
+        _LIKELY_TURNS, _LIKELY_TURNS * tokens_per_turn, _LIKELY_TURNS * REPLY_TOKENS, (longest,)
+    )
 
 
 def likely_judge_workload(pilot: Sequence[QaRecord]) -> Workload:
-    """Return the judge's average work on a reply still to come.
+    """Return the judge's expected work for a reply that has not been received yet.
 
-    The usual share counts as a few more replies, since a short pilot may never need the judge.
+    A short pilot run may never need the judge, so the usual rate is added to it as a prior.
     """
     judged = [judge_workload(record) for record in pilot if record.read_by == "judge"]
     share = (len(judged) + 1) / (len(pilot) + _REPLIES_FOR_ONE_JUDGED)
-    tokens = fmean(each.input_tokens for each in judged) if judged else _JUDGE_INPUT_TOKENS
+    tokens = fmean(work.input_tokens for work in judged) if judged else _JUDGE_INPUT_TOKENS
     longest = LongestDialogue(1, _LONGEST_JUDGE_INPUT_TOKENS)
     return Workload(share, share * tokens, share * _JUDGE_OUTPUT_TOKENS, (longest,))
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from rxneval.qa.records import QaRecord
 from rxneval.report import published
-from rxneval.report.document import Browser, Grid, Paragraph, Section, TableBlock
+from rxneval.report.document import AnswerBrowser, Grid, Paragraph, Section, TableBlock
 from rxneval.report.exports import EXPORTS, to_csv
 from rxneval.report.leaderboard import leaderboard_section
 from rxneval.report.methods import about_sections
@@ -29,19 +29,22 @@ from rxneval.ts.records import TsRecord
 
 @dataclass(frozen=True)
 class Report:
+    """The runs, and the sections of tables, charts and text that describe them."""
+
     runs: Runs
     sections: Sequence[Section]
     include_questions: bool
 
     @property
     def tables(self) -> dict[str, TableBlock]:
-        """Every table by its name, but for the wrong answers."""
+        """Every table by its name, except the wrong answers."""
         blocks = (block for section in self.sections for block in section.blocks)
-        found = (block.table if isinstance(block, Grid) else block for block in blocks)
-        return {table.name: table for table in found if isinstance(table, TableBlock)}
+        candidates = (block.table if isinstance(block, Grid) else block for block in blocks)
+        return {table.name: table for table in candidates if isinstance(table, TableBlock)}
 
     @property
     def methods(self) -> list[str]:
+        """The methods paragraphs, one for each exam."""
         blocks = (block for section in self.sections for block in section.blocks)
         return [block.text for block in blocks if isinstance(block, Paragraph) and block.to_copy]
 
@@ -55,6 +58,7 @@ class Report:
         ]
 
     def as_json(self) -> dict[str, Any]:
+        """Return what `rxneval report --json` prints: the runs, the tables and the methods."""
         runs = [
             run.summary.model_dump(mode="json")
             | {"name": run.label.name, "conditions": run.label.condition, "tags": run.info.tags}
@@ -72,20 +76,34 @@ class Report:
             for suffix, export in EXPORTS.items()
         }
         for block in (block for section in self.sections for block in section.blocks):
-            if isinstance(block, Browser):
+            if isinstance(block, AnswerBrowser):
                 files[f"{block.table.name}.csv"] = to_csv(block.table)
         return files | {"methods.txt": "\n\n".join(self.methods) + "\n"}
 
 
 def build_report(source: Runs | Sequence[Path], include_questions: bool = False) -> Report:
+    """Build a report.
+
+    Args:
+        source: Loaded runs, or the folders to search for runs.
+        include_questions: Whether to include questions, figures and replies of sets that are not
+            known to be free to share.
+
+    Raises:
+        InputError: If a folder has no run, or a run cannot be read.
+    """
     runs = source if isinstance(source, Runs) else load_runs(source)
     runs = shareable(runs, include_questions)
-    found = {task: [run for run in runs.in_order if run.info.task == task] for task in TASK_NAMES}
-    by_task = {task: ranked(own) for task, own in found.items() if own}
+    runs_by_task = {
+        task: [run for run in runs.in_order if run.info.task == task] for task in TASK_NAMES
+    }
+    by_task = {task: ranked(task_runs) for task, task_runs in runs_by_task.items() if task_runs}
     sections = [leaderboard_section(by_task)]
-    for task, own in by_task.items():
-        parts = _ts_sections(own) if task == "ts" else _qa_sections(own, include_questions)
-        scope = describe_scope(own)
+    for task, task_runs in by_task.items():
+        parts = (
+            _ts_sections(task_runs) if task == "ts" else _qa_sections(task_runs, include_questions)
+        )
+        scope = describe_scope(task_runs)
         sections += [section.scoped(scope) for section in parts]
     scope = describe_scope(runs.in_order)
     about = [section.scoped(scope) for section in about_sections(runs.in_order)]
@@ -104,10 +122,10 @@ def _ts_sections(runs: Sequence[Run[TsRecord]]) -> Iterator[Section]:
     yield ts_scores.success_section(samples)
     yield from ts_scores.baselines_section(runs)
     yield from comparison_section(runs)
-    if played := ts_scores.in_rounds(samples):
-        yield from ts_scores.rounds_section(played)
-        yield ts_failures.failure_section(played)
-        yield from ts_failures.diagnosis_section(played)
+    if with_rounds := ts_scores.in_rounds(samples):
+        yield from ts_scores.rounds_section(with_rounds)
+        yield ts_failures.failure_section(with_rounds)
+        yield from ts_failures.diagnosis_section(with_rounds)
     yield graded_section(samples, runs)
     yield ts_scores.mechanism_section(samples)
     yield from reaction_sections(runs)

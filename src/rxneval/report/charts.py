@@ -19,10 +19,19 @@ PALETTE = (
     "#a9714b", "#e0306a", "#1fc2b8", "#5f8f1e", "#b03fb8", "#ff8f73", "#4a5cf0", "#7fd13b",
     "#c22e2e", "#b9a2f2", "#3d8491", "#d9b98a",
 )  # fmt: skip
-_INTERVALS = "Bars are 95% confidence intervals"
-_POOLED = "#7d8896"
-# For what is no model, such as a stage: Paul Tol's "light" scheme.
-_KINDS = ("#77aadd", "#ee8866", "#eedd88", "#ffaabb", "#44bb99", "#99ddff", "#dddddd", "#bbcc33")
+_INTERVAL_NOTE = "Bars are 95% confidence intervals"
+_POOLED_COLOUR = "#7d8896"
+# For series that are not models, such as failure stages: Paul Tol's "light" scheme.
+_CATEGORY_COLOURS = (
+    "#77aadd",
+    "#ee8866",
+    "#eedd88",
+    "#ffaabb",
+    "#44bb99",
+    "#99ddff",
+    "#dddddd",
+    "#bbcc33",
+)
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "star")
 
 
@@ -32,14 +41,16 @@ def dot_figure(
     """In each panel, a dot with its interval for each row."""
     marker = {"color": list(map(_colour, rows)), "size": 10}
     traces = [
-        _estimates(estimates, "x", [f"{row} {name}".strip() for row in rows], _POOLED)
+        _trace_with_error_bars(
+            estimates, "x", [f"{row} {name}".strip() for row in rows], _POOLED_COLOUR
+        )
         | {"y": list(range(len(rows))), "mode": "markers", "marker": marker, "cliponaxis": False}
         for name, estimates in panels.items()
     ]
     scale = {"zeroline": True, "rangemode": "tozero"} if signed else {"range": [-3, 103]}
     layout = {"xaxis": {"title": {"text": axis}, **scale}, "showlegend": False}
     sides = {"rows": list(map(str, rows)), "panels": [*panels]}
-    return {"data": traces, "layout": layout, "note": _INTERVALS, **sides}
+    return {"data": traces, "layout": layout, "note": _INTERVAL_NOTE, **sides}
 
 
 def stacked_figure(
@@ -51,21 +62,22 @@ def stacked_figure(
             "type": "bar",
             "orientation": "h",
             "name": name,
-            "x": [each.percent for each in estimates],
+            "x": [estimate.percent for estimate in estimates],
             "y": list(range(len(rows))),
             "text": [
-                f"{each.percent:.0f}" if (each.percent or 0) >= 8 else "" for each in estimates
+                f"{estimate.percent:.0f}" if (estimate.percent or 0) >= 8 else ""
+                for estimate in estimates
             ],
             "textposition": "inside",
             "insidetextanchor": "middle",
             "textangle": 0,
             "textfont": {"color": "#1b2430"},
-            "hovertext": [_text(f"{name}: {each}") for each in estimates],
+            "hovertext": [_escape(f"{name}: {estimate}") for estimate in estimates],
             "hoverinfo": "text",
-            "marker": {"color": _KINDS[place % len(_KINDS)]},
+            "marker": {"color": _CATEGORY_COLOURS[place % len(_CATEGORY_COLOURS)]},
         }
         for place, (name, estimates) in enumerate(series.items())
-        if any(each.percent for each in estimates)
+        if any(estimate.percent for estimate in estimates)
     ]
     scale = {"title": {"text": axis}, "range": [0, 100]}
     layout = {"xaxis": scale, "barmode": "stack", "showlegend": True}
@@ -78,14 +90,21 @@ def line_figure(
     traces = []
     for place, (label, estimates) in enumerate(series.items()):
         shift = min(0.6, 0.05 * len(series)) * ((place + 0.5) / len(series) - 0.5)
-        colour, symbol = _colour(label), label.look[1] if label.look else place
-        trace = _estimates(estimates, "y", [f"{label}, {x_axis} {step}" for step in steps], colour)
+        colour = _colour(label)
+        symbol = label.style_indices[1] if label.style_indices else place
+        trace = _trace_with_error_bars(
+            estimates, "y", [f"{label}, {x_axis} {step}" for step in steps], colour
+        )
         trace["error_y"] |= {"thickness": 0.6}
         trace |= {
             "name": str(label),
             "x": [step + shift for step in range(len(steps))],
             "mode": "lines+markers",
-            "line": {"color": colour, "width": 1.5, "dash": "solid" if label.look else "dash"},
+            "line": {
+                "color": colour,
+                "width": 1.5,
+                "dash": "solid" if label.style_indices else "dash",
+            },
             "marker": {"color": colour, "symbol": _SYMBOLS[symbol % len(_SYMBOLS)], "size": 8},
         }
         traces.append(trace)
@@ -96,7 +115,7 @@ def line_figure(
         "xaxis": {"title": {"text": x_axis}, **ticks},
         "yaxis": {"title": {"text": y_axis}, "range": [-2, 102]},
     }
-    return {"data": traces, "layout": layout, "note": _INTERVALS}
+    return {"data": traces, "layout": layout, "note": _INTERVAL_NOTE}
 
 
 def count_figure(series: Mapping[str, Mapping[int, int]], x_axis: str, y_axis: str) -> Plot:
@@ -108,7 +127,7 @@ def count_figure(series: Mapping[str, Mapping[int, int]], x_axis: str, y_axis: s
             "x": list(counts),
             "y": list(counts.values()),
             "width": 0.8,
-            "marker": {"color": _KINDS[place]},
+            "marker": {"color": _CATEGORY_COLOURS[place]},
         }
         for place, (name, counts) in enumerate(series.items())
         if counts
@@ -127,15 +146,17 @@ def count_figure(series: Mapping[str, Mapping[int, int]], x_axis: str, y_axis: s
     return {"data": traces, "layout": layout}
 
 
-def _estimates(
+def _trace_with_error_bars(
     estimates: Sequence[Percent], along: str, where: Sequence[str], colour: str
 ) -> dict[str, Any]:
-    spans = [
-        (each.percent or 0, *(each.interval or (each.percent or 0,) * 2)) for each in estimates
-    ]
+    spans = []
+    for estimate in estimates:
+        value = estimate.percent or 0
+        low, high = estimate.interval or (value, value)
+        spans.append((value, low, high))
     return {
         "type": "scatter",
-        along: [each.percent for each in estimates],
+        along: [estimate.percent for estimate in estimates],
         f"error_{along}": {
             "array": [high - value for value, _, high in spans],
             "arrayminus": [value - low for value, low, _ in spans],
@@ -143,15 +164,17 @@ def _estimates(
             "thickness": 1.3,
             "width": 0,
         },
-        "hovertext": [_text(f"{at}: {each}") for at, each in zip(where, estimates, strict=True)],
+        "hovertext": [
+            _escape(f"{at}: {estimate}") for at, estimate in zip(where, estimates, strict=True)
+        ],
         "hoverinfo": "text",
     }
 
 
 def _colour(label: Label) -> str:
-    return PALETTE[label.look[0] % len(PALETTE)] if label.look else _POOLED
+    return PALETTE[label.style_indices[0] % len(PALETTE)] if label.style_indices else _POOLED_COLOUR
 
 
-def _text(text: str) -> str:
-    """Plotly reads tags in any label."""
+def _escape(text: str) -> str:
+    """Escape a label, in which Plotly would otherwise interpret tags."""
     return html.escape(text, quote=False)

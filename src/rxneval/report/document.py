@@ -1,4 +1,4 @@
-"""What a report is made of. The terminal, the files and the page all show these same parts."""
+"""The building blocks of a report, which the terminal, the files and the page all show."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -12,12 +12,12 @@ MISSING = "–"
 
 @dataclass(frozen=True)
 class Label:
-    """A row's name, and whatever sets its exam apart from the other rows'."""
+    """A row's name, and the conditions in which its exam differs from the other rows'."""
 
     name: str
     condition: str = ""
-    # The places of its model and of itself among all of a report's, which choose colour and marker.
-    look: tuple[int, int] | None = field(default=None, compare=False)
+    # The indices of its model and of its run in the report. They choose the colour and the marker.
+    style_indices: tuple[int, int] | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return f"{self.name} [{self.condition}]" if self.condition else self.name
@@ -57,17 +57,21 @@ class Percent:
             "low": low,
             "high": high,
         }
-        rounded = {name: value and round(value, 4) for name, value in values.items()}
+        rounded = {
+            name: None if value is None else round(value, 4) for name, value in values.items()
+        }
         return {f"{column} {name}": value for name, value in (rounded | self.counts).items()}
 
     def _text(self, value: float) -> str:
         text = format(value, f"{'+' if self.signed else ''}z,.{self.decimals}f")
-        return (text if text.strip("+0.") else text.lstrip("+")).replace("-", "−")
+        if not text.strip("+0."):  # zero has no sign
+            text = text.lstrip("+")
+        return text.replace("-", "−")
 
 
 @dataclass(frozen=True)
 class Number:
-    """A quantity that is shown rounded and exported whole."""
+    """A quantity that is rounded for display, and exported at full precision."""
 
     value: float | None
     style: str
@@ -112,7 +116,7 @@ class TableBlock:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     note: str = ""
-    long: bool = False  # folded on the page, and left out of the terminal
+    long: bool = False  # if so, it is collapsed on the page, and left out of the terminal
     scope: str = ""  # the benchmark, the part of the set and the language
 
     @property
@@ -121,7 +125,7 @@ class TableBlock:
 
     @property
     def numeric(self) -> list[bool]:
-        """For each column, whether it is set flush right."""
+        """For each column, whether it holds numbers, and so is aligned right."""
         return [
             all(isinstance(row[place], Percent | Number | int | None) for row in self.rows)
             for place in range(len(self.columns))
@@ -147,7 +151,7 @@ def _fields(cell: Cell, column: str) -> dict[str, Value]:
 
 @dataclass(frozen=True)
 class ChartBlock:
-    """Plotly figures, of which the reader picks one. A figure's own "scope" outranks `scope`."""
+    """Plotly figures, of which the reader picks one. A figure's own "scope" overrides `scope`."""
 
     name: str
     title: str
@@ -181,15 +185,15 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Browser:
-    """The place of a task's wrong answers on the page. `table` is exported in its place."""
+class AnswerBrowser:
+    """The page's browser of one task's wrong answers. Exports get `table` instead."""
 
     task: str
     table: TableBlock
     withheld: bool  # whether some run's questions and figures are left out
 
 
-Block = TableBlock | ChartBlock | Paragraph | Grid | Browser
+Block = TableBlock | ChartBlock | Paragraph | Grid | AnswerBrowser
 
 
 @dataclass(frozen=True)
@@ -201,13 +205,11 @@ class Section:
     def scoped(self, scope: str) -> "Section":
         """Give a scope to each table and chart that has none."""
 
-        def given(block: Any) -> Any:
-            if isinstance(block, Grid | Browser):
-                return replace(block, table=given(block.table))
-            return (
-                block
-                if isinstance(block, Paragraph) or block.scope
-                else replace(block, scope=scope)
-            )
+        def with_scope(block: Any) -> Any:
+            if isinstance(block, Grid | AnswerBrowser):
+                return replace(block, table=with_scope(block.table))
+            if isinstance(block, Paragraph) or block.scope:
+                return block
+            return replace(block, scope=scope)
 
-        return replace(self, blocks=list(map(given, self.blocks)))
+        return replace(self, blocks=[with_scope(block) for block in self.blocks])

@@ -11,7 +11,7 @@ from rxneval.support.wording import markdown_text
 
 
 def to_csv(table: TableBlock) -> str:
-    """The byte-order mark makes Excel read Chinese and dashes as UTF-8."""
+    """Return a table as CSV, with the byte-order mark that makes Excel read it as UTF-8."""
     records = [record | {"Scope": table.scope} for record in table.records()]
     names = [*records[0]] if records else table.columns
     # A part of a column, such as its bounds, is left out if no row has it.
@@ -19,8 +19,8 @@ def to_csv(table: TableBlock) -> str:
     names = [name for name in names if name in filled or name in (*table.columns, "Scope")]
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(map(_inert, names))
-    writer.writerows([_inert(record[name]) for name in names] for record in records)
+    writer.writerow(map(_escape_formula, names))
+    writer.writerows([_escape_formula(record[name]) for name in names] for record in records)
     return "\ufeff" + text.getvalue()
 
 
@@ -44,5 +44,5 @@ EXPORTS: dict[str, Callable[[TableBlock], str]] = {
 }
 
 
-def _inert(value: Value) -> Value:
+def _escape_formula(value: Value) -> Value:
     return spreadsheet_text(value) if isinstance(value, str) else value

@@ -1,4 +1,4 @@
-"""Naming runs, so that any two that sat different exams can be told apart."""
+"""Labelling runs, so that runs that are not comparable get different labels."""
 
 import json
 import re
@@ -29,30 +29,39 @@ HASH_CHARACTERS = 8
 
 
 def label_runs(infos: Sequence[RunInfo], paths: Sequence[Path]) -> list[Label]:
-    """Return a different label for each run of a task. It names what differs among them."""
+    """Return a label for each run, unique within its task, that says what differs."""
     labels: dict[int, Label] = {}
     for task in {info.task for info in infos}:
         places = [place for place, info in enumerate(infos) if info.task == task]
         peers = [infos[place] for place in places]
         named = list(map(Label, _names(peers), _conditions(peers)))
-        labels |= dict(zip(places, _distinct(named, [paths[p] for p in places]), strict=True))
+        labels |= dict(
+            zip(places, _distinct(named, [paths[place] for place in places]), strict=True)
+        )
     models = sorted({info.name or info.model for info in infos})
     rows = sorted(set(map(str, labels.values())))
     return [
-        replace(labels[n], look=(models.index(info.name or info.model), rows.index(str(labels[n]))))
-        for n, info in enumerate(infos)
+        replace(
+            labels[place],
+            style_indices=(models.index(info.name or info.model), rows.index(str(labels[place]))),
+        )
+        for place, info in enumerate(infos)
     ]
 
 
 def link_names(infos: Sequence[RunInfo], paths: Sequence[Path]) -> list[str]:
-    """Name each run by what no resume, move or other run changes. Only twins need their folders."""
+    """Return each run's name in links, which a resume, a move or another run does not change.
+
+    Only runs that are otherwise identical are told apart by their folders.
+    """
 
     def name(info: RunInfo, *more: str) -> str:
         left_out = "judge", "rounds", "guesses"
-        exam = {key: value for key, value in controls(info).items() if key not in left_out}
-        born = [str(each.started_at) for each in info.invocations[:1]]
+        exam = {key: value for key, value in exam_settings(info).items() if key not in left_out}
+        first_start = [str(invocation.started_at) for invocation in info.invocations[:1]]
         facts = json.dumps(
-            [info.task, info.model, exam, info.hashes.get("data"), born, more], sort_keys=True
+            [info.task, info.model, exam, info.hashes.get("data"), first_start, more],
+            sort_keys=True,
         )
         model = re.sub(r"[^\w.]+", "-", info.model.rpartition("/")[2], flags=re.ASCII)[:40]
         return f"{model}-{digest(facts)[:HASH_CHARACTERS]}"
@@ -61,32 +70,39 @@ def link_names(infos: Sequence[RunInfo], paths: Sequence[Path]) -> list[str]:
     for depth in (1, 0):  # the folder's name, and then its whole path
         counts = Counter(names)
         names = [
-            name(info, *path.resolve().parts[-depth:]) if counts[own] > 1 else own
-            for own, info, path in zip(names, infos, paths, strict=True)
+            name(info, *path.resolve().parts[-depth:]) if counts[current] > 1 else current
+            for current, info, path in zip(names, infos, paths, strict=True)
         ]
     return names
 
 
-def controls(info: RunInfo) -> dict[str, JsonValue]:
-    """Return the settings that belong to the exam. Models that judge themselves share one."""
-    apart = {*sampling(info), "budget"}
-    own = {key: value for key, value in info.settings.items() if key not in apart}
+def exam_settings(info: RunInfo) -> dict[str, JsonValue]:
+    """Return the settings that define the exam, as opposed to those of the model.
+
+    Models that judge their own replies count as having the same judge.
+    """
+    excluded = {*sampling(info), "budget"}
+    settings = {key: value for key, value in info.settings.items() if key not in excluded}
     if info.task == "ts":  # the exam's version fixes the rest of the budget
-        own |= {"rounds": budget_of(info).rounds, "guesses": budget_of(info).guesses_per_round}
-    if own.get("criterion") == defaults.CRITERION:  # older runs have no such setting
-        del own["criterion"]
-    if not own.get("written"):  # nor this one
-        own.pop("written", None)
-    if prompts := own.pop("prompts", None):
-        own[OWN_PROMPTS] = digest(json.dumps(prompts, sort_keys=True))[:HASH_CHARACTERS]
-    if "judge" in own and info.model not in BUILT_IN_MODELS:
-        own["judge"] = None if own["judge"] == info.model else own["judge"] or NO_JUDGE
-    imported = "replies" in info.hashes and "prompts" not in info.hashes
-    return own | ({IMPORTED: True} if imported and info.model not in BUILT_IN_MODELS else {})
+        settings |= {"rounds": budget_of(info).rounds, "guesses": budget_of(info).guesses_per_round}
+    if settings.get("criterion") == defaults.CRITERION:  # older runs have no such setting
+        del settings["criterion"]
+    if not settings.get("written"):  # nor this one
+        settings.pop("written", None)
+    if prompts := settings.pop("prompts", None):
+        settings[OWN_PROMPTS] = digest(json.dumps(prompts, sort_keys=True))[:HASH_CHARACTERS]
+    if "judge" in settings and info.model not in BUILT_IN_MODELS:
+        settings["judge"] = (
+            None if settings["judge"] == info.model else settings["judge"] or NO_JUDGE
+        )
+    is_imported = "replies" in info.hashes and "prompts" not in info.hashes
+    if is_imported and info.model not in BUILT_IN_MODELS:
+        settings[IMPORTED] = True
+    return settings
 
 
 def exam_hashes(info: RunInfo) -> dict[str, str]:
-    """The hash of a rescored run's replies says what the model wrote, not what it was asked."""
+    """Return a run's hashes, except that of rescored replies, which is not part of the exam."""
     return {key: value for key, value in info.hashes.items() if key != "replies"}
 
 
@@ -96,6 +112,7 @@ def sampling(info: RunInfo) -> dict[str, JsonValue]:
 
 
 def describe_settings(settings: Mapping[str, JsonValue]) -> list[str]:
+    """Return each setting that is switched on, as words such as "temperature 0"."""
     return [
         printable(key.replace("_", " ") + ("" if value is True else f" {_plain(value)}"))
         for key, value in settings.items()
@@ -124,21 +141,20 @@ def _names(infos: Sequence[RunInfo]) -> list[str]:
     names = []
     for info in infos:
         varying = _varying([sampling(other) for other in infos if name(other) == name(info)])
-        own = describe_settings(_only(sampling(info), {*varying, "provider_args", "emulate_tools"}))
-        names.append(printable(", ".join([name(info), *own])))
+        settings = describe_settings(
+            _only(sampling(info), {*varying, "provider_args", "emulate_tools"})
+        )
+        names.append(printable(", ".join([name(info), *settings])))
     return names
 
 
 def _conditions(infos: Sequence[RunInfo]) -> list[str]:
-    exams = [{"exam version": i.exam_version, **controls(i), "repeats": i.repeats} for i in infos]
-    varying = _varying(exams) | {
-        "engine",
-        "harness",
-        "tools",
-        "written",
-        "criterion",
-        OWN_PROMPTS,
-    }  # unusual enough to name always
+    exams = [
+        {"exam version": info.exam_version, **exam_settings(info), "repeats": info.repeats}
+        for info in infos
+    ]
+    always_shown = {"engine", "harness", "tools", "written", "criterion", OWN_PROMPTS}
+    varying = _varying(exams) | always_shown
     has_several_sets = len({info.hashes.get("data") for info in infos}) > 1
     is_all_standard = all(info.exam == defaults.EXAM for info in infos)
     parts = []
@@ -146,46 +162,58 @@ def _conditions(infos: Sequence[RunInfo]) -> list[str]:
         if info.exam is None:
             first = [f"{data_name(info)} set"] if has_several_sets else []
             shown = varying
-        else:  # the name covers the set and all that an exam sets
+        else:  # an exam's name implies its set and its settings
             name = info.exam.removesuffix(f", {OWN_PROMPTS}")  # those are shown with their hash
             first = [] if is_all_standard else [f"exam {name}"]
             shown = varying - defaults.EXAMS[defaults.EXAM].keys()
         parts.append([*map(printable, first), *describe_settings(_only(exam, shown))])
     _add_hashes(infos, parts)
     _add_coverage(infos, parts)
-    for info, own in zip(infos, parts, strict=True):
+    for info, words in zip(infos, parts, strict=True):
         if info.task == "ts" and info.model == FINDER:
-            own.append("reference: no budget, no rounds")
-    return [", ".join(own) for own in parts]
+            words.append("reference: no budget, no rounds")
+    return [", ".join(words) for words in parts]
 
 
 def _add_hashes(infos: Sequence[RunInfo], parts: list[list[str]]) -> None:
-    """Name a hash where it differs and no setting says why. A built-in has no prompts."""
+    """Add a hash to the conditions where it differs and no setting explains why."""
     for key in dict.fromkeys(key for info in infos for key in exam_hashes(info)):
-        hashed = [(i.hashes[key], p) for i, p in zip(infos, parts, strict=True) if key in i.hashes]
-        seen = {(value, tuple(own[:1] if key == "data" else own)) for value, own in hashed}
+        hashed = [
+            (info.hashes[key], words)
+            for info, words in zip(infos, parts, strict=True)
+            if key in info.hashes
+        ]
+        seen = {(value, tuple(words[:1] if key == "data" else words)) for value, words in hashed}
         if any(one[1] == other[1] for one, other in combinations(seen, 2)):
-            for value, own in hashed:
-                own.append(printable(f"{key} {value[:HASH_CHARACTERS]}"))
+            for value, words in hashed:
+                words.append(printable(f"{key} {value[:HASH_CHARACTERS]}"))
 
 
 def _add_coverage(infos: Sequence[RunInfo], parts: list[list[str]]) -> None:
     """Say so where runs took different parts of one set."""
-    taken = [digest(*sorted(item.id for item in info.items)) for info in infos]
-    for info, own in zip(infos, parts, strict=True):
+    item_hashes = [digest(*sorted(item.id for item in info.items)) for info in infos]
+    for info, words in zip(infos, parts, strict=True):
         data = info.hashes.get("data")
-        if len({t for t, i in zip(taken, infos, strict=True) if i.hashes.get("data") == data}) > 1:
+        if (
+            len(
+                {
+                    item_hash
+                    for item_hash, other in zip(item_hashes, infos, strict=True)
+                    if other.hashes.get("data") == data
+                }
+            )
+            > 1
+        ):
             languages = {item.groups.get("language", "") for item in info.items}
             language = f" in {languages.pop()}" if info.task != "ts" and len(languages) == 1 else ""
             noun = "reaction" if info.task == "ts" else "question"
-            own.append(
-                printable(f"{len(info.items)} {noun}{'s' * (len(info.items) > 1)}{language}")
-            )
+            plural = "s" if len(info.items) > 1 else ""
+            words.append(printable(f"{len(info.items)} {noun}{plural}{language}"))
 
 
 def _varying(settings: Sequence[Mapping[str, JsonValue]]) -> set[str]:
-    keys = {key for each in settings for key in each}
-    return {key for key in keys if any(each.get(key) != settings[0].get(key) for each in settings)}
+    keys = {key for one in settings for key in one}
+    return {key for key in keys if any(one.get(key) != settings[0].get(key) for one in settings)}
 
 
 def _only(settings: Mapping[str, JsonValue], keys: Collection[str]) -> dict[str, JsonValue]:
@@ -193,12 +221,12 @@ def _only(settings: Mapping[str, JsonValue], keys: Collection[str]) -> dict[str,
 
 
 def _distinct(labels: list[Label], paths: Sequence[Path]) -> list[Label]:
-    """Tell twins apart by their folders' names, or failing that by their order."""
+    """Make equal labels differ, by adding their folders' names, or else their positions."""
     folders = [printable(path.resolve().name) for path in paths]
-    twins, namesakes = Counter(labels), Counter(zip(labels, folders, strict=True))
+    label_counts, folder_counts = Counter(labels), Counter(zip(labels, folders, strict=True))
     distinct = []
     for number, (label, folder) in enumerate(zip(labels, folders, strict=True), 1):
-        mark = folder if namesakes[label, folder] == 1 else f"run {number}"
-        twin = Label(f"{label.name} ({mark})", label.condition)
-        distinct.append(twin if twins[label] > 1 else label)
+        suffix = folder if folder_counts[label, folder] == 1 else f"run {number}"
+        marked = Label(f"{label.name} ({suffix})", label.condition)
+        distinct.append(marked if label_counts[label] > 1 else label)
     return distinct

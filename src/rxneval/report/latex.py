@@ -9,13 +9,19 @@ from functools import cache
 from rxneval.report.document import Cell, Label, Percent, Scheme, TableBlock, one_line
 
 # Widths in units of a column that holds "(100.0–100.0)". A line of a 10 pt article has six.
-_LINE_UNITS, _NUMBER_UNITS, _SHORT_UNITS, _TEXT_UNITS = 6.2, 1.0, 0.65, 1.5
+_LINE_UNITS = 6.2
+_NUMBER_UNITS = 1.0
+_SHORT_UNITS = 0.65
+_TEXT_UNITS = 1.5
 _SHORT_CHARACTERS = 6
-_CHARACTERS_IN_A_LINE, _MOST_LINES_IN_A_FLOAT = 16, 38  # of a cell, and of a page
-# A word, which TeX can hyphenate, or else up to a sign, or else a few characters.
-_UNBROKEN = re.compile(r"^\W?[A-Za-z][a-z]{0,15}\W?$|[!-~]{1,10}?(?:[-/_:>]+|$)|[!-~]{1,8}|.")
-_SIGNS = {
-    **{sign: "\\" + sign for sign in "&%$#_{}"},
+_CHARACTERS_IN_A_LINE = 16  # of a cell
+_MOST_LINES_IN_A_FLOAT = 38  # what fits on a page
+# A word, which TeX can hyphenate, or else up to a separator, or else a few characters.
+_UNBREAKABLE_PIECE = re.compile(
+    r"^\W?[A-Za-z][a-z]{0,15}\W?$|[!-~]{1,10}?(?:[-/_:>]+|$)|[!-~]{1,8}|."
+)
+_ESCAPES = {
+    **{character: "\\" + character for character in "&%$#_{}"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -23,7 +29,7 @@ _SIGNS = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     # After the end of a row, these would be read as its options.
-    **{sign: f"{{{sign}}}" for sign in "[]*-`"},
+    **{character: f"{{{character}}}" for character in "[]*-`"},
     **dict(zip("–—“”‘’\xa0", ["--", "---", "``", "''", "{`}", "'", "~"], strict=True)),
     "−": "$-$",
     "×": r"$\times$",
@@ -46,7 +52,7 @@ _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
 def to_latex(table: TableBlock) -> str:
     """Return a float, or a `longtable` that breaks across pages, for each group of columns."""
     longest = (max(len(one_line(cell)) for cell in row) for row in table.rows)
-    height_lines = sum(max(2, math.ceil(each / _CHARACTERS_IN_A_LINE)) for each in longest)
+    height_lines = sum(max(2, math.ceil(length / _CHARACTERS_IN_A_LINE)) for length in longest)
     is_long = table.long or height_lines > _MOST_LINES_IN_A_FLOAT
     lines = [r"% Needs \usepackage{booktabs, longtable}"]
     groups, numeric = _column_groups(table), table.numeric
@@ -72,13 +78,17 @@ def to_latex(table: TableBlock) -> str:
 
 
 def _column_groups(table: TableBlock) -> list[dict[int, float]]:
-    """Deal the columns evenly into groups that fit a line. Each repeats the rows' names."""
+    """Split the columns evenly into groups that fit a line. Each repeats the rows' names."""
     numeric, units = table.numeric, []
     for place, heading in enumerate(table.columns):
         texts = [*heading.split(), *(one_line(row[place]) for row in table.rows)]
         is_short = max(map(len, texts), default=0) <= _SHORT_CHARACTERS
-        units.append(_SHORT_UNITS if is_short else _NUMBER_UNITS if numeric[place] else _TEXT_UNITS)
-    names = range(2 if numeric[1:2] == [False] else 1)
+        if is_short:
+            units.append(_SHORT_UNITS)
+        else:
+            units.append(_NUMBER_UNITS if numeric[place] else _TEXT_UNITS)
+    has_two_name_columns = len(numeric) > 1 and not numeric[1]
+    names = range(2 if has_two_name_columns else 1)
     rest = range(len(names), len(units))
     groups = [[*names]]
     for count in range(1, len(rest) + 1):
@@ -97,30 +107,32 @@ def _row(row: Sequence[Cell], numeric: Sequence[bool], places: Iterable[int]) ->
 
 
 def _cell(cell: Cell) -> str:
-    """An interval goes under its value. A long name may break at its signs, or else anywhere."""
+    """Put an interval under its value, and let a long name break across lines."""
     if isinstance(cell, Percent):
         return r"\\".join(_escaped(part) for part in cell.parts if part)
     if not isinstance(cell, str | Label | Scheme):
         return _escaped(one_line(cell))
-    words = (_UNBROKEN.findall(word) for word in one_line(cell).split(" "))
+    words = (_UNBREAKABLE_PIECE.findall(word) for word in one_line(cell).split(" "))
     return " ".join(r"\allowbreak{}".join(map(_escaped, word)) for word in words)
 
 
 def _escaped(text: str) -> str:
-    return "".join(map(_sign, text if text.replace("\xa0", "").isprintable() else one_line(text)))
+    return "".join(
+        map(_escape_character, text if text.replace("\xa0", "").isprintable() else one_line(text))
+    )
 
 
 @cache
-def _sign(sign: str) -> str:
-    """What pdfLaTeX has no glyph for is its code point there, and itself in XeLaTeX or LuaLaTeX."""
-    if sign in _SIGNS or sign.isascii():
-        return _SIGNS.get(sign, sign)
-    if sign in _GREEK:
-        name = unicodedata.name(sign).split()[-1].replace("LAMDA", "LAMBDA")
-        return f"$\\{name.title() if sign.isupper() else name.lower()}$"
-    if (plain := unicodedata.normalize("NFKC", sign)) != sign:
+def _escape_character(character: str) -> str:
+    """Escape a character. One that pdfLaTeX lacks is its code point there, but not in XeLaTeX."""
+    if character in _ESCAPES or character.isascii():
+        return _ESCAPES.get(character, character)
+    if character in _GREEK:
+        name = unicodedata.name(character).split()[-1].replace("LAMDA", "LAMBDA")
+        return f"$\\{name.title() if character.isupper() else name.lower()}$"
+    if (plain := unicodedata.normalize("NFKC", character)) != character:
         return _escaped(plain)
-    parts = unicodedata.normalize("NFD", sign)
+    parts = unicodedata.normalize("NFD", character)
     if parts[0].isascii() and (accent := _ACCENTS.get(parts[1:])):
         return f"\\{accent}{{{parts[0]}}}"
-    return rf"\ifdefined\Umathchar{{}}{sign}\else{{}}(U+{ord(sign):04X})\fi{{}}"
+    return rf"\ifdefined\Umathchar{{}}{character}\else{{}}(U+{ord(character):04X})\fi{{}}"

@@ -11,13 +11,13 @@ from rxneval.report.labels import (
     HASH_CHARACTERS,
     IMPORTED,
     OWN_PROMPTS,
-    controls,
     data_name,
     describe_data,
     describe_settings,
+    exam_settings,
     sampling,
 )
-from rxneval.report.published import RXNBENCH, TSBENCH, obstacles
+from rxneval.report.published import RXNBENCH, TSBENCH, reasons_not_comparable
 from rxneval.report.runs import TASK_NAMES, Run
 from rxneval.report.samples import exam_key, grouped
 from rxneval.runs.records import RunInfo
@@ -83,15 +83,15 @@ def _ts_exam(runs: AnyRuns) -> Iterable[str]:
     if any(run.info.model != FINDER for run in runs):
         budget = budget_of(info)
         yield (
-            f"The exam was “{exam_of(info)}”. An episode allowed {_allowance(budget)}, built by "
-            "editing the reactant's geometry."
+            f"The exam was “{exam_of(info)}”. An episode allowed {_describe_budget(budget)}, "
+            "built by editing the reactant's geometry."
         )
     if any(run.info.model == FINDER for run in runs):
         yield (
             "The finder is a reference that uses no model. It was given the reaction's SMILES "
             "alone, and has no budget and no rounds."
         )
-    others = controls(info)
+    others = exam_settings(info)
     engine = others.pop("engine", None) or "GFN2-xTB"
     yield (
         f"A guess passed if it optimised with {engine} to a saddle with exactly one imaginary "
@@ -134,7 +134,7 @@ def _ts_exam(runs: AnyRuns) -> Iterable[str]:
     )
 
 
-def _allowance(budget: Budget) -> str:
+def _describe_budget(budget: Budget) -> str:
     guesses = f"up to {budget.guesses_per_round} transition-state guesses"
     if budget.guesses_per_round == 1:
         guesses = "one transition-state guess"
@@ -144,9 +144,11 @@ def _allowance(budget: Budget) -> str:
 def _qa_exam(runs: AnyRuns) -> Iterable[str]:
     info = runs[0].info
     asked = [item.groups["language"] for item in info.items]
-    sizes = listed(f"{asked.count(k):,} in {v}" for k, v in LANGUAGE_NAMES.items() if k in asked)
+    sizes = listed(
+        f"{asked.count(code):,} in {name}" for code, name in LANGUAGE_NAMES.items() if code in asked
+    )
     kind = {"unknown": "user-supplied"}.get(data_name(info), data_name(info))
-    others = controls(info)
+    others = exam_settings(info)
     rules = _QA_RULES["written" if others.pop("written", None) else info.task]
     yield (
         f"We evaluated {_models(runs)} on {len(asked):,} {kind} {TASK_NAMES[info.task]} questions "
@@ -167,13 +169,13 @@ def _qa_exam(runs: AnyRuns) -> Iterable[str]:
     if others.pop(IMPORTED, None):
         yield "The replies were collected with another harness, and only scored with rxneval."
     others.pop("judge", None)
-    yield from _reading(runs)
+    yield from _answer_extraction(runs)
     yield from _other_settings(others)
-    if reasons := dict.fromkeys(reason for run in runs for reason in obstacles(run)):
+    if reasons := dict.fromkeys(reason for run in runs for reason in reasons_not_comparable(run)):
         yield f"The scores are not comparable with the paper's ({'; '.join(reasons)})."
 
 
-def _reading(runs: AnyRuns) -> Iterable[str]:
+def _answer_extraction(runs: AnyRuns) -> Iterable[str]:
     info = runs[0].info
     if judge := info.settings.get("judge"):
         if judge == info.model:
@@ -203,13 +205,16 @@ def _judged_share(run: Run[Any], is_named: bool) -> str:
 
 def _statistics(runs: AnyRuns) -> Iterable[str]:
     unit = {"ts": "reaction", "sfqa": "figure", "fdqa": "article"}[runs[0].info.task]
-    total, lost = (sum(getattr(r.summary, key) for r in runs) for key in ("total", "not_scored"))
-    unrun = sum(each.id not in run.records for run in runs for each in run.info.evaluations)
+    total = sum(run.summary.total for run in runs)
+    not_scored = sum(run.summary.not_scored for run in runs)
+    not_run = sum(
+        evaluation.id not in run.records for run in runs for evaluation in run.info.evaluations
+    )
     causes = {
-        "had not been run": unrun,
-        "could not be scored for reasons outside the model": lost - unrun,
+        "had not been run": not_run,
+        "could not be scored for reasons outside the model": not_scored - not_run,
     }
-    if lost:
+    if not_scored:
         counts = listed(f"{count:,} {cause}" for cause, count in causes.items() if count)
         yield f"Of {total:,} evaluations, {counts}; they are left out of the denominators."
     else:
@@ -235,7 +240,8 @@ def _models(runs: AnyRuns) -> str:
         if built_in:
             return f"the built-in “{info.model}”"
         facts = [info.model] if info.name else []
-        facts += [f"served as {listed(info.served_models)}"] if info.served_models else []
+        if info.served_models:
+            facts.append(f"served as {listed(info.served_models)}")
         facts += describe_settings(sampling(info))
         return (info.name or info.model) + (f" ({', '.join(facts)})" if facts else "")
 
@@ -246,13 +252,16 @@ def _software(runs: AnyRuns) -> str:
     info = runs[0].info
     names = ("rxneval", "tblite") if info.task == "ts" else ("rxneval",)
     starts = [start for run in runs for start in run.info.invocations]
-    found = {
-        name: sorted({s.packages[name] for s in starts if name in s.packages}) for name in names
+    versions = {
+        name: sorted({start.packages[name] for start in starts if name in start.packages})
+        for name in names
     }
     facts = [f"exam version {info.exam_version}"]
-    facts += [f"data {info.hashes['data'][:HASH_CHARACTERS]}"] if "data" in info.hashes else []
-    facts += [f"tblite {listed(found['tblite'])}"] if found.get("tblite") else []
-    return " ".join(filter(None, ["rxneval", listed(found["rxneval"]), f"({', '.join(facts)})"]))
+    if "data" in info.hashes:
+        facts.append(f"data {info.hashes['data'][:HASH_CHARACTERS]}")
+    if versions.get("tblite"):
+        facts.append(f"tblite {listed(versions['tblite'])}")
+    return " ".join(filter(None, ["rxneval", listed(versions["rxneval"]), f"({', '.join(facts)})"]))
 
 
 def _run_table(runs: AnyRuns) -> TableBlock:

@@ -12,7 +12,7 @@ from rxneval.report.scope import describe_scope
 from rxneval.runs.scores import is_correct, on_shared_items, paired_difference
 from rxneval.support.wording import counted
 
-NOT_SEPARATED = "The data cannot separate them."
+NOT_SEPARATED = "The difference is not significant."
 _COLUMNS = ("Run A", "Run B", "Items", "A", "B", "A − B", "Reading")
 _EACH_PAIR = "Each pair is compared on the items that both scored"
 _LONG_TABLE_ROWS = 28  # eight runs
@@ -38,16 +38,23 @@ def comparison_section(runs: Sequence[Run[R]]) -> list[Section]:
         blocks.append(Paragraph("Runs on different data are not compared with each other."))
     pairs = list(paired_samples(started))
     rows = [_row(*pair) for pair in pairs]
-    if lacking := sum(math.comb(len(group), 2) for group in groups) - len(pairs):
-        blocks.append(Paragraph(f"No item was scored by both runs in {counted(lacking, 'pair')}."))
+    without_shared_items = sum(math.comb(len(group), 2) for group in groups) - len(pairs)
+    if without_shared_items:
+        blocks.append(
+            Paragraph(
+                f"No item was scored by both runs in {counted(without_shared_items, 'pair')}."
+            )
+        )
     figures = {}
-    both_ways = [each for pair in pairs for each in (pair, pair[::-1])]
+    both_ways = [ordered for pair in pairs for ordered in (pair, pair[::-1])]
     for run in started:
-        if own := [pair for pair in both_ways if pair[0].label == run.label]:
-            gaps = {"": [lead(*pair) for pair in own]}
+        if with_run_first := [pair for pair in both_ways if pair[0].label == run.label]:
+            gaps = {"": [lead(*pair) for pair in with_run_first]}
             axis = "Lead over the run in each row (percentage points)"
-            figure = dot_figure([other.label for _, other in own], gaps, axis, signed=True)
-            scope = describe_scope([run, *(other.runs[0] for _, other in own)])
+            figure = dot_figure(
+                [other.label for _, other in with_run_first], gaps, axis, signed=True
+            )
+            scope = describe_scope([run, *(other.runs[0] for _, other in with_run_first)])
             figures[str(run.label)] = figure | {"scope": f"{scope}. {_EACH_PAIR}"}
     if rows:
         long = len(rows) > _LONG_TABLE_ROWS
@@ -68,16 +75,22 @@ def paired_samples(runs: Sequence[Run[R]]) -> Iterator[tuple[Sample[R], Sample[R
 
 def shared_samples(runs: Sequence[Run[R]]) -> list[Sample[R]]:
     """Return the runs on the items that all of them scored, the best first. There may be none."""
-    cut = on_shared_items([run.trials for run in runs])
-    shared = [Sample(run.label, [run], own) for run, own in zip(runs, cut, strict=True) if own]
+    shared_trials = on_shared_items([run.trials for run in runs])
+    shared = [
+        Sample(run.label, [run], trials)
+        for run, trials in zip(runs, shared_trials, strict=True)
+        if trials
+    ]
     return sorted(shared, key=lambda sample: -(sample.success().percent or 0))
 
 
 def is_ahead(gap: Percent) -> bool:
+    """Return whether the whole 95% interval of a difference is above zero."""
     return gap.interval is not None and gap.interval[0] > 0
 
 
 def lead(first: Sample[R], second: Sample[R], passes: Callable[[R], bool] = is_correct) -> Percent:
+    """Return the paired difference, first minus second, in percentage points."""
     mean, (low, high) = paired_difference(first.trials, second.trials, passes)
     return Percent(100 * mean, (100 * low, 100 * high), signed=True)
 
@@ -87,5 +100,5 @@ def _row(first: Sample[R], second: Sample[R]) -> list[Cell]:
     reading = "A is better." if is_ahead(gap) else NOT_SEPARATED
     if first.label.condition != second.label.condition:
         reading += " Their conditions differ."
-    scores = (each.share(lambda record: [is_correct(record)]) for each in (first, second))
+    scores = (sample.share(lambda record: [is_correct(record)]) for sample in (first, second))
     return [first.label, second.label, first.items, *scores, gap, reading]

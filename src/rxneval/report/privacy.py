@@ -26,12 +26,12 @@ _CAUSES = {
     "missing_input": "A figure or an article is missing.",
     "bad_input": "A question, a figure or an article cannot be read.",
 }
-# The messages of these reasons are our own, and quote at most the set.
+# For these reasons rxneval writes the message itself, and quotes nothing but the set.
 _NOT_FROM_A_SERVER = "missing_input", "bad_input", "unsupported", "worker_lost", "unfinished"
 
 
 def is_withheld(run: Run[QaRecord], include_questions: bool) -> bool:
-    """Say whether the run's questions, and all that may repeat them, are left out."""
+    """Return whether the run's questions, and anything that may repeat them, are left out."""
     return not include_questions and not (run.info.data and run.info.data.may_be_shared)
 
 
@@ -39,8 +39,8 @@ def shareable(runs: Runs, include_questions: bool) -> Runs:
     """Return the runs with the same scores, and only what may be passed on."""
     private = [run for run in runs.qa if is_withheld(run, include_questions)]
     kinds = {item.groups["question_type"] for run in private for item in run.info.items}
-    own_kinds = sorted(kinds - {"", *SFQA_TYPES, *FDQA_TYPES})
-    aliases = {kind: f"Type {number}" for number, kind in enumerate(own_kinds, 1)}
+    custom_kinds = sorted(kinds - {"", *SFQA_TYPES, *FDQA_TYPES})
+    aliases = {kind: f"Type {number}" for number, kind in enumerate(custom_kinds, 1)}
     qa = [_without_set(run, aliases) if run in private else _without_errors(run) for run in runs.qa]
     return Runs([_without_errors(run) for run in runs.ts], qa)
 
@@ -61,7 +61,7 @@ def _without_set(run: Run[QaRecord], aliases: Mapping[str, str]) -> Run[QaRecord
     items = tuple(_public_item(item, aliases) for item in run.info.items)
     info = run.info.model_copy(update={"items": items})
     records = {name: _public_record(record, aliases) for name, record in run.records.items()}
-    # The summary counts the replies that gave no letters, which the public records do not tell.
+    # The summary counts the replies that gave no letters, so it needs the answers.
     counted = {
         name: record.model_copy(update={"answer": run.records[name].answer})
         for name, record in records.items()

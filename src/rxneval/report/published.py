@@ -10,7 +10,7 @@ from rxneval.qa.sets.questions import FDQA_TYPES, LANGUAGES, SFQA_TYPES
 from rxneval.report.document import Block, Cell, Label, Paragraph, Percent, Section, TableBlock
 from rxneval.report.qa.scores import Answers, language_scores, question_types, tags_of
 from rxneval.report.runs import TASK_NAMES, Run
-from rxneval.report.samples import each_run
+from rxneval.report.samples import samples_of
 
 TSBENCH = (
     "“TSBench: A physics-grounded benchmark for evaluating LLM understanding of chemical reaction "
@@ -21,7 +21,7 @@ RXNBENCH = (
     "Understanding from Scientific Literature”, arXiv:2512.23565"
 )
 OFFICIAL_QUESTIONS = {"sfqa": 1525, "fdqa": 540}
-APART = "Published scores, not comparable"
+_NOT_COMPARABLE = "Published scores, not comparable"
 
 _TOTALS = ("English", "Chinese", "Overall")
 _PAPER_TABLES: dict[str, dict[str, tuple[str, str, Sequence[str]]]] = {
@@ -60,7 +60,9 @@ def tsbench_section() -> Section:
     pooled: list[list[Cell]] = [
         [measure, count, of, Percent(100 * count / of)] for measure, count, of in _TSBENCH_COUNTS
     ]
-    models: list[list[Cell]] = [[name, part, Percent(x)] for name, part, x in _TSBENCH_MODELS]
+    models: list[list[Cell]] = [
+        [name, part, Percent(percent)] for name, part, percent in _TSBENCH_MODELS
+    ]
     tables = (
         ("", "seven models pooled", ["Measure", "Count", "Of", "Share (%)"], pooled),
         ("-models", "single models", ["Model", "Subset", "Solved (%)"], models),
@@ -71,14 +73,16 @@ def tsbench_section() -> Section:
         "given for context, and cannot be compared with those above."
     )
     blocks = [
-        TableBlock(f"ts-published{suffix}", f"{APART}: {title}", columns, rows, note, True, scope)
+        TableBlock(
+            f"ts-published{suffix}", f"{_NOT_COMPARABLE}: {title}", columns, rows, note, True, scope
+        )
         for suffix, title, columns, rows in tables
     ]
     return Section("TSBench", "Published scores", [warning, *blocks])
 
 
-def obstacles(run: Run[QaRecord]) -> list[str]:
-    """Return why a run cannot stand beside the paper's scores, if it cannot."""
+def reasons_not_comparable(run: Run[QaRecord]) -> list[str]:
+    """Return the reasons why a run is not comparable with the paper's scores, if any."""
     info, reasons = run.info, departures_from_paper(run.info)
     expected = OFFICIAL_QUESTIONS[info.task]
     if info.data and info.data.kind == "official" and info.data.size != expected:
@@ -90,14 +94,14 @@ def obstacles(run: Run[QaRecord]) -> list[str]:
 
 def rxnbench_section(runs: Sequence[Run[QaRecord]]) -> Section:
     task = runs[0].info.task
-    full = each_run([run for run in runs if not obstacles(run)])
-    rows = [*map(_own_row, full), *_published_rows(task)]
+    full = samples_of([run for run in runs if not reasons_not_comparable(run)])
+    rows = [*map(_run_row, full), *_published_rows(task)]
     blocks: list[Block] = [
         Paragraph(f"{run.label} is not comparable with the paper: {'; '.join(reasons)}.")
         for run in runs
-        if (reasons := obstacles(run))
+        if (reasons := reasons_not_comparable(run))
     ]
-    title = "Full official runs and the published scores" if full else APART
+    title = "Full official runs and the published scores" if full else _NOT_COMPARABLE
     caveat = (
         "It gives no intervals, and its harness words the prompt and reads replies differently."
         if full
@@ -115,7 +119,7 @@ def rxnbench_section(runs: Sequence[Run[QaRecord]]) -> Section:
     return Section(TASK_NAMES[task], "Published scores", blocks)
 
 
-def _own_row(sample: Answers) -> dict[str, Cell]:
+def _run_row(sample: Answers) -> dict[str, Cell]:
     english = sample.where(language="en")
     types = {kind: english.where(question_type=kind).success() for kind in question_types([sample])}
     heads: dict[str, Cell] = {"Model": sample.label, "Source": "Ours", "Tags": tags_of(sample)}

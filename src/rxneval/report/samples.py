@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from typing import Generic
 
 from rxneval.report.document import Cell, Label, Number, Percent
-from rxneval.report.labels import controls, exam_hashes
+from rxneval.report.labels import exam_hashes, exam_settings
 from rxneval.report.runs import R, Run
 from rxneval.runs.records import RunInfo
 from rxneval.runs.scores import Score, Trials, is_correct, share
 
-ACCOUNT_COLUMNS = ("Scored", "Not scored", "Cost (USD)")
+COUNT_AND_COST_COLUMNS = ("Scored", "Not scored", "Cost (USD)")
 
 
 @dataclass(frozen=True)
 class Sample(Generic[R]):
+    """The evaluations of one table row, with the runs that they come from."""
+
     label: Label
     runs: Sequence[Run[R]]
     trials: Trials[R]
@@ -33,22 +35,23 @@ class Sample(Generic[R]):
         return len(self.trials) - len(self.scored)
 
     @property
-    def account(self) -> list[Cell]:
-        """The cells under `ACCOUNT_COLUMNS`. The cost is that of the whole runs."""
+    def counts_and_cost(self) -> list[Cell]:
+        """The cells under `COUNT_AND_COST_COLUMNS`. The cost is that of the whole runs."""
         costs = [cost_usd(run) for run in self.runs]
         total = None if None in costs else sum(filter(None, costs), 0.0)
         style = ",.4f" if total and total < 0.1 else ",.2f"
         return [len(self.scored), self.not_scored, Number(total, style)]
 
     def where(self, **groups: str) -> "Sample[R]":
+        """Return the part whose items are in these groups, such as `language="en"`."""
         trials = [trial for trial in self.trials if groups.items() <= trial[0].item.groups.items()]
         return Sample(self.label, self.runs, trials)
 
     def success(self, passes: Callable[[R], bool] = is_correct) -> Percent:
         """Return the share of the scored evaluations that pass a test."""
-        found = self.share(lambda record: [passes(record)])
-        counts = found.counts | {"not scored": self.not_scored}
-        return Percent(found.percent, found.interval, counts)
+        passed = self.share(lambda record: [passes(record)])
+        counts = passed.counts | {"not scored": self.not_scored}
+        return Percent(passed.percent, passed.interval, counts)
 
     def share(self, marks: Callable[[R], Sequence[bool]]) -> Percent:
         return in_percent(share(self.trials, marks))
@@ -63,7 +66,7 @@ def in_percent(score: Score) -> Percent:
 
 
 def cost_usd(run: Run[R]) -> float | None:
-    """Return None if a token has no price, or if the tokens were spent out of our sight."""
+    """Return a run's cost, or None if a model has no price or another harness spent the tokens."""
     usage = run.summary.usage
     if run.is_built_in and not usage.total_tokens:
         return 0.0
@@ -73,7 +76,7 @@ def cost_usd(run: Run[R]) -> float | None:
     return run.info.cost_usd if up_to_date else usage.cost_usd
 
 
-def each_run(runs: Sequence[Run[R]]) -> list[Sample[R]]:
+def samples_of(runs: Sequence[Run[R]]) -> list[Sample[R]]:
     return [Sample(run.label, [run], run.trials) for run in runs]
 
 
@@ -84,15 +87,22 @@ def pooled(runs: Sequence[Run[R]], name: str) -> Sample[R]:
 
 
 def pools(runs: Sequence[Run[R]]) -> list[Sample[R]]:
-    """Return a pooled sample for each exam that several models sat. Built-ins join none."""
+    """Return a pooled sample for each exam that several models took, without built-in players."""
     groups = grouped([run for run in runs if not run.is_built_in], exam_key)
     return [pooled(group, f"Pooled, {len(group)} runs") for group in groups if len(group) > 1]
 
 
 def exam_key(info: RunInfo) -> str:
-    """Return text that is equal for two runs only if they sat the very same exam."""
+    """Return a text that is equal for two runs only if they took exactly the same exam."""
     items = sorted(item.id for item in info.items)
-    exam = [info.task, info.exam_version, controls(info), exam_hashes(info), info.repeats, items]
+    exam = [
+        info.task,
+        info.exam_version,
+        exam_settings(info),
+        exam_hashes(info),
+        info.repeats,
+        items,
+    ]
     return json.dumps(exam, sort_keys=True)
 
 

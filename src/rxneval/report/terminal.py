@@ -24,7 +24,7 @@ def print_report(sections: Sequence[Section]) -> None:
         for block in section.blocks:
             if isinstance(block, TableBlock) and not block.long:
                 console.print(f"{section.part}: {block.title}", style="bold")
-                for part in _fitted(block, console.width):
+                for part in _split_to_fit(block, console.width):
                     console.print(part)
                 console.print(f"{block.scope}. {block.note}\n", style="dim", width=text_width)
             elif isinstance(block, Paragraph):
@@ -34,11 +34,11 @@ def print_report(sections: Sequence[Section]) -> None:
                 console.print(f"{heading}: {one_line(block.text)}\n", width=text_width)
 
 
-def _fitted(table: TableBlock, room: int) -> Iterator[RichTable]:
+def _split_to_fit(table: TableBlock, room: int) -> Iterator[RichTable]:
     """Split a table that is too wide, repeating its labels. Rich alone would cut its numbers."""
     texts = [list(map(one_line, column)) for column in zip(table.columns, *table.rows, strict=True)]
-    least = [min(_longest(" ".join(column).split()), _LONGEST_WORD) for column in texts]
-    wanted = list(map(_longest, texts))
+    min_widths = [min(_longest(" ".join(column).split()), _LONGEST_WORD) for column in texts]
+    full_widths = list(map(_longest, texts))
     numeric = table.numeric
 
     def spare(places: Sequence[int], widths: Sequence[int]) -> int:
@@ -48,13 +48,13 @@ def _fitted(table: TableBlock, room: int) -> Iterator[RichTable]:
     labels = list(range(numeric.index(True, 1) if any(numeric[1:]) else len(texts)))
     parts = [list(labels)]
     for place in range(len(labels), len(texts)):
-        if parts[-1] != labels and spare([*parts[-1], place], least) < 0:
+        if parts[-1] != labels and spare([*parts[-1], place], min_widths) < 0:
             parts.append(list(labels))
         parts[-1].append(place)
     for places in parts:
-        widths = list(least)
+        widths = list(min_widths)
         for place in places:
-            widths[place] = min(wanted[place], widths[place] + max(spare(places, widths), 0))
+            widths[place] = min(full_widths[place], widths[place] + max(spare(places, widths), 0))
         shown = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
         for place in places:
             side: JustifyMethod = "right" if numeric[place] else "left"

@@ -151,7 +151,7 @@ def hands_in_space(smiles, atoms):
     return np.sign(np.linalg.det(points[1:4] - points[0]))
 
 
-def test_in_space_the_mitsunobu_ester_has_its_oxygen_on_the_other_face():
+def test_in_3d_the_mitsunobu_ester_has_its_oxygen_on_the_other_face():
     reaction = named("mitsunobu")
     alcohol, ester = (filled(reaction, t, "CC") for t in (reaction.reactants[1], reaction.product))
     centre = "[CH](O)([CH3])[CH2]"
@@ -162,7 +162,7 @@ def test_in_space_the_mitsunobu_ester_has_its_oxygen_on_the_other_face():
     ("stem", "ring"),
     [("sharpless_dihydroxylation", "acetonide formation"), ("sharpless_epoxidation", None)],
 )
-def test_in_space_an_e_alkene_is_oxidised_on_one_face(stem, ring):
+def test_in_3d_an_e_alkene_is_oxidised_on_one_face(stem, ring):
     """Once the new oxygens are in a ring, the alkene's two groups must be trans."""
     smiles = notation(filled(named(stem), named(stem).product))
     steps = tuple(step for step in routes.network().onward_steps if step.name == ring)
@@ -209,7 +209,7 @@ def test_an_articles_route_starts_from_its_own_product_and_keeps_its_stereocentr
         ("proline_aldol", "[CH](c)(O)C"),
     ],
 )
-def test_in_space_the_onward_steps_invert_nothing(stem, centre):
+def test_in_3d_the_onward_steps_invert_nothing(stem, centre):
     reaction, rng = named(stem), Random(0)
     groups = (Group("", PHENYL), Group("", reaction.onward_group))
     route = routes.plan_onward(plan_setup(reaction, rng), groups, "3a", rng)

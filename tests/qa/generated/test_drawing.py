@@ -14,11 +14,11 @@ from rxneval.qa.generated import sfqa
 from rxneval.qa.generated.drawing.boxes import overlap, text
 from rxneval.qa.generated.drawing.fonts import runs
 from rxneval.qa.generated.drawing.pictures import pictures
-from rxneval.qa.generated.drawing.structures import UnfairDrawingError, fair_drawing, molecule
+from rxneval.qa.generated.drawing.structures import IllegibleDrawingError, legible_drawing, molecule
 from rxneval.qa.generated.library import reactions
 from rxneval.qa.generated.mechanism import plan_mechanism
 from rxneval.qa.generated.molecules import Species, notation
-from rxneval.qa.generated.sets import artwork, is_fair
+from rxneval.qa.generated.sets import artwork, is_legible
 from rxneval.qa.generated.setup import draw_groups, elaborate_groups, plan_setup
 
 SPELLED_OUT = {
@@ -54,21 +54,21 @@ def test_a_drawing_is_the_molecule_and_no_label_touches_anything(reaction):
     for groups in (draw_groups(reaction, rng), elaborate_groups(reaction, rng)):
         product = plan_setup(reaction, rng).product(groups)
         for afresh in (None, 1):
-            drawn = fair_drawing(product, afresh=afresh).mol
+            drawn = legible_drawing(product, afresh=afresh).mol
             assert read_back(drawn) == Chem.CanonSmiles(notation(product))
     for stage in plan_mechanism(plan_setup(reaction, rng), rng).stages:
-        assert not fair_drawing(stage.species, roomy=True).faults
+        assert not legible_drawing(stage.species, roomy=True).faults
 
 
 def test_an_options_picture_is_turned_from_the_articles():
     product = Species("COc1ccc(cc1)[C@@H](O)C[C@H](C)CCBr")
-    usual = places(fair_drawing(product).mol)
+    usual = places(legible_drawing(product).mol)
     for seed in range(4):
-        assert abs(places(fair_drawing(product, afresh=seed).mol) - usual).mean() > 3
+        assert abs(places(legible_drawing(product, afresh=seed).mol) - usual).mean() > 3
 
 
 def test_a_cage_that_cannot_lie_flat_is_refused():
-    with pytest.raises(UnfairDrawingError, match=r"bonds cross|lies on a bond"):
+    with pytest.raises(IllegibleDrawingError, match=r"bonds cross|lies on a bond"):
         molecule(Species("C12C3C4C1C5C2C3C45"))
 
 
@@ -81,11 +81,11 @@ def test_a_letter_on_another_atoms_bond_is_a_collision():
 
 def test_no_words_or_molecules_of_a_figure_overlap_and_the_fonts_have_every_character():
     contents = [
-        figure.content for figure in {q.figure for q in sfqa.plan_questions(3, 100, is_fair)}
+        figure.content for figure in {q.figure for q in sfqa.plan_questions(3, 100, is_legible)}
     ]
     for reaction in reactions():  # a lettered bond may be crowded, but not every time
         tries = (plan_mechanism(plan_setup(reaction, Random(n)), Random(n), 5) for n in range(4))
-        contents.append(next(filter(is_fair, tries)))
+        contents.append(next(filter(is_legible, tries)))
     for content in contents:
         marks = [m for m in artwork(content).framed(1).marks if m.text is not None]
         # A bond's letter lies within its molecule's rectangle.

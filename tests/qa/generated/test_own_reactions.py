@@ -7,8 +7,8 @@ from openpyxl import Workbook
 from question_sets import cli
 from rdkit import Chem
 
-from rxneval.qa.generated.panels.meanings import may_also_be_right
-from rxneval.qa.generated.panels.own import OwnQuestions
+from rxneval.qa.generated.panels.from_table import TableQuestions
+from rxneval.qa.generated.panels.synonyms import may_also_be_right
 from rxneval.qa.generated.panels.table import ReactionTable, SkippedRowError
 from rxneval.qa.generated.sets import artwork
 from rxneval.qa.sets.loader import load_set
@@ -33,7 +33,7 @@ def table(folder, *lines):
 
 
 def planned(file, count):
-    return OwnQuestions(ReactionTable(file), 0, artwork).first(count)
+    return TableQuestions(ReactionTable(file), 0, artwork).first(count)
 
 
 def generate(file, count=5, task="sfqa"):
@@ -86,7 +86,7 @@ def test_the_new_bond_is_the_one_that_the_map_gives(tmp_path):
     assert {product.GetAtomWithIdx(atom).GetAtomMapNum() for atom in bond.atoms} == {1, 5}
 
 
-def test_rows_that_cannot_be_drawn_fairly_are_skipped_and_counted(tmp_path):
+def test_rows_that_cannot_be_drawn_legibly_are_skipped_and_counted(tmp_path):
     bad = {
         "C1CC>>CCC": "not valid SMILES",
         "aldol reaction": "not reaction SMILES",
@@ -200,7 +200,7 @@ def test_values_are_compared_by_their_meaning(first, second, may_be_same):
 
 
 def test_a_column_of_amounts_is_named_and_left_out(data):
-    own = OwnQuestions(ReactionTable(data / "tables/heading-units.csv"), 1, artwork)
+    own = TableQuestions(ReactionTable(data / "tables/heading-units.csv"), 1, artwork)
     own.first(5)
     assert "Columns that were not used: Catalyst (mol%), Yield (mg)." in own.describe()
     assert [(each.conditions, each.printed_yield) for each in own.usable] == [({}, "")] * 4
@@ -223,7 +223,7 @@ def test_too_few_reactions_or_the_wrong_task_write_nothing(tmp_path):
     assert not list(tmp_path.rglob("*.parquet"))
 
 
-def test_a_report_does_not_pass_on_the_users_structures(tmp_path):
+def test_a_report_does_not_reveal_the_users_structures(tmp_path):
     generate(table(tmp_path, HEADINGS, *ROWS))
     cli("run", "sfqa", "--model", "longest", "--data", tmp_path / "set", "--out", tmp_path / "run")
     assert not read_info(tmp_path / "run").data.may_be_shared

@@ -2,7 +2,7 @@ import hashlib
 import re
 import runpy
 from collections import Counter
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from random import Random
 
@@ -28,7 +28,8 @@ def questions():
 
 @pytest.fixture(scope="module")
 def articles():
-    return list(fdqa.plan_articles(11, 250))
+    # With 500 questions, fair answers put one of the 16 above 10% for under 1% of seeds.
+    return list(fdqa.plan_articles(11, 500))
 
 
 def answer(question):
@@ -119,7 +120,7 @@ def test_the_version_changes_with_the_questions(questions, articles):
     assert {2: "082b28297723"}[GENERATOR_VERSION] == digest
 
 
-def test_chinese_holds_no_english_words(questions, articles):
+def test_chinese_contains_no_english_words(questions, articles):
     texts = {p.zh for q in questions for p in (q.text, *q.options)}
     texts |= {q.text("zh") for _, about in articles for q in about}
     words = {word for text in texts for word in re.findall(r"\b[a-z]{4,}\b", text)}
@@ -165,10 +166,13 @@ def test_only_the_key_is_the_drawn_product(questions):
         ]
 
 
-def test_a_general_structure_filled_from_its_table_is_the_product(questions):
+def test_a_general_structure_filled_from_its_table_is_the_product():
     known = {"Me", "Et", "OMe", "OEt", "F", "Cl", "CN", "Bn"}  # abbreviations of E-SMILES
     checked = 0
-    for question in asked(questions, "esmiles_of_general_product", 12):
+    # Few rows have only those groups, so plan five tables for every reaction.
+    rng = Random(11)
+    tables = [sfqa.plan_figure(0, "markush", "SS", reaction, rng) for reaction in reactions() * 5]
+    for question in asked(chain(*tables), "esmiles_of_general_product", 120):
         scope = question.figure.content
         for example in (row for row in scope.rows if set(scope.values(row).values()) <= known):
             text = answer(question)
@@ -179,7 +183,7 @@ def test_a_general_structure_filled_from_its_table_is_the_product(questions):
                 notation(scope.setup.product(example.groups))
             )
             checked += 1
-    assert checked > 3
+    assert checked > 30
 
 
 def test_donors_and_acceptors_are_what_the_statement_says(questions):
@@ -214,7 +218,7 @@ def test_articles_have_the_papers_mix_and_no_common_answer(articles):
     planned = [question for _, about in articles for question in about]
     keys = Counter(question.key for question in planned)
     assert len(keys) == 16
-    assert max(keys.values()) <= 0.11 * len(planned)
+    assert max(keys.values()) <= 0.1 * len(planned)
     assert max(Counter(q.subject for q in planned).values()) <= 0.15 * len(planned)
     assert sum("purif" in q.text("en") for q in planned) <= 0.15 * len(planned)
     assert Counter(q.question_type for q in planned)["Context Reasoning"] == 0.24 * len(planned)

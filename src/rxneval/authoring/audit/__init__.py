@@ -1,1 +1,1 @@
-"""The adversarial principles of RxnBench, as checks on any question set or draft."""
+"""Checks on a question set or a draft, after RxnBench's rules for adversarial questions."""

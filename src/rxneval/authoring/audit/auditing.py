@@ -21,6 +21,8 @@ OFFICIAL = "official"
 
 
 class Audit(BaseModel, frozen=True):
+    """The result of an audit, as `qa audit --json` prints it."""
+
     questions: int
     errors: int
     warnings: int
@@ -31,18 +33,24 @@ class Audit(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Target:
+    """The questions to audit, and the folder that they came from."""
+
     folder: Path | None
     is_draft: bool
     subjects: list[Subject]
 
     @classmethod
-    def named(cls, data: str) -> "Target":
-        """A draft's rejected questions are left out."""
+    def load(cls, data: str) -> "Target":
+        """Load a draft without its rejected questions, a question set, or "official"."""
         tasks: Sequence[QaTask] = ("sfqa", "fdqa")
         if data == OFFICIAL:
-            return cls(None, False, [s for t in tasks for s in from_set(download_official(t))])
+            return cls(
+                None,
+                False,
+                [subject for task in tasks for subject in from_set(download_official(task))],
+            )
         folder = Path(data)
-        if articles := [Article.at(each) for each in article_folders(folder)]:
+        if articles := [Article.load(article_folder) for article_folder in article_folders(folder)]:
             subjects = [
                 from_draft(article, name, history)
                 for article in articles
@@ -51,21 +59,36 @@ class Target:
             ]
             return cls(folder, True, subjects)
         if tasks := tasks_in(folder):
-            return cls(folder, False, [s for t in tasks for s in from_set(load_set(folder, t))])
+            return cls(
+                folder,
+                False,
+                [subject for task in tasks for subject in from_set(load_set(folder, task))],
+            )
         raise InputError(f"{data}: neither a draft nor a question set, and not {OFFICIAL!r}.")
 
     def findings(self) -> list[Finding]:
-        expected = {(s.task, language) for s in self.subjects for language in s.versions}
-        found = []
+        """Return the findings of the checks that need no model."""
+        expected = {
+            (subject.task, language) for subject in self.subjects for language in subject.versions
+        }
+        findings = []
         for subject in self.subjects:
-            wanted = [x for x in LANGUAGES if self.is_draft or (subject.task, x) in expected]
-            found += check_question(subject, wanted)
-        return self.standing([*found, *find_duplicates(self.subjects)])
+            languages = [
+                language
+                for language in LANGUAGES
+                if self.is_draft or (subject.task, language) in expected
+            ]
+            findings += check_question(subject, languages)
+        return self.not_overruled([*findings, *find_duplicates(self.subjects)])
 
-    def standing(self, findings: Iterable[Finding]) -> list[Finding]:
-        """Leave out what a reviewer has overruled."""
+    def not_overruled(self, findings: Iterable[Finding]) -> list[Finding]:
+        """Return the findings that no reviewer has overruled."""
         subjects = {subject.name: subject for subject in self.subjects}
-        return [f for f in findings if not subjects[str(f.question)].overruled_by(f)]
+        return [
+            finding
+            for finding in findings
+            if not subjects[str(finding.question)].overruled_by(finding)
+        ]
 
     def blind_test(
         self,
@@ -75,21 +98,27 @@ class Target:
         limit: int | None,
         out: Path | None,
     ) -> BlindTest:
-        """Questions with errors cannot be asked."""
-        if (out := out or (self.folder and self.folder / "audit")) is None:
-            raise InputError("With --model, the official set needs --out DIR for the replies.")
-        unfit = {each.question for each in self.findings() if each.severity == "error"}
-        fit = [subject for subject in self.subjects if subject.name not in unfit]
-        return BlindTest(fit[:limit], languages, model, options, out)
+        """Prepare to ask a model the questions without their figures, except those with errors."""
+        if out is None:
+            if self.folder is None:
+                raise InputError("With --model, the official set needs --out DIR for the replies.")
+            out = self.folder / "audit"
+        with_errors = {
+            finding.question for finding in self.findings() if finding.severity == "error"
+        }
+        usable = [subject for subject in self.subjects if subject.name not in with_errors]
+        return BlindTest(usable[:limit], languages, model, options, out)
 
 
 def audit(target: Target, blind_test: BlindTest | None = None) -> Audit:
+    """Run all checks, and the blind test if one is given."""
     blind = blind_test.run() if blind_test else None
-    trials = read_trials(each.blind_file for each in target.subjects if each.blind_file)
-    trials += blind_test.trials().values() if blind_test else ()
+    trials = read_trials(subject.blind_file for subject in target.subjects if subject.blind_file)
+    if blind_test:
+        trials += blind_test.trials().values()
     balance = tuple(balances(target.subjects))
-    findings = [f for each in balance for f in bias_findings(each)]
-    findings += [*target.findings(), *target.standing(blind_findings(target.subjects, trials))]
+    findings = [finding for group in balance for finding in bias_findings(group)]
+    findings += [*target.findings(), *target.not_overruled(blind_findings(target.subjects, trials))]
     errors = sum(finding.severity == "error" for finding in findings)
     return Audit(
         questions=len(target.subjects),

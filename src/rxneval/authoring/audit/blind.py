@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
-from rxneval.authoring.audit.subjects import BLIND_FILE, Finding, Subject, Version, draft_versions
+from rxneval.authoring.audit.subjects import (
+    BLIND_FILE,
+    Finding,
+    LanguageVersion,
+    Subject,
+    draft_versions,
+)
 from rxneval.authoring.wording import depends_on_order
 from rxneval.errors import InputError, NotScoredError, StoppedError
 from rxneval.models.content import user_message
@@ -57,7 +63,8 @@ _INSTRUCTION = (
     'pattern in the options. Then end with a line of its own: "Answer:" and {form}.'
 )
 _FORMS = {"sfqa": "one letter", "fdqa": "the letters"}
-_STORED_REASON_CHARACTERS, _SHOWN_REASON_CHARACTERS = 1500, 300
+_STORED_REASON_CHARACTERS = 1500
+_SHOWN_REASON_CHARACTERS = 300
 
 
 class BlindTrial(BaseModel, frozen=True):
@@ -91,7 +98,8 @@ class BlindSummary(BaseModel, frozen=True):
     stopped: str | None = None
 
 
-def fingerprint(version: Version) -> str:
+def fingerprint(version: LanguageVersion) -> str:
+    """Return the hash by which `blind.jsonl` identifies a question."""
     return digest(version.stem, version.key, *(choice.meaning for choice in version.choices))
 
 
@@ -114,11 +122,16 @@ def latest_trials(files: Iterable[Path], model: str, sampling: str) -> dict[str,
 
 
 def blind_findings(subjects: Sequence[Subject], trials: Sequence[BlindTrial]) -> Iterator[Finding]:
-    """What `qa build` could not fix is an error. What only an audit found is a warning."""
+    """Yield an error for each question that `qa build` could not fix, and a warning for others."""
     answered = {trial.fingerprint: trial for trial in trials if trial.is_answerable}
-    flagged = {each.fingerprint: each for each in trials if each.is_answerable and each.by_build}
-    for subject in subjects if answered else ():
-        if flagged and (trial := _standing_flag(subject, flagged, trials)):
+    flagged = {
+        trial.fingerprint: trial for trial in trials if trial.is_answerable and trial.by_build
+    }
+    if not answered:
+        return
+    for subject in subjects:
+        trial = _uncleared_flag(subject, flagged, trials) if flagged else None
+        if trial:
             reason = shorten(trial.reasoning, _SHOWN_REASON_CHARACTERS, placeholder=" …")
             message = (
                 f"As proposed, {_answered_by(trial.model, subject, BUILD_LANGUAGE)} It is not "
@@ -142,10 +155,13 @@ def blind_error(subject: Subject, trials: Sequence[BlindTrial]) -> str | None:
     return None
 
 
-def _standing_flag(
+def _uncleared_flag(
     subject: Subject, flagged: Mapping[str, BlindTrial], trials: Sequence[BlindTrial]
 ) -> BlindTrial | None:
-    """An edit may only fix a typing error, so the flag stays until its model fails on the edit."""
+    """Return the trial in which the question, as proposed, was answered blind, if it still counts.
+
+    An edit may only fix a typing error, so the trial counts until its model fails on the edit.
+    """
     if subject.history is None:
         return None
     proposed = draft_versions(subject.history.revisions[0].content).get(BUILD_LANGUAGE)
@@ -153,8 +169,12 @@ def _standing_flag(
     if flag is None or BUILD_LANGUAGE not in subject.versions:
         return flag
     current = fingerprint(subject.versions[BUILD_LANGUAGE]), flag.model
-    again = [t for t in trials if t.is_finished and (t.fingerprint, t.model) == current]
-    is_cleared = bool(again) and not any(trial.is_answerable for trial in again)
+    retrials = [
+        trial
+        for trial in trials
+        if trial.is_finished and (trial.fingerprint, trial.model) == current
+    ]
+    is_cleared = bool(retrials) and not any(trial.is_answerable for trial in retrials)
     return None if is_cleared else flag
 
 
@@ -167,7 +187,7 @@ def _answered_by(model: str, subject: Subject, language: Language) -> str:
 
 
 async def finish_trial(
-    client: "ModelClient", version: Version, trial: BlindTrial, file: Path
+    client: "ModelClient", version: LanguageVersion, trial: BlindTrial, file: Path
 ) -> BlindTrial:
     """Ask until the first miss or the last try, and append the trial to `file` after each reply.
 
@@ -176,7 +196,7 @@ async def finish_trial(
     original = version.question()
     while not trial.is_finished:
         usage = trial.usage.model_copy(deep=True)
-        is_right, text = await _ask(client, _turned(original, len(trial.right)), usage)
+        is_right, text = await _ask(client, _rotate_options(original, len(trial.right)), usage)
         reasoning = trial.reasoning if trial.right else text[-_STORED_REASON_CHARACTERS:]
         changes = {"right": (*trial.right, is_right), "usage": usage, "reasoning": reasoning}
         trial = trial.model_copy(update=changes)
@@ -186,12 +206,15 @@ async def finish_trial(
 
 @dataclass(frozen=True)
 class _BlindJob:
-    version: Version
+    version: LanguageVersion
     file: Path
 
 
 class BlindTest:
-    """`out` takes the transcripts and the spending, and a finished set's results."""
+    """Asks questions without their figures or articles.
+
+    `out` receives the transcripts and the spending, and also the results unless this is a draft.
+    """
 
     def __init__(
         self,
@@ -217,20 +240,20 @@ class BlindTest:
     def _progress(self) -> dict[str, BlindTrial]:
         files = (job.file for job in self._jobs.values())
         stored = latest_trials(files, self._model, self._sampling)
-        marks = {name: fingerprint(job.version) for name, job in self._jobs.items()}
+        fingerprints = {name: fingerprint(job.version) for name, job in self._jobs.items()}
         return {
-            name: stored.get(mark)
-            or BlindTrial(fingerprint=mark, model=self._model, sampling=self._sampling)
-            for name, mark in marks.items()
+            name: stored.get(key)
+            or BlindTrial(fingerprint=key, model=self._model, sampling=self._sampling)
+            for name, key in fingerprints.items()
         }
 
     def estimate(self) -> Estimate:
         done = self.trials()
-        guesses = {name: _workload(job.version) for name, job in self._jobs.items()}
-        left = [guess for name, guess in guesses.items() if name not in done]
-        pilot = [(guesses[name], trial.usage) for name, trial in done.items()]
-        forecast = self._session.forecast(self._model, left, pilot, role="blind")
-        return self._session.estimate(len(left), [forecast])
+        workloads = {name: _workload(job.version) for name, job in self._jobs.items()}
+        remaining = [workload for name, workload in workloads.items() if name not in done]
+        pilot = [(workloads[name], trial.usage) for name, trial in done.items()]
+        forecast = self._session.forecast(self._model, remaining, pilot, role="blind")
+        return self._session.estimate(len(remaining), [forecast])
 
     def run(self) -> BlindSummary:
         choices = (choice for job in self._jobs.values() for choice in job.version.choices)
@@ -238,10 +261,10 @@ class BlindTest:
         client = self._session.connect(self._model, "images" if has_pictures else "text", "blind")
         stopped = None
         with locked(self._out):
-            progress = self._progress()  # first, so that a foreign file is refused unchanged
+            progress = self._progress()  # first, so that another program's file is left unchanged
             for file in {job.file for job in self._jobs.values()}:
                 repair_last_line(file)
-            left = [name for name, trial in progress.items() if not trial.is_finished]
+            remaining = [name for name, trial in progress.items() if not trial.is_finished]
 
             async def work(name: str) -> JobResult:
                 job = self._jobs[name]
@@ -253,7 +276,7 @@ class BlindTest:
                 return JobResult("asked")
 
             try:
-                self._session.batch("audit", left, work).run()
+                self._session.batch("audit", remaining, work).run()
             except StoppedError as stop:
                 stopped = str(stop)
         trials = self.trials().values()
@@ -268,7 +291,7 @@ class BlindTest:
         )
 
 
-def _turned(question: Question, steps: int) -> Question:
+def _rotate_options(question: Question, steps: int) -> Question:
     if question.task == "fdqa" or depends_on_order(question.choices):
         return question
     key = OPTION_LETTERS[OPTION_LETTERS.index(question.key) - steps]
@@ -278,23 +301,27 @@ def _turned(question: Question, steps: int) -> Question:
 async def _ask(client: "ModelClient", question: Question, usage: Usage) -> tuple[bool | None, str]:
     """Return whether the reply is right, or None if it has no answer, and its text."""
     options = question.images if question.task == "fdqa" else ()
-    pictures = [as_option_image(read_picture(each)) for each in options]
+    pictures = [as_option_image(read_picture(image)) for image in options]
     parts = question_parts(question, pictures, (), _PROMPTS)
     instruction = _INSTRUCTION.format(form=_FORMS[question.task])
     reply = await client.ask([user_message([*parts, instruction])], usage)
-    if reply.fault == "cut_off":  # no sign that the question needs its figure
+    if reply.fault == "cut_off":  # this does not show that the question needs its figure
         raise NotScoredError("unfinished", "A blind reply was cut off. Raise --max-output-tokens.")
     text = visible_text(reply.message.text).strip()
     stem, choices = split_options(question.text, question.choices)
-    # The reason may discuss other letters, which would leave the whole reply undecided.
-    for part in () if reply.fault else (text, text.rpartition("\n")[2]):
+    if reply.fault:
+        return None, text
+    # The reasoning may discuss other letters, so try the last line alone too.
+    for part in (text, text.rpartition("\n")[2]):
         if answer := extract_answer(question.task, part, choices, stem):
             return answer == question.key, text
     return None, text
 
 
-def _workload(version: Version) -> Workload:
+def _workload(version: LanguageVersion) -> Workload:
     tokens = 60 + text_tokens(version.stem)
-    tokens += sum(IMAGE_TOKENS if c.length is None else c.length // 3 for c in version.choices)
+    tokens += sum(
+        IMAGE_TOKENS if choice.length is None else choice.length // 3 for choice in version.choices
+    )
     tries, longest = _EXPECTED_TRIES, (LongestDialogue(1, tokens),) * TRIES
     return Workload(tries, tries * tokens, tries * REPLY_TOKENS, longest)

@@ -1,4 +1,8 @@
-"""What can be wrong with one question, or with two that repeat each other."""
+"""The checks on one question, and for duplicates.
+
+Do not reword the messages. A reviewer's overruling is stored with the message that it applies to,
+and the proposing model is shown them.
+"""
 
 import re
 import unicodedata
@@ -7,7 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import combinations
 
-from rxneval.authoring.audit.subjects import Check, Finding, Subject, Version, plain
+from rxneval.authoring.audit.subjects import Check, Finding, LanguageVersion, Subject, plain
 from rxneval.authoring.content import ENGLISH_WORD
 from rxneval.authoring.history import QuestionHistory
 from rxneval.authoring.wording import depends_on_order
@@ -15,8 +19,8 @@ from rxneval.qa.sets.questions import LANGUAGE_NAMES, LANGUAGES, OPTION_LETTERS,
 from rxneval.qa.structures import identity, structures_in
 
 _LENGTH_RATIO = 1.5
-_LENGTH_CHARACTERS = {"en": 15, "zh": 8}  # a smaller difference catches no eye
-_SAME_WORDING = 0.85
+_LENGTH_CHARACTERS = {"en": 15, "zh": 8}  # a smaller difference is not noticeable
+_DUPLICATE_SIMILARITY = 0.85
 _CHINESE = re.compile(r"[\u4e00-\u9fff]")
 # K2CO3, DMF or tBuOK, and the metals of a catalyst
 _FORMULA = re.compile(
@@ -34,33 +38,43 @@ def _warning(check: Check, message: str, options: str = "") -> Finding:
 
 
 def check_question(subject: Subject, languages: Collection[Language]) -> list[Finding]:
-    """`languages` are those that it should have. What both languages share is said once."""
-    found = [_error("incomplete", fault) for fault in subject.faults]
-    found += [_warning("incomplete", doubt) for doubt in subject.doubts]
+    """Return a question's findings, each once. `languages` are those that it should have."""
+    findings = [_error("incomplete", fault) for fault in subject.faults]
+    findings += [_warning("incomplete", doubt) for doubt in subject.doubts]
     if not subject.versions:
-        found.append(_error("incomplete", "The question has no text."))
+        findings.append(_error("incomplete", "The question has no text."))
     for language, version in subject.versions.items():
         if key_fault(subject.task, version.key):
-            found.append(_error("incomplete", "Exactly one option must be right."))
-        found += [*_check_options(version, language), *_check_length(version, language)]
-    missing = [LANGUAGE_NAMES[each] for each in languages if each not in subject.versions]
+            findings.append(_error("incomplete", "Exactly one option must be right."))
+        findings += [*_check_options(version, language), *_check_length(version, language)]
+    missing = [
+        LANGUAGE_NAMES[language] for language in languages if language not in subject.versions
+    ]
     if subject.versions and missing:
-        found.append(_warning("languages", f"It has no {missing[0]} version."))
+        findings.append(_warning("languages", f"It has no {missing[0]} version."))
     if len(subject.versions) > 1:
         english, chinese = subject.versions["en"], subject.versions["zh"]
-        compared = list(_compare(english, chinese, is_draft=subject.history is not None))
-        named = {each.options for each in compared}
+        compared = list(_compare_languages(english, chinese, is_draft=subject.history is not None))
+        reported_options = {finding.options for finding in compared}
         edits = _one_sided_edits(subject.history) if subject.history else ()
-        found += [*compared, *(each for each in edits if each.options not in named)]
-    return [each.model_copy(update={"question": subject.name}) for each in dict.fromkeys(found)]
+        findings += [
+            *compared,
+            *(finding for finding in edits if finding.options not in reported_options),
+        ]
+    return [
+        finding.model_copy(update={"question": subject.name}) for finding in dict.fromkeys(findings)
+    ]
 
 
-def standing_errors(subject: Subject, languages: Collection[Language]) -> list[str]:
-    errors = (each for each in check_question(subject, languages) if each.severity == "error")
-    return [each.message for each in errors if not subject.overruled_by(each)]
+def open_errors(subject: Subject, languages: Collection[Language]) -> list[str]:
+    """Return the messages of a question's errors that no reviewer has overruled."""
+    errors = (
+        finding for finding in check_question(subject, languages) if finding.severity == "error"
+    )
+    return [finding.message for finding in errors if not subject.overruled_by(finding)]
 
 
-def _check_options(version: Version, language: Language) -> Iterator[Finding]:
+def _check_options(version: LanguageVersion, language: Language) -> Iterator[Finding]:
     if not version.choices:
         yield _warning("incomplete", "The options A to D cannot be found in the question.")
     for structure in structures_in(version.stem):
@@ -72,17 +86,22 @@ def _check_options(version: Version, language: Language) -> Iterator[Finding]:
             "incomplete", f"No {LANGUAGE_NAMES[language]} text in {', '.join(empty)}.", empty
         )
     for letter, choice in lettered:
-        for fault in filter(None, (identity(each)[1] for each in choice.structures)):
-            yield _error("invalid_structure", f"Option {letter}: {fault}", letter)
+        for structure in choice.structures:
+            if fault := identity(structure)[1]:
+                yield _error("invalid_structure", f"Option {letter}: {fault}", letter)
     for (a, first), (b, second) in combinations(lettered, 2):
         if first.meaning and first.meaning == second.meaning:
-            what = "molecule" if first.structures else "picture" if first.picture else "text"
+            what = "text"
+            if first.structures:
+                what = "molecule"
+            elif first.picture:
+                what = "picture"
             yield _error("same_options", f"Options {a} and {b} are the same {what}.", a + b)
     if depends_on_order(choice.text for choice in version.choices):
         yield _warning("order", "An option refers to the others, so they cannot be shuffled.")
 
 
-def _check_length(version: Version, language: Language) -> Iterator[Finding]:
+def _check_length(version: LanguageVersion, language: Language) -> Iterator[Finding]:
     right = [choice.length or 0 for choice in version.right]
     lettered = zip(OPTION_LETTERS, version.choices, strict=False)
     wrong = [choice.length or 0 for letter, choice in lettered if letter not in version.key]
@@ -97,16 +116,19 @@ def _check_length(version: Version, language: Language) -> Iterator[Finding]:
             yield _warning("length", message, version.key)
 
 
-def _compare(english: Version, chinese: Version, is_draft: bool) -> Iterator[Finding]:
-    """A contradiction stops a draft's question, since its reviewer can overrule the finding."""
+def _compare_languages(
+    english: LanguageVersion, chinese: LanguageVersion, is_draft: bool
+) -> Iterator[Finding]:
+    """Compare the two languages. A contradiction is an error in a draft, where it can be fixed."""
     contradiction = _error if is_draft else _warning
 
     def differences(what: str, en: str, zh: str, letter: str = "") -> Iterator[Finding]:
-        only_en, only_zh = _other_formulas(en, zh) or _other_numbers(en, zh)
+        only_en, only_zh = _differing_formulas(en, zh) or _differing_numbers(en, zh)
         if only_en or only_zh:
-            listed = [", ".join(each) or "nothing" for each in (only_en, only_zh)]
+            listed = [", ".join(terms) or "nothing" for terms in (only_en, only_zh)]
             message = f"{what} has {listed[0]} in English where the Chinese has {listed[1]}."
-            yield (contradiction if only_en and only_zh else _warning)("languages", message, letter)
+            make_finding = contradiction if only_en and only_zh else _warning
+            yield make_finding("languages", message, letter)
 
     if english.key != chinese.key:
         yield _error("languages", f"The key is {english.key} in English, {chinese.key} in Chinese.")
@@ -118,7 +140,7 @@ def _compare(english: Version, chinese: Version, is_draft: bool) -> Iterator[Fin
         yield _warning("languages", "The question is not translated.")
     yield from differences("The question", english.stem, chinese.stem)
     for letter, en, zh in zip(OPTION_LETTERS, english.choices, chinese.choices, strict=False):
-        keys = [[identity(each)[0] for each in choice.structures] for choice in (en, zh)]
+        keys = [[identity(structure)[0] for structure in choice.structures] for choice in (en, zh)]
         if keys[0] != keys[1] and en.meaning and zh.meaning:
             yield contradiction("languages", f"Option {letter} differs in its structure.", letter)
         elif is_draft and _is_left_in_english(en.text, zh.text):
@@ -135,19 +157,29 @@ def _is_left_in_english(english: str, chinese: str) -> bool:
 
 def _one_sided_edits(history: QuestionHistory) -> Iterator[Finding]:
     """Find what changed in one language only, since it was proposed or last accepted."""
-    now = history.latest.content
-    agreed = [each.content for each in history.revisions if each.action in ("propose", "accept")]
+    current = history.latest.content
+    agreed = [
+        revision.content
+        for revision in history.revisions
+        if revision.action in ("propose", "accept")
+    ]
     for before in agreed[:1] + agreed[-1:]:
-        pairs = zip((before.text, *before.options), (now.text, *now.options), strict=True)
+        pairs = zip((before.text, *before.options), (current.text, *current.options), strict=True)
         for letter, (old, new) in zip(("", *OPTION_LETTERS), pairs, strict=True):
-            changed = [x for x in LANGUAGES if plain(old.of(x)) != plain(new.of(x))]
-            if len(changed) != 1 or not all(each.of(x) for each in (old, new) for x in LANGUAGES):
+            changed = [
+                language
+                for language in LANGUAGES
+                if plain(old.of(language)) != plain(new.of(language))
+            ]
+            if len(changed) != 1 or not all(
+                words.of(language) for words in (old, new) for language in LANGUAGES
+            ):
                 continue
-            [kept] = set(LANGUAGES) - set(changed)
-            edited, other = LANGUAGE_NAMES[changed[0]], LANGUAGE_NAMES[kept]
+            [unchanged] = set(LANGUAGES) - set(changed)
+            edited, other = LANGUAGE_NAMES[changed[0]], LANGUAGE_NAMES[unchanged]
             if letter:
                 became = f"Option {letter} became “{new.of(changed[0])}” in {edited}"
-                yield _error("languages", f"{became}, but is still “{new.of(kept)}”.", letter)
+                yield _error("languages", f"{became}, but is still “{new.of(unchanged)}”.", letter)
             else:
                 yield _warning("languages", f"The question changed in {edited}, not in {other}.")
 
@@ -160,7 +192,7 @@ def numbers_in(text: str) -> set[str]:
     return set(re.findall(rf"{number}|\([RSEZ]\)", text, re.ASCII))
 
 
-def _other_formulas(english: str, chinese: str) -> tuple[list[str], list[str]] | None:
+def _differing_formulas(english: str, chinese: str) -> tuple[list[str], list[str]] | None:
     """A translation may spell a formula out, so only one that stands for another counts."""
     texts = [unicodedata.normalize("NFKC", text) for text in (english, chinese)]
     en, zh = (set(_FORMULA.findall(text)) for text in texts)
@@ -169,27 +201,35 @@ def _other_formulas(english: str, chinese: str) -> tuple[list[str], list[str]] |
     return (only_en, only_zh) if only_en and only_zh else None
 
 
-def _other_numbers(english: str, chinese: str) -> tuple[list[str], list[str]]:
+def _differing_numbers(english: str, chinese: str) -> tuple[list[str], list[str]]:
     en, zh = numbers_in(english), numbers_in(chinese)
-    unsigned = [{number.lstrip("-") for number in each} for each in (en, zh)]
+    unsigned = [{number.lstrip("-") for number in numbers} for numbers in (en, zh)]
     if re.search(r"[\u4e00-\u9fff][-−–]\d", chinese):  # a locant's hyphen, or a minus
         en, zh = unsigned
     only_en, only_zh = sorted(en - zh), sorted(zh - en)
-    are_small = all(n.isdigit() and int(n[:4]) <= _LARGEST_SPELLED_NUMBER for n in en ^ zh)
+    are_small = all(
+        number.isdigit() and int(number[:4]) <= _LARGEST_SPELLED_NUMBER for number in en ^ zh
+    )
     return ([], []) if are_small and not (only_en and only_zh) else (only_en, only_zh)
 
 
 def find_duplicates(subjects: Sequence[Subject]) -> Iterator[Finding]:
-    """Two questions repeat each other if they ask alike about one figure, with one answer."""
-    groups: dict[object, list[tuple[Subject, Version]]] = defaultdict(list)
-    for subject in (each for each in subjects if each.versions):
+    """Yield a warning for each question that repeats an earlier one on the same figure."""
+    groups: dict[object, list[tuple[Subject, LanguageVersion]]] = defaultdict(list)
+    for subject in subjects:
+        if not subject.versions:
+            continue
         version = next(iter(subject.versions.values()))
         options = frozenset(choice.meaning for choice in version.choices)
         answer = frozenset(choice.meaning for choice in version.right) or options
         asked = version.cluster, frozenset(numbers_in(version.stem))
         same_answer = groups[subject.task, asked, answer]
         same_words = groups[subject.task, version.cluster, plain(version.stem), options]
-        alike = (s for s, v in same_answer if _are_worded_alike(v.stem, version.stem))
+        alike = (
+            other
+            for other, other_version in same_answer
+            if _are_worded_alike(other_version.stem, version.stem)
+        )
         if earlier := next(alike, None):
             message = f"It repeats {earlier.name}."
             yield _warning("duplicate", message).model_copy(update={"question": subject.name})
@@ -201,4 +241,6 @@ def find_duplicates(subjects: Sequence[Subject]) -> Iterator[Finding]:
 
 
 def _are_worded_alike(first: str, second: str) -> bool:
-    return SequenceMatcher(None, plain(first), plain(second), False).ratio() >= _SAME_WORDING
+    return (
+        SequenceMatcher(None, plain(first), plain(second), False).ratio() >= _DUPLICATE_SIMILARITY
+    )

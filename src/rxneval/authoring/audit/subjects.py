@@ -1,4 +1,4 @@
-"""A question as the checks see it, be it from a draft or from a finished set."""
+"""The `Subject` of the audit's checks: one question from a draft or from a finished set."""
 
 import hashlib
 import re
@@ -36,21 +36,23 @@ Check = Literal[
     "duplicate", "languages", "blind",
 ]  # fmt: skip
 BLIND_FILE = "blind.jsonl"
-_NAMED = re.compile(r"^[^\[]*(?![BCFINOPSbclnoprs])[A-Za-z]")  # a letter that SMILES would bracket
+_NOT_SMILES = re.compile(
+    r"^[^\[]*(?![BCFINOPSbclnoprs])[A-Za-z]"
+)  # a letter that SMILES would bracket
 
 
 class Finding(BaseModel, frozen=True):
-    """An error makes a question unfit to ask. A warning is for a person to judge."""
+    """An error means that a question cannot be used. A warning is for a person to judge."""
 
     check: Check
     severity: Literal["error", "warning"]
     message: str
     question: str | None = None  # None for the whole set
-    options: str = ""  # the letters of those concerned
+    options: str = ""  # the letters of the options concerned
 
 
 def plain(text: str) -> str:
-    """Case is kept inside words, since CO is not Co, and so are signs and decimal points."""
+    """Normalise a text for comparison, keeping signs, decimal points and case in formulas."""
     text = re.sub(r"[‐-―−]", "-", unicodedata.normalize("NFKC", text))
     text = re.sub(r"\b[A-Z][a-z]{2,}\b|\b[A-Z]{3,}\b", lambda word: word[0].lower(), text)
     return "".join(text.split()).rstrip(".。?")
@@ -65,12 +67,13 @@ class Choice:
 
     @cached_property
     def meaning(self) -> str:
-        keys = [identity(each)[0] or each for each in self.structures]
+        """A text that is equal for two options with the same words, molecules and picture."""
+        keys = [identity(structure)[0] or structure for structure in self.structures]
         return "\t".join([plain(self.text), *keys, self.picture]).strip()
 
 
 @dataclass(frozen=True)
-class Version:
+class LanguageVersion:
     """One language of a question."""
 
     stem: str
@@ -88,22 +91,27 @@ class Version:
 
 @dataclass(frozen=True)
 class Subject:
+    """One question in all its languages, with the faults that were found on loading it."""
+
     name: str
     task: QaTask
-    versions: dict[Language, Version]
+    versions: dict[Language, LanguageVersion]
     blind_file: Path | None = None  # a draft keeps such results with the article
     faults: tuple[str, ...] = ()  # files that are missing, and the like
     doubts: tuple[str, ...] = ()
     history: QuestionHistory | None = None  # a draft's
 
     def overruled_by(self, finding: Finding) -> str | None:
+        """Return the name of the reviewer who overruled a finding, or None."""
         if self.history is None or not self.may_overrule(finding):
             return None
         rulings = self.history.latest.overruled
-        return next((each.reviewer for each in rulings if each.message == finding.message), None)
+        return next(
+            (ruling.reviewer for ruling in rulings if ruling.message == finding.message), None
+        )
 
     def may_overrule(self, finding: Finding) -> bool:
-        """No reviewer's word supplies a missing part, or draws a structure that does not parse."""
+        """Return False for a missing part or an undrawable option, which nobody can overrule."""
         if finding.check == "invalid_structure" and finding.options and self.history:
             content = self.history.latest.content
             drawn = content.options[OPTION_LETTERS.index(finding.options)].structure.strip()
@@ -111,11 +119,13 @@ class Subject:
         return (finding.check, finding.severity) != ("incomplete", "error")
 
 
-def draft_versions(content: Content, cluster: str = "") -> dict[Language, Version]:
+def draft_versions(content: Content, cluster: str = "") -> dict[Language, LanguageVersion]:
     """Return a draft's question in each language that has its text."""
     versions = {}
-    for language in (each for each in LANGUAGES if content.text.of(each)):
+    for language in LANGUAGES:
         stem = content.text.of(language)
+        if not stem:
+            continue
         choices = _choices(stem, [option.of(language) for option in content.options])
         for place, option in enumerate(content.options):
             if structure := option.structure.strip():
@@ -124,7 +134,7 @@ def draft_versions(content: Content, cluster: str = "") -> dict[Language, Versio
                 choices[place] = Choice(old.text, (structure, *old.structures), length=length)
         ask = partial(as_question, content, language)
         kind = content.question_type
-        versions[language] = Version(stem, tuple(choices), content.key, kind, cluster, ask)
+        versions[language] = LanguageVersion(stem, tuple(choices), content.key, kind, cluster, ask)
     return versions
 
 
@@ -159,9 +169,9 @@ def from_set(questions: QuestionSet) -> Iterator[Subject]:
     rows: dict[int, list[Question]] = defaultdict(list)
     for question in questions.questions:
         rows[question.row].append(question)
-    for row, same in rows.items():
-        faults = dict.fromkeys(fault for question in same for fault in _faults(question))
-        versions = {question.language: _version(question) for question in same}
+    for row, translations in rows.items():
+        faults = dict.fromkeys(fault for question in translations for fault in _faults(question))
+        versions = {question.language: _version(question) for question in translations}
         yield Subject(f"{questions.task} row {row}", questions.task, versions, None, tuple(faults))
 
 
@@ -175,10 +185,11 @@ def _faults(question: Question) -> Iterator[str]:
             yield str(error)
 
 
-def _version(question: Question) -> Version:
+def _version(question: Question) -> LanguageVersion:
     stem, options = split_options(PLACEHOLDER.join(question.pieces), question.choices)
     hashes = []
-    for place, picture in enumerate(question.images if question.task == "fdqa" else ()):
+    images = question.images if question.task == "fdqa" else ()
+    for place, picture in enumerate(images):
         hashes.append(f"unread {place}")
         with suppress(NotScoredError):
             hashes[-1] = hashlib.sha256(read_picture(picture)).hexdigest()
@@ -190,21 +201,23 @@ def _version(question: Question) -> Version:
         text = choice.text.replace(PLACEHOLDER, "")
         choices.append(replace(choice, text=text, picture=shown, length=None) if shown else choice)
     kind, cluster = question.question_type, question.cluster
-    return Version(stem, tuple(choices), question.key, kind, cluster, lambda: question)
+    return LanguageVersion(stem, tuple(choices), question.key, kind, cluster, lambda: question)
 
 
 def _choices(stem: str, options: Sequence[str]) -> list[Choice]:
-    """Where the options are structures, one that is a single word is meant to be one too."""
-    found = [structures_in(option) for option in options]
+    """Split options into text and structures. Among structures, a single word is one too."""
+    structures_by_option = [structures_in(option) for option in options]
     bare = [option.strip("` \n") for option in options]
     is_asked_for = "SMILES" in stem.upper()
-    are_structures = is_asked_for or sum(map(bool, found)) > 1
-    are_structures &= any(identity(word)[0] for word in bare) or any(found)
+    are_structures = (
+        is_asked_for or len([structures for structures in structures_by_option if structures]) > 1
+    )
+    are_structures &= any(identity(word)[0] for word in bare) or any(structures_by_option)
     choices = []
-    for option, word, structures in zip(options, bare, found, strict=True):
+    for option, word, structures in zip(options, bare, structures_by_option, strict=True):
         is_word = re.fullmatch(r"[!-~]+", word) and not re.fullmatch(r"[A-Z]?[a-z]{3,}\.?", word)
         # Reagents such as SOCl2, NaBH4 or Pd/C may stand beside structures.
-        is_word = is_word and (is_asked_for or not (is_formula(word) or _NAMED.search(word)))
+        is_word = is_word and (is_asked_for or not (is_formula(word) or _NOT_SMILES.search(word)))
         if are_structures and is_word and not structures and PLACEHOLDER not in word:
             structures = [word]
         text = option

@@ -1,12 +1,12 @@
-"""Telling captions from mentions, and finding where each caption ends."""
+"""Finding captions, telling them from mentions in the text, and finding where each ends."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rxneval.authoring.figures.elements import Rect, Sheet, TextLine, box_of
-from rxneval.authoring.figures.reach import column_span
-from rxneval.authoring.figures.typography import WORDY, Typography, next_line
+from rxneval.authoring.figures.elements import Page, Rect, TextLine, box_of
+from rxneval.authoring.figures.sides import column_span
+from rxneval.authoring.figures.typography import MIN_PROSE_WORDS, Typography, next_line
 
 _KINDS = {
     "Scheme": "scheme|schema|图式",
@@ -27,12 +27,12 @@ _SENTENCE_GOES_ON = re.compile(r"[),;，、\]]|[a-z]{2,}(?![-\w])|[中所显给�
 
 @dataclass(eq=False)
 class Caption:
-    sheet: Sheet
+    page: Page
     lines: list[TextLine]
     kind: str
     label: str  # spelled out: "Figure 1" for "Fig. 1"
     is_continued: bool
-    is_set_apart: bool  # by its type, from the body text
+    is_set_apart: bool  # whether its font or size differs from the body text's
 
     @property
     def box(self) -> Rect:
@@ -52,13 +52,14 @@ def starts_with_label(line: TextLine) -> bool:
     return _LABEL.match(line.text) is not None
 
 
-def find_captions(sheet: Sheet, body: Typography) -> Iterator[Caption]:
-    lines = [line for line in sheet.lines if line.is_upright]
+def find_captions(page: Page, body: Typography) -> Iterator[Caption]:
+    lines = [line for line in page.lines if line.is_upright]
     for line in lines:
-        if not (match := _LABEL.match(line.text)):
+        match = _LABEL.match(line.text)
+        if match is None:
             continue
-        row = _row(line, lines, sheet, reach_em=2 if match["title"] else 6)
-        title = " ".join([match["title"], *(each.text for each in row[1:])]).strip()
+        row = _whole_row(line, lines, page, max_gap_em=2 if match["title"] else 6)
+        title = " ".join([match["title"], *(piece.text for piece in row[1:])]).strip()
         is_other_size = not body.is_body_size(line)
         is_set_apart = is_other_size or line.first_font != body.font
         is_continued = bool(_CONTINUED.search(title) or line.text.startswith("续"))
@@ -68,9 +69,9 @@ def find_captions(sheet: Sheet, body: Typography) -> Iterator[Caption]:
             continue
         kind = kind_of(match)
         label = f"{(match['series'] or '').title()}{kind} {match['number']}"
-        caption_lines = _with_later_lines(row, lines, sheet, body, has_title=bool(title))
-        caption_lines += _second_column(caption_lines, lines, sheet, body)
-        yield Caption(sheet, caption_lines, kind, label, is_continued, is_set_apart)
+        caption_lines = _with_later_lines(row, lines, page, body, has_title=bool(title))
+        caption_lines += _second_column(caption_lines, lines, page, body)
+        yield Caption(page, caption_lines, kind, label, is_continued, is_set_apart)
 
 
 def _is_mention(mark: str, title: str, is_set_apart: bool, is_other_size: bool) -> bool:
@@ -90,23 +91,23 @@ def _is_inside_a_sentence(line: TextLine, lines: Sequence[TextLine], body: Typog
         and 0.5 < (line.baseline - before.baseline) / line.size < 1.12 * body.leading_em
         and -1 < (before.box.left - line.box.left) / line.size < 4
         and before.box.width > 0.8 * line.box.width
-        and (before.words >= WORDY or before.text.endswith(" in"))
+        and (before.words >= MIN_PROSE_WORDS or before.text.endswith(" in"))
         and not re.search(r"[.!?。][\d,–\[\]]*$", before.text)
         and not starts_with_label(before)
         for before in lines
     )
 
 
-def _row(
-    first: TextLine, lines: Sequence[TextLine], sheet: Sheet, reach_em: float
+def _whole_row(
+    first: TextLine, lines: Sequence[TextLine], page: Page, max_gap_em: float
 ) -> list[TextLine]:
-    """A tab, or a symbol that is drawn and not typed, leaves a caption's line in pieces."""
+    """Return the pieces of a caption's line, which a tab or a drawn symbol can split."""
     row = [first]
-    for line in sorted(filter(first.shares_row, lines), key=lambda each: each.box.left):
+    for line in sorted(filter(first.shares_row, lines), key=lambda piece: piece.box.left):
         end = row[-1].box.right
-        is_near = -2 < line.box.left - end < reach_em * first.size and line is not first
-        is_parted = any(end - 8 < gutter < line.box.left for gutter in sheet.gutters)
-        if is_near and not is_parted and not starts_with_label(line):
+        is_near = -2 < line.box.left - end < max_gap_em * first.size and line is not first
+        is_across_gutter = any(end - 8 < gutter < line.box.left for gutter in page.gutters)
+        if is_near and not is_across_gutter and not starts_with_label(line):
             label = _LABEL.match(first.text)
             awaits_title = len(row) == 1 and label and not label["title"]
             if awaits_title or not _is_in_own_paragraph(line, lines):
@@ -115,7 +116,7 @@ def _row(
 
 
 def _is_in_own_paragraph(line: TextLine, lines: Sequence[TextLine]) -> bool:
-    """Body text that flows round a figure can come as close as the next piece of its caption."""
+    """Return whether a line is body text, which can be very close when it flows round a figure."""
     return any(
         other.has_size(line.size)
         and other.words >= 2
@@ -129,52 +130,61 @@ def _is_in_own_paragraph(line: TextLine, lines: Sequence[TextLine]) -> bool:
 def _with_later_lines(
     row: list[TextLine],
     lines: Sequence[TextLine],
-    sheet: Sheet,
+    page: Page,
     body: Typography,
     *,
     has_title: bool,
 ) -> list[TextLine]:
-    found, step_em = list(row), max(1.45, 1.15 * body.leading_em)
+    """Return a caption's first row together with the rows that continue it."""
+    caption = list(row)
+    max_step_em = max(1.45, 1.15 * body.leading_em)
     while True:
         last, box = max(row, key=lambda line: line.box.width), box_of(row)
         after = next_line(last, lines)
         if after is None or starts_with_label(after):
-            return found
-        following = _row(after, lines, sheet, reach_em=2)
+            return caption
+        following = _whole_row(after, lines, page, max_gap_em=2)
         below = box_of(following)
         gap_em = (after.baseline - last.baseline) / max(last.size, after.size)
         is_aligned = (
             abs(below.centre_x - box.centre_x) < last.size
-            or -2 < (below.left - found[0].box.left) / last.size < 6
+            or -2 < (below.left - caption[0].box.left) / last.size < 6
         )
         # A legend may be set smaller than its title, but body text is not part of a caption.
         is_same_type = after.has_size(last.size) or (
-            not body.is_body_size(after) and (after.words >= WORDY or not has_title)
+            not body.is_body_size(after) and (after.words >= MIN_PROSE_WORDS or not has_title)
         )
         if body.is_body_size(after) and has_title:  # only a caption's last line is short
             is_same_type &= box.width > (0.85 if last.text.endswith(".") else 0.6) * below.width
         between = Rect(below.left, last.baseline + 1, below.right, below.top + 1)
         is_ruled_off = any(
-            art.box.touches(between) and art.box.width > 40 and not art.box.holds(box)
-            for art in sheet.art
+            art.box.touches(between) and art.box.width > 40 and not art.box.contains(box)
+            for art in page.art
         )
-        column = column_span(sheet, box)
+        column = column_span(page, box)
         is_table_row = len(following) > 2 or any(
             other not in following
             and abs(other.baseline - after.baseline) < 1
             and other.box.overlap_x(column if after.words < 2 else box) > 0
-            and other.words < WORDY
+            and other.words < MIN_PROSE_WORDS
             and not other.text.isdigit()
             for other in lines
         )
-        if gap_em > step_em or not (is_aligned and is_same_type) or is_ruled_off or is_table_row:
-            return found
-        found += following
-        row, has_title, step_em = following, True, min(step_em, 1.2 * gap_em + 0.05)
+        if (
+            gap_em > max_step_em
+            or not (is_aligned and is_same_type)
+            or is_ruled_off
+            or is_table_row
+        ):
+            return caption
+        caption += following
+        row = following
+        has_title = True
+        max_step_em = min(max_step_em, 1.2 * gap_em + 0.05)
 
 
 def _second_column(
-    caption: list[TextLine], lines: Sequence[TextLine], sheet: Sheet, body: Typography
+    caption: list[TextLine], lines: Sequence[TextLine], page: Page, body: Typography
 ) -> list[TextLine]:
     """The long legend of a wide figure may be set in two columns, which start level."""
     first, box = caption[0], box_of(caption)
@@ -183,8 +193,10 @@ def _second_column(
     for line in lines:
         is_level = abs(line.baseline - first.baseline) < 2 and 0 < line.box.left - box.right < 60
         if is_level and line.has_size(first.size) and line.words and not starts_with_label(line):
-            row = _row(line, lines, sheet, reach_em=2)
-            found = _with_later_lines(row, lines, sheet, body, has_title=True)
-            is_start = not any(next_line(x, [line]) and x.words >= WORDY for x in lines)
-            return found if is_start and box_of(found).bottom < box.bottom + 15 else []
+            row = _whole_row(line, lines, page, max_gap_em=2)
+            second = _with_later_lines(row, lines, page, body, has_title=True)
+            is_start = not any(
+                next_line(other, [line]) and other.words >= MIN_PROSE_WORDS for other in lines
+            )
+            return second if is_start and box_of(second).bottom < box.bottom + 15 else []
     return []

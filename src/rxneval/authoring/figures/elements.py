@@ -42,25 +42,25 @@ class Rect(NamedTuple):
     def touches(self, other: "Rect") -> bool:
         return self.overlap_x(other) > 0 and self.overlap_y(other) > 0
 
-    def holds(self, other: "Rect") -> bool:
+    def contains(self, other: "Rect") -> bool:
         return self.overlap_x(other) > other.width - 2 and self.overlap_y(other) > other.height - 2
 
 
-def around(boxes: Iterable[Rect]) -> Rect:
+def bounding_box(boxes: Iterable[Rect]) -> Rect:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return Rect(min(lefts), min(tops), max(rights), max(bottoms))
 
 
-# "loose" is whatever may be part of a figure. "furniture" is heads, feet and line numbers.
-Role = Literal["loose", "note", "caption", "prose", "furniture"]
+# "unassigned" may be part of a figure. "page_decoration" is headers, footers and line numbers.
+Role = Literal["unassigned", "note", "caption", "prose", "page_decoration"]
 
 
 @dataclass(eq=False)
 class PageElement:
-    """A connected piece of artwork, be it vector or raster. Also the base of a line of text."""
+    """A connected piece of vector or raster artwork, and the base class of a line of text."""
 
     box: Rect
-    role: Role = "loose"
+    role: Role = "unassigned"
 
     @property
     def is_rule(self) -> bool:
@@ -94,7 +94,7 @@ class TextLine(PageElement):
 
 
 @dataclass
-class Sheet:
+class Page:
     """One page, turned so that most of its text is upright."""
 
     index: int
@@ -110,11 +110,11 @@ class Sheet:
         return [*self.lines, *self.art]
 
 
-def strips(elements: Sequence[PageElement]) -> list[list[PageElement]]:
+def bands_of(elements: Sequence[PageElement]) -> list[list[PageElement]]:
     """Group elements into the bands that blank rows separate, from the top down."""
     bands: list[list[PageElement]] = []
     bottom = float("-inf")
-    for element in sorted(elements, key=lambda each: each.box.top):
+    for element in sorted(elements, key=lambda element: element.box.top):
         if element.box.top > bottom:
             bands.append([])
         bands[-1].append(element)
@@ -123,7 +123,7 @@ def strips(elements: Sequence[PageElement]) -> list[list[PageElement]]:
 
 
 def box_of(elements: Iterable[PageElement]) -> Rect:
-    return around(element.box for element in elements)
+    return bounding_box(element.box for element in elements)
 
 
 def lines_in(elements: Iterable[PageElement]) -> list[TextLine]:

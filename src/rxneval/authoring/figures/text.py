@@ -12,11 +12,14 @@ from typing import Any, NamedTuple
 import pypdfium2
 import pypdfium2.raw as pdfium
 
-from rxneval.authoring.figures.elements import Rect, TextLine, around
+from rxneval.authoring.figures.elements import Rect, TextLine, bounding_box
 
 _HYPHENS_AT_LINE_END = {0x2, 0xAD, 0xFFFE}
-_ASCENT_EM, _DESCENT_EM = 0.75, 0.2
-_WORD_GAP_EM, _CELL_GAP_EM, _WIDEST_SPACE_EM = 0.15, 0.9, 3.0
+_ASCENT_EM = 0.75
+_DESCENT_EM = 0.2
+_WORD_GAP_EM = 0.15
+_CELL_GAP_EM = 0.9
+_WIDEST_SPACE_EM = 3.0
 
 
 class _Style(NamedTuple):
@@ -34,32 +37,34 @@ class Glyph(NamedTuple):
     follows_space: bool
 
 
-def text_objects(page: pypdfium2.PdfPage) -> list[Any]:
-    return [each.raw for each in page.get_objects([pdfium.FPDF_PAGEOBJ_TEXT])]
+def text_objects(pdf_page: pypdfium2.PdfPage) -> list[Any]:
+    return [text_object.raw for text_object in pdf_page.get_objects([pdfium.FPDF_PAGEOBJ_TEXT])]
 
 
 def _address(pointer: Any) -> int:
     return ctypes.addressof(pointer.contents) if pointer else 0
 
 
-def upright_glyphs(page: pypdfium2.PdfPage, objects: Sequence[Any]) -> list[Glyph]:
+def upright_glyphs(pdf_page: pypdfium2.PdfPage, objects: Sequence[Any]) -> list[Glyph]:
     """Turn the page so that most of its text is upright, and return its glyphs in file order."""
-    found = list(_characters(page, objects))
-    angles = Counter(style.angle_degrees for *_, style, _ in found if not style.angle_degrees % 90)
-    if angles and angles.most_common(1)[0][1] > 2 * angles[page.get_rotation()]:
-        page.set_rotation(angles.most_common(1)[0][0])
-    rotation = page.get_rotation()
-    left, bottom, right, top = page.get_bbox()
+    characters = list(_characters(pdf_page, objects))
+    angles = Counter(
+        style.angle_degrees for *_, style, _ in characters if not style.angle_degrees % 90
+    )
+    if angles and angles.most_common(1)[0][1] > 2 * angles[pdf_page.get_rotation()]:
+        pdf_page.set_rotation(angles.most_common(1)[0][0])
+    rotation = pdf_page.get_rotation()
+    left, bottom, right, top = pdf_page.get_bbox()
 
-    def turned(x: float, y: float) -> tuple[float, float]:
+    def to_upright(x: float, y: float) -> tuple[float, float]:
         if rotation % 180:
             return (y - bottom, x - left) if rotation == 90 else (top - y, right - x)
         return (right - x, y - bottom) if rotation else (x - left, top - y)
 
     glyphs = []
-    for text, origin, corners, style, follows_space in found:
-        (x0, y0), (x1, y1) = turned(*corners[:2]), turned(*corners[2:])
-        baseline = turned(*origin)[1]
+    for text, origin, corners, style, follows_space in characters:
+        (x0, y0), (x1, y1) = to_upright(*corners[:2]), to_upright(*corners[2:])
+        baseline = to_upright(*origin)[1]
         if style.angle_degrees == rotation:  # fonts misstate their heights, so go by the size
             y0, y1 = baseline - _ASCENT_EM * style.size, baseline + _DESCENT_EM * style.size
         box = Rect(min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
@@ -68,11 +73,11 @@ def upright_glyphs(page: pypdfium2.PdfPage, objects: Sequence[Any]) -> list[Glyp
 
 
 def _characters(
-    page: pypdfium2.PdfPage, objects: Sequence[Any]
+    pdf_page: pypdfium2.PdfPage, objects: Sequence[Any]
 ) -> Iterator[tuple[str, tuple[float, float], tuple[float, ...], _Style, bool]]:
     places = {_address(pointer): place for place, pointer in enumerate(objects)}
     styles: dict[int, _Style] = {}
-    text_page = page.get_textpage()
+    text_page = pdf_page.get_textpage()
     raw, rect, x, y = text_page.raw, pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
     follows_space = False
     for index in range(text_page.count_chars()):
@@ -80,15 +85,18 @@ def _characters(
         text = "-" if code in _HYPHENS_AT_LINE_END else chr(min(code, 0x10FFFF))
         if text.isspace():
             follows_space |= text not in "\r\n"
-        elif (place := places.get(_address(pdfium.FPDFText_GetTextObject(raw, index)))) is not None:
-            if place not in styles:
-                styles[place] = _style(raw, index, place)
-            pdfium.FPDFText_GetLooseCharBox(raw, index, rect)
-            pdfium.FPDFText_GetCharOrigin(raw, index, x, y)
-            corners = rect.left, rect.bottom, rect.right, rect.top
-            text = text if text.isprintable() else "\ufffd"
-            yield text, (x.value, y.value), corners, styles[place], follows_space
-            follows_space = False
+            continue
+        place = places.get(_address(pdfium.FPDFText_GetTextObject(raw, index)))
+        if place is None:
+            continue
+        if place not in styles:
+            styles[place] = _style(raw, index, place)
+        pdfium.FPDFText_GetLooseCharBox(raw, index, rect)
+        pdfium.FPDFText_GetCharOrigin(raw, index, x, y)
+        corners = rect.left, rect.bottom, rect.right, rect.top
+        text = text if text.isprintable() else "\ufffd"
+        yield text, (x.value, y.value), corners, styles[place], follows_space
+        follows_space = False
     text_page.close()
 
 
@@ -137,8 +145,10 @@ def _cells(run: list[Glyph], rotation: int) -> Iterator[TextLine]:
     gaps = [after[0].box.left - before[-1].box.right for before, after in pairwise(words)]
     # Justified text can have wide spaces, but then all of them are wide.
     usual = median(gaps) if len(gaps) > 2 else 0
-    cuts = [n for n, gap in enumerate(gaps, 1) if gap > max(_CELL_GAP_EM * em, 1.5 * usual)]
-    is_small_number = all(g.text.isdigit() and g.style.size < 0.85 * em for g in words[0])
+    cuts = [index for index, gap in enumerate(gaps, 1) if gap > max(_CELL_GAP_EM * em, 1.5 * usual)]
+    is_small_number = all(
+        glyph.text.isdigit() and glyph.style.size < 0.85 * em for glyph in words[0]
+    )
     if gaps and is_small_number and abs(run[0].baseline - words[1][0].baseline) < 0.15 * em:
         cuts.append(1)
     for start, end in pairwise(sorted({0, *cuts, len(words)})):
@@ -152,7 +162,7 @@ def _line(words: list[list[Glyph]], *, is_upright: bool, is_spread: bool) -> Tex
     text = " ".join("".join(glyph.text for glyph in word) for word in words)
     ligatures = {c: unicodedata.normalize("NFKC", chr(c)) for c in range(0xFB00, 0xFB07)}
     return TextLine(
-        around(glyph.box for glyph in glyphs),
+        bounding_box(glyph.box for glyph in glyphs),
         text=text.translate(ligatures),
         size=size,
         baseline=baseline,

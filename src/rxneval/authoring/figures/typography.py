@@ -1,14 +1,14 @@
-"""The article's own idea of body text: its type, its line spacing and its columns."""
+"""Measuring an article's body text: its font, its line spacing and its columns."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from rxneval.authoring.figures.elements import Sheet, TextLine, box_of
+from rxneval.authoring.figures.elements import Page, TextLine, box_of
 
 EDGE_POINTS = 2.5  # how far two edges may differ and be the same edge
-WORDY = 4  # ordinary words in a line of running text
+MIN_PROSE_WORDS = 4  # a line of running text has at least this many ordinary words
 _LONG_BLOCK_LINES = 8
 
 TextBlock = list[TextLine]
@@ -27,7 +27,11 @@ class Typography:
 
     def column_at(self, left: float, indent: float = 0) -> tuple[float, float] | None:
         """The narrowest column that starts at `left`, or up to `indent` before it."""
-        fitting = (c for c in self.columns if -EDGE_POINTS < left - c[0] < indent + EDGE_POINTS)
+        fitting = (
+            column
+            for column in self.columns
+            if -EDGE_POINTS < left - column[0] < indent + EDGE_POINTS
+        )
         return min(fitting, key=lambda column: column[1] - column[0], default=None)
 
 
@@ -62,40 +66,52 @@ def blocks_of(lines: Sequence[TextLine], leading_em: float) -> list[TextBlock]:
 
 
 def is_running_text(block: TextBlock) -> bool:
-    return sum(line.words >= WORDY for line in block) >= max(2, len(block) / 3)
+    return sum(line.words >= MIN_PROSE_WORDS for line in block) >= max(2, len(block) / 3)
 
 
-def read_typography(sheets: Sequence[Sheet]) -> Typography:
-    """Also sets each sheet's gutters."""
-    wordy = [[line for line in sheet.lines if line.words >= WORDY] for sheet in sheets]
+def read_typography(pages: Sequence[Page]) -> Typography:
+    """Measure the body text, and set each page's gutters."""
+    prose_lines = [[line for line in page.lines if line.words >= MIN_PROSE_WORDS] for page in pages]
     steps = [
         (after.baseline - line.baseline) / line.size
-        for lines in wordy
+        for lines in prose_lines
         for line in lines
         if not line.text.endswith((".", "。"))
         and (after := next_line(line, lines))
         and after.has_size(line.size)
     ]
     leading_em = median(steps) if steps else 1.2
-    blocks = [[b for b in blocks_of(s.lines, leading_em) if is_running_text(b)] for s in sheets]
+    blocks = [
+        [block for block in blocks_of(page.lines, leading_em) if is_running_text(block)]
+        for page in pages
+    ]
     if not any(blocks):  # every paragraph is a single line
-        blocks = [[[line] for line in lines] for lines in wordy]
-    running = [block for page in blocks for block in page]
-    sample = [line for block in running for line in block] or [x for s in sheets for x in s.lines]
+        blocks = [[[line] for line in lines] for lines in prose_lines]
+    running = [block for page_blocks in blocks for block in page_blocks]
+    sample = [line for block in running for line in block] or [
+        line for page in pages for line in page.lines
+    ]
     styles: Counter[tuple[float, str]] = Counter()
     for line in sample:
         styles[line.size, line.font] += line.words + 1
     size, font = styles.most_common(1)[0][0]
     sizes = {size, *(block[0].size for block in running if len(block) >= _LONG_BLOCK_LINES)}
-    body = [[b for b in page if any(map(b[0].has_size, sizes))] for page in blocks]
-    for sheet in sheets:
+    body = [
+        [block for block in page_blocks if any(map(block[0].has_size, sizes))]
+        for page_blocks in blocks
+    ]
+    for page in pages:
         # Facing pages may have mirrored margins.
-        alike = [s.index for s in sheets if s.box == sheet.box]
-        facing = [b for n in alike if n % 2 == sheet.index % 2 for b in body[n]]
+        same_size = [other.index for other in pages if other.box == page.box]
+        facing = [
+            block for index in same_size if index % 2 == page.index % 2 for block in body[index]
+        ]
         enough = sum(map(len, facing)) > 60
-        columns = _columns(facing if enough else [b for n in alike for b in body[n]])
-        sheet.gutters = _gutters(columns, sheet.box.width)
-    columns = _columns([block for page in body for block in page])
+        columns = _columns(
+            facing if enough else [block for index in same_size for block in body[index]]
+        )
+        page.gutters = _gutters(columns, page.box.width)
+    columns = _columns([block for page_blocks in body for block in page_blocks])
     return Typography(size, font, leading_em, frozenset(sizes), tuple(columns))
 
 
@@ -110,14 +126,15 @@ def _columns(blocks: Sequence[TextBlock]) -> list[tuple[float, float]]:
             if abs(left - box.left) < EDGE_POINTS and abs(right - box.right) < 0.15 * box.width
         )
         support[next(same, (box.left, box.right))] += len(block)
-    least = min(20, support.total() / 15)
+    min_count = min(20, support.total() / 15)
     return [
         (left, right)
         for (left, right), count in support.most_common()
-        if count >= least
+        if count >= min_count
         # One that lies well inside another is a quotation, or the wordy cells of a table.
         and not any(
-            a < left - 8 and right + 8 < b and 3 * n > count for (a, b), n in support.items()
+            other_left < left - 8 and right + 8 < other_right and 3 * other_count > count
+            for (other_left, other_right), other_count in support.items()
         )
     ]
 

@@ -1,4 +1,4 @@
-"""`qa build`: taking articles in, and working through what has not been proposed yet."""
+"""`qa build`: importing articles, and proposing the questions that are still missing."""
 
 import asyncio
 from collections.abc import Sequence
@@ -17,9 +17,9 @@ from rxneval.authoring.audit.blind import TRIES, BlindTrial, read_trials
 from rxneval.authoring.audit.subjects import BLIND_FILE
 from rxneval.authoring.content import Content, Figure
 from rxneval.authoring.draft import INFO_FILE, Article, Proposal
-from rxneval.authoring.intake import known_articles, take_in
+from rxneval.authoring.intake import import_article, known_articles
 from rxneval.authoring.proposing.full_document import ask_about_article, read_article_question
-from rxneval.authoring.proposing.prompts import QUESTIONS_EACH
+from rxneval.authoring.proposing.prompts import QUESTIONS_PER_PROPOSAL
 from rxneval.authoring.proposing.rewriting import Rewriter, content_fingerprint
 from rxneval.authoring.proposing.single_figure import (
     Answered,
@@ -48,31 +48,34 @@ from rxneval.workers.batch import JobResult
 if TYPE_CHECKING:
     from rxneval.models.client import ModelClient
 
-_PROMPT_TOKENS, _QUESTIONS_TOKENS, _BLIND_PROMPT_TOKENS = 800, 1500, 250
-# Guesses for a dry run: the share of questions that a check answers, and its tries at each.
-_ANSWERED_SHARE, _TRIES_EACH = 0.5, 2.7
+# Assumptions for a dry run's estimate.
+_PROMPT_TOKENS = 800
+_QUESTIONS_TOKENS = 1500
+_BLIND_PROMPT_TOKENS = 250
+_ANSWERED_SHARE = 0.5  # of the questions, those that a blind check answers
+_TRIES_EACH = 2.7
 
 
 class BlindCheck(BaseModel, frozen=True):
-    """Who asks the proposed questions blind, and how often the proposer may rewrite them."""
+    """The model that tries the proposed questions blind, and the limit on rewriting rounds."""
 
     model: str | None = None  # by default, the proposer
     price: GivenPrice = None
     rounds: int = defaults.REWRITE_ROUNDS
 
-    def beside(self, proposer: str, options: ModelOptions) -> tuple[str, ModelOptions]:
+    def model_and_options(self, proposer: str, options: ModelOptions) -> tuple[str, ModelOptions]:
         """Return the model and its options. Another model shares only what a judge would."""
         if self.model is None or self.model == proposer:
             return proposer, options
-        other = Judge.beside(self.model, self.price, proposer, options)
+        other = Judge.for_model(self.model, self.price, proposer, options)
         return other.model, other.options
 
 
 _DEFAULT_CHECK = BlindCheck()
 
 
-class Built(BaseModel):
-    """The state of the articles that were named, earlier work included."""
+class BuildSummary(BaseModel):
+    """The totals for the articles that were given, including the work of earlier builds."""
 
     articles: int = 0
     figures: int = 0
@@ -101,40 +104,44 @@ class _Job:
 
     @property
     def is_finished(self) -> bool:
-        return (proposal := self.proposal) is not None and proposal.is_finished
+        proposal = self.proposal
+        return proposal is not None and proposal.is_finished
 
     def workload(self, rounds: int, is_new: bool) -> Workload:
-        """Guess at the proposer's work: all of it if `is_new`, or else what is left."""
+        """Estimate the proposer's work: all of it if `is_new`, or else what is left."""
         earlier = None if is_new else self.proposal
         steps = 2 if self.figure else 1
         if earlier:
-            steps, rounds = (0 if earlier.unchecked else 1), max(rounds - earlier.rounds, 0)
+            steps = 0 if earlier.unchecked else 1
+            rounds = max(rounds - earlier.rounds, 0)
         shares = (_ANSWERED_SHARE**number for number in range(1, rounds + 1))
-        calls = steps + sum(1 - (1 - share) ** QUESTIONS_EACH for share in shares)
+        calls = steps + sum(1 - (1 - share) ** QUESTIONS_PER_PROPOSAL for share in shares)
         sent = _PROMPT_TOKENS + IMAGE_TOKENS * (1 if self.figure else self.article.info.page_count)
         # A faulty reply is sent back once.
         longest = (LongestDialogue(2, sent),) * (steps + rounds)
         return Workload(calls, calls * sent, calls * (REPLY_TOKENS + _QUESTIONS_TOKENS), longest)
 
     def blind_workload(self, rounds: int, is_new: bool) -> Workload:
-        """Guess at the blind checks: one of the proposal, and one after each round."""
+        """Estimate the blind checks: one of the proposal, and one after each round."""
         earlier = None if is_new else self.proposal
         first = min(earlier.rounds, rounds) if earlier else 0
         shares = [_ANSWERED_SHARE**number for number in range(first, rounds + 1)]
-        calls = QUESTIONS_EACH * _TRIES_EACH * sum(shares)
+        calls = QUESTIONS_PER_PROPOSAL * _TRIES_EACH * sum(shares)
         # About half of FD-QA's questions have four pictures.
         pictures = 0 if self.figure else 4 * IMAGE_TOKENS
         longest = LongestDialogue(1, _BLIND_PROMPT_TOKENS + pictures)
         sent = calls * (_BLIND_PROMPT_TOKENS + pictures / 2)
-        most = (longest,) * (QUESTIONS_EACH * TRIES * len(shares))
+        most = (longest,) * (QUESTIONS_PER_PROPOSAL * TRIES * len(shares))
         return Workload(calls, sent, calls * REPLY_TOKENS, most)
 
     def trials(self, questions: Sequence[Content]) -> list[BlindTrial]:
         """Return what this build's blind check found for those that it asked."""
         trials = read_trials([self.article.file(BLIND_FILE)])
         stored = {trial.fingerprint: trial for trial in trials if trial.by_build}
-        marks = map(content_fingerprint, questions if stored else ())
-        return [stored[mark] for mark in marks if mark in stored]
+        if not stored:
+            return []
+        fingerprints = [content_fingerprint(question) for question in questions]
+        return [stored[key] for key in fingerprints if key in stored]
 
 
 def build(
@@ -144,53 +151,66 @@ def build(
     options: ModelOptions,
     limit: int | None = None,
     check: BlindCheck | None = _DEFAULT_CHECK,
-) -> Built:
-    """Propose questions on the first `limit` figures or articles, skipping the finished ones."""
-    session, built = Session(draft, options), Built()
+) -> BuildSummary:
+    """Propose questions on articles, and skip the work that is already finished.
+
+    Args:
+        pdfs: PDF files, or folders of them.
+        draft: The draft's folder, which is created if need be.
+        model: The model that proposes the questions.
+        options: That model's options.
+        limit: Work on only the first `limit` figures and articles.
+        check: The blind check, or None for no check.
+
+    Returns:
+        The totals. Unreadable PDFs and failed requests are listed there, and not raised.
+    """
+    session, summary = Session(draft, options), BuildSummary()
     client = session.connect(model, "images")
     blind = None
     if check:
-        blind_model, blind_options = check.beside(model, options)
+        blind_model, blind_options = check.model_and_options(model, options)
         blind = session.connect(blind_model, "images", "blind", blind_options)
     rounds = check.rounds if check else 0
     with locked(draft), ThreadPoolExecutor(1) as renderer:
-        jobs = _jobs(pdfs, draft, draft, built)
-        left = [name for name, job in list(jobs.items())[:limit] if not job.is_finished]
+        jobs = _jobs(pdfs, draft, draft, summary)
+        remaining = [name for name, job in list(jobs.items())[:limit] if not job.is_finished]
 
         async def work(name: str) -> JobResult:
             try:
                 count = await _propose(jobs[name], client, blind, rounds, renderer)
             except (NotScoredError, ContextOverflowError, InputError) as error:
-                built.failures[name] = str(error)
+                summary.failures[name] = str(error)
                 return JobResult("failed", str(error), isinstance(error, ApiError))
-            built.failures.pop(name, None)
-            return (
-                JobResult("proposed", f"{count} questions")
-                if count
-                else JobResult("shows no reaction")
-            )
+            summary.failures.pop(name, None)
+            if count == 0:
+                return JobResult("shows no reaction")
+            return JobResult("proposed", f"{count} questions")
 
         try:
-            session.batch("build", left, work).run()
+            session.batch("build", remaining, work).run()
         except StoppedError as stop:
-            built.stopped = str(stop)
+            summary.stopped = str(stop)
     for job in jobs.values():
-        count = len(proposal.questions) if (proposal := job.proposal) else 0
+        proposal = job.proposal
+        count = len(proposal.questions) if proposal else 0
         if proposal:
             trials = job.trials(proposal.questions)
-            built.rewritten += len(proposal.replaced)
-            built.answered_blind += sum(trial.is_answerable for trial in trials)
-            built.no_blind_answer += sum(None in trial.right for trial in trials)
-        built.remaining += not job.is_finished
+            summary.rewritten += len(proposal.replaced)
+            summary.answered_blind += sum(trial.is_answerable for trial in trials)
+            summary.no_blind_answer += sum(None in trial.right for trial in trials)
+        if not job.is_finished:
+            summary.remaining += 1
         if job.figure:
-            built.figures += 1
-            built.sfqa += count
-            built.without_reaction += job.is_finished and not count
+            summary.figures += 1
+            summary.sfqa += count
+            if job.is_finished and count == 0:
+                summary.without_reaction += 1
         else:
-            built.articles += 1
-            built.fdqa += count
-    built.spent = session.meter.total
-    return built
+            summary.articles += 1
+            summary.fdqa += count
+    summary.spent = session.meter.total
+    return summary
 
 
 def estimate_build(
@@ -201,29 +221,39 @@ def estimate_build(
     limit: int | None = None,
     check: BlindCheck | None = _DEFAULT_CHECK,
 ) -> Estimate:
-    """New articles are cropped in a temporary folder, to count their figures."""
+    """Estimate `build`. New articles are cropped in a temporary folder, to count their figures."""
     session = Session(draft, options)
     with TemporaryDirectory(prefix="rxneval-") as scratch:
-        built = Built()
-        jobs = list(_jobs(pdfs, draft, Path(scratch), built).values())
+        summary = BuildSummary()
+        jobs = list(_jobs(pdfs, draft, Path(scratch), summary).values())
         if not jobs:
-            raise InputError(built.bad_files[0])
-        left = [job for job in jobs[:limit] if not job.is_finished]
-        done = [(job, each) for job in jobs if (each := job.proposal) and each.is_finished]
-        blind_model, blind_options = check.beside(model, options) if check else (None, options)
+            raise InputError(summary.bad_files[0])
+        remaining = [job for job in jobs[:limit] if not job.is_finished]
+        done = [
+            (job, proposal) for job in jobs if (proposal := job.proposal) and proposal.is_finished
+        ]
+        blind_model, blind_options = (
+            check.model_and_options(model, options) if check else (None, options)
+        )
         rounds = check.rounds if check else 0
-        alike = [(j, p) for j, p in done if (p.model, p.blind_model) == (model, blind_model)]
-        work = [job.workload(rounds, is_new=False) for job in left]
-        pilot = [(job.workload(rounds, is_new=True), each.usage) for job, each in alike]
-        roles = [session.forecast(model, [each for each in work if each.calls], pilot)]
+        comparable = [
+            (job, proposal)
+            for job, proposal in done
+            if (proposal.model, proposal.blind_model) == (model, blind_model)
+        ]
+        work = [job.workload(rounds, is_new=False) for job in remaining]
+        pilot = [
+            (job.workload(rounds, is_new=True), proposal.usage) for job, proposal in comparable
+        ]
+        roles = [session.forecast(model, [workload for workload in work if workload.calls], pilot)]
         if blind_model:
-            work = [job.blind_workload(rounds, is_new=False) for job in left]
+            work = [job.blind_workload(rounds, is_new=False) for job in remaining]
             pilot = [
-                (job.blind_workload(rounds, is_new=True), _blind_usage(job, each))
-                for job, each in alike
+                (job.blind_workload(rounds, is_new=True), _blind_usage(job, proposal))
+                for job, proposal in comparable
             ]
             roles.append(session.forecast(blind_model, work, pilot, "blind", blind_options))
-    return session.estimate(len(left), roles)
+    return session.estimate(len(remaining), roles)
 
 
 def _blind_usage(job: _Job, proposal: Proposal) -> Usage:
@@ -231,18 +261,18 @@ def _blind_usage(job: _Job, proposal: Proposal) -> Usage:
     return total_usage(trial.usage for trial in trials)
 
 
-def _jobs(pdfs: Sequence[Path], draft: Path, home: Path, built: Built) -> dict[str, _Job]:
+def _jobs(pdfs: Sequence[Path], draft: Path, home: Path, summary: BuildSummary) -> dict[str, _Job]:
     """Articles that the draft lacks are put in `home`. One that cannot be read is skipped."""
     if (draft / INFO_FILE).exists():
         raise InputError(f"{draft} is one article's folder. --out needs the draft that holds it.")
     known, jobs = known_articles(draft), {}
-    for pdf in _files(pdfs):
+    for pdf in _pdf_files(pdfs):
         try:
             count_before = len(known)
-            article = take_in(pdf, home, known)
+            article = import_article(pdf, home, known)
             article.questions()  # so that a damaged file is found before anything is paid for
         except InputError as error:
-            built.bad_files.append(str(error))
+            summary.bad_files.append(str(error))
             notify(f"Skipped {error}")
             continue
         if len(known) > count_before:
@@ -253,7 +283,7 @@ def _jobs(pdfs: Sequence[Path], draft: Path, home: Path, built: Built) -> dict[s
     return jobs
 
 
-def _files(paths: Sequence[Path]) -> list[Path]:
+def _pdf_files(paths: Sequence[Path]) -> list[Path]:
     files = []
     for path in paths:
         inside = sorted(path.glob("[!.]*.[pP][dD][fF]")) if path.is_dir() else [path]
@@ -266,9 +296,10 @@ def _files(paths: Sequence[Path]) -> list[Path]:
 async def _propose(
     job: _Job, client: "ModelClient", blind: "ModelClient | None", rounds: int, renderer: Executor
 ) -> int:
-    """Save after each step, so that no reply is paid for twice. Return the questions made.
+    """Propose one job's questions, and return how many there are.
 
-    Questions reach the review only at the end, so none is rewritten under a reviewer's hands.
+    Each step is saved, so that no reply is paid for twice. The questions reach the review only at
+    the end, so that none is rewritten while it is being reviewed.
     """
     article = job.article
     proposal = job.proposal or Proposal(model=client.name, is_finished=False)
@@ -304,9 +335,9 @@ async def _first_questions(
     if job.figure is None:
         return await ask_about_article(client, images, rng, proposal.usage)
     if job.proposal:
-        answered = [parse(Answered, each, job.subject) for each in proposal.answered]
+        answered = [parse(Answered, question, job.subject) for question in proposal.answered]
     else:
         answered = await ask_questions(client, job.figure, images[0], rng, proposal.usage)
-        stored = tuple(each.model_dump() for each in answered)
+        stored = tuple(question.model_dump() for question in answered)
         job.article.save_proposal(job.subject, proposal.model_copy(update={"answered": stored}))
     return await add_wrong_options(client, job.figure, images[0], answered, rng, proposal.usage)

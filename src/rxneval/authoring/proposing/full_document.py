@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BeforeValidator, Field, PositiveInt
 
 from rxneval.authoring.content import Content, Option
-from rxneval.authoring.proposing.prompts import QUESTIONS_EACH, article_prompt
+from rxneval.authoring.proposing.prompts import QUESTIONS_PER_PROPOSAL, article_prompt
 from rxneval.authoring.proposing.replies import ask_for_entries
 from rxneval.authoring.proposing.single_figure import Asked, check_wording
 from rxneval.authoring.structures import wrong_structures
@@ -44,10 +44,13 @@ class _Question(Asked, frozen=True):
 
 
 def _plan(rng: Random) -> list[tuple[Capability, int, str]]:
-    capabilities = [*CAPABILITIES, *rng.sample(CAPABILITIES, QUESTIONS_EACH - len(CAPABILITIES))]
+    capabilities = [
+        *CAPABILITIES,
+        *rng.sample(CAPABILITIES, QUESTIONS_PER_PROPOSAL - len(CAPABILITIES)),
+    ]
     forms = ["pictures with words", "words", rng.choice(["words", "pictures"]), "pictures"]
     forms.append(rng.choice(forms))
-    counts = rng.choices(range(5), _RIGHT_COUNT_WEIGHTS, k=QUESTIONS_EACH)
+    counts = rng.choices(range(5), _RIGHT_COUNT_WEIGHTS, k=QUESTIONS_PER_PROPOSAL)
     return list(zip(capabilities, counts, forms, strict=True))
 
 
@@ -56,42 +59,44 @@ async def ask_about_article(
 ) -> list[Content]:
     parts: list[Part] = [article_prompt(len(pages), _plan(rng)), *pages]
     read = partial(read_article_question, page_count=len(pages), rng=rng)
-    return await ask_for_entries(client, parts, usage, read, QUESTIONS_EACH)
+    return await ask_for_entries(client, parts, usage, read, QUESTIONS_PER_PROPOSAL)
 
 
 def read_article_question(entry: Any, page_count: int, rng: Random) -> Content:
     """Return a reply's entry with its options shuffled. Raises `InputError` for a faulty one."""
-    given = parse(_Question, entry, "field")
-    check_wording(given.question, given.options)
-    if max(given.pages) > page_count:
+    proposed = parse(_Question, entry, "field")
+    check_wording(proposed.question, proposed.options)
+    if max(proposed.pages) > page_count:
         raise InputError(f"pages: count the images from 1 to {page_count}.")
-    a, b, c, d = rng.sample(_with_near_misses(given, rng), 4)
+    a, b, c, d = rng.sample(_with_near_misses(proposed, rng), 4)
     return Content(
         task="fdqa",
-        question_type=given.checked_type("fdqa"),
-        capability=given.capability,
-        text=given.question,
+        question_type=proposed.checked_type("fdqa"),
+        capability=proposed.capability,
+        text=proposed.question,
         options=(a, b, c, d),
-        pages=tuple(sorted(set(given.pages))),
-        reasoning=given.reasoning,
+        pages=tuple(sorted(set(proposed.pages))),
+        reasoning=proposed.reasoning,
     )
 
 
-def _with_near_misses(given: _Question, rng: Random) -> list[Option]:
+def _with_near_misses(proposed: _Question, rng: Random) -> list[Option]:
     """No altered structure may be one that is right, or that another option shows."""
-    options = [Option(**each.model_dump(exclude={"near_miss"})) for each in given.options]
-    places: dict[str | None, list[int]] = defaultdict(list)
-    for place, option in enumerate(given.options):
+    options = [Option(**option.model_dump(exclude={"near_miss"})) for option in proposed.options]
+    groups: dict[str | None, list[int]] = defaultdict(list)
+    for place, option in enumerate(proposed.options):
         if option.near_miss:
             if not option.structure.strip():
                 raise InputError("near_miss: needs the structure to alter.")
-            places[identity(option.structure)[0]].append(place)
+            groups[identity(option.structure)[0]].append(place)
     originals = [option.structure for option in options]
-    for same in places.values():
-        avoid = [*given.also_right, *originals, *(option.structure for option in options)]
-        _, misses = wrong_structures(originals[same[0]], len(same), rng, avoid)
-        if len(misses) < len(same):
-            raise InputError(f"near_miss: {originals[same[0]]} has too few. Use the article's own.")
-        for place, miss in zip(same, misses, strict=True):
+    for group in groups.values():
+        avoid = [*proposed.also_right, *originals, *(option.structure for option in options)]
+        _, misses = wrong_structures(originals[group[0]], len(group), rng, avoid)
+        if len(misses) < len(group):
+            raise InputError(
+                f"near_miss: {originals[group[0]]} has too few. Use the article's own."
+            )
+        for place, miss in zip(group, misses, strict=True):
             options[place] = miss.model_copy(update=options[place].model_dump(include={"en", "zh"}))
     return options

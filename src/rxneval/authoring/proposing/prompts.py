@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rxneval.authoring.content import Figure
 from rxneval.qa.sets.questions import SFQA_TYPES, Capability, QaTask
 
-QUESTIONS_EACH = 5
+QUESTIONS_PER_PROPOSAL = 5
 
 _SHARED = """\
 Write every question and option in English ("en") and in Chinese ("zh"), with the same meaning, \
@@ -150,7 +150,7 @@ _REPAIR = "That reply has faults:\n{faults}\nReply again, with the whole correct
 
 
 def questions_prompt(figure: Figure, emphasis: str) -> str:
-    fields = {"label": figure.label, "count": QUESTIONS_EACH, "emphasis": emphasis}
+    fields = {"label": figure.label, "count": QUESTIONS_PER_PROPOSAL, "emphasis": emphasis}
     return _QUESTIONS.format(**fields, shared=_SHARED)
 
 

@@ -1,4 +1,4 @@
-"""Getting a list of questions out of a model. One bad entry does not spoil the others."""
+"""Reading a list of questions from a model's reply. One bad entry does not spoil the others."""
 
 import json
 import re
@@ -33,14 +33,14 @@ class ReplyPart(BaseModel, frozen=True, coerce_numbers_to_str=True):
 
     @model_validator(mode="before")
     @classmethod
-    def _without_nulls(cls, given: Any) -> Any:
-        return _pruned(given)
+    def _without_nulls(cls, value: Any) -> Any:
+        return _pruned(value)
 
 
 def _pruned(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _pruned(each) for name, each in value.items() if each is not None}
-    return [_pruned(each) for each in value] if isinstance(value, list) else value
+        return {name: _pruned(item) for name, item in value.items() if item is not None}
+    return [_pruned(item) for item in value] if isinstance(value, list) else value
 
 
 def json_in(reply: str) -> dict[str, Any]:
@@ -48,7 +48,7 @@ def json_in(reply: str) -> dict[str, Any]:
     text = visible_text(reply)
     if len(text) > MAX_REPLY_CHARACTERS:
         raise InputError(f"It is longer than {MAX_REPLY_CHARACTERS:,} characters.")
-    text = _BACKSLASH.sub(lambda found: found[1] or "\\\\", text)
+    text = _BACKSLASH.sub(lambda match: match[1] or "\\\\", text)
     for opening in list(_OPENING.finditer(text))[::-1][:_MAX_OPENINGS_TRIED]:
         with suppress(ValueError, RecursionError):
             return json.JSONDecoder(strict=False).raw_decode(text, opening.start())[0]
@@ -64,8 +64,10 @@ def read_entries(reply: str, read: Callable[[Any], T], count: int) -> tuple[list
     if content.get("shows_reaction") is False:
         return [], []
     entries = content.get("questions")
+    if not isinstance(entries, list):
+        entries = []
     usable, faults = [], []
-    for number, entry in enumerate(entries[: 2 * count] if isinstance(entries, list) else (), 1):
+    for number, entry in enumerate(entries[: 2 * count], 1):
         try:
             usable.append(read(entry))
         except InputError as error:
@@ -90,8 +92,8 @@ async def ask_for_entries(
         if reply.message.text.strip():
             messages += [reply.message, user_message([repair_prompt(faults)])]
         reply = await client.ask(messages, usage)
-        again, faults = read_entries(reply.message.text, read, count)
-        entries = max(again, entries, key=len)
+        retried, faults = read_entries(reply.message.text, read, count)
+        entries = max(retried, entries, key=len)
     if faults and not entries:
         cause = f"The reply was {reply.fault.replace('_', ' ')}. " if reply.fault else ""
         raise NotScoredError("bad_reply", f"No usable reply. {cause}{faults[0]}")

@@ -51,14 +51,16 @@ class Rewriter:
     read_question: Callable[[Any], Content]
 
     async def run(self, proposal: Proposal, max_rounds: int) -> Proposal:
-        """Return the proposal when none is answered blind, or after the last round's check.
+        """Rewrite until no question is answered blind, or `max_rounds` are done and checked.
 
-        Every reply is saved as it arrives, so a stopped loop goes on where it was.
+        Every reply is saved as it arrives, so an interrupted loop resumes where it stopped.
         """
-        while (answered := await self._answered(proposal)) and proposal.rounds < max_rounds:
+        while True:
+            answered = await self._answered(proposal)
+            if not answered or proposal.rounds >= max_rounds:
+                return proposal
             proposal = await self._rewritten(proposal, answered)
             self.article.save_proposal(self.subject, proposal)
-        return proposal
 
     async def _answered(self, proposal: Proposal) -> dict[int, BlindTrial]:
         """Return the trials of the questions that are answered blind, by number from 1."""
@@ -69,18 +71,18 @@ class Rewriter:
         async def check(content: Content) -> BlindTrial | None:
             if any(error.check == "incomplete" for error in self._errors(content)):
                 return None  # it cannot be asked, nor exported until a reviewer completes it
-            mark = content_fingerprint(content)
-            trial = stored.get(mark)
+            key = content_fingerprint(content)
+            trial = stored.get(key)
             if trial is None or not trial.by_build:
                 model = self.blind.name
-                trial = BlindTrial(fingerprint=mark, model=model, sampling=sampling, by_build=True)
+                trial = BlindTrial(fingerprint=key, model=model, sampling=sampling, by_build=True)
             version = draft_versions(content)[BUILD_LANGUAGE]
             return await finish_trial(self.blind, version, trial, file)
 
         # One failure must not cancel the other requests, which are already being paid for.
         results = await asyncio.gather(*map(check, proposal.unchecked), return_exceptions=True)
-        if errors := [each for each in results if isinstance(each, BaseException)]:
-            raise next((each for each in errors if isinstance(each, StoppedError)), errors[0])
+        if errors := [result for result in results if isinstance(result, BaseException)]:
+            raise next((error for error in errors if isinstance(error, StoppedError)), errors[0])
         return {
             number: trial
             for number, trial in enumerate(results, 1)
@@ -90,7 +92,7 @@ class Rewriter:
     async def _rewritten(self, proposal: Proposal, answered: dict[int, BlindTrial]) -> Proposal:
         """A question that gets no usable rewrite stays as it is, and so stays flagged."""
         questions = dict(enumerate(proposal.unchecked, 1))
-        tried = {_without_order(each) for each in (*proposal.unchecked, *proposal.replaced)}
+        tried = {_without_order(question) for question in (*proposal.unchecked, *proposal.replaced)}
 
         def read(entry: Any) -> tuple[int, Content]:
             number = parse(_Numbered, entry, "field").number
@@ -103,8 +105,13 @@ class Rewriter:
                 raise InputError("question: it was asked before, with the same options.")
             return number, content
 
-        listed = [_described(n, questions[n], trial.reasoning) for n, trial in answered.items()]
-        others = [each.text.en for number, each in questions.items() if number not in answered]
+        listed = [
+            _described(number, questions[number], trial.reasoning)
+            for number, trial in answered.items()
+        ]
+        others = [
+            question.text.en for number, question in questions.items() if number not in answered
+        ]
         prompt = rewrite_prompt(proposal.unchecked[0].task, listed, others)
         parts: list[Part] = [prompt, *self.images]
         try:
@@ -124,7 +131,9 @@ class Rewriter:
 
     def _errors(self, content: Content) -> list[Finding]:
         subject = from_draft(self.article, self.subject, QuestionHistory.written("", content))
-        return [each for each in check_question(subject, LANGUAGES) if each.severity == "error"]
+        return [
+            finding for finding in check_question(subject, LANGUAGES) if finding.severity == "error"
+        ]
 
 
 def _without_order(content: Content) -> tuple[str, frozenset[str]]:

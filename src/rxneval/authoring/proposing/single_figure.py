@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from rxneval.authoring.content import TYPES, Content, Figure, Option, Text, Words
 from rxneval.authoring.proposing.prompts import (
-    QUESTIONS_EACH,
+    QUESTIONS_PER_PROPOSAL,
     questions_prompt,
     wrong_options_prompt,
 )
@@ -32,7 +32,8 @@ class Asked(ReplyPart, frozen=True):
     reasoning: Text = ""
 
     def checked_type(self, task: QaTask) -> str:
-        if (kind := canonical_type(task, self.type)) not in TYPES[task]:
+        kind = canonical_type(task, self.type)
+        if kind not in TYPES[task]:
             raise InputError(f"type: must be one of {', '.join(TYPES[task])}.")
         return kind
 
@@ -50,9 +51,11 @@ def check_wording(question: Words, options: Sequence[Option]) -> None:
     if not (question.en.strip() and question.zh.strip()):
         raise InputError("question: needs both en and zh.")
     for option in options:
-        if fault := option.structure.strip() and identity(option.structure)[1]:
-            raise InputError(f"structure: {fault}")
-        if not (option.structure.strip() or all(map(option.of, LANGUAGES))):
+        has_structure = bool(option.structure.strip())
+        if has_structure:
+            if fault := identity(option.structure)[1]:
+                raise InputError(f"structure: {fault}")
+        elif not all(option.of(language) for language in LANGUAGES):
             raise InputError("an option needs both en and zh, or a structure.")
 
 
@@ -65,9 +68,9 @@ def _read_answered(entry: Any) -> Answered:
 async def ask_questions(
     client: "ModelClient", figure: Figure, picture: InlineImage, rng: Random, usage: Usage
 ) -> list[Answered]:
-    """Five questions cannot hold six types, so each figure is asked for one in particular."""
+    """Ask for a figure's questions. Five cannot cover six types, so one type is requested."""
     parts = questions_prompt(figure, rng.choice(TYPES["sfqa"][1:])), picture
-    return await ask_for_entries(client, parts, usage, _read_answered, QUESTIONS_EACH)
+    return await ask_for_entries(client, parts, usage, _read_answered, QUESTIONS_PER_PROPOSAL)
 
 
 async def add_wrong_options(
@@ -78,10 +81,10 @@ async def add_wrong_options(
     rng: Random,
     usage: Usage,
 ) -> list[Content]:
-    """A question that gets no options is kept for the reviewer.
+    """Give each question three wrong options. One that gets none is kept for the reviewer.
 
-    Code makes wrong structures, unless it would have to add a methyl group or change an element:
-    the real compound stands out among those.
+    Wrong structures are made by code where the usual edits suffice. With an added methyl group or
+    another element, the real compound would stand out, so the model writes those.
     """
     options: dict[int, list[Option]] = {}
     for number, answered in enumerate(questions, 1):
@@ -89,31 +92,33 @@ async def add_wrong_options(
         if structure and (square := structure_square(structure, rng, kinds=USUAL_KINDS)):
             key, *misses = square
             options[number] = [Option(structure=key.structure), *map(made_by_code, misses)]
-    wanting = {n: each for n, each in enumerate(questions, 1) if n not in options}
+    without_options = {
+        number: question for number, question in enumerate(questions, 1) if number not in options
+    }
 
     def read(entry: Any) -> _WrongOptions:
-        given = parse(_WrongOptions, entry, "field")
-        if given.number not in wanting:
-            raise InputError(f"number: must be one of {list(wanting)}.")
-        check_wording(wanting[given.number].question, given.wrong)
-        return given
+        reply = parse(_WrongOptions, entry, "field")
+        if reply.number not in without_options:
+            raise InputError(f"number: must be one of {list(without_options)}.")
+        check_wording(without_options[reply.number].question, reply.wrong)
+        return reply
 
-    if wanting:
+    if without_options:
         listed: list[dict[str, object]] = [
             {
                 "number": number,
-                "question": each.question.model_dump(),
-                "answer": each.answer.model_dump(include={"en", "zh", "structure"}),
+                "question": question.question.model_dump(),
+                "answer": question.answer.model_dump(include={"en", "zh", "structure"}),
                 "rank": rng.randint(1, 4),  # left to itself, a model never lets it be the longest
             }
-            for number, each in wanting.items()
+            for number, question in without_options.items()
         ]
         parts = wrong_options_prompt(listed), picture
-        for given in await ask_for_entries(client, parts, usage, read, len(wanting)):
-            options[given.number] = [wanting[given.number].answer, *given.wrong]
+        for reply in await ask_for_entries(client, parts, usage, read, len(without_options)):
+            options[reply.number] = [without_options[reply.number].answer, *reply.wrong]
     return [
-        _content(figure, each, options.get(number, [each.answer, *[Option()] * 3]), rng)
-        for number, each in enumerate(questions, 1)
+        _content(figure, question, options.get(number, [question.answer, *[Option()] * 3]), rng)
+        for number, question in enumerate(questions, 1)
     ]
 
 
@@ -125,7 +130,10 @@ def read_figure_question(entry: Any, figure: Figure, rng: Random) -> Content:
 
 
 def _content(figure: Figure, answered: Answered, right_first: list[Option], rng: Random) -> Content:
-    marked = [each.model_copy(update={"is_right": not n}) for n, each in enumerate(right_first)]
+    marked = [
+        option.model_copy(update={"is_right": index == 0})
+        for index, option in enumerate(right_first)
+    ]
     a, b, c, d = rng.sample(marked, 4)
     return Content(
         task="sfqa",

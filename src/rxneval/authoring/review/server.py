@@ -9,15 +9,15 @@ from pathlib import Path
 import uvicorn
 
 from rxneval.authoring.review.app import make_app
-from rxneval.authoring.review.desk import Desk
+from rxneval.authoring.review.store import ReviewStore
 from rxneval.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 
 
 def serve(draft: Path, port: int, reviewer: str, announce: Callable[[str], None]) -> None:
-    """Run until interrupted. `announce` gets the address once connections are taken."""
-    desk = Desk(draft)
+    """Serve until interrupted. `announce` is called with the URL once the port is open."""
+    store = ReviewStore(draft)
     try:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
@@ -25,7 +25,7 @@ def serve(draft: Path, port: int, reviewer: str, announce: Callable[[str], None]
         raise InputError(message) from error
     with listener, suppress(KeyboardInterrupt):
         port = listener.getsockname()[1]
-        config = uvicorn.Config(make_app(desk, port, reviewer), log_level="warning", ws="none")
+        config = uvicorn.Config(make_app(store, port, reviewer), log_level="warning", ws="none")
         # Opening a browser may not return until the browser is closed.
         threading.Thread(target=announce, args=[f"http://{LOOPBACK}:{port}/"], daemon=True).start()
         uvicorn.Server(config).run([listener])

@@ -149,7 +149,7 @@ def audit(
 
     if not model and (dry_run or limit or out or lang != "both"):
         raise InputError("--dry-run, --lang, --limit and --out need --model.")
-    target = auditing.Target.named(data)
+    target = auditing.Target.load(data)
     test = (
         target.blind_test(model, shared.model_options(flags), _languages(lang), limit, out)
         if model

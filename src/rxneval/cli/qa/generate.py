@@ -45,7 +45,7 @@ def generate(
         made = {"task": task, "seed": seed, "count": count, "out": str(out)}
         print(
             json.dumps(
-                made | {"generator_version": GENERATOR_VERSION} | (own.account if own else {})
+                made | {"generator_version": GENERATOR_VERSION} | (own.row_report if own else {})
             )
         )
         return

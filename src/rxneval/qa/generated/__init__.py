@@ -1,4 +1,4 @@
-"""Fresh question sets, made from a seed, whose keys are right by construction."""
+"""Generating question sets from a seed. The correct answers are known by construction."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,9 +7,9 @@ from rxneval.errors import InputError
 from rxneval.qa.sets.questions import SFQA_TYPES, QaTask, canonical_type
 
 if TYPE_CHECKING:
-    from rxneval.qa.generated.panels.own import OwnQuestions
+    from rxneval.qa.generated.panels.from_table import TableQuestions
 
-# Raise it whenever a change of code or data changes the questions that a seed gives.
+# Increase this whenever a change of code or data changes the questions that a seed gives.
 GENERATOR_VERSION = 2
 MAX_QUESTIONS = 10_000
 
@@ -21,11 +21,23 @@ def generate_set(
     out: Path,
     reactions: Path | None = None,
     question_type: str | None = None,
-) -> "OwnQuestions | None":
+) -> "TableQuestions | None":
     """Write a seed's first `count` questions, each in both languages, in the official layout.
 
-    With a table of `reactions`, the questions are on those, and what became of them is returned.
-    `question_type` keeps to one of SF-QA's types: its name, the start of that, or its number.
+    Args:
+        task: "sfqa" or "fdqa".
+        seed: A whole number from 0 to 2**64 - 1.
+        count: The number of questions in each language, from 1 to `MAX_QUESTIONS`.
+        out: The folder to write.
+        reactions: For SF-QA, a table of the user's reactions to ask about.
+        question_type: For SF-QA, the only type to ask: its name, the start of that, or its number.
+
+    Returns:
+        With `reactions`, an object that says which rows were used. Otherwise None.
+
+    Raises:
+        InputError: If an argument or the table is invalid, the table gives too few questions, or
+            `out` has files that rxneval may not replace.
     """
     if reactions and task != "sfqa":
         raise InputError("--reactions is for sfqa only: a table does not determine an article.")
@@ -41,9 +53,9 @@ def generate_set(
     return write_generated(task, seed, count, out, reactions, kind)
 
 
-def _sfqa_type(given: str) -> str:
-    name = canonical_type("sfqa", given).lower()
-    found = [each for each in SFQA_TYPES if each.lower().startswith(name)]
-    if len(found) != 1:
+def _sfqa_type(text: str) -> str:
+    name = canonical_type("sfqa", text).lower()
+    matches = [type_name for type_name in SFQA_TYPES if type_name.lower().startswith(name)]
+    if len(matches) != 1:
         raise InputError(f"--type must be one of: {'; '.join(SFQA_TYPES)}. Its first word will do.")
-    return found[0]
+    return matches[0]

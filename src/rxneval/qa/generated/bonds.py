@@ -9,14 +9,14 @@ from rdkit import Chem
 from rxneval.qa.generated.molecules import Species, build
 
 
-class BondPlace(NamedTuple):
-    molecule: int  # which of that side's molecules
+class BondRef(NamedTuple):
+    molecule: int  # its index on that side of the equation
     atoms: tuple[int, int]
 
 
 def changed_and_kept(
     side: Sequence[Species], other_side: Sequence[Species]
-) -> tuple[list[BondPlace], list[BondPlace]]:
+) -> tuple[list[BondRef], list[BondRef]]:
     """Return the bonds of `side` that `other_side` lacks, and those that the reaction leaves alone.
 
     A bond that only changes its order is in neither list, and nor is one within a leaving group.
@@ -29,7 +29,7 @@ def changed_and_kept(
         mol = build(species, keep_maps=True)
         for bond in mol.GetBonds():
             maps = _maps(bond)
-            place = BondPlace(index, (bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()))
+            place = BondRef(index, (bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()))
             if 0 not in maps and maps not in orders and maps & carried:
                 changed.append(place)
             elif maps - {0} <= carried and (0 in maps or orders[maps] == bond.GetBondType()):
@@ -43,24 +43,33 @@ def _maps(bond: Chem.Bond) -> frozenset[int]:
 
 def bonds_to_mark(
     side: Sequence[Species], other_side: Sequence[Species], rng: Random
-) -> list[BondPlace]:
+) -> list[BondRef]:
     """Return one bond that changes, then three near it that do not; or none, if none changes."""
     changed, kept = changed_and_kept(side, other_side)
     mols = [build(species, keep_maps=True) for species in side]
 
-    def remoteness(bond: BondPlace) -> float:
+    def remoteness(bond: BondRef) -> float:
         mol = mols[bond.molecule]
-        centre = [atom for each in changed if each.molecule == bond.molecule for atom in each.atoms]
+        centre = [
+            atom
+            for changing in changed
+            if changing.molecule == bond.molecule
+            for atom in changing.atoms
+        ]
         steps = Chem.GetDistanceMatrix(mol)[list(bond.atoms)][:, centre].min() if centre else 1
         return steps + 4 * mol.GetBondBetweenAtoms(*bond.atoms).GetIsAromatic() + 3 * rng.random()
 
-    def kind(bond: BondPlace) -> tuple[int, ...]:
+    def symmetry_class(bond: BondRef) -> tuple[int, ...]:
         ranks = Chem.CanonicalRankAtoms(build(side[bond.molecule]), breakTies=False)
         return bond.molecule, *sorted(ranks[atom] for atom in bond.atoms)
 
-    # In a symmetrical molecule, a bond may be the very image of one that changes.
-    changing = set(map(kind, changed))
-    kept = [bond for bond in sorted(kept, key=remoteness)[:8] if kind(bond) not in changing]
+    # In a symmetrical molecule, a bond may be equivalent to one that changes.
+    changing_classes = set(map(symmetry_class, changed))
+    kept = [
+        bond
+        for bond in sorted(kept, key=remoteness)[:8]
+        if symmetry_class(bond) not in changing_classes
+    ]
     if not changed or len(kept) < 3:
         return []
     return [rng.choice(changed), *kept[:3]]

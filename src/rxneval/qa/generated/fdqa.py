@@ -6,7 +6,7 @@ from random import Random
 
 from rxneval.qa.generated.article import InventedArticle, plan_article
 from rxneval.qa.generated.ask import document
-from rxneval.qa.generated.ask.document import Claim, Multiple, Truths
+from rxneval.qa.generated.ask.document import Claim, MultiSelectDraft, Truths
 from rxneval.qa.generated.library import reactions
 from rxneval.qa.generated.molecules import notation
 from rxneval.qa.sets.questions import (
@@ -19,7 +19,7 @@ from rxneval.qa.sets.questions import (
     with_options,
 )
 
-ArticleTemplate = Callable[[InventedArticle, Truths, Random], Multiple | None]
+ArticleTemplate = Callable[[InventedArticle, Truths, Random], MultiSelectDraft | None]
 
 QUESTIONS_PER_ARTICLE = 5
 CONTEXT, STRUCTURE = FDQA_TYPES
@@ -55,7 +55,7 @@ class ArticleQuestion:
     capability: str
     subject: str
     template: str
-    draft: Multiple
+    draft: MultiSelectDraft
 
     @property
     def key(self) -> str:
@@ -63,29 +63,36 @@ class ArticleQuestion:
         return "".join(letter for letter, option in options if option.is_true) or NONE_LETTER
 
     def text(self, language: Language) -> str:
-        options = [
-            " ".join(filter(None, (picture and PLACEHOLDER, words and getattr(words, language))))
-            for _, words, picture in self.draft.options
-        ]
+        options = []
+        for claim in self.draft.options:
+            parts = []
+            if claim.picture:
+                parts.append(PLACEHOLDER)
+            if claim.words:
+                parts.append(getattr(claim.words, language))
+            options.append(" ".join(parts))
         return with_options(getattr(self.draft.text, language), options, language)
 
 
 def plan_articles(
     seed: int,
     count: int,
-    is_fair: Callable[[InventedArticle, list[ArticleQuestion]], bool] = lambda *_: True,
+    is_legible: Callable[[InventedArticle, list[ArticleQuestion]], bool] = lambda *_: True,
 ) -> Iterator[tuple[InventedArticle, list[ArticleQuestion]]]:
     """Yield a seed's articles with their questions, `count` questions in all."""
     for index, done in enumerate(range(0, count, QUESTIONS_PER_ARTICLE)):
         rng = Random(f"fdqa {seed} {index}")
         subjects = rng.sample(SUBJECTS[index % len(SUBJECTS)], QUESTIONS_PER_ARTICLE)
-        # The keys are drawn first and kept through every retry, so retries cannot favour any key.
+        # The answers are chosen first and kept through retries, so retries cannot favour any.
         truths = {subject: [rng.random() < 0.5 for _ in OPTION_LETTERS] for subject in subjects}
         while True:
             article = plan_article(rng.choice(reactions()), rng)
-            asked = (ask_about(article, subject, own, rng) for subject, own in truths.items())
-            questions = list(filter(None, asked))
-            if len(questions) == QUESTIONS_PER_ARTICLE and is_fair(article, questions):
+            attempts = (
+                ask_about(article, subject, wanted_truths, rng)
+                for subject, wanted_truths in truths.items()
+            )
+            questions = list(filter(None, attempts))
+            if len(questions) == QUESTIONS_PER_ARTICLE and is_legible(article, questions):
                 break
         yield article, questions[: count - done]
 
@@ -93,14 +100,16 @@ def plan_articles(
 def ask_about(
     article: InventedArticle, subject: str, truths: Truths, rng: Random
 ) -> ArticleQuestion | None:
+    """Return a question on one subject whose options are true as in `truths`, or None."""
     question_type, capability, template = _TEMPLATES[subject]
     for _ in range(_MAX_TRIES):
-        if (draft := template(article, truths, rng)) and _all_differ(draft):
+        draft = template(article, truths, rng)
+        if draft and _all_differ(draft):
             return ArticleQuestion(question_type, capability, subject, template.__name__, draft)
     return None
 
 
-def _all_differ(draft: Multiple) -> bool:
+def _all_differ(draft: MultiSelectDraft) -> bool:
     def identity(option: Claim) -> object:
         return notation(option.picture) if option.picture else option.words
 

@@ -1,4 +1,7 @@
-"""The groups that fill a reaction's Ar and R."""
+"""The groups that fill a reaction's Ar and R.
+
+An "elaborate" group is a large aryl group with stereochemistry, for questions on structures.
+"""
 
 from collections.abc import Collection
 from functools import cache
@@ -11,9 +14,9 @@ from rxneval.qa.distractors import STEREO_KINDS, USUAL_KINDS, squares
 from rxneval.qa.generated.library import DATA, read_yaml
 
 ORTHO, META, PARA = range(3)
-STEREO_SHARE = 0.8  # of the squares, those that vary nothing but stereochemistry
-_SQUARES = 12  # for each elaborate group
-_FRAGILE = Chem.MolFromSmarts("[$([CX4;!H0]([#7,#8,F])[#7,#8,F]),$(C=C[#7,#8])]")
+STEREO_SHARE = 0.8  # the share of structure questions whose options differ only in stereochemistry
+_SQUARES_PER_GROUP = 12  # for each elaborate group
+_REACTIVE = Chem.MolFromSmarts("[$([CX4;!H0]([#7,#8,F])[#7,#8,F]),$(C=C[#7,#8])]")
 _PHENYLS = ("c1ccccc1{}", "c1cccc({})c1", "c1ccc({})cc1")
 
 
@@ -24,7 +27,7 @@ class Group(NamedTuple):
     substituent: str = ""  # of a substituted phenyl
     position: int | None = None  # of that substituent
     effect: str = ""  # "donating" or "withdrawing", when the substituent is para
-    misses: tuple[str, ...] = ()  # of an elaborate group: three that were as likely to be drawn
+    misses: tuple[str, ...] = ()  # an elaborate group's three distractors, as SMILES
 
 
 def phenyl(substituent_smiles: str, position: int) -> str:
@@ -39,7 +42,7 @@ def _data() -> Any:
 @cache
 def _families() -> list[tuple[str, list[Group]]]:
     data = _data()
-    found: list[tuple[str, list[Group]]] = []
+    result: list[tuple[str, list[Group]]] = []
     for family in data["substituents"]:
         members = [
             Group(
@@ -53,18 +56,22 @@ def _families() -> list[tuple[str, list[Group]]]:
             for member in family["members"]
             for position in (ORTHO, META, PARA)
         ]
-        found.append(("aryl", members))
-    for kind, listed in data["families"].items():
-        for family in listed:
+        result.append(("aryl", members))
+    for kind, of_kind in data["families"].items():
+        for family in of_kind:
             tag = family.get("tag", "")
-            found.append(
+            result.append(
                 (kind, [Group(name, smiles, tag) for name, smiles in family["members"].items()])
             )
-    return found
+    return result
 
 
 def families(kind: str, avoid: Collection[str] = ()) -> list[list[Group]]:
-    return [groups for of, groups in _families() if of == kind and groups[0].tag not in avoid]
+    return [
+        groups
+        for family_kind, groups in _families()
+        if family_kind == kind and groups[0].tag not in avoid
+    ]
 
 
 def phenyls(avoid: Collection[str]) -> list[Group]:
@@ -76,21 +83,25 @@ def draw_group(kind: str, avoid: Collection[str], rng: Random) -> Group:
 
 
 def elaborate_aryl(avoid: Collection[str], rng: Random) -> Group:
-    """Return one corner of a square, by lot, so that no near miss looks less real than the key."""
-    usable = [each["smiles"] for each in _data()["elaborate"] if not {*each["tags"]} & {*avoid}]
-    corners = _corners(rng.choice(usable), rng.random() < STEREO_SHARE, rng.randrange(_SQUARES))
+    """Return a random one of four similar groups, so that no distractor looks less real."""
+    usable = [
+        entry["smiles"] for entry in _data()["elaborate"] if set(entry["tags"]).isdisjoint(avoid)
+    ]
+    corners = _corners(
+        rng.choice(usable), rng.random() < STEREO_SHARE, rng.randrange(_SQUARES_PER_GROUP)
+    )
     drawn, *misses = rng.sample(corners, 4)
     return Group("", drawn, misses=tuple(misses))
 
 
 @cache
 def _corners(smiles: str, is_stereo: bool, seed: int) -> list[str]:
-    found = squares(f"*{smiles}", Random(seed), STEREO_KINDS if is_stereo else USUAL_KINDS)
-    written = ([corner.structure for corner in square] for square in found)
-    usable = (four for four in written if all(map(_is_a_plain_aryl, four)))
-    return [each.removeprefix("*") for each in next(usable)]
+    candidates = squares(f"*{smiles}", Random(seed), STEREO_KINDS if is_stereo else USUAL_KINDS)
+    written = ([corner.structure for corner in square] for square in candidates)
+    usable = (corners for corners in written if all(map(_is_unreactive, corners)))
+    return [corner.removeprefix("*") for corner in next(usable)]
 
 
-def _is_a_plain_aryl(smiles: str) -> bool:
-    """An edit must not make a group that would itself react, such as an aminal."""
-    return not Chem.MolFromSmiles(smiles).HasSubstructMatch(_FRAGILE)
+def _is_unreactive(smiles: str) -> bool:
+    """Return whether an edited group is free of reactive parts, such as an aminal."""
+    return not Chem.MolFromSmiles(smiles).HasSubstructMatch(_REACTIVE)

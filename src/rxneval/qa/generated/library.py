@@ -41,6 +41,8 @@ FourOrMore = Annotated[tuple[float, ...], Field(min_length=4)]
 
 
 class NamedReaction(DataEntry, frozen=True):
+    """One file of `data/reactions`: a reaction with its reagents, conditions and mechanism."""
+
     name: str
     substrates: str
     products: str
@@ -56,7 +58,7 @@ class NamedReaction(DataEntry, frozen=True):
     cycle: tuple[MechanismStep, ...] = ()
     pathway: tuple[MechanismStep, ...] = ()  # its last step gives the product
     note: str = ""
-    onward: tuple[str, str, str]  # steps of `routes.yaml`, by which an article uses one product
+    onward: tuple[str, str, str]  # steps of `routes.yaml` that an article applies to one product
     onward_group: str = "CC"  # that product's second group
 
     @model_validator(mode="after")
@@ -77,16 +79,18 @@ class NamedReaction(DataEntry, frozen=True):
                 "solvent" in self.open_roles and len(self.open_roles) > 1
             ),
             "enantiomers needs one entry for each of choices": all(
-                len(r.enantiomers) in (0, len(r.choices)) for r in self.reagents.values()
+                len(reagent.enantiomers) in (0, len(reagent.choices))
+                for reagent in self.reagents.values()
             ),
         }
         rules["each reagent needs two or more amounts, or none"] = all(
             len(set(reagent.amounts)) != 1 for reagent in self.reagents.values()
         )
         terms = (self.name, *self.reagents, *names)
-        rules |= {f"chinese.yaml needs an entry for {t!r}": t in glossary() for t in terms}
-        if broken := [rule for rule, holds in rules.items() if not holds]:
-            raise ValueError(broken[0])
+        rules |= {f"chinese.yaml needs an entry for {term!r}": term in glossary() for term in terms}
+        for rule, holds in rules.items():
+            if not holds:
+                raise ValueError(rule)
         species = (step.species for step in self.steps if not step.species.startswith("#"))
         for template in (*self.reactants, self.product, *species):
             template_size(Species(template))  # raises unless it is a valid structure

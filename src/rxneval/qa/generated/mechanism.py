@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from random import Random
 
-from rxneval.qa.generated.bonds import BondPlace, bonds_to_mark
+from rxneval.qa.generated.bonds import BondRef, bonds_to_mark
 from rxneval.qa.generated.groups import Group
 from rxneval.qa.generated.library import MechanismStep
 from rxneval.qa.generated.molecules import Species
@@ -30,8 +30,8 @@ class LabelledMechanism:
     groups: tuple[Group, ...]
     stages: tuple[Intermediate, ...]
     # By letter. In each, the first bond is the one that the reaction breaks or forms.
-    reactant_bonds: dict[str, BondPlace]
-    product_bonds: dict[str, BondPlace]
+    reactant_bonds: dict[str, BondRef]
+    product_bonds: dict[str, BondRef]
 
     @property
     def is_cycle(self) -> bool:
@@ -40,9 +40,12 @@ class LabelledMechanism:
     def numbered(self, text: str) -> str:
         """Put compound numbers, in bold, in place of #1, #2 and #P."""
         numbers = self.setup.numbers
-        return re.sub(
-            "#([12P])", lambda m: f"<b>{numbers[-1 if m[1] == 'P' else int(m[1]) - 1]}</b>", text
-        )
+
+        def bold_number(match: re.Match[str]) -> str:
+            number = numbers[-1] if match[1] == "P" else numbers[int(match[1]) - 1]
+            return f"<b>{number}</b>"
+
+        return re.sub("#([12P])", bold_number, text)
 
 
 def plan_mechanism(setup: Setup, rng: Random, first_number: int | None = None) -> LabelledMechanism:
@@ -58,8 +61,12 @@ def plan_mechanism(setup: Setup, rng: Random, first_number: int | None = None) -
         steps = steps[start:] + steps[:start]
         labels = [*_NUMERALS[: len(steps)], _NUMERALS[0]]
     elif first_number is None:
-        known = [steps[0].species[1:]] if steps[0].species.startswith("#") else []
-        labels = [*known, *_NUMERALS[: len(steps) - len(known)], str(setup.numbers[-1])]
+        reactant_label = [steps[0].species[1:]] if steps[0].species.startswith("#") else []
+        labels = [
+            *reactant_label,
+            *_NUMERALS[: len(steps) - len(reactant_label)],
+            str(setup.numbers[-1]),
+        ]
     else:
         labels = [str(first_number + index) for index in range(len(steps) + 1)]
     templates = {f"#{n}": template for n, template in enumerate(reaction.reactants, 1)}
@@ -78,7 +85,7 @@ def plan_mechanism(setup: Setup, rng: Random, first_number: int | None = None) -
     )
     groups = draw_groups(reaction, rng, avoid=_TOO_LARGE)
     sides = setup.reactants(groups), [setup.product(groups)]
-    # Not a to d, which a reply could not tell from the options' own letters.
+    # The letters a to d are avoided, because in a reply they could mean the options.
     reactant_bonds = dict(zip(rng.sample("pqrs", 4), bonds_to_mark(*sides, rng), strict=False))
     formed = bonds_to_mark(sides[1], sides[0], rng)
     product_bonds = dict(zip(rng.sample("wxyz", 4), formed, strict=False))

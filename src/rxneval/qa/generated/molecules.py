@@ -14,7 +14,7 @@ from rdkit import Chem, rdBase
 from rxneval.errors import InputError
 from rxneval.qa.esmiles import graft, mark_atoms, write_esmiles
 
-LABEL = "label"  # the atom property that holds one
+LABEL = "label"  # the name of the atom property that holds a label
 
 _LABELLED_ATOM = re.compile(r"\{([^{}:]+)(:\d+)?\}")
 _TETRAHEDRAL = re.compile(r"@@?(?!SP)")
@@ -23,11 +23,14 @@ _R_NUMBERS = str.maketrans({"¹": "[1]", "²": "[2]"})
 
 
 class Species(NamedTuple):
+    """A molecule: a template, and the groups that fill its labels."""
+
     template: str
     groups: tuple[tuple[str, str], ...] = ()  # (label, template of its group)
 
 
 def mirror(template: str) -> str:
+    """Return the mirror image of a SMILES or template."""
     return _TETRAHEDRAL.sub(lambda mark: "@" if mark[0] == "@@" else "@@", template)
 
 
@@ -36,7 +39,7 @@ def _parse(template: str) -> Chem.Mol:
     labels = {}
 
     def dummy(match: re.Match[str]) -> str:
-        # Unlike labels get unlike isotopes, or a centre between them would lose its stereo.
+        # Different labels get different isotopes, or a centre between them would lose its stereo.
         isotope = 1 + zlib.crc32(match[1].encode()) % 60_000
         labels[isotope] = match[1]
         return f"[{isotope}*{match[2] or ''}]"

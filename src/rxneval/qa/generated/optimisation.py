@@ -1,7 +1,6 @@
 """An optimisation table: standard conditions, and entries that each change one thing."""
 
 from dataclasses import dataclass
-from itertools import count
 from random import Random
 
 from rxneval.qa.generated.groups import Group
@@ -12,7 +11,7 @@ from rxneval.qa.generated.setup import SOLVENT, TEMPERATURE, Setup, draw_groups
 class Entry:
     label: str
     conditions: dict[str, str]
-    varied: str  # the factor in which it departs from the standard, if any
+    varied: str  # the factor in which it differs from the standard conditions, or ""
     yield_percent: int
     ee_percent: int | None
 
@@ -31,7 +30,7 @@ class Optimisation:
 
 
 def plan_optimisation(setup: Setup, rng: Random, *, names_roles: bool) -> Optimisation:
-    """Invent a table. Neither an entry's number nor a reagent's name says anything of its yield."""
+    """Invent a table, in which neither an entry's number nor a reagent's name predicts a yield."""
     possible = [*setup.reaction.open_roles, TEMPERATURE]
     screened = rng.sample(possible, min(len(possible), 4))
     best = rng.randint(84, 95), rng.randint(90, 94)
@@ -42,16 +41,29 @@ def plan_optimisation(setup: Setup, rng: Random, *, names_roles: bool) -> Optimi
         standard = setup.conditions[factor]
         values = rng.sample([value for value in setup.choices(factor) if value != standard], 3)
         if factor == TEMPERATURE:
-            changes = _with_temperature(setup, values, rng)
+            changes = _temperature_effects(setup, values, rng)
         else:
             is_chiral = bool(setup.reaction.reagents[factor].enantiomers)
-            ee_fall = 30 if is_chiral else 15 if factor == SOLVENT else 6
-            changes = {v: (-rng.randint(2, 45), -rng.randint(1, ee_fall)) for v in values}
-            if len(results) == (TEMPERATURE in screened):  # a close second, for articles to weigh
+            if is_chiral:
+                max_ee_drop = 30
+            elif factor == SOLVENT:
+                max_ee_drop = 15
+            else:
+                max_ee_drop = 6
+            changes = {
+                value: (-rng.randint(2, 45), -rng.randint(1, max_ee_drop)) for value in values
+            }
+            # The first reagent gets a close second best, which an article may adopt instead.
+            if results.keys() <= {TEMPERATURE}:
                 changes[rng.choice(values)] = -rng.randint(1, 3), -1
         results[factor] = {
-            value: (_unused(best[0] + more_yield, yields), _unused(best[1] + more_ee, ees))
-            for value, (more_yield, more_ee) in sorted(changes.items(), key=lambda c: -c[1][0])
+            value: (
+                _take_unused(best[0] + yield_change, yields),
+                _take_unused(best[1] + ee_change, ees),
+            )
+            for value, (yield_change, ee_change) in sorted(
+                changes.items(), key=lambda item: -item[1][0]
+            )
         }
     rows = [
         (setup.conditions | {factor: value}, factor, *results[factor][value])
@@ -69,11 +81,16 @@ def plan_optimisation(setup: Setup, rng: Random, *, names_roles: bool) -> Optimi
     return Optimisation(setup, groups, factors, entries, names_roles)
 
 
-def _with_temperature(setup: Setup, values: list[str], rng: Random) -> dict[str, tuple[int, int]]:
-    """The yield falls gently on both sides of the best temperature, and the ee as it rises."""
+def _temperature_effects(
+    setup: Setup, values: list[str], rng: Random
+) -> dict[str, tuple[int, int]]:
+    """Return the changes in (yield, ee) at each temperature, in percentage points.
+
+    The yield falls gently on both sides of the best temperature. The ee falls as it gets warmer.
+    """
     degrees = dict(zip(setup.choices(TEMPERATURE), setup.reaction.temperatures_c, strict=True))
     best, slope = degrees[setup.conditions[TEMPERATURE]], rng.uniform(0.5, 1)
-    ranked = sorted([best, *map(degrees.__getitem__, values)])
+    ranked = sorted([best, *(degrees[value] for value in values)])
     return {
         value: (
             -round(slope * abs(degrees[value] - best)),
@@ -83,7 +100,9 @@ def _with_temperature(setup: Setup, values: list[str], rng: Random) -> dict[str,
     }
 
 
-def _unused(percent: int, used: set[int]) -> int:
-    """No two entries tie, so that every ranking has one answer."""
-    used.add(percent := next(value for value in count(percent, -1) if value not in used))
+def _take_unused(percent: int, used: set[int]) -> int:
+    """Return the highest unused value up to `percent`, and mark it used, so that no entries tie."""
+    while percent in used:
+        percent -= 1
+    used.add(percent)
     return percent

@@ -1,4 +1,4 @@
-"""The words of an article. They point to its tables and schemes and do not repeat them."""
+"""The text of a generated article. It refers to the tables and schemes, but repeats none."""
 
 from collections.abc import Iterable, Iterator
 

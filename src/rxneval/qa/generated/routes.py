@@ -16,7 +16,7 @@ from rxneval.qa.generated.setup import Setup
 
 STEPS = 5
 YIELDS = range(58, 98)
-_SHARED_STEPS = 2  # that a route has in common with its rivals
+_SHARED_STEPS = 2  # the steps that a route has in common with its alternatives
 
 
 class Transformation(DataEntry, frozen=True):
@@ -39,7 +39,7 @@ Steps = tuple[Transformation, ...]
 class Synthesis:
     starts: tuple[str, ...]  # the starting material, then three that were as likely to be drawn
     steps: Steps
-    rivals: tuple[Steps, ...]  # three routes that begin in the same way, and were as likely
+    alternatives: tuple[Steps, ...]  # three routes that begin in the same way, and were as likely
     conditions: tuple[tuple[str, str], ...]
     yields_percent: tuple[int, ...]
     labels: tuple[str, ...]
@@ -52,12 +52,12 @@ class Synthesis:
 
 def plan_route(rng: Random, first_number: int) -> Synthesis:
     start, chain = rng.choice(network().starts), "C" * rng.randrange(3)
-    steps, *rivals = rng.sample(rng.choice(_forks(start)), 4)
+    steps, *alternatives = rng.sample(rng.choice(_forks(start)), 4)
     aryl = elaborate_aryl(network().avoid, rng)
     return Synthesis(
-        starts=tuple(_joined(each, chain + start) for each in (aryl.smiles, *aryl.misses)),
+        starts=tuple(_joined(group, chain + start) for group in (aryl.smiles, *aryl.misses)),
         steps=steps,
-        rivals=tuple(rivals),
+        alternatives=tuple(alternatives),
         conditions=tuple(rng.choice(step.conditions) for step in steps),
         yields_percent=tuple(rng.sample(YIELDS, STEPS)),
         labels=tuple(str(first_number + index) for index in range(STEPS + 1)),
@@ -72,17 +72,19 @@ def _joined(aryl: str, chain: str) -> str:
 def onward_groups(reaction: NamedReaction, rng: Random) -> tuple[Group, ...]:
     """Return the groups of a product that the reaction's onward steps can take."""
     aryl = elaborate_aryl((*reaction.avoid, *network().avoid), rng)
-    return aryl, *[Group("", reaction.onward_group)] * (len(reaction.groups) - 1)
+    if len(reaction.groups) == 1:
+        return (aryl,)
+    return aryl, Group("", reaction.onward_group)
 
 
 def plan_onward(setup: Setup, groups: Sequence[Group], label: str, rng: Random) -> Synthesis:
-    """Take one product of an article further. It is named by its label, and not drawn again."""
-    known = {step.name: step for step in (*network().steps, *network().onward_steps)}
-    steps = tuple(known[name] for name in setup.reaction.onward)
+    """Plan the further steps from one product of an article, which is shown only by its label."""
+    steps_by_name = {step.name: step for step in (*network().steps, *network().onward_steps)}
+    steps = tuple(steps_by_name[name] for name in setup.reaction.onward)
     return Synthesis(
         starts=tuple(map(notation, (setup.product(groups), *setup.near_misses(groups)))),
         steps=steps,
-        rivals=(),
+        alternatives=(),
         conditions=tuple(rng.choice(step.conditions) for step in steps),
         yields_percent=tuple(rng.sample(YIELDS, len(steps))),
         labels=(label, *(str(setup.numbers[-1] + 1 + index) for index in range(len(steps)))),

@@ -41,7 +41,8 @@ class SubstrateScope:
     def generic_groups(self) -> Groups:
         """What the general scheme draws in place of the reaction's own Ar and R."""
         labels = [f"{{{name}}}" for name in self.variables]
-        labels[:1] = [phenyl(label, self.position) for label in labels[:1]]
+        if labels:
+            labels[0] = phenyl(labels[0], self.position)
         return tuple(Group("", label) for label in labels)
 
     @property
@@ -63,17 +64,21 @@ def plan_grid(setup: Setup, rng: Random, elaborate: int, last: Groups = ()) -> S
     series = [
         (aryl, *rest)
         for effect in rng.sample(["donating", "withdrawing"], 2)
-        for aryl in rng.sample([g for g in phenyls(reaction.avoid) if g.effect == effect], 2)
+        for aryl in rng.sample(
+            [group for group in phenyls(reaction.avoid) if group.effect == effect], 2
+        )
     ]
     model = _distinct(setup, lambda: draw_groups(reaction, rng, ["stereocentre"]), 1, series)
-    large = _distinct(
-        setup, lambda: elaborate_groups(reaction, rng), elaborate, [last] * bool(last)
-    )
-    rows = _examples(setup, [*model, *rng.sample(series, 4), *large, *[last] * bool(last)], rng)
+    ending = [last] if last else []
+    large = _distinct(setup, lambda: elaborate_groups(reaction, rng), elaborate, ending)
+    rows = _examples(setup, [*model, *rng.sample(series, 4), *large, *ending], rng)
     # Only the series' own yields change places, so a trend does not make its yields extreme.
     members = [next(row for row in rows if row.groups == groups) for groups in series]
     yields = sorted((row.yield_percent for row in members), reverse=True)
-    ranked = {r.label: replace(r, yield_percent=y) for r, y in zip(members, yields, strict=True)}
+    ranked = {
+        row.label: replace(row, yield_percent=percent)
+        for row, percent in zip(members, yields, strict=True)
+    }
     return SubstrateScope(
         setup, tuple(ranked.get(row.label, row) for row in rows), tuple(ranked.values())
     )
@@ -106,20 +111,23 @@ def _distinct(
 ) -> list[Groups]:
     """Draw `count` different products, or as many as there are."""
     seen = {notation(setup.product(groups)) for groups in taken}
-    found: list[Groups] = []
+    chosen: list[Groups] = []
     for _ in range(_MAX_DRAWS):
-        if (smiles := notation(setup.product(groups := draw()))) not in seen:
+        groups = draw()
+        smiles = notation(setup.product(groups))
+        if smiles not in seen:
             seen.add(smiles)
-            found.append(groups)
-        if len(found) == count:
+            chosen.append(groups)
+        if len(chosen) == count:
             break
-    return found
+    return chosen
 
 
 def _examples(
     setup: Setup, chosen: Sequence[Groups], rng: Random, skip: int = 0
 ) -> tuple[Example, ...]:
-    yields, ees = (rng.sample(range(low, 98), len(chosen)) for low in (55, 82))
+    yields = rng.sample(range(55, 98), len(chosen))
+    ees = rng.sample(range(82, 98), len(chosen))
     selective = setup.reaction.is_enantioselective
     return tuple(
         Example(f"{setup.numbers[-1]}{letter}", groups, percent, ee if selective else None)

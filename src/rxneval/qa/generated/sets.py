@@ -11,10 +11,10 @@ from rxneval.qa.generated.drawing import figures
 from rxneval.qa.generated.drawing.boxes import Box
 from rxneval.qa.generated.drawing.pages import JOURNAL, article_pdf
 from rxneval.qa.generated.drawing.pictures import pictures
-from rxneval.qa.generated.drawing.structures import UnfairDrawingError, molecule
+from rxneval.qa.generated.drawing.structures import IllegibleDrawingError, molecule
 from rxneval.qa.generated.mechanism import LabelledMechanism
 from rxneval.qa.generated.optimisation import Optimisation
-from rxneval.qa.generated.panels.own import OwnQuestions
+from rxneval.qa.generated.panels.from_table import TableQuestions
 from rxneval.qa.generated.panels.schemes import Panel
 from rxneval.qa.generated.panels.table import ReactionTable
 from rxneval.qa.generated.routes import Synthesis
@@ -30,7 +30,8 @@ def write_generated(
     out: Path,
     reactions: Path | None,
     question_type: str | None,
-) -> OwnQuestions | None:
+) -> TableQuestions | None:
+    """Write a generated set. See `generate_set`, which checks the arguments."""
     recipe: dict[str, JsonValue] = {
         "generator_version": GENERATOR_VERSION,
         "seed": seed,
@@ -38,51 +39,53 @@ def write_generated(
     }
     if question_type:
         recipe["question_type"] = question_type
-    about, own, name = "Its results are invented", None, f"seed{seed}"
+    about = "Its results are invented"
+    name = f"seed{seed}"
+    from_table = None
     if reactions:
         table = ReactionTable(reactions)
-        own, about = (
-            OwnQuestions(table, seed, artwork, question_type),
-            "Its reactions come from a table",
-        )
-        recipe["reactions_sha256"], name = table.sha256, f"table{table.sha256[:8]}-{name}"
+        from_table = TableQuestions(table, seed, artwork, question_type)
+        about = "Its reactions come from a table"
+        name = f"table{table.sha256[:8]}-{name}"
+        recipe["reactions_sha256"] = table.sha256
     description = f"{about}, and its scores are not RxnBench's."
     info = SetInfo(kind="generated", description=description, provenance=recipe)
     pdfs = [f"{PDF_FOLDER}/{pdf_name(_identifier(name, 'article*'))}"] if task == "fdqa" else []
     with claim_set(out, "generated", [task], pdfs) as output, output.replacing() as new:
         articles: dict[str, bytes] = {}
         if task == "fdqa":
-            questions = _about_articles(
-                name, fdqa.plan_articles(seed, count, _is_fair_article), articles
+            questions = _article_questions(
+                name, fdqa.plan_articles(seed, count, _is_legible_article), articles
             )
-        elif own:
-            questions = _about_figures(name, own.first(count))
+        elif from_table:
+            questions = _figure_questions(name, from_table.first(count))
         else:
-            planned = sfqa.plan_questions(seed, count, is_fair, question_type)
-            questions = _about_figures(name, planned)
+            planned = sfqa.plan_questions(seed, count, is_legible, question_type)
+            questions = _figure_questions(name, planned)
         write_set(new, list(questions), info, articles)
-    return own
+    return from_table
 
 
-def is_fair(content: sfqa.Depicted) -> bool:
+def is_legible(content: sfqa.FigureContent) -> bool:
+    """Return whether every molecule of a figure can be drawn unambiguously."""
     try:
         artwork(content)
-    except UnfairDrawingError:
+    except IllegibleDrawingError:
         return False
     return True
 
 
-def _is_fair_article(article: InventedArticle, questions: list[fdqa.ArticleQuestion]) -> bool:
+def _is_legible_article(article: InventedArticle, questions: list[fdqa.ArticleQuestion]) -> bool:
     try:
         for question in questions:
             option_pictures(question)
-    except UnfairDrawingError:
+    except IllegibleDrawingError:
         return False
-    parts: list[sfqa.Depicted] = [article.table, article.grid, article.markush]
-    return all(map(is_fair, [*parts, article.mechanism, article.route]))
+    parts: list[sfqa.FigureContent] = [article.table, article.grid, article.markush]
+    return all(map(is_legible, [*parts, article.mechanism, article.route]))
 
 
-def artwork(content: sfqa.Depicted) -> figures.Artwork:
+def artwork(content: sfqa.FigureContent) -> figures.Artwork:
     match content:
         case Optimisation():
             return figures.optimisation_table(content)
@@ -95,12 +98,12 @@ def artwork(content: sfqa.Depicted) -> figures.Artwork:
     return figures.scope_figure(content)
 
 
-def _identifier(whole: str, name: str) -> str:
-    """It stands where a real article's DOI would, and cannot be mistaken for one."""
-    return f"generated-v{GENERATOR_VERSION}/{whole}-{name}"
+def _identifier(set_name: str, name: str) -> str:
+    """Return an identifier to use in place of a DOI. It cannot be mistaken for a real one."""
+    return f"generated-v{GENERATOR_VERSION}/{set_name}-{name}"
 
 
-def _about_figures(name: str, questions: Iterable[sfqa.FigureQuestion]) -> Iterator[Question]:
+def _figure_questions(name: str, questions: Iterable[sfqa.FigureQuestion]) -> Iterator[Question]:
     drawn: dict[sfqa.PlannedFigure, tuple[bytes, Source]] = {}
     for planned in questions:
         figure = planned.figure
@@ -125,7 +128,7 @@ def _about_figures(name: str, questions: Iterable[sfqa.FigureQuestion]) -> Itera
             )
 
 
-def _about_articles(
+def _article_questions(
     name: str,
     articles: Iterable[tuple[InventedArticle, list[fdqa.ArticleQuestion]]],
     pdfs: dict[str, bytes],
@@ -159,10 +162,10 @@ def _about_articles(
 
 
 def option_pictures(question: fdqa.ArticleQuestion) -> list[Box]:
-    """Each is posed otherwise than in the article, so that matching its pixels finds nothing."""
+    """Draw the options, oriented differently from the article so that pixels cannot be matched."""
     shown = (option.picture for option in question.draft.options if option.picture)
     return [
-        # A mechanism's species, which keeps its labels, is as roomy as it is in the article.
+        # A mechanism's species keeps its labels, and has the same long bonds as in the article.
         molecule(species, roomy="{" in species.template and not species.groups, afresh=place)
         for place, species in enumerate(shown)
     ]

@@ -13,6 +13,8 @@ TEMPERATURE, TIME, SOLVENT = "temperature", "time", "solvent"
 
 @dataclass(frozen=True)
 class Setup:
+    """A named reaction with one choice of reagents, amounts, temperature and time."""
+
     reaction: NamedReaction
     mirrored: bool
     conditions: dict[str, str]  # by role, and also the temperature and the time
@@ -42,7 +44,7 @@ class Setup:
         return self.species(self.reaction.product, groups)
 
     def near_misses(self, groups: Sequence[Group]) -> list[Species]:
-        """The products that were as likely to be drawn as that of these groups."""
+        """Return the three distractors for the product of these groups."""
         return [self.product((Group("", miss), *groups[1:])) for miss in groups[0].misses]
 
 
@@ -52,8 +54,15 @@ def plan_setup(reaction: NamedReaction, rng: Random, *, may_colour: bool = False
     return Setup(
         reaction,
         mirrored,
-        {f: rng.choice(_choices(reaction, f, mirrored)) for f in (*roles, TEMPERATURE, TIME)},
-        {role: rng.choice(r.amounts) for role, r in reaction.reagents.items() if r.amounts},
+        {
+            factor: rng.choice(_choices(reaction, factor, mirrored))
+            for factor in (*roles, TEMPERATURE, TIME)
+        },
+        {
+            role: rng.choice(reagent.amounts)
+            for role, reagent in reaction.reagents.items()
+            if reagent.amounts
+        },
         tuple(range(1, len(reaction.reactants) + 2)),
         tuple(rng.sample(roles, 2)) if may_colour and len(roles) > 2 else (),
     )

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import repeat
 from random import Random
 from typing import Any
 
@@ -20,7 +19,7 @@ from rxneval.qa.generated.scope import SubstrateScope, plan_grid, plan_markush
 from rxneval.qa.generated.setup import plan_setup
 from rxneval.qa.sets.questions import OPTION_LETTERS, SFQA_TYPES
 
-Depicted = Optimisation | SubstrateScope | LabelledMechanism | Synthesis | Panel
+FigureContent = Optimisation | SubstrateScope | LabelledMechanism | Synthesis | Panel
 FigureTemplate = Callable[[Any, Random], Draft | None]
 
 # Fact, Roles, Mechanism, Comparison, Global and Structure, in the paper's order.
@@ -99,7 +98,7 @@ class PlannedFigure:
     index: int
     kind: str
     number: int  # as in "Scheme 2"
-    content: Depicted
+    content: FigureContent
 
 
 @dataclass(frozen=True)
@@ -115,41 +114,47 @@ class FigureQuestion:
 def plan_questions(
     seed: int,
     count: int,
-    is_fair: Callable[[Depicted], bool] = lambda _: True,
+    is_legible: Callable[[FigureContent], bool] = lambda _: True,
     question_type: str | None = None,
 ) -> list[FigureQuestion]:
-    """Return a seed's first questions. However many are taken, the types are near their shares.
+    """Return a seed's first `count` questions. For any count, the types are near their shares.
 
-    A figure that has too little to ask about, or that is not fair, gives way to another. With a
-    `question_type`, they are the seed's first questions of that type.
+    A figure is replaced if it has too little to ask about, or fails `is_legible`. With a
+    `question_type`, only questions of that type are returned.
     """
     order = [
         (figure, slot)
         for figure, slot in _order_in_block()
         if question_type in (None, TYPES[_BLOCK[figure][1][slot]])
     ]
-    asked: dict[int, list[FigureQuestion]] = {}
+    by_figure: dict[int, list[FigureQuestion]] = {}
     planned = []
     for position in range(count):
         block, place = divmod(position, len(order))
         figure, slot = order[place]
         index = block * len(_BLOCK) + figure
-        if index not in asked:
+        if index not in by_figure:
             rng = Random(f"sfqa {seed} {index}")
-            tries = (
-                plan_figure(index, *_BLOCK[figure], rng.choice(library.reactions()), rng)
-                for _ in repeat(None)
-            )
-            asked[index] = next(each for each in tries if each and is_fair(each[0].figure.content))
-        planned.append(asked[index][slot])
+            kind, types = _BLOCK[figure]
+            while True:
+                questions = plan_figure(index, kind, types, rng.choice(library.reactions()), rng)
+                if questions and is_legible(questions[0].figure.content):
+                    break
+            by_figure[index] = questions
+        planned.append(by_figure[index][slot])
     return planned
 
 
 @cache
 def _order_in_block() -> list[tuple[int, int]]:
-    """Each type's questions are spread evenly through the hundred."""
-    slots = [(t, f, s) for f, (_, types) in enumerate(_BLOCK) for s, t in enumerate(types)]
-    totals, seen = Counter(letter for letter, _, _ in slots), Counter[str]()
+    """Return the (figure, slot) of each of the block's 100 questions, with types spread evenly."""
+    slots = [
+        (letter, figure, slot)
+        for figure, (_, types) in enumerate(_BLOCK)
+        for slot, letter in enumerate(types)
+    ]
+    totals = Counter(letter for letter, _, _ in slots)
+    seen: Counter[str] = Counter()
     spread = []
     for letter, figure, slot in slots:
         spread.append(((seen[letter] + 0.25) / totals[letter], figure, slot))
@@ -167,7 +172,8 @@ def plan_figure(
     planned: list[FigureQuestion] = []
     facts: set[Hashable] = set()
     for letter in types:
-        if not (question := ask(figure, letter, planned, rng, facts)):
+        question = ask(figure, letter, planned, rng, facts)
+        if question is None:
             return []
         planned.append(question)
     return planned
@@ -183,11 +189,17 @@ def ask(
 ) -> FigureQuestion | None:
     """Return a new question of one type. What it asks for is added to `facts`."""
     templates = TEMPLATES[figure.kind][letter]
-    fresh = [each for each in templates if all(each.__name__ != q.template for q in earlier)]
-    for template in (*rng.sample(fresh, len(fresh)), *rng.choices(templates, k=tries)):
+    used_names = {question.template for question in earlier}
+    unused = [template for template in templates if template.__name__ not in used_names]
+    for template in (*rng.sample(unused, len(unused)), *rng.choices(templates, k=tries)):
         draft = template(figure.content, rng)
-        if draft and draft.about not in facts and all(draft.text != q.text for q in earlier):
-            facts |= {draft.about} - {None}
+        if (
+            draft
+            and draft.about not in facts
+            and all(draft.text != question.text for question in earlier)
+        ):
+            if draft.about is not None:
+                facts.add(draft.about)
             order = rng.sample(range(4), 4)
             options = tuple(draft.options[place] for place in order)
             key = OPTION_LETTERS[order.index(0)]
@@ -197,7 +209,7 @@ def ask(
     return None
 
 
-def _plan_content(kind: str, types: str, reaction: NamedReaction, rng: Random) -> Depicted:
+def _plan_content(kind: str, types: str, reaction: NamedReaction, rng: Random) -> FigureContent:
     setup = plan_setup(reaction, rng, may_colour=kind in ("grid", "markush") and "R" in types)
     match kind:
         case "grid":

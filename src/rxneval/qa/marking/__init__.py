@@ -1,1 +1,1 @@
-"""From a reply to an outcome: the rules, and then the judge."""
+"""Marking a reply: rules extract its answer, and a judge model reads what they cannot."""

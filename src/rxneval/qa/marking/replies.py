@@ -1,4 +1,4 @@
-"""Replies that were got earlier: from a run folder, or from the official scripts' files."""
+"""Loading stored replies, from a run folder or from the official scripts' files."""
 
 import json
 import re
@@ -32,7 +32,7 @@ _FAILURES = {"sfqa": (None, "ERROR_API", "ERROR_IMG", "ERROR"), "fdqa": (None, "
 
 @dataclass(frozen=True)
 class StoredReplies:
-    """`with_images` returns a record whose images have been copied into a run folder."""
+    """A run's replies. `with_images` copies a record's images into another run folder."""
 
     info: RunInfo
     records: dict[str, QaRecord]
@@ -41,6 +41,7 @@ class StoredReplies:
 
 @contextmanager
 def stored_replies(paths: Sequence[Path], data: str) -> Iterator[StoredReplies]:
+    """Open one run folder, or the official scripts' reply files for the question set `data`."""
     if any(path.is_dir() for path in paths):
         if len(paths) > 1:
             raise InputError("Give one run folder, or reply files, but not both or several.")
@@ -82,7 +83,7 @@ class _Replies(RootModel[list[str | None]]):
 @contextmanager
 def _from_files(paths: Sequence[Path], data: str) -> Iterator[StoredReplies]:
     replies = [_read_replies(path) for path in paths]
-    model, task, languages = _named_by(paths)
+    model, task, languages = _parse_file_names(paths)
     files = dict(zip(languages, zip(paths, replies, strict=True), strict=True))
     with select(task, data, languages, None, None) as selection:
         info = RunInfo(
@@ -105,7 +106,7 @@ def _from_files(paths: Sequence[Path], data: str) -> Iterator[StoredReplies]:
             if len(texts) > size:
                 raise InputError(f"{counts} Does --data name the right set?")
             if len(texts) < size and flaws:  # a row that is broken in two shifts those after it
-                raise InputError(f"{counts} Mend the set first: {flaws[0]}")
+                raise InputError(f"{counts} Fix the question set first: {flaws[0]}")
             record = blank_record(evaluation, question)
             if question.flaw:
                 record = not_scored(record, NotScoredError("bad_input", question.flaw))
@@ -119,7 +120,7 @@ def _from_files(paths: Sequence[Path], data: str) -> Iterator[StoredReplies]:
             records[record.id] = record
 
         def with_images(record: QaRecord, out: Path) -> QaRecord:
-            with suppress(NotScoredError):  # they are only for show
+            with suppress(NotScoredError):  # the images are needed only for the report
                 record.images = stored_images(questions[record.item], out)
             return record
 
@@ -130,7 +131,8 @@ def _read_replies(path: Path) -> list[str | None]:
     return parse(_Replies, read_text(path, MAX_REPLY_FILE_BYTES), path).root
 
 
-def _named_by(paths: Sequence[Path]) -> tuple[str, QaTask, list[Language]]:
+def _parse_file_names(paths: Sequence[Path]) -> tuple[str, QaTask, list[Language]]:
+    """Return the model, the task and the languages that the files' names give."""
     names = []
     for path in paths:
         if not (name := _FILE_NAME.fullmatch(path.name)):
@@ -140,8 +142,7 @@ def _named_by(paths: Sequence[Path]) -> tuple[str, QaTask, list[Language]]:
             )
         names.append(name)
     languages = [cast(Language, name["language"]) for name in names]
-    if len({name.group("model", "is_fdqa") for name in names}) > 1 or len({*languages}) < len(
-        names
-    ):
+    models_and_tasks = {name.group("model", "is_fdqa") for name in names}
+    if len(models_and_tasks) > 1 or len(set(languages)) < len(languages):
         raise InputError("The files must be of one model and one task, one for each language.")
     return names[0]["model"], "fdqa" if names[0]["is_fdqa"] else "sfqa", languages

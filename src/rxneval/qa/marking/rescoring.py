@@ -33,18 +33,22 @@ from rxneval.support.parsing import from_options
 
 
 class Rescoring(Benchmark[QaRecord]):
-    """The model options are the judge's. The replies' own files are never changed.
+    """Scores stored replies again. Their files are never changed.
 
-    Only a judge that is named is asked: the evaluated model may be gone, or be somebody else's.
+    The model options apply to the judge. There is no default judge, because the evaluated model may
+    no longer be available.
     """
 
     record_type, default_settings = QaRecord, {}
 
     def __init__(self, paths: Sequence[Path], options: Options, resources: SharedResources) -> None:
-        self._paths, first = paths, paths[0]
+        self._paths = paths
+        first = paths[0]
         self._replies = resources.enter_context(stored_replies(paths, options["data"]))
         self._judge = None if options["judge"] == NO_JUDGE else options["judge"]
-        self._info = _rescored(self._replies.info, self._judge, from_options(ModelOptions, options))
+        self._info = _rescored_info(
+            self._replies.info, self._judge, from_options(ModelOptions, options)
+        )
         self._task = cast(QaTask, self._info.task)
         # The same replies and judge get the same folder, so the same command resumes.
         identity = digest(
@@ -67,11 +71,12 @@ class Rescoring(Benchmark[QaRecord]):
         """Let the rules read what they can, and return the rest for the judge."""
         reopen(self.folder, can_ask=False)
         undecided = []
-        for evaluation, source in self._left(self.folder.records):
+        for evaluation, source in self._remaining(self.folder.records):
             record = self._replies.with_images(source, self.out)
-            settled = record if record.reply is None else marked_by_rules(self._task, record)
-            self.folder.append(settled or not_scored(record, _unread(self._info)))
-            undecided += [evaluation] if self._judge and not settled else []
+            marked = record if record.reply is None else marked_by_rules(self._task, record)
+            self.folder.append(marked or not_scored(record, _not_judged_error(self._info)))
+            if self._judge and not marked:
+                undecided.append(evaluation)
         return undecided
 
     async def evaluate(self, evaluation: Evaluation) -> QaRecord:
@@ -92,29 +97,32 @@ class Rescoring(Benchmark[QaRecord]):
     def forecast(self, records: dict[str, QaRecord]) -> Estimate:
         work = [
             judge_workload(record)
-            for _, record in self._left(records | reopened(self._info, records.values(), False))
+            for _, record in self._remaining(
+                records | reopened(self._info, records.values(), False)
+            )
             if record.reply is not None and marked_by_rules(self._task, record) is None
         ]
         roles = [self.session.forecast(self._judge, work, role="judge")] if self._judge else []
         return self.session.estimate(len(work), roles)
 
-    def _left(self, records: Mapping[str, QaRecord]) -> list[tuple[Evaluation, QaRecord]]:
-        sources = ((each, self._replies.records.get(each.id)) for each in self._info.evaluations)
-        return [
-            (e, source)
-            for e, source in sources
-            if source and not _is_done(records.get(e.id), source)
-        ]
+    def _remaining(self, records: Mapping[str, QaRecord]) -> list[tuple[Evaluation, QaRecord]]:
+        """Return the evaluations that still need marking, each with its stored reply."""
+        remaining = []
+        for evaluation in self._info.evaluations:
+            source = self._replies.records.get(evaluation.id)
+            if source and not _is_done(records.get(evaluation.id), source):
+                remaining.append((evaluation, source))
+        return remaining
 
 
 def _is_done(stored: QaRecord | None, source: QaRecord) -> bool:
-    """The first run may since have asked again for a reply that was cut off."""
+    """Return whether this reply is scored. The first run may since have replaced a cut-off one."""
     if stored is None or stored.outcome == "not_scored":
         return False
     return (stored.reply, stored.reply_fault) == (source.reply, source.reply_fault)
 
 
-def _unread(info: RunInfo) -> NotScoredError:
+def _not_judged_error(info: RunInfo) -> NotScoredError:
     if info.settings["judge"]:
         return WAITING
     example = f", such as --judge {info.model}" if "/" in info.model else ""
@@ -122,7 +130,7 @@ def _unread(info: RunInfo) -> NotScoredError:
     return NotScoredError("not_judged", message)
 
 
-def _rescored(info: RunInfo, judge: str | None, options: ModelOptions) -> RunInfo:
+def _rescored_info(info: RunInfo, judge: str | None, options: ModelOptions) -> RunInfo:
     settings = {k: v for k, v in info.settings.items() if not k.startswith("judge")}
     settings["judge"] = judge
     settings |= {f"judge_{k}": v for k, v in options.sampling.items() if v is not None}

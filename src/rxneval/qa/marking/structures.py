@@ -36,20 +36,26 @@ _BOND_NAME = re.compile(r"[A-Z]\(?\d*\)?[-=#][A-Z]\(?\d*\)?")  # C=O or C1-C2
 def find_structures(text: str) -> list[str]:
     """Return the different structures in a text, valid or not, each as it is first spelled."""
     words = _words(text)
-    found = [word for word in words if _looks_like_smiles(word)]
-    if not found:  # such as CO, which is a structure only where there is no better one
+    structures = [word for word in words if _looks_like_smiles(word)]
+    if not structures:  # such as CO, which is a structure only where there is no better one
         is_alone = len(words) == 1
-        found = [word for word in words if (is_alone or len(word) > 1) and identity(word)[0]]
+        structures = [word for word in words if (is_alone or len(word) > 1) and identity(word)[0]]
     spellings: dict[str, str] = {}
-    for word in found:
+    for word in structures:
         spellings.setdefault(identity(word)[0] or word, word)
     return list(spellings.values())
 
 
 def stated_structures(reply: str, question: str, is_cut_off: bool) -> list[str] | None:
-    """Return a reply's one structure, or none if it has none. None means that a judge must read it.
+    """Return the structure that a reply gives as its answer, without using the correct one.
 
-    `reply` is the text outside any thinking tags. The correct structure plays no part here.
+    Args:
+        reply: The text outside any thinking tags.
+        question: The question, whose own structures the reply may repeat.
+        is_cut_off: Whether the output limit ended the reply.
+
+    Returns:
+        A list of one structure, an empty list if there is none, or None if a judge must decide.
     """
     if len(reply) > _MAX_REPLY_CHARACTERS:
         return None
@@ -59,19 +65,27 @@ def stated_structures(reply: str, question: str, is_cut_off: bool) -> list[str] 
     *before, stated = _ANSWER_MARK.split(text)
     if is_cut_off and not before and len(_words(text.partition("\n")[0])) != 1:
         return []  # it was still reasoning
-    found = find_structures(stated)
-    if before and not found:
+    structures = find_structures(stated)
+    if before and not structures:
         return None if find_structures(text) else []
-    if len(found) > 1:
-        given = {identity(each)[0] for each in find_structures(question)} - {None}
-        found = [each for each in found if identity(each)[0] not in given] or found
-    if not found and len(words := _words(stated)) == 1 and re.search(r"[\d(=\[]", words[0]):
-        return words  # a formula, or a bad try at SMILES
-    return None if len(found) > 1 or (found and _DENIAL.search(stated)) else found
+    if len(structures) > 1:
+        in_question = {identity(structure)[0] for structure in find_structures(question)} - {None}
+        new = [structure for structure in structures if identity(structure)[0] not in in_question]
+        if new:
+            structures = new
+    if not structures:
+        words = _words(stated)
+        is_attempt = len(words) == 1 and re.search(
+            r"[\d(=\[]", words[0]
+        )  # a formula, or bad SMILES
+        return words if is_attempt else []
+    if len(structures) > 1 or _DENIAL.search(stated):
+        return None
+    return structures
 
 
 def is_in_reply(structure: str, reply: str) -> bool:
-    """Whether a reply has that very word, which a judge may not correct or complete."""
+    """Return whether the reply has this exact word. A judge may not correct or complete it."""
     return structure in _words(reply)
 
 
@@ -81,12 +95,16 @@ def mistake_in(written: str, correct: str) -> StructureMistake | None:
         return "invalid_structure"
     if is_same_molecule(written, correct):
         return None
-    flat = (_without_stereo(each) for each in (written, correct))
-    return "wrong_stereochemistry" if is_same_molecule(*flat) else "wrong_answer"
+    if is_same_molecule(_without_stereo(written), _without_stereo(correct)):
+        return "wrong_stereochemistry"
+    return "wrong_answer"
 
 
 def is_same_molecule(first: str, second: str) -> bool:
-    """Tautomers differ. Atom maps, and how a sulfoxide, an azide or a salt is written, do not."""
+    """Return whether two structures are the same molecule.
+
+    Tautomers are different. Atom maps, and how a sulfoxide, azide or salt is written, are ignored.
+    """
     return not _identifiers(first).isdisjoint(_identifiers(second))
 
 
@@ -97,7 +115,7 @@ def plain_label(label: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _identifiers(structure: str) -> frozenset[str]:
-    relabelled = LABEL.sub(lambda found: found[1] + plain_label(found[2]), structure)
+    relabelled = LABEL.sub(lambda match: match[1] + plain_label(match[2]), structure)
     if not identity(relabelled)[0]:
         return frozenset()
     parsed = parse_esmiles(relabelled)
@@ -110,7 +128,8 @@ def _identifiers(structure: str) -> frozenset[str]:
         mol = Chem.MolFromSmiles(key)
         # Bonds to metals count, except in a salt such as CO[Na].
         options = "/FixedH" if mol and mol.HasSubstructMatch(_ALKALI_METALS) else "/FixedH /RecMet"
-        return frozenset([key, (mol and Chem.MolToInchi(mol, options=options)) or key])
+        inchi = Chem.MolToInchi(mol, options=options) if mol else ""
+        return frozenset([key, inchi or key])
 
 
 def _without_stereo(structure: str) -> str:
@@ -125,11 +144,11 @@ def _without_markup(text: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    words = (_bare(word) for word in _WORD.findall(_without_markup(text)))
+    words = (_strip_punctuation(word) for word in _WORD.findall(_without_markup(text)))
     return [word for word in words if word]
 
 
-def _bare(word: str) -> str:
+def _strip_punctuation(word: str) -> str:
     """Take off punctuation and emphasis. A star or a bracket may be part of the structure."""
     word = word[: 2 * MAX_CHARACTERS]
     while True:
@@ -154,6 +173,6 @@ def _looks_like_smiles(word: str) -> bool:
         return False
     if not re.search("[Cc]", word) or re.match(r"[-\d]", word) or is_formula(word):
         return False
-    return "CC" in word or (
-        len(word) > 3 and bool(re.search(r"[\d(=#\[]", word) or identity(word)[0])
-    )
+    if "CC" in word:
+        return True
+    return len(word) > 3 and bool(re.search(r"[\d(=#\[]", word) or identity(word)[0])

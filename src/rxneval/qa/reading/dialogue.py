@@ -1,4 +1,4 @@
-"""One question, asked with tools. A resume goes on after the last whole turn."""
+"""Asking one question with tools. A resumed run continues after the last complete turn."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ from rxneval.models.providers.provider import Reply
 from rxneval.models.tools import Tool, call_tool
 from rxneval.models.usage import Usage
 from rxneval.qa.exam import MAX_TOOL_CALLS, MAX_TURNS
-from rxneval.qa.reading.tools import Shown
+from rxneval.qa.reading.tools import ToolOutput
 from rxneval.qa.records import FIGURE_FOLDER, QaRecord, ToolUse
 from rxneval.qa.sets.layout import store_picture
 from rxneval.runs.folder import RunFolder
@@ -25,7 +25,7 @@ from rxneval.runs.records import Evaluation
 
 
 class _Progress(BaseModel):
-    """The checkpoint. The opening, with its many pages, is made again and not stored."""
+    """The checkpoint. The first messages hold many page images, so they are not stored."""
 
     after_opening: Dialogue = Dialogue()
     turns: int = 0
@@ -35,6 +35,8 @@ class _Progress(BaseModel):
 
 @dataclass(frozen=True)
 class ToolReader:
+    """Runs the dialogue in which a model uses the tools."""
+
     client: ModelClient
     prompts: Mapping[str, str]
     folder: RunFolder[QaRecord]
@@ -45,7 +47,7 @@ class ToolReader:
         evaluation: Evaluation,
         record: QaRecord,
         parts: Sequence[Part],
-        tools: Sequence[Tool[Shown]],
+        tools: Sequence[Tool[ToolOutput]],
     ) -> Reply:
         """Return the first reply that calls no tool, or else the last that is allowed.
 
@@ -73,35 +75,39 @@ class ToolReader:
                 self.folder.save_checkpoint(evaluation, state)
 
     async def _turn(
-        self, dialogue: Dialogue, record: QaRecord, tools: Sequence[Tool[Shown]], usage: Usage
+        self, dialogue: Dialogue, record: QaRecord, tools: Sequence[Tool[ToolOutput]], usage: Usage
     ) -> Reply:
-        turn, made = record.turns + 1, len(record.tool_calls)
+        turn, call_count = record.turns + 1, len(record.tool_calls)
         if turn == MAX_TURNS:
             dialogue.add_user_message(fill(self.prompts[f"last_turn_{record.language}"]))
-        sent, stored = len(dialogue.messages), dict[str, str]()
+        sent_count = len(dialogue.messages)
+        image_paths: dict[str, str] = {}
 
         async def run(tool: str, arguments: dict[str, Any]) -> list[Part]:
-            nonlocal made
-            if turn == MAX_TURNS or (made := made + 1) > MAX_TOOL_CALLS:
+            nonlocal call_count
+            call_count += 1
+            if turn == MAX_TURNS or call_count > MAX_TOOL_CALLS:
                 raise InputError("Not run: no calls are left. Give your answer.")
             job = self.renderer.submit(call_tool, tools, tool, arguments)
             text, png = await asyncio.wrap_future(job)
             if png is None:
                 return [text]
             image = InlineImage.of(png)
-            stored[image.url] = store_picture(self.folder.path, FIGURE_FOLDER, png)
+            image_paths[image.url] = store_picture(self.folder.path, FIGURE_FOLDER, png)
             return [text, image]
 
         reply = await dialogue.take_turn(self.client, tools, usage, run)
-        answers = dialogue.messages[sent + 1 :]
-        for call, answer in zip(reply.message.tool_calls or (), answers, strict=True):
-            error = answer.error if answer.role == "tool" else None
-            images = (stored[part.image] for part in answer.content_list if part.type == "image")
+        tool_messages = dialogue.messages[sent_count + 1 :]
+        for call, message in zip(reply.message.tool_calls or (), tool_messages, strict=True):
+            error = message.error if message.role == "tool" else None
+            images = (
+                image_paths[part.image] for part in message.content_list if part.type == "image"
+            )
             use = ToolUse(
                 turn=turn,
                 tool=call.function,
                 arguments=call.arguments,
-                result=error.message if error else answer.text,
+                result=error.message if error else message.text,
                 image=next(images, None),
                 is_error=error is not None,
             )

@@ -1,6 +1,6 @@
-"""The tools. Each is made from a figure or a PDF alone, so none can reach a question or its key.
+"""The reading tools. They get only a figure or a PDF, so they cannot reveal the answer.
 
-Call them from one thread at a time, as PDFium demands.
+PDFium is not thread-safe, so call them from one thread at a time.
 """
 
 import io
@@ -27,30 +27,37 @@ from rxneval.qa.sets.pictures import on_white
 from rxneval.qa.structures import draw_png, drawing_faults, identity
 
 ZOOM_PIXELS = 1500  # the longer side; providers shrink a larger image
-_MAX_ENLARGEMENT, _MAX_DPI = 4, 600
-_LEAST_SIDE = 0.01
-_MAX_HITS, _CONTEXT_CHARACTERS, _MAX_PAGE_CHARACTERS = 10, 150, 12_000
+_MAX_ENLARGEMENT = 4
+_MAX_DPI = 600
+_MIN_SIDE = 0.01  # as a fraction of the whole image
+_MAX_HITS = 10
+_CONTEXT_CHARACTERS = 150
+_MAX_PAGE_CHARACTERS = 12_000
 
 
-class Shown(NamedTuple):
+class ToolOutput(NamedTuple):
     text: str
     png: bytes | None = None
 
 
-_Across = Annotated[float, Field(ge=0, le=1, description="From 0, the left edge, to 1, the right.")]
-_Down = Annotated[float, Field(ge=0, le=1, description="From 0, the top edge, to 1, the bottom.")]
+_HorizontalFraction = Annotated[
+    float, Field(ge=0, le=1, description="From 0, the left edge, to 1, the right.")
+]
+_VerticalFraction = Annotated[
+    float, Field(ge=0, le=1, description="From 0, the top edge, to 1, the bottom.")
+]
 
 
 class _Region(BaseModel):
-    left: _Across
-    top: _Down
-    right: _Across
-    bottom: _Down
+    left: _HorizontalFraction
+    top: _VerticalFraction
+    right: _HorizontalFraction
+    bottom: _VerticalFraction
 
     @model_validator(mode="after")
     def _has_an_area(self) -> Self:
-        if min(self.right - self.left, self.bottom - self.top) < _LEAST_SIDE:
-            raise ValueError(f"right and bottom must exceed left and top by {_LEAST_SIDE} or more")
+        if min(self.right - self.left, self.bottom - self.top) < _MIN_SIDE:
+            raise ValueError(f"right and bottom must exceed left and top by {_MIN_SIDE} or more")
         return self
 
 
@@ -75,12 +82,12 @@ class _TwoSmiles(BaseModel):
     second: str = Field(description="SMILES or E-SMILES.")
 
 
-def figure_tools(figure: bytes) -> list[Tool[Shown]]:
-    about = "See a region of the figure, enlarged from its full resolution."
-    return [Tool("zoom", about, _Region, partial(_zoom_figure, figure)), *_STRUCTURE_TOOLS]
+def figure_tools(figure: bytes) -> list[Tool[ToolOutput]]:
+    description = "See a region of the figure, enlarged from its full resolution."
+    return [Tool("zoom", description, _Region, partial(_zoom_figure, figure)), *_STRUCTURE_TOOLS]
 
 
-def article_tools(pdf: Path) -> list[Tool[Shown]]:
+def article_tools(pdf: Path) -> list[Tool[ToolOutput]]:
     zoom = "See a region of one of the article's pages, at a high resolution."
     search = "Find words in the article's text, in any case and spacing. Pictures are not read."
     return [
@@ -91,7 +98,7 @@ def article_tools(pdf: Path) -> list[Tool[Shown]]:
     ]
 
 
-def _zoom_figure(figure: bytes, region: _Region) -> Shown:
+def _zoom_figure(figure: bytes, region: _Region) -> ToolOutput:
     whole = on_white(figure)
     box = (
         region.left * whole.width,
@@ -104,12 +111,12 @@ def _zoom_figure(figure: bytes, region: _Region) -> Shown:
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     file = io.BytesIO()
     whole.resize(size, Image.Resampling.LANCZOS, box).save(file, "PNG", compress_level=3)
-    return Shown(f"The region, at {scale:.1f} times the figure's resolution.", file.getvalue())
+    return ToolOutput(f"The region, at {scale:.1f} times the figure's resolution.", file.getvalue())
 
 
 @contextmanager
-def _opened(pdf: Path) -> Iterator[pypdfium2.PdfDocument]:
-    """A file that cannot be read is not the model's mistake."""
+def _open_article(pdf: Path) -> Iterator[pypdfium2.PdfDocument]:
+    """Open a PDF. If it is unreadable the question is not scored, as the model is not at fault."""
     try:
         with open_pdf(pdf) as document:
             yield document
@@ -117,56 +124,60 @@ def _opened(pdf: Path) -> Iterator[pypdfium2.PdfDocument]:
         raise NotScoredError("bad_input", str(error)) from error
 
 
-def _index(pdf: Path, page: int) -> int:
-    with _opened(pdf) as document:
+def _page_index(pdf: Path, page: int) -> int:
+    with _open_article(pdf) as document:
         count = len(document)
     if not 1 <= page <= count:
         raise InputError(f"The article has pages 1 to {count}.")
     return page - 1
 
 
-def _zoom_page(pdf: Path, region: _PageRegion) -> Shown:
-    index = _index(pdf, region.page)
-    with _opened(pdf) as document:
+def _zoom_page(pdf: Path, region: _PageRegion) -> ToolOutput:
+    index = _page_index(pdf, region.page)
+    with _open_article(pdf) as document:
         width, height = document.get_page_size(index)
         sides = (region.right - region.left) * width, (region.bottom - region.top) * height
         scale = min(ZOOM_PIXELS / max(sides), _MAX_DPI / POINTS_PER_INCH)
         if min(sides) * scale < 4:
-            return Shown("The region is too thin to show.")
+            return ToolOutput("The region is too thin to show.")
         left, right = region.left * width, (1 - region.right) * width
         crop = left, (1 - region.bottom) * height, right, region.top * height
         png = page_png(document, index, scale, crop=crop)
-    return Shown(f"Page {region.page}, at {scale * POINTS_PER_INCH:.0f} dpi.", png)
+    return ToolOutput(f"Page {region.page}, at {scale * POINTS_PER_INCH:.0f} dpi.", png)
 
 
-def _read_page(pdf: Path, asked: _Page) -> Shown:
-    whole = _zoom_page(pdf, _PageRegion(page=asked.page, left=0, top=0, right=1, bottom=1))
-    with _opened(pdf) as document:
-        text = _text(document, asked.page - 1)[:_MAX_PAGE_CHARACTERS]
-    return Shown(f"{whole.text}\n{text or 'It has no text that can be copied.'}", whole.png)
+def _read_page(pdf: Path, arguments: _Page) -> ToolOutput:
+    whole = _zoom_page(pdf, _PageRegion(page=arguments.page, left=0, top=0, right=1, bottom=1))
+    with _open_article(pdf) as document:
+        text = _page_text(document, arguments.page - 1)[:_MAX_PAGE_CHARACTERS]
+    return ToolOutput(f"{whole.text}\n{text or 'It has no text that can be copied.'}", whole.png)
 
 
-def _text(document: pypdfium2.PdfDocument, index: int) -> str:
-    return _plain(document[index].get_textpage().get_text_bounded())
+def _page_text(document: pypdfium2.PdfDocument, index: int) -> str:
+    return _normalise_text(document[index].get_textpage().get_text_bounded())
 
 
-def _plain(text: str) -> str:
+def _normalise_text(text: str) -> str:
     """Undo ligatures, subscripts, kinds of dash, and the hyphens that end lines."""
     text = re.sub("[\x02\xad\ufffe]", "", unicodedata.normalize("NFKC", text))
     words = re.sub("[‐-―−]", "-", text).split()
     return "".join(filter(str.isprintable, " ".join(words)))
 
 
-def _search(pdf: Path, asked: _Query) -> Shown:
-    with _opened(pdf) as document:
-        pages = [_text(document, index) for index in range(len(document))]
+def _search(pdf: Path, arguments: _Query) -> ToolOutput:
+    with _open_article(pdf) as document:
+        pages = [_page_text(document, index) for index in range(len(document))]
     if not any(pages):
-        return Shown("The article has no text to search. Its pages are pictures.")
-    found = [(n, hit) for n, text in enumerate(pages, 1) for hit in _hits(text, asked.query)]
-    lines = [f"Page {number}: …{hit}…" for number, hit in found[:_MAX_HITS]]
-    if rest := dict.fromkeys(str(number) for number, _ in found[_MAX_HITS:]):
-        lines.append(f"{len(found) - _MAX_HITS} more, on pages {', '.join(rest)}.")
-    return Shown("\n".join(lines) or "Not found.")
+        return ToolOutput("The article has no text to search. Its pages are pictures.")
+    hits = [
+        (number, hit)
+        for number, text in enumerate(pages, 1)
+        for hit in _hits(text, arguments.query)
+    ]
+    lines = [f"Page {number}: …{hit}…" for number, hit in hits[:_MAX_HITS]]
+    if other_pages := dict.fromkeys(str(number) for number, _ in hits[_MAX_HITS:]):
+        lines.append(f"{len(hits) - _MAX_HITS} more, on pages {', '.join(other_pages)}.")
+    return ToolOutput("\n".join(lines) or "Not found.")
 
 
 def _hits(text: str, query: str) -> Iterator[str]:
@@ -175,16 +186,16 @@ def _hits(text: str, query: str) -> Iterator[str]:
     A PDF splits formulas at their subscripts, and drops or keeps a hyphen at a line's end. So
     spaces and hyphens are ignored.
     """
-    query = _plain(query).replace(" ", "")
+    query = _normalise_text(query).replace(" ", "")
     ignored = " -" if query.strip("-") else " "
-    wanted = "".join(each.lower()[0] for each in query if each not in ignored)
-    places = [place for place, each in enumerate(text) if each not in ignored]
-    letters = "".join(text[place].lower()[0] for place in places)
-    start = letters.find(wanted) if wanted else -1
+    needle = "".join(character.lower()[0] for character in query if character not in ignored)
+    positions = [position for position, character in enumerate(text) if character not in ignored]
+    haystack = "".join(text[position].lower()[0] for position in positions)
+    start = haystack.find(needle) if needle else -1
     while start >= 0:
-        first, last = places[start], places[start + len(wanted) - 1]
+        first, last = positions[start], positions[start + len(needle) - 1]
         yield text[max(first - _CONTEXT_CHARACTERS, 0) : last + 1 + _CONTEXT_CHARACTERS]
-        start = letters.find(wanted, start + len(wanted))
+        start = haystack.find(needle, start + len(needle))
 
 
 def _molecule(smiles: str) -> Chem.Mol:
@@ -193,31 +204,33 @@ def _molecule(smiles: str) -> Chem.Mol:
     return parse_esmiles(smiles).mol
 
 
-def _draw(asked: _Smiles) -> Shown:
-    formula = CalcMolFormula(_molecule(asked.smiles))
+def _draw(arguments: _Smiles) -> ToolOutput:
+    formula = CalcMolFormula(_molecule(arguments.smiles))
     try:
-        doubts = "".join(f" Take care: {fault}." for fault in drawing_faults(asked.smiles))
-        return Shown(f"{formula}.{doubts}", draw_png(asked.smiles))
+        warnings = "".join(f" Take care: {fault}." for fault in drawing_faults(arguments.smiles))
+        return ToolOutput(f"{formula}.{warnings}", draw_png(arguments.smiles))
     except (ValueError, RuntimeError):  # RDKit's own
-        return Shown(f"{formula}. It cannot be drawn.")
+        return ToolOutput(f"{formula}. It cannot be drawn.")
 
 
-def _compare(asked: _TwoSmiles) -> Shown:
-    mols = _molecule(asked.first), _molecule(asked.second)
+def _compare(arguments: _TwoSmiles) -> ToolOutput:
+    mols = _molecule(arguments.first), _molecule(arguments.second)
     formulas = [CalcMolFormula(mol) for mol in mols]
-    flat = [identity(re.sub(r"@+|[/\\]", "", each))[0] for each in (asked.first, asked.second)]
-    if identity(asked.first) == identity(asked.second):
-        return Shown("They are the same molecule.")
+    flat = [
+        identity(re.sub(r"@+|[/\\]", "", each))[0] for each in (arguments.first, arguments.second)
+    ]
+    if identity(arguments.first) == identity(arguments.second):
+        return ToolOutput("They are the same molecule.")
     if flat[0] and flat[0] == flat[1]:
-        is_mirrored = identity(mirror(asked.first)) == identity(asked.second)
-        return Shown(
+        is_mirrored = identity(mirror(arguments.first)) == identity(arguments.second)
+        return ToolOutput(
             "They are enantiomers."
             if is_mirrored
             else "They differ only in stereochemistry, and are not enantiomers."
         )
     if formulas[0] == formulas[1]:
-        return Shown(f"They are different molecules, both {formulas[0]}.")
-    return Shown(f"They are different molecules: {formulas[0]} and {formulas[1]}.")
+        return ToolOutput(f"They are different molecules, both {formulas[0]}.")
+    return ToolOutput(f"They are different molecules: {formulas[0]} and {formulas[1]}.")
 
 
 _STRUCTURE_TOOLS = [

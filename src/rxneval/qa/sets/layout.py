@@ -54,6 +54,7 @@ def question_files(folder: Path, task: QaTask, language: Language) -> list[Path]
 
 
 def pdf_name(doi: str) -> str:
+    """Return the file name of an article's PDF."""
     return re.sub(r"[/\\]", "_", doi) + ".pdf"
 
 
@@ -82,15 +83,23 @@ def write_set(
     info: SetInfo,
     articles: Mapping[str, bytes | Path] | None = None,
 ) -> None:
-    """Write questions of one task, each language in the order given, and PDFs by their DOIs.
+    """Write a question set.
 
-    `out` is a scratch folder. A user's is written through `claim_set`.
+    Args:
+        out: A scratch folder. To write into a user's folder, use `claim_set`.
+        questions: Questions of one task. Each language keeps the order given.
+        info: What the set is, and where it came from.
+        articles: The PDFs, by DOI.
+
+    Raises:
+        InputError: If there are no questions, they mix tasks, or one is invalid.
     """
     task = _checked_task(questions)
     out.mkdir(parents=True, exist_ok=True)
     for language in LANGUAGES:
         if rows := [question for question in questions if question.language == language]:
-            (_write_sfqa if task == "sfqa" else _write_fdqa)(out, language, rows)
+            write = _write_sfqa if task == "sfqa" else _write_fdqa
+            write(out, language, rows)
     for doi, article in (articles or {}).items():
         (out / PDF_FOLDER).mkdir(exist_ok=True)
         (out / PDF_FOLDER / pdf_name(doi)).write_bytes(content_of(article))

@@ -87,17 +87,26 @@ def load_set(folder: Path, task: QaTask) -> QuestionSet:
 
 def _numbered(rows: list[Question], originals: list[Question]) -> list[Question]:
     """Number the rows. A figure redrawn for a translation stays in its original's cluster."""
-    known = {question.cluster for question in originals}
-    same = {}
+    original_clusters = {question.cluster for question in originals}
+    original_cluster_of = {}
     if len(rows) == len(originals):
         for row, original in zip(rows, originals, strict=True):
-            if row.cluster not in known and not (row.flaw or original.flaw):
-                same[row.cluster] = original.cluster
-    return [replace(q, row=n, cluster=same.get(q.cluster, q.cluster)) for n, q in enumerate(rows)]
+            if row.cluster not in original_clusters and not (row.flaw or original.flaw):
+                original_cluster_of[row.cluster] = original.cluster
+    return [
+        replace(
+            question,
+            row=number,
+            cluster=original_cluster_of.get(question.cluster, question.cluster),
+        )
+        for number, question in enumerate(rows)
+    ]
 
 
-def _flawed(task: QaTask, language: Language, values: object, error: InputError) -> Question:
-    """Stand in for a row that cannot be read, under its own type if that can be."""
+def _unreadable_question(
+    task: QaTask, language: Language, values: object, error: InputError
+) -> Question:
+    """Return a placeholder for an unreadable row, with the row's question type if it has one."""
     fields = values if isinstance(values, dict) else {}
     kind = fields.get("question_type")
     return Question(
@@ -134,7 +143,7 @@ class _StoredImage(BaseModel):
 
 def _index_of_letter(answer: object) -> object:
     if isinstance(answer, bool):
-        raise ValueError("a truth value is no answer")
+        raise ValueError("true or false is not a valid answer")
     key = read_key(answer) if isinstance(answer, str) else None
     return OPTION_LETTERS.index(key) if key and not key_fault("sfqa", key) else answer
 
@@ -159,7 +168,7 @@ class _SfqaReader:
                     parse(_SfqaRow, values, f"{file.name}, row {number}"), language
                 )
             except InputError as error:
-                yield _flawed("sfqa", language, values, error)
+                yield _unreadable_question("sfqa", language, values, error)
         if "4" in answers and "0" not in answers:  # then the other rows are wrong too
             raise InputError(f"{file}: its answers seem to count from 1. Use 0 for A to 3 for D.")
 
@@ -219,9 +228,8 @@ class _FdqaReader:
         # Not `splitlines`, which would also cut at separators that JSON allows inside a string.
         for number, line in enumerate(read_text(file, MAX_JSONL_BYTES).split("\n"), 1):
             line = line.lstrip("\ufeff").strip()
-            if not line or line.startswith(
-                ("#", "//", "```")
-            ):  # as rows, they would shift the rest
+            # Comments and code fences are skipped. As rows, they would shift all later rows.
+            if not line or line.startswith(("#", "//", "```")):
                 continue
             place = f"{file.name}, line {number}"
             try:
@@ -230,7 +238,7 @@ class _FdqaReader:
                 values = None
                 with suppress(ValueError, RecursionError):
                     values = json.loads(line)
-                yield _flawed("fdqa", language, values, error)
+                yield _unreadable_question("fdqa", language, values, error)
 
     def _question(self, row: _FdqaRow, language: Language, place: str) -> Question:
         key = read_key(row.gt if isinstance(row.gt, str) else ",".join(row.gt)) or ""
@@ -250,7 +258,11 @@ class _FdqaReader:
         if path.anchor or ".." in path.parts or not path.parts:
             raise InputError(f"{place}: the image {entry!r} is not a path inside the set's folder.")
         inner = path.parts[1:] if path.parts[0] == layout.IMAGE_FOLDER else path.parts
-        roots: list[Traversable] = [self._folder, *([self._archive] if self._archive else [])]
-        ways = path.parts, (layout.IMAGE_FOLDER, *inner), inner
-        candidates: list[Traversable] = [root.joinpath(*way) for root in roots for way in ways]
-        return next((each for each in candidates if each.is_file()), candidates[0])
+        roots: list[Traversable] = [self._folder]
+        if self._archive:
+            roots.append(self._archive)
+        layouts = path.parts, (layout.IMAGE_FOLDER, *inner), inner
+        candidates: list[Traversable] = [
+            root.joinpath(*parts) for root in roots for parts in layouts
+        ]
+        return next((candidate for candidate in candidates if candidate.is_file()), candidates[0])

@@ -14,7 +14,8 @@ REPOSITORIES = {"sfqa": "UniParser/RxnBench", "fdqa": "UniParser/RxnBench-Doc"}
 LICENCE = "CC BY-NC-SA 4.0"
 _FILES = {"sfqa": ["data/en-*", "data/zh-*"], "fdqa": ["rxnbench_doc.*.jsonl", "images.zip"]}
 _SFQA_TYPE_SIZES = [59, 134, 216, 252, 296, 568]
-_FDQA_SIZE, _FDQA_ARTICLES = 540, 108
+_FDQA_SIZE = 540
+_FDQA_ARTICLES = 108
 
 
 def download_official(task: QaTask, revision: str | None = None) -> QuestionSet:
@@ -40,7 +41,7 @@ def download_official(task: QaTask, revision: str | None = None) -> QuestionSet:
     return replace(load_set(folder, task), info=info)
 
 
-def recognised(questions: QuestionSet) -> QuestionSet:
+def label_if_official(questions: QuestionSet) -> QuestionSet:
     """Label a folder that does not say what it is as official, if it has the paper's counts."""
     rows = questions.in_language(questions.questions[0].language)
     if questions.task == "sfqa":

@@ -20,7 +20,7 @@ POINTS_PER_INCH = 72
 
 @contextmanager
 def open_pdf(path: Path) -> Iterator[pypdfium2.PdfDocument]:
-    """Anything that PDFium cannot do with the file becomes an `InputError` that names it."""
+    """Open a PDF. Any failure of PDFium becomes an `InputError` that names the file."""
     try:
         if path.stat().st_size > MAX_PDF_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_PDF_BYTES / 1e6:g} MB.")
@@ -66,5 +66,7 @@ def render_pages(path: Path, dpi: int, max_pages: int | None = None) -> list[byt
         for number in numbers:
             pages.append(page_png(document, number, scale))
             if sum(map(len, pages)) > MAX_RENDERED_BYTES:
-                raise InputError(f"{path}: its pages pass {MAX_RENDERED_BYTES / 1e6:g} MB as PNG.")
+                raise InputError(
+                    f"{path}: its pages exceed {MAX_RENDERED_BYTES / 1e6:g} MB as PNG."
+                )
     return pages

@@ -16,7 +16,7 @@ MAX_IMAGE_PIXELS = 50_000_000
 _FORMATS = "PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF"
 _SENT_UNCHANGED = _FORMATS[:4]  # providers take no others
 _JPEG_QUALITY = 95
-_DAMAGE = OSError, SyntaxError, ValueError, Image.DecompressionBombError
+_IMAGE_ERRORS = OSError, SyntaxError, ValueError, Image.DecompressionBombError
 
 
 def read_picture(picture: Picture) -> bytes:
@@ -35,9 +35,9 @@ def read_picture(picture: Picture) -> bytes:
     if len(content) > MAX_IMAGE_BYTES:
         raise NotScoredError("bad_input", f"{name} is over {MAX_IMAGE_BYTES / 1e6:g} MB.")
     try:
-        with warnings.catch_warnings(action="ignore"), _opened(content) as image:
+        with warnings.catch_warnings(action="ignore"), _open_image(content) as image:
             pixels = image.width * image.height
-    except _DAMAGE as error:
+    except _IMAGE_ERRORS as error:
         raise NotScoredError("bad_input", f"{name} is not a usable image file.") from error
     if pixels > MAX_IMAGE_PIXELS:
         limit = f"{MAX_IMAGE_PIXELS / 1e6:g} million pixels"
@@ -46,13 +46,13 @@ def read_picture(picture: Picture) -> bytes:
 
 
 def as_figure(content: bytes) -> InlineImage:
-    """Return SF-QA's RGB JPEG."""
-    return InlineImage.of(_saved(on_white(content), "JPEG"), "image/jpeg")
+    """Return a figure as SF-QA sends it: an RGB JPEG."""
+    return InlineImage.of(_encode(on_white(content), "JPEG"), "image/jpeg")
 
 
 def on_white(content: bytes) -> Image.Image:
     """Return an image in RGB. Transparency becomes white, or black lines would vanish."""
-    image = _decoded(content)
+    image = _decode(content)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
@@ -60,29 +60,29 @@ def on_white(content: bytes) -> Image.Image:
 
 def as_option_image(content: bytes) -> InlineImage:
     """Return FD-QA's image unchanged, under its true media type."""
-    image = _decoded(content)
+    image = _decode(content)
     if image.format in _SENT_UNCHANGED:
         return InlineImage.of(content, Image.MIME[str(image.format)])
-    return InlineImage.of(_saved(image, "PNG"))
+    return InlineImage.of(_encode(image, "PNG"))
 
 
-def _opened(content: bytes) -> Image.Image:
+def _open_image(content: bytes) -> Image.Image:
     return Image.open(io.BytesIO(content), formats=_FORMATS)
 
 
-def _decoded(content: bytes) -> Image.Image:
+def _decode(content: bytes) -> Image.Image:
     try:
-        image = _opened(content)
+        image = _open_image(content)
         image.load()
-    except _DAMAGE as error:
+    except _IMAGE_ERRORS as error:
         raise NotScoredError("bad_input", f"An image is damaged: {error}.") from error
     return image
 
 
-def _saved(image: Image.Image, kind: str) -> bytes:
+def _encode(image: Image.Image, kind: str) -> bytes:
     file = io.BytesIO()
     try:
         image.convert("RGB").save(file, kind, quality=_JPEG_QUALITY)
-    except _DAMAGE as error:
+    except _IMAGE_ERRORS as error:
         raise NotScoredError("bad_input", f"An image cannot be sent as {kind}: {error}.") from error
     return file.getvalue()

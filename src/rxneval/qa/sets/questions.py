@@ -1,4 +1,4 @@
-"""The one question type. Official, generated and authored questions all load into it."""
+"""The `Question` type, into which official, generated and authored questions all load."""
 
 import re
 import unicodedata
@@ -104,20 +104,20 @@ class Question:
 def with_options(text: str, options: Iterable[str], language: Language) -> str:
     """Return an FD-QA question with its options and instructions, as the official rows hold it."""
     lines = zip(OPTION_LETTERS + NONE_LETTER, [*options, _LAST_OPTION[language]], strict=True)
-    return "\n".join([text, *(f"{letter}. {words}" for letter, words in lines)])
+    return "\n".join([text, *(f"{letter}. {option}" for letter, option in lines)])
 
 
 def key_fault(task: QaTask, key: str) -> str | None:
-    """Say what is wrong with the letters of an answer, if anything."""
+    """Return what is wrong with the letters of an answer, or None if they are valid."""
     if task == "sfqa":
         return None if re.fullmatch("[A-D]", key) else "must be one letter from A to D"
     is_valid = re.fullmatch("(?=.)A?B?C?D?|E", key)
     return None if is_valid else "must be letters from A to D, or E alone"
 
 
-def read_key(written: str) -> str | None:
+def read_key(text: str) -> str | None:
     """Return the sorted letters of an answer key, if it is plainly a set of letters."""
-    words = re.findall(r"[^\s,;/|、和。.&+()\[\]'\"]+", unicodedata.normalize("NFKC", written))
+    words = re.findall(r"[^\s,;/|、和。.&+()\[\]'\"]+", unicodedata.normalize("NFKC", text))
     words = [word for word in words if word.lower() != "and"]
     # "ac" is two options, but "bad" is a word, and "Ac" a group.
     if not words or not all(re.fullmatch("[A-E]+|a?b?c?d?e?", word) for word in words):
@@ -129,17 +129,17 @@ def read_key(written: str) -> str | None:
 def canonical_type(task: QaTask, value: str) -> str:
     """Return the paper's name for a question type's number or name. Other values are kept."""
 
-    def plain(name: str) -> str:
+    def normalise(name: str) -> str:
         return re.sub(r"\W|_|\band\b", "", name.lower().replace("_", " "))
 
-    names = {plain(name): name for name in FDQA_TYPES}
+    names = {normalise(name): name for name in FDQA_TYPES}
     if task == "sfqa":
         names = {
-            plain(alias): short
+            normalise(alias): short
             for number, (short, long) in enumerate(SFQA_TYPES.items())
             for alias in (str(number), short, long, f"{number} {long}")
         }
-    return names.get(plain(value), value.strip())
+    return names.get(normalise(value), value.strip())
 
 
 def split_options(text: str, choices: Sequence[str] = ()) -> tuple[str, tuple[str, ...]]:
@@ -149,16 +149,21 @@ def split_options(text: str, choices: Sequence[str] = ()) -> tuple[str, tuple[st
     for opening in (r"^[ \t*]*", r"(?<![A-Za-z0-9°])"):  # one on each line, or run together
         labels = [_label(opening, letter) for letter in OPTION_LETTERS + NONE_LETTER]
         # Searched from the end, because the wording may name an intermediate A.
-        found: list[re.Match[str]] = []
+        matches: list[re.Match[str]] = []
         for label in reversed(labels[:-1]):
-            found[:0] = list(label.finditer(text, 0, found[0].start() if found else len(text)))[-1:]
-        if len(found) == len(OPTION_LETTERS):
-            closing = labels[-1].search(text, found[-1].end())
-            ends = [each.start() for each in found[1:]] + [closing.start() if closing else None]
-            options = [text[a.end() : end].strip() for a, end in zip(found, ends, strict=True)]
+            search_end = matches[0].start() if matches else len(text)
+            occurrences = list(label.finditer(text, 0, search_end))
+            if occurrences:
+                matches.insert(0, occurrences[-1])
+        if len(matches) == len(OPTION_LETTERS):
+            closing = labels[-1].search(text, matches[-1].end())
+            ends = [match.start() for match in matches[1:]] + [closing.start() if closing else None]
+            options = [
+                text[match.end() : end].strip() for match, end in zip(matches, ends, strict=True)
+            ]
             if not closing:  # an instruction may follow
                 options[-1] = options[-1].partition("\n")[0].strip()
-            return text[: found[0].start()], tuple(options)
+            return text[: matches[0].start()], tuple(options)
     return text, ()
 
 

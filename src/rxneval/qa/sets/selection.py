@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from rxneval.errors import InputError
 from rxneval.qa.sets.layout import PDF_FOLDER
 from rxneval.qa.sets.loader import QuestionSet, load_set
-from rxneval.qa.sets.official import download_official, recognised
+from rxneval.qa.sets.official import download_official, label_if_official
 from rxneval.qa.sets.questions import Language, QaTask, Question
 from rxneval.runs.folder import INFO_FILE, read_info
 from rxneval.runs.records import DataInfo, Item
@@ -27,7 +27,7 @@ GENERATED_SIZES = {"sfqa": 300, "fdqa": 100}
 
 @dataclass(frozen=True)
 class Selection:
-    """`data` and `data_hash` describe the whole set, whatever part of it `questions` is."""
+    """The questions of a run. `data` and `data_hash` describe the whole set, not only these."""
 
     questions: tuple[Question, ...]
     whole: QuestionSet
@@ -62,16 +62,16 @@ def select(
     """
     if written:
         with select(task, data, languages, None, revision) as everything:
-            yield _written(everything, languages, limit)
+            yield _select_written(everything, languages, limit)
         return
     if data == "generated":
         with TemporaryDirectory(prefix="rxneval-") as folder:
-            yield _generated(task, languages, limit, Path(folder))
+            yield _select_generated(task, languages, limit, Path(folder))
         return
     if data == "official":
         whole = download_official(task, revision)
     elif Path(data).is_dir():
-        whole = recognised(load_set(Path(data), task))
+        whole = label_if_official(load_set(Path(data), task))
     else:
         raise InputError(f"--data must be official, generated or a folder. There is no {data!r}.")
     chosen: list[Question] = []
@@ -85,7 +85,9 @@ def select(
     yield Selection(tuple(chosen), whole, _data_info(whole, size), _content_hash(whole), pdfs)
 
 
-def _written(everything: Selection, languages: Sequence[Language], limit: int | None) -> Selection:
+def _select_written(
+    everything: Selection, languages: Sequence[Language], limit: int | None
+) -> Selection:
     from rxneval.qa.sets.written import written_questions  # loads RDKit
 
     usable, left_out = written_questions(everything.whole.questions)
@@ -102,18 +104,18 @@ def describe_left_out(left_out: Mapping[str, int]) -> str:
 
 
 def stratified(questions: Sequence[Question]) -> list[Question]:
-    """Return a fixed shuffle, every start of which has the types in about their true shares."""
+    """Return a fixed shuffle in which every prefix has about the whole set's mix of types."""
 
-    def lot(question: Question) -> str:
+    def shuffle_key(question: Question) -> str:
         return digest("order", str(question.row))
 
     by_type: dict[str, list[Question]] = defaultdict(list)
-    for question in sorted(questions, key=lot):
+    for question in sorted(questions, key=shuffle_key):
         by_type[question.question_type].append(question)
-    return interleaved(by_type.values(), lot)
+    return interleaved(by_type.values(), shuffle_key)
 
 
-def _generated(
+def _select_generated(
     task: QaTask, languages: Sequence[Language], limit: int | None, folder: Path
 ) -> Selection:
     """A smaller count gives the first rows of a larger one, so only those asked for are drawn."""
@@ -124,7 +126,7 @@ def _generated(
     notify(f"Generating {count} questions in each language.")
     generate_set(task, GENERATED_SEED, count, folder)
     whole = load_set(folder, task)
-    chosen = tuple(question for each in languages for question in whole.in_language(each))
+    chosen = tuple(question for language in languages for question in whole.in_language(language))
     recipe = {"generator_version": GENERATOR_VERSION, "seed": GENERATED_SEED}
     data = _data_info(whole, size).model_copy(update={"provenance": recipe})
     return Selection(chosen, whole, data, digest(task, str(recipe)), folder / PDF_FOLDER)
@@ -136,6 +138,7 @@ def _data_info(whole: QuestionSet, size: int) -> DataInfo:
 
 
 def recorded_revision(task: QaTask, out: Path) -> str | None:
+    """Return the revision of the official set that the run in `out` used, if there is one."""
     if not (out / INFO_FILE).is_file():
         return None
     info = read_info(out)
@@ -144,7 +147,7 @@ def recorded_revision(task: QaTask, out: Path) -> str | None:
 
 
 def _content_hash(whole: QuestionSet) -> str:
-    """FD-QA's files are left out, because a missing one may be added later."""
+    """Return a hash of the set. It omits FD-QA's files, as a missing one may be added later."""
     figure_hash = cache(lambda content: hashlib.sha256(content).hexdigest())
     return digest(
         *(

@@ -32,8 +32,8 @@ _ABOUT_OPTIONS = re.compile(
     r"|(?:下列|以下|下面|下述)(?!图|反应)|选项|这些|哪一?项",
     re.IGNORECASE,
 )
-# A denial or a comparison picks one of the four. A starting material has many possible forms.
-_OPEN = re.compile(
+# Wording with no unique answer: a negation, a comparison, or "a possible starting material".
+_OPEN_ENDED = re.compile(
     r"\b(?:not|cannot|never|except|incorrect(?:ly)?|wrong|invalid|could|can|may|might|possible"
     r"|one of|any|example|backwards|retrosynthe\w+|closest|similar)\b|n['’]t\b"
     r"|\b(?:is|are|of|for|represents?|to|shows?|depicts?) an? (?!yield)"
@@ -41,7 +41,7 @@ _OPEN = re.compile(
     r"|不是|不能|不会|不属于|不正确|错误|没有|除了|可能|可以|之一|一种|逆推|逆合成|最接近",
     re.IGNORECASE,
 )
-# English names one thing with "the", "it" or a label. Chinese asks what something is.
+# Wording that asks for one definite thing: "the", "it" or a label, or in Chinese, "what is".
 _DEFINITE = re.compile(
     r"\b(?:is|was|['’]s|represents?|corresponds? to|depicts|describes|shows|matches|encodes"
     r"|identify|give|write|determine|provide) "
@@ -64,10 +64,12 @@ def written_questions(
     rows: dict[int, list[Question]] = defaultdict(list)
     for question in questions:
         rows[question.row].append(question)
-    usable, left_out = {}, Counter[str]()
+    usable = {}
+    left_out: Counter[str] = Counter()
     for row in rows.values():
-        if reason := next(filter(None, map(_obstacle, row)), None):
-            left_out[reason] += 1
+        reasons = [reason for reason in map(_reason_to_leave_out, row) if reason]
+        if reasons:
+            left_out[reasons[0]] += 1
             continue
         for question in row:
             key = _option_structures(question)[OPTION_LETTERS.index(question.key)]
@@ -75,8 +77,9 @@ def written_questions(
     return usable, dict(left_out)
 
 
-def _obstacle(question: Question) -> str | None:
-    if question.flaw or not (structures := _option_structures(question)):
+def _reason_to_leave_out(question: Question) -> str | None:
+    structures = [] if question.flaw else _option_structures(question)
+    if not structures:
         return NOT_STRUCTURES
     key = structures.pop(OPTION_LETTERS.index(question.key))
     if not identity(key)[0] or not all(map(_is_known_label, LABEL.findall(key))):
@@ -85,26 +88,30 @@ def _obstacle(question: Question) -> str | None:
         return NEEDS_OPTIONS
     # Earlier sentences only set the scene, as in "Intermediate 7 is not drawn."
     sentences = _SENTENCE_BREAK.split(question.text.strip())
-    asking = " ".join(each for each in sentences if re.search("[?？]", each)) or question.text
-    if _OPEN.search(asking) or not _DEFINITE.search(asking):
+    question_sentences = (
+        " ".join(each for each in sentences if re.search("[?？]", each)) or question.text
+    )
+    if _OPEN_ENDED.search(question_sentences) or not _DEFINITE.search(question_sentences):
         return NOT_UNIQUE
-    # Such a question is about the spelling.
+    # If two options are the same molecule, the question is about how it is written.
     return NEEDS_OPTIONS if any(is_same_molecule(key, other) for other in structures) else None
 
 
 def _option_structures(question: Question) -> list[str]:
-    """Return each option's structure, or none unless the options differ in nothing else."""
+    """Return each option's structure, or an empty list if the options differ in anything else."""
     structures, surroundings = [], set()
     for option in question.choices:
-        found = find_structures(option)
-        if len(found) != 1:
+        in_option = find_structures(option)
+        if len(in_option) != 1:
             return []
-        structures.append(found[0])
-        rest = "".join(option.split()).replace(found[0], "")
+        structures.append(in_option[0])
+        rest = "".join(option.split()).replace(in_option[0], "")
         surroundings.add("".join(re.findall(r"\w", rest)))
     # NBS, CO and the labels B and C are valid SMILES too.
-    is_meant = "SMILES" in question.text.upper() or any(map(_is_surely_a_structure, structures))
-    return structures if is_meant and len(surroundings) == 1 else []
+    are_structures = "SMILES" in question.text.upper() or any(
+        map(_is_surely_a_structure, structures)
+    )
+    return structures if are_structures and len(surroundings) == 1 else []
 
 
 def _is_surely_a_structure(text: str) -> bool:
@@ -114,6 +121,6 @@ def _is_surely_a_structure(text: str) -> bool:
 
 
 def _is_known_label(record: tuple[str, str]) -> bool:
-    """An abbreviation that we cannot expand would not match the same group written out."""
+    """Return whether a label can be compared: a variable, or an abbreviation that we expand."""
     label = plain_label(record[1])
     return label in GROUPS or label == "<dum>" or _VARIABLE.fullmatch(label) is not None

@@ -1,4 +1,4 @@
-"""The report as one HTML file, small enough to send by mail."""
+"""The report as one HTML file, small enough to send by email."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -34,8 +34,8 @@ Bundle = tuple[int, dict[str, str]]
 
 
 @dataclass
-class Shelf:
-    """The views of one task: how many there are, and how many the page has room for."""
+class ViewGroup:
+    """The detail views of one task: how many there are, and how many fit in the page."""
 
     total: int
     bundles: Iterable[Bundle]
@@ -59,7 +59,7 @@ class Shelf:
 
 def write_page(report: Report, file: Path, max_bytes: int = MAX_PAGE_BYTES) -> list[str]:
     """Write the page, and return a notice for each kind of view that it had to cut short."""
-    shelves = _shelves(report)
+    groups = _view_groups(report)
     stored = {
         f"table-{name}": pack({suffix: export(table) for suffix, export in EXPORTS.items()})
         for name, table in report.tables.items()
@@ -69,51 +69,56 @@ def write_page(report: Report, file: Path, max_bytes: int = MAX_PAGE_BYTES) -> l
         facts = {"report": report, "notices": notices, "today": date.today(), "pack": pack}
         return render("report.html", stored=stored, **facts)
 
-    room = max_bytes - len(page({}).encode()) - 1000 * len(shelves)  # the notices need some too
-    # The smaller go first, and leave what they do not use to the others.
-    for place, shelf in enumerate(sorted(shelves.values(), key=lambda shelf: shelf.total)):
-        room -= shelf.fill(room // (len(shelves) - place))
-        stored |= shelf.stored
-    # What room is left goes to the 3D views of the guesses that decided nothing.
-    others = Shelf(0, _other_guess_bundles(report, stored))
+    room = max_bytes - len(page({}).encode()) - 1000 * len(groups)  # the notices need some too
+    # The smaller groups go first, and leave the room that they do not use to the others.
+    for place, group in enumerate(sorted(groups.values(), key=lambda group: group.total)):
+        room -= group.fill(room // (len(groups) - place))
+        stored |= group.stored
+    # Any room that is left goes to the 3D views of the guesses other than the deciding ones.
+    others = ViewGroup(0, _other_guess_bundles(report, stored))
     others.fill(room)
     stored |= others.stored
-    notices = {task: _notice(task, s) for task, s in shelves.items() if s.kept < s.total}
+    notices = {
+        task: _notice(task, group) for task, group in groups.items() if group.kept < group.total
+    }
     if others.is_full and "ts" not in notices:
         notices["ts"] = (
-            "To stay small enough for mail, the page shows the deciding guesses in 3D, and only "
+            "To stay small enough for email, the page shows the deciding guesses in 3D, and only "
             f"{others.kept:,} of the others. Report fewer runs to see more."
         )
     replace_text(file, page(notices))
     return list(notices.values())
 
 
-def _notice(task: str, shelf: Shelf) -> str:
+def _notice(task: str, group: ViewGroup) -> str:
     what = "episode views" if task == "ts" else f"wrong {TASK_NAMES[task]} answers"
     return (
-        f"To stay small enough for mail, the page keeps {shelf.kept:,} of {shelf.total:,} {what}, "
+        f"To stay small enough for email, the page keeps {group.kept:,} of {group.total:,} {what}, "
         "taken evenly from the runs. The scores count all of them. Report fewer runs to see more."
     )
 
 
-def _shelves(report: Report) -> dict[str, Shelf]:
-    shelves = {}
+def _view_groups(report: Report) -> dict[str, ViewGroup]:
+    groups = {}
     if runs := report.runs.ts:
-        shelves["ts"] = Shelf(len(recorded_episodes(runs)), _episode_bundles(report))
+        groups["ts"] = ViewGroup(len(recorded_episodes(runs)), _episode_bundles(report))
     for task in dict.fromkeys(run.info.task for run in report.runs.qa):
         mistakes = wrong_answers([run for run in report.runs.qa if run.info.task == task])
         bundles = _answer_bundles(task, mistakes, report.include_questions)
-        shelves[task] = Shelf(len(mistakes), bundles)
-    return shelves
+        groups[task] = ViewGroup(len(mistakes), bundles)
+    return groups
 
 
 def _episode_bundles(report: Report) -> Iterator[Bundle]:
     """A reaction's scheme comes with its first episode. The catalogue shows it too."""
     drawn = set()
     for run, evaluation in recorded_episodes(report.runs.ts):
-        record, key, values = run.records[evaluation.id], episode_key(run, evaluation), {}
+        record = run.records[evaluation.id]
+        key = episode_key(run, evaluation)
+        values = {}
         with _naming_the_record(run, record):
-            if record.briefing and (scheme := scheme_key(record.briefing)) not in drawn:
+            if record.briefing and scheme_key(record.briefing) not in drawn:
+                scheme = scheme_key(record.briefing)
                 drawn.add(scheme)
                 values[scheme] = pack(scheme_view(record.briefing))
             values[key] = pack(episode_view(run, record, key))

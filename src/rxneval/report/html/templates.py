@@ -37,9 +37,8 @@ def render(template: str, **values: object) -> str:
 
 
 def _inline(name: str) -> Markup:
-    home = (
-        files("plotly") / "package_data"
-        if name == "plotly.min.js"
-        else files(__package__) / "assets"
-    )
-    return Markup((home / name).read_text(encoding="utf-8"))
+    if name == "plotly.min.js":
+        folder = files("plotly") / "package_data"
+    else:
+        folder = files(__package__) / "assets"
+    return Markup((folder / name).read_text(encoding="utf-8"))

@@ -13,7 +13,7 @@ from PIL import Image
 from rxneval.errors import InputError
 from rxneval.qa.records import QaRecord
 from rxneval.qa.sets.questions import LANGUAGE_NAMES, split_options
-from rxneval.report.document import Browser, Cell, Section, TableBlock
+from rxneval.report.document import AnswerBrowser, Cell, Section, TableBlock
 from rxneval.report.privacy import is_withheld
 from rxneval.report.runs import TASK_NAMES, Run, stored_file
 from rxneval.support.identity import digest
@@ -36,8 +36,11 @@ Mistake = tuple[Run[QaRecord], QaRecord]
 
 
 def wrong_answers(runs: Sequence[Run[QaRecord]]) -> list[Mistake]:
-    """Return the mistakes in the order in which they are kept: every run alike."""
-    by_run = [[(run, r) for _, r in run.trials if r and r.outcome == "wrong"] for run in runs]
+    """Return the wrong answers, taking the runs in turn, so that any prefix covers all evenly."""
+    by_run = [
+        [(run, record) for _, record in run.trials if record and record.outcome == "wrong"]
+        for run in runs
+    ]
     return [mistake for turn in zip_longest(*by_run) for mistake in turn if mistake]
 
 
@@ -60,7 +63,7 @@ def answers_section(runs: Sequence[Run[QaRecord]], include_questions: bool) -> S
     ]
     table = TableBlock(f"{task}-wrong-answers", "Wrong answers", columns, rows, long=True)
     withheld = any(is_withheld(run, include_questions) for run in runs)
-    return Section(TASK_NAMES[task], "Wrong answers", [Browser(task, table, withheld)])
+    return Section(TASK_NAMES[task], "Wrong answers", [AnswerBrowser(task, table, withheld)])
 
 
 def answer_view(run: Run[QaRecord], record: QaRecord, include_questions: bool) -> dict[str, Any]:
@@ -78,7 +81,7 @@ def answer_view(run: Run[QaRecord], record: QaRecord, include_questions: bool) -
             else _shortened(json.dumps(call.arguments, ensure_ascii=False)),
             "is_error": call.is_error,
             "result": _shortened(call.result),
-            "figure": call.image and figure_key(call.image),
+            "figure": figure_key(call.image) if call.image else None,
         }
         for call in record.tool_calls
     ]
@@ -94,8 +97,8 @@ def answer_view(run: Run[QaRecord], record: QaRecord, include_questions: bool) -
         "key": record.key,
         "answer": record.answer,
         "read_by": judge if record.read_by == "judge" else record.read_by,
-        "reply": record.reply and _shortened(record.reply),
-        "judge_reply": record.judge_reply and _shortened(record.judge_reply),
+        "reply": None if record.reply is None else _shortened(record.reply),
+        "judge_reply": None if record.judge_reply is None else _shortened(record.judge_reply),
         "source": " · ".join(filter(None, [record.source.title, record.source.doi])),
         "question": None if withheld else record.question,
         "wording": None if withheld else wording,

@@ -1,4 +1,4 @@
-"""RxnBench: what tools, or the figure, did for a model, against its own run without them."""
+"""RxnBench: how much a model gains from tools or from the figure, against its own run without."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from itertools import product
 
 from rxneval.qa.records import QaRecord
 from rxneval.report.document import Cell, Number, Section, TableBlock
-from rxneval.report.labels import controls, sampling
+from rxneval.report.labels import exam_settings, sampling
 from rxneval.report.paired import NOT_SEPARATED, is_ahead, lead, shared_samples
 from rxneval.report.qa.scores import Answers, question_types
 from rxneval.report.runs import TASK_NAMES, Run
@@ -27,59 +27,73 @@ _BLIND_NOTE = (
 
 
 def tools_section(runs: Sequence[Run[QaRecord]]) -> list[Section]:
-    rows = [_tools_row(aided, bare) for aided, bare in _pairs(runs, "tools")]
+    rows = [
+        _tools_row(with_tools, without_tools) for with_tools, without_tools in _pairs(runs, "tools")
+    ]
     task = runs[0].info.task
     table = TableBlock(f"{task}-tools-comparison", "With tools and without", _COLUMNS, rows, _NOTE)
     return [Section(TASK_NAMES[task], "Tools", [table])] if rows else []
 
 
 def blind_section(runs: Sequence[Run[QaRecord]]) -> list[Section]:
-    """Return what the figure or article is worth, for each model with a plain and a blind run."""
+    """Return the gain from the figure or article, for each model that also has a blind run."""
     task = runs[0].info.task
     shown = "figure" if task == "sfqa" else "article"
     rows: list[list[Cell]] = []
-    for blind, plain in _pairs(runs, "blind"):
-        rows.append(_blind_row(blind, plain, "All"))
-        for kind in question_types([plain]):
-            blind_part, plain_part = (each.where(question_type=kind) for each in (blind, plain))
-            rows.append(_blind_row(blind_part, plain_part, printable(kind) or "No type"))
+    for blind, sighted in _pairs(runs, "blind"):
+        rows.append(_blind_row(blind, sighted, "All"))
+        for kind in question_types([sighted]):
+            blind_part, sighted_part = (
+                sample.where(question_type=kind) for sample in (blind, sighted)
+            )
+            rows.append(_blind_row(blind_part, sighted_part, printable(kind) or "No type"))
     columns = [
         *("Run", "Against", "Question type", "Items", "Blind", f"With {shown}", "Gain"),
         *("Wrong blind", f"Of those, with {shown}"),
     ]
-    title = f"What the {shown} is worth"
+    title = f"Gain from the {shown}"
     table = TableBlock(f"{task}-blind-comparison", title, columns, rows, _BLIND_NOTE)
     return [Section(TASK_NAMES[task], title, [table])] if rows else []
 
 
 def _pairs(runs: Sequence[Run[QaRecord]], setting: str) -> Iterator[tuple[Answers, Answers]]:
-    """Yield a run with the setting and its twin without, on the items that both scored."""
-    having = [run for run in runs if run.info.settings.get(setting)]
-    for run, twin in product(having, (each for each in runs if each not in having)):
-        if _all_but(setting, run) == _all_but(setting, twin):
-            shared = {sample.label: sample for sample in shared_samples([run, twin])}
+    """Yield pairs of runs that differ only in having the setting, on the items both scored."""
+    with_setting = [run for run in runs if run.info.settings.get(setting)]
+    for run, partner in product(
+        with_setting, (other for other in runs if other not in with_setting)
+    ):
+        if _settings_except(setting, run) == _settings_except(setting, partner):
+            shared = {sample.label: sample for sample in shared_samples([run, partner])}
             if shared:
-                yield shared[run.label], shared[twin.label]
+                yield shared[run.label], shared[partner.label]
 
 
-def _all_but(setting: str, run: Run[QaRecord]) -> str:
+def _settings_except(setting: str, run: Run[QaRecord]) -> str:
     info = run.info
     unused = ("blind", "dpi", "max_pages", "judge") if setting == "blind" else (setting,)
-    exam = info.exam_version, info.hashes.get("data"), controls(info) | dict.fromkeys(unused)
+    exam = info.exam_version, info.hashes.get("data"), exam_settings(info) | dict.fromkeys(unused)
     return json.dumps([info.model, sampling(info), exam], sort_keys=True)
 
 
-def _tools_row(aided: Answers, bare: Answers) -> list[Cell]:
-    gain = lead(aided, bare)
-    reading = "Better with tools." if is_ahead(gain) else NOT_SEPARATED
-    reading = "Worse with tools." if is_ahead(lead(bare, aided)) else reading
-    calls = Number(sum(len(each.tool_calls) for each in aided.scored) / len(aided.scored), ".1f")
-    scores = bare.success(), aided.success()
-    return [aided.label, bare.label, aided.items, *scores, gain, calls, reading]
+def _tools_row(with_tools: Answers, without_tools: Answers) -> list[Cell]:
+    gain = lead(with_tools, without_tools)
+    if is_ahead(gain):
+        reading = "Better with tools."
+    elif is_ahead(lead(without_tools, with_tools)):
+        reading = "Worse with tools."
+    else:
+        reading = NOT_SEPARATED
+    calls = Number(
+        sum(len(record.tool_calls) for record in with_tools.scored) / len(with_tools.scored), ".1f"
+    )
+    scores = without_tools.success(), with_tools.success()
+    return [with_tools.label, without_tools.label, with_tools.items, *scores, gain, calls, reading]
 
 
-def _blind_row(blind: Answers, plain: Answers, kind: str) -> list[Cell]:
+def _blind_row(blind: Answers, sighted: Answers, kind: str) -> list[Cell]:
     missed = {record.item for record in blind.scored if not is_correct(record)}
-    hard = replace(plain, trials=[trial for trial in plain.trials if trial[0].item.id in missed])
-    scores = blind.success(), plain.success(), lead(plain, blind)
-    return [plain.label, blind.label, kind, plain.items, *scores, len(missed), hard.success()]
+    hard = replace(
+        sighted, trials=[trial for trial in sighted.trials if trial[0].item.id in missed]
+    )
+    scores = blind.success(), sighted.success(), lead(sighted, blind)
+    return [sighted.label, blind.label, kind, sighted.items, *scores, len(missed), hard.success()]

@@ -8,13 +8,13 @@ from rxneval.report.charts import dot_figure
 from rxneval.report.document import Block, Cell, ChartBlock, Percent, Section, TableBlock
 from rxneval.report.runs import TASK_NAMES, Run
 from rxneval.report.samples import (
-    ACCOUNT_COLUMNS,
+    COUNT_AND_COST_COLUMNS,
     Sample,
-    each_run,
     exam_key,
     grouped,
     in_percent,
     pooled,
+    samples_of,
 )
 from rxneval.report.scope import describe_scope
 from rxneval.runs.scores import shares
@@ -34,16 +34,16 @@ Answers = Sample[QaRecord]
 
 
 def score_sections(runs: Sequence[Run[QaRecord]]) -> list[Section]:
-    """The runs stay in their order, but for those with the same tags coming together."""
+    """Return the accuracy sections. Runs keep their order, but equal tags are grouped."""
     task = runs[0].info.task
     groups = grouped(runs, lambda info: frozenset(info.tags))
-    samples = each_run([run for group in groups for run in group])
+    samples = samples_of([run for group in groups for run in group])
     languages = sorted({item.groups["language"] for run in runs for item in run.info.items})
     sections = {
         "Accuracy": _by_language(samples, languages, f"{task}-languages", "Run"),
         "Question types": _by_type(samples, languages, f"{task}-types", "Run"),
     }
-    if written := [each for each in samples if each.runs[0].info.settings.get("written")]:
+    if written := [sample for sample in samples if sample.runs[0].info.settings.get("written")]:
         sections["Written structures"] = [_written_table(written, f"{task}-written")]
     tagged = _by_tag(runs)
     if sum(len(sample.runs) for sample in tagged) > 1:
@@ -55,21 +55,30 @@ def score_sections(runs: Sequence[Run[QaRecord]]) -> list[Section]:
 
 
 def language_scores(sample: Answers, languages: Sequence[str]) -> dict[str, Percent]:
-    scores = {LANGUAGE_NAMES[each]: sample.where(language=each).success() for each in languages}
+    scores = {
+        LANGUAGE_NAMES[language]: sample.where(language=language).success()
+        for language in languages
+    }
     return scores | {"Overall": sample.success()}
 
 
 def question_types(samples: Sequence[Answers]) -> list[str]:
     """Return the types that occur, in the paper's order, and then any others."""
-    found = dict.fromkeys(e.item.groups["question_type"] for s in samples for e, _ in s.trials)
-    return [kind for kind in dict.fromkeys([*SFQA_TYPES, *FDQA_TYPES, *found]) if kind in found]
+    present = dict.fromkeys(
+        evaluation.item.groups["question_type"]
+        for sample in samples
+        for evaluation, _ in sample.trials
+    )
+    return [kind for kind in dict.fromkeys([*SFQA_TYPES, *FDQA_TYPES, *present]) if kind in present]
 
 
 def tags_of(sample: Answers) -> str:
     return ", ".join(sorted(sample.runs[0].info.tags))
 
 
-def _heads(samples: Sequence[Answers], subject: str) -> tuple[list[str], list[list[Cell]]]:
+def _leading_columns(
+    samples: Sequence[Answers], subject: str
+) -> tuple[list[str], list[list[Cell]]]:
     """Return the first columns of a table, and each row's cells under them."""
     if subject == "Run" and any(map(tags_of, samples)):
         return [subject, "Tags"], [[sample.label, tags_of(sample)] for sample in samples]
@@ -80,14 +89,16 @@ def _by_language(
     samples: Sequence[Answers], languages: Sequence[str], name: str, subject: str
 ) -> list[Block]:
     scores = [language_scores(sample, languages) for sample in samples]
-    columns, rows = _heads(samples, subject)
-    for row, own, sample in zip(rows, scores, samples, strict=True):
-        row += [*own.values(), *sample.account]
+    columns, rows = _leading_columns(samples, subject)
+    for row, row_scores, sample in zip(rows, scores, samples, strict=True):
+        row += [*row_scores.values(), *sample.counts_and_cost]
     title = f"Accuracy by {subject.lower()} and language"
     note = f"{_NOTE} Overall is the mean of the languages when every question is scored."
-    series = {key: [own[key] for own in scores] for key in scores[0] if key != "Overall"}
+    series = {
+        key: [row_scores[key] for row_scores in scores] for key in scores[0] if key != "Overall"
+    }
     figure = dot_figure([sample.label for sample in samples], series, _AXIS)
-    table = TableBlock(name, title, [*columns, *scores[0], *ACCOUNT_COLUMNS], rows, note)
+    table = TableBlock(name, title, [*columns, *scores[0], *COUNT_AND_COST_COLUMNS], rows, note)
     return [table, ChartBlock(name, title, {"All": figure})]
 
 
@@ -109,9 +120,9 @@ def _by_type(
         scope = describe_scope((run for part in parts for run in part.runs), language)
         figure = dot_figure([part.label for part in parts], panels, _AXIS)
         figures[LANGUAGE_NAMES[language]] = figure | {"scope": scope}
-        columns, rows = _heads(parts, subject)
-        for row, own, part in zip(rows, scores, parts, strict=True):
-            row += [*own, part.not_scored]
+        columns, rows = _leading_columns(parts, subject)
+        for row, row_scores, part in zip(rows, scores, parts, strict=True):
+            row += [*row_scores, part.not_scored]
         full_title = f"{title}, in {LANGUAGE_NAMES[language]}"
         columns += [*names, "Not scored"]
         tables.append(
@@ -143,8 +154,9 @@ def _written_table(samples: Sequence[Answers], name: str) -> TableBlock:
 def _by_tag(runs: Sequence[Run[QaRecord]]) -> list[Answers]:
     """Pool the models that carry each tag, exam by exam."""
     models = [run for run in runs if not run.is_built_in]
-    return [
-        pooled(group, f"{printable(tag)} ({len(group)} run{'s' * (len(group) > 1)})")
-        for tag in dict.fromkeys(tag for run in models for tag in run.info.tags)
-        for group in grouped([run for run in models if tag in run.info.tags], exam_key)
-    ]
+    samples = []
+    for tag in dict.fromkeys(tag for run in models for tag in run.info.tags):
+        for group in grouped([run for run in models if tag in run.info.tags], exam_key):
+            noun = "runs" if len(group) > 1 else "run"
+            samples.append(pooled(group, f"{printable(tag)} ({len(group)} {noun})"))
+    return samples

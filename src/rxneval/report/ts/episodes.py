@@ -25,30 +25,33 @@ _ENDINGS = {
 
 
 def recorded_episodes(runs: Sequence[Run[TsRecord]]) -> list[tuple[Run[TsRecord], Evaluation]]:
-    """Return the episodes in the order in which they are kept: every run alike, repeats last."""
+    """Return the episodes, taking the runs in turn and repeats last, for an even cut-off."""
     by_run = [
         [
-            (run, e)
-            for e in sorted(run.info.evaluations, key=lambda e: e.repeat)
-            if e.id in run.records
+            (run, evaluation)
+            for evaluation in sorted(run.info.evaluations, key=lambda evaluation: evaluation.repeat)
+            if evaluation.id in run.records
         ]
         for run in runs
     ]
     return [pair for turn in zip_longest(*by_run) for pair in turn if pair]
 
 
-def scheme_view(task: Briefing) -> dict[str, Any]:
-    reactant = graph_of_structure(parse_xyz(task.reactant_xyz, "reactant_xyz"))
-    pairs = (*task.formed, *task.broken, *(change[:2] for change in task.order_changes))
+def scheme_view(briefing: Briefing) -> dict[str, Any]:
+    reactant = graph_of_structure(parse_xyz(briefing.reactant_xyz, "reactant_xyz"))
+    pairs = (*briefing.formed, *briefing.broken, *(change[:2] for change in briefing.order_changes))
     if any(not 1 <= atom <= len(reactant.numbers) for pair in pairs for atom in pair):
         raise InputError("a bond change names an atom that reactant_xyz does not have.")
-    return {"smiles": task.reaction, "sides": draw_reaction(task.reaction, reactant, task.changes)}
+    return {
+        "smiles": briefing.reaction,
+        "sides": draw_reaction(briefing.reaction, reactant, briefing.changes),
+    }
 
 
 def episode_view(run: Run[TsRecord], record: TsRecord, key: str) -> dict[str, Any]:
-    """Only the deciding guess has its 3D view in here. The others name those of `other_views`."""
-    task, deciding = record.briefing, deciding_guess(record)
-    numbers = parse_xyz(task.reactant_xyz, "reactant_xyz").numbers if task else ()
+    """Return an episode for the page. Only its deciding guess has its 3D view inline."""
+    briefing, deciding = record.briefing, deciding_guess(record)
+    numbers = parse_xyz(briefing.reactant_xyz, "reactant_xyz").numbers if briefing else ()
 
     def guess_view(played: Round, guess: Guess) -> dict[str, Any]:
         view = guess.model_dump(include={"number", "branch", "hypothesis", "progress", "name"})
@@ -57,37 +60,41 @@ def episode_view(run: Run[TsRecord], record: TsRecord, key: str) -> dict[str, An
             return view
         if guess is deciding:
             return view | assessment_view(guess.assessment)
-        geometry = guess.assessment.structures and _geometry_key(key, played, guess)
+        geometry = _geometry_key(key, played, guess) if guess.assessment.structures else None
         return view | {"verdict": verdict_view(guess.assessment, numbers), "geometry": geometry}
 
     def assessment_view(assessment: Assessment) -> dict[str, Any]:
         return {"verdict": verdict_view(assessment, numbers), **_in_3d(run, record, assessment)}
 
-    def round_view(each: Round) -> dict[str, Any]:
+    def round_view(played: Round) -> dict[str, Any]:
         return {
-            "number": each.number,
-            "ending": _ENDINGS.get(each.ended_by or ""),
-            "guesses": [guess_view(each, guess) for guess in each.guesses],
-            "diagnosis": each.diagnosis,
+            "number": played.number,
+            "ending": _ENDINGS.get(played.ended_by or ""),
+            "guesses": [guess_view(played, guess) for guess in played.guesses],
+            "diagnosis": played.diagnosis,
         }
 
     state, outcome = describe_outcome(run, record)
     facts = [str(run.label), record.subset, record.label]
-    facts += [f"charge {task.charge}", f"multiplicity {task.multiplicity}"] if task else []
-    facts += [f"repeat {record.repeat}"] if run.info.repeats > 1 else []
+    if briefing:
+        facts += [f"charge {briefing.charge}", f"multiplicity {briefing.multiplicity}"]
+    if run.info.repeats > 1:
+        facts.append(f"repeat {record.repeat}")
     usual = record.terminal_stage
     if usual and deciding and deciding.assessment and deciding.assessment.verdict.stage != usual:
         facts.append(f"the last round's commonest failure: {STAGE_NAMES[usual]}")
+    search = None
+    if record.search:
+        search = {"attempts": record.search.attempts, **assessment_view(record.search.assessment)}
     return {
         "title": record.item,
         "facts": list(filter(None, facts)),
         "state": state,
         "outcome": outcome,
         "message": record.message,
-        "scheme": task and scheme_key(task),
-        "search": record.search
-        and {"attempts": record.search.attempts, **assessment_view(record.search.assessment)},
-        "rounds": [round_view(each) for each in record.rounds],
+        "scheme": scheme_key(briefing) if briefing else None,
+        "search": search,
+        "rounds": [round_view(played) for played in record.rounds],
     }
 
 
@@ -110,7 +117,7 @@ def _in_3d(run: Run[TsRecord], record: TsRecord, assessment: Assessment) -> dict
     if not (assessment.structures and record.briefing):
         return {}
     try:
-        found = read_geometries(stored_file(run.path, assessment.structures))
-        return geometry_view(assessment, found, record.briefing.target)
+        geometries = read_geometries(stored_file(run.path, assessment.structures))
+        return geometry_view(assessment, geometries, record.briefing.target)
     except InputError as error:
         return {"no_geometry": f"No 3D view: {error}"}

@@ -24,8 +24,8 @@ _STAGES = [
 _DECISIONS = ("Replace", "Refine")
 _NO_DIAGNOSIS = "No diagnosis"
 
-# Sorts a record's guesses, diagnoses or the record itself into named kinds.
-Sorter = Callable[[TsRecord], Sequence[str]]
+# Returns the category of each of a record's guesses or diagnoses, or of the record itself.
+Categoriser = Callable[[TsRecord], Sequence[str]]
 
 
 def failure_section(samples: Sequence[Episodes]) -> Section:
@@ -44,7 +44,8 @@ def failure_section(samples: Sequence[Episodes]) -> Section:
         "An episode's stage is the commonest in its last round with guesses; a tie goes to the "
         "earlier stage.",
     )
-    return Section(PART, "Failures", by_guess + by_evaluation or [Paragraph("Nothing failed.")])
+    blocks = by_guess + by_evaluation
+    return Section(PART, "Failures", blocks or [Paragraph("Nothing failed.")])
 
 
 def diagnosis_section(samples: Sequence[Episodes]) -> list[Section]:
@@ -61,13 +62,13 @@ def diagnosis_section(samples: Sequence[Episodes]) -> list[Section]:
     }
     title = "Refine and replace diagnoses"
     note = "The diagnostician makes one decision for each hypothesis. In %, with 95% intervals."
-    shares = TableBlock("ts-diagnoses", title, *_counted("Decisions", labels, decisions), note)
+    shares = TableBlock("ts-diagnoses", title, *_share_table("Decisions", labels, decisions), note)
     note = (
         "A recovery is an episode first solved in round 2 or 3. A round's diagnosis counts as "
         "replace if it replaced any hypothesis, and as refine if it refined them all. The last two "
         "columns give how often the round after each kind passed. In %, with 95% intervals."
     )
-    before = _counted("Recoveries", labels, recoveries | worked)
+    before = _share_table("Recoveries", labels, recoveries | worked)
     recovered = TableBlock("ts-recoveries", "The diagnosis before a recovery", *before, note)
     return [
         Section(PART, "Diagnoses", [ChartBlock("ts-diagnoses", title, figures), shares, recovered])
@@ -75,22 +76,35 @@ def diagnosis_section(samples: Sequence[Episodes]) -> list[Section]:
 
 
 def _stage_blocks(
-    samples: Sequence[Episodes], sorter: Sorter, unit: str, counted: str, note: str
+    samples: Sequence[Episodes], categorise: Categoriser, unit: str, counted: str, note: str
 ) -> list[Block]:
-    seen = {stage for sample in samples for record in sample.scored for stage in sorter(record)}
+    seen = {stage for sample in samples for record in sample.scored for stage in categorise(record)}
     if not seen:
         return []
     name, title = f"ts-failures-by-{unit}", f"Failure stages by {unit}"
     note += " In %, with 95% intervals. A stage at which nothing failed has no column."
-    labels, stages = [sample.label for sample in samples], [s for s in _STAGES if s in seen]
-    shares = {subset: _shares(some, sorter, _STAGES) for subset, some in by_subset(samples).items()}
-    figures = {key: stacked_figure(labels, each, f"{counted} (%)") for key, each in shares.items()}
+    labels, stages = (
+        [sample.label for sample in samples],
+        [stage for stage in _STAGES if stage in seen],
+    )
+    shares = {
+        subset: _shares(subset_samples, categorise, _STAGES)
+        for subset, subset_samples in by_subset(samples).items()
+    }
+    figures = {
+        key: stacked_figure(labels, subset_shares, f"{counted} (%)")
+        for key, subset_shares in shares.items()
+    }
     overall = next(iter(shares.values()))
-    whole = _counted(counted, labels, {stage: overall[stage] for stage in stages})
+    whole = _share_table(counted, labels, {stage: overall[stage] for stage in stages})
     blocks: list[Block] = [ChartBlock(name, title, figures), TableBlock(name, title, *whole, note)]
     if parts := subset_rows(samples)[len(samples) :]:
-        cut = [sample for _, sample in parts]
-        columns, rows = _counted(counted, [s.label for s in cut], _shares(cut, sorter, stages))
+        part_samples = [sample for _, sample in parts]
+        columns, rows = _share_table(
+            counted,
+            [sample.label for sample in part_samples],
+            _shares(part_samples, categorise, stages),
+        )
         for row, (subset, _) in zip(rows, parts, strict=True):
             row.insert(1, subset)
         columns.insert(1, "Subset")
@@ -101,13 +115,13 @@ def _stage_blocks(
 
 
 def _shares(
-    samples: Sequence[Episodes], sorter: Sorter, kinds: Sequence[str]
+    samples: Sequence[Episodes], categorise: Categoriser, kinds: Sequence[str]
 ) -> dict[str, list[Percent]]:
-    found = [scores.shares(sample.trials, sorter, kinds) for sample in samples]
-    return {kind: [in_percent(each[kind]) for each in found] for kind in kinds}
+    by_sample = [scores.shares(sample.trials, categorise, kinds) for sample in samples]
+    return {kind: [in_percent(shares[kind]) for shares in by_sample] for kind in kinds}
 
 
-def _counted(
+def _share_table(
     counted: str, labels: Sequence[Cell], shares: dict[str, list[Percent]]
 ) -> tuple[list[str], list[list[Cell]]]:
     """Return columns and rows: the run, how many the first share is out of, and the shares."""
@@ -116,8 +130,12 @@ def _counted(
 
 
 def _guess_stages(record: TsRecord) -> list[str]:
-    judged = (guess.assessment for each in record.rounds for guess in each.guesses)
-    return [STAGE_NAMES[stage] for each in judged if each and (stage := each.verdict.stage)]
+    stages = []
+    for played in record.rounds:
+        for guess in played.guesses:
+            if guess.assessment and guess.assessment.verdict.stage:
+                stages.append(STAGE_NAMES[guess.assessment.verdict.stage])
+    return stages
 
 
 def _terminal_stage(record: TsRecord) -> list[str]:
@@ -127,26 +145,28 @@ def _terminal_stage(record: TsRecord) -> list[str]:
 
 
 def _decisions(record: TsRecord) -> list[str]:
-    diagnoses = (each.diagnosis for each in record.rounds if each.diagnosis)
+    diagnoses = (played.diagnosis for played in record.rounds if played.diagnosis)
     return [branch.decision.title() for diagnosis in diagnoses for branch in diagnosis.branches]
 
 
 def _advice(failed: Round) -> str:
-    decisions = (
-        {branch.decision for branch in failed.diagnosis.branches} if failed.diagnosis else ()
-    )
-    return "Replace" if "replace" in decisions else "Refine" if decisions else _NO_DIAGNOSIS
+    if not failed.diagnosis or not failed.diagnosis.branches:
+        return _NO_DIAGNOSIS
+    decisions = {branch.decision for branch in failed.diagnosis.branches}
+    return "Replace" if "replace" in decisions else "Refine"
 
 
 def _advice_before_recovery(record: TsRecord) -> list[str]:
     if (record.solved_round or 1) == 1:
         return []
-    before = [each for each in record.rounds if each.number + 1 == record.solved_round]
+    before = [played for played in record.rounds if played.number + 1 == record.solved_round]
     return [_advice(before[0]) if before else _NO_DIAGNOSIS]
 
 
 def _next_round(samples: Sequence[Episodes], advice: str) -> list[Percent]:
     def passes(record: TsRecord) -> list[bool]:
-        return [after.passed for each, after in pairwise(record.rounds) if _advice(each) == advice]
+        return [
+            after.passed for before, after in pairwise(record.rounds) if _advice(before) == advice
+        ]
 
     return [sample.share(passes) for sample in samples]

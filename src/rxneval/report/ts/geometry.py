@@ -33,15 +33,15 @@ def read_geometries(folder: Path) -> Geometries:
 
     def frames(name: str, *keys: str) -> list[tuple[Structure, list[float]]]:
         file = folder / name
-        found = parse_frames(read_text(file, MAX_XYZ_BYTES), name) if file.is_file() else []
-        return [(structure, _values(comment, keys, name)) for structure, comment in found]
+        parsed = parse_frames(read_text(file, MAX_XYZ_BYTES), name) if file.is_file() else []
+        return [(structure, _values(comment, keys, name)) for structure, comment in parsed]
 
     if not (guesses := frames("guess.xyz")):
         raise InputError("guess.xyz is not in the run folder.")
     optimized = frames("ts.xyz", "energy_hartree") or frames("unconverged.xyz")
     path = frames("irc.xyz", "energy_hartree", "path_angstrom")
-    ends = [end for n in (1, 2) for end in frames(f"endpoint_{n}.xyz", "energy_hartree")]
-    if len({each.numbers for each, _ in (*guesses, *optimized, *path, *ends)}) > 1:
+    ends = [end for number in (1, 2) for end in frames(f"endpoint_{number}.xyz", "energy_hartree")]
+    if len({structure.numbers for structure, _ in (*guesses, *optimized, *path, *ends)}) > 1:
         raise InputError("the files of this guess hold different atoms.")
     return Geometries(
         guesses[-1][0],
@@ -51,9 +51,9 @@ def read_geometries(folder: Path) -> Geometries:
     )
 
 
-def scene(found: Geometries, reacting: Sequence[int]) -> dict[str, Any]:
+def scene(geometries: Geometries, reacting: Sequence[int]) -> dict[str, Any]:
     """Return the frames in one orientation, which faces the `reacting` atoms (from 0)."""
-    shown = found.optimized or found.guess
+    shown = geometries.optimized or geometries.guess
     anchor = _facing(shown.coordinates_angstrom, reacting)
     numbers = list(shown.numbers)
 
@@ -63,32 +63,32 @@ def scene(found: Geometries, reacting: Sequence[int]) -> dict[str, Any]:
         return (1000 * moved).round().astype(int).ravel().tolist()
 
     path = []
-    if found.path:
-        top_hartree = min(found.path, key=lambda point: abs(point[1]))[0].energy_hartree
-        ends = [(end, None) for end in found.ends]  # a relaxed end has no place on the path
+    if geometries.path:
+        top_hartree = min(geometries.path, key=lambda point: abs(point[1]))[0].energy_hartree
+        ends = [(end, None) for end in geometries.ends]  # a relaxed end has no place on the path
         path = [
             {
                 "milliangstrom": placed(frame.structure),
                 "path_angstrom": arc,
                 "kcal_mol": round((frame.energy_hartree - top_hartree) * HARTREE_KCAL_MOL, 2),
             }
-            for frame, arc in (*ends[:1], *found.path, *ends[1:])
+            for frame, arc in (*ends[:1], *geometries.path, *ends[1:])
         ]
     return {
         "symbols": [SYMBOLS[number] for number in numbers],
         "radii_angstrom": COVALENT_RADII_ANGSTROM[numbers].tolist(),
         "bond_rule": [BOND_FACTOR, BOND_MARGIN_ANGSTROM],
-        "guess": placed(found.guess),
-        "optimized": placed(shown) if found.optimized else None,
+        "guess": placed(geometries.guess),
+        "optimized": placed(shown) if geometries.optimized else None,
         "path": path,
     }
 
 
 def _values(comment: str, keys: Sequence[str], name: str) -> list[float]:
-    found = {key: float(text) for key, text in re.findall(r"(\w+)=(-?\d{1,9}\.\d+)", comment)}
-    if missing := [key for key in keys if key not in found]:
+    values = {key: float(text) for key, text in re.findall(r"(\w+)=(-?\d{1,9}\.\d+)", comment)}
+    if missing := [key for key in keys if key not in values]:
         raise InputError(f"{name}: a comment line has no {missing[0]}.")
-    return [found[key] for key in keys]
+    return [values[key] for key in keys]
 
 
 def _facing(coordinates: Array, reacting: Sequence[int]) -> Array:

@@ -18,43 +18,40 @@ _EFFORTS: dict[str, Callable[[TsRecord], int | None]] = {
     "Guesses to a pass": graded.guesses_to_pass,
     "Tokens to a pass": graded.tokens_to_pass,
 }
-_LEAST = {"Guesses to a pass": 1}
+_LOWER_BOUNDS = {"Guesses to a pass": 1}
 _ENDS_EARLY = "An episode ends at its first pass, so a stricter exam might have gone on to more."
 
 
 def graded_section(samples: Sequence[Episodes], runs: Sequence[Run[TsRecord]]) -> Section:
-    played, note = in_rounds(samples), IN_PERCENT
-    rows: list[list[Cell]] = [
-        [
-            s.label,
-            s.success(graded.at_first_guess),
-            *(_cell(mean_of(s.trials, e, _LEAST.get(name, 0))) for name, e in _EFFORTS.items()),
+    played = in_rounds(samples)
+    note = IN_PERCENT
+    rows: list[list[Cell]] = []
+    for sample in played:
+        efforts = [
+            _cell(mean_of(sample.trials, effort, _LOWER_BOUNDS.get(name, 0)))
+            for name, effort in _EFFORTS.items()
         ]
-        for s in played
-    ]
-    title, means = (
-        "Effort until the first pass",
-        (
-            "First guess is in % of those scored. Guesses and tokens are means over the solved "
-            "episodes. All have 95% intervals."
-        ),
-    )
+        rows.append([sample.label, sample.success(graded.at_first_guess), *efforts])
     blocks: list[Block] = []
     if rows:
-        blocks.append(
-            TableBlock("ts-effort", title, ["Run", "First guess", *_EFFORTS], rows, means)
+        title = "Effort until the first pass"
+        columns = ["Run", "First guess", *_EFFORTS]
+        effort_note = (
+            "First guess is in % of those scored. Guesses and tokens are means over the solved "
+            "episodes. All have 95% intervals."
         )
+        blocks.append(TableBlock("ts-effort", title, columns, rows, effort_note))
     blocks += _curve(
         "ts-steps",
         "Optimiser steps allowed",
-        [each for each in played if graded.have_steps(each.scored)],
+        [sample for sample in played if graded.have_steps(sample.scored)],
         {str(limit): graded.within_steps(limit) for limit in graded.STEP_LIMITS},
         f"{_ENDS_EARLY} {note}",
     )
     blocks += _curve(
         "ts-rmsd",
         "RMSD allowed (Å)",
-        [each for each in played if graded.have_rmsds(each.scored)],
+        [sample for sample in played if graded.have_rmsds(sample.scored)],
         {f"{limit:g}": graded.within_rmsd(limit) for limit in graded.RMSD_LIMITS_ANGSTROM},
         "From a passing guess to its saddle, after alignment, over the heavy atoms and the "
         f"reacting hydrogens. {_ENDS_EARLY} {note}",
@@ -62,7 +59,7 @@ def graded_section(samples: Sequence[Episodes], runs: Sequence[Run[TsRecord]]) -
     blocks += _curve(
         "ts-window",
         "Window above the reference (kcal/mol)",
-        [each for each in samples if graded.have_energies(each.scored)],
+        [sample for sample in samples if graded.have_energies(sample.scored)],
         {f"{width:g}": graded.within_window(width) for width in graded.WINDOWS_KCAL_MOL},
         f"{_ENDS_EARLY} {note}",
     )
@@ -72,8 +69,8 @@ def graded_section(samples: Sequence[Episodes], runs: Sequence[Run[TsRecord]]) -
 def _curve(
     name: str, axis: str, samples: Sequence[Episodes], tests: Mapping[str, graded.Test], note: str
 ) -> list[Block]:
-    points = {each.label: [each.success(test) for test in tests.values()] for each in samples}
-    rows: list[list[Cell]] = [[each.label, *points[each.label]] for each in samples]
+    points = {sample.label: [sample.success(test) for test in tests.values()] for sample in samples}
+    rows: list[list[Cell]] = [[sample.label, *points[sample.label]] for sample in samples]
     title = f"Success by {axis if axis[1].isupper() else axis[0].lower() + axis[1:]}"
     chart = ChartBlock(
         name, title, {ALL: line_figure([*tests], points, axis, "Reactions solved (%)")}
@@ -92,8 +89,8 @@ def _differences(runs: Sequence[Run[TsRecord]]) -> list[Block]:
             graded.within_window(WINDOW_KCAL_MOL) if graded.have_energies(both) else None,
         )
         leads = (lead(first, second, test) if test else None for test in tests)
-        efforts = (paired_mean(first.trials, second.trials, each) for each in _EFFORTS.values())
-        rows.append([first.label, second.label, *leads, *(_cell(each, True) for each in efforts)])
+        efforts = (paired_mean(first.trials, second.trials, effort) for effort in _EFFORTS.values())
+        rows.append([first.label, second.label, *leads, *(_cell(mean, True) for mean in efforts)])
     columns = ["Run A", "Run B", "First guess", f"Within {_COMPARED_STEPS} steps"]
     columns += [f"Within {WINDOW_KCAL_MOL:g} kcal/mol", *_EFFORTS]
     note = (
@@ -104,8 +101,8 @@ def _differences(runs: Sequence[Run[TsRecord]]) -> list[Block]:
     return [TableBlock("ts-graded-comparison", title, columns, rows, note, long)] if rows else []
 
 
-def _cell(found: Mean | None, signed: bool = False) -> Percent | None:
-    if found is None:
+def _cell(mean: Mean | None, signed: bool = False) -> Percent | None:
+    if mean is None:
         return None
-    decimals = int(abs(found.mean) < 100)
-    return Percent(found.mean, found.interval, {"of": found.count}, signed, decimals, "mean")
+    decimals = 1 if abs(mean.mean) < 100 else 0
+    return Percent(mean.mean, mean.interval, {"of": mean.count}, signed, decimals, "mean")

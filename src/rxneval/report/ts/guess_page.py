@@ -14,7 +14,7 @@ from rxneval.qc.export import thinned_path
 from rxneval.qc.verdict import Verdict
 from rxneval.report.html.templates import pack, render
 from rxneval.report.ts.geometry import Geometries
-from rxneval.report.ts.intent import intended_step
+from rxneval.report.ts.intended_bonds import intended_step
 from rxneval.report.ts.verdicts import geometry_view, verdict_view
 from rxneval.support.files import replace_text
 from rxneval.support.progress import printable
@@ -37,8 +37,10 @@ def write_view(
     title = f"The guess {'passed' if verdict.passed else 'failed'}"
     view = {"title": title, "subject": "The guess", **_guess_view(guess, reaction, verdict)}
     if verdict.trace.ends and verdict.energy_hartree is not None:
-        start, end = (each.energy_hartree for each in verdict.trace.ends)
-        top, last = ((each - start) * HARTREE_KCAL_MOL for each in (verdict.energy_hartree, end))
+        start, end = (frame.energy_hartree for frame in verdict.trace.ends)
+        top, last = (
+            (energy - start) * HARTREE_KCAL_MOL for energy in (verdict.energy_hartree, end)
+        )
         first_name, last_name = view["guess"]["end_names"]
         figure = _level_figure([(first_name, 0.0), ("TS", top), (last_name, last)], "ΔE (kcal/mol)")
         view["diagrams"] = [{"name": "energy", "title": "Electronic energy", **figure}]
@@ -131,8 +133,8 @@ def _guess_view(guess: Structure, reaction: Reaction, verdict: Verdict) -> dict[
     assessment = Assessment(verdict=verdict, evidence=evidence)
     trace = verdict.trace
     optimized = trace.optimized.structure if trace.optimized else None
-    found = Geometries(guess, optimized, thinned_path(trace, STORED_PATH_FRAMES), trace.ends)
-    geometry = geometry_view(assessment, found, reaction)
+    geometries = Geometries(guess, optimized, thinned_path(trace, STORED_PATH_FRAMES), trace.ends)
+    geometry = geometry_view(assessment, geometries, reaction)
     smiles = ">>".join(map(_without_maps, reaction.sides))
     return {
         "scheme": {"smiles": smiles, "sides": draw_reaction(smiles, reactant, changes)},

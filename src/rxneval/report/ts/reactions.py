@@ -27,10 +27,10 @@ def episode_key(run: Run[TsRecord], evaluation: Evaluation) -> str:
     return f"episode/{run.link_name}/{quote(evaluation.item.id, safe='')}/{evaluation.repeat}"
 
 
-def scheme_key(task: Briefing) -> str:
+def scheme_key(briefing: Briefing) -> str:
     """Episodes that start from different geometries of one reaction share a scheme."""
-    atoms = [line.split()[0] for line in task.reactant_xyz.splitlines()[2:] if line.strip()]
-    return "scheme-" + digest(task.reaction, task.changes.model_dump_json(), *atoms)[:12]
+    atoms = [line.split()[0] for line in briefing.reactant_xyz.splitlines()[2:] if line.strip()]
+    return "scheme-" + digest(briefing.reaction, briefing.changes.model_dump_json(), *atoms)[:12]
 
 
 def deciding_guess(record: TsRecord) -> Guess | None:
@@ -45,7 +45,7 @@ def deciding_guess(record: TsRecord) -> Guess | None:
             return 0, not assessment.same_bond_changes, gap
         return len(STAGES) - STAGES.index(stage), gap, 0
 
-    latest_first = (guess for each in reversed(record.rounds) for guess in each.guesses)
+    latest_first = (guess for played in reversed(record.rounds) for guess in played.guesses)
     judged = [(guess, guess.assessment) for guess in latest_first if guess.assessment]
     return min(judged, key=lambda pair: shortfall(pair[1]))[0] if judged else None
 
@@ -98,14 +98,23 @@ def reaction_sections(runs: Sequence[Run[TsRecord]]) -> list[Section]:
 
 def _reactions(runs: Sequence[Run[TsRecord]]) -> list[_Reaction]:
     items = {item.id: item for run in runs for item in run.info.items}
-    known = {r.item: r for run in runs for r in run.records.values() if r.briefing}
-    found = [
-        _Reaction(item, known[key].label, known[key].briefing)
-        if key in known
+    records = {
+        record.item: record for run in runs for record in run.records.values() if record.briefing
+    }
+    reactions = [
+        _Reaction(item, records[key].label, records[key].briefing)
+        if key in records
         else _Reaction(item, "", None)
         for key, item in items.items()
     ]
-    return sorted(found, key=lambda r: (SUBSETS.index(r.item.groups["subset"]), r.label, r.item.id))
+    return sorted(
+        reactions,
+        key=lambda reaction: (
+            SUBSETS.index(reaction.item.groups["subset"]),
+            reaction.label,
+            reaction.item.id,
+        ),
+    )
 
 
 def _grid(
@@ -118,12 +127,12 @@ def _grid(
             marks.setdefault((run.number, evaluation.item.id), []).append(mark)
     lines = [
         (
-            each.subset,
-            each.item.id,
-            each.label,
-            [marks.get((run.number, each.item.id), []) for run in runs],
+            reaction.subset,
+            reaction.item.id,
+            reaction.label,
+            [marks.get((run.number, reaction.item.id), []) for run in runs],
         )
-        for each in reactions
+        for reaction in reactions
     ]
     rows: list[list[Cell]] = [
         [name, subset, *("; ".join(mark.description for mark in cell) or None for cell in cells)]
@@ -138,20 +147,20 @@ def _catalogue(reactions: Sequence[_Reaction], suffix: str, scope: str) -> list[
     rows: list[list[Cell]] = []
     atoms: dict[str, Counter[int]] = {subset.title(): Counter() for subset in SUBSETS}
     rings: dict[str, Counter[int]] = {subset.title(): Counter() for subset in SUBSETS}
-    for each in reactions:
+    for reaction in reactions:
         facts: list[Cell] = [None] * 6
-        if task := each.briefing:
+        if briefing := reaction.briefing:
             try:
-                target = task.target
+                target = briefing.target
             except InputError as error:
-                raise InputError(f"The record of reaction {each.item.id!r}: {error}") from error
+                raise InputError(f"The record of reaction {reaction.item.id!r}: {error}") from error
             heavy, before = heavy_atoms_and_rings(target.reactant_graph)
             after = heavy_atoms_and_rings(target.product_graph)[1]
-            atoms[each.subset][heavy] += 1
-            rings[each.subset][before] += 1
-            scheme = Scheme(task.reaction, scheme_key(task))
-            facts = [scheme, heavy, before, after, task.charge, task.multiplicity]
-        rows.append([each.item.id, each.subset, each.label, *facts])
+            atoms[reaction.subset][heavy] += 1
+            rings[reaction.subset][before] += 1
+            scheme = Scheme(briefing.reaction, scheme_key(briefing))
+            facts = [scheme, heavy, before, after, briefing.charge, briefing.multiplicity]
+        rows.append([reaction.item.id, reaction.subset, reaction.label, *facts])
     figures = {
         "Heavy atoms": count_figure(atoms, "Heavy atoms", "Reactions"),
         "Rings": count_figure(rings, "Rings in the reactants", "Reactions"),
@@ -159,7 +168,7 @@ def _catalogue(reactions: Sequence[_Reaction], suffix: str, scope: str) -> list[
     columns = ["Id", "Subset", "Class", "Reaction", "Heavy atoms", "Rings before", "Rings after"]
     columns += ["Charge", "Multiplicity"]
     name, note = f"ts-reactions{suffix}", "A reaction that no run has reached yet has only its id."
-    note = note if any(each.briefing is None for each in reactions) else ""
+    note = note if any(reaction.briefing is None for reaction in reactions) else ""
     return [
         ChartBlock(name, "Size of the reactions", figures, scope),
         TableBlock(name, "Catalogue of the reactions", columns, rows, note, True, scope),

@@ -16,7 +16,7 @@ from rxneval.report.document import (
     TableBlock,
 )
 from rxneval.report.runs import Run
-from rxneval.report.samples import ACCOUNT_COLUMNS, Sample, each_run, in_percent, pools
+from rxneval.report.samples import COUNT_AND_COST_COLUMNS, Sample, in_percent, pools, samples_of
 from rxneval.report.scope import is_limited
 from rxneval.runs.scores import any_repeat
 from rxneval.ts.baselines import NONE_STORED, SHOWN_PLAYERS
@@ -34,28 +34,32 @@ Episodes = Sample[TsRecord]
 
 
 def with_pools(runs: Sequence[Run[TsRecord]]) -> list[Episodes]:
-    return [*each_run(runs), *pools(runs)]
+    return [*samples_of(runs), *pools(runs)]
 
 
 def in_rounds(samples: Sequence[Episodes]) -> list[Episodes]:
-    """Leave out what was not played in rounds, such as the finder."""
+    """Return the samples that were played in rounds, which excludes the finder."""
     return [
         sample
         for sample in samples
         if sample.runs[0].info.model != FINDER
-        and all(r.solved_round for r in sample.scored if r.outcome == "correct")
+        and all(record.solved_round for record in sample.scored if record.outcome == "correct")
     ]
 
 
 def by_subset(samples: Sequence[Episodes]) -> dict[str, list[Episodes]]:
     """Return the samples whole, and cut to each subset if there are several."""
-    parts = {name.title(): [each.where(subset=name) for each in samples] for name in SUBSETS}
-    present = {name: some for name, some in parts.items() if any(each.trials for each in some)}
+    parts = {name.title(): [sample.where(subset=name) for sample in samples] for name in SUBSETS}
+    present = {
+        name: subset_samples
+        for name, subset_samples in parts.items()
+        if any(sample.trials for sample in subset_samples)
+    }
     return {_name_of_whole(samples): list(samples), **(present if len(present) > 1 else {})}
 
 
 def _name_of_whole(samples: Sequence[Episodes]) -> str:
-    """Part of a set is never called "All"."""
+    """Return the heading for the whole sample. A part of a set is never called "All"."""
     infos = [run.info for sample in samples for run in sample.runs]
     subsets = {str(info.settings.get("subset") or ALL).title() for info in infos}
     if subsets == {ALL}:
@@ -64,21 +68,31 @@ def _name_of_whole(samples: Sequence[Episodes]) -> str:
 
 
 def subset_rows(samples: Sequence[Episodes]) -> list[tuple[str, Episodes]]:
-    return [(name, s) for name, some in by_subset(samples).items() for s in some if s.trials]
+    return [
+        (name, sample)
+        for name, subset_samples in by_subset(samples).items()
+        for sample in subset_samples
+        if sample.trials
+    ]
 
 
 def success_section(samples: Sequence[Episodes]) -> Section:
-    series = {name: [s.success() for s in some] for name, some in by_subset(samples).items()}
+    series = {
+        name: [sample.success() for sample in subset_samples]
+        for name, subset_samples in by_subset(samples).items()
+    }
     rows = [
-        [sample.label, *(scores[place] for scores in series.values()), *sample.account]
+        [sample.label, *(scores[place] for scores in series.values()), *sample.counts_and_cost]
         for place, sample in enumerate(samples)
     ]
     title, note = "Success by run and subset", IN_PERCENT
     figure = dot_figure([sample.label for sample in samples], series, "Reactions solved (%)")
-    table = TableBlock("ts-success", title, ["Run", *series, *ACCOUNT_COLUMNS], rows, note)
+    table = TableBlock("ts-success", title, ["Run", *series, *COUNT_AND_COST_COLUMNS], rows, note)
     blocks: list[Block] = [table, ChartBlock("ts-success", title, {ALL: figure})]
     return Section(
-        PART, "Success", blocks + _repeats([s.runs[0] for s in samples if len(s.runs) == 1])
+        PART,
+        "Success",
+        blocks + _repeats([sample.runs[0] for sample in samples if len(sample.runs) == 1]),
     )
 
 
@@ -114,7 +128,7 @@ def rounds_of(sample: Episodes) -> int:
 
 def rounds_section(samples: Sequence[Episodes]) -> list[Section]:
     """A run of one round has nothing to show here. A shorter budget keeps its final score."""
-    samples = [each for each in samples if rounds_of(each) > 1]
+    samples = [sample for sample in samples if rounds_of(sample) > 1]
     if not samples:
         return []
     rounds = range(1, max(map(rounds_of, samples)) + 1)
@@ -122,11 +136,15 @@ def rounds_section(samples: Sequence[Episodes]) -> list[Section]:
     figures = {
         name: line_figure(
             [str(number) for number in rounds],
-            {sample.label: _cumulative(sample, rounds) for sample in some if sample.trials},
+            {
+                sample.label: _cumulative(sample, rounds)
+                for sample in subset_samples
+                if sample.trials
+            },
             "Round",
             "Reactions solved (%)",
         )
-        for name, some in by_subset(samples).items()
+        for name, subset_samples in by_subset(samples).items()
     }
     columns = [*(f"Round {number}" for number in rounds), "Failed round 1", "Recovered"]
     columns += ["Not scored"]
@@ -134,9 +152,11 @@ def rounds_section(samples: Sequence[Episodes]) -> list[Section]:
     rows = [[sample.label, *_round_cells(sample, rounds)] for sample in samples]
     blocks: list[Block] = [ChartBlock("ts-rounds", title, figures)]
     blocks.append(TableBlock("ts-rounds", title, ["Run", *columns], rows, note))
-    if parts := [
-        [s.label, name, *_round_cells(s, rounds)] for name, s in subset_rows(samples)[len(rows) :]
-    ]:
+    parts = [
+        [sample.label, name, *_round_cells(sample, rounds)]
+        for name, sample in subset_rows(samples)[len(rows) :]
+    ]
+    if parts:
         title, columns = f"{title} and subset", ["Run", "Subset", *columns]
         blocks.append(TableBlock("ts-rounds-by-subset", title, columns, parts, note, long=True))
     return [Section(PART, "Rounds", blocks)]
@@ -146,8 +166,10 @@ def mechanism_section(samples: Sequence[Episodes]) -> Section:
     rows: list[list[Cell]] = []
     for sample in samples:
         passes = [record for record in sample.scored if record.outcome == "correct"]
-        same = sample.share(lambda r: [] if r.same_bond_changes is None else [r.same_bond_changes])
-        gaps = [gap for r in passes if (gap := r.above_reference_kcal_mol) is not None]
+        same = sample.share(
+            lambda record: [] if record.same_bond_changes is None else [record.same_bond_changes]
+        )
+        gaps = [gap for record in passes if (gap := record.above_reference_kcal_mol) is not None]
         middle = Number(median(gaps) if gaps else None, "z.1f")
         rows.append([sample.label, len(passes), same.counts["count"], same, middle])
     columns = ["Run", "Solved", "Reference mechanism", "Share", "Above reference (kcal/mol)"]
@@ -165,20 +187,23 @@ def _cumulative(sample: Episodes, rounds: range) -> list[Percent]:
 
 
 def _round_cells(sample: Episodes, rounds: range) -> list[Cell]:
-    recovered = sample.share(lambda r: [] if r.solved_round == 1 else [r.outcome == "correct"])
+    recovered = sample.share(
+        lambda record: [] if record.solved_round == 1 else [record.outcome == "correct"]
+    )
     return [*_cumulative(sample, rounds), recovered.counts["of"], recovered, sample.not_scored]
 
 
 def _repeats(runs: Sequence[Run[TsRecord]]) -> list[Block]:
     """The share of reactions that any repeat solved is pass@K, for K repeats."""
     rows: list[list[Cell]] = []
-    for run in (run for run in runs if run.info.repeats > 1):
-        if (best := any_repeat(run.trials)).scored:
+    for run in runs:
+        if run.info.repeats == 1:
+            continue
+        best = any_repeat(run.trials)
+        if best.scored:
             rows.append([run.label, run.info.repeats, best.scored, in_percent(best)])
+    if not rows:
+        return []
     note = "In % of the reactions whose repeats were all scored, with 95% intervals."
     columns = ["Run", "K", "Reactions", "pass@K"]
-    return (
-        [TableBlock("ts-repeats", "Solved in any of K repeats", columns, rows, note)]
-        if rows
-        else []
-    )
+    return [TableBlock("ts-repeats", "Solved in any of K repeats", columns, rows, note)]

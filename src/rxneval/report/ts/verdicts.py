@@ -45,7 +45,7 @@ def verdict_view(assessment: Assessment, numbers: Sequence[int]) -> dict[str, An
     keys = evidence.key_distances if evidence else ()
     return {
         "passed": verdict.passed,
-        "stage": verdict.stage and STAGE_NAMES[verdict.stage],
+        "stage": STAGE_NAMES[verdict.stage] if verdict.stage else None,
         "converged": verdict.energy_hartree is not None,
         "message": verdict.message,
         "remarks": list(_remarks(assessment, numbers)),
@@ -55,23 +55,29 @@ def verdict_view(assessment: Assessment, numbers: Sequence[int]) -> dict[str, An
     }
 
 
-def geometry_view(assessment: Assessment, found: Geometries, reaction: Reaction) -> dict[str, Any]:
+def geometry_view(
+    assessment: Assessment, geometries: Geometries, reaction: Reaction
+) -> dict[str, Any]:
     """Return the 3D frames, and a picture of each end with the bonds that the path changes."""
     evidence, endpoints = assessment.evidence, assessment.verdict.endpoints
     keys = evidence.key_distances if evidence else ()
     reacting = [atom for key in keys if key.change != "order" for atom in key.atoms]
-    view: dict[str, Any] = {"scene": scene(found, [atom - 1 for atom in reacting])}
-    if found.ends and len(endpoints) == 2:
-        start, end = (graph_of_structure(each.structure) for each in found.ends)
+    view: dict[str, Any] = {"scene": scene(geometries, [atom - 1 for atom in reacting])}
+    if geometries.ends and len(endpoints) == 2:
+        start, end = (graph_of_structure(frame.structure) for frame in geometries.ends)
         strays = evidence.end_changes if evidence else ()
-        named = [atom for each in strays for pair in each.formed + each.broken for atom in pair]
+        named = [atom for stray in strays for pair in stray.formed + stray.broken for atom in pair]
         changes = changes_between_graphs(start, end)
-        smiles = [_with_stereochemistry(*pair) for pair in zip(endpoints, found.ends, strict=True)]
+        smiles = [
+            _with_stereochemistry(*pair) for pair in zip(endpoints, geometries.ends, strict=True)
+        ]
         view["ends"] = draw_reaction(">>".join(smiles), start, changes, reacting + named)
         view["end_smiles"] = smiles
         view["end_names"] = names = _end_names(reaction, start, end)
         if (top_hartree := assessment.verdict.energy_hartree) is not None:
-            first, last = ((top_hartree - e.energy_hartree) * HARTREE_KCAL_MOL for e in found.ends)
+            first, last = (
+                (top_hartree - frame.energy_hartree) * HARTREE_KCAL_MOL for frame in geometries.ends
+            )
             view["heights"] = (
                 f"Along this IRC, the barrier is {first:.1f} kcal/mol from the {names[0]}, and "
                 f"{last:.1f} from the {names[1]}."
@@ -138,7 +144,7 @@ def _faults_of_search(evidence: Evidence, numbers: Sequence[int]) -> Iterator[st
 
 
 def _drift(key: KeyDistance, numbers: Sequence[int]) -> str | None:
-    """Say so if a bond that should be half made is not there at all, or is whole."""
+    """Return a remark if a partial bond was optimised to no bond or to a full bond."""
     before, after = key.guess_angstrom, key.optimized_angstrom
     if after is None:
         return None

@@ -2,9 +2,9 @@ export const $ = (selector, within = document) => within.querySelector(selector)
 
 /** Text always goes in as text: nothing on this page is parsed as HTML. */
 export function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
 }
 
 /** Whether two JSON values are equal, whatever the order of their keys. */
@@ -16,13 +16,13 @@ export function same(one, other) {
 export const articlePath = (article, ...rest) =>
   `/api/articles/${[article.name, ...rest].map(encodeURIComponent).join("/")}`;
 
-/** A question's name in the address, and in what a tab remembers. */
+/** A question's id, "ARTICLE/QUESTION", as used in the URL and in the browser's storage. */
 export const placeOf = (article, question) => [article.name, question.name].map(encodeURIComponent).join("/");
 
-// Half of an emoji is no Unicode text, and could not be stored.
+// A lone surrogate (half of an emoji) is not valid Unicode, and could not be stored.
 const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
 
-/** A failure has the server's `status`, or none if the server did not answer. */
+/** GET, or POST if there is a `body`. An error has the server's `status`, or none if it did not answer. */
 export async function request(path, body) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" } };
   const unanswered = () => {

@@ -1,8 +1,8 @@
-// A refused action beside the saved question, field by field.
+// The conflict panel: an action that the server refused, beside the saved question, field by field.
 import { $, element } from "./common.js";
 import { find, savedState } from "./draft.js";
 import { merge } from "./merging.js";
-import { giveUp, heldBack, refused, resend } from "./queue.js";
+import { discard, blockedEdits, refused, resend } from "./queue.js";
 import { labelOf } from "./rail.js";
 
 const NAMES = {
@@ -24,20 +24,20 @@ function fields(content) {
   };
 }
 
-/** The two contents to choose between. Both have every edit that does not clash. */
+/** The two versions to choose between. Both have every edit that does not conflict. */
 function choices(action) {
-  const mine = heldBack(action).at(-1).after.content, saved = savedState(action.place)?.content;
+  const mine = blockedEdits(action).at(-1).after.content, saved = savedState(action.place)?.content;
   if (action.action !== "edit" || !action.isStale) return { mine, saved };
   const preferring = (side) => merge(action.seen.content, mine, saved, side).content;
   return { mine: preferring("mine"), saved: preferring("saved") };
 }
 
-/** Settle the refused action as the reviewer chose, "mine" or "saved", and return its place. */
-export function settle(choice) {
+/** Resolve the conflict as the reviewer chose, "mine" or "saved", and return the question's place. */
+export function resolveConflict(choice) {
   const action = refused(), isEdit = action.action === "edit" || action.action === "write";
   if (isEdit && find(action.place) && (action.isStale || choice === "mine")) resend(action, choices(action)[choice]);
   else if (choice === "mine" && action.isStale) resend(action);
-  else heldBack(action).forEach(giveUp);
+  else blockedEdits(action).forEach(discard);
   return action.place;
 }
 

@@ -24,8 +24,10 @@ export function fill(content, draft) {
     select.task = content.task;
     select.replaceChildren(...blank, ...values.map((name) => element("option", {}, name)));
   };
-  // A field that is given its own value again would lose the caret.
-  const set = (field, value) => field.value === value || (field.value = value);
+  // Setting a field to the value that it already has would move the caret.
+  const set = (field, value) => {
+    if (field.value !== value) field.value = value;
+  };
   list($("#type"), draft.types[content.task], []);
   list($("#capability"), draft.capabilities, [element("option", { value: "" }, "capability…")]);
   set($("#type"), content.question_type);
@@ -38,7 +40,7 @@ export function fill(content, draft) {
   rows.forEach((row, place) => {
     const option = content.options[place];
     for (const name of ["en", "zh", "structure"]) set($(`.${name}`, row), option[name]);
-    row.twin = null;
+    row.sharedText = null;
     $(".origin", row).textContent = option.origin;
     row.classList.toggle("right", option.is_right);
   });
@@ -63,10 +65,10 @@ export function read() {
   };
 }
 
-/** What is no page number, such as "S3", is kept as it was typed. */
+/** Parse the pages field. Anything that is not a page number, such as "S3", is kept as it was typed. */
 function pagesIn(text) {
   const pages = new Set(), unread = [];
-  for (const part of text.split(/[,;，、；]/).map((each) => each.trim()).filter(Boolean)) {
+  for (const part of text.split(/[,;，、；]/).map((piece) => piece.trim()).filter(Boolean)) {
     const words = part.normalize("NFKC").replace(/^pp?\.?\s*/, "").replace(/\s*[-–]\s*/g, "-").split(/\s+/);
     const ranges = words.map((word) => /^(\d+)(?:-(\d+))?$/.exec(word) ?? []).map(([, first, last]) => [+first, +(last ?? first)]);
     if (!ranges.every(([first, last]) => first >= 1 && first <= last && last <= MAX_PAGE)) unread.push(part);
@@ -92,9 +94,9 @@ export function showFindings(findings) {
   };
   const items = (wanted) => findings.filter(wanted).map(item);
   const isLocal = (finding) => finding.options && finding.options.length < 3;
-  $("#findings").replaceChildren(...items((each) => !isLocal(each)));
+  $("#findings").replaceChildren(...items((finding) => !isLocal(finding)));
   rows.forEach((row, place) => {
-    $(".flags", row).replaceChildren(...items((each) => isLocal(each) && each.options.includes(LETTERS[place])));
+    $(".flags", row).replaceChildren(...items((finding) => isLocal(finding) && finding.options.includes(LETTERS[place])));
   });
 }
 
@@ -121,7 +123,7 @@ function fitFields() {
   form.scrollTop = top;
 }
 
-/** A reply that comes after a newer keystroke is dropped. */
+/** Draw the structures after `delay`. A response that arrives after a newer keystroke is dropped. */
 function draw(place, typed, delay) {
   const wanted = JSON.stringify(typed);
   if (place.wanted === wanted) return;
@@ -144,11 +146,17 @@ rows.forEach((row, place) => {
   // A number or formula that is the same in both languages stays the same. Once the English has a
   // word, the Chinese goes back to what it was, so that the check of the languages reports it.
   const [english, chinese] = [$(".en", row), $(".zh", row)];
-  english.addEventListener("beforeinput", () => (row.twin ||= english.value === chinese.value && chinese.value));
-  english.addEventListener("input", () => row.twin && (chinese.value = englishWord.test(english.value) ? row.twin : english.value));
-  chinese.addEventListener("input", () => (row.twin = null));
+  english.addEventListener("beforeinput", () => {
+    if (!row.sharedText && english.value === chinese.value) row.sharedText = chinese.value;
+  });
+  english.addEventListener("input", () => {
+    if (row.sharedText) chinese.value = englishWord.test(english.value) ? row.sharedText : english.value;
+  });
+  chinese.addEventListener("input", () => (row.sharedText = null));
 });
-form.addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault());
+form.addEventListener("mousedown", (event) => {
+  if (event.target.closest("button")) event.preventDefault();
+});
 form.addEventListener("input", () => refresh(DRAW_AFTER_MS));
 form.addEventListener("focusin", fitFields);
 form.onsubmit = (event) => event.preventDefault();

@@ -1,4 +1,4 @@
-// From keys and clicks to commands.
+// Turns key presses and clicks into commands.
 import { $ } from "./common.js";
 
 const KEYS = {
@@ -12,7 +12,7 @@ const ONCE = ["accept", "reject", "write", "overrule", "keep"];
 const DOUBLE_TAP_MS = 300;
 
 const CHOICES = "#conflict button, [data-do=overrule]";
-const visible = (selector) => [...document.querySelectorAll(selector)].filter((each) => each.checkVisibility());
+const visible = (selector) => [...document.querySelectorAll(selector)].filter((node) => node.checkVisibility());
 
 function focusAfter(stops, step = 1) {
   stops.at((stops.indexOf(document.activeElement) + step) % stops.length)?.focus();
@@ -20,7 +20,7 @@ function focusAfter(stops, step = 1) {
 
 export function listen(pageCommands) {
   const commands = { ...pageCommands, nextChoice: () => focusAfter(visible(CHOICES)) };
-  let last = {}, chosenFrom; // the list in which the reviewer has just made a choice
+  let last = {}, chosenFrom; // the drop-down list in which the reviewer has just made a choice
 
   function run(name, value, event) {
     const isDoubleTap = name === last.name && event.timeStamp - last.time < DOUBLE_TAP_MS;
@@ -41,7 +41,7 @@ export function listen(pageCommands) {
     if (event.isComposing || $("dialog[open]")) return; // an input method for Chinese uses these keys
     const key = event.key.toLowerCase(), name = commandOf(event, key);
     if (key === "escape") document.activeElement.blur();
-    // Tab goes round the fields and these buttons, and typing that strays onto a list or a button does nothing.
+    // Tab cycles through the fields and these buttons. Letters typed on a list or a button do nothing.
     if (key === "tab" && event.target.closest("#form, #conflict")) {
       event.preventDefault();
       focusAfter(visible(`#form :is(select, textarea, input), ${CHOICES}`), event.shiftKey ? -1 : 1);

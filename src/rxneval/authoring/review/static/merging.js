@@ -1,14 +1,14 @@
-// Joining two people's edits of one question.
+// A three-way merge of two people's edits of one question.
 import { same } from "./common.js";
 
-/** Return `{ content, hasClash }`. Where both changed one field, `prefer` says whose is taken. */
+/** Return `{ content, hasConflict }`. Where both changed one field, `prefer` says whose is taken. */
 export function merge(base, mine, saved, prefer = "mine") {
-  let hasClash = false;
+  let hasConflict = false;
 
   function pick(before, own, other) {
     if (same(before, own) || same(own, other)) return other;
     if (same(before, other)) return own;
-    hasClash = true;
+    hasConflict = true;
     return prefer === "mine" ? own : other;
   }
 
@@ -22,10 +22,10 @@ export function merge(base, mine, saved, prefer = "mine") {
     && !same(wording(option), wording(versions[writer].options[place])));
 
   function mergedOptions() {
-    if (movesOntoRewritten(1, 2) || movesOntoRewritten(2, 1)) return field((each) => each.options);
+    if (movesOntoRewritten(1, 2) || movesOntoRewritten(2, 1)) return field((version) => version.options);
     return pick(...keys).map((is_right, place) => ({
-      en: field((each) => each.options[place].en),
-      zh: field((each) => each.options[place].zh),
+      en: field((version) => version.options[place].en),
+      zh: field((version) => version.options[place].zh),
       is_right,
       ...field(({ options }) => ({ structure: options[place].structure, origin: options[place].origin })),
     }));
@@ -33,12 +33,12 @@ export function merge(base, mine, saved, prefer = "mine") {
 
   const content = {
     ...saved,
-    question_type: field((each) => each.question_type),
-    capability: field((each) => each.capability),
-    text: { en: field((each) => each.text.en), zh: field((each) => each.text.zh) },
+    question_type: field((version) => version.question_type),
+    capability: field((version) => version.capability),
+    text: { en: field((version) => version.text.en), zh: field((version) => version.text.zh) },
     options: mergedOptions(),
-    reasoning: field((each) => each.reasoning),
+    reasoning: field((version) => version.reasoning),
     ...field(({ pages, unread_pages }) => ({ pages, unread_pages })),
   };
-  return { content, hasClash };
+  return { content, hasConflict };
 }

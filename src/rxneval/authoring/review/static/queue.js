@@ -1,19 +1,19 @@
-// The one way to the disk. Every action waits here until the server has stored it, or until its
-// reviewer has been told why it was refused.
+// The queue of unsaved actions. Every action waits here until the server has stored it, or until
+// the reviewer has been told why it was refused.
 //
-// An action has the question's `place`, the state that the reviewer had `seen`, and the state that
-// they see `after` it. `stepId` ties it to the step that undoes it, whose number the server gives.
+// An action has the question's `place` (its id), the state that the reviewer had `seen`, and the
+// state `after` it. `stepId` links it to its undo step, whose number comes from the server.
 import { request, same } from "./common.js";
-import { find, listUnsaved, refresh, savedState, take } from "./draft.js";
+import { find, listUnsaved, refresh, savedState, updateArticle } from "./draft.js";
 import { merge } from "./merging.js";
-import { remember, tab } from "./storage.js";
+import { persist, tab } from "./storage.js";
 
 const STALE = 409, MAX_STEPS_KEPT = 200;
 
-export const unsaved = (place) => tab.queue.filter((each) => each.place === place);
-export const refused = () => tab.queue.find((each) => each.refusal);
+export const unsaved = (place) => tab.queue.filter((item) => item.place === place);
+export const refused = () => tab.queue.find((item) => item.refusal);
 
-/** A question as its reviewer should see it: with all that they have done to it. */
+/** A question as the reviewer should see it, including their unsaved actions. */
 export const stateOf = (place) => unsaved(place).at(-1)?.after ?? savedState(place);
 
 export function listQueued() {
@@ -24,7 +24,7 @@ function push(action) {
   const queued = { ...action, id: crypto.randomUUID(), time: Date.now() };
   tab.queue.push(queued);
   listQueued();
-  remember();
+  persist();
   return queued;
 }
 
@@ -36,15 +36,15 @@ export function enqueue(action) {
   else tab.undo = [...tab.undo.slice(-MAX_STEPS_KEPT), { place, stepId: crypto.randomUUID(), before: seen, after }];
   tab.redo = [];
   const { stepId } = tab.undo.at(-1);
-  // One that was sent stays as it is, since it may be on disk though no answer came.
+  // An action that was sent is never changed: it may be on disk even though no response came.
   if (last?.stepId !== stepId || last.isSent || !same(last.after, seen)) return push({ ...action, goes_on, stepId });
   last.after = after;
-  remember();
+  persist();
   return last;
 }
 
 /** Queue an undo or a redo, and return it. With no steps in this tab, undo the open question's last. */
-export function retrace(action, openPlace, reviewer) {
+export function undoOrRedo(action, openPlace, reviewer) {
   const state = stateOf(openPlace), mayUndoOpen = find(openPlace).question.last_step || unsaved(openPlace).length;
   const fallback = action === "undo" && mayUndoOpen && { place: openPlace, stepId: crypto.randomUUID(), before: state, after: state };
   const done = tab[action].pop() ?? fallback;
@@ -54,36 +54,36 @@ export function retrace(action, openPlace, reviewer) {
   return push({ place, action, reviewer, stepId, step, after: action === "undo" ? done.before : done.after });
 }
 
-/** Give up an action, with any undo or redo of it. */
-export function giveUp(action) {
-  const isRetraced = ({ stepId, action: name }) => stepId === action.stepId && ["undo", "redo"].includes(name);
-  tab.queue = tab.queue.filter((each) => each !== action && !isRetraced(each));
+/** Discard an action, together with any undo or redo of it. */
+export function discard(action) {
+  const isItsUndoOrRedo = ({ stepId, action: name }) => stepId === action.stepId && ["undo", "redo"].includes(name);
+  tab.queue = tab.queue.filter((item) => item !== action && !isItsUndoOrRedo(item));
   for (const name of ["undo", "redo"]) tab[name] = tab[name].filter(({ stepId }) => stepId !== action.stepId);
-  remember();
+  persist();
 }
 
 /** The refused action, and the edits that were typed straight after it. */
-export function heldBack(action) {
+export function blockedEdits(action) {
   const later = tab.queue.slice(tab.queue.indexOf(action)).filter(({ place }) => place === action.place);
-  const end = later.findIndex((each) => each.action !== "edit");
+  const end = later.findIndex((item) => item.action !== "edit");
   return action.action === "edit" ? later.slice(0, end < 0 ? undefined : end) : [action];
 }
 
 /** Send a refused action again, for the question as it is now. An edit gets this `content`. */
 export function resend(action, content) {
-  const [, ...joined] = heldBack(action), seen = savedState(action.place);
-  tab.queue = tab.queue.filter((each) => !joined.includes(each));
-  for (const each of [...tab.queue, ...tab.undo, ...tab.redo]) {
-    if (joined.some(({ stepId }) => stepId === each.stepId)) each.stepId = action.stepId;
+  const [, ...joined] = blockedEdits(action), seen = savedState(action.place);
+  tab.queue = tab.queue.filter((item) => !joined.includes(item));
+  for (const item of [...tab.queue, ...tab.undo, ...tab.redo]) {
+    if (joined.some(({ stepId }) => stepId === item.stepId)) item.stepId = action.stepId;
   }
   const after = content ? { ...seen, content } : { ...action.after, content: seen.content };
   Object.assign(action, { seen, after, goes_on: false, isSent: false, refusal: null, isStale: false });
-  remember();
+  persist();
 }
 
 function numberStep({ stepId }, step) {
-  for (const each of [...tab.queue, ...tab.undo, ...tab.redo]) {
-    if (each.stepId === stepId) each.step = step ?? 0;
+  for (const item of [...tab.queue, ...tab.undo, ...tab.redo]) {
+    if (item.stepId === stepId) item.step = step ?? 0;
   }
 }
 
@@ -91,19 +91,19 @@ async function post(queued) {
   const { place, action, reviewer, seen, after, goes_on, finding, step } = queued;
   const body = { action, reviewer, seen, goes_on, finding, step, content: after.content };
   const answer = await request(`/api/articles/${place.replace("/", "/questions/")}`, body);
-  take(answer.article);
-  tab.queue = tab.queue.filter((each) => each !== queued);
+  updateArticle(answer.article);
+  tab.queue = tab.queue.filter((item) => item !== queued);
   if (action !== "undo" && action !== "redo") numberStep(queued, answer.step);
 }
 
-/** A colleague got there first. What needs no choice is sent again. */
+/** Handle a refused action. If a colleague's change does not conflict with it, send it again. */
 async function onRefusal(action, error) {
   await refresh();
   const isStale = error.status === STALE, saved = savedState(action.place);
   if (isStale && !same(saved, action.seen)) {
     if (action.action === "overrule") return resend(action);
-    const merged = action.action === "edit" && merge(action.seen.content, heldBack(action).at(-1).after.content, saved.content);
-    if (merged && !merged.hasClash) return resend(action, merged.content);
+    const merged = action.action === "edit" && merge(action.seen.content, blockedEdits(action).at(-1).after.content, saved.content);
+    if (merged && !merged.hasConflict) return resend(action, merged.content);
   }
   Object.assign(action, { refusal: error.message, isStale });
 }
@@ -114,7 +114,7 @@ export async function save() {
   for (let action = next(); action; action = next()) {
     action.isSent = true;
     if (action.action === "undo" && action.step === undefined) numberStep(action, find(action.place)?.question.last_step);
-    remember();
+    persist();
     try {
       await post(action);
     } catch (error) {
@@ -122,7 +122,7 @@ export async function save() {
       await onRefusal(action, error);
     } finally {
       listQueued();
-      remember();
+      persist();
     }
   }
 }

@@ -1,12 +1,12 @@
 // The open question, and what a reviewer can do with it. The page never waits for the server.
 import { $, placeOf, request, same } from "./common.js";
-import { settle, showConflict } from "./conflict.js";
+import { resolveConflict, showConflict } from "./conflict.js";
 import { draft, everyQuestion, find, refresh } from "./draft.js";
 import { fill, markRight, read, showFindings } from "./form.js";
 import { listen } from "./keys.js";
-import { enqueue, giveUp, listQueued, refused, retrace, save, stateOf, unsaved } from "./queue.js";
+import { enqueue, discard, listQueued, refused, undoOrRedo, save, stateOf, unsaved } from "./queue.js";
 import { labelOf, showRail, siblings } from "./rail.js";
-import { adoptQueues, remember, tab } from "./storage.js";
+import { adoptQueues, persist, tab } from "./storage.js";
 import { showProof, showSource, viewerCommands } from "./viewer.js";
 
 const SAVE_AFTER_MS = 250, REFRESH_EVERY_MS = 1500, HUNG_AFTER_MS = 4000;
@@ -18,58 +18,59 @@ let reviewer = tab.reviewer || draft.reviewer || localStorage.getItem("reviewer"
 let at; // the open question's place
 let shown; // its status and content on the screen; the server refuses a change to anything else
 let replaced; // `{ state, time }`: what was on the screen until a colleague's change came
-let awaited; // an Accept that moves the page on once the server has checked the edits before it
+let pendingAccept; // an Accept that moves the page on once the server has checked the edits before it
 let typedIn = null; // the field whose typing is one step to undo
 let notice = "", outage = ""; // about the open question, and about the server
-let turns = Promise.resolve(), timer, hasChanged = tab.queue.length > 0;
+let lastSync = Promise.resolve(), timer, hasChanged = tab.queue.length > 0;
 
 /** Send the queue, and read what others have changed. One exchange runs at a time. */
 function sync() {
-  turns = turns.then(async () => {
+  lastSync = lastSync.then(async () => {
     const hung = setTimeout(() => showOutage("The review server does not answer."), HUNG_AFTER_MS);
     try {
       await adoptQueues();
-      const hadWork = tab.queue.some((each) => !each.refusal) || Boolean(outage);
+      const hadWork = tab.queue.some((action) => !action.refusal) || Boolean(outage);
       hasChanged ||= hadWork;
       await save();
-      const hasNews = await refresh();
+      const hasRemoteChanges = await refresh();
       outage = "";
-      if (hadWork || hasNews || $("#conflict").hidden === Boolean(refused())) catchUp(); // a needless redraw would drop a selection
+      if (hadWork || hasRemoteChanges || $("#conflict").hidden === Boolean(refused())) redraw(); // a needless redraw would drop a selection
     } catch (error) {
       showOutage(error.message);
     } finally {
       clearTimeout(hung);
     }
   });
-  return turns;
+  return lastSync;
 }
 
 function showOutage(message) {
   outage = message;
-  catchUp();
+  redraw();
 }
 
 /** Bring the screen up to date with the draft and the queue. */
-function catchUp() {
+function redraw() {
   listQueued();
   const [first] = unsaved(at);
-  // With nothing to choose between, it is enough to tell a reviewer who is looking at the question.
-  const isToBeTold = first?.refusal && !first.isStale && !["edit", "write"].includes(first.action);
-  if (isToBeTold) {
+  // If there is nothing to choose between, a notice on the open question is enough.
+  const needsOnlyNotice = first?.refusal && !first.isStale && !["edit", "write"].includes(first.action);
+  if (needsOnlyNotice) {
     notice = first.refusal;
-    giveUp(first);
-    awaited = null;
+    discard(first);
+    pendingAccept = null;
     sync();
   }
-  if (awaited && (outage || !tab.queue.includes(awaited))) moveOn();
-  else if (refused()?.place === at) awaited = null;
+  if (pendingAccept && (outage || !tab.queue.includes(pendingAccept))) moveOn();
+  else if (refused()?.place === at) pendingAccept = null;
   if (find(at) && !same(stateOf(at), shown)) {
     const { reviewer: who } = find(at).question.latest;
-    if (who && who !== reviewer && !isToBeTold) {
+    if (who && who !== reviewer && !needsOnlyNotice) {
       replaced = { state: shown, time: Date.now() };
       notice = `${who} changed this question just now.`;
     }
-    [shown, typedIn] = [stateOf(at), null];
+    shown = stateOf(at);
+    typedIn = null;
     fill(shown.content, draft);
   }
   showState();
@@ -77,7 +78,10 @@ function catchUp() {
 
 function show(place) {
   const { article } = find(place), isOther = place !== at;
-  [at, shown, typedIn, notice, replaced, awaited] = [place, stateOf(place), null, "", null, null];
+  at = place;
+  shown = stateOf(place);
+  notice = "";
+  typedIn = replaced = pendingAccept = null;
   fill(shown.content, draft);
   if (isOther) {
     history.replaceState(null, "", `#${place}`);
@@ -97,7 +101,7 @@ function showSaved() {
 function showState() {
   const { article, question } = find(at) ?? {};
   const unsavedYet = `Not saved yet${tab.isKept ? "; this browser keeps it" : ", so keep this tab open"}. `;
-  const alerts = [outage && `${tab.queue.length ? unsavedYet : ""}${outage}`, notice, ...draft.problems.map((each) => `Left out: ${each}`)];
+  const alerts = [outage && `${tab.queue.length ? unsavedYet : ""}${outage}`, notice, ...draft.problems.map((problem) => `Left out: ${problem}`)];
   $("#alert").textContent = alerts.filter(Boolean).join("\n");
   $("#alert").hidden = !$("#alert").textContent;
   $("#who").textContent = reviewer ?? "";
@@ -116,7 +120,7 @@ function showState() {
   showProof(content.pages);
 }
 
-/** Every question, starting after the open one and going round. */
+/** The other questions, starting after the open one and wrapping around. */
 function others() {
   const all = everyQuestion(), here = all.findIndex(({ place }) => place === at);
   return [...all.slice(here + 1), ...all.slice(0, Math.max(here, 0))];
@@ -130,14 +134,18 @@ const moveOn = () => show(nextOpen()?.place ?? at);
 function act(action, changes, details = {}) {
   const after = { ...shown, ...changes };
   const queued = enqueue({ place: at, action, reviewer, seen: shown, after, ...details });
-  [shown, typedIn, notice, hasChanged] = [after, null, "", true];
+  shown = after;
+  typedIn = null;
+  notice = "";
+  hasChanged = true;
   showSaved();
   return queued;
 }
 
 function edited(field) {
   act("edit", { content: read() }, { goes_on: field !== null && field === typedIn });
-  [typedIn, awaited, replaced] = [field, null, null];
+  typedIn = field;
+  pendingAccept = replaced = null;
   timer ??= setTimeout(() => {
     timer = null;
     sync();
@@ -145,18 +153,18 @@ function edited(field) {
 }
 
 function decide(action) {
-  if (awaited) return; // it would hit a question that the reviewer has done with
+  if (pendingAccept) return; // the reviewer has already accepted this question
   const areFindingsCurrent = !unsaved(at).length;
-  const error = find(at).question.findings.find((each) => each.severity === "error" && !each.overruled_by);
-  if (action === "accept" && areFindingsCurrent && error) return tell(`Not accepted. ${error.message}`);
+  const error = find(at).question.findings.find((finding) => finding.severity === "error" && !finding.overruled_by);
+  if (action === "accept" && areFindingsCurrent && error) return showNotice(`Not accepted. ${error.message}`);
   const seen = replaced && Date.now() - replaced.time < READING_MS ? replaced.state : shown;
   const queued = act(action, { status: `${action}ed` }, { seen });
   if (action === "reject" || areFindingsCurrent || outage) moveOn();
-  else awaited = queued;
+  else pendingAccept = queued;
   sync();
 }
 
-function tell(message) {
+function showNotice(message) {
   notice = message;
   showState();
 }
@@ -166,7 +174,7 @@ function write(article, image) {
   const content = {
     task, figure: image, question_type: draft.types[task][0], capability: null, text: blank, reasoning: "", unread_pages: "",
     options: Array(4).fill({ ...blank, structure: "", is_right: false, origin: "" }),
-    pages: article.figures.find((each) => each.image === image)?.pages ?? [],
+    pages: article.figures.find((figure) => figure.image === image)?.pages ?? [],
   };
   const place = placeOf(article, { name: `new-${crypto.randomUUID().slice(-10)}` });
   // Undoing a new question rejects it.
@@ -177,9 +185,9 @@ function write(article, image) {
   sync();
 }
 
-function retraceStep(action) {
-  const queued = retrace(action, at, reviewer);
-  if (!queued) return tell(`You have nothing to ${action}.`);
+function undoOrRedoStep(action) {
+  const queued = undoOrRedo(action, at, reviewer);
+  if (!queued) return showNotice(`You have nothing to ${action}.`);
   hasChanged = true;
   show(queued.place);
   sync();
@@ -192,23 +200,23 @@ function setOptions(options) {
 
 async function nearMisses() {
   const [place, content] = [at, read()], right = content.options.filter((option) => option.is_right);
-  if (right.length !== 1 || !right[0].structure.trim()) return tell("First mark one option as right, and give it a structure.");
+  if (right.length !== 1 || !right[0].structure.trim()) return showNotice("First mark one option as right, and give it a structure.");
   try {
     const { structure, wrong } = await request("/api/near-misses", { structure: right[0].structure });
     if (at !== place || !same(read().options, content.options)) return;
     setOptions(content.options.map((option) => ({ ...(option.is_right ? { ...option, structure } : wrong.pop()), en: right[0].en, zh: right[0].zh })));
   } catch (error) {
-    if (at === place) tell(error.message);
+    if (at === place) showNotice(error.message);
   }
 }
 
 function shuffle() {
-  const drawn = read().options.map((option) => ({ option, lot: Math.random() }));
-  setOptions(drawn.sort((a, b) => a.lot - b.lot).map(({ option }) => option));
+  const drawn = read().options.map((option) => ({ option, sortKey: Math.random() }));
+  setOptions(drawn.sort((a, b) => a.sortKey - b.sortKey).map(({ option }) => option));
 }
 
 function keep(choice) {
-  const place = settle(choice);
+  const place = resolveConflict(choice);
   if (find(place)) show(place);
   else showState();
   sync();
@@ -238,8 +246,8 @@ listen({
       $("#type").selectedIndex = ($("#type").selectedIndex + 1) % $("#type").length;
       $("#type").dispatchEvent(new Event("input", { bubbles: true }));
     },
-    undo: () => retraceStep("undo"),
-    redo: () => retraceStep("redo"),
+    undo: () => undoOrRedoStep("undo"),
+    redo: () => undoOrRedoStep("redo"),
     write: () => write(find(at).article, shown.content.figure),
     next: () => show(others().at(0)?.place ?? at),
     back: () => show(others().at(-1)?.place ?? at),
@@ -250,15 +258,21 @@ listen({
   help: () => $("#keys").showModal(),
 });
 $("#form").addEventListener("input", ({ target }) => edited(target.matches("textarea, input") ? target : null));
-$("#form").addEventListener("focusin", () => ([typedIn, awaited] = [null, null]));
-window.addEventListener("beforeunload", (event) => tab.queue.length && event.preventDefault());
+$("#form").addEventListener("focusin", () => {
+  typedIn = pendingAccept = null;
+});
+window.addEventListener("beforeunload", (event) => {
+  if (tab.queue.length) event.preventDefault();
+});
 $("#who").onclick = askName;
-$("#naming").onclose = () => reviewer || askName();
+$("#naming").onclose = () => {
+  if (!reviewer) askName();
+};
 $("#naming form").onsubmit = () => {
   reviewer = tab.reviewer = $("#name").value.trim();
   typedIn = null;
   localStorage.setItem("reviewer", reviewer);
-  remember();
+  persist();
   showState();
   document.activeElement.blur();
 };
@@ -268,6 +282,6 @@ const first = find(location.hash.slice(1)) ?? find(tab.queue.at(-1)?.place) ?? n
 if (first) show(first.place);
 else showState();
 if (!reviewer) askName();
-(function keepUp() {
-  sync().then(() => setTimeout(keepUp, REFRESH_EVERY_MS));
+(function poll() {
+  sync().then(() => setTimeout(poll, REFRESH_EVERY_MS));
 })();

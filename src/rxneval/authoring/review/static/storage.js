@@ -1,4 +1,4 @@
-// What a tab keeps in the browser. Its queue outlives the tab, and any other tab takes it over.
+// A tab's state in the browser's storage. If the tab is closed, another tab takes over its queue.
 import { draft } from "./draft.js";
 
 const PREFIX = `queue/${draft.id}/`, RELOAD_WAIT_MS = 500, RELOAD_MS = 5000;
@@ -8,8 +8,8 @@ const ownKey = PREFIX + crypto.randomUUID();
 /** A reload keeps the reviewer's name and their steps to undo. */
 export const tab = { reviewer: null, undo: [], redo: [], ...JSON.parse(sessionStorage.getItem(draft.id)), queue: [] };
 
-/** Write all of it down. If the browser has no room, `tab.isKept` is false. */
-export function remember() {
+/** Write the tab's state to storage. If the browser has no room, `tab.isKept` is false. */
+export function persist() {
   const { queue, reviewer, undo, redo } = tab;
   try {
     if (queue.length) localStorage.setItem(ownKey, JSON.stringify(queue));
@@ -29,7 +29,7 @@ function takeOver(key, options, graceMs = 0) {
     if (!freeSince.has(key)) freeSince.set(key, performance.now());
     if (performance.now() - freeSince.get(key) < graceMs) return;
     tab.queue.unshift(...left.filter(({ id }) => !tab.queue.some((own) => own.id === id)));
-    remember();
+    persist();
     if (tab.isKept) localStorage.removeItem(key);
   });
 }
@@ -46,7 +46,7 @@ await new Promise((held) => navigator.locks.request(ownKey, () => {
   held();
   return new Promise(() => {});
 }));
-// After a reload, the page before this one may need a moment to let go. A duplicated tab times out.
+// After a reload, the previous page may need a moment to release its lock. A duplicated tab times out.
 if (tab.key && localStorage.getItem(tab.key)) await takeOver(tab.key, { signal: AbortSignal.timeout(RELOAD_WAIT_MS) }).catch(() => {});
 await adoptQueues(0);
-remember();
+persist();

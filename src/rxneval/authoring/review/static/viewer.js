@@ -6,7 +6,7 @@ const PADDING = 22, MAX_ZOOM = 8;
 let article, figure, page = 1, showsPage = false, zoom = 1;
 
 export function showSource(newArticle, content) {
-  const newFigure = newArticle.figures.find((each) => each.image === content.figure);
+  const newFigure = newArticle.figures.find((other) => other.image === content.figure);
   const isSameFigure = newFigure && article?.name === newArticle.name && figure?.image === newFigure.image;
   [article, figure] = [newArticle, newFigure];
   $("#pdf").href = articlePath(article, "pdf");
@@ -74,8 +74,8 @@ export const viewerCommands = {
   zoomIn: () => zoomTo(zoom * 1.4),
   zoomOut: () => zoomTo(zoom / 1.4),
   fit: () => zoomTo(1),
-  pageOn: () => showPage(page + showsPage),
-  pageBack: () => showPage(page - showsPage),
+  pageOn: () => showPage(showsPage ? page + 1 : page),
+  pageBack: () => showPage(showsPage ? page - 1 : page),
   view() {
     showsPage = !figure || !showsPage;
     show(page);

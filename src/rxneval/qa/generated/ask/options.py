@@ -1,7 +1,7 @@
-"""Wording in two languages, and the ways of choosing four options.
+"""Wording in two languages, and ways to choose four options.
 
-Every template keeps one rule: given the four options, each was equally likely to be the key. Then
-no feature of the options, whether length, rank, likeness or fame, can point to it.
+Every template follows one rule: given the four options, each was equally likely to be the correct
+one. Then no feature of the options, such as length, rank, similarity or familiarity, reveals it.
 """
 
 import re
@@ -25,21 +25,21 @@ class Phrase(NamedTuple):
 
 
 class Draft(NamedTuple):
-    """An SF-QA question. The first option is the key."""
+    """An SF-QA question before its options are shuffled. The first option is correct."""
 
     text: Phrase
     options: Sequence[Phrase]
-    about: Hashable = None  # the fact asked for, where another figure might ask for it again
+    about: Hashable = None  # identifies the fact, so that no other figure asks for it again
 
 
 def term(english: str) -> Phrase:
-    """A name from the glossary. Anything else, such as a formula, is the same in Chinese."""
+    """Translate a name with the glossary. Anything else, such as a formula, stays the same."""
     chinese = "/".join(glossary().get(part, part) for part in english.split("/"))
     return Phrase(english, chinese.replace("equiv", "当量"))
 
 
-def say(en: str, zh: str, *values: Phrase | str | int) -> Phrase:
-    """Fill both wordings. Chinese is set off from Latin letters and digits by a space."""
+def bilingual(en: str, zh: str, *values: Phrase | str | int) -> Phrase:
+    """Fill in both wordings. A space separates Chinese from Latin letters and digits."""
     terms = [value if isinstance(value, Phrase) else term(str(value)) for value in values]
     chinese = _SCRIPT_CHANGE.sub(" ", zh.format(*(t.zh for t in terms)))
     return Phrase(en.format(*(t.en for t in terms)), chinese)
@@ -47,7 +47,7 @@ def say(en: str, zh: str, *values: Phrase | str | int) -> Phrase:
 
 def joined(values: Iterable[Phrase | str], en: str = ", ", zh: str = "、") -> Phrase:
     values = list(values)
-    return say(en.join(["{}"] * len(values)), zh.join(["{}"] * len(values)), *values)
+    return bilingual(en.join(["{}"] * len(values)), zh.join(["{}"] * len(values)), *values)
 
 
 def percent(value: int | None) -> Phrase:
@@ -55,23 +55,24 @@ def percent(value: int | None) -> Phrase:
 
 
 def with_others(key: T, pool: Iterable[T], rng: Random) -> list[T]:
-    """The key, which must itself have been drawn evenly from the pool, and three others."""
+    """Return `key` and three other values. `key` must have been drawn uniformly from `pool`."""
     return [key, *rng.sample([other for other in pool if other != key], 3)]
 
 
 def other(key: T, pool: Iterable[T], rng: Random) -> T:
+    """Return a random value of `pool` other than `key`."""
     return rng.choice([value for value in pool if value != key])
 
 
 def square(first: tuple[T, T], second: tuple[U, U]) -> list[tuple[T, U]]:
-    """Two features, each given as (right, wrong), in their four combinations."""
+    """Return the four combinations of two features, each given as (right, wrong)."""
     return [(a, b) for a in first for b in second]
 
 
 def neighbours(
     rows: Sequence[T], rng: Random, value: Callable[[T], Hashable] = id
 ) -> list[T] | None:
-    """Four adjacent rows with four different values, shuffled. Ask about the first."""
+    """Return four adjacent rows with different values, shuffled, or None if there are none."""
     windows = [rows[start : start + 4] for start in range(len(rows) - 3)]
     usable = [window for window in windows if len(set(map(value, window))) == 4]
     return rng.sample(list(rng.choice(usable)), 4) if usable else None

@@ -1,4 +1,4 @@
-"""Questions about how a reaction is run and how it goes: conditions, tables, mechanisms, routes."""
+"""Question templates for conditions, optimisation tables, mechanisms and routes."""
 
 from collections.abc import Collection
 from itertools import pairwise, permutations
@@ -9,17 +9,17 @@ from typing import Protocol
 from rxneval.qa.generated.ask.options import (
     Draft,
     Phrase,
+    bilingual,
     joined,
     neighbours,
     other,
     percent,
-    say,
     square,
     term,
     with_others,
 )
 from rxneval.qa.generated.ask.products import structures
-from rxneval.qa.generated.ask.results import name
+from rxneval.qa.generated.ask.results import row_name
 from rxneval.qa.generated.library import reactions
 from rxneval.qa.generated.mechanism import Intermediate, LabelledMechanism
 from rxneval.qa.generated.optimisation import Optimisation
@@ -33,24 +33,26 @@ class UnderConditions(Protocol):
 
 
 def reaction_name(figure: UnderConditions, rng: Random) -> Draft:
-    names = with_others(figure.setup.reaction.name, (r.name for r in reactions()), rng)
-    text = say("Which named reaction does the figure show?", "图中展示的是哪一个人名反应？")
+    names = with_others(
+        figure.setup.reaction.name, (reaction.name for reaction in reactions()), rng
+    )
+    text = bilingual("Which named reaction does the figure show?", "图中展示的是哪一个人名反应？")
     return Draft(text, [term(name) for name in names])
 
 
 def reaction_time(figure: UnderConditions, rng: Random) -> Draft:
     times = with_others(figure.setup.conditions[TIME], figure.setup.choices(TIME), rng)
-    text = say("For how long is the reaction run?", "该反应的反应时间是多久？")
+    text = bilingual("For how long is the reaction run?", "该反应的反应时间是多久？")
     return Draft(text, [term(time) for time in times])
 
 
 def temperature_and_time(figure: UnderConditions, rng: Random) -> Draft:
-    pairs = square(*(_right_and_wrong(figure.setup, f, rng) for f in (TEMPERATURE, TIME)))
-    text = say(
+    pairs = square(*(_right_and_wrong(figure.setup, factor, rng) for factor in (TEMPERATURE, TIME)))
+    text = bilingual(
         "At what temperature, and for how long, is the reaction run?",
         "该反应的温度和时间分别是多少？",
     )
-    return Draft(text, [say("{}, {}", "{}，{}", *pair) for pair in pairs])
+    return Draft(text, [bilingual("{}, {}", "{}，{}", *pair) for pair in pairs])
 
 
 def amounts_of_named_reagents(figure: UnderConditions, rng: Random) -> Draft | None:
@@ -59,7 +61,7 @@ def amounts_of_named_reagents(figure: UnderConditions, rng: Random) -> Draft | N
         return None
     roles = rng.sample(list(setup.amounts), 2)
     names = (setup.conditions[role] for role in roles)
-    text = say(
+    text = bilingual(
         "How much {} and how much {} are used, in that order?", "{}和{}的用量分别是多少？", *names
     )
     return Draft(text, _amounts(setup, roles, rng))
@@ -70,12 +72,14 @@ def roles_of_coloured_reagents(figure: UnderConditions, rng: Random) -> Draft | 
     if not setup.coloured:
         return None
     pairs = with_others(setup.coloured, permutations(setup.reaction.reagents, 2), rng)
-    text = say(
+    text = bilingual(
         "In the reaction conditions, one component is printed in blue and one in red. "
         "What are their roles?",
         "反应条件中以蓝色和红色标出的两种组分各起什么作用？",
     )
-    return Draft(text, [say("blue: {}; red: {}", "蓝色：{}；红色：{}", *pair) for pair in pairs])
+    return Draft(
+        text, [bilingual("blue: {}; red: {}", "蓝色：{}；红色：{}", *pair) for pair in pairs]
+    )
 
 
 def _right_and_wrong(setup: Setup, factor: str, rng: Random) -> tuple[str, str]:
@@ -87,36 +91,45 @@ def _amounts(setup: Setup, roles: list[str], rng: Random) -> list[Phrase]:
         wrong = other(setup.amounts[role], setup.reaction.reagents[role].amounts, rng)
         return setup.amount(role), setup.amount(role, wrong)
 
-    return [say("{} and {}", "{}和{}", *pair) for pair in square(*map(right_and_wrong, roles))]
+    return [
+        bilingual("{} and {}", "{}和{}", *pair) for pair in square(*map(right_and_wrong, roles))
+    ]
 
 
 def condition_of_entry(table: Optimisation, rng: Random) -> Draft | None:
     """Ask about a column that has a heading of its own."""
-    headed = [f for f in table.factors if table.names_roles or f in (SOLVENT, TEMPERATURE)]
+    headed = [
+        factor for factor in table.factors if table.names_roles or factor in (SOLVENT, TEMPERATURE)
+    ]
     if not headed:
         return None
     factor = rng.choice(headed)
     entries = rng.sample(table.series(factor), 4)
-    text = say("Which {0} is used in {1}?", "{1}所用的{0}是哪一项？", factor, name(entries[0]))
+    text = bilingual(
+        "Which {0} is used in {1}?", "{1}所用的{0}是哪一项？", factor, row_name(entries[0])
+    )
     return Draft(text, [term(entry.conditions[factor]) for entry in entries])
 
 
 def entry_with_condition(table: Optimisation, rng: Random) -> Draft | None:
-    if not (entries := neighbours([entry for entry in table.rows if entry.varied], rng)):
+    entries = neighbours([entry for entry in table.rows if entry.varied], rng)
+    if not entries:
         return None
     factor = entries[0].varied
     value = entries[0].conditions[factor]
     if factor == TEMPERATURE:
-        text = say("Which entry was run at {}?", "哪个条目的反应温度为{}？", value)
+        text = bilingual("Which entry was run at {}?", "哪个条目的反应温度为{}？", value)
     else:
-        text = say("Which entry has {} as its {}?", "哪个条目以{}为{}？", value, factor)
-    return Draft(text, [name(entry) for entry in entries])
+        text = bilingual("Which entry has {} as its {}?", "哪个条目以{}为{}？", value, factor)
+    return Draft(text, [row_name(entry) for entry in entries])
 
 
 def reagent_in_entry(table: Optimisation, rng: Random) -> Draft:
-    role = rng.choice([f for f in table.factors if f not in (SOLVENT, TEMPERATURE)])
+    role = rng.choice([factor for factor in table.factors if factor not in (SOLVENT, TEMPERATURE)])
     entries = rng.sample(table.series(role), 4)
-    text = say("Which reagent is the {0} in {1}?", "{1}中哪种试剂用作{0}？", role, name(entries[0]))
+    text = bilingual(
+        "Which reagent is the {0} in {1}?", "{1}中哪种试剂用作{0}？", role, row_name(entries[0])
+    )
     return Draft(text, [term(entry.conditions[role]) for entry in entries])
 
 
@@ -124,12 +137,12 @@ def role_that_differs(table: Optimisation, rng: Random) -> Draft | None:
     if len(table.factors) < 4:
         return None
     factors = rng.sample(table.factors, 4)
-    text = say(
+    text = bilingual(
         "What is the only thing that differs between {} and {}?",
         "{}与{}的反应条件只有一处不同，不同的是哪一项？",
-        *map(name, rng.sample(table.series(factors[0]), 2)),
+        *map(row_name, rng.sample(table.series(factors[0]), 2)),
     )
-    return Draft(text, [say("the {}", "{}", factor) for factor in factors])
+    return Draft(text, [bilingual("the {}", "{}", factor) for factor in factors])
 
 
 def effect_of_change(table: Optimisation, rng: Random) -> Draft | None:
@@ -138,19 +151,24 @@ def effect_of_change(table: Optimisation, rng: Random) -> Draft | None:
     change, wrong = (row.yield_percent - before.yield_percent for row in (after, neighbour))
     if abs(change) == abs(wrong):
         return None
-    ways = [Phrase("rises", "提高"), Phrase("falls", "降低")]
-    pairs = square((ways[change < 0], ways[change > 0]), (abs(change), abs(wrong)))
-    text = say(
+    rises, falls = Phrase("rises", "提高"), Phrase("falls", "降低")
+    directions = (rises, falls) if change > 0 else (falls, rises)  # no two entries tie
+    pairs = square(directions, (abs(change), abs(wrong)))
+    text = bilingual(
         "What happens to the yield when {} is replaced by {}, with all else the same?",
         "其他条件不变，将{}换成{}后，收率如何变化？",
         before.conditions[factor],
         after.conditions[factor],
     )
-    return Draft(text, [say("It {} by {}.", "{}{}", way, points(size)) for way, size in pairs])
+    return Draft(
+        text,
+        [bilingual("It {} by {}.", "{}{}", direction, points(size)) for direction, size in pairs],
+    )
 
 
 def points(count: int) -> Phrase:
-    return say("{} percentage point" + "s" * (count != 1), "{}个百分点", count)
+    english = "{} percentage point" if count == 1 else "{} percentage points"
+    return bilingual(english, "{}个百分点", count)
 
 
 def _mechanism_arrow(stage: Intermediate) -> Phrase:
@@ -159,7 +177,7 @@ def _mechanism_arrow(stage: Intermediate) -> Phrase:
 
 def name_of_step(mechanism: LabelledMechanism, rng: Random) -> Draft:
     stages = rng.sample(mechanism.stages, 4)
-    text = say(
+    text = bilingual(
         "Which step of the mechanism turns {} into {}?",
         "在图示机理中，由{}转化为{}的是哪一步？",
         stages[0].label,
@@ -172,7 +190,7 @@ def place_of_step(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
     if not mechanism.is_cycle:  # along a pathway, the order of the steps is common knowledge
         return None
     stages = rng.sample(mechanism.stages, 4)
-    text = say(
+    text = bilingual(
         "Which step of the catalytic cycle is the {}?",
         "催化循环中的哪一步是“{}”？",
         stages[0].step.step,
@@ -184,12 +202,12 @@ def species_after_step(mechanism: LabelledMechanism, rng: Random) -> Draft | Non
     if not mechanism.is_cycle:
         return None
     stages = rng.sample(mechanism.stages, 4)
-    text = say(
+    text = bilingual(
         "Which species of the catalytic cycle is formed directly by the {}?",
         "催化循环中，“{}”这一步直接生成哪个物种？",
         stages[0].step.step,
     )
-    return Draft(text, [say("species {}", "物种{}", stage.next_label) for stage in stages])
+    return Draft(text, [bilingual("species {}", "物种{}", stage.next_label) for stage in stages])
 
 
 def step_of_compound(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
@@ -207,7 +225,7 @@ def step_of_compound(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
     ]
     stage, wording, number = rng.choice(events)
     stages = with_others(stage, mechanism.stages, rng)
-    return Draft(say(*wording, number), [_mechanism_arrow(stage) for stage in stages])
+    return Draft(bilingual(*wording, number), [_mechanism_arrow(stage) for stage in stages])
 
 
 def order_of_steps(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
@@ -215,7 +233,7 @@ def order_of_steps(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
         return None
     starts = rng.sample(range(len(mechanism.stages)), 4)
     names = [stage.step.step for stage in mechanism.stages]
-    text = say(
+    text = bilingual(
         "Starting from species {}, in what order do the steps of the cycle occur?",
         "从物种{}出发，催化循环依次经历哪些步骤？",
         mechanism.stages[starts[0]].label,
@@ -224,7 +242,7 @@ def order_of_steps(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
 
 
 def bond_broken(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
-    text = say(
+    text = bilingual(
         "Which of the lettered bonds in the starting materials is broken in the overall reaction?",
         "原料中用字母标出的化学键里，哪一根在总反应中发生断裂？",
     )
@@ -232,7 +250,7 @@ def bond_broken(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
 
 
 def bond_formed(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
-    text = say(
+    text = bilingual(
         "Which of the lettered bonds in the product is newly formed in the reaction?",
         "产物中用字母标出的化学键里，哪一根是该反应新生成的？",
     )
@@ -240,12 +258,16 @@ def bond_formed(mechanism: LabelledMechanism, rng: Random) -> Draft | None:
 
 
 def _bonds(text: Phrase, letters: Collection[str]) -> Draft | None:
-    return Draft(text, [say("bond {}", "键{}", letter) for letter in letters]) if letters else None
+    return (
+        Draft(text, [bilingual("bond {}", "键{}", letter) for letter in letters])
+        if letters
+        else None
+    )
 
 
 def _compound(route: Synthesis, index: int, wording: tuple[str, str]) -> Draft | None:
     written = [route.compounds(start)[index] for start in range(4)]
-    return structures(say(*wording, route.labels[index]), written)
+    return structures(bilingual(*wording, route.labels[index]), written)
 
 
 def smiles_of_compound(route: Synthesis, rng: Random) -> Draft | None:
@@ -271,13 +293,13 @@ def undrawn_intermediate(route: Synthesis, rng: Random) -> Draft | None:
 
 
 def order_of_transformations(route: Synthesis, rng: Random) -> Draft:
-    text = say(
+    text = bilingual(
         "Which sequence of reactions leads from {} to {}?",
         "由{}合成{}依次经历了哪些反应？",
         route.labels[0],
         route.labels[-1],
     )
-    paths = (route.steps, *route.rivals)
+    paths = (route.steps, *route.alternatives)
     return Draft(text, [joined((step.name for step in path), " → ", " → ") for path in paths])
 
 
@@ -289,7 +311,7 @@ def overall_yield(route: Synthesis, rng: Random) -> Draft | None:
     totals = [round(fixed * prod(corner) / 100**2) for corner in corners]
     if any(high - low < 3 for low, high in pairwise(sorted(totals))):
         return None
-    text = say(
+    text = bilingual(
         "To the nearest per cent, what is the overall yield from {} to {}?",
         "由{}到{}的总收率约为多少？",
         route.labels[start],
@@ -304,7 +326,7 @@ def _route_arrow(route: Synthesis, step: int) -> Phrase:
 
 def yield_of_step(route: Synthesis, rng: Random) -> Draft:
     steps = neighbours(range(STEPS), rng, int) or []
-    text = say(
+    text = bilingual(
         "What is the yield of the step {}?", "{}这一步的收率是多少？", _route_arrow(route, steps[0])
     )
     return Draft(text, [percent(route.yields_percent[step]) for step in steps])
@@ -313,5 +335,5 @@ def yield_of_step(route: Synthesis, rng: Random) -> Draft:
 def step_with_yield(route: Synthesis, rng: Random) -> Draft:
     steps = neighbours(range(STEPS), rng, int) or []
     value = percent(route.yields_percent[steps[0]])
-    text = say("Which step has a yield of {}?", "哪一步的收率为{}？", value)
+    text = bilingual("Which step has a yield of {}?", "哪一步的收率为{}？", value)
     return Draft(text, [_route_arrow(route, step) for step in steps])

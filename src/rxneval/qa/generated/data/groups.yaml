@@ -49,8 +49,8 @@ families:
         (S)-2-methylpentyl: "C[C@@H](C)CCC"
         (R)-2-methylpentyl: "C[C@H](C)CCC"
 
-# Large aryl groups with two or more stereocentres or double bonds. None is drawn as it stands: the
-# near-miss engine makes four variants, and one is chosen by lot. `avoid` applies to each of `tags`.
+# Large aryl groups with two or more stereocentres or double bonds. Four similar variants are made
+# of each, and one is chosen at random. `avoid` applies to each of `tags`.
 elaborate:
   - {smiles: "c1ccc([C@H](C)C[C@@H](C)CCC2CCCCC2)c(F)c1", tags: []}
   - {smiles: "c1ccc2c(c1)[C@@H](CCC(C)C)C[C@H]2CC1CCCC1", tags: []}

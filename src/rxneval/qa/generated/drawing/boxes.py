@@ -1,4 +1,4 @@
-"""Rectangles of ink, and ways to arrange them. Units are points, and y runs down the page."""
+"""A small box layout engine for figures. Units are points, and y runs down the page."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from rxneval.qa.generated.drawing.fonts import font, runs
 
-Spot = tuple[float, float]
+Point = tuple[float, float]
 Colour = tuple[float, float, float]
 BLACK, BLUE, RED = (0.0, 0.0, 0.0), (0.05, 0.25, 0.85), (0.82, 0.08, 0.1)
 TEXT_SIZE = 8.5
@@ -29,6 +29,8 @@ class Ink(NamedTuple):
 
 @dataclass(frozen=True)
 class Box:
+    """A rectangle and what is drawn in it. Boxes are combined into larger boxes."""
+
     width: float
     height: float
     axis: float  # the height at which an arrow would meet it
@@ -44,6 +46,7 @@ class Box:
 
 
 def ink(width: float, height: float, paint: Callable[[Canvas], None], text: str | None) -> Box:
+    """Return a box with one element, which `paint` draws."""
     return Box(width, height, height / 2, (Ink(0, 0, width, height, paint, text),))
 
 
@@ -66,6 +69,7 @@ def overlay(placed: Iterable[tuple[Box, float, float]], axis: float | None = Non
 
 
 def row(boxes: Sequence[Box], gap: float = 0) -> Box:
+    """Put boxes side by side, with their axes level."""
     placed, x = [], 0.0
     for box in boxes:
         placed.append((box, x, -box.axis))
@@ -90,6 +94,7 @@ def padded(box: Box, width: float) -> Box:
 
 
 def text(markup: str, size: float = TEXT_SIZE, colour: Colour = BLACK, family: str = "sans") -> Box:
+    """Return a box with one line of text, which may have <b> and <i> tags."""
     pieces = [
         (run.text, font(family, run.style), size * (0.72 if run.level else 1), run.level)
         for run in runs(markup)
@@ -121,7 +126,7 @@ def wrapped(markup: str, width: float, size: float, family: str, align: float = 
     return column([text(" ".join(words), size, family=family) for words in lines], align=align)
 
 
-def line(points: Sequence[Spot], thickness: float = 0.7, *, head: bool = False) -> Box:
+def line(points: Sequence[Point], thickness: float = 0.7, *, head: bool = False) -> Box:
     """A line through points. Its top left corner is that of their bounding box."""
     left, top = min(x for x, _ in points), min(y for _, y in points)
     path = [(x - left, top - y) for x, y in points]

@@ -1,12 +1,12 @@
 """Figures: equations, cycles, optimisation tables, scopes and routes, with their captions."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import combinations, count
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from rxneval.qa.generated.bonds import BondPlace
+from rxneval.qa.generated.bonds import BondRef
 from rxneval.qa.generated.drawing.boxes import (
     BLACK,
     BLUE,
@@ -35,14 +35,15 @@ from rxneval.qa.generated.routes import Synthesis
 from rxneval.qa.generated.scope import Example, SubstrateScope
 from rxneval.qa.generated.setup import SOLVENT, TEMPERATURE, TIME, Setup
 
-_MEDIUM, _ARROW_WIDTH = (SOLVENT, TEMPERATURE, TIME), 150
+_BELOW_ARROW = (SOLVENT, TEMPERATURE, TIME)
+_ARROW_WIDTH = 150
 _BOND_COLOURS = ((0.0, 0.52, 0.2), (0.78, 0.1, 0.62), (0.9, 0.45, 0.0), (0.0, 0.56, 0.68))
 WIDTH = 470.0  # of a figure across both columns of a page
-_WIDEST = 1.4 * WIDTH
-_ASPECT = 1.3
-_SHORTEST_ARC = 46.0
+_MAX_EQUATION_WIDTH = 1.4 * WIDTH
+_CYCLE_ASPECT_RATIO = 1.3
+_MIN_ARC_LENGTH = 46.0
 _CLEARANCE = 6.0
-_SWEEP = 19.0  # how far a side arrow reaches along the arc and away from it
+_SIDE_ARROW_SIZE = 19.0  # how far a side arrow reaches along the arc and away from it
 
 Placed = tuple[Box, float, float]
 
@@ -105,27 +106,36 @@ def scope_figure(scope: SubstrateScope, *, names_conditions: bool = True) -> Art
         return Artwork("Table", title, body, _footnotes(selective))
     grid = _grid(scope)
     body = column([scheme, rule(max(grid.width, scheme.width)), grid], gap=10)
-    note = (
-        "Yields are of isolated products."
-        + " Selectivities were determined by chiral HPLC." * selective
-    )
+    note = "Yields are of isolated products."
+    if selective:
+        note += " Selectivities were determined by chiral HPLC."
     return Artwork("Scheme", f"Scope of the {setup.reaction.name}", body, note)
 
 
 def mechanism_figure(mechanism: LabelledMechanism, *, with_example: bool = True) -> Artwork:
     setup = mechanism.setup
 
-    def aside(words: str, sign: str = "") -> list[Box]:
+    def arrow_labels(words: str, sign: str = "") -> list[Box]:
         return [text(sign + mechanism.numbered(words))] if words else []
 
-    drawings = [captioned(molecule(s.species, roomy=True), bold(s.label)) for s in mechanism.stages]
+    def side_label(words: str) -> Box | None:
+        return text(mechanism.numbered(words)) if words else None
+
+    drawings = [
+        captioned(molecule(stage.species, roomy=True), bold(stage.label))
+        for stage in mechanism.stages
+    ]
     steps = [stage.step for stage in mechanism.stages]
     if mechanism.is_cycle:
-        sides = [[next(iter(aside(words)), None) for words in (s.adds, s.loses)] for s in steps]
-        body = cycle([Station(box, *side) for box, side in zip(drawings, sides, strict=True)])
+        body = cycle(
+            [
+                CycleStage(drawing, side_label(step.adds), side_label(step.loses))
+                for drawing, step in zip(drawings, steps, strict=True)
+            ]
+        )
     else:
         product = captioned(molecule(setup.product(), roomy=True), bold(setup.numbers[-1]))
-        arrows = [arrow(aside(step.adds), aside(step.loses, "– ")) for step in steps]
+        arrows = [arrow(arrow_labels(step.adds), arrow_labels(step.loses, "– ")) for step in steps]
         body = sequence([*drawings, product], arrows)
     if with_example:
         example = _lettered_example(mechanism)
@@ -150,36 +160,51 @@ def route_figure(route: Synthesis) -> Artwork:
 
 
 def panel_figure(panel: Panel) -> Artwork:
-    def printed(scheme: ReactionScheme, roles: Iterable[str]) -> list[Box]:
-        named = {role: scheme.conditions[role] for role in roles}
-        words = (
-            f"{x} ({scheme.amounts[r]})" if r in scheme.amounts else x for r, x in named.items()
-        )
-        return [wrapped(each, _ARROW_WIDTH, TEXT_SIZE, "sans", align=0.5) for each in words]
+    def condition_labels(scheme: ReactionScheme, roles: Iterable[str]) -> list[Box]:
+        boxes = []
+        for role in roles:
+            label = scheme.conditions[role]
+            if role in scheme.amounts:
+                label += f" ({scheme.amounts[role]})"
+            boxes.append(wrapped(label, _ARROW_WIDTH, TEXT_SIZE, "sans", align=0.5))
+        return boxes
 
-    def drawn(scheme: ReactionScheme) -> Box:
-        above = printed(scheme, (role for role in scheme.conditions if role not in _MEDIUM))
-        above[:0] = [row([*map(molecule, scheme.agents)], gap=14)] if scheme.agents else []
-        medium = ", ".join(scheme.conditions[role] for role in _MEDIUM if role in scheme.conditions)
+    def draw_scheme(scheme: ReactionScheme) -> Box:
+        above = condition_labels(
+            scheme, (role for role in scheme.conditions if role not in _BELOW_ARROW)
+        )
+        if scheme.agents:
+            above.insert(0, row([molecule(agent) for agent in scheme.agents], gap=14))
+        medium = ", ".join(
+            scheme.conditions[role] for role in _BELOW_ARROW if role in scheme.conditions
+        )
         below = [wrapped(medium, _ARROW_WIDTH, TEXT_SIZE, "sans", align=0.5)] if medium else []
         products = [molecule(species) for species in scheme.products]
         if scheme is panel.lettered:
             products[0] = molecule(scheme.products[0], roomy=True, lettered=_lettered(panel.bonds))
         captions = [bold(number) for number in panel.numbers(scheme)]
-        captions[len(scheme.reactants)] += f", {scheme.printed_yield}" * bool(scheme.printed_yield)
+        if scheme.printed_yield:
+            captions[len(scheme.reactants)] += f", {scheme.printed_yield}"
         reactants = [molecule(species) for species in scheme.reactants]
         return equation(reactants, products, arrow(above, below), captions)
 
-    equations = [drawn(scheme) for scheme in panel.schemes]
-    divider = rule(max(WIDTH, *(each.width for each in equations)), 0.3)
-    body = column([box for each in equations for box in (divider, each)][1:], gap=9)
+    equations = [draw_scheme(scheme) for scheme in panel.schemes]
+    divider = rule(max(WIDTH, *(box.width for box in equations)), 0.3)
+    parts = [equations[0]]
+    for box in equations[1:]:
+        parts += [divider, box]
+    body = column(parts, gap=9)
     return Artwork("Scheme", panel.title, body, "")
 
 
-def _lettered(bonds: dict[str, BondPlace], place: int = 0) -> tuple[LetteredBond, ...]:
-    """Colours follow the alphabet, so they say nothing of which bond is the key."""
+def _lettered(bonds: dict[str, BondRef], place: int = 0) -> tuple[LetteredBond, ...]:
+    """Colour the bonds in alphabetical order, so that the colours do not reveal the answer."""
     coloured = zip(sorted(bonds.items()), _BOND_COLOURS, strict=False)
-    return tuple((b.atoms, letter, c) for (letter, b), c in coloured if b.molecule == place)
+    return tuple(
+        (bond.atoms, letter, colour)
+        for (letter, bond), colour in coloured
+        if bond.molecule == place
+    )
 
 
 def _lettered_example(mechanism: LabelledMechanism) -> Box:
@@ -200,13 +225,16 @@ def _results(yield_percent: int, ee_percent: int | None) -> dict[str, str]:
 
 
 def _footnotes(has_ee: bool) -> str:
-    return "ᵃIsolated yield." + " ᵇDetermined by chiral HPLC." * has_ee
+    footnotes = "ᵃIsolated yield."
+    if has_ee:
+        footnotes += " ᵇDetermined by chiral HPLC."
+    return footnotes
 
 
-def _table(rows: Sequence[dict[str, str]], least_width: float) -> Box:
+def _table(rows: Sequence[dict[str, str]], min_width: float) -> Box:
     cells = [[text(words, 9) for words in line] for line in (rows[0], *(r.values() for r in rows))]
     widths = [max(cell.width for cell in stack) for stack in zip(*cells, strict=True)]
-    gap = max(14.0, (max(least_width, WIDTH) - sum(widths)) / len(widths))
+    gap = max(14.0, (max(min_width, WIDTH) - sum(widths)) / len(widths))
     head, *body = (
         row([padded(cell, width + gap) for cell, width in zip(line, widths, strict=True)])
         for line in cells
@@ -224,7 +252,7 @@ def _grid(scope: SubstrateScope) -> Box:
 
     lines: list[list[Box]] = [[]]
     for box in map(cell, scope.rows):
-        if lines[-1] and sum(each.width + 16 for each in (*lines[-1], box)) > 1.1 * WIDTH:
+        if lines[-1] and sum(other.width + 16 for other in (*lines[-1], box)) > 1.1 * WIDTH:
             lines.append([])
         lines[-1].append(box)
     spare = [(WIDTH - sum(box.width for box in line)) / len(line) for line in lines]
@@ -248,23 +276,23 @@ def arrow(above: Sequence[Box], below: Sequence[Box]) -> Box:
     return column(parts, axis_of=len(above) + 1)
 
 
-def conditions_arrow(setup: Setup, varied: Collection[str] = (), stand_in: str = "") -> Box:
+def conditions_arrow(setup: Setup, varied: Collection[str] = (), summary_label: str = "") -> Box:
     """Reagents above; solvent, temperature and time below.
 
-    A varied reagent is shown by its role, or all of them together by `stand_in`.
+    A varied reagent is shown by its role, or all of them together by `summary_label`.
     """
     colours = dict(zip(setup.coloured, (BLUE, RED), strict=False))
 
-    def written(factor: str) -> Box:
+    def label(factor: str) -> Box:
         name = "<i>T</i>" if factor == TEMPERATURE else factor
         name = name if factor in varied else setup.conditions[factor]
         return text(setup.with_amount(factor, name), colour=colours.get(factor, BLACK))
 
     roles = [role for role in setup.reaction.reagents if role != SOLVENT]
-    reagents = [written(role) for role in roles if not (stand_in and role in varied)]
-    reagents = [text(stand_in)] * bool(stand_in) + reagents
+    reagents = [text(summary_label)] if summary_label else []
+    reagents += [label(role) for role in roles if not (summary_label and role in varied)]
     comma = text(", ")
-    medium = row([written(SOLVENT), comma, written(TEMPERATURE), comma, written(TIME)])
+    medium = row([label(SOLVENT), comma, label(TEMPERATURE), comma, label(TIME)])
     split = 3 if len(reagents) == 3 else 2
     return arrow(reagents[:split], [*reagents[split:], medium])
 
@@ -286,14 +314,14 @@ def equation(
         return max(drawing.height - drawing.axis for drawing in drawings)
 
     both = [*reactants, *products]
-    if sum(box.width + 18 for box in (*both, shaft)) <= _WIDEST:
+    if sum(box.width + 18 for box in (*both, shaft)) <= _MAX_EQUATION_WIDTH:
         return row([side(reactants, depth(both)), shaft, side(products, depth(both))], gap=9)
     first, second = side(reactants, depth(reactants)), side(products, depth(products))
     return column([first, row([space(30), shaft, second], gap=9)], gap=8, align=0)
 
 
 def plain_equation(setup: Setup, groups: Sequence[Group], shaft: Box, suffix: str = "") -> Box:
-    reactants = [molecule(each) for each in setup.reactants(groups)]
+    reactants = [molecule(species) for species in setup.reactants(groups)]
     return equation(reactants, [molecule(setup.product(groups))], shaft, numbers(setup, suffix))
 
 
@@ -311,7 +339,7 @@ def sequence(compounds: Sequence[Box], arrows: Sequence[Box]) -> Box:
     return column([row(boxes, gap=9) for boxes in lines], gap=16, align=0)
 
 
-class Station(NamedTuple):
+class CycleStage(NamedTuple):
     """A species, and what is added and lost on the way to the next."""
 
     species: Box
@@ -319,45 +347,52 @@ class Station(NamedTuple):
     lost: Box | None
 
 
-def cycle(stations: Sequence[Station]) -> Box:
+def cycle(stages: Sequence[CycleStage]) -> Box:
     """Return the smallest cycle in which nothing touches."""
-    return next(filter(None, (_attempt(stations, radius) for radius in count(64, 5))))
+    radius = 64
+    while (drawing := _cycle_with_radius(stages, radius)) is None:
+        radius += 5
+    return drawing
 
 
-def _attempt(stations: Sequence[Station], radius: float) -> Box | None:
-    def ellipse(position: np.ndarray) -> np.ndarray:  # clockwise from the top, in stations
-        angle = 2 * np.pi * position / len(stations)
-        return radius * (_ASPECT * np.sin(angle) - 1j * np.cos(angle))
+def _cycle_with_radius(stages: Sequence[CycleStage], radius: float) -> Box | None:
+    """Lay a cycle out, or return None if it is too crowded. Points are complex numbers, x + iy."""
 
-    centres = ellipse(np.arange(len(stations)))
-    solids = [_centred(s.species, centre) for s, centre in zip(stations, centres, strict=True)]
+    def ellipse(position: np.ndarray) -> np.ndarray:  # clockwise from the top, in stages
+        angle = 2 * np.pi * position / len(stages)
+        return radius * (_CYCLE_ASPECT_RATIO * np.sin(angle) - 1j * np.cos(angle))
+
+    centres = ellipse(np.arange(len(stages)))
+    species_boxes = [_centred(s.species, centre) for s, centre in zip(stages, centres, strict=True)]
     lines, labels = [], []
-    for index, station in enumerate(stations):
+    for index, stage in enumerate(stages):
         arc = ellipse(np.linspace(index, index + 1, 60))
-        arc = arc[~np.any([_covers(solid, arc) for solid in solids], axis=0)]
-        if np.abs(np.diff(arc)).sum() < _SHORTEST_ARC:
+        arc = arc[~np.any([_covers(species_box, arc) for species_box in species_boxes], axis=0)]
+        if np.abs(np.diff(arc)).sum() < _MIN_ARC_LENGTH:
             return None
-        lines.append(_through(arc, head=True))
-        for curve, label in _side_arrows(arc, station):
-            if any(_covers(solid, curve).any() for solid in solids):
+        lines.append(_line_through(arc, head=True))
+        for curve, label in _side_arrows(arc, stage):
+            if any(_covers(species_box, curve).any() for species_box in species_boxes):
                 return None
-            lines.append(_through(curve, head=label[0] is station.lost))
+            lines.append(_line_through(curve, head=label[0] is stage.lost))
             labels.append(label)
-    extents = [Ink(x, y, box.width, box.height, box.paint) for box, x, y in (*solids, *labels)]
+    extents = [
+        Ink(x, y, box.width, box.height, box.paint) for box, x, y in (*species_boxes, *labels)
+    ]
     if any(overlap(*pair, margin=4) for pair in combinations(extents, 2)):
         return None
-    return overlay([*solids, *labels, *lines])
+    return overlay([*species_boxes, *labels, *lines])
 
 
-def _side_arrows(arc: np.ndarray, station: Station) -> Iterator[tuple[np.ndarray, Placed]]:
+def _side_arrows(arc: np.ndarray, stage: CycleStage) -> Iterator[tuple[np.ndarray, Placed]]:
     middle = len(arc) // 2
     along = (arc[middle + 1] - arc[middle - 1]) / abs(arc[middle + 1] - arc[middle - 1])
     outward = along * -1j
     steps = np.linspace(0, 1, 14)
-    for box, sign in ((station.added, -1), (station.lost, 1)):
+    for box, sign in ((stage.added, -1), (stage.lost, 1)):
         if box:
             reach = sign * along * (2 * steps - steps**2) * 0.85 + outward * steps**2 * 1.2
-            curve = arc[middle] + _SWEEP * reach
+            curve = arc[middle] + _SIDE_ARROW_SIZE * reach
             # The label starts where the curve ends, and lies away from the ring and its partner.
             away = outward + 0.35 * sign * along
             shift_x = np.clip(2.5 * away.real, -1, 1) * (box.width / 2 + 2)
@@ -375,6 +410,6 @@ def _covers(placed: Placed, points: np.ndarray) -> np.ndarray:
     return across & (np.abs(points.imag - y - box.height / 2) < box.height / 2 + _CLEARANCE)
 
 
-def _through(points: np.ndarray, *, head: bool) -> Placed:
+def _line_through(points: np.ndarray, *, head: bool) -> Placed:
     drawn = line([(point.real, point.imag) for point in points], head=head)
     return drawn, points.real.min(), points.imag.min()

@@ -16,11 +16,12 @@ _FILES = {
 }  # fmt: skip
 SANS_FILE = _FOLDER / f"{_FILES['sans']}.pfb"
 
-_LOW, _HIGH = "₀₁₂₃₄₅₆₇₈₉ₙ₊", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ᴵᵃᵇ"
+_SUBSCRIPTS = "₀₁₂₃₄₅₆₇₈₉ₙ₊"
+_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ᴵᵃᵇ"
 # The fonts' encoding has no minus sign, and the en dash has the same shape.
-_LEVEL = str.maketrans(_LOW + _HIGH + "−", "0123456789n+0123456789+–Iab–")
+_TO_BASELINE = str.maketrans(_SUBSCRIPTS + _SUPERSCRIPTS + "−", "0123456789n+0123456789+–Iab–")
 _ITALIC = re.compile(r"(?<![a-z])[tinomp](?=-[A-Zc])|(?<=\()(?:[RSEZ]|R,R|S,S)(?=\))|\bN(?=-)")
-_PIECE = re.compile(f"(</?[bi]>|[{_LOW}]+|[{_HIGH}]+)")
+_PIECE = re.compile(f"(</?[bi]>|[{_SUBSCRIPTS}]+|[{_SUPERSCRIPTS}]+)")
 
 
 class Span(NamedTuple):
@@ -67,13 +68,17 @@ def runs(text: str) -> Iterator[Span]:
         elif piece in ("</b>", "</i>"):
             styles.discard(piece[2])
         else:
-            level = (piece[0] in _HIGH) - (piece[0] in _LOW)
-            yield Span(piece.translate(_LEVEL), "".join(sorted(styles)), level)
+            level = 0
+            if piece[0] in _SUPERSCRIPTS:
+                level = 1
+            elif piece[0] in _SUBSCRIPTS:
+                level = -1
+            yield Span(piece.translate(_TO_BASELINE), "".join(sorted(styles)), level)
 
 
 def can_print(text: str) -> bool:
     """Whether the fonts have each character, and none would be taken for a tag."""
-    rest = re.sub("[α-ωΔ≥≤→]", "", text.translate(_LEVEL))
+    rest = re.sub("[α-ωΔ≥≤→]", "", text.translate(_TO_BASELINE))
     return rest.isprintable() and not re.search("</?[bi]>", rest) and _has_glyphs(rest)
 
 

@@ -18,8 +18,12 @@ _PIXELS_PER_POINT = 2.5  # 180 dpi
 
 @contextmanager
 def binary_streams() -> Iterator[None]:
-    """They are smaller and quicker. The setting is global, and breaks others' inline images."""
-    before, rl_config.useA85 = rl_config.useA85, 0
+    """Make ReportLab write binary streams, which are smaller and quicker than ASCII85.
+
+    The setting is global, and would break the inline images of other code, so it is restored.
+    """
+    before = rl_config.useA85
+    rl_config.useA85 = 0
     try:
         yield
     finally:
@@ -28,6 +32,7 @@ def binary_streams() -> Iterator[None]:
 
 @binary_streams()
 def pictures(boxes: Sequence[Box], *, grey: bool = False) -> list[bytes]:
+    """Return the content of a PNG file for each box."""
     pdf = io.BytesIO()
     canvas = Canvas(pdf, invariant=True, pageCompression=0, initialFontName=font("sans"))
     for box in boxes:

@@ -1,1 +1,1 @@
-"""Figures of up to four separate reactions, be they built in or from a user's table."""
+"""Panels: figures of up to four separate reactions, built in or from a user's table."""

@@ -1,10 +1,10 @@
-"""The one kind of scheme that built-in reactions and a user's both become."""
+"""A reaction scheme and a panel of them, for both built-in reactions and a user's."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
 
-from rxneval.qa.generated.bonds import BondPlace, bonds_to_mark, changed_and_kept
+from rxneval.qa.generated.bonds import BondRef, bonds_to_mark, changed_and_kept
 from rxneval.qa.generated.molecules import Species, build
 from rxneval.qa.generated.setup import TEMPERATURE, TIME, Setup, elaborate_groups
 
@@ -23,7 +23,7 @@ class ReactionScheme:
     amounts: dict[str, str] = field(default_factory=dict)  # by role
     printed_yield: str = ""
     yield_percent: float | None = None
-    # The main product's near misses, if it was drawn by lot from among them.
+    # The main product's distractors, if it was chosen at random from among them.
     misses: tuple[Species, ...] = ()
     is_from_table: bool = False  # if so, two wordings may mean the same
 
@@ -34,11 +34,11 @@ class Panel:
     schemes: tuple[ReactionScheme, ...]
     first_number: int
     lettered: ReactionScheme | None = None
-    bonds: dict[str, BondPlace] = field(default_factory=dict)  # of its product; the first is new
+    bonds: dict[str, BondRef] = field(default_factory=dict)  # of its product; the first is new
 
     def numbers(self, scheme: ReactionScheme) -> range:
         """The numbers of a scheme's reactants, and then of its products."""
-        sizes = [len(each.reactants) + len(each.products) for each in self.schemes]
+        sizes = [len(other.reactants) + len(other.products) for other in self.schemes]
         place = self.schemes.index(scheme)
         start = self.first_number + sum(sizes[:place])
         return range(start, start + sizes[place])
@@ -50,15 +50,19 @@ class Panel:
 def panel_of(title: str, schemes: Sequence[ReactionScheme], rng: Random, *, letters: bool) -> Panel:
     """With `letters`, one product gets lettered bonds, if any has a new bond to ask about."""
     first_number = rng.randint(1, 30)
-    for scheme in rng.sample(schemes, len(schemes)) if letters else ():
-        if bonds := _new_bond_and_others(scheme, rng):
-            lettered = dict(zip(rng.sample("wxyz", 4), bonds, strict=True))
-            return Panel(title, tuple(schemes), first_number, scheme, lettered)
+    if letters:
+        for scheme in rng.sample(schemes, len(schemes)):
+            if bonds := _new_bond_and_others(scheme, rng):
+                lettered = dict(zip(rng.sample("wxyz", 4), bonds, strict=True))
+                return Panel(title, tuple(schemes), first_number, scheme, lettered)
     return Panel(title, tuple(schemes), first_number)
 
 
-def _new_bond_and_others(scheme: ReactionScheme, rng: Random) -> list[BondPlace]:
-    """A picture does not say which partner gave an oxygen, and atom maps are often wrong there."""
+def _new_bond_and_others(scheme: ReactionScheme, rng: Random) -> list[BondRef]:
+    """Return the one new bond and three others, or nothing if the new bond is ambiguous.
+
+    A bond to oxygen is: a picture does not show which partner gave it, and atom maps often err.
+    """
     sides = scheme.products[:1], scheme.reactants
     product = build(scheme.products[0])
     ends = [atom for bond in changed_and_kept(*sides)[0] for atom in bond.atoms]
@@ -78,7 +82,8 @@ def built_in_schemes(setup: Setup, rng: Random) -> list[ReactionScheme]:
             ReactionScheme(
                 reactants=tuple(setup.reactants(groups)),
                 products=(setup.product(groups),),
-                conditions=setup.conditions | {role: own[place] for role, own in values.items()},
+                conditions=setup.conditions
+                | {role: choices[place] for role, choices in values.items()},
                 amounts={role: setup.amount(role) for role in setup.amounts},
                 printed_yield=f"{percent}%",
                 yield_percent=percent,

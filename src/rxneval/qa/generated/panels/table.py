@@ -12,17 +12,19 @@ from rdkit.Chem.MolStandardize import rdMolStandardize
 from rxneval.errors import InputError
 from rxneval.qa.generated.drawing.fonts import can_print
 from rxneval.qa.generated.molecules import Species, notation
-from rxneval.qa.generated.panels.meanings import table_words
 from rxneval.qa.generated.panels.schemes import ReactionScheme
+from rxneval.qa.generated.panels.synonyms import table_words
 from rxneval.qa.generated.setup import SOLVENT, TEMPERATURE, TIME
 from rxneval.support.progress import notify
 from rxneval.support.tables import Column, read_table
 
-MAX_HEAVY_ATOMS, MAX_MOLECULES, MAX_CELL_CHARACTERS = 70, 4, 120
+MAX_HEAVY_ATOMS = 70
+MAX_MOLECULES = 4
+MAX_CELL_CHARACTERS = 120
 ROLES = "catalyst", "ligand", "base", "oxidant", "reductant", SOLVENT
 _MAX_SMILES_CHARACTERS = 10_000
 MAX_YIELD_PERCENT = 110  # a measured yield can be a little over 100%
-_NAMED = (*ROLES, "reagents", "conditions")  # columns whose cells name something
+_NAME_COLUMNS = (*ROLES, "reagents", "conditions")  # columns whose cells name something
 _AMOUNT_UNIT = r"(?:(?:mol|wt) ?%|%|eq(?:uiv(?:alents)?)?\.?|[mμµuk]?(?:g|mol|[lL]|M)|ppm|vol)"
 _AMOUNT_HEADING = rf"[(\[] *(?i:({_AMOUNT_UNIT})) *[)\]]"
 _COLUMNS = {
@@ -67,15 +69,15 @@ _MISSING = re.compile(r"(?i:|[-–—/?]+|n[./]?a\.?|#n/a|<na>|nan|nat|null|none
 _ERROR = re.compile(
     r"#\D.*|Err:\d+|[-+−]?(?i:inf(?:inity)?|∞)|-(?i:nan)|=.+|(?i:true|false)|\d{4}-\d\d-\d\d.*"
 )
-_ODD_ATOM = Chem.MolFromSmarts("[#0]")
+_DUMMY_ATOM = Chem.MolFromSmarts("[#0]")
 
 
 class SkippedRowError(InputError):
-    """The message is the reason, worded so that rows can be counted by it."""
+    """A row cannot be used. The message has no details, so that rows can be counted by it."""
 
 
 class ReactionTable:
-    """`rows` holds each row's cells by its line. A row is parsed only when it is asked for."""
+    """A user's table. `rows` has each row's cells by line number, and `scheme` parses one."""
 
     def __init__(self, path: Path) -> None:
         table = read_table(path, _COLUMNS, "reaction")
@@ -85,7 +87,7 @@ class ReactionTable:
             for line, cells in table.rows
         }
         self.sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
-        self.error_lines = self._empty_errors()
+        self.error_lines = self._clear_error_cells()
         for key, heading in self._headings.items():
             if self._holds_amounts(key):
                 self.ignored.append(heading)
@@ -93,7 +95,7 @@ class ReactionTable:
                     del cells[key]
         self._bare_yield_scale = self._yield_scale()
 
-    def _empty_errors(self) -> list[int]:
+    def _clear_error_cells(self) -> list[int]:
         """Empty the cells that hold an error in place of a value, and return their lines."""
         lines = []
         for line, cells in self.rows.items():
@@ -113,13 +115,13 @@ class ReactionTable:
         if key == "yield":
             notes = _BRACKETED.findall(unicodedata.normalize("NFKC", self._headings[key]).lower())
             return not all(map(_YIELD_NOTES.fullmatch, notes))
-        cells = self._column(key) if key in _NAMED else []
+        cells = self._column(key) if key in _NAME_COLUMNS else []
         return 2 * sum(_AMOUNT.fullmatch(cell) is not None for cell in cells) > len(cells)
 
     def _yield_scale(self) -> int | None:
-        """Return 100 if bare yields are fractions, and 1 if per cent. None if that is open.
+        """Return 100 if yields without a % sign are fractions, 1 if per cent, and None if unclear.
 
-        Then only those above 1.1 can be read.
+        If it is unclear, only those above 1.1 can be read.
         """
         cells = self._column("yield")
         bare = [_number(cell) for cell in cells if _NUMBER.fullmatch(cell)]
@@ -131,14 +133,17 @@ class ReactionTable:
             notify(f"{self.path}: no yield is above 1.1, so they are fractions: 0.85 is 85%.")
             return 100
         is_stated = "%" in self._headings.get("yield", "")
-        return 1 if is_stated or 2 * len(small) < sum(map(bool, bare)) else None
+        nonzero_count = len([number for number in bare if number])
+        return 1 if is_stated or 2 * len(small) < nonzero_count else None
 
     def scheme(self, line: int) -> ReactionScheme:
         """Return a row as it is to be printed. Raises `SkippedRowError` if it cannot be."""
         cells = dict(self.rows[line])
         if cells.pop("stray"):
             raise SkippedRowError("it has more cells than the table has headings")
-        reactants, agents, products = _sides(cells.pop("reaction"), bool(cells.get("yield")))
+        reactants, agents, products = _parse_reaction(
+            cells.pop("reaction"), bool(cells.get("yield"))
+        )
         if any(len(cell) > MAX_CELL_CHARACTERS for cell in cells.values()):
             raise SkippedRowError(f"a cell has over {MAX_CELL_CHARACTERS} characters")
         printed, percent = self._yield(cells.pop("yield", ""))
@@ -152,8 +157,9 @@ class ReactionTable:
         )
 
     def _yield(self, cell: str) -> tuple[str, float | None]:
-        """A yield such as ">95%" or "quant." is printed, and never asked about."""
-        if not _NUMBER.fullmatch(number := cell.removesuffix("%").strip()):
+        """Return the text to print, and the per cent. That is None for a yield such as ">95%"."""
+        number = cell.removesuffix("%").strip()
+        if not _NUMBER.fullmatch(number):
             return cell, None
         percent = _number(number)
         if number == cell:
@@ -168,28 +174,30 @@ class ReactionTable:
     def _with_unit(self, role: str, cell: str) -> str:
         """A bare number takes its unit from the heading. No unit is ever guessed."""
         heading = unicodedata.normalize("NFKC", self._headings[role])
-        if role in _NAMED:
+        if role in _NAME_COLUMNS:
             if _AMOUNT.fullmatch(cell):
                 raise SkippedRowError(f"its {role} cell has a number and no name")
             if amount := re.search(_AMOUNT_HEADING, heading):  # as in "Pd(OAc)2 (5)"
-                return re.sub(r"(?<= \()[\d.]+(?=\))", lambda n: f"{n[0]} {amount[1]}", cell)
+                return re.sub(
+                    r"(?<= \()[\d.]+(?=\))", lambda match: f"{match[0]} {amount[1]}", cell
+                )
             return cell
         if not _NUMBERS.fullmatch(cell):
             return cell
         if re.search(r"[1-9],\d{3}\b", cell):
             raise SkippedRowError(f"the comma in its {role} may mark thousands or decimals")
-        notes = [each.strip() for each in _BRACKETED.findall(heading)]
+        notes = [note.strip() for note in _BRACKETED.findall(heading)]
         words = re.findall("[a-z]+", " ".join([*notes, heading]).lower())
-        known = (_UNITS[role][word] for word in words if word in _UNITS[role])
-        unit = next(known, None) or next((each for each in notes if len(each) > 1), None)
+        units = (_UNITS[role][word] for word in words if word in _UNITS[role])
+        unit = next(units, None) or next((note for note in notes if len(note) > 1), None)
         if _NUMBER.fullmatch(cell):
             cell = f"{_number(cell):g}".replace("-", "−")
         return f"{cell} {unit}" if unit else f"{role} {cell}"
 
 
 def _tidy(key: str, cell: str) -> str:
-    cell = _FULL_WIDTH.sub(lambda found: unicodedata.normalize("NFKC", found[0]), cell)
-    is_sodium = cell == "Na" and key in _NAMED
+    cell = _FULL_WIDTH.sub(lambda match: unicodedata.normalize("NFKC", match[0]), cell)
+    is_sodium = cell == "Na" and key in _NAME_COLUMNS
     if _MISSING.fullmatch(cell) and not is_sodium:
         return ""
     return " ".join(cell.replace("℃", "°C").split())
@@ -199,7 +207,7 @@ def _number(text: str) -> float:
     return float(text.replace(",", ".").replace("−", "-"))
 
 
-def _sides(cell: str, has_yield: bool) -> list[tuple[Species, ...]]:
+def _parse_reaction(cell: str, has_yield: bool) -> list[tuple[Species, ...]]:
     smiles, _, extension = cell.partition("|")
     if re.search(r"(?:^|,)(?:[&o]\d+:|r\b|\^|\$|Sg:)", extension):
         raise SkippedRowError("its CXSMILES says more than a plain drawing would")
@@ -207,19 +215,24 @@ def _sides(cell: str, has_yield: bool) -> list[tuple[Species, ...]]:
     if len(sides) != 3 or not (sides[0] and sides[2]) or len(cell) > _MAX_SMILES_CHARACTERS:
         raise SkippedRowError("it is not reaction SMILES, reactants>>products")
     reactants, agents, products = map(_molecules, sides)
-    products = _main_first(products, [*reactants, *agents], has_yield)
+    products = _main_product_first(products, [*reactants, *agents], has_yield)
     _drop_partial_map(reactants, products)
-    found = [tuple(Species(Chem.MolToSmiles(m)) for m in s) for s in (reactants, agents, products)]
-    if notation(found[2][0]) in map(notation, found[0]):
+    species = [
+        tuple(Species(Chem.MolToSmiles(mol)) for mol in side)
+        for side in (reactants, agents, products)
+    ]
+    if notation(species[2][0]) in map(notation, species[0]):
         raise SkippedRowError("its product is one of its reactants")
-    return found
+    return species
 
 
-def _main_first(products: list[Chem.Mol], given: list[Chem.Mol], has_yield: bool) -> list[Chem.Mol]:
-    """Size does not tell the product from a by-product such as Ph₃PO, or from a counter-ion."""
+def _main_product_first(
+    products: list[Chem.Mol], starting_materials: list[Chem.Mol], has_yield: bool
+) -> list[Chem.Mol]:
+    """Sort the main product first. Size alone would choose a by-product such as Ph₃PO."""
     if len(products) == 1:
         return products
-    unchanged = {_unmapped(mol) for mol in given}
+    unchanged = {_unmapped(mol) for mol in starting_materials}
     organic = [
         mol
         for mol in products
@@ -228,11 +241,13 @@ def _main_first(products: list[Chem.Mol], given: list[Chem.Mol], has_yield: bool
     ]
     uncharger = rdMolStandardize.Uncharger()
     with rdBase.BlockLogs():
-        wanted = [m for m in organic if _unmapped(uncharger.uncharge(m)) not in _by_products()]
-    wanted = wanted or organic
-    if len(wanted) != 1 and has_yield:
+        candidates = [
+            mol for mol in organic if _unmapped(uncharger.uncharge(mol)) not in _by_products()
+        ]
+    candidates = candidates or organic
+    if len(candidates) != 1 and has_yield:
         raise SkippedRowError("its yield may be that of more than one product; keep only that one")
-    return sorted(products, key=lambda mol: (mol not in wanted, -mol.GetNumHeavyAtoms()))
+    return sorted(products, key=lambda mol: (mol not in candidates, -mol.GetNumHeavyAtoms()))
 
 
 def _unmapped(mol: Chem.Mol) -> str:
@@ -248,7 +263,7 @@ def _molecules(side: str) -> list[Chem.Mol]:
     with rdBase.BlockLogs():
         # RDKit would take whatever follows a space as the molecule's name.
         whole = Chem.MolFromSmiles(side) if re.fullmatch("[!-~]*", side) else None
-    if whole is None or whole.HasSubstructMatch(_ODD_ATOM):
+    if whole is None or whole.HasSubstructMatch(_DUMMY_ATOM):
         raise SkippedRowError("a molecule is not valid SMILES")
     mols = list(Chem.GetMolFrags(whole, asMols=True))
     if len(mols) > MAX_MOLECULES:
@@ -258,23 +273,25 @@ def _molecules(side: str) -> list[Chem.Mol]:
             raise SkippedRowError(f"a molecule has over {MAX_HEAVY_ATOMS} heavy atoms")
         if mol.GetNumAtoms() > 1 and any(a.GetNumRadicalElectrons() for a in mol.GetAtoms()):
             raise SkippedRowError("a molecule is a radical")
-        if _has_open_double_bond(mol):
+        if _has_unspecified_double_bond(mol):
             raise SkippedRowError("a double bond has no stated geometry, and a drawing shows one")
     return mols
 
 
-def _has_open_double_bond(mol: Chem.Mol) -> bool:
+def _has_unspecified_double_bond(mol: Chem.Mol) -> bool:
     """An NH imine, as in an amidine, is drawn with no geometry and needs none."""
     bare = Chem.Mol(mol)
     for atom in bare.GetAtoms():
         atom.SetAtomMapNum(0)
     bonds = (
-        bare.GetBondWithIdx(each.centeredOn)
-        for each in Chem.FindPotentialStereo(bare)
-        if each.type == Chem.StereoType.Bond_Double
-        and each.specified != Chem.StereoSpecified.Specified
+        bare.GetBondWithIdx(element.centeredOn)
+        for element in Chem.FindPotentialStereo(bare)
+        if element.type == Chem.StereoType.Bond_Double
+        and element.specified != Chem.StereoSpecified.Specified
     )
-    return any(min(b.GetBeginAtom().GetDegree(), b.GetEndAtom().GetDegree()) > 1 for b in bonds)
+    return any(
+        min(bond.GetBeginAtom().GetDegree(), bond.GetEndAtom().GetDegree()) > 1 for bond in bonds
+    )
 
 
 def _drop_partial_map(reactants: list[Chem.Mol], products: list[Chem.Mol]) -> None:
@@ -282,5 +299,6 @@ def _drop_partial_map(reactants: list[Chem.Mol], products: list[Chem.Mol]) -> No
     before = [(a.GetAtomMapNum(), a.GetAtomicNum()) for m in reactants for a in m.GetAtoms()]
     after = [(atom.GetAtomMapNum(), atom.GetAtomicNum()) for atom in products[0].GetAtoms()]
     if not all(pair[0] and before.count(pair) == after.count(pair) == 1 for pair in after):
-        for atom in (atom for mol in (*reactants, *products) for atom in mol.GetAtoms()):
-            atom.SetAtomMapNum(0)
+        for mol in (*reactants, *products):
+            for atom in mol.GetAtoms():
+                atom.SetAtomMapNum(0)

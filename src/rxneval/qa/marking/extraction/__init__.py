@@ -1,4 +1,4 @@
-"""Reading the chosen letters from a reply. The rules answer only when they are sure."""
+"""Extracting the chosen letters from a reply. The rules give an answer only when it is certain."""
 
 from rxneval.qa.marking.extraction.rules import (
     announces_answer,

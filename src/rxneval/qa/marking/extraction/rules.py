@@ -1,6 +1,8 @@
-"""Deciding a reply's answer from what it states, or leaving it to a judge.
+"""The rules that extract a reply's answer, or leave the reply to the judge.
 
-Beside stated answers, the rules read options that are named by their text or called right or wrong.
+They read explicit statements ("The answer is B"), options that are named by their text, and options
+that the reply calls right or wrong. Throughout, `multi_select` means that an answer may have
+several letters, as in FD-QA.
 """
 
 import re
@@ -13,7 +15,7 @@ from rxneval.qa.marking.extraction import words
 from rxneval.qa.marking.extraction.letters import (
     ITEM,
     LIST,
-    is_same_text,
+    equals_option_text,
     letters_in,
     mentions,
     read_list,
@@ -50,7 +52,7 @@ _QUALIFIED = re.compile(
     re.IGNORECASE,
 )
 _LIST_TAIL = re.compile(r"[,;、 ]*(?:and|和)?")
-_LEFT_OPEN = re.compile(r",? ?(?:etc\b|among\b|and\b|\.\.\.)", re.IGNORECASE)
+_OPEN_ENDED_LIST = re.compile(r",? ?(?:etc\b|among\b|and\b|\.\.\.)", re.IGNORECASE)
 
 
 def extract_answer(
@@ -60,48 +62,60 @@ def extract_answer(
     question: str = "",
     is_cut_off: bool = False,
 ) -> str | None:
-    """Return the sorted letters that a reply gives as its answer, or None if that is not sure.
+    """Return the answer that a reply gives.
 
-    `question` is the wording before the options. It and `choices` help, but are not needed.
-    Of a reply that the output limit cut off, only an outright statement counts.
+    Args:
+        task: "sfqa" for one letter, or "fdqa" for one or more.
+        reply: The model's reply, with or without its thinking.
+        choices: The texts of options A to D. They help, but are optional.
+        question: The wording before the options. It is optional too.
+        is_cut_off: Whether the output limit ended the reply. If so, only an explicit statement
+            counts.
+
+    Returns:
+        The sorted letters, or None if the answer is not certain.
     """
     visible = visible_text(reply)
     if len(visible) > MAX_REPLY_CHARACTERS or _ERROR.match(visible):
         return None
     text, options = _plain_reply(visible), _plain_options(choices)
     if any(re.fullmatch(LIST, option) for option in options):
-        # The options are themselves letters, so only a bare one is surely the one asked for.
-        text, options = (text if re.fullmatch(rf"{LIST}[.。]?", text) else ""), []
+        # The options are letters themselves, so only a reply of nothing but letters is unambiguous.
+        options = []
+        if not re.fullmatch(rf"{LIST}[.。]?", text):
+            return None
     if not text:
         return None
-    several = task == "fdqa"
-    if statements := find_statements(text, options, several, is_cut_off):
-        is_unfinished = is_cut_off and _may_go_on(text, statements[-1], several)
-        letters = None if is_unfinished else _stated_answer(text, statements, options, several)
+    multi_select = task == "fdqa"
+    if statements := find_statements(text, options, multi_select, is_cut_off):
+        is_unfinished = is_cut_off and _may_be_incomplete(text, statements[-1], multi_select)
+        letters = None if is_unfinished else _stated_answer(text, statements, options, multi_select)
     elif is_cut_off or words.CORRECTION.search(text) or words.UNDECIDED.search(text):
         letters = None
     else:
-        letters = answer_from_texts(text, options, several)
+        letters = answer_from_texts(text, options, multi_select)
         is_reversed = words.REVERSED_QUESTION.search(question) or words.SPEAKS_OF_REVERSAL.search(
             text
         )
         if letters is None and not is_reversed:
-            letters = answer_from_verdicts(text, options, several)
-        if letters is None and not is_reversed and not several:
+            letters = answer_from_verdicts(text, options, multi_select)
+        if letters is None and not is_reversed and not multi_select:
             letters = answer_from_sentence(text, options, plain(question))
     answer = "".join(sorted(letters or ()))
     return None if key_fault(task, answer) else answer
 
 
 def announces_answer(task: QaTask, reply: str, choices: Sequence[str]) -> bool:
-    """Say whether a reply that was cut off got as far as an answer, however hard to read."""
+    """Return whether a reply that was cut off reached an answer, even an unreadable one."""
     visible, half = visible_text(reply), MAX_REPLY_CHARACTERS // 2
     text = _plain_reply(visible[:half] + visible[half:][-half:])
-    options, several = _plain_options(choices), task == "fdqa"
-    statements = find_statements(text, options, several, is_cut_off=True)
-    if any(each.is_asserted and not _may_go_on(text, each, several) for each in statements):
+    options, multi_select = _plain_options(choices), task == "fdqa"
+    statements = find_statements(text, options, multi_select, is_cut_off=True)
+    if any(
+        each.is_asserted and not _may_be_incomplete(text, each, multi_select) for each in statements
+    ):
         return True
-    if several:
+    if multi_select:
         return False
     # "A. THF" on a line of its own may also start a list, but not if no other option follows.
     first_line, _, rest = text.partition("\n")
@@ -112,7 +126,7 @@ def announces_answer(task: QaTask, reply: str, choices: Sequence[str]) -> bool:
 
 
 def is_refusal(reply: str) -> bool:
-    """Say whether a reply with no answer declines to give one. This only names the failure."""
+    """Return whether a reply without an answer is a refusal. This affects the reason only."""
     return words.REFUSAL.search(plain(visible_text(reply)[:300])) is not None
 
 
@@ -121,25 +135,28 @@ def _plain_reply(visible: str) -> str:
 
 
 def _plain_options(choices: Sequence[str]) -> list[str]:
-    """An option that is a picture, or only its own letter, has no text to go by."""
+    """Return the options as plain text: "" for a picture, or for just the option's own letter."""
     texts = ["" if PLACEHOLDER in choice else plain(choice).rstrip(".。") for choice in choices]
-    return ["" if text == own else text for own, text in zip(OPTION_LETTERS, texts, strict=False)]
+    return [
+        "" if text == letter else text for letter, text in zip(OPTION_LETTERS, texts, strict=False)
+    ]
 
 
-def _may_go_on(text: str, statement: Statement, several: bool) -> bool:
-    """Say whether the cut may have fallen inside a statement, as in "Answer: A, B"."""
+def _may_be_incomplete(text: str, statement: Statement, multi_select: bool) -> bool:
+    """Return whether the reply may have been cut inside a statement, as in "Answer: A, B"."""
     if not _LIST_TAIL.fullmatch(text, statement.end) or MARK in text[statement.start :]:
         return False
-    return several or not statement.letters
+    return multi_select or not statement.letters
 
 
 def _stated_answer(
-    text: str, statements: list[Statement], options: Sequence[str], several: bool
+    text: str, statements: list[Statement], options: Sequence[str], multi_select: bool
 ) -> frozenset[str] | None:
+    """Return the letters of the last statement, unless the rest of the reply contradicts it."""
     last = statements[-1]
     if last.letters is None or not last.is_asserted:
         return None
-    first = last  # of the closing statements, which agree
+    first = last  # the earliest of the final statements that agree with each other
     for earlier in reversed(statements[:-1]):
         if earlier.letters == last.letters:
             first = earlier
@@ -148,34 +165,38 @@ def _stated_answer(
             if not is_replaced or words.UNDECIDED.search(text):
                 return None
             break
-        elif _leaves_doubt(text, earlier, last, several):
+        elif _leaves_doubt(text, earlier, last, multi_select):
             return None
     line = text[text.rfind("\n", 0, last.start) + 1 : last.start]
-    praised = {letter for letter, is_right in verdicts_in(line, options) if is_right}
-    if several and not praised <= last.letters:
+    called_right = {letter for letter, is_right in verdicts_in(line, options) if is_right}
+    if multi_select and not called_right <= last.letters:
         return None
-    return None if _is_shaken(text, last, options, several) else last.letters
+    return None if _is_undermined(text, last, options, multi_select) else last.letters
 
 
-def _leaves_doubt(text: str, earlier: Statement, last: Statement, several: bool) -> bool:
-    """Say whether a supposed or unreadable statement may still stand beside the last."""
+def _leaves_doubt(text: str, earlier: Statement, last: Statement, multi_select: bool) -> bool:
+    """Return whether an earlier hypothetical or unreadable statement may still be meant."""
     between = text[earlier.end : last.start]
     if earlier.letters is None:
-        own = mentions(text[earlier.start : earlier.end])
-        return several and "\n" not in between and not own <= (last.letters or frozenset())
-    is_open = words.UNDECIDED.search(text) or words.HEDGE.search(between)
-    return bool(is_open) and not words.CORRECTION.search(text, earlier.end)
+        earlier_letters = mentions(text[earlier.start : earlier.end])
+        return (
+            multi_select
+            and "\n" not in between
+            and not earlier_letters <= (last.letters or frozenset())
+        )
+    is_undecided = words.UNDECIDED.search(text) or words.HEDGE.search(between)
+    return bool(is_undecided) and not words.CORRECTION.search(text, earlier.end)
 
 
-def _is_shaken(text: str, last: Statement, options: Sequence[str], several: bool) -> bool:
-    """Say whether anything after the last statement adds to it, doubts it or takes it back."""
+def _is_undermined(text: str, last: Statement, options: Sequence[str], multi_select: bool) -> bool:
+    """Return whether the text after the last statement extends, doubts or withdraws it."""
     answer, rest = last.letters or frozenset(), text[last.end :]
-    gloss = re.search(r"\([^()]*\)$", text[last.start : last.end])
-    if _QUALIFIED.match(rest) or (gloss and _QUALIFIED.match(gloss[0])):
+    parenthesis = re.search(r"\([^()]*\)$", text[last.start : last.end])
+    if _QUALIFIED.match(rest) or (parenthesis and _QUALIFIED.match(parenthesis[0])):
         return True
     if words.CORRECTION.search(rest) or words.UNDECIDED.search(rest):
         return True
-    if several and _LEFT_OPEN.match(rest):
+    if multi_select and _OPEN_ENDED_LIST.match(rest):
         return True
     if any(is_right != (letter in answer) for letter, is_right in verdicts_in(rest, options)):
         return True
@@ -183,25 +204,31 @@ def _is_shaken(text: str, last: Statement, options: Sequence[str], several: bool
     if mentions(same_sentence) - answer and not words.DENIAL.search(same_sentence):
         return True
     for number, sentence in enumerate(sentences(rest)):
-        rivals = [o for a, o in zip(OPTION_LETTERS, options, strict=False) if o and a not in answer]
-        if _OBJECTION.match(sentence) and any(each.lower() in sentence.lower() for each in rivals):
+        rivals = [
+            option
+            for letter, option in zip(OPTION_LETTERS, options, strict=False)
+            if option and letter not in answer
+        ]
+        if _OBJECTION.match(sentence) and any(
+            rival.lower() in sentence.lower() for rival in rivals
+        ):
             return True
         for clause in re.split(r"[,;]|\bbut\b|但", sentence):
-            named, is_denied = mentions(clause), words.DENIAL.search(clause)
+            mentioned, is_denied = mentions(clause), words.DENIAL.search(clause)
             is_rival = words.RIVAL.search(clause) or words.HEDGE.search(clause)
-            is_added = several and number < 4 and not _is_explained(sentence, rest)
+            is_added = multi_select and number < 4 and not _discusses_another_option(sentence, rest)
             # An option that is being explained is the subject of its clause, not the last word.
             is_subject = re.match(_EXPLANATION + LIST, sentence)
             is_offered = re.search(rf"(?:{LIST}) ?$", clause) and not is_subject
-            if named - answer and not is_denied and (is_rival or is_added or is_offered):
+            if mentioned - answer and not is_denied and (is_rival or is_added or is_offered):
                 return True
-            if named & answer and (is_denied or (several and words.HEDGE.search(clause))):
+            if mentioned & answer and (is_denied or (multi_select and words.HEDGE.search(clause))):
                 return True
     return False
 
 
-def _is_explained(sentence: str, rest: str) -> bool:
-    """Tell a sentence about another option from one more item of the answer's list."""
+def _discusses_another_option(sentence: str, rest: str) -> bool:
+    """Return whether a sentence is about another option, and not one more item of the answer."""
     is_item = re.match(rf"\W*(?:and |和|以及)?{LIST}(?:$|[.):、(]|(?<=\)))", sentence)
     return not is_item or bool(re.match(r"[.。]?\n[^\n]{0,40}:\n", rest))
 
@@ -214,22 +241,24 @@ _BEFORE_NAME = rf"(?:{_BEFORE_LABEL}|\b(?:at|of|in|with|by|for|using|uses):? |�
 _AFTER_SUBJECT = re.compile(r" (?:is|was|has|gives|serves|acts) | ?[是为]")
 _LABEL = re.compile(r"\d+[a-z]?|[IVX]+|[A-Za-z]")  # "the yield of 2" does not choose the option "2"
 # Words that a sentence may add to those of the question.
-_PLAIN_WORDS = """
+_NEUTRAL_WORDS = """
     a an the this that it its is was are were has gives serves acts as at of in with by for using
     uses used run made formed done performed conducted carried out obtained shown reported given
     reaction product step figure scheme temperature time yield solvent answer correct option
 """
-_PLAIN_CHARACTERS = "是为的了该这个此使用所反应答案正确中图"
+_NEUTRAL_CHARACTERS = "是为的了该这个此使用所反应答案正确中图"
 _WORD = re.compile(r"[a-z0-9]+|[^\W_]", re.IGNORECASE)
 
 
-def answer_from_texts(text: str, choices: Sequence[str], several: bool) -> frozenset[str] | None:
+def answer_from_texts(
+    text: str, choices: Sequence[str], multi_select: bool
+) -> frozenset[str] | None:
     """Read `Toluene`, or the one sentence `The solvent is (B) Toluene.`"""
     text = text.rstrip(".。")
     pairs = list(zip(OPTION_LETTERS, choices, strict=False))
-    if same := [letter for letter, choice in pairs if is_same_text(text, choice)]:
-        return frozenset(same) if len(same) == 1 else None
-    if several or len(sentences(text)) > 1:
+    if matching := [letter for letter, choice in pairs if equals_option_text(text, choice)]:
+        return frozenset(matching) if len(matching) == 1 else None
+    if multi_select or len(sentences(text)) > 1:
         return None
     for copula in _COPULA.finditer(text):
         before, listed = text[: copula.start()], read_list(text, copula.end(), choices)
@@ -244,32 +273,41 @@ def answer_from_texts(text: str, choices: Sequence[str], several: bool) -> froze
 
 
 def answer_from_sentence(text: str, choices: Sequence[str], question: str) -> frozenset[str] | None:
-    """Read `Product 24 is made at 25 °C.`, which only puts one option's text into the question.
+    """Read `Product 24 is made at 25 °C.`, which restates the question with one option's text.
 
-    Any word of its own, but for a few plain ones, could deny, hedge or contrast that option.
+    Apart from a few neutral words, any added word could deny or doubt that option.
     """
     text, question = _INTRODUCTION.sub("", text.rstrip(".。")), question.lower()
     pairs = zip(OPTION_LETTERS, choices, strict=False)
-    found = [(letter, each, _without(text, each)) for letter, each in pairs if each]
-    asserted = [(letter, each, rest) for letter, each, rest in found if rest is not None]
+    remainders = [
+        (letter, option, _sentence_without_option(text, option))
+        for letter, option in pairs
+        if option
+    ]
+    asserted = [(letter, option, rest) for letter, option, rest in remainders if rest is not None]
     if len(asserted) != 1:
         return None
     [(letter, choice, rest)] = asserted
-    if _contains(question, choice) or any(_contains(rest, each) for _, each, _ in found):
+    if _contains(question, choice) or any(_contains(rest, option) for _, option, _ in remainders):
         return None
     doubts = words.HEDGE, words.DENIAL, words.REPORTED, words.CONTRAST
-    if mentions(rest) or re.search(r"[,;!\n。]|\. ", rest) or any(d.search(rest) for d in doubts):
+    if (
+        mentions(rest)
+        or re.search(r"[,;!\n。]|\. ", rest)
+        or any(doubt.search(rest) for doubt in doubts)
+    ):
         return None
-    known = {*_PLAIN_WORDS.split(), *_PLAIN_CHARACTERS, *_WORD.findall(question)}
-    return frozenset(letter) if known.issuperset(_WORD.findall(rest.lower())) else None
+    allowed_words = {*_NEUTRAL_WORDS.split(), *_NEUTRAL_CHARACTERS, *_WORD.findall(question)}
+    return frozenset(letter) if allowed_words.issuperset(_WORD.findall(rest.lower())) else None
 
 
-def _without(text: str, choice: str) -> str | None:
+def _sentence_without_option(text: str, choice: str) -> str | None:
     """Return the rest of a sentence that has this option as its subject, or at its end."""
-    size, before = len(choice), _BEFORE_LABEL if _LABEL.fullmatch(choice) else _BEFORE_NAME
-    if is_same_text(text[-size:], choice) and re.search(f"{before}$", text[:-size]):
+    size = len(choice)
+    before = _BEFORE_LABEL if _LABEL.fullmatch(choice) else _BEFORE_NAME
+    if equals_option_text(text[-size:], choice) and re.search(f"{before}$", text[:-size]):
         return text[:-size]
-    if is_same_text(text[:size], choice) and _AFTER_SUBJECT.match(text, size):
+    if equals_option_text(text[:size], choice) and _AFTER_SUBJECT.match(text, size):
         return text[size:]
     return None
 
@@ -279,17 +317,17 @@ def _contains(text: str, choice: str) -> bool:
     return re.search(whole, text, re.IGNORECASE) is not None
 
 
-_YES = r"(?:[✓✔✅] ?)?(?:(?i:correct|true|right)|正确)|对(?=的?(?:[,;。]|$))|符合题意|[✓✔✅√]"
-_NO = (
+_RIGHT = r"(?:[✓✔✅] ?)?(?:(?i:correct|true|right)|正确)|对(?=的?(?:[,;。]|$))|符合题意|[✓✔✅√]"
+_WRONG = (
     r"(?:[✗✘❌] ?)?(?:(?i:incorrect|wrong|false|not (?:correct|true))|错误|不正确)|"
     r"不对|错(?=[,;。]|$)|不符合题意|[✗✘❌]"
 )
-_SURELY = r"(?:(?:both|all|also|therefore|thus|indeed|the(?: only)?) )?"
+_EMPHASIS = r"(?:(?:both|all|also|therefore|thus|indeed|the(?: only)?) )?"
 _NOUN = r"(?: (?:option|choice|statement|one)s?)?"
 _CLAUSE_END = r"的?(?= ?(?:$|[.,;:。!(|\n]|[-–—]|because\b|since\b|as\b|and\b|while\b))"
 _CLAIM = re.compile(
-    rf"({LIST})(?: ?\([^()\n]{{1,80}}\))?(?: (?:is|are) {_SURELY}| ?[均都也]?是?)"
-    rf"(?:({_YES})|{_NO}){_NOUN}{_CLAUSE_END}"
+    rf"({LIST})(?: ?\([^()\n]{{1,80}}\))?(?: (?:is|are) {_EMPHASIS}| ?[均都也]?是?)"
+    rf"(?:({_RIGHT})|{_WRONG}){_NOUN}{_CLAUSE_END}"
 )
 # A letter after any other word is that word's label, as in "ring A".
 _BEFORE_SUBJECT = re.compile(
@@ -303,51 +341,60 @@ _LINE_LABEL = re.compile(
 )
 _LINE_VERDICT = re.compile(
     rf"(?:^|[.:。,(|→)–—-]|\b(?:this|it|statement|option) is|说法|该选项|故|(?=[✓✔✅✗✘❌])) ?"
-    rf"(?:({_YES})|{_NO})"
+    rf"(?:({_RIGHT})|{_WRONG})"
     r"(?:(?<=[✓✔✅✗✘❌])|(?= ?(?:$|[.,;:。!()|\n–—-]|because\b|[✓✔✅✗✘❌])))",
     re.IGNORECASE,
 )
-_ROW = re.compile(rf"^(?:({_YES})|{_NO}): ?({LIST})[.。]?$", re.MULTILINE)
+_ROW = re.compile(rf"^(?:({_RIGHT})|{_WRONG}): ?({LIST})[.。]?$", re.MULTILINE)
 
 
 def verdicts_in(text: str, choices: Sequence[str]) -> Iterator[tuple[str, bool | None]]:
-    """Yield each letter that is called right or wrong. None is a verdict with a doubt."""
+    """Yield (letter, is_right) for each option that is judged. `is_right` is None if in doubt."""
     for claim in _CLAIM.finditer(text):
         before = sentence_before(text, claim.start())
         if _BEFORE_SUBJECT.search(before) or claim[1].lower().startswith(("option", "选项")):
             clause = re.split(r"[,;]", before)[-1] if _ONLY.search(before) else before
             in_doubt = words.HEDGE.search(before + sentence_after(text, claim.end()))
             is_denied = words.DENIAL.search(re.split(r"[,;]", clause)[-1])
-            is_plain = not (in_doubt or is_denied or words.REPORTED.search(before))
-            yield from ((e, bool(claim[2]) if is_plain else None) for e in letters_in(claim[1]))
+            is_certain = not (in_doubt or is_denied or words.REPORTED.search(before))
+            for letter in letters_in(claim[1]):
+                yield letter, bool(claim[2]) if is_certain else None
     for row in _ROW.finditer(text):
         yield from ((letter, bool(row[1])) for letter in letters_in(row[2]))
     labels = list(_LINE_LABEL.finditer(text))
     ends = [label.start() for label in labels[1:]] + [len(text)]
     for label, end in zip(labels, ends, strict=False):
-        own = read_list(text, label.start(1), choices)
-        section = text[own.end if own else label.end() : end]
-        said = {bool(found[1]) for found in _LINE_VERDICT.finditer(section)}
-        if said:
-            is_plain = len(said) == 1 and not words.HEDGE.search(section)
-            is_plain &= not re.search(r"\b(?:but|however)\b|但", section, re.IGNORECASE)
-            yield from ((e, min(said) if is_plain else None) for e in letters_in(label[1]))
+        option = read_list(text, label.start(1), choices)
+        section = text[option.end if option else label.end() : end]
+        verdicts = {bool(match[1]) for match in _LINE_VERDICT.finditer(section)}
+        if verdicts:
+            is_certain = len(verdicts) == 1 and not words.HEDGE.search(section)
+            is_certain &= not re.search(r"\b(?:but|however)\b|但", section, re.IGNORECASE)
+            for letter in letters_in(label[1]):
+                yield letter, min(verdicts) if is_certain else None
 
 
-def answer_from_verdicts(text: str, choices: Sequence[str], several: bool) -> frozenset[str] | None:
+def answer_from_verdicts(
+    text: str, choices: Sequence[str], multi_select: bool
+) -> frozenset[str] | None:
+    """Return the options that the reply calls right, if its verdicts amount to a whole answer."""
     verdicts: dict[str, bool] = {}
     for letter, verdict in verdicts_in(text, choices):
         if verdict is None or verdicts.setdefault(letter, verdict) != verdict:
             return None
     right = frozenset(letter for letter, verdict in verdicts.items() if verdict)
     if set(OPTION_LETTERS) <= set(verdicts):
-        return right or (frozenset(NONE_LETTER) if several and not verdicts.get("E") else None)
-    # Other options may yet be to come, unless one claim closes the matter.
+        if right:
+            return right
+        return frozenset(NONE_LETTER) if multi_select and not verdicts.get("E") else None
+    # Some options have no verdict, so accept only a claim that is clearly the whole answer.
     for claim in _CLAIM.finditer(text):
         is_alone = mentions(text[: claim.start()] + text[claim.end() :]) <= right
         is_only = _ONLY.search(sentence_before(text, claim.start()))
         is_last = not text[claim.end() :].strip(".。") and "also" not in claim[0]
-        is_whole = not several or is_only or (is_last and (len(right) > 1 or claim.start() == 0))
+        is_whole = (
+            not multi_select or is_only or (is_last and (len(right) > 1 or claim.start() == 0))
+        )
         if letters_in(claim[1]) == right and ((is_only and is_last) or (is_alone and is_whole)):
             return right
     return None
@@ -356,7 +403,7 @@ def answer_from_verdicts(text: str, choices: Sequence[str], several: bool) -> fr
 MAX_REPLY_FILE_BYTES = 200_000_000
 
 
-class _Line(BaseModel, coerce_numbers_to_str=True):
+class _ReplyLine(BaseModel, coerce_numbers_to_str=True):
     task: QaTask
     reply: str | None
     choices: tuple[str, ...] | None = Field(None, max_length=len(OPTION_LETTERS) + 1)
@@ -364,8 +411,9 @@ class _Line(BaseModel, coerce_numbers_to_str=True):
 
 
 def extract_file(path: Path) -> list[str | None]:
+    """Return the answer of each reply in a JSON Lines file, with None where it is not certain."""
     answers = []
-    for _, line in json_lines(_Line, path, MAX_REPLY_FILE_BYTES):
+    for _, line in json_lines(_ReplyLine, path, MAX_REPLY_FILE_BYTES):
         stem, options = split_options(line.question or "", line.choices or ())
         answers.append(extract_answer(line.task, line.reply or "", options, stem))
     return answers

@@ -1,4 +1,7 @@
-"""Finding where a reply states its answer: announced in words, or as letters on their own line."""
+"""Finding where a reply states its answer: in words, or as letters on their own line.
+
+Throughout, `multi_select` means that an answer may have several letters, as in FD-QA.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,7 +14,7 @@ from rxneval.qa.marking.extraction.letters import (
     LIST,
     OPEN,
     OPTION_WORD,
-    Listed,
+    LetterList,
     letters_in,
     mentions,
     option_named_at,
@@ -21,7 +24,7 @@ from rxneval.qa.marking.extraction.text import MARK, sentence_after, sentence_be
 from rxneval.qa.sets.questions import NONE_LETTER, OPTION_LETTERS
 
 # What may follow the letters. Any other word could make them a subject, or an article.
-_GOOD_ENDING = re.compile(
+_VALID_ENDING = re.compile(
     rf"{CLOSE} ?(?:$|[\n.。,;:!(}}|✓✔✅]|[-–—] |(?:because|since|as(?! well)|which|only)\b|因为|即)"
 )
 _NEW_CLAUSE = re.compile(r"[,;:] ?(?:so|therefore|thus|hence)\b|因此|所以|(?<!缘)故|综上", re.I)
@@ -32,37 +35,44 @@ MAX_STATEMENTS = 200
 
 @dataclass(frozen=True)
 class Statement:
-    """`letters` is None where an answer is announced but cannot be read with certainty."""
+    """A span that states an answer. `letters` is None if they cannot be read with certainty."""
 
     start: int
     end: int
     letters: frozenset[str] | None
-    is_asserted: bool = True  # not supposed, denied, quoted or withdrawn
+    is_asserted: bool = True  # not hypothetical, denied, quoted or withdrawn
 
 
-def read_block(text: str, position: int, choices: Sequence[str], several: bool) -> Listed | None:
+def read_block(
+    text: str, position: int, choices: Sequence[str], multi_select: bool
+) -> LetterList | None:
     """Read a list that may go on over the next lines, one option on each."""
     listed = read_list(text, position, choices)
     for _ in OPTION_LETTERS:
-        if listed is None or not (gap := re.compile(r"[.,;。]?\n").match(text, listed.end)):
+        if listed is None:
+            break
+        gap = re.compile(r"[.,;。]?\n").match(text, listed.end)
+        if gap is None:
             break
         below = read_list(text, gap.end(), choices)
         if below is None or not re.compile(r"[.,;。]?(?:$|\n)").match(text, below.end):
             break
-        if below.letters <= listed.letters and not several:
+        if below.letters <= listed.letters and not multi_select:
             break
-        listed = Listed(listed.letters | below.letters, below.end)
+        listed = LetterList(listed.letters | below.letters, below.end)
     return listed
 
 
-def ends_well(text: str, listed: Listed, choices: Sequence[str]) -> bool:
+def has_valid_ending(text: str, listed: LetterList, choices: Sequence[str]) -> bool:
+    """Return whether the text after a list of letters allows it to be an answer."""
     named = option_named_at(text, listed.end, choices)
     if named and named[0] not in listed.letters and not text.startswith("\n", listed.end):
         return False  # one option's letter with another's text
-    return bool(_GOOD_ENDING.match(text, listed.end))
+    return bool(_VALID_ENDING.match(text, listed.end))
 
 
-def asserts(text: str, position: int) -> bool:
+def _is_asserted(text: str, position: int) -> bool:
+    """Return whether the words before `position` neither deny, doubt nor quote what follows."""
     before = sentence_before(text, position)
     clause = _NEW_CLAUSE.split(before)[-1]
     clause = re.split(r",? but (?=the|my|$)", clause)[-1]
@@ -78,13 +88,18 @@ def asserts(text: str, position: int) -> bool:
     return not (is_denied or is_doubted or is_quoted)
 
 
-def standing_alone(text: str, choices: Sequence[str], several: bool) -> Iterator[Statement]:
+def _standalone_statements(
+    text: str, choices: Sequence[str], multi_select: bool
+) -> Iterator[Statement]:
     """Find `B` or `B. Toluene` that opens or closes the reply, and is not one of many headings."""
     blocks, position = [], 0
     for label in LABEL.finditer(text):
-        if label.start() >= position and (got := read_block(text, label.start(), choices, several)):
-            blocks.append((label.start(), got))
-            position = got.end
+        if label.start() < position:
+            continue
+        block = read_block(text, label.start(), choices, multi_select)
+        if block is not None:
+            blocks.append((label.start(), block))
+            position = block.end
     if len(blocks) > MAX_STATEMENTS:
         return
     labelled = [start for start, _ in blocks if _is_label(text, start)]
@@ -96,7 +111,7 @@ def standing_alone(text: str, choices: Sequence[str], several: bool) -> Iterator
         is_only = all(other == start for other in labelled)
         is_only_bare = not any(_is_bare_line(text, other) for other in labelled if other != start)
         is_echo = not is_bare and len(listed.letters) >= len(OPTION_LETTERS)
-        if is_echo or not ends_well(text, listed, choices):
+        if is_echo or not has_valid_ending(text, listed, choices):
             continue
         if (
             is_whole_line
@@ -104,7 +119,7 @@ def standing_alone(text: str, choices: Sequence[str], several: bool) -> Iterator
             and (is_only or (is_bare and is_last and is_only_bare))
         ):
             above = text[max(0, start - 200) : start].rstrip("\n").rpartition("\n")[2]
-            is_listed = above.endswith(":") and not asserts(above, len(above))
+            is_listed = above.endswith(":") and not _is_asserted(above, len(above))
             is_geometry = above.endswith(":") and listed.letters == {NONE_LETTER}
             is_next_heading = re.match(OPTION_WORD, text[start:]) and mentions(text[:start])
             is_first_heading = not is_last and _opens_a_review(text, listed, is_bare)
@@ -117,8 +132,8 @@ def standing_alone(text: str, choices: Sequence[str], several: bool) -> Iterator
             yield Statement(start, listed.end, listed.letters)
 
 
-def _opens_a_review(text: str, listed: Listed, is_bare: bool) -> bool:
-    """Say whether a first line, `A. THF`, may head a review of the options that broke off."""
+def _opens_a_review(text: str, listed: LetterList, is_bare: bool) -> bool:
+    """Return whether a first line such as `A. THF` may start an unfinished list of the options."""
     if re.match(OPTION_WORD, text):
         return True
     below = text[listed.end :]
@@ -138,7 +153,7 @@ def _is_bare_line(text: str, position: int) -> bool:
 
 
 def _opens_with_its_choice(
-    text: str, listed: Listed, is_bare: bool, choices: Sequence[str]
+    text: str, listed: LetterList, is_bare: bool, choices: Sequence[str]
 ) -> bool:
     """Tell `B. Toluene. It dissolves ...` from the first step of a review, `A. THF: wrong`."""
     rest = text[listed.end :]
@@ -153,17 +168,18 @@ def _opens_with_its_choice(
     return rest.startswith((".", "。", ","))
 
 
-_APT = (
+_FITTING = (
     r"(?:likely|probable|appropriate|accurate|plausible|reasonable|suitable|sensible|consistent|"
     r"logical|fitting|precise|complete|correct)"
 )
 _BEST = (
-    rf"(?:correct|right|best(?:-\w+| matching)?|matching|final|most {_APT}|closest|only correct)"
+    rf"(?:correct|right|best(?:-\w+| matching)?|matching|final|most {_FITTING}|closest|"
+    r"only correct)"
 )
 # Any other word may make it somebody else's answer, or a part: "the obvious answer", "your answer".
 _OWN_OPENING = re.compile(
     r"(?:^|[^a-z -]|\b(?:(?<!one of )the|my|our|so|therefore|thus|hence|and|to|I|we|will)| -) ?"
-    rf"(?:(?:{_BEST}|{_APT}|only|single|definitive|short|full|overall|selected|chosen|"
+    rf"(?:(?:{_BEST}|{_FITTING}|only|single|definitive|short|full|overall|selected|chosen|"
     r"corrected|revised|updated|intended)[ _])*$",
     re.IGNORECASE,
 )
@@ -174,7 +190,7 @@ _OWN_OPENING_ZH = re.compile(
 _PLAIN_OPENING = re.compile(
     rf"(?:(?:so|thus|therefore|hence),? )?(?:the|my) (?:{_BEST} )?", re.IGNORECASE
 )
-_SUPPOSED = re.compile(r"\bwould be\b", re.IGNORECASE)
+_HYPOTHETICAL = re.compile(r"\bwould be\b", re.IGNORECASE)
 _CUE = re.compile(
     rf"(?:(?:\banswers?|\b{_BEST} (?:option|choice|statement|one|letter|selection)s?|"
     r"\b(?:my|selected) (?:choice|option)s?|\bmy best guess|\"(?:final_?answer|choice|option)s?)"
@@ -203,7 +219,7 @@ _IS_THE_ANSWER = re.compile(
     r"(?: here)?(?=[.。,\n]|$)"
 )
 _ALL = r"(?:the )?(?:four |given |listed )?(?:above|options|statements|choices)(?: above)?"
-_SWEEPING = {
+_ALL_OR_NONE = {
     NONE_LETTER: rf"none of {_ALL}(?: (?:is|are) (?:correct|true|right))?|"
     r"(?:以上|上述)(?:四个|所有)?(?:选项|说法)?[都均皆全](?:不对|不正确|不是|错误?)|没有正确(?:选项|答案)",
     OPTION_LETTERS: rf"all of the above(?: are (?:correct|true))?|"
@@ -213,45 +229,56 @@ _SWEEPING = {
 
 
 def find_statements(
-    text: str, choices: Sequence[str], several: bool, is_cut_off: bool = False
+    text: str, choices: Sequence[str], multi_select: bool, is_cut_off: bool = False
 ) -> list[Statement]:
-    """Return the statements in order. `several` says that an answer may have many letters."""
-    found = [*_announced(text, choices, several), *_concluded(text)]
-    # What closes a reply that was cut off is no conclusion: a last "B" may head the next option.
-    found += [] if is_cut_off else _closing(text, choices, several)
-    found += [e for e in standing_alone(text, choices, several) if not (is_cut_off and e.start)]
-    found += _sweeping(text) if several else []
-    if len(found) > MAX_STATEMENTS:  # a model caught in a loop
+    """Return the statements in order. `multi_select` says that an answer may have many letters."""
+    candidates = [
+        *_announced_statements(text, choices, multi_select),
+        *_is_the_answer_statements(text),
+    ]
+    # The end of a reply that was cut off is no conclusion: a last "B" may head the next option.
+    if not is_cut_off:
+        candidates += _closing_statements(text, choices, multi_select)
+    for statement in _standalone_statements(text, choices, multi_select):
+        if not is_cut_off or statement.start == 0:
+            candidates.append(statement)
+    if multi_select:
+        candidates += _all_or_none_statements(text)
+    if len(candidates) > MAX_STATEMENTS:  # the model is repeating itself
         return [Statement(0, 0, None)]
-    kept: list[Statement] = []
-    for each in found:  # the earlier kinds know more about the same letters
-        if not any(each.start < other.end and other.start < each.end for other in kept):
-            kept.append(each)
-    return sorted(kept, key=lambda each: each.start)
+    statements: list[Statement] = []
+    for candidate in candidates:  # where two overlap, the kind that was found first is more exact
+        if not any(
+            candidate.start < other.end and other.start < candidate.end for other in statements
+        ):
+            statements.append(candidate)
+    return sorted(statements, key=lambda statement: statement.start)
 
 
-def _announced(text: str, choices: Sequence[str], several: bool) -> Iterator[Statement]:
+def _announced_statements(
+    text: str, choices: Sequence[str], multi_select: bool
+) -> Iterator[Statement]:
     for cue in _CUE.finditer(text):
-        listed = read_block(text, cue.end(), choices, several)
+        listed = read_block(text, cue.end(), choices, multi_select)
         if listed is None:
-            listed = _described_answer(text, cue.end(), choices, several)
-        elif not ends_well(text, listed, choices) and "\n" not in cue[0]:
+            listed = _described_answer(text, cue.end(), choices, multi_select)
+        elif not has_valid_ending(text, listed, choices) and "\n" not in cue[0]:
             # "The answer is B. Toluene gives ...": the option's text opens the next sentence.
             bare = read_list(text, cue.end(), ())
             listed = bare if bare and text.startswith((". ", "。"), bare.end) else listed
         if listed is not None:
-            letters = listed.letters if ends_well(text, listed, choices) else None
-            is_asserted = asserts(text, cue.start()) and _is_own(text, cue, listed)
+            letters = listed.letters if has_valid_ending(text, listed, choices) else None
+            is_asserted = _is_asserted(text, cue.start()) and _is_own_answer(text, cue, listed)
             yield Statement(cue.start(), listed.end, letters, is_asserted)
         elif re.search(f"(?i:answer)|答案|{MARK}", cue[0]) and not cue[0].endswith("\n"):
             # An answer in other words. One that ends its line is only a heading.
-            yield Statement(cue.start(), cue.end(), None, asserts(text, cue.start()))
+            yield Statement(cue.start(), cue.end(), None, _is_asserted(text, cue.start()))
 
 
-def _is_own(text: str, cue: re.Match[str], listed: Listed) -> bool:
-    """Say whether a cue announces the writer's whole answer to the question as it was asked."""
+def _is_own_answer(text: str, cue: re.Match[str], listed: LetterList) -> bool:
+    """Return whether a cue announces the model's own, whole answer to the question as asked."""
     before = sentence_before(text, cue.start())[-60:]
-    if _SUPPOSED.search(cue[0]) and text[listed.end :].strip(".。 "):
+    if _HYPOTHETICAL.search(cue[0]) and text[listed.end :].strip(".。 "):
         # "Without the footnote, the answer would be A. With it, ..."
         return _PLAIN_OPENING.fullmatch(before) is not None
     if re.match(rf"(?i)answer|{_BEST} ", cue[0]):
@@ -260,49 +287,52 @@ def _is_own(text: str, cue: re.Match[str], listed: Listed) -> bool:
 
 
 def _described_answer(
-    text: str, position: int, choices: Sequence[str], several: bool
-) -> Listed | None:
+    text: str, position: int, choices: Sequence[str], multi_select: bool
+) -> LetterList | None:
     """Read `the answer is toluene`, `... is a racemate (option B)`, or `... is none of them`."""
-    for letters, pattern in _SWEEPING.items() if several else ():
-        if found := re.compile(rf"{OPEN}(?:{pattern})", re.I).match(text, position):
-            return Listed(frozenset(letters), found.end())
+    if multi_select:
+        for letters, pattern in _ALL_OR_NONE.items():
+            if match := re.compile(rf"{OPEN}(?:{pattern})", re.I).match(text, position):
+                return LetterList(frozenset(letters), match.end())
     rest = sentence_after(text, position)
     named = option_named_at(text, position, choices)
     label = re.search(r"[(,] ?(?:(?i:option|choice) |选项 ?)([A-D])\)?$|\(([A-D])\)$", rest)
-    if label and not several and not words.HEDGE.search(rest):
+    if label and not multi_select and not words.HEDGE.search(rest):
         letter = label[1] or label[2]
         is_other = (named is None and words.DENIAL.search(rest)) or (named and named[0] != letter)
         if mentions(rest) == {letter} and not is_other:
-            return Listed(frozenset(letter), position + len(rest))
-    if named and not several and named[1] >= position + len(rest):
-        return Listed(frozenset(named[0]), named[1])
+            return LetterList(frozenset(letter), position + len(rest))
+    if named and not multi_select and named[1] >= position + len(rest):
+        return LetterList(frozenset(named[0]), named[1])
     return None
 
 
-def _concluded(text: str) -> Iterator[Statement]:
-    for found in _IS_THE_ANSWER.finditer(text):
-        if mentions(text[max(0, found.start() - 15) : found.end()]) >= letters_in(found[1]):
-            is_asserted = asserts(text, found.start())
-            yield Statement(found.start(), found.end(), letters_in(found[1]), is_asserted)
+def _is_the_answer_statements(text: str) -> Iterator[Statement]:
+    for match in _IS_THE_ANSWER.finditer(text):
+        if mentions(text[max(0, match.start() - 15) : match.end()]) >= letters_in(match[1]):
+            is_asserted = _is_asserted(text, match.start())
+            yield Statement(match.start(), match.end(), letters_in(match[1]), is_asserted)
 
 
-def _closing(text: str, choices: Sequence[str], several: bool) -> Iterator[Statement]:
+def _closing_statements(
+    text: str, choices: Sequence[str], multi_select: bool
+) -> Iterator[Statement]:
     # Among options such as "Intermediate B", the B of "so it is B" may be the intermediate.
     if any(re.search(r"(?<![A-Za-z°])[A-E]$", choice) for choice in choices):
         return
-    if found := _CLOSING.search(text):
-        letters = letters_in(found[1])
+    if match := _CLOSING.search(text):
+        letters = letters_in(match[1])
         # Where several may be right, one letter can close the last of many parts, or be a geometry.
-        if not several or len(letters) > 1:
-            yield Statement(found.start(), found.end(), letters, asserts(text, found.start(1)))
+        if not multi_select or len(letters) > 1:
+            yield Statement(match.start(), match.end(), letters, _is_asserted(text, match.start(1)))
 
 
-def _sweeping(text: str) -> Iterator[Statement]:
-    for letters, pattern in _SWEEPING.items():
-        for found in re.finditer(rf"(?:{pattern})(?=[.。!]|$)", text, re.IGNORECASE | re.M):
-            before = sentence_before(text, found.start())
+def _all_or_none_statements(text: str) -> Iterator[Statement]:
+    for letters, pattern in _ALL_OR_NONE.items():
+        for match in re.finditer(rf"(?:{pattern})(?=[.。!]|$)", text, re.IGNORECASE | re.M):
+            before = sentence_before(text, match.start())
             if re.search(r"(?:^|[,;]|\b(?:so|thus|therefore|hence)|因此|所以|故) ?$", before, re.I):
-                line = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+                line = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
                 is_asserted = not CONDITION.search(before) and not LABEL.match(line)
                 is_asserted &= "except" not in before.lower() and "除" not in before
-                yield Statement(found.start(), found.end(), frozenset(letters), is_asserted)
+                yield Statement(match.start(), match.end(), frozenset(letters), is_asserted)

@@ -32,7 +32,7 @@ _LOWER_CASE_ANSWER = re.compile(
 )
 _ANSWER_FIELD = re.compile(r"(?:(?:final|correct)[_ ]?)?answers?|(?:最终|正确)?答案", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[。!?\n]|(?<!\be\.g)(?<!\bi\.e)\.(?= |$)")
-_REACH = 400  # characters; no rule looks further for the end of a sentence
+_MAX_SENTENCE_CHARACTERS = 400  # no rule looks further for the end of a sentence
 
 MARK = "⟦"  # stands before what the model put in a box or in answer tags
 
@@ -45,17 +45,20 @@ def visible_text(reply: str, keep_unclosed: bool = False) -> str:
     if "[/" not in reply:
         reply = _THINKING_HEADING.sub(r"\1:", reply)
     pieces = _THINKING_TAG.split(reply)
-    kept: list[str] = []
-    is_inside = False
+    visible: list[str] = []
+    is_thinking = False
     for number, piece in enumerate(pieces):
-        if number % 2 == 0:
-            kept += [] if is_inside else [piece]
+        is_tag = number % 2 == 1
+        if not is_tag:
+            if not is_thinking:
+                visible.append(piece)
             continue
-        if "/" in piece and not is_inside:
-            kept.clear()
-        is_inside = "/" not in piece
-    kept += pieces[-1:] if is_inside and keep_unclosed else []
-    return _CHAT_TEMPLATE.sub("", "\n".join(kept).strip()).strip()
+        if "/" in piece and not is_thinking:  # no opening tag, so all text up to here was thinking
+            visible.clear()
+        is_thinking = "/" not in piece
+    if is_thinking and keep_unclosed:
+        visible.append(pieces[-1])
+    return _CHAT_TEMPLATE.sub("", "\n".join(visible).strip()).strip()
 
 
 def without_json(text: str) -> str:
@@ -72,7 +75,7 @@ def without_json(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Return text with full-width forms, Markdown, LaTeX and blank lines gone."""
+    """Return the text without full-width characters, Markdown, LaTeX and blank lines."""
     text = unicodedata.normalize("NFKC", text)
     for written, symbol in _SYMBOLS.items():
         text = re.sub(written, symbol, text)
@@ -88,7 +91,7 @@ def plain(text: str) -> str:
 
 
 def with_capital_answer(text: str) -> str:
-    """Raise a closing `(b)` or `Answer: a, c`. Anywhere else, a small letter is a word."""
+    """Capitalise a final `(b)` or `Answer: a, c`. Anywhere else, a small letter is a word."""
     text = _LOWER_CASE_ANSWER.sub(lambda m: m[1] + m[2].upper().replace("AND", "and"), text)
     # A whole reply of letters out of order, unless they spell a word.
     if re.fullmatch(r"(?!BAD|CA[BD]|DAB)[A-D]{2,4}", text) and len(set(text)) == len(text):
@@ -97,12 +100,14 @@ def with_capital_answer(text: str) -> str:
 
 
 def sentence_before(text: str, position: int) -> str:
-    return _SENTENCE_END.split(text[max(0, position - _REACH) : position] + "\0")[-1][:-1]
+    return _SENTENCE_END.split(text[max(0, position - _MAX_SENTENCE_CHARACTERS) : position] + "\0")[
+        -1
+    ][:-1]
 
 
 def sentence_after(text: str, position: int) -> str:
-    return _SENTENCE_END.split(text[position : position + _REACH], maxsplit=1)[0]
+    return _SENTENCE_END.split(text[position : position + _MAX_SENTENCE_CHARACTERS], maxsplit=1)[0]
 
 
 def sentences(text: str) -> list[str]:
-    return [each.strip() for each in _SENTENCE_END.split(text) if each.strip()]
+    return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]

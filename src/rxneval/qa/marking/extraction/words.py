@@ -1,4 +1,4 @@
-"""The English and Chinese words by which the rules know doubt, denial and a change of mind."""
+"""The English and Chinese words that signal doubt, denial or a change of mind."""
 
 import re
 

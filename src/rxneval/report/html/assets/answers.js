@@ -1,4 +1,4 @@
-// The wrong answers: a list to filter and search, and the open one. The address holds all three.
+// The wrong answers: a list to filter and search, and the open answer. The URL holds their state.
 
 const FILTERS = { run: "runs", language: "languages", type: "types", reason: "outcomes" };
 const LIST_LENGTH = 100;
@@ -18,7 +18,7 @@ async function answerBrowser(card) {
   const [count, list, holder] = [el("span", "count"), el("ol", "list"), el("div")];
   const [previous, next] = [button("Previous"), button("Next")];
 
-  function isKept(answer) {
+  function matchesFilters(answer) {
     const words = fields.search.value.toLowerCase().split(/\s+/).filter(Boolean);
     answer.text ??= [answer.run, answer.id, answer.type, answer.question, ...answer.options, answer.reply, answer.source].join(" ").toLowerCase();
     const fits = (key) => ["", valueOf(answer, key)].includes(fields[key].value);
@@ -35,7 +35,7 @@ async function answerBrowser(card) {
   }
 
   function show(link) {
-    const kept = answers.filter(isKept);
+    const kept = answers.filter(matchesFilters);
     const place = link ? kept.findIndex((answer) => answer.link === link) : 0;
     Object.assign(previous, { disabled: place <= 0, onclick: () => choose(kept[place - 1]) });
     Object.assign(next, { disabled: place >= kept.length - 1, onclick: () => choose(kept[place + 1]) });
@@ -46,8 +46,8 @@ async function answerBrowser(card) {
     list.replaceChildren(...[more("Earlier ones", first - 1), ...entries, more("More", first + LIST_LENGTH)].filter(Boolean));
     const open = list.querySelector("[aria-current]")?.parentElement;
     list.scrollTop = open ? Math.min(Math.max(top, open.offsetTop + open.offsetHeight - list.clientHeight), open.offsetTop) : 0;
-    const lack = link ? "The answer in the link is not among this report's wrong answers." : "No wrong answer fits these filters.";
-    holder.replaceChildren(kept[place] ? answerView(kept[place], task) : el("p", "muted", lack));
+    const placeholderText = link ? "The answer in the link is not among this report's wrong answers." : "No wrong answer fits these filters.";
+    holder.replaceChildren(kept[place] ? answerView(kept[place], task) : el("p", "muted", placeholderText));
     return kept[place];
   }
 
@@ -79,8 +79,8 @@ async function answerBrowser(card) {
 function answerView(answer, task) {
   const fact = (name, value) => [el("dt", "", name), el("dd", "", value)];
   const reply = (title, text) => [el("h4", "", title), el("pre", "reply", text || "(empty)")];
-  const call = ({ tool, arguments: given, is_error, result, figure }) =>
-    el("li", "", el("code", "", el("strong", "", tool), " ", given), " ", is_error && el("span", "badge not_scored", "error"), result && el("pre", "muted", result), figure && figureView(figure));
+  const call = ({ tool, arguments: callArguments, is_error, result, figure }) =>
+    el("li", "", el("code", "", el("strong", "", tool), " ", callArguments), " ", is_error && el("span", "badge not_scored", "error"), result && el("pre", "muted", result), figure && figureView(figure));
   const isShown = answer.question !== null;
   const facts = [answer.run, answer.id, answer.repeat && `repeat ${answer.repeat}`, answer.type].filter(Boolean).join(" · ");
   return el(
@@ -101,8 +101,8 @@ function structuresView(answer) {
   const side = (title, name) => {
     const svg = answer.drawings[name];
     const picture = svg && Object.assign(el("img"), { src: `data:image/svg+xml,${encodeURIComponent(svg)}`, alt: title });
-    const lack = el("em", "muted", answer[name] ? "It cannot be drawn." : "The reply has none.");
-    return el("div", "", el("h4", "", title), picture || lack, el("code", "", answer[name]));
+    const placeholderText = el("em", "muted", answer[name] ? "It cannot be drawn." : "The reply has none.");
+    return el("div", "", el("h4", "", title), picture || placeholderText, el("code", "", answer[name]));
   };
   return el("div", "structures", side("Correct structure", "key"), side("Written structure", "answer"));
 }

@@ -1,4 +1,4 @@
-// The look that all charts share, and their export. Text is measured, and every margin follows from it.
+// The layout and export of all charts. Text is measured, and the margins are computed from it.
 
 const MIN_PANEL_WIDTH = 92;
 const PANEL_GAP = 26;
@@ -30,7 +30,7 @@ function legendOf(figure, width, size) {
   return { names, height, style };
 }
 
-// Returns a figure for Plotly. Panels stand side by side, and go on to another band if they must.
+// Returns a figure for Plotly. Panels stand side by side, and wrap to another row if they must.
 function laidOut(figure, width, headings = []) {
   const size = width < 480 ? 10.5 : 13;
   const { xaxis, yaxis, height: plotHeight, ...rest } = structuredClone(figure.layout);
@@ -92,7 +92,7 @@ function plot(element, figure) {
   return Plotly.react(element, data, { ...layout, ...clear }, { displayModeBar: false });
 }
 
-// The file is laid out afresh, on white, and says what it shows.
+// The exported file is laid out again, on white, with its title and scope.
 async function downloadPlot(figure, name, title, scope) {
   const whole = laidOut(figure, EXPORT_WIDTH, [[title, 15], [scope, 12]]);
   const url = await Plotly.toImage(whole, { format: "svg", width: EXPORT_WIDTH, height: whole.layout.height });

@@ -1,6 +1,6 @@
 // One episode: the reaction, the deciding guess, and every round.
 
-// `choose` is told of the guess that the reader selects, by the name that `draw` takes.
+// `choose` is called with the name of the guess that the reader selects. `draw` takes such a name.
 async function episodeView(episode, close, choose) {
   const reaction = episode.scheme && (await stored(episode.scheme));
   const tooLarge = { no_geometry: "The page has no room for this guess's 3D view. Report fewer runs to see it." };
@@ -17,7 +17,7 @@ async function episodeView(episode, close, choose) {
   function display(guess, title) {
     const panel = guessPanel(guess, title, ["TSBench", episode.title, ...episode.facts, title].join(" · "));
     holder.replaceChildren(panel.element);
-    for (const [each, row] of rows) row.classList.toggle("selected", each === guess);
+    for (const [rowGuess, row] of rows) row.classList.toggle("selected", rowGuess === guess);
     panel.draw();
   }
 
@@ -93,9 +93,9 @@ function diagnosisView(diagnosis) {
     el(
       "ul",
       "",
-      diagnosis.branches.map((each) => item(`Hypothesis ${each.branch}: ${each.decision}.`, each.reason)),
-      diagnosis.suggestions.map((each) => item(target(each), each.reason)),
-      diagnosis.other_mechanisms.map((each) => item("Also try:", each)),
+      diagnosis.branches.map((branch) => item(`Hypothesis ${branch.branch}: ${branch.decision}.`, branch.reason)),
+      diagnosis.suggestions.map((suggestion) => item(target(suggestion), suggestion.reason)),
+      diagnosis.other_mechanisms.map((mechanism) => item("Also try:", mechanism)),
       diagnosis.acceptance === "accept" && item("Would accept a failed structure.", "This does not change the result."),
     ),
   );

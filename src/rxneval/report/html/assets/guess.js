@@ -1,4 +1,4 @@
-// The scheme of a reaction, and the panel that shows what became of one guess.
+// The scheme of a reaction, and the panel that shows one guess and its verdict.
 
 const CHANGE_WORDS = { formed: "forms", broken: "breaks", order: "changes order" };
 
@@ -62,7 +62,7 @@ function guessPanel(guess, title, scope) {
 function endsView({ verdict, ends, end_smiles }) {
   if (verdict.endpoints.length < 2) return null;
   const smiles = el("p", "smiles", el("code", "", (end_smiles ?? verdict.endpoints).join("  ⇌  ")));
-  return el("div", "", el("h4", "", "What the IRC joins"), ends && scheme(ends, "⇌"), smiles);
+  return el("div", "", el("h4", "", "Endpoints of the IRC"), ends && scheme(ends, "⇌"), smiles);
 }
 
 function structureViews(scene, keys, verdict, camera) {
@@ -120,7 +120,7 @@ function pathView(scene, keys, endNames, camera, scope) {
     { points: points(relaxed), marker: "square" },
   ];
   const figure = { series, height: 180, xTitle: "Distance along the IRC (Å)", yTitle: "Energy (kcal/mol)" };
-  const legend = "Energies are relative to the saddle. Squares are the optimised ends, at no set distance.";
+  const legend = "Energies are relative to the saddle. Squares are the optimised endpoints, which have no distance along the IRC.";
 
   function draw() {
     const place = Number(slider.value);

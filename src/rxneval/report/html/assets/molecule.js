@@ -24,7 +24,7 @@ const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]);
 
 // All the views of one guess turn together.
 class Camera {
-  turn = new DOMMatrix().rotate(-22, 14, 0); // face on, substituents would hide their atoms
+  turn = new DOMMatrix().rotate(-22, 14, 0); // seen face on, substituents would hide their atoms
   zoom = 1;
   numberAll = false;
   views = [];
@@ -48,7 +48,7 @@ class MoleculeView {
   // `keys` are the changing bonds. The view is wide enough for each of `frames`.
   constructor(scene, keys, frames, camera) {
     Object.assign(this, { scene, keys, camera });
-    this.reach = Math.max(1.4, ...frames.flatMap(positions).map((p) => Math.hypot(...p))) + 0.55;
+    this.radiusAngstrom = Math.max(1.4, ...frames.flatMap(positions).map((p) => Math.hypot(...p))) + 0.55;
     this.element = shape("svg", {
       class: "molecule",
       viewBox: `${-HALF_SIDE} ${-0.8 * HALF_SIDE} ${2 * HALF_SIDE} ${1.6 * HALF_SIDE}`,
@@ -99,7 +99,7 @@ class MoleculeView {
   }
 
   draw() {
-    const scale = (0.92 * this.camera.zoom * HALF_SIDE) / this.reach;
+    const scale = (0.92 * this.camera.zoom * HALF_SIDE) / this.radiusAngstrom;
     const balls = this.atoms.map((position, atom) => {
       const { x, y, z } = this.camera.turn.transformPoint(new DOMPoint(...position));
       const radius = 0.13 + 0.24 * this.scene.radii_angstrom[atom];

@@ -47,7 +47,7 @@ const INK = "#1b2430"; // the page's style sheet overrides it in the dark theme
 const EXPORT_WIDTH = 800;
 const ruler = document.createElement("canvas").getContext("2d");
 
-// What is too long for a line breaks before its conditions, then at spaces and slashes, and so on.
+// Wraps text to a width: first before a "[", then at spaces and slashes, then at other punctuation.
 function wrapped(text, room, size) {
   ruler.font = `${size}px ${FONT}`;
   const width = (words) => ruler.measureText(words.trimEnd()).width;

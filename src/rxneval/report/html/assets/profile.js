@@ -10,7 +10,7 @@ const PROFILE_BLUE = "#0072b2", PROFILE_AXIS = "#8b96a3";
 // About five round values between two ends, as [value, text].
 function roundTicks(low, high) {
   const rough = (high - low) / 6, power = 10 ** Math.floor(Math.log10(rough));
-  const step = [1, 2, 5, 10].map((factor) => factor * power).find((each) => each >= rough);
+  const step = [1, 2, 5, 10].map((factor) => factor * power).find((candidate) => candidate >= rough);
   const digits = Math.max(0, -Math.floor(Math.log10(step) + 1e-9));
   const ticks = [];
   for (let n = Math.ceil(low / step); n * step <= high; n++) ticks.push([n * step, signed(n * step, digits)]);
@@ -37,7 +37,7 @@ function profileSvg(figure, width, headings = []) {
   top += PROFILE_MARGIN.top;
   const [left, right, bottom] = [PROFILE_MARGIN.left, width - PROFILE_MARGIN.right, top + figure.height];
   svg.setAttribute("height", bottom + PROFILE_MARGIN.bottom);
-  const all = figure.series.flatMap((each) => each.points);
+  const all = figure.series.flatMap((series) => series.points);
   const [xLow, xHigh] = padded(all.map(([x]) => x), 0.06), [yLow, yHigh] = padded(all.map(([, y]) => y), 0.13);
   const across = (x) => left + ((x - xLow) / (xHigh - xLow)) * (right - left);
   const up = (y) => bottom - ((y - yLow) / (yHigh - yLow)) * figure.height;
@@ -72,7 +72,7 @@ function drawProfile(element, figure) {
   element.replaceChildren(profileSvg(figure, Math.max(element.clientWidth, 260)));
 }
 
-// The file is drawn afresh, on white, and says what it shows.
+// The exported file is drawn again, on white, with its title and scope.
 function downloadProfile(figure, name, title, scope) {
   const svg = profileSvg(figure, EXPORT_WIDTH, [[title, 15], [scope, 12]]);
   svg.prepend(shape("rect", { width: "100%", height: "100%", fill: "#fff" }));

@@ -1,6 +1,6 @@
-// Brings the report's static page to life.
+// Sets up the report's charts, episode dialog, downloads and links.
 
-const each = (selector, action) => document.querySelectorAll(selector).forEach(action);
+const forEachElement = (selector, action) => document.querySelectorAll(selector).forEach(action);
 
 async function setUpChart(card) {
   const figures = await unpack(card.dataset.figures);
@@ -26,7 +26,7 @@ let closing; // settles once the episode's entry has left the history
 
 // The address names the open episode and guess, so that it can be linked to and Back closes it.
 async function followAddress() {
-  each("[data-answers]", (card) => card.followAddress?.());
+  forEachElement("[data-answers]", (card) => card.followAddress?.());
   if (!isEpisodeOpen()) return dialog.close();
   const parts = location.hash.slice(1).split("/");
   const key = parts.slice(0, 4).join("/");
@@ -55,7 +55,7 @@ dialog.onpointerdown = (down) => {
 };
 addEventListener("popstate", followAddress);
 
-each(".grid", (grid) => {
+forEachElement(".grid", (grid) => {
   grid.onclick = async ({ target }) => {
     if (!target.matches("button")) return;
     await closing;
@@ -64,20 +64,20 @@ each(".grid", (grid) => {
   };
 });
 
-each("[data-table] button", (choice) => {
+forEachElement("[data-table] button", (choice) => {
   const name = choice.parentElement.dataset.table;
   choice.onclick = async () => download(`${name}.${choice.value}`, (await stored(`table-${name}`))[choice.value]);
 });
 
-each("[data-copy]", (copy) => {
+forEachElement("[data-copy]", (copy) => {
   const paragraph = copy.closest(".methods").querySelector("p");
   copy.onclick = () => {
-    getSelection().selectAllChildren(paragraph); // if the clipboard is barred, Ctrl+C still works
+    getSelection().selectAllChildren(paragraph); // if the clipboard is blocked, Ctrl+C still works
     navigator.clipboard?.writeText(paragraph.textContent).then(() => (copy.textContent = "Copied"), () => {});
   };
 });
 
-each("details:has([data-scheme])", (catalogue) => {
+forEachElement("details:has([data-scheme])", (catalogue) => {
   catalogue.ontoggle = () =>
     catalogue.querySelectorAll("[data-scheme]:empty").forEach(async (place) => {
       const view = await stored(place.dataset.scheme);

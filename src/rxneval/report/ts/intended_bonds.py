@@ -1,4 +1,4 @@
-"""Which bonds a lone guess is meant to change. It is only shown; no verdict depends on it."""
+"""Inferring which bonds a single guess is meant to change. No verdict depends on this."""
 
 import numpy as np
 
@@ -29,10 +29,10 @@ def intended_step(
 ) -> tuple[BondGraph, BondChanges]:
     """Return the reactant's bonds and their changes, in the guess's atom order.
 
-    A pass shows them. Otherwise they are those of the atom map that the guess strains least.
+    For a pass they come from the IRC's ends. Otherwise, from the atom map that fits the guess best.
     """
     if verdict.passed and verdict.trace.ends:
-        start, end = (graph_of_structure(each.structure) for each in verdict.trace.ends)
+        start, end = (graph_of_structure(frame.structure) for frame in verdict.trace.ends)
         significant = ReactionMatcher(reaction).significant
         return start, changes_between_graphs(significant(start), significant(end))
     try:
@@ -40,13 +40,16 @@ def intended_step(
     except InputError:  # no bond changes, as in CC>>CC
         return reaction.reactant_graph, BondChanges(formed=(), broken=())
     # A map that changes more bonds would always fit more easily.
-    maps = [each for each in maps if _size(each) <= _size(maps[0])]
-    fits = [_fitted(guess, *map(_mapped_graph, each.mapped_smiles.split(">>"))) for each in maps]
+    maps = [atom_map for atom_map in maps if _change_count(atom_map) <= _change_count(maps[0])]
+    fits = [
+        _fit_to_guess(guess, *map(_mapped_graph, atom_map.mapped_smiles.split(">>")))
+        for atom_map in maps
+    ]
     _, start, end = min(fits, key=lambda fit: fit[0])
     return start, changes_between_graphs(start, end)
 
 
-def _size(changes: BondChanges) -> int:
+def _change_count(changes: BondChanges) -> int:
     return len(changes.formed) + len(changes.broken)
 
 
@@ -61,7 +64,7 @@ def _renumbered(graph: BondGraph, image: list[int]) -> BondGraph:
     return BondGraph(numbers, frozenset(bond(image[a], image[b]) for a, b in graph.bonds))
 
 
-def _fitted(
+def _fit_to_guess(
     guess: Structure, start: BondGraph, end: BondGraph
 ) -> tuple[float, BondGraph, BondGraph]:
     """Lay a mapped reaction over the guess, and return the strain and the two sides."""
@@ -71,18 +74,20 @@ def _fitted(
     kept = start.adjacency() * end.adjacency()
     weights = kept + _CHANGING_WEIGHT * (both.adjacency() - kept)
     reacting = sorted({atom for pair in start.bonds ^ end.bonds for atom in pair})
-    images = (
+    permutations = (
         align_graphs(graph_of_structure(guess, factor), both)
         for factor in (BOND_FACTOR, _PARTIAL_BOND_FACTOR)
     )
-    cost, image = min(_swapped(each, start.numbers, reacting, weights, strain) for each in images)
-    return cost, _renumbered(start, image), _renumbered(end, image)
+    cost, permutation = min(
+        _improve_by_swaps(image, start.numbers, reacting, weights, strain) for image in permutations
+    )
+    return cost, _renumbered(start, permutation), _renumbered(end, permutation)
 
 
-def _swapped(
+def _improve_by_swaps(
     image: list[int], numbers: tuple[int, ...], reacting: list[int], weights: Array, strain: Array
 ) -> tuple[float, list[int]]:
-    """Exchange reacting atoms with their like, such as a methyl's hydrogens, while that helps."""
+    """Swap reacting atoms with others of the same element, while that lowers the strain."""
     first, second = np.nonzero(weights)
     # A heavy atom takes along the hydrogens that it keeps.
     hydrogens = [[int(a) for a in np.flatnonzero(row == 1) if numbers[a] == 1] for row in weights]
@@ -99,6 +104,8 @@ def _swapped(
 
     alike = [(a, b) for a in reacting for b in range(len(numbers)) if numbers[a] == numbers[b]]
     best = scored(image)
-    while (trial := min(scored(exchanged(best[1], *pair)) for pair in alike))[0] < best[0]:
+    while True:
+        trial = min(scored(exchanged(best[1], *pair)) for pair in alike)
+        if trial[0] >= best[0]:
+            return best
         best = trial
-    return best

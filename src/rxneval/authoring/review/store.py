@@ -1,4 +1,4 @@
-"""What the review page reads and changes. Every answer comes from the files as they are now."""
+"""Reading and changing a draft for the review page. Nothing is cached: files are read anew."""
 
 import re
 from collections import defaultdict
@@ -10,7 +10,7 @@ from filelock import FileLock
 from pydantic import BaseModel, StringConstraints
 
 from rxneval.authoring.audit.blind import blind_error, blind_findings, read_trials
-from rxneval.authoring.audit.checks import check_question, find_duplicates, standing_errors
+from rxneval.authoring.audit.checks import check_question, find_duplicates, open_errors
 from rxneval.authoring.audit.subjects import BLIND_FILE, from_draft
 from rxneval.authoring.content import ENGLISH_WORD, TYPES, Content
 from rxneval.authoring.draft import Article, article_folders, required_folders
@@ -32,24 +32,26 @@ class StaleError(InputError):
     """The question was changed after the page had read it."""
 
 
-class Seen(BaseModel, extra="forbid"):
+class DisplayedQuestion(BaseModel, extra="forbid"):
     status: ReviewStatus
     content: Content
 
 
 class Change(BaseModel, extra="forbid"):
-    """Each may be sent again if its answer was lost, and is then done once."""
+    """A request to change a question. Sending it twice, after a lost response, applies it once."""
 
     action: Literal["write", "edit", "accept", "reject", "overrule", "undo", "redo"]
     reviewer: Reviewer
-    seen: Seen | None = None  # the question as the page showed it
+    seen: DisplayedQuestion | None = None  # the question as the page showed it
     content: Content | None = None
-    goes_on: bool = False
+    goes_on: bool = False  # whether this edit continues the last one, as one undo step
     finding: str = ""  # the message of the one to overrule
     step: int = 0  # to undo or redo
 
 
-class Desk:
+class ReviewStore:
+    """A draft's folder, as the review page reads and changes it."""
+
     def __init__(self, draft: Path) -> None:
         required_folders(draft)
         self._draft = draft
@@ -58,16 +60,16 @@ class Desk:
         """A name from a request is looked up. It never becomes part of a path."""
         for folder in article_folders(self._draft):
             if folder.name == name:
-                return Article.at(folder)
+                return Article.load(folder)
         raise NotFoundError("The draft has no such article.")
 
     def overview(self, known: Mapping[str, str]) -> dict[str, Any]:
-        """Give the articles that are not at their `known` versions, and name the damaged ones."""
+        """Return the articles whose version is not the `known` one, and list the damaged ones."""
         articles, problems = [], []
         for folder in article_folders(self._draft):
             try:
-                if known.get(folder.name) != _version(folder):
-                    articles.append(_view(Article.at(folder)))
+                if known.get(folder.name) != _folder_version(folder):
+                    articles.append(_article_json(Article.load(folder)))
             except InputError as error:
                 problems.append(str(error))
         choices = {
@@ -79,27 +81,29 @@ class Desk:
         return {"id": identity, "articles": articles, "problems": problems, **choices}
 
     def change(self, name: str, question: str, change: Change) -> dict[str, Any]:
-        """The change is on disk before this returns."""
+        """Apply a change, save it, and return the article's new state."""
         article = self.article(name)
         # Two servers may be open on one folder.
         with FileLock(article.file(".review.lock"), timeout=_LOCK_SECONDS):
             if history := article.questions().get(question):
-                new = _changed(article, question, history, change)
+                new = _apply_change(article, question, history, change)
             else:
-                new = _written(article, question, change)
+                new = _new_question(article, question, change)
             if new is not history:
                 article.save_review(question, new)
-        return {"article": _view(article), "step": new.last_step}
+        return {"article": _article_json(article), "step": new.last_step}
 
 
-def _version(folder: Path) -> str:
+def _folder_version(folder: Path) -> str:
     files = [*folder.glob("[!.]*.json*"), *folder.glob("*/[!.]*.json")]
-    marks = [(file.name, file.lstat()) for file in sorted(files)]
-    return digest(*(f"{name!a} {s.st_mtime_ns} {s.st_size} {s.st_ino}" for name, s in marks))
+    stats = [(file.name, file.lstat()) for file in sorted(files)]
+    return digest(
+        *(f"{name!a} {stat.st_mtime_ns} {stat.st_size} {stat.st_ino}" for name, stat in stats)
+    )
 
 
-def _view(article: Article) -> dict[str, Any]:
-    version, histories = _version(article.folder), article.questions()
+def _article_json(article: Article) -> dict[str, Any]:
+    version, histories = _folder_version(article.folder), article.questions()
     findings = _findings(article, histories)
     questions = [
         {
@@ -115,15 +119,15 @@ def _view(article: Article) -> dict[str, Any]:
     return article.info.model_dump() | facts
 
 
-def _written(article: Article, question: str, change: Change) -> QuestionHistory:
+def _new_question(article: Article, question: str, change: Change) -> QuestionHistory:
     if change.action != "write" or change.content is None or not _NEW_NAME.fullmatch(question):
         raise NotFoundError("The article has no such question.")
-    if change.content.figure not in (None, *(each.image for each in article.info.figures)):
+    if change.content.figure not in (None, *(figure.image for figure in article.info.figures)):
         raise NotFoundError("The article has no such figure.")
     return QuestionHistory.written(change.reviewer, change.content)
 
 
-def _changed(
+def _apply_change(
     article: Article, name: str, history: QuestionHistory, change: Change
 ) -> QuestionHistory:
     action, reviewer, last = change.action, change.reviewer, history.latest
@@ -135,7 +139,7 @@ def _changed(
         return history
     if change.seen and (change.seen.content, f"{action}ed") == (last.content, last.status):
         return history
-    if change.seen != Seen(status=last.status, content=last.content):
+    if change.seen != DisplayedQuestion(status=last.status, content=last.content):
         who = last.reviewer or "A new build"
         raise StaleError(f"{who} changed this question after you had opened it.")
     if action == "edit":
@@ -144,19 +148,21 @@ def _changed(
             raise InputError("An edit needs the question's content, about the same figure.")
         return history.edited(reviewer, new, goes_on=change.goes_on)
     if action == "overrule":
-        found = _findings(article, article.questions())[name]
-        finding = next((each for each in found if each["message"] == change.finding), None)
+        findings = _findings(article, article.questions())[name]
+        finding = next(
+            (candidate for candidate in findings if candidate["message"] == change.finding), None
+        )
         if finding is None or not finding["may_overrule"]:
             raise InputError("The question has no such finding that can be overruled.")
-        is_done = finding["overruled_by"]
-        return (
-            history if is_done else history.overruling(reviewer, finding["check"], change.finding)
-        )
+        if finding["overruled_by"]:
+            return history
+        return history.overruling(reviewer, finding["check"], change.finding)
     if action == "accept":
         subject = from_draft(article, name, history)
-        errors = standing_errors(subject, LANGUAGES)
+        errors = open_errors(subject, LANGUAGES)
         trials = read_trials([article.file(BLIND_FILE)])
-        if error := errors[0] if errors else blind_error(subject, trials):
+        error = errors[0] if errors else blind_error(subject, trials)
+        if error:
             raise InputError(f"Not accepted. {error}")
     return history.decided(reviewer, action)
 
@@ -165,13 +171,18 @@ def _findings(
     article: Article, histories: dict[str, QuestionHistory]
 ) -> dict[str, list[dict[str, Any]]]:
     subjects = {name: from_draft(article, name, history) for name, history in histories.items()}
-    kept = [subjects[name] for name, h in histories.items() if h.latest.status != "rejected"]
-    found = [f for subject in subjects.values() for f in check_question(subject, LANGUAGES)]
-    found += find_duplicates(kept)
-    found += blind_findings(kept, read_trials([article.file(BLIND_FILE)]))
+    not_rejected = [
+        subjects[name] for name, history in histories.items() if history.latest.status != "rejected"
+    ]
+    findings = [
+        finding for subject in subjects.values() for finding in check_question(subject, LANGUAGES)
+    ]
+    findings += find_duplicates(not_rejected)
+    findings += blind_findings(not_rejected, read_trials([article.file(BLIND_FILE)]))
     by_name: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for finding in found:
-        subject = subjects[name := str(finding.question).rpartition("/")[2]]
+    for finding in findings:
+        name = str(finding.question).rpartition("/")[2]
+        subject = subjects[name]
         ruling = {
             "may_overrule": subject.may_overrule(finding),
             "overruled_by": subject.overruled_by(finding),
