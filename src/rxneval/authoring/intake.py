@@ -62,6 +62,7 @@ def import_article(pdf: Path, draft: Path, known: dict[str, Article]) -> Article
 
 
 def read_source(document: pypdfium2.PdfDocument) -> Source:
+    """Return an article's title and DOI, from the PDF's metadata or its first pages."""
     metadata = document.get_metadata_dict()
     texts = [document[n].get_textpage().get_text_bounded() for n in range(min(len(document), 6))]
     doi = own_doi(" ".join(metadata.values()), texts)

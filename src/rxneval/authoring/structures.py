@@ -32,5 +32,6 @@ def wrong_structures(
 
 
 def made_by_code(miss: Distractor) -> Option:
+    """Return a distractor as an option, with a note of how it was made."""
     changes = " + ".join(miss.kinds).replace("_", " ")
     return Option(structure=miss.structure, origin=f"Made by code: {changes}")

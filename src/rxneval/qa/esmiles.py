@@ -56,6 +56,7 @@ class Markush:
 
 
 def is_marked(atom: Chem.Atom) -> bool:
+    """Return whether an atom has an E-SMILES label, which is stored as a marker isotope."""
     return atom.GetIsotope() >= _FIRST_MARKER
 
 

@@ -26,6 +26,7 @@ _TOOL_TOKENS = 600
 def question_workload(
     text: str, choices: Sequence[str], images: int, has_tools: bool = False
 ) -> Workload:
+    """Estimate the model's calls and tokens for one question."""
     prompt_tokens = _INSTRUCTION_TOKENS + text_tokens("".join((text, *choices)))
     if not has_tools:
         return Workload(1, prompt_tokens + IMAGE_TOKENS * images, REPLY_TOKENS)
@@ -55,5 +56,6 @@ def likely_judge_workload(pilot: Sequence[QaRecord]) -> Workload:
 
 
 def judge_workload(undecided: QaRecord) -> Workload:
+    """Estimate the judge's tokens for one reply."""
     prompt = judge_prompt("fdqa", undecided.question, undecided.choices, undecided.reply or "")
     return Workload(1, text_tokens(prompt), _JUDGE_OUTPUT_TOKENS)

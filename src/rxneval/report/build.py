@@ -69,7 +69,7 @@ class Report:
         return {"runs": runs, "tables": tables, "methods": self.methods}
 
     def table_files(self) -> dict[str, str]:
-        """The text of each file of `--tables`, by its name."""
+        """Return the text of each file of `--tables`, by its name."""
         files = {
             f"{name}.{suffix}": export(table)
             for name, table in self.tables.items()

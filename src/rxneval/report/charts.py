@@ -38,7 +38,7 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cros
 def dot_figure(
     rows: Sequence[Label], panels: Mapping[str, Sequence[Percent]], axis: str, signed: bool = False
 ) -> Plot:
-    """In each panel, a dot with its interval for each row."""
+    """Return a dot plot, with a dot and its interval for each row in each panel."""
     marker = {"color": list(map(_colour, rows)), "size": 10}
     traces = [
         _trace_with_error_bars(
@@ -87,6 +87,7 @@ def stacked_figure(
 def line_figure(
     steps: Sequence[str], series: Mapping[Label, Sequence[Percent]], x_axis: str, y_axis: str
 ) -> Plot:
+    """Return a line chart with error bars, with one line for each run."""
     traces = []
     for place, (label, estimates) in enumerate(series.items()):
         shift = min(0.6, 0.05 * len(series)) * ((place + 0.5) / len(series) - 0.5)

@@ -105,6 +105,7 @@ def cell_text(cell: Cell) -> str:
 
 
 def one_line(cell: Cell) -> str:
+    """Return a cell's text on one line, with unprintable characters escaped."""
     text = " ".join(cell_text(cell).split())
     return text if text.isprintable() else printable(text)
 

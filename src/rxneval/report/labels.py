@@ -125,6 +125,7 @@ def _plain(value: JsonValue) -> str:
 
 
 def data_name(info: RunInfo) -> str:
+    """Return the kind of a question set, or the name of a set of reactions."""
     if info.data:
         return info.data.kind
     return str(info.invocations[0].options.get("set", "unnamed")) if info.invocations else "unnamed"
@@ -190,7 +191,7 @@ def _add_hashes(infos: Sequence[RunInfo], parts: list[list[str]]) -> None:
 
 
 def _add_coverage(infos: Sequence[RunInfo], parts: list[list[str]]) -> None:
-    """Say so where runs took different parts of one set."""
+    """Add the number of items to the conditions, where runs took different parts of one set."""
     item_hashes = [digest(*sorted(item.id for item in info.items)) for info in infos]
     for info, words in zip(infos, parts, strict=True):
         data = info.hashes.get("data")

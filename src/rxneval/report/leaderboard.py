@@ -23,6 +23,7 @@ _NOTE = (
 
 
 def leaderboard_section(by_task: dict[str, list[Run[Any]]]) -> Section:
+    """Return a ranking for each exam, after an overview if there are several tasks."""
     # The standard exam comes first, and runs with the same conditions stay together.
     by_task = {
         task: sorted(runs, key=lambda run: run.label.condition != "")
@@ -38,7 +39,7 @@ def leaderboard_section(by_task: dict[str, list[Run[Any]]]) -> Section:
 
 
 def _across_tasks(by_task: dict[str, list[Run[Any]]]) -> TableBlock:
-    """A model has a row, and one more for each further run of a task."""
+    """Return a table of models by tasks. A model's further runs of a task get further rows."""
     models: dict[str, dict[str, list[Sample[Any]]]] = {}
     for task, runs in by_task.items():
         for sample in samples_of(runs):

@@ -59,6 +59,7 @@ AnyRuns = Sequence[Run[Any]]
 
 
 def about_sections(runs: AnyRuns) -> list[Section]:
+    """Return the methods paragraphs, and the table of what was run."""
     paragraphs: list[Block] = []
     for group in grouped(runs, exam_key):
         exam = _ts_exam(group) if group[0].info.task == "ts" else _qa_exam(group)

@@ -24,6 +24,7 @@ _NOTE = (
 
 
 def comparison_section(runs: Sequence[Run[R]]) -> list[Section]:
+    """Return the paired differences between the runs of one task, if there are several."""
     if len(runs) < 2:
         return []
     task = runs[0].info.task

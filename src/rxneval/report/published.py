@@ -56,6 +56,7 @@ _TSBENCH_MODELS = (
 
 
 def tsbench_section() -> Section:
+    """Return the scores that the TSBench paper states."""
     note = f"From the text of {TSBENCH}. Not comparable with scores from rxneval."
     pooled: list[list[Cell]] = [
         [measure, count, of, Percent(100 * count / of)] for measure, count, of in _TSBENCH_COUNTS
@@ -93,6 +94,7 @@ def reasons_not_comparable(run: Run[QaRecord]) -> list[str]:
 
 
 def rxnbench_section(runs: Sequence[Run[QaRecord]]) -> Section:
+    """Return the RxnBench paper's scores, together with any runs that are comparable."""
     task = runs[0].info.task
     full = samples_of([run for run in runs if not reasons_not_comparable(run)])
     rows = [*map(_run_row, full), *_published_rows(task)]

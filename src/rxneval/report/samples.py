@@ -77,6 +77,7 @@ def cost_usd(run: Run[R]) -> float | None:
 
 
 def samples_of(runs: Sequence[Run[R]]) -> list[Sample[R]]:
+    """Return one sample for each run."""
     return [Sample(run.label, [run], run.trials) for run in runs]
 
 

@@ -16,6 +16,7 @@ _GAP = 3
 
 
 def print_report(sections: Sequence[Section]) -> None:
+    """Print the paragraphs, and the tables that are not long, to standard output."""
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = _PIPE_COLUMNS

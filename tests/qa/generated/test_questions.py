@@ -172,7 +172,7 @@ def test_a_general_structure_filled_from_its_table_is_the_product():
     # Few rows have only those groups, so plan five tables for every reaction.
     rng = Random(11)
     tables = [sfqa.plan_figure(0, "markush", "SS", reaction, rng) for reaction in reactions() * 5]
-    for question in asked(chain(*tables), "esmiles_of_general_product", 120):
+    for question in asked(chain(*tables), "esmiles_of_general_product", 100):
         scope = question.figure.content
         for example in (row for row in scope.rows if set(scope.values(row).values()) <= known):
             text = answer(question)

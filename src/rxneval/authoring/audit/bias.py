@@ -42,6 +42,7 @@ class Balance(BaseModel, frozen=True):
 
 
 def balances(subjects: Sequence[Subject]) -> Iterator[Balance]:
+    """Yield the position and length statistics of each task in each language."""
     for task in dict.fromkeys(subject.task for subject in subjects):
         for language in LANGUAGES:
             versions = [
@@ -93,6 +94,7 @@ def _length_bias(
 
 
 def bias_findings(balance: Balance) -> Iterator[Finding]:
+    """Yield a warning for each significant bias."""
     where = f"{balance.task}, {LANGUAGE_NAMES[balance.language]}"
     if balance.letters_p_value < _SIGNIFICANCE:
         counts = ", ".join(f"{letter} {count}" for letter, count in balance.letters.items())

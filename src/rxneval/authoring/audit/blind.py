@@ -104,6 +104,7 @@ def fingerprint(version: LanguageVersion) -> str:
 
 
 def read_trials(files: Iterable[Path]) -> list[BlindTrial]:
+    """Return all trials in these files. Raises `InputError` for a file of a newer format."""
     trials = []
     for file in dict.fromkeys(files):
         trials += list(read_entries(file, BlindTrial))

@@ -193,7 +193,10 @@ def numbers_in(text: str) -> set[str]:
 
 
 def _differing_formulas(english: str, chinese: str) -> tuple[list[str], list[str]] | None:
-    """A translation may spell a formula out, so only one that stands for another counts."""
+    """Return the formulas that only the English and only the Chinese has, if both have some.
+
+    A formula in just one language does not count, because a translation may spell it out.
+    """
     texts = [unicodedata.normalize("NFKC", text) for text in (english, chinese)]
     en, zh = (set(_FORMULA.findall(text)) for text in texts)
     only_en = sorted(word for word in en - zh if word.removesuffix("s") not in zh)

@@ -139,6 +139,7 @@ def draft_versions(content: Content, cluster: str = "") -> dict[Language, Langua
 
 
 def from_draft(article: Article, name: str, history: QuestionHistory) -> Subject:
+    """Prepare a draft's question for the checks."""
     content = history.latest.content
     versions = draft_versions(content, f"{article.info.sha256}/{content.figure or ''}")
     faults, doubts = [], []
@@ -166,6 +167,7 @@ def from_draft(article: Article, name: str, history: QuestionHistory) -> Subject
 
 
 def from_set(questions: QuestionSet) -> Iterator[Subject]:
+    """Prepare each row of a question set for the checks, with its languages together."""
     rows: dict[int, list[Question]] = defaultdict(list)
     for question in questions.questions:
         rows[question.row].append(question)

@@ -45,6 +45,7 @@ class Caption:
 
 
 def kind_of(match: re.Match[str]) -> str:
+    """Return "Scheme", "Figure", "Table" or "Chart" for a match of `KIND_PATTERN`."""
     return next(kind for kind in _KINDS if match[kind])
 
 
@@ -53,6 +54,7 @@ def starts_with_label(line: TextLine) -> bool:
 
 
 def find_captions(page: Page, body: Typography) -> Iterator[Caption]:
+    """Yield the captions of a page. `body` describes the article's body text."""
     lines = [line for line in page.lines if line.is_upright]
     for line in lines:
         match = _LABEL.match(line.text)
@@ -85,7 +87,7 @@ def _is_mention(mark: str, title: str, is_set_apart: bool, is_other_size: bool) 
 
 
 def _is_inside_a_sentence(line: TextLine, lines: Sequence[TextLine], body: Typography) -> bool:
-    """As in "... is shown in / Scheme 2. The yield ..."."""
+    """Return whether a line only continues a sentence, as in "... is shown in / Scheme 2. The"."""
     return any(
         before.has_size(line.size)
         and 0.5 < (line.baseline - before.baseline) / line.size < 1.12 * body.leading_em
@@ -186,7 +188,7 @@ def _with_later_lines(
 def _second_column(
     caption: list[TextLine], lines: Sequence[TextLine], page: Page, body: Typography
 ) -> list[TextLine]:
-    """The long legend of a wide figure may be set in two columns, which start level."""
+    """Return the second column of a long legend that is set in two, or an empty list."""
     first, box = caption[0], box_of(caption)
     if len(caption) < 2 or first.has_size(body.size):
         return []

@@ -15,7 +15,7 @@ from rxneval.authoring.figures.regions import Region, RegionPart
 from rxneval.authoring.figures.sides import (
     DOWN,
     UP,
-    Side,
+    CaptionSide,
     find_side,
     is_notes,
     is_text,
@@ -57,7 +57,7 @@ def join_continuations(regions: Sequence[Region], pages: Sequence[Page]) -> list
 
 def _next_column(
     pages: Sequence[Page], page: Page, box: Rect, direction: int
-) -> tuple[Page, Side] | None:
+) -> tuple[Page, CaptionSide] | None:
     """Return what is at the top of the next column (DOWN), or the foot of the last one (UP)."""
     ahead = [
         gutter
@@ -81,7 +81,10 @@ def _next_column(
 def _find_artwork_across_break(
     region: Region, regions: Sequence[Region], pages: Sequence[Page]
 ) -> None:
-    """A caption may be left at the foot of a page, or follow a figure that fills the one before."""
+    """Give a caption without artwork the artwork of the next or the previous column.
+
+    A caption may be left at the foot of a page, or follow a figure that fills the page before.
+    """
     page, box = region.caption.page, region.caption.box
     taken = {element for other in regions for part in other.parts for element in part.elements}
     for direction, parts in ((DOWN, region.after), (UP, region.before)):

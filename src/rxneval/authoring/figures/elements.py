@@ -123,8 +123,10 @@ def bands_of(elements: Sequence[PageElement]) -> list[list[PageElement]]:
 
 
 def box_of(elements: Iterable[PageElement]) -> Rect:
+    """Return the bounding box of the elements."""
     return bounding_box(element.box for element in elements)
 
 
 def lines_in(elements: Iterable[PageElement]) -> list[TextLine]:
+    """Return those elements that are lines of text."""
     return [element for element in elements if isinstance(element, TextLine)]

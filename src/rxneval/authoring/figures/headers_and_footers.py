@@ -72,7 +72,7 @@ def _repeated(pages: Sequence[Page]) -> set[PageElement]:
 
 
 def _signature(element: PageElement, page: Page) -> Hashable:
-    """What stays the same from page to page: a shape's size, or a row's text without numbers."""
+    """Return what a header repeats on each page: a shape's size, or a text without its numbers."""
     if not isinstance(element, TextLine):
         return round(element.box.left / 2), round(element.box.width / 2), round(element.box.height)
     row = [element]
@@ -103,7 +103,7 @@ def _is_in_margin(box: Rect, page: Page, share: float) -> bool:
 
 
 def _is_in_side_margin(box: Rect, page: Page) -> bool:
-    """On a page that holds a sideways table, that is where the running head ends up."""
+    """Return whether a box is where the header lies on a page that holds a sideways table."""
     margin = _OUTER_MARGIN_SHARE * page.box.width
     is_landscape = page.box.width > page.box.height
     return is_landscape and (box.right < margin or box.left > page.box.width - margin)
@@ -166,7 +166,7 @@ def _mark_line_numbers(page: Page) -> None:
 
 
 def _are_line_numbers(column: list[TextLine], page: Page) -> bool:
-    """A table's numbers may stand beside body text too, but they have a heading or no order."""
+    """Return whether a column of numbers counts lines. A table's has a heading, or no order."""
     values = [int(number.text) for number in column]
     steps = [after - before for before, after in pairwise(values)]
     is_regular = any(2 * steps.count(step) > len(steps) for step in (1, 2, 5, 10))
@@ -185,7 +185,7 @@ def _are_line_numbers(column: list[TextLine], page: Page) -> bool:
 
 
 def _mark_backgrounds(page: Page) -> None:
-    """Artwork that body text runs over is a panel, a border, a watermark or a symbol in it."""
+    """Mark artwork under the body text as decoration: a panel, border, watermark or symbol."""
     prose = [line.box for line in page.lines if line.role == "prose"]
     for art in page.art:
         box = art.box

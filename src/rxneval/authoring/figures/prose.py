@@ -86,7 +86,7 @@ def _is_prose(block: TextBlock, page: Page, body: Typography) -> bool:
 
 
 def _neighbours(line: TextLine, page: Page) -> list[PageElement]:
-    """What stands beside a line in its column: other cells, or the rest of a drawing."""
+    """Return what is beside a line in its column: other cells, or the rest of a drawing."""
     left = max((gutter for gutter in page.gutters if gutter < line.box.left), default=0)
     right = min(
         (gutter for gutter in page.gutters if gutter > line.box.right), default=page.box.width
@@ -156,7 +156,7 @@ def _overlaps_any_in_x(line: TextLine, others: Sequence[TextLine]) -> bool:
 
 
 def _mark_headings(page: Page, body: Typography) -> list[TextLine]:
-    """A heading stands alone, right above body text, and further from what precedes it."""
+    """Mark and return the headings: lone lines closer to the body text below than to that above."""
     headings = []
     for line in sorted(page.lines, key=lambda line: -line.baseline):
         if line.role != "unassigned" or not line.is_upright or line.size < 0.88 * body.size:

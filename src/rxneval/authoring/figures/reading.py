@@ -27,6 +27,7 @@ Grey = NDArray[np.int16]
 
 
 def read_page(pdf_page: pypdfium2.PdfPage, index: int) -> Page:
+    """Return the visible text and artwork of a PDF page. `index` counts from 0."""
     objects = text_objects(pdf_page)
     glyphs = upright_glyphs(pdf_page, objects)
     whole = Rect(0, 0, *pdf_page.get_size())

@@ -10,7 +10,7 @@ from rxneval.authoring.figures.elements import Page, PageElement, Rect, bands_of
 from rxneval.authoring.figures.sides import (
     DOWN,
     UP,
-    Side,
+    CaptionSide,
     find_side,
     is_barrier,
     is_notes,
@@ -37,7 +37,7 @@ class Region:
     """A caption and everything that belongs to its figure."""
 
     caption: Caption
-    side: Side | None = None
+    side: CaptionSide | None = None
     extras: list[PageElement] = field(default_factory=list)  # a frame, footnotes, artwork beside it
     before: list[RegionPart] = field(default_factory=list)
     after: list[RegionPart] = field(default_factory=list)
@@ -57,6 +57,7 @@ class Region:
 
 
 def find_regions(captions: Sequence[Caption]) -> list[Region]:
+    """Return a region for each caption, with the artwork that belongs to it."""
     regions = [Region(caption) for caption in captions]
     sides = {region: _sides_with_content(region) for region in regions}
     # Captions with artwork on only one side show the convention that the others follow.
@@ -87,7 +88,7 @@ def find_regions(captions: Sequence[Caption]) -> list[Region]:
     return regions
 
 
-def _sides_with_content(region: Region) -> list[Side]:
+def _sides_with_content(region: Region) -> list[CaptionSide]:
     """Return the sides that hold something, below first. A frame round the caption decides."""
     page, anchor = region.caption.page, region.caption.box
     frames = [art for art in page.art if may_be_in_figure(art) and art.box.contains(anchor)]
@@ -106,7 +107,7 @@ def _sides_with_content(region: Region) -> list[Side]:
 
 
 def _preference_for_below(
-    kind: str, sides: list[Side], convention: Counter[str], taken: set[PageElement]
+    kind: str, sides: list[CaptionSide], convention: Counter[str], taken: set[PageElement]
 ) -> float:
     """Positive if the artwork is more likely below the caption."""
     below, above = sides
@@ -165,7 +166,7 @@ def _complete(region: Region, taken: set[PageElement]) -> None:
     region.extras += _in_other_columns(page, side, taken)
 
 
-def _trim(side: Side, *, is_table: bool, is_title_page: bool) -> None:
+def _trim(side: CaptionSide, *, is_table: bool, is_title_page: bool) -> None:
     """Drop what follows a table's footnotes, and sentences and rules that stand apart."""
     bands = side.bands
     last_drawn = max(
@@ -189,8 +190,8 @@ def _trim(side: Side, *, is_table: bool, is_title_page: bool) -> None:
         bands.pop()
 
 
-def _in_other_columns(page: Page, side: Side, taken: set[PageElement]) -> list[PageElement]:
-    """A wide figure may have a short caption, and a blank stripe just where the gutter is."""
+def _in_other_columns(page: Page, side: CaptionSide, taken: set[PageElement]) -> list[PageElement]:
+    """Return the parts of a wide figure that lie outside the column of its short caption."""
     own = box_of(side.elements)
     room = room_beside(page, side.anchor, page.box)
     wide = side_within(page, side.anchor, side.direction, room)
@@ -210,7 +211,7 @@ def _in_other_columns(page: Page, side: Side, taken: set[PageElement]) -> list[P
 
 
 def _beside(page: Page, anchor: Rect, taken: set[PageElement]) -> list[PageElement]:
-    """Artwork to the left or the right of a caption that has none above or below."""
+    """Return the artwork left or right of a caption that has none above or below it."""
     for left, right in ((anchor.right, page.box.width), (0, anchor.left)):
         span = anchor._replace(left=left + 1, right=right - 1)
         level = [

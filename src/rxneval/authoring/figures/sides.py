@@ -12,7 +12,7 @@ _MAX_NOTE_GAP_POINTS = 16
 
 
 @dataclass
-class Side:
+class CaptionSide:
     """The bands of artwork and text on one side of an anchor, the nearest first."""
 
     anchor: Rect
@@ -44,6 +44,7 @@ class Side:
 
 
 def is_barrier(element: PageElement) -> bool:
+    """Return whether an element ends a figure, as body text and captions do."""
     return element.role in ("prose", "caption")
 
 
@@ -52,7 +53,7 @@ def may_be_in_figure(element: PageElement) -> bool:
 
 
 def column_span(page: Page, box: Rect) -> Rect:
-    """The columns that a box lies in."""
+    """Return a box widened to the edges of the columns that it lies in."""
     left = max((gutter for gutter in page.gutters if gutter < box.left + 6), default=0)
     right = min(
         (gutter for gutter in page.gutters if gutter > box.right - 6), default=page.box.width
@@ -92,7 +93,7 @@ def room_beside(page: Page, anchor: Rect, span: Rect) -> Rect:
 
 
 def _border(page: Page, first: Rect, second: Rect) -> float:
-    """Where one figure ends and the next begins, from their captions on the same row."""
+    """Return the x between two figures whose captions are on the same row."""
     near = [
         element.box
         for element in page.elements
@@ -102,7 +103,7 @@ def _border(page: Page, first: Rect, second: Rect) -> float:
     return (first.right + second.left) / 2 if is_centred else max(first.right, second.left - 6)
 
 
-def find_side(page: Page, anchor: Rect, direction: int) -> Side:
+def find_side(page: Page, anchor: Rect, direction: int) -> CaptionSide:
     """Return what lies on one side of the anchor, in its column and any that it extends into."""
     span = room_beside(page, anchor, column_span(page, anchor))
     while True:
@@ -119,7 +120,7 @@ def find_side(page: Page, anchor: Rect, direction: int) -> Side:
         span = wider
 
 
-def side_within(page: Page, anchor: Rect, direction: int, span: Rect) -> Side:
+def side_within(page: Page, anchor: Rect, direction: int, span: Rect) -> CaptionSide:
     """Return what lies on one side of the anchor, between the left and right edges of `span`."""
     edge = anchor.bottom if direction == DOWN else anchor.top
 
@@ -138,16 +139,18 @@ def side_within(page: Page, anchor: Rect, direction: int, span: Rect) -> Side:
     last, max_gap = anchor, _MAX_FIRST_GAP_POINTS
     for count, band in enumerate(bands):
         if -last.overlap_y(box_of(band)) > max_gap:
-            return Side(anchor, direction, span, bands[:count], is_open=False)
+            return CaptionSide(anchor, direction, span, bands[:count], is_open=False)
         last, max_gap = box_of(band), _MAX_GAP_POINTS
-    return Side(anchor, direction, span, bands, is_open=limit == float("inf"))
+    return CaptionSide(anchor, direction, span, bands, is_open=limit == float("inf"))
 
 
 def is_text(band: Sequence[PageElement]) -> bool:
+    """Return whether a band has only text."""
     return all(isinstance(element, TextLine) for element in band)
 
 
 def is_notes(band: Sequence[PageElement]) -> bool:
+    """Return whether a band consists of footnotes."""
     return any(element.role == "note" for element in band) and all(
         element.box.height < 20 for element in band
     )

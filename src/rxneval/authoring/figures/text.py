@@ -38,6 +38,7 @@ class Glyph(NamedTuple):
 
 
 def text_objects(pdf_page: pypdfium2.PdfPage) -> list[Any]:
+    """Return PDFium's handles of a page's text objects, in file order."""
     return [text_object.raw for text_object in pdf_page.get_objects([pdfium.FPDF_PAGEOBJ_TEXT])]
 
 

@@ -66,6 +66,7 @@ def blocks_of(lines: Sequence[TextLine], leading_em: float) -> list[TextBlock]:
 
 
 def is_running_text(block: TextBlock) -> bool:
+    """Return whether enough of a block's lines have the many ordinary words of a paragraph."""
     return sum(line.words >= MIN_PROSE_WORDS for line in block) >= max(2, len(block) / 3)
 
 

@@ -57,6 +57,7 @@ def _plan(rng: Random) -> list[tuple[Capability, int, str]]:
 async def ask_about_article(
     client: "ModelClient", pages: Sequence[InlineImage], rng: Random, usage: Usage
 ) -> list[Content]:
+    """Ask a model for FD-QA questions on an article's page images."""
     parts: list[Part] = [article_prompt(len(pages), _plan(rng)), *pages]
     read = partial(read_article_question, page_count=len(pages), rng=rng)
     return await ask_for_entries(client, parts, usage, read, QUESTIONS_PER_PROPOSAL)
@@ -81,7 +82,10 @@ def read_article_question(entry: Any, page_count: int, rng: Random) -> Content:
 
 
 def _with_near_misses(proposed: _Question, rng: Random) -> list[Option]:
-    """No altered structure may be one that is right, or that another option shows."""
+    """Return the options, with near misses where the model asked for them.
+
+    No altered structure may be one that is right, or that another option shows.
+    """
     options = [Option(**option.model_dump(exclude={"near_miss"})) for option in proposed.options]
     groups: dict[str | None, list[int]] = defaultdict(list)
     for place, option in enumerate(proposed.options):

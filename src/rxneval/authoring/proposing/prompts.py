@@ -150,6 +150,7 @@ _REPAIR = "That reply has faults:\n{faults}\nReply again, with the whole correct
 
 
 def questions_prompt(figure: Figure, emphasis: str) -> str:
+    """Return the prompt that asks for a figure's questions, including one of type `emphasis`."""
     fields = {"label": figure.label, "count": QUESTIONS_PER_PROPOSAL, "emphasis": emphasis}
     return _QUESTIONS.format(**fields, shared=_SHARED)
 
@@ -161,6 +162,7 @@ def wrong_options_prompt(questions: Sequence[dict[str, object]]) -> str:
 def rewrite_prompt(
     task: QaTask, questions: Sequence[dict[str, object]], others: Sequence[str]
 ) -> str:
+    """Return the prompt that asks to rewrite `questions` without repeating `others`."""
     return _REWRITE.format(
         **_REWRITE_TASKS[task],
         questions=_json_lines(questions),
@@ -174,6 +176,7 @@ def _json_lines(questions: Sequence[dict[str, object]]) -> str:
 
 
 def article_prompt(pages: int, plan: Sequence[tuple[Capability, int, str]]) -> str:
+    """Return the FD-QA prompt. `plan` has each question's capability, right count and form."""
     lines = (
         f"{number}. {capability}; {right} right of the four; options as {form}"
         for number, (capability, right, form) in enumerate(plan, 1)

@@ -84,7 +84,13 @@ async def ask_for_entries(
     read: Callable[[Any], T],
     count: int,
 ) -> list[T]:
-    """A faulty reply is sent back once with its faults, and the better of the two is kept."""
+    """Ask a model for `count` entries, and return those that `read` accepts.
+
+    A reply with faults is sent back once with a list of them, and the better reply is kept.
+
+    Raises:
+        NotScoredError: If a request fails, or neither reply has a usable entry.
+    """
     messages: list[ChatMessage] = [user_message(parts)]
     reply = await client.ask(messages, usage)
     entries, faults = read_entries(reply.message.text, read, count)

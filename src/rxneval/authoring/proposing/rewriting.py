@@ -90,7 +90,7 @@ class Rewriter:
         }
 
     async def _rewritten(self, proposal: Proposal, answered: dict[int, BlindTrial]) -> Proposal:
-        """A question that gets no usable rewrite stays as it is, and so stays flagged."""
+        """Run one round of rewriting. A question with no usable rewrite stays flagged."""
         questions = dict(enumerate(proposal.unchecked, 1))
         tried = {_without_order(question) for question in (*proposal.unchecked, *proposal.replaced)}
 

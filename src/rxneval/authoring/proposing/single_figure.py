@@ -48,6 +48,7 @@ class _WrongOptions(ReplyPart, frozen=True):
 
 
 def check_wording(question: Words, options: Sequence[Option]) -> None:
+    """Raise `InputError` if a language is missing or a structure is invalid."""
     if not (question.en.strip() and question.zh.strip()):
         raise InputError("question: needs both en and zh.")
     for option in options:

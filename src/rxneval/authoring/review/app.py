@@ -38,6 +38,7 @@ class DrawingRequest(BaseModel, extra="forbid"):
 
 
 def make_app(store: ReviewStore, port: int, reviewer: str) -> FastAPI:
+    """Return the web application, which answers only requests to loopback at `port`."""
     app = FastAPI(openapi_url=None)
     _reject_foreign_requests(app, port)
     _add_error_handlers(app)

@@ -57,7 +57,7 @@ class ReviewStore:
         self._draft = draft
 
     def article(self, name: str) -> Article:
-        """A name from a request is looked up. It never becomes part of a path."""
+        """Return the article of this name. The name is looked up, and never used in a path."""
         for folder in article_folders(self._draft):
             if folder.name == name:
                 return Article.load(folder)

@@ -31,6 +31,7 @@ class Group(NamedTuple):
 
 
 def phenyl(substituent_smiles: str, position: int) -> str:
+    """Return the SMILES of a phenyl group with one ortho, meta or para substituent."""
     return _PHENYLS[position].format(substituent_smiles)
 
 
@@ -67,6 +68,7 @@ def _families() -> list[tuple[str, list[Group]]]:
 
 
 def families(kind: str, avoid: Collection[str] = ()) -> list[list[Group]]:
+    """Return the families of "aryl" or "alkyl" groups, except those with a tag in `avoid`."""
     return [
         groups
         for family_kind, groups in _families()
@@ -75,10 +77,12 @@ def families(kind: str, avoid: Collection[str] = ()) -> list[list[Group]]:
 
 
 def phenyls(avoid: Collection[str]) -> list[Group]:
+    """Return the monosubstituted phenyl groups, except those with a tag in `avoid`."""
     return [group for family in families("aryl", avoid) for group in family if group.substituent]
 
 
 def draw_group(kind: str, avoid: Collection[str], rng: Random) -> Group:
+    """Return a random group. Each family is equally likely, whatever its size."""
     return rng.choice(rng.choice(families(kind, avoid)))
 
 

@@ -131,6 +131,7 @@ def read_yaml(path: Path) -> Any:
 
 
 def read_reaction(path: Path) -> NamedReaction:
+    """Read one reaction's file. Raises `InputError` with its first fault."""
     try:
         return NamedReaction.model_validate(read_yaml(path))
     except ValidationError as error:
@@ -141,9 +142,11 @@ def read_reaction(path: Path) -> NamedReaction:
 
 @cache
 def reactions() -> tuple[NamedReaction, ...]:
+    """Return the built-in named reactions."""
     return tuple(map(read_reaction, sorted((DATA / "reactions").glob("*.yaml"))))
 
 
 @cache
 def glossary() -> dict[str, str]:
+    """Return the Chinese for each English term."""
     return read_yaml(DATA / "chinese.yaml")

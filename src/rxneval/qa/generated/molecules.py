@@ -55,6 +55,7 @@ def _parse(template: str) -> Chem.Mol:
 
 
 def template_size(species: Species) -> int:
+    """Return the number of atoms in a template. Raises `InputError` if it is invalid."""
     return _parse(species.template).GetNumAtoms()
 
 

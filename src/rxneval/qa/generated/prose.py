@@ -92,6 +92,7 @@ def scope(article: InventedArticle) -> Iterator[str]:
 
 
 def second_scope(article: InventedArticle) -> Iterator[str]:
+    """Yield the paragraph on the Markush table."""
     position = ("ortho", "meta", "para")[article.markush.position]
     yield (
         f"A second series kept the substituent at the <i>{position}</i> position and varied its "
@@ -133,7 +134,7 @@ def conclusions(article: InventedArticle) -> Iterator[str]:
 
 
 def procedure(article: InventedArticle) -> str:
-    """Whatever Table 1 varies is named only by its role."""
+    """Return the general procedure. Whatever Table 1 varies is named only by its role."""
     setup, varied = article.setup, article.table.factors
     words = {
         factor: setup.with_amount(factor, f"the {factor}" if factor in varied else name)
@@ -160,6 +161,7 @@ def procedure(article: InventedArticle) -> str:
 
 
 def compound_data(article: InventedArticle) -> Iterator[str]:
+    """Yield the experimental section's paragraph for each compound."""
     for example in article.examples:
         mol = build(article.setup.product(example.groups))
         form = "White solid" if example in article.solids else "Colourless oil"

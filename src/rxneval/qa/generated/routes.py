@@ -51,6 +51,7 @@ class Synthesis:
 
 
 def plan_route(rng: Random, first_number: int) -> Synthesis:
+    """Invent a five-step route, whose compounds are numbered from `first_number`."""
     start, chain = rng.choice(network().starts), "C" * rng.randrange(3)
     steps, *alternatives = rng.sample(rng.choice(_forks(start)), 4)
     aryl = elaborate_aryl(network().avoid, rng)
@@ -94,6 +95,7 @@ def plan_onward(setup: Setup, groups: Sequence[Group], label: str, rng: Random) 
 
 @cache
 def network() -> _Network:
+    """Return the starting groups and the steps of `data/routes.yaml`."""
     return _Network.model_validate(read_yaml(DATA / "routes.yaml"))
 
 

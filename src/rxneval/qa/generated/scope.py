@@ -103,6 +103,7 @@ def plan_markush(
 
 
 def variable_names(count: int) -> tuple[str, str]:
+    """Return the two names that a Markush table with `count` variable groups may use."""
     return ("R¹", "R²") if count == 2 else ("R", "X")
 
 

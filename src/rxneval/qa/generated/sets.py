@@ -86,6 +86,7 @@ def _is_legible_article(article: InventedArticle, questions: list[fdqa.ArticleQu
 
 
 def artwork(content: sfqa.FigureContent) -> figures.Artwork:
+    """Draw any kind of figure. Raises `IllegibleDrawingError` if a molecule would be unclear."""
     match content:
         case Optimisation():
             return figures.optimisation_table(content)

@@ -49,6 +49,7 @@ class Setup:
 
 
 def plan_setup(reaction: NamedReaction, rng: Random, *, may_colour: bool = False) -> Setup:
+    """Choose a reaction's enantiomer, reagents, amounts, temperature and time at random."""
     mirrored = reaction.is_chiral and rng.random() < 0.5
     roles = list(reaction.reagents)
     return Setup(
@@ -71,11 +72,13 @@ def plan_setup(reaction: NamedReaction, rng: Random, *, may_colour: bool = False
 def draw_groups(
     reaction: NamedReaction, rng: Random, avoid: Sequence[str] = ()
 ) -> tuple[Group, ...]:
+    """Return a random group for each of a reaction's labels."""
     tags = (*reaction.avoid, *avoid)
     return tuple(draw_group(kind, tags, rng) for kind in reaction.groups.values())
 
 
 def elaborate_groups(reaction: NamedReaction, rng: Random) -> tuple[Group, ...]:
+    """Return random groups for a reaction, the first of them an elaborate aryl group."""
     return elaborate_aryl(reaction.avoid, rng), *draw_groups(reaction, rng)[1:]
 
 

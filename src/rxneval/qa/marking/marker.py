@@ -316,4 +316,5 @@ def reopened(
 
 
 def without_verdict(record: QaRecord) -> QaRecord:
+    """Return a copy of the record without its judge and the judge's reply."""
     return record.model_copy(update={"judge": None, "judge_reply": None})

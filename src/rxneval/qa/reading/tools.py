@@ -83,11 +83,13 @@ class _TwoSmiles(BaseModel):
 
 
 def figure_tools(figure: bytes) -> list[Tool[ToolOutput]]:
+    """Return SF-QA's tools for one figure, given as an image file's content."""
     description = "See a region of the figure, enlarged from its full resolution."
     return [Tool("zoom", description, _Region, partial(_zoom_figure, figure)), *_STRUCTURE_TOOLS]
 
 
 def article_tools(pdf: Path) -> list[Tool[ToolOutput]]:
+    """Return FD-QA's tools for one article."""
     zoom = "See a region of one of the article's pages, at a high resolution."
     search = "Find words in the article's text, in any case and spacing. Pictures are not read."
     return [

@@ -45,6 +45,7 @@ class SetInfo(BaseModel, frozen=True):
 
 
 def info_file(folder: Path, task: QaTask) -> Path:
+    """Return the path of the file that holds a set's `SetInfo`."""
     return folder / f"set.{task}.json"
 
 

@@ -46,6 +46,7 @@ def first_page_text(path: Path) -> str:
 
 
 def page_png(document: pypdfium2.PdfDocument, index: int, scale: float, **options: Any) -> bytes:
+    """Return one page as a PNG file's content. `scale` is in pixels per point."""
     file = io.BytesIO()
     with closing(document[index]) as page, closing(page.render(scale=scale, **options)) as bitmap:
         bitmap.to_pil().save(file, "PNG", compress_level=3)

@@ -118,7 +118,7 @@ def stratified(questions: Sequence[Question]) -> list[Question]:
 def _select_generated(
     task: QaTask, languages: Sequence[Language], limit: int | None, folder: Path
 ) -> Selection:
-    """A smaller count gives the first rows of a larger one, so only those asked for are drawn."""
+    """Generate only as many questions as are needed. They are the first rows of the full set."""
     from rxneval.qa.generated import GENERATOR_VERSION, generate_set
 
     size = GENERATED_SIZES[task]

@@ -110,7 +110,7 @@ def _view_groups(report: Report) -> dict[str, ViewGroup]:
 
 
 def _episode_bundles(report: Report) -> Iterator[Bundle]:
-    """A reaction's scheme comes with its first episode. The catalogue shows it too."""
+    """Yield each episode's view. A reaction's scheme is stored with its first episode."""
     drawn = set()
     for run, evaluation in recorded_episodes(report.runs.ts):
         record = run.records[evaluation.id]

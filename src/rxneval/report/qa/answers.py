@@ -45,6 +45,7 @@ def wrong_answers(runs: Sequence[Run[QaRecord]]) -> list[Mistake]:
 
 
 def answers_section(runs: Sequence[Run[QaRecord]], include_questions: bool) -> Section:
+    """Return the wrong answers of one task's runs."""
     task = runs[0].info.task
     keys = ["id", "language", "type", "reason", "key", "answer", "read_by", "reply", "question"]
     if any(run.info.repeats > 1 for run in runs):
@@ -123,7 +124,7 @@ def structure_drawings(record: QaRecord) -> dict[str, str | None] | None:
 
 
 def figure_key(name: str) -> str:
-    """A run names a figure by its content, so runs on one set share their figures."""
+    """Return a figure's id in the page. Its name is a content hash, so runs share figures."""
     return f"figure-{digest(name)[:16]}"
 
 

@@ -27,6 +27,7 @@ _BLIND_NOTE = (
 
 
 def tools_section(runs: Sequence[Run[QaRecord]]) -> list[Section]:
+    """Return the gain from tools, for each model that has a run with them and one without."""
     rows = [
         _tools_row(with_tools, without_tools) for with_tools, without_tools in _pairs(runs, "tools")
     ]

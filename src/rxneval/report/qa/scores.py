@@ -55,6 +55,7 @@ def score_sections(runs: Sequence[Run[QaRecord]]) -> list[Section]:
 
 
 def language_scores(sample: Answers, languages: Sequence[str]) -> dict[str, Percent]:
+    """Return the accuracy in each language, and overall."""
     scores = {
         LANGUAGE_NAMES[language]: sample.where(language=language).success()
         for language in languages

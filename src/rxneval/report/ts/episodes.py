@@ -38,6 +38,7 @@ def recorded_episodes(runs: Sequence[Run[TsRecord]]) -> list[tuple[Run[TsRecord]
 
 
 def scheme_view(briefing: Briefing) -> dict[str, Any]:
+    """Return a reaction's SMILES and drawings. Raises `InputError` if the briefing is damaged."""
     reactant = graph_of_structure(parse_xyz(briefing.reactant_xyz, "reactant_xyz"))
     pairs = (*briefing.formed, *briefing.broken, *(change[:2] for change in briefing.order_changes))
     if any(not 1 <= atom <= len(reactant.numbers) for pair in pairs for atom in pair):

@@ -29,6 +29,7 @@ Categoriser = Callable[[TsRecord], Sequence[str]]
 
 
 def failure_section(samples: Sequence[Episodes]) -> Section:
+    """Return the stages at which guesses and episodes failed."""
     by_guess = _stage_blocks(
         samples,
         _guess_stages,
@@ -49,6 +50,7 @@ def failure_section(samples: Sequence[Episodes]) -> Section:
 
 
 def diagnosis_section(samples: Sequence[Episodes]) -> list[Section]:
+    """Return the refine and replace decisions and what followed them, if there were any."""
     samples = [sample for sample in samples if any(map(_decisions, sample.scored))]
     if not samples:
         return []

@@ -58,7 +58,7 @@ def scene(geometries: Geometries, reacting: Sequence[int]) -> dict[str, Any]:
     numbers = list(shown.numbers)
 
     def placed(structure: Structure) -> list[int]:
-        """Whole numbers compress best."""
+        """Return aligned coordinates in whole milliångströms, which compress best."""
         moved = superposed(structure.coordinates_angstrom, anchor)
         return (1000 * moved).round().astype(int).ravel().tolist()
 

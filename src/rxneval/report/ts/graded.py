@@ -23,6 +23,7 @@ _ENDS_EARLY = "An episode ends at its first pass, so a stricter exam might have 
 
 
 def graded_section(samples: Sequence[Episodes], runs: Sequence[Run[TsRecord]]) -> Section:
+    """Return the effort until a pass, and success under stricter limits."""
     played = in_rounds(samples)
     note = IN_PERCENT
     rows: list[list[Cell]] = []

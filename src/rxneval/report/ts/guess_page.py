@@ -50,6 +50,7 @@ def write_view(
 
 
 def write_search_view(result: SearchResult, folder: Path, inputs: Sequence[Path | None]) -> Path:
+    """Write a search's `view.html` into a folder, and return its path. `inputs` are named in it."""
     facts = describe_setting(result.level, result.solvent, inputs)
     view: dict[str, Any] = {
         "title": "A transition state was found" if result.passed else "The search failed",
@@ -78,6 +79,7 @@ def write_search_view(result: SearchResult, folder: Path, inputs: Sequence[Path 
 
 
 def describe_setting(level: str, solvent: str | None, inputs: Sequence[Path | None]) -> list[str]:
+    """Return the input files' names, the level of theory and the medium, for a page's heading."""
     files = [printable(path.name) for path in inputs if path]
     # A solvent is part of the level's name. Another engine's keywords may hold one of their own.
     medium = "gas phase" if not solvent and level.startswith("GFN2-xTB") else ""

@@ -24,6 +24,7 @@ from rxneval.ts.stored import budget_of
 
 
 def episode_key(run: Run[TsRecord], evaluation: Evaluation) -> str:
+    """Return the id of an episode's view, which is also its link."""
     return f"episode/{run.link_name}/{quote(evaluation.item.id, safe='')}/{evaluation.repeat}"
 
 
@@ -68,7 +69,7 @@ def describe_outcome(run: Run[TsRecord], record: TsRecord | None) -> tuple[str, 
 
 
 def heavy_atoms_and_rings(graph: BondGraph) -> tuple[int, int]:
-    """The rings are the independent cycles: two for a bicycle."""
+    """Return the numbers of heavy atoms and of independent rings. A bicycle has two."""
     rings = len(graph.bonds) - len(graph.numbers) + len(graph.fragments())
     return sum(number > 1 for number in graph.numbers), rings
 
@@ -85,6 +86,7 @@ class _Reaction:
 
 
 def reaction_sections(runs: Sequence[Run[TsRecord]]) -> list[Section]:
+    """Return the grid of episodes and the catalogue of reactions, one of each for every set."""
     grids: list[Block] = []
     catalogues: list[Block] = []
     groups = same_data(runs)

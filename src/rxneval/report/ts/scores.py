@@ -34,6 +34,7 @@ Episodes = Sample[TsRecord]
 
 
 def with_pools(runs: Sequence[Run[TsRecord]]) -> list[Episodes]:
+    """Return a sample for each run, and then the pooled samples."""
     return [*samples_of(runs), *pools(runs)]
 
 
@@ -68,6 +69,7 @@ def _name_of_whole(samples: Sequence[Episodes]) -> str:
 
 
 def subset_rows(samples: Sequence[Episodes]) -> list[tuple[str, Episodes]]:
+    """Return (subset name, sample) for the whole samples, and then for each subset."""
     return [
         (name, sample)
         for name, subset_samples in by_subset(samples).items()
@@ -77,6 +79,7 @@ def subset_rows(samples: Sequence[Episodes]) -> list[tuple[str, Episodes]]:
 
 
 def success_section(samples: Sequence[Episodes]) -> Section:
+    """Return the share of reactions solved, by run and subset."""
     series = {
         name: [sample.success() for sample in subset_samples]
         for name, subset_samples in by_subset(samples).items()
@@ -123,11 +126,15 @@ def baselines_section(runs: Sequence[Run[TsRecord]]) -> list[Section]:
 
 
 def rounds_of(sample: Episodes) -> int:
+    """Return the number of rounds that a sample's exam allows."""
     return budget_of(sample.runs[0].info).rounds
 
 
 def rounds_section(samples: Sequence[Episodes]) -> list[Section]:
-    """A run of one round has nothing to show here. A shorter budget keeps its final score."""
+    """Return the cumulative success by round, for the runs that allow more than one.
+
+    A run that allows fewer rounds than others keeps its final score in the later columns.
+    """
     samples = [sample for sample in samples if rounds_of(sample) > 1]
     if not samples:
         return []
@@ -163,6 +170,7 @@ def rounds_section(samples: Sequence[Episodes]) -> list[Section]:
 
 
 def mechanism_section(samples: Sequence[Episodes]) -> Section:
+    """Return how many passes followed the reference mechanism."""
     rows: list[list[Cell]] = []
     for sample in samples:
         passes = [record for record in sample.scored if record.outcome == "correct"]
@@ -194,7 +202,7 @@ def _round_cells(sample: Episodes, rounds: range) -> list[Cell]:
 
 
 def _repeats(runs: Sequence[Run[TsRecord]]) -> list[Block]:
-    """The share of reactions that any repeat solved is pass@K, for K repeats."""
+    """Return the table of pass@K: the share of reactions that any of K repeats solved."""
     rows: list[list[Cell]] = []
     for run in runs:
         if run.info.repeats == 1:

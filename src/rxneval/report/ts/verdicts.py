@@ -41,6 +41,7 @@ _IDLE_STRETCH = 0.15
 
 
 def verdict_view(assessment: Assessment, numbers: Sequence[int]) -> dict[str, Any]:
+    """Return a verdict and its key distances for the page. `numbers` are atomic numbers."""
     verdict, evidence = assessment.verdict, assessment.evidence
     keys = evidence.key_distances if evidence else ()
     return {
@@ -98,7 +99,7 @@ def _end_names(reaction: Reaction, start: BondGraph, end: BondGraph) -> tuple[st
 
 
 def _with_stereochemistry(smiles: str, end: Frame) -> str:
-    """An exam that ignores stereochemistry names an end without it, but the geometry has one."""
+    """Return an IRC end's SMILES with the stereochemistry of its geometry, if that is possible."""
     try:
         molecule, graph = parse_smiles(smiles), graph_of_structure(end.structure)
     except InputError:  # a failed path may end at any valence

@@ -10,7 +10,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from rxneval.qa.generated.drawing.fonts import font, runs
 
-Point = tuple[float, float]
+PagePoint = tuple[float, float]
 Colour = tuple[float, float, float]
 BLACK, BLUE, RED = (0.0, 0.0, 0.0), (0.05, 0.25, 0.85), (0.82, 0.08, 0.1)
 TEXT_SIZE = 8.5
@@ -51,6 +51,7 @@ def ink(width: float, height: float, paint: Callable[[Canvas], None], text: str 
 
 
 def space(width: float = 0, height: float = 0) -> Box:
+    """Return an empty box."""
     return Box(width, height, height / 2)
 
 
@@ -126,7 +127,7 @@ def wrapped(markup: str, width: float, size: float, family: str, align: float = 
     return column([text(" ".join(words), size, family=family) for words in lines], align=align)
 
 
-def line(points: Sequence[Point], thickness: float = 0.7, *, head: bool = False) -> Box:
+def line(points: Sequence[PagePoint], thickness: float = 0.7, *, head: bool = False) -> Box:
     """A line through points. Its top left corner is that of their bounding box."""
     left, top = min(x for x, _ in points), min(y for _, y in points)
     path = [(x - left, top - y) for x, y in points]
@@ -151,6 +152,7 @@ def line(points: Sequence[Point], thickness: float = 0.7, *, head: bool = False)
 
 
 def rule(width: float, thickness: float = 0.5) -> Box:
+    """Return a horizontal line."""
     return line([(0, 0), (width, 0)], thickness)
 
 

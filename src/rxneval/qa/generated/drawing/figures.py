@@ -64,6 +64,7 @@ class Artwork(NamedTuple):
 
 
 def optimisation_table(table: Optimisation, suffix: str = "") -> Artwork:
+    """Draw an optimisation table under its equation. `suffix` follows the compound numbers."""
     setup = table.setup
     reagents = [factor for factor in table.factors if factor not in (SOLVENT, TEMPERATURE)]
     rows = []
@@ -87,6 +88,7 @@ def optimisation_table(table: Optimisation, suffix: str = "") -> Artwork:
 
 
 def scope_figure(scope: SubstrateScope, *, names_conditions: bool = True) -> Artwork:
+    """Draw a substrate scope, as a Markush table or as a grid of products."""
     setup = scope.setup
     shaft = (
         conditions_arrow(setup)
@@ -113,6 +115,7 @@ def scope_figure(scope: SubstrateScope, *, names_conditions: bool = True) -> Art
 
 
 def mechanism_figure(mechanism: LabelledMechanism, *, with_example: bool = True) -> Artwork:
+    """Draw a catalytic cycle or a pathway, optionally under an example with lettered bonds."""
     setup = mechanism.setup
 
     def arrow_labels(words: str, sign: str = "") -> list[Box]:
@@ -145,6 +148,7 @@ def mechanism_figure(mechanism: LabelledMechanism, *, with_example: bool = True)
 
 
 def route_figure(route: Synthesis) -> Artwork:
+    """Draw a multi-step route."""
     compounds = [
         text(bold(label), 10)
         if i in route.undrawn
@@ -160,6 +164,8 @@ def route_figure(route: Synthesis) -> Artwork:
 
 
 def panel_figure(panel: Panel) -> Artwork:
+    """Draw up to four reactions, one under another."""
+
     def condition_labels(scheme: ReactionScheme, roles: Iterable[str]) -> list[Box]:
         boxes = []
         for role in roles:
@@ -266,10 +272,12 @@ def bold(label: object) -> str:
 
 
 def captioned(drawing: Box, *lines: str) -> Box:
+    """Put lines of text under a drawing."""
     return column([drawing, space(height=3), *map(text, lines)], axis_of=0)
 
 
 def arrow(above: Sequence[Box], below: Sequence[Box]) -> Box:
+    """Return a reaction arrow with labels above and below it."""
     length = max([42.0, *(box.width + 12 for box in (*above, *below))])
     shaft = line([(0, 0), (length, 0)], head=True)
     parts = [*above, space(height=2), shaft, space(height=2), *below]
@@ -321,11 +329,13 @@ def equation(
 
 
 def plain_equation(setup: Setup, groups: Sequence[Group], shaft: Box, suffix: str = "") -> Box:
+    """Return the equation of a setup with these groups, with `shaft` as its arrow."""
     reactants = [molecule(species) for species in setup.reactants(groups)]
     return equation(reactants, [molecule(setup.product(groups))], shaft, numbers(setup, suffix))
 
 
 def numbers(setup: Setup, suffix: str = "") -> list[str]:
+    """Return the bold compound numbers of the reactants and the product."""
     return [bold(f"{number}{suffix}") for number in setup.numbers]
 
 

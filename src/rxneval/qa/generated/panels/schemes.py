@@ -48,7 +48,7 @@ class Panel:
 
 
 def panel_of(title: str, schemes: Sequence[ReactionScheme], rng: Random, *, letters: bool) -> Panel:
-    """With `letters`, one product gets lettered bonds, if any has a new bond to ask about."""
+    """Return a panel. With `letters`, one product that has a new bond gets lettered bonds."""
     first_number = rng.randint(1, 30)
     if letters:
         for scheme in rng.sample(schemes, len(schemes)):

@@ -51,6 +51,7 @@ class _Name(NamedTuple):
 
 @cache
 def table_words() -> TableWords:
+    """Return the known synonyms and by-products, from `data/table_words.yaml`."""
     return TableWords.model_validate(read_yaml(DATA / "table_words.yaml"))
 
 
@@ -92,7 +93,7 @@ def _name(text: str) -> _Name:
 
 
 def _name_key(text: str) -> str:
-    """A bracket before a count stays, since (CH2Cl)2 is not CH2Cl2."""
+    """Normalise a name. A bracket before a count stays, since (CH2Cl)2 is not CH2Cl2."""
     return re.sub(r"(?!\)\d)[\W_]", "", re.sub(r"\btert-", "t", text.casefold()))
 
 

@@ -172,7 +172,7 @@ class ReactionTable:
         return f"{percent:g}%", percent
 
     def _with_unit(self, role: str, cell: str) -> str:
-        """A bare number takes its unit from the heading. No unit is ever guessed."""
+        """Return a cell for printing. A bare number gets the heading's unit, never a guess."""
         heading = unicodedata.normalize("NFKC", self._headings[role])
         if role in _NAME_COLUMNS:
             if _AMOUNT.fullmatch(cell):
@@ -279,7 +279,7 @@ def _molecules(side: str) -> list[Chem.Mol]:
 
 
 def _has_unspecified_double_bond(mol: Chem.Mol) -> bool:
-    """An NH imine, as in an amidine, is drawn with no geometry and needs none."""
+    """Return whether a double bond lacks its E or Z. An NH imine, as in an amidine, needs none."""
     bare = Chem.Mol(mol)
     for atom in bare.GetAtoms():
         atom.SetAtomMapNum(0)
@@ -295,7 +295,7 @@ def _has_unspecified_double_bond(mol: Chem.Mol) -> bool:
 
 
 def _drop_partial_map(reactants: list[Chem.Mol], products: list[Chem.Mol]) -> None:
-    """An atom map is of use only if it says where each atom of the main product came from."""
+    """Remove the atom map, unless it says where every atom of the main product came from."""
     before = [(a.GetAtomMapNum(), a.GetAtomicNum()) for m in reactants for a in m.GetAtoms()]
     after = [(atom.GetAtomMapNum(), atom.GetAtomicNum()) for atom in products[0].GetAtoms()]
     if not all(pair[0] and before.count(pair) == after.count(pair) == 1 for pair in after):

@@ -100,12 +100,14 @@ def with_capital_answer(text: str) -> str:
 
 
 def sentence_before(text: str, position: int) -> str:
+    """Return the part of a sentence that comes before `position`."""
     return _SENTENCE_END.split(text[max(0, position - _MAX_SENTENCE_CHARACTERS) : position] + "\0")[
         -1
     ][:-1]
 
 
 def sentence_after(text: str, position: int) -> str:
+    """Return the rest of a sentence, from `position`."""
     return _SENTENCE_END.split(text[position : position + _MAX_SENTENCE_CHARACTERS], maxsplit=1)[0]
 
 
