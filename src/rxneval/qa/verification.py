@@ -1,4 +1,4 @@
-"""Checking an SF-QA or FD-QA run without its model: the questions, the keys and the readings."""
+"""Verifying an SF-QA or FD-QA run without its model: its questions, answers and marking."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -26,16 +26,28 @@ _FROM_THE_SET = "language", "question_type", "cluster", "question", "choices"
 def verify_answers(
     folder: Path, info: RunInfo, records: Mapping[str, QaRecord], data: str | Path | None
 ) -> Verification:
-    """Check every scored record. Raises `InputError` if the run needs a set that was not given."""
+    """Check every scored record against the question set, and mark its reply again.
+
+    Args:
+        folder: The run folder.
+        info: Its description.
+        records: Its records, by id.
+        data: The question set, or None if the run used "official" or "generated".
+
+    Raises:
+        InputError: If the run's own set is not given, or the given set is not the one it used.
+    """
     task = cast(QaTask, info.task)
-    listed = info.shard.all_items if info.shard else info.items
-    languages = [each for each in LANGUAGES if any(i.groups["language"] == each for i in listed)]
+    run_items = info.shard.all_items if info.shard else info.items
+    run_languages = {item.groups["language"] for item in run_items}
+    languages = [language for language in LANGUAGES if language in run_languages]
     data = _built_in_data(info) if data is None else str(data)
     # Generating takes time, so only as many questions are made as the run can have taken.
-    limits = [each.options.get("limit") for each in info.invocations]
+    limits = [invocation.options.get("limit") for invocation in info.invocations]
     is_limited = limits and all(isinstance(limit, int) for limit in limits)
-    limit = max(len(listed), *cast(list[int], limits)) if is_limited else None
-    revision, written = recorded_revision(task, folder), bool(info.settings.get("written"))
+    limit = max(len(run_items), *cast(list[int], limits)) if is_limited else None
+    revision = recorded_revision(task, folder)
+    written = bool(info.settings.get("written"))
     with select(task, data, languages, limit, revision, written) as selection:
         if selection.data_hash != info.hashes.get("data"):
             raise InputError(
@@ -43,13 +55,16 @@ def verify_answers(
                 "the folder that the run used with --data DIR."
             )
         orders = [
-            [i for i in selection.items if i.groups["language"] == each] for each in languages
+            [item for item in selection.items if item.groups["language"] == language]
+            for language in languages
         ]
         items = planned_items(info, orders)
         questions = {question.id: question for question in selection.questions}
         findings = {
-            each.id: _check(info, each, records[each.id], questions[each.item.id])
-            for each in evaluations_to_check(info, items, records)
+            evaluation.id: _check(
+                info, evaluation, records[evaluation.id], questions[evaluation.item.id]
+            )
+            for evaluation in evaluations_to_check(info, items, records)
         }
         exam = f"{selection.data.kind} questions, version {info.exam_version}"
         return verification_of(info, exam, items, records, findings)
@@ -72,7 +87,7 @@ def _check(
         return RecordCheck("failed", "The question is not the set's.")
     if record.reply is None:
         return RecordCheck("failed", "It is scored, but has no reply.")
-    fresh = marked_by_rules(cast(QaTask, info.task), record)
+    remarked = marked_by_rules(cast(QaTask, info.task), record)
     if record.is_written and record.answer is not None:
         from rxneval.qa.marking.structures import is_in_reply  # loads RDKit
 
@@ -80,16 +95,19 @@ def _check(
             return RecordCheck("failed", "The stored kind of mistake is not that of the structure.")
         if record.read_by == "judge" and not is_in_reply(record.answer, record.reply):
             return RecordCheck("failed", "The stored structure is not in the reply.")
-    if fresh is not None and (fresh.outcome, fresh.answer) == (record.outcome, record.answer):
+    if remarked is not None and (remarked.outcome, remarked.answer) == (
+        record.outcome,
+        record.answer,
+    ):
         return CONFIRMED
-    if fresh is None and record.read_by == "judge":
+    if remarked is None and record.read_by == "judge":
         return RecordCheck("unconfirmed", "Only a judge can read the reply.")
     reading = "cannot read the reply"
-    if fresh is not None:
-        reading = f"read the reply as {fresh.answer or 'no answer'}"
+    if remarked is not None:
+        reading = f"read the reply as {remarked.answer or 'no answer'}"
     difference = f"It is stored as {record.answer or 'no answer'}, but the rules {reading}"
-    # Rules change between versions, but none has read a plain letter in two ways.
-    is_plain = fresh is not None and fresh.answer == record.reply.strip()
-    if info.exam_version == EXAM_VERSION or is_plain:
+    # The rules change between exam versions, but all read a reply of only letters the same way.
+    is_bare_answer = remarked is not None and remarked.answer == record.reply.strip()
+    if info.exam_version == EXAM_VERSION or is_bare_answer:
         return RecordCheck("failed", f"{difference}.")
     return RecordCheck("unconfirmed", f"{difference}. The run is of another exam version.")

@@ -29,6 +29,8 @@ TASK_NAMES = {"ts": "TSBench", "sfqa": "SF-QA", "fdqa": "FD-QA"}
 
 @dataclass(frozen=True, eq=False)
 class Run(Generic[R]):
+    """One loaded run folder."""
+
     number: int  # its place on the command line, from 0
     path: Path
     info: RunInfo
@@ -48,6 +50,8 @@ class Run(Generic[R]):
 
 @dataclass(frozen=True)
 class Runs:
+    """The runs of a report, by benchmark."""
+
     ts: list[Run[TsRecord]]
     qa: list[Run[QaRecord]]
 
@@ -58,21 +62,26 @@ class Runs:
 
 
 def load_runs(folders: Sequence[Path]) -> Runs:
-    """Read each run folder once, be it named or inside one that is. A run may still be going."""
+    """Read each run folder once, whether it is named or is inside a named folder."""
     unique: dict[Path, Path] = {}
     for folder in folders:
         for path in find_run_folders(folder):
             unique.setdefault(path.resolve(), path)
-    return runs_of([_loaded(path) for path in unique.values()])
+    return runs_of([_load_run(path) for path in unique.values()])
 
 
-def runs_of(found: Sequence[tuple[Path, RunInfo, dict[str, Any], Summary]]) -> Runs:
+def runs_of(loaded: Sequence[tuple[Path, RunInfo, dict[str, Any], Summary]]) -> Runs:
+    """Label runs that are already in memory, each given as (path, info, records, summary)."""
     runs = Runs([], [])
-    infos, paths = [each[1] for each in found], [each[0] for each in found]
+    paths = [path for path, _, _, _ in loaded]
+    infos = [info for _, info, _, _ in loaded]
     labels, links = label_runs(infos, paths), link_names(infos, paths)
-    for number, (path, info, records, summary) in enumerate(found):
+    for number, (path, info, records, summary) in enumerate(loaded):
         run: Run[Any] = Run(number, path, info, labels[number], links[number], records, summary)
-        (runs.ts if info.task == "ts" else runs.qa).append(run)
+        if info.task == "ts":
+            runs.ts.append(run)
+        else:
+            runs.qa.append(run)
     return runs
 
 
@@ -80,7 +89,7 @@ def summary_of(info: RunInfo, records: dict[str, Any]) -> Summary:
     return summarise(info, records) if info.task == "ts" else qa_summary.summarise(info, records)
 
 
-def _loaded(path: Path) -> tuple[Path, RunInfo, dict[str, Any], Summary]:
+def _load_run(path: Path) -> tuple[Path, RunInfo, dict[str, Any], Summary]:
     info = checked_info(path)
     record_type: type[Record] = TsRecord if info.task == "ts" else QaRecord
     records = read_consistent_records(path, info, record_type)
@@ -88,7 +97,7 @@ def _loaded(path: Path) -> tuple[Path, RunInfo, dict[str, Any], Summary]:
 
 
 def stored_file(run_path: Path, name: str) -> Path:
-    """Return what a record points to. A folder from someone else must not name other files."""
+    """Return the file that a record names. Raises `InputError` if it is outside the folder."""
     path = (run_path / name.replace("\0", "")).resolve()
     if not path.is_relative_to(run_path.resolve()):
         raise InputError("the record points outside its run folder.")
@@ -96,6 +105,7 @@ def stored_file(run_path: Path, name: str) -> Path:
 
 
 def checked_info(path: Path) -> RunInfo:
+    """Return a run's description. Raises `InputError` if it is missing or cannot be reported."""
     file = path / INFO_FILE
     if not file.is_file():
         if not path.is_dir():
@@ -111,7 +121,7 @@ def checked_info(path: Path) -> RunInfo:
     for item in info.items:
         if info.task == "ts" and item.groups.get("subset") not in SUBSETS:
             raise InputError(f"{file}: item {item.id!r} is in none of the subsets.")
-        asked = item.groups.get("language") in LANGUAGES and "question_type" in item.groups
-        if info.task != "ts" and not asked:
+        has_groups = item.groups.get("language") in LANGUAGES and "question_type" in item.groups
+        if info.task != "ts" and not has_groups:
             raise InputError(f"{file}: item {item.id!r} has no language or no question_type.")
     return info

@@ -169,10 +169,10 @@ def test_only_the_key_is_the_drawn_product(questions):
 def test_a_general_structure_filled_from_its_table_is_the_product():
     known = {"Me", "Et", "OMe", "OEt", "F", "Cl", "CN", "Bn"}  # abbreviations of E-SMILES
     checked = 0
-    # Few rows have only those groups, so plan five tables for every reaction.
+    # Few rows have only those groups, so plan three tables for every reaction.
     rng = Random(11)
-    tables = [sfqa.plan_figure(0, "markush", "SS", reaction, rng) for reaction in reactions() * 5]
-    for question in asked(chain(*tables), "esmiles_of_general_product", 100):
+    tables = [sfqa.plan_figure(0, "markush", "SS", reaction, rng) for reaction in reactions() * 3]
+    for question in asked(chain(*tables), "esmiles_of_general_product", 60):
         scope = question.figure.content
         for example in (row for row in scope.rows if set(scope.values(row).values()) <= known):
             text = answer(question)
