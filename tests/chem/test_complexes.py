@@ -71,7 +71,7 @@ def test_a_complex_that_the_reaction_makes_is_only_its_product():
     assert not matcher.joins(adduct, adduct)
 
 
-def test_reaching_a_shared_proton_is_no_transfer():
+def test_reaching_a_shared_proton_is_not_a_transfer():
     matcher, shared = reactant_with("[OH-].[H]F>>O.[F-]", {(0, 1): 1.22, (1, 2): 1.12})
     apart = shared.without([(0, 1)])
     assert not matcher.joins(apart, shared)

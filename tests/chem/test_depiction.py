@@ -49,7 +49,7 @@ def test_the_geometry_of_a_drawing_tells_it_from_its_stereoisomer(shown, other):
     assert list(stereo_faults(drawn(shown)[0], Chem.MolFromSmiles(other)))
 
 
-def test_a_wedge_that_its_label_swallows_is_refused():
+def test_a_wedge_hidden_by_its_label_is_refused():
     mol, _ = drawn("CC[C@H](C)Br")
     [wedge] = (bond for bond in mol.GetBonds() if bond.GetBondDir() != Chem.BondDir.NONE)
     points = mol.GetConformer().GetPositions() @ [1, 1j, 0]

@@ -106,7 +106,7 @@ def test_edits_along_a_chain_agree_with_rdkit(words, setter):
 
 
 @pytest.mark.parametrize("words", [(1, 4, 2.1), (2, 3, 4, 110), (1, 2, 3, 4, 20)])
-def test_a_ring_atom_moves_with_what_hangs_on_it(data, words):
+def test_a_ring_atom_moves_with_its_substituents(data, words):
     ring = read_xyz(data / "cyclobutene.xyz")
     assert moved(ring, apply_edit(ring, edit(*words))) == {4, 9, 10}
 
@@ -138,7 +138,7 @@ def test_a_stretched_bond_still_carries_its_group_and_a_forming_bond_carries_not
     assert moved(close, apply_edit(close, edit(7, 1, 2.0))) == {1, 2, 3, 4, 5, 6}
 
 
-def test_a_hydrogen_in_flight_stays_with_the_atom_it_started_on():
+def test_a_transferring_hydrogen_stays_with_the_atom_it_started_on():
     flight = apply_edits(DIMER, [edit(2, 6, 1.5), edit(6, 7, 1.05), edit(2, 6, 7, 180)])
     assert measure(flight, (2, 7)).value == pytest.approx(2.55)
     assert moved(flight, apply_edit(flight, edit(2, 7, 3.0))) == {7, 8, 9, 10}
@@ -214,6 +214,6 @@ def test_a_clash_is_reported_once_it_is_new_and_not_when_it_is_meant():
     assert short_contacts(close, close) == []
 
 
-def test_a_crushed_bond_is_reported_even_when_the_pair_is_meant_to_be_close():
+def test_a_compressed_bond_is_reported_even_when_the_pair_is_meant_to_be_close():
     crushed = apply_edit(DIMER, edit(1, 2, 0.8))
     assert short_contacts(crushed, DIMER, ignore=[(1, 2)])[0].atoms == (1, 2)

@@ -22,7 +22,7 @@ def test_an_rdkit_molecule_comes_back_from_its_geometry(smiles):
     assert Chem.CanonSmiles(Chem.MolToSmiles(back)) == Chem.CanonSmiles(smiles)
 
 
-def test_what_is_no_whole_molecule_is_refused():
+def test_an_incomplete_molecule_is_refused():
     with pytest.raises(InputError, match="periodic"):
         from_ase(bulk("Cu"))
     with pytest.raises(InputError, match="AddHs"):

@@ -42,7 +42,7 @@ def test_an_impossible_valence_is_still_shown(data):
     assert smiles_of_structure(read_xyz(data / "sn2_identity.xyz"), -1, 1).count("Cl") == 2
 
 
-def test_a_hydrogen_in_flight_gives_smiles_that_can_be_read():
+def test_a_transferring_hydrogen_gives_smiles_that_can_be_read():
     in_flight = Structure((9, 1, 17), [[0, 0, -1.0], [0, 0, 0], [0, 0, 1.6]])
     assert smiles_of_structure(in_flight, 0, 2) == "F.[Cl]"
 

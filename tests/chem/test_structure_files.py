@@ -88,7 +88,7 @@ def test_files_as_chemists_write_them(data, name, elements, first_distance_angst
     ("name", "cause"),
     [("periodic.gjf", "periodic"), ("polar-h-reactant.mol", "hydrogens are missing, as on C5")],
 )
-def test_what_is_no_whole_molecule_is_refused(data, name, cause):
+def test_an_incomplete_molecule_is_refused(data, name, cause):
     with pytest.raises(InputError, match=cause):
         read_structure(data / "structures" / name)
 
@@ -107,7 +107,7 @@ def test_a_molecule_is_read_with_all_its_hydrogens_and_refused_with_the_polar_on
         read(tmp_path, "polar", write(polar))
 
 
-def test_a_z_matrix_with_labels_signs_and_a_scan_keeps_its_hand(tmp_path):
+def test_a_z_matrix_with_labels_signs_and_a_scan_keeps_its_chirality(tmp_path):
     rows = "O1\no2,O1,oo\nH3 O1 0.97 O2 100.\nH4 O2 0.97 O1 100. H3 -d 0"
     found = read(tmp_path, "a.gjf", f"#P\n\nt\n\n0 1\n{rows}\n\nOO 1.45 S 5 0.1\n\nd=115.\n\n")
     assert rxneval.to_ase(found).get_dihedral(3, 1, 0, 2) == pytest.approx(360 - 115)

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's l
 
 
 @pytest.mark.parametrize("kilobytes", [30_000, 100_000, 150_000])
-def test_a_lack_of_memory_is_no_verdict(command, data, kilobytes):
+def test_a_lack_of_memory_gives_no_verdict(command, data, kilobytes):
     """Python, OpenBLAS and the loader of libraries each fail in their own way."""
     arguments = command, "ts", "validate", data / "hcn.xyz", "--reaction", "C#N>>[C-]#[NH+]"
     shell = "sh", "-c", f'ulimit -v {kilobytes}; exec "$@"', "sh"

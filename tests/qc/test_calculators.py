@@ -73,6 +73,6 @@ def test_a_failure_of_the_chemistry_fails_the_guess(data, error):
 
 
 @pytest.mark.parametrize("error", [CalculationFailed("exit code 137"), MemoryError()])
-def test_any_other_failure_is_no_verdict(data, error):
+def test_any_other_failure_gives_no_verdict(data, error):
     with pytest.raises(UnfinishedError):
         validate_guess(read_xyz(data / "hcn.xyz"), HCN, engine=failing_with(error))

@@ -67,7 +67,7 @@ def test_one_of_two_processes_compiles_and_a_changed_helper_compiles_again(packa
     assert start(package).communicate()[0] == "18.0\n"
 
 
-def test_a_damaged_cache_is_compiled_again_and_an_unusable_lock_is_passed_over(package):
+def test_a_damaged_cache_is_compiled_again_and_an_unusable_lock_is_skipped(package):
     start(package).communicate()
     [code] = package.glob("__pycache__/kernels-*/*.nbc")
     code.write_bytes(code.read_bytes()[:1000])

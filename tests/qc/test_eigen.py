@@ -23,12 +23,12 @@ def test_levels_that_repeat_and_span_many_orders_are_found(size, distinct, seed)
 
 
 @pytest.mark.parametrize("coupling", [0, 1e-300, 1e-160, 1e-90, 1e-17, 1])
-def test_blocks_that_hardly_touch(coupling):
+def test_weakly_coupled_blocks(coupling):
     block = np.array([[0.0, 1, 0], [1, 0, 1], [0, 1, 0]])
     assert_solved(np.kron(np.eye(3), block) + coupling)
 
 
-def test_a_matrix_with_no_numbers_gives_none():
+def test_a_matrix_of_nans_gives_no_eigenvalues():
     assert np.isnan(eigh(np.full((5, 5), np.nan))[0]).all()
 
 

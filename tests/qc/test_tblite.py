@@ -25,7 +25,7 @@ def test_the_gradient_is_the_slope_of_the_energy_where_atoms_share_coordinates(d
 
 
 @pytest.mark.parametrize(("name", "energy"), [("ch3_cl_far", -8.062641), ("lif_far", -4.911982)])
-def test_distant_fragments_get_their_cold_energy(data, name, energy):
+def test_distant_fragments_get_their_energy_at_300_kelvin(data, name, energy):
     structure = read_xyz(data / f"{name}.xyz")
     found, _ = TbliteSurface(structure, 0, 1)(structure.coordinates_bohr)
     assert found == pytest.approx(energy, abs=1e-5)
@@ -43,7 +43,7 @@ def test_nearby_gradients_depend_on_neither_their_order_nor_the_process(data):
         )
 
 
-def test_a_wavefunction_pickled_on_many_threads_at_once_is_whole(data):
+def test_a_wavefunction_pickled_on_many_threads_at_once_is_intact(data):
     structure = read_xyz(data / "vinoxy.xyz")
     surface = TbliteSurface(structure, 0, 2)
     energy, _ = surface(structure.coordinates_bohr)

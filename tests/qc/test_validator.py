@@ -75,7 +75,7 @@ def test_an_end_may_be_a_loose_or_a_donor_acceptor_complex(validate, name, react
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize("seed", range(3))
-def test_products_that_part_are_an_end_though_they_could_meet_again(data, protocol, seed):
+def test_products_that_separate_are_an_end_though_they_could_meet_again(data, protocol, seed):
     """On this surface, HF can turn round and hand its hydrogen to the methyl with no barrier."""
     saddle = read_xyz(data / "fluorine_abstraction.xyz")
     noise = np.random.default_rng(seed).normal(0, 0.02, (len(saddle), 3))
@@ -85,7 +85,7 @@ def test_products_that_part_are_an_end_though_they_could_meet_again(data, protoc
     assert depths_kcal_mol(verdict) == pytest.approx([39.7, 39], abs=1)
 
 
-def test_a_rotation_in_a_loose_complex_is_no_abstraction(validate):
+def test_a_rotation_in_a_loose_complex_is_not_an_abstraction(validate):
     assert not validate("loose_rotation", "CBr.[Cl]>>[CH3].BrCl").passed
 
 
@@ -104,7 +104,7 @@ def test_the_irc_leaves_a_flat_top(validate):
     )
 
 
-def test_a_rotation_is_no_reaction(validate):
+def test_a_rotation_is_not_a_reaction(validate):
     verdict = validate("ethane_eclipsed", "CC>>CC")
     assert (verdict.stage, verdict.endpoints) == ("endpoint_matching", ("CC", "CC"))
     assert "No bond changes" in verdict.message
@@ -189,7 +189,7 @@ def test_differences_and_tblite_find_the_same_saddle_as_our_hessian(data, monkey
         assert verdict.imaginary_cm1 == pytest.approx(own.imaginary_cm1, abs=3)
 
 
-def test_a_verdict_names_tblite_where_it_had_to_step_in(data, monkeypatch):
+def test_a_verdict_names_tblite_after_a_fallback(data, monkeypatch):
     solve, calls = Field.solve, itertools.count()
 
     def failing_later(*arguments):

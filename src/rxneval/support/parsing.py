@@ -33,6 +33,7 @@ def parse(model: type[M], content: object, place: str | Path) -> M:
 
 
 def option_names(model: type[BaseModel]) -> set[str]:
+    """Return the names under which the model's fields are given as options."""
     return {str(field.validation_alias or name) for name, field in model.model_fields.items()}
 
 

@@ -216,7 +216,7 @@ def test_map_numbers_that_fit_the_geometry_choose_the_hydrogen(data):
 
 @pytest.mark.parametrize("sodium", ["[Na+].[O-]", "[Na]O"])
 @pytest.mark.parametrize("distance_angstrom", [2.1, 6.0])
-def test_a_contact_to_an_idle_metal_is_optional(sodium, distance_angstrom):
+def test_a_contact_to_a_spectator_metal_is_optional(sodium, distance_angstrom):
     anion = embedded("[O-]CCF")
     oxygen, carbon = anion.coordinates_angstrom[:2]
     metal = oxygen + distance_angstrom * (oxygen - carbon) / np.linalg.norm(oxygen - carbon)

@@ -90,7 +90,7 @@ def test_a_reaction_and_its_reverse_are_equally_plausible(name):
         ("CC(C)(O)OOC(C)=O>>CC(=O)OC.CC(=O)O", "+1:5 -1:2 -5:6 +9:H4 -4:H4"),
     ],
 )
-def test_a_rival_mechanism_is_among_the_alternatives(smiles, mechanism):
+def test_a_competing_mechanism_is_among_the_alternatives(smiles, mechanism):
     assert rank_of(smiles, mechanism) > 1
 
 

@@ -42,14 +42,14 @@ def test_a_hessian_halves_the_cycles_of_the_next_scf_at_no_cost_in_accuracy(radi
     assert helped._last.field.cycles <= plain._last.field.cycles / 2
 
 
-def test_a_response_from_a_turned_molecule_does_no_harm(radical):
+def test_a_response_from_a_rotated_molecule_does_no_harm(radical):
     surface, centre = own_surface(radical, 0, 2), radical.coordinates_bohr
     energy, _ = surface(centre)
     surface.hessian(centre)
     assert surface(centre[:, [1, 2, 0]])[0] == pytest.approx(energy, abs=1e-8)
 
 
-def test_a_branch_or_a_pickled_copy_goes_on_exactly_as_the_original(radical):
+def test_a_fork_or_a_pickled_copy_continues_exactly_as_the_original(radical):
     surface, there = own_surface(radical, 0, 2), nearby(radical, 0.05)
     surface.hessian(radical.coordinates_bohr)
     twins = surface.fork(), pickle.loads(pickle.dumps(surface)), surface
@@ -57,14 +57,14 @@ def test_a_branch_or_a_pickled_copy_goes_on_exactly_as_the_original(radical):
 
 
 @pytest.mark.parametrize(("name", "energy"), [("ch3_cl_far", -8.062641), ("lif_far", -4.911982)])
-def test_distant_fragments_get_their_cold_energy(data, name, energy):
+def test_distant_fragments_get_their_energy_at_300_kelvin(data, name, energy):
     structure = read_xyz(data / f"{name}.xyz")
     assert Gfn2Surface(structure, 0, 1)(structure.coordinates_bohr)[0] == pytest.approx(
         energy, abs=1e-5
     )
 
 
-def test_tblite_answers_where_our_scf_fails(radical, monkeypatch):
+def test_tblite_is_the_fallback_if_our_scf_fails(radical, monkeypatch):
     def fail(*_):
         raise ScfError
 

@@ -119,12 +119,12 @@ def test_the_first_unmet_condition_names_the_stage(orca, ours, guess, stage, job
         ("Please provide the xtb executables", InputError),
     ],
 )
-def test_a_fault_of_the_installation_is_no_verdict(orca, guess, printed, error):
+def test_a_fault_of_the_installation_gives_no_verdict(orca, guess, printed, error):
     with pytest.raises(error):
         validate_guess(guess, REACTION, engine=orca(freq={"printed": printed}))
 
 
-def test_an_irc_that_leaves_no_files_is_no_verdict(orca, guess):
+def test_an_irc_that_leaves_no_files_gives_no_verdict(orca, guess):
     with pytest.raises(UnfinishedError, match="both ends"):
         validate_guess(guess, REACTION, engine=orca(irc={"printed": ENDED}))
 

@@ -40,6 +40,7 @@ class BondGraph:
         return tuple(tuple(atoms) for atoms in lists)
 
     def adjacency(self) -> Array:
+        """Return the matrix with 1 for each bonded pair, and 0 elsewhere."""
         matrix = np.zeros((len(self.numbers),) * 2)
         for first, second in self.bonds:
             matrix[first, second] = matrix[second, first] = 1
@@ -49,6 +50,7 @@ class BondGraph:
         return replace(self, bonds=self.bonds.difference(bonds))
 
     def metal_contacts(self) -> list[Bond]:
+        """Return the bonds that have a metal at either end."""
         return [p for p in sorted(self.bonds) if any(self.numbers[atom] in METALS for atom in p)]
 
     def is_in_ring(self, pair: Bond) -> bool:
@@ -115,6 +117,7 @@ def graph_of_molecule(molecule: Chem.Mol) -> BondGraph:
 
 
 def bond_orders(molecule: Chem.Mol) -> dict[Bond, int | float]:
+    """Return the order of each bond. An aromatic bond has order 1.5."""
     orders = {
         bond(b.GetBeginAtomIdx(), b.GetEndAtomIdx()): b.GetBondTypeAsDouble()
         for b in molecule.GetBonds()

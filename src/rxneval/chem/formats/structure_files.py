@@ -272,6 +272,7 @@ def _open_valences(molecule: Chem.Mol, structure: Structure) -> Array:
 
 
 def parse_gaussian_input(text: str, source: str) -> tuple[Structure, int]:
+    """Return the first job's geometry, which may be a Z-matrix, and the count 1."""
     job = re.sub(r"(?m)^[ \t]*!.*\n|!.*", "", text.lower()).split("--link1--")[0]
     sections = re.split(r"\n[ \t]*\n", job.strip())
     if re.search(r"\bunits?\b|\bqst[23]\b|\boniom\b", sections[0].partition("#")[2]):
@@ -358,6 +359,7 @@ def _positions(position_rows: list[list[float]], source: str) -> Array:
 
 
 def parse_gaussian_output(text: str, source: str) -> tuple[Structure, int]:
+    """Return the last geometry, and the number of geometries."""
     headers = list(re.finditer(r"(Input|Standard|Z-Matrix) orientation:", text))
     if not headers:
         raise InputError(f"{source}: the Gaussian output holds no geometry.")
@@ -379,6 +381,7 @@ def _periodic_error(source: str) -> InputError:
 
 
 def parse_orca_input(text: str, source: str) -> tuple[Structure, int]:
+    """Return the last "* xyz" block, and the number of such blocks."""
     text = re.sub(r"#.*", "", text)
     headers = list(re.finditer(r"(?im)^[ \t]*\*[ \t]*xyz[ \t]+([-+]?\d+)[ \t]+(\d+)[ \t]*$", text))
     if not headers or re.search(r"(?i)\bbohrs\b", text):
@@ -395,6 +398,7 @@ def parse_orca_input(text: str, source: str) -> tuple[Structure, int]:
 
 
 def parse_orca_output(text: str, source: str) -> tuple[Structure, int]:
+    """Return the last geometry, and the number of geometries."""
     blocks = re.findall(
         rf"CARTESIAN COORDINATES \(ANGSTROEM\)\n-+\n{_TEXT_BLOCK}(?=[ \t]*\n)", text
     )

@@ -227,6 +227,7 @@ def parse_element(word: str, place: str) -> int:
 
 
 def parse_coordinate(word: str, place: str) -> float:
+    """Return a number, which may have a Fortran exponent. `place` names its line in errors."""
     if not _NUMBER.fullmatch(word):
         hint = " Use a decimal point, and spaces between columns." if "," in word else ""
         raise InputError(f"{place}: {word[:20]!r} is not a coordinate.{hint}")

@@ -21,6 +21,7 @@ class MappedStep:
 
     @property
     def size(self) -> int:
+        """The number of σ bonds that are formed or broken."""
         return len(self.formed) + len(self.broken)
 
     @property

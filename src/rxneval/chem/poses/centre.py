@@ -39,6 +39,7 @@ class ReactionCentre:
 
     @cached_property
     def partial(self) -> frozenset[Bond]:
+        """The bonds that form or break."""
         return self.formed | self.broken
 
     @cached_property

@@ -37,6 +37,8 @@ TANGLED_COST = 30.0
 
 
 class Pose(NamedTuple):
+    """A TS-like geometry. `cost` is how badly it violates its restraints."""
+
     coordinates_angstrom: Array
     cost: float
 

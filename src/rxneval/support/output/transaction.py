@@ -174,6 +174,7 @@ def overwrite_error(path: Path, reason: str) -> InputError:
 
 
 def read_state(model: type[M], file: Path) -> M:
+    """Return a stored manifest or plan. Raises InputError if it cannot be understood."""
     try:
         return model.model_validate_json(file.read_bytes())
     except ValidationError as error:
