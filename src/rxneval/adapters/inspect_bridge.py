@@ -51,7 +51,8 @@ class Bridge:
             raise InputError("Inspect keeps its own log. For a run folder, use `rxneval run`.")
         # Inspect gives each -T option to every task of the command.
         self._options = options_for(name, options)
-        if ignored := sorted(options.keys() - self._options.keys()):
+        ignored = sorted(options.keys() - self._options.keys())
+        if ignored:
             notify(f"rxneval/{name} ignores the options of other tasks: {', '.join(ignored)}.")
         self._resources = SharedResources()
         self._opened: dict[str, asyncio.Future[_Opened]] = {}  # by Inspect's evaluation id
@@ -106,7 +107,8 @@ class Bridge:
         record = benchmark.folder.records[evaluation.id]
         state.store.set("record", record.model_dump(mode="json"))
         state.store.set("answer", record.question_target_answer[2])
-        show_dialogue(state, [e for e in transcript().events if isinstance(e, ModelEvent)])
+        calls = [event for event in transcript().events if isinstance(event, ModelEvent)]
+        show_dialogue(state, calls)
         return state
 
     async def _open(self, model: Model, out: Path) -> _Opened:

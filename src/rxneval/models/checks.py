@@ -97,7 +97,7 @@ class Checks:
         counted = reply.prompt_tokens
         if self._failure:
             return True
-        if not counted or not self._client.provider.may_cut_prompts:
+        if not counted or not self._client.provider.may_truncate_prompts:
             return False
         if len(self._distinct_counts) < 2:
             self._distinct_counts.add(counted)
@@ -198,7 +198,10 @@ class Checks:
         notify(f"Warning: {self._client.name} called a green image {_quoted(reply)}.")
 
     async def _tokens_without_image(self) -> int:
-        """Count the trial with a little text for the image, so a fixed count proves nothing."""
+        """Return the trial's token count with a few words in place of the image.
+
+        A server that always reports the same count then does not seem to have dropped the image.
+        """
         text = f"{IMAGE_CHECK} {_filler(_MIN_IMAGE_TOKENS)}"
         return await self._count_tokens([user_message([text])])
 

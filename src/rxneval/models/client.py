@@ -81,7 +81,7 @@ class ModelClient:
             self.checks.refuse_reasoning_only(held.reply)
         return held.reply
 
-    def hold(
+    def save_for_resume(
         self, messages: Sequence[ChatMessage], tools: Sequence[ToolInfo], reply: Reply
     ) -> None:
         """Save a reply that the caller could not use because of a stop. A resume will get it."""

@@ -55,7 +55,7 @@ class Dialogue(BaseModel):
         try:
             results = [await _run_call(call, number, run) for number, call in calls]
         except BaseException:  # stopped while a tool was running
-            client.hold(self.messages, tool_infos, reply)
+            client.save_for_resume(self.messages, tool_infos, reply)
             raise
         self.replay = replay
         self.messages += [reply.message, *results]

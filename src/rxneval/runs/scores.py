@@ -95,7 +95,9 @@ def wilson_interval(share: float, size: float) -> tuple[float, float]:
     weight = _Z**2 / size
     centre = (share + weight / 2) / (1 + weight)
     half_width = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
-    return (centre - half_width if share > 0 else 0.0, centre + half_width if share < 1 else 1.0)
+    low = centre - half_width if share > 0 else 0.0
+    high = centre + half_width if share < 1 else 1.0
+    return low, high
 
 
 def clustered_interval(counts: Sequence[tuple[float, float]]) -> tuple[float, float]:

@@ -57,14 +57,19 @@ def _chain_along(graph: BondGraph, pair: Bond) -> list[int]:
 
 def _is_in_flat_ring(graph: BondGraph, pair: Bond, degrees: int) -> bool:
     is_flat = min(abs(degrees), 180 - abs(degrees)) < _FLAT_DEGREES
-    return is_flat and all(len(graph.neighbours[a]) < 4 for a in pair) and graph.is_in_ring(pair)
+    return is_flat and all(len(graph.neighbours[atom]) < 4 for atom in pair) and graph.is_in_ring(pair)
 
 
 def _hydrogen_bonds(graph: BondGraph, saddle: Structure) -> Iterator[tuple[int, int]]:
     polar = [atom for atom, number in enumerate(graph.numbers) if number in _POLAR_ELEMENTS]
-    acidic = {h: donor for donor in polar for h in graph.neighbours[donor] if graph.numbers[h] == 1}
+    donor_of_hydrogen = {
+        atom: donor
+        for donor in polar
+        for atom in graph.neighbours[donor]
+        if graph.numbers[atom] == 1
+    }
     distances = saddle.distances_angstrom()
-    for (hydrogen, donor), acceptor in product(acidic.items(), polar):
+    for (hydrogen, donor), acceptor in product(donor_of_hydrogen.items(), polar):
         is_close = distances[hydrogen, acceptor] < _HYDROGEN_BOND_ANGSTROM
         angle = internal_coordinate(saddle.coordinates_angstrom[[donor, hydrogen, acceptor]])
         is_in_front = angle > _HYDROGEN_BOND_DEGREES

@@ -1,5 +1,6 @@
 """The scores of a TSBench run, by subset and round."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from statistics import median
@@ -49,7 +50,8 @@ def summarise(info: RunInfo, records: Mapping[str, TsRecord]) -> TsSummary:
     recorded = [records[evaluation.id] for evaluation in evaluations if evaluation.id in records]
     rounds = [round_ for record in recorded for round_ in record.rounds]
     baselines = where_stretch_fails = None
-    if info.model != FINDER and (comparison := compare_with_baselines(info, records)):
+    comparison = compare_with_baselines(info, records) if info.model != FINDER else None
+    if comparison:
         baselines, where_stretch_fails = comparison
     below_reference = []
     if info.settings.get("criterion") == "lowest":
@@ -124,7 +126,8 @@ def _warnings(records: Sequence[TsRecord], below_reference: Sequence[str]) -> li
     if below_reference:
         names = ", ".join(below_reference)
         warnings.append(f"A pass lies below the best known TS, so these can be improved: {names}.")
-    if without_guess := [record for record in records if record.reason == "no_guess"]:
+    without_guess = [record for record in records if record.reason == "no_guess"]
+    if without_guess:
         calls = sum(round_.tool_calls for record in without_guess for round_ in record.rounds)
         bad_calls = sum(round_.bad_calls for record in without_guess for round_ in record.rounds)
         cause = ""
@@ -135,11 +138,14 @@ def _warnings(records: Sequence[TsRecord], below_reference: Sequence[str]) -> li
         warnings.append(
             f"{len(without_guess)} scored as wrong because the model submitted no guess.{cause}"
         )
-    if count := sum(record.reason == "out_of_context" for record in records):
-        warnings.append(f"{count} scored as wrong because the model ran out of context.")
-    if count := sum(record.reason == STOPPED_EARLY for record in records):
+    reasons = Counter(record.reason for record in records)
+    if reasons["out_of_context"]:
         warnings.append(
-            f"The score is a lower bound: {count} stopped at a pass that no longer counts, with "
-            "rounds left."
+            f"{reasons['out_of_context']} scored as wrong because the model ran out of context."
+        )
+    if reasons[STOPPED_EARLY]:
+        warnings.append(
+            f"The score is a lower bound: {reasons[STOPPED_EARLY]} stopped at a pass that no "
+            "longer counts, with rounds left."
         )
     return warnings

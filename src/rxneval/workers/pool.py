@@ -101,7 +101,7 @@ async def result_of(job: Future[T]) -> T:
     except (InputError, UnfinishedError):
         raise
     except Exception as error:
-        message = f"A bug in rxneval; please report it: {type(error).__name__}: {error}"
+        message = f"A fault in rxneval; please report it: {type(error).__name__}: {error}"
         raise NotScoredError("internal_error", message) from error
 
 

@@ -1,6 +1,6 @@
 """One worker process, which exchanges pickled jobs and answers with its parent through pipes.
 
-It is a fresh interpreter that never imports the user's script. That needs no `__main__` guard.
+It is a new interpreter that never imports the user's script, so that needs no `__main__` guard.
 """
 
 import os

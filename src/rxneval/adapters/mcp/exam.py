@@ -36,7 +36,8 @@ def _specifications(exam: TsExam) -> list[Specification]:
         "end_round": "End the round and validate its guesses, which can take minutes. Unused "
         "guesses are lost.",
     }
-    if (guesses := exam.budget.guesses_per_round) == 1:
+    guesses = exam.budget.guesses_per_round
+    if guesses == 1:
         descriptions["submit"] = (
             "Submit and validate your guess, which can take minutes. This is final."
         )
@@ -100,7 +101,7 @@ class HarnessBenchmark(TsBenchmark):
             except UnfinishedError as error:
                 raise self._skip_task(error) from error
             self._episode = episode
-            if self._needs_automatic_validation(episode):  # the last server was stopped meanwhile
+            if self._needs_automatic_validation(episode):  # the last server stopped before that
                 return await self._validate(episode)
             parts = [
                 describe_rules(self.exam, "harness_ending"),

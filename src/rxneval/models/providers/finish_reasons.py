@@ -201,6 +201,7 @@ def _retry_after_seconds(error: BaseException) -> float | None:
     headers = headers or _aws_metadata(error).get("HTTPHeaders", {})
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
-            if (seconds := float(headers[name]) / per_second) >= 0:
+            seconds = float(headers[name]) / per_second
+            if seconds >= 0:
                 return seconds
     return None

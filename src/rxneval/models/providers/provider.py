@@ -71,7 +71,7 @@ class Provider:
         self.model = open_model(name, options, loaded)
         self._can_be_brief = name.startswith(_ACCEPT_ANY_LIMIT)
         self._emulates_tools = bool(options.emulate_tools)
-        # Such a server's own default may be tiny, but it may also have no room for ours.
+        # Such a server's default limit may be tiny, so we send ours unless the server refuses it.
         self._sends_default_limit = (
             name.startswith("openai-api/") and self.model.config.max_tokens is None
         )
@@ -86,7 +86,7 @@ class Provider:
         return address_of(self.model)
 
     @property
-    def may_cut_prompts(self) -> bool:
+    def may_truncate_prompts(self) -> bool:
         host = urlsplit(self.address or "").hostname
         return host is not None and not host.endswith(_LARGE_PROVIDERS)
 

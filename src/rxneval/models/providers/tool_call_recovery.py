@@ -32,7 +32,7 @@ def recover_calls(body: Json, tools: Collection[str]) -> None:
     if not tools or not message:
         return
     raw_calls = message.get("tool_calls") or [message.pop("function_call", None)]
-    calls = [call for raw in raw_calls if (call := _repair_call(raw, tools))]
+    calls = list(_calls_in(list(raw_calls), tools))
     has_unnamed_call = len(calls) < len([raw for raw in raw_calls if raw])
     text = message.get("content")
     if not calls and isinstance(text, str):
@@ -81,7 +81,8 @@ def _calls_in_text(text: str, tools: Collection[str]) -> tuple[list[Json], str]:
     for opening in list(_OPENING.finditer(text))[:_MAX_OPENINGS]:
         if opening.start() < end:
             continue
-        if name := opening["tag"] or opening["prefix"]:
+        name = opening["tag"] or opening["prefix"]
+        if name:
             arguments, after = _arguments_at(text, opening.end())
             value: object = None if arguments is None else {"name": name, "arguments": arguments}
         else:
@@ -91,7 +92,8 @@ def _calls_in_text(text: str, tools: Collection[str]) -> tuple[list[Json], str]:
             rest.append(text[end : opening.start()])
             closing = _CLOSING.match(text, after)
             end = closing.end() if closing else after
-    if not calls and (start := _WHOLE_REPLY.match(text)):
+    start = _WHOLE_REPLY.match(text)
+    if not calls and start:
         value, after = _json_at(text, start.end())
         # With no marker, it is a call only if it is the whole reply and names a tool.
         new_calls = [call for call in _calls_in(value, tools) if call["function"]["name"] in tools]

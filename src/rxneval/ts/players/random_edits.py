@@ -53,9 +53,11 @@ def propose_at_random(
 def _joined_graph(structure: Structure) -> BondGraph:
     """Return the bonds, with separate molecules linked where they are closest."""
     graph, distances = graph_of_structure(structure), structure.distances_angstrom()
-    while len(fragments := graph.fragments()) > 1:
-        pairs = [bond(a, b) for a in fragments[0] for other in fragments[1:] for b in other]
-        graph = BondGraph(graph.numbers, graph.bonds | {min(pairs, key=lambda p: distances[p])})
+    while len(graph.fragments()) > 1:
+        first, *others = graph.fragments()
+        pairs = [bond(atom, partner) for atom in first for other in others for partner in other]
+        closest = min(pairs, key=lambda pair: distances[pair])
+        graph = BondGraph(graph.numbers, graph.bonds | {closest})
     return graph
 
 

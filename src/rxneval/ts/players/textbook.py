@@ -127,11 +127,11 @@ def _placing_order(
     depth = {root: 0}
     yield root, root
     while len(depth) < len(start):
-        links = [(b, a) for a in depth for b in graph.neighbours[a] if b not in depth]
+        links = [(new, placed) for placed in depth for new in graph.neighbours[placed] if new not in depth]
         if links:
             atom, parent = min(links, key=lambda link: (link[0] not in key_atoms, depth[link[1]]))
         else:
-            links = [(b, a) for a in depth for b in range(len(start)) if b not in depth]
+            links = [(new, placed) for placed in depth for new in range(len(start)) if new not in depth]
             atom, parent = min(
                 links, key=lambda link: (not key_atoms >= set(link), distances[link])
             )
@@ -152,7 +152,7 @@ class _EditWriter:
             back, side = self._references(parent)
             if back is not None:
                 turn = [] if side is None else [side, back, parent, atom]
-                # Turning comes first, to carry whole rings. It cannot while the angle is straight.
+                # The dihedral comes first, to move whole rings, unless the angle is straight.
                 turned = self._turn(turn, tolerance[4])
                 self._set([[back, parent, atom]], tolerance[3])
                 if not turned:

@@ -72,9 +72,8 @@ def screen_all(
         candidate.id: (candidate.fingerprint, partial(screen_candidate, candidate))
         for candidate in ordered
     }
-    return _report(
-        candidates, cached_results(jobs, Screened, _job_result, cache, executor), existing
-    )
+    results = cached_results(jobs, Screened, _job_result, cache, executor)
+    return _report(candidates, results, existing)
 
 
 def _job_result(result: Screened) -> JobResult:
@@ -99,11 +98,10 @@ def _report(
         if entry.id in used_ids:
             entry = entry.model_copy(update={"id": f"{entry.id}-{candidate.fingerprint[:6]}"})
         duplicate_of = reactions.add(entry.id, entry.briefing.target)
+        is_own_line = duplicate_of in (candidate.id, entry.id)  # from an earlier command
         if duplicate_of is None and entry.id not in used_ids:
             report.kept.append(entry)
-        elif duplicate_of in (candidate.id, entry.id) and _is_repeat(
-            entry, unmatched.get(duplicate_of)
-        ):
+        elif duplicate_of and is_own_line and _is_repeat(entry, unmatched.get(duplicate_of)):
             report.kept.append(unmatched.pop(duplicate_of))
         else:
             same = duplicate_of or entry.id
@@ -118,8 +116,6 @@ def _is_repeat(entry: Problem, existing: Problem | None) -> bool:
     if existing is None:
         return False
     gap_hartree = abs(entry.reference.ts_energy_hartree - existing.reference.ts_energy_hartree)
-    is_alike = entry.model_dump(include=_METADATA_FIELDS) == existing.model_dump(
-        include=_METADATA_FIELDS
-    )
+    is_alike = all(getattr(entry, name) == getattr(existing, name) for name in _METADATA_FIELDS)
     is_searched = existing.reference.stereo_reaction is not None  # its TS is then a lower conformer
     return is_alike and (is_searched or gap_hartree < _SAME_TS_HARTREE)

@@ -146,7 +146,7 @@ def _structure_files(folder: Path) -> list[Path]:
 
 
 def _visible(folder: Path, suffixes: Sequence[str]) -> list[Path]:
-    return sorted(f for f in folder.glob("[!.]*") if f.suffix.lower() in suffixes)
+    return sorted(file for file in folder.glob("[!.]*") if file.suffix.lower() in suffixes)
 
 
 def _side_files(ts_path: Path, letter: str, files: list[Path]) -> list[Path]:
@@ -180,9 +180,10 @@ def _reaction_from_side_files(ts_path: Path) -> tuple[str, bool]:
     smiles = (
         ".".join(_smiles(file, molecule) for file, molecule in side.items()) for side in sides
     )
-    return ">>".join(smiles), all(
+    has_charges = all(
         molecule.charge is not None for side in sides for molecule in side.values()
     )
+    return ">>".join(smiles), has_charges
 
 
 def _smiles(path: Path, structure: Structure) -> str:

@@ -61,9 +61,8 @@ def lowest_reference(problem: Problem, seed: int, searches: int = _MAX_SEARCHES)
         lower = validate(_saddle_of(found))
         if not lower.passed:
             break
-        if not validate(
-            parse_xyz(_saddle_xyz(lower))
-        ).passed:  # a cold start can lose a flat saddle
+        # A flat saddle can be lost when it is validated again from its stored coordinates.
+        if not validate(parse_xyz(_saddle_xyz(lower))).passed:
             break
         gain_kcal_mol = (energy_of(best) - energy_of(lower)) * HARTREE_KCAL_MOL
         best = min(best, lower, key=energy_of)
