@@ -2,7 +2,7 @@
 
     python benchmarks/question_shortcuts.py [--seed S] [--count N] [--reactions TABLE]
 
-A rule that cannot choose between options gets the share of a point that a guess among them would.
+A rule that cannot choose between options gets the expected score of a guess among them.
 The text is what a PDF reader would copy: captions, conditions and tables, but no structures.
 """
 
@@ -47,7 +47,7 @@ def in_figure(question, count_each):
     return [sum(count_each(printed[word]) for word in words) / len(words) for words in options]
 
 
-def likeness(options):
+def similarities(options):
     totals = [0.0] * 4
     for i, j in combinations(range(4), 2):
         ratio = SequenceMatcher(None, *sorted((options[i], options[j]))).ratio()
@@ -77,7 +77,7 @@ def rules(training, language):
         "longest": lambda _, options: [len(option) for option in options],
         "shortest": lambda _, options: [-len(option) for option in options],
         **{f"always {name}": partial(letter, i) for i, name in enumerate(OPTION_LETTERS)},
-        "most like the others": lambda _, options: likeness(options),
+        "most like the others": lambda _, options: similarities(options),
         "largest number": lambda _, options: number_ranks(options),
         "middle number": lambda _, options: [-abs(rank - 1.5) for rank in number_ranks(options)],
         "most often right": lambda _, options: [right[option] for option in options],
@@ -108,18 +108,22 @@ def shortcut_scores(questions, training, language):
             share = (values[key] == max(values)) / values.count(max(values))
             credit["all"].append(share)
             credit[q.question_type].append(share)
-        scores[name] = {group: 100 * sum(each) / len(each) for group, each in credit.items()}
+        scores[name] = {
+            group: 100 * sum(credits) / len(credits) for group, credits in credit.items()
+        }
     return scores
 
 
 def structure_figures(questions):
     """Return the median heavy atoms of structure questions, and the share on stereo alone."""
     sizes, on_stereo = [], []
-    for q in (q for q in questions if q.question_type == "Structure Recognition"):
+    for q in questions:
+        if q.question_type != "Structure Recognition":
+            continue
         smiles, _, labels = zip(
             *(option.en.partition("<sep>") for option in q.options), strict=True
         )
-        mols = [Chem.MolFromSmiles(each) for each in smiles]
+        mols = [Chem.MolFromSmiles(text) for text in smiles]
         sizes.append(mols[OPTION_LETTERS.index(q.key)].GetNumHeavyAtoms())
         flat = {Chem.MolToSmiles(mol, isomericSmiles=False) for mol in mols}
         on_stereo.append(len(flat) == len(set(labels)) == 1)
@@ -155,7 +159,7 @@ def main():
         asked = [q for _, own in fdqa.plan_articles(arguments.seed, 1525) for q in own]
         for name in ("key", "subject"):
             value, count = Counter(getattr(q, name) for q in asked).most_common(1)[0]
-            print(f"FD-QA: the commonest {name}, {value}, has {count / len(asked):.1%}.")
+            print(f"FD-QA: the most common {name}, {value}, has {count / len(asked):.1%}.")
 
 
 if __name__ == "__main__":

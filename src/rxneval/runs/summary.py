@@ -52,7 +52,9 @@ class Summary(Score, frozen=True):
     ) -> Self:
         """Summarise a run. A subclass passes its own warnings and fields."""
         evaluations = info.evaluations
-        planned_records = [records[evaluation.id] for evaluation in evaluations if evaluation.id in records]
+        planned_records = [
+            records[evaluation.id] for evaluation in evaluations if evaluation.id in records
+        ]
         usage = total_usage(usage for record in planned_records for usage in record.usage.values())
         fields = {
             "task": info.task,

@@ -57,7 +57,9 @@ def _chain_along(graph: BondGraph, pair: Bond) -> list[int]:
 
 def _is_in_flat_ring(graph: BondGraph, pair: Bond, degrees: int) -> bool:
     is_flat = min(abs(degrees), 180 - abs(degrees)) < _FLAT_DEGREES
-    return is_flat and all(len(graph.neighbours[atom]) < 4 for atom in pair) and graph.is_in_ring(pair)
+    return (
+        is_flat and all(len(graph.neighbours[atom]) < 4 for atom in pair) and graph.is_in_ring(pair)
+    )
 
 
 def _hydrogen_bonds(graph: BondGraph, saddle: Structure) -> Iterator[tuple[int, int]]:

@@ -181,7 +181,10 @@ def stratified(entries: Sequence[Problem]) -> list[Problem]:
     """Order entries so that any first N have the subsets, and their labels, in proportion."""
 
     def by_label(subset: Subset) -> list[Problem]:
-        members = sorted((problem for problem in entries if problem.subset == subset), key=lambda problem: problem.label)
+        members = sorted(
+            (problem for problem in entries if problem.subset == subset),
+            key=lambda problem: problem.label,
+        )
         labels = groupby(members, key=lambda entry: entry.label)
         return interleaved((sorted(group, key=_shuffle_key) for _, group in labels), _shuffle_key)
 

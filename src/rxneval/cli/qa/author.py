@@ -30,7 +30,7 @@ def _languages(choice: LanguageChoice) -> "tuple[Language, ...]":
     return ("en", "zh") if choice == "both" else (choice,)
 
 
-def _say(text: str) -> None:
+def _print_escaped(text: str) -> None:
     from rxneval.support.progress import printable
 
     print(printable(text))
@@ -38,7 +38,9 @@ def _say(text: str) -> None:
 
 @app.command()
 def figures(
-    article: Annotated[Path, typer.Argument(metavar="ARTICLE.pdf", help="Not a scan.")],
+    article: Annotated[
+        Path, typer.Argument(metavar="ARTICLE.pdf", help="A PDF with text, not a scan.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the PNG files.")],
     as_json: JsonFlag = False,
 ) -> None:
@@ -46,16 +48,18 @@ def figures(
     from rxneval.authoring.figures.crops import crop_figures
     from rxneval.support.output import claim_folder
 
-    with claim_folder(out, "figures", []) as output, output.replacing() as new:
-        found = crop_figures(article, new)
+    with claim_folder(out, "figures", []) as output, output.replacing() as folder:
+        crops = crop_figures(article, folder)
     if as_json:
         print(
-            json.dumps([f.model_dump() | {"image": str(out.absolute() / f.image)} for f in found])
+            json.dumps(
+                [crop.model_dump() | {"image": str(out.absolute() / crop.image)} for crop in crops]
+            )
         )
         return
-    for figure in found:
-        _say(f"page {figure.page:>3}  {figure.label:<10}  {out / figure.image}")
-    print(f"Cropped {len(found)}." if found else "No captioned scheme, figure or table was found.")
+    for figure in crops:
+        _print_escaped(f"page {figure.page:>3}  {figure.label:<10}  {out / figure.image}")
+    print(f"Cropped {len(crops)}." if crops else "No captioned scheme, figure or table was found.")
 
 
 @app.command()
@@ -63,27 +67,35 @@ def figures(
 def build(
     *,
     pdfs: Annotated[
-        list[Path], typer.Argument(metavar="PDF...", help="Articles, or folders of them.")
+        list[Path], typer.Argument(metavar="PDF", help="Articles, or folders of them.")
     ],
-    model: Annotated[str, typer.Option(metavar="NAME", help="An Inspect model: PROVIDER/NAME.")],
-    out: Annotated[
-        Path, typer.Option(metavar="DIR", help="The draft. The same command resumes it.")
-    ],
+    model: Annotated[str, typer.Option(metavar="NAME", help="The model, as PROVIDER/NAME.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The draft's folder. Rerun to resume.")],
     limit: Annotated[
-        int | None, typer.Option(min=1, help="Only the first N figures or articles, as a pilot.")
+        int | None,
+        typer.Option(min=1, metavar="N", help="Only the first N figures or articles, as a pilot."),
     ] = None,
     blind_check: Annotated[
-        bool, typer.Option(help="Ask each question without its figure, and rewrite the answered.")
+        bool,
+        typer.Option(
+            help="Ask each question without its figure. Rewrite it if the answer is right."
+        ),
     ] = True,
     rounds: Annotated[
-        int, typer.Option(min=0, max=10, help="How often to rewrite. 0 only flags the answered.")
+        int,
+        typer.Option(
+            min=0,
+            max=10,
+            metavar="N",
+            help="The most rewrites of a question. With 0, it is only flagged.",
+        ),
     ] = defaults.REWRITE_ROUNDS,
     blind_model: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The model that answers blind.", show_default="--model"),
+        typer.Option(metavar="NAME", help="The model for the blind check.", show_default="--model"),
     ] = None,
     blind_price: Annotated[
-        str | None, typer.Option(metavar="IN,OUT", help="The --price of --blind-model.")
+        str | None, typer.Option(metavar="IN,OUT", help="Like --price, for --blind-model.")
     ] = None,
     dry_run: shared.DryRunFlag = False,
     flags: shared.Flags,
@@ -95,11 +107,11 @@ def build(
     from rxneval.support.parsing import parse
 
     if blind_model and not blind_check:
-        raise InputError("--blind-model has nothing to do with --no-blind-check. Give one of them.")
+        raise InputError("--blind-model cannot be used with --no-blind-check. Give one of them.")
     if blind_price and blind_model in (None, model):
         raise InputError("--blind-price is for a --blind-model that is not --model. Use --price.")
-    given = {"model": blind_model, "price": blind_price, "rounds": rounds}
-    check = parse(building.BlindCheck, given, "Options") if blind_check else None
+    check_options = {"model": blind_model, "price": blind_price, "rounds": rounds}
+    check = parse(building.BlindCheck, check_options, "Options") if blind_check else None
     options = shared.model_options(flags)
     if dry_run:
         print_estimate(building.estimate_build(pdfs, out, model, options, limit, check), as_json)
@@ -118,7 +130,7 @@ def build(
             print(f"Warning: {built.no_blind_answer} questions passed the blind check ", end="")
             print("only because the model gave no answer that could be read.")
         print(f"Spent: {describe_spending(built.spent)}.")
-        _say(f"Draft: {out}. Open it with rxneval qa review.")
+        _print_escaped(f"Draft: {out}. Open it with rxneval qa review.")
     if built.stopped or built.failures:
         failed = f"{len(built.failures)} failed. The same command tries them again."
         raise UnfinishedError(built.stopped or failed)
@@ -130,31 +142,35 @@ def build(
 @shared.with_flags(shared.model_flags)
 def audit(
     *,
-    data: Annotated[str, typer.Argument(metavar="DIR", help="A draft, a set, or official.")],
+    data: Annotated[
+        str, typer.Argument(metavar="DIR", help='A draft, a question set, or "official".')
+    ],
     model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Ask this model without the figures.")
+        str | None, typer.Option(metavar="NAME", help="Also ask this model without the figures.")
     ] = None,
-    lang: Annotated[LanguageChoice, typer.Option(help="What --model is asked in.")] = "both",
-    limit: Annotated[int | None, typer.Option(min=1, help="Ask --model only the first N.")] = None,
+    lang: Annotated[LanguageChoice, typer.Option(help="The language to ask --model in.")] = "both",
+    limit: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Ask --model only the first N questions.")
+    ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="For --model's transcripts.", show_default="DIR/audit"),
+        typer.Option(
+            metavar="DIR", help="The folder for --model's replies.", show_default="DIR/audit"
+        ),
     ] = None,
     dry_run: shared.DryRunFlag = False,
     flags: shared.Flags,
     as_json: JsonFlag = False,
 ) -> None:
-    """Check questions for faults and for shortcuts. Exit status 1 means that some have errors."""
+    """Check questions for errors and for shortcuts. Exits with 1 if any has an error."""
     from rxneval.authoring.audit import auditing
 
     if not model and (dry_run or limit or out or lang != "both"):
         raise InputError("--dry-run, --lang, --limit and --out need --model.")
     target = auditing.Target.load(data)
-    test = (
-        target.blind_test(model, shared.model_options(flags), _languages(lang), limit, out)
-        if model
-        else None
-    )
+    test = None
+    if model:
+        test = target.blind_test(model, shared.model_options(flags), _languages(lang), limit, out)
     if test and dry_run:
         print_estimate(test.estimate(), as_json)
         return
@@ -163,7 +179,8 @@ def audit(
         print(result.model_dump_json())
     else:
         _print_audit(result)
-    if (blind := result.blind) and blind.asked < blind.total:
+    blind = result.blind
+    if blind and blind.asked < blind.total:
         left = f"{blind.total - blind.asked} were not asked. The same command tries them again."
         raise UnfinishedError(blind.stopped or left)
     raise typer.Exit(1 if result.errors else 0)
@@ -171,23 +188,24 @@ def audit(
 
 def _print_audit(result: "Audit") -> None:
     counts: Counter[str] = Counter()
-    for finding in sorted(result.findings, key=lambda each: each.severity):
+    for finding in sorted(result.findings, key=lambda finding: finding.severity):
         counts[finding.check] += 1
         if counts[finding.check] <= _LISTED_FINDINGS:
             where = f"{finding.question}: " if finding.question else ""
-            _say(f"{finding.severity} ({finding.check}) {where}{finding.message}")
+            _print_escaped(f"{finding.severity} ({finding.check}) {where}{finding.message}")
     for check, count in counts.items():
         if count > _LISTED_FINDINGS:
             print(f"... and {count - _LISTED_FINDINGS} more ({check}). --json lists them all.")
-    for each in result.balance:
-        letters = ", ".join(f"{letter} {count}" for letter, count in each.letters.items())
-        longest = each.habits[0]
+    for balance in result.balance:
+        letters = ", ".join(f"{letter} {count}" for letter, count in balance.letters.items())
+        longest = balance.habits[0]
         print(
-            f"{each.task} {each.language}: keys {letters}; the longest option is right in "
+            f"{balance.task} {balance.language}: keys {letters}; the longest option is right in "
             f"{longest.right} of {longest.questions} (chance: {longest.expected:.1f})."
         )
-    if blind := result.blind:
-        _say(
+    blind = result.blind
+    if blind:
+        _print_escaped(
             f"Without the figure or article, {blind.model} got {blind.right_at_first} of "
             f"{blind.asked} right at the first try, gave no answer to {blind.unanswered}, and got "
             f"{blind.always_right} right at every try."
@@ -201,7 +219,10 @@ def review(
     reviewer: Annotated[
         str, typer.Option(metavar="NAME", help="Your name.", show_default="the page asks")
     ] = "",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8765,
+    port: Annotated[
+        int,
+        typer.Option(min=0, max=65535, metavar="N", help="The page's port. 0 picks a free one."),
+    ] = 8765,
     browser: Annotated[bool, typer.Option(help="Open the page in a web browser.")] = True,
 ) -> None:
     """Accept, edit, reject and write questions on a local web page."""
@@ -220,25 +241,32 @@ def review(
 @app.command()
 def export(
     draft: DraftArgument,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="An earlier export there is replaced.")],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The set's folder. An earlier export is replaced.")
+    ],
     include_unreviewed: Annotated[
-        bool, typer.Option("--include-unreviewed", help="Also write what nobody has accepted.")
+        bool,
+        typer.Option(
+            "--include-unreviewed", help="Also export questions that are not yet reviewed."
+        ),
     ] = False,
     lang: Annotated[LanguageChoice, typer.Option(help="The languages to write.")] = "both",
-    licence: Annotated[str, typer.Option(help="Of the questions, such as cc-by-4.0.")] = "",
+    licence: Annotated[
+        str, typer.Option(metavar="NAME", help="The questions' licence, such as cc-by-4.0.")
+    ] = "",
     as_json: JsonFlag = False,
 ) -> None:
     """Write a draft's accepted questions as a set for `run sfqa|fdqa --data DIR`."""
     from rxneval.authoring import export as exporting
 
-    done = exporting.export(
+    result = exporting.export(
         draft, out, _languages(lang), with_unreviewed=include_unreviewed, licence=licence
     )
     if as_json:
-        print(done.model_dump_json())
+        print(result.model_dump_json())
         return
-    _say(f"Wrote {done.sfqa} SF-QA and {done.fdqa} FD-QA questions to {out}.")
-    if done.unreviewed:
-        print(f"No person has reviewed {done.unreviewed} of them.")
-    if done.left_out:
-        print(f"Left out: {', '.join(f'{n} {why}' for why, n in done.left_out.items())}.")
+    _print_escaped(f"Wrote {result.sfqa} SF-QA and {result.fdqa} FD-QA questions to {out}.")
+    if result.unreviewed:
+        print(f"No person has reviewed {result.unreviewed} of them.")
+    if result.left_out:
+        print(f"Left out: {', '.join(f'{n} {why}' for why, n in result.left_out.items())}.")

@@ -127,11 +127,18 @@ def _placing_order(
     depth = {root: 0}
     yield root, root
     while len(depth) < len(start):
-        links = [(new, placed) for placed in depth for new in graph.neighbours[placed] if new not in depth]
+        links = [
+            (new, placed)
+            for placed in depth
+            for new in graph.neighbours[placed]
+            if new not in depth
+        ]
         if links:
             atom, parent = min(links, key=lambda link: (link[0] not in key_atoms, depth[link[1]]))
         else:
-            links = [(new, placed) for placed in depth for new in range(len(start)) if new not in depth]
+            links = [
+                (new, placed) for placed in depth for new in range(len(start)) if new not in depth
+            ]
             atom, parent = min(
                 links, key=lambda link: (not key_atoms >= set(link), distances[link])
             )

@@ -180,9 +180,7 @@ def _reaction_from_side_files(ts_path: Path) -> tuple[str, bool]:
     smiles = (
         ".".join(_smiles(file, molecule) for file, molecule in side.items()) for side in sides
     )
-    has_charges = all(
-        molecule.charge is not None for side in sides for molecule in side.values()
-    )
+    has_charges = all(molecule.charge is not None for side in sides for molecule in side.values())
     return ">>".join(smiles), has_charges
 
 

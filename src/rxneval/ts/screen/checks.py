@@ -176,7 +176,9 @@ def describe_reaction(
     after = lewis_structure(finish.structure, charge, multiplicity, like=before)
     smiles = [_checked_smiles(side, charge, multiplicity) for side in (before, after)]
     order = _unbiased_order(start.structure, smiles[0])
-    changes = changes_between_molecules(*(Chem.RenumberAtoms(molecule, order) for molecule in (before, after)))
+    changes = changes_between_molecules(
+        *(Chem.RenumberAtoms(molecule, order) for molecule in (before, after))
+    )
     reactant_xyz, ts_xyz, product_xyz = (
         format_xyz(structure.reordered(order))
         for structure in _in_frame_of_first(start.structure, saddle.structure, finish.structure)
@@ -212,7 +214,9 @@ def _checked_smiles(molecule: Chem.Mol, charge: int, multiplicity: int) -> str:
     open_shells = sum(atom.GetNumRadicalElectrons() % 2 for atom in atoms)
     if open_shells > multiplicity - 1:
         raise LewisError(f"{smiles} has more radical centres than its multiplicity.")
-    if Chem.GetFormalCharge(parsed) != charge or any(abs(atom.GetFormalCharge()) > 1 for atom in atoms):
+    if Chem.GetFormalCharge(parsed) != charge or any(
+        abs(atom.GetFormalCharge()) > 1 for atom in atoms
+    ):
         raise LewisError(f"{smiles} has implausible formal charges.")
     return smiles
 
