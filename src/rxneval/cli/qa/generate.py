@@ -45,7 +45,7 @@ def generate(
 
     table_questions = generate_set(task, seed, count, out, reactions, question_type)
     if as_json:
-        summary = {"task": task, "seed": seed, "count": count, "out": str(out)}
+        summary: dict[str, object] = {"task": task, "seed": seed, "count": count, "out": str(out)}
         summary["generator_version"] = GENERATOR_VERSION
         if table_questions:
             summary.update(table_questions.row_report)
