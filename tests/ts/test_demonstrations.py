@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -31,7 +32,19 @@ def test_each_demonstration_is_short_and_earns_1_when_it_is_replayed(rxneval, da
     assert [line["seed"] for line in lines] == [0, 0, 1]
     assert [replayed(line, set=corpus) for line in lines] == [1, 1, 1]
     for line in lines:
-        assert 1 <= len(line["messages"][2]["tool_calls"][0]["function"]["arguments"]["edits"]) <= 2
+        assert 1 <= len(line["messages"][2]["tool_calls"][0]["function"]["arguments"]["edits"]) <= 3
+
+
+def test_a_simple_demonstration_sets_only_the_reaction_centre():
+    options = {"set": "train", "rounds": 1, "guesses": 1, "compact": True, "workers": 1}
+    substitutions = [each for each in load_set("train") if each.label.startswith("nucleophilic s")]
+    candidates = demonstrations.from_baseline(substitutions, 0)
+    [line] = demonstrations.demonstrate(candidates, 1, 10, options, only_simple=True)
+    *_, formed, broken = line["messages"][2]["tool_calls"][0]["function"]["arguments"]["edits"]
+    task = line["messages"][1]["content"]
+    for name, edit in ("formed", formed), ("broken", broken):
+        assert re.search(r"Bonds {}: \w+?{}-\w+?{}\n".format(name, *edit["atoms"]), task)
+    assert replayed(line, set="train", rounds=1, guesses=1, compact=True) == 1
 
 
 def test_a_runs_solved_episodes_are_played_again_from_their_own_starts(data, tmp_path):

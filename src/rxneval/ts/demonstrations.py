@@ -2,26 +2,28 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, islice
+from itertools import count, islice, product
 from pathlib import Path
 from typing import Any
 
 from rxneval import defaults
 from rxneval.chem.editing.editor import Edit
-from rxneval.errors import InputError
+from rxneval.chem.editing.measure import internal_coordinate
+from rxneval.chem.structure import Structure
+from rxneval.errors import InputError, StoppedError
 from rxneval.runs.folder import read_consistent_records, read_info
 from rxneval.ts.environment import Environment, start_seed
 from rxneval.ts.exam import TsExam
 from rxneval.ts.players.built_in import BASELINES
 from rxneval.ts.players.player import ProposedGuess
-from rxneval.ts.problems import Problem, load_set
+from rxneval.ts.problems import Briefing, Problem, load_set
 from rxneval.ts.records import TsRecord
-from rxneval.ts.referee import Referee
+from rxneval.ts.referee import Referee, replay
 from rxneval.ts.starts import briefing_for
 from rxneval.ts.stored import stored_exam, stored_problems
 from rxneval.ts.tools import MAX_EDITS_PER_CALL, REACTANT
 from rxneval.workers.batch import Batch, JobResult
-from rxneval.workers.pool import Pool, result_of
+from rxneval.workers.pool import result_of
 
 GUESS_NAME = "guess"
 GUESSES_TRIED = 4  # of `baseline`, on one start, each for another hypothesis
@@ -90,14 +92,16 @@ def demonstrate(
     wanted: int,
     patience: int,
     options: Mapping[str, Any],
+    only_simple: bool = False,
 ) -> Iterator[Demonstration]:
     """Yield the first `wanted` of the candidates that are solved, in their order.
 
-    It gives up after `patience` failures in a row. `options` are those of `Environment`.
+    It gives up after `patience` failures in a row. `options` are those of `Environment`. With
+    `only_simple`, a candidate fails unless one of its `simple_forms` passes.
     """
     environment, failures = Environment(**options), 0
     while wanted > 0 and failures < patience and (some := [*islice(candidates, wanted)]):
-        for candidate in _solved_side_by_side(some, environment.exam, environment.pool):
+        for candidate in _solve_in_parallel(some, environment, only_simple):
             transcript = candidate.guess and _played(environment, candidate, candidate.guess)
             failures = 0 if transcript else failures + 1
             if transcript:
@@ -105,34 +109,79 @@ def demonstrate(
                 yield transcript
 
 
-def _solved_side_by_side(
-    some: Sequence[PlannedDemonstration], exam: TsExam, pool: Pool
+def _solve_in_parallel(
+    some: Sequence[PlannedDemonstration], environment: Environment, only_simple: bool
 ) -> list[PlannedDemonstration]:
+    exam, pool = environment.exam, environment.pool
     named = {f"{each.problem.id}, seed {each.seed}, repeat {each.repeat}": each for each in some}
 
     async def solve(name: str) -> JobResult:
-        guess = await result_of(pool.submit(_short_solution, named[name], exam))
+        guess = await result_of(pool.submit(_short_solution, named[name], exam, only_simple))
         named[name] = replace(named[name], guess=guess)
         return JobResult("solved" if guess else "not solved")
 
-    Batch([*named], solve, 2 * pool.workers).run()
+    try:
+        Batch([*named], solve, 2 * pool.workers).run()
+    except StoppedError as stopped:  # its own message promises that the command resumes
+        raise StoppedError(stopped.reason, "Interrupted. Nothing was written.") from None
     return [*named.values()]
 
 
-def _short_solution(candidate: PlannedDemonstration, exam: TsExam) -> ProposedGuess | None:
-    """Return a passing guess with as few edits as a greedy search finds, or None."""
+def _short_solution(
+    candidate: PlannedDemonstration, exam: TsExam, only_simple: bool
+) -> ProposedGuess | None:
+    """Return a passing guess with few edits, or None.
+
+    The simple forms of a guess come first, since they follow from the task by a rule that a model
+    can learn. Otherwise the guess keeps its own edits, less those that the pass does not need.
+    """
     seed = start_seed(candidate.problem.id, candidate.seed, candidate.repeat)
-    referee = Referee(candidate.problem, briefing_for(candidate.problem, exam, seed), exam)
+    briefing = briefing_for(candidate.problem, exam, seed)
+    referee = Referee(candidate.problem, briefing, exam)
 
     def passes(edits: Sequence[Edit]) -> bool:
-        return referee.assess(tuple(edits))[0].verdict.passed
+        return bool(edits) and referee.assess(tuple(edits))[0].verdict.passed
 
-    tries = (BASELINES["baseline"](referee.briefing, n, seed, 1) for n in range(GUESSES_TRIED))
-    for guess in [candidate.guess] if candidate.guess else (g for each in tries for g in each):
-        for edits in dict.fromkeys([tuple(map(_rounded, guess.edits)), guess.edits]):
-            if edits and passes(edits):
-                return replace(guess, edits=tuple(fewest_edits(edits, passes)))
+    def guesses() -> Iterator[ProposedGuess]:
+        if candidate.guess:
+            yield candidate.guess
+            return
+        for round_index in range(1 if only_simple else GUESSES_TRIED):
+            yield from BASELINES["baseline"](briefing, round_index, seed, 1)
+
+    for number, guess in enumerate(guesses()):
+        if number == 0:
+            for edits in simple_forms(briefing, replay(briefing, guess.edits)):
+                if passes(edits):
+                    return replace(guess, edits=tuple(edits))
+        if only_simple:
+            return None
+        for own_edits in dict.fromkeys([tuple(map(_rounded, guess.edits)), guess.edits]):
+            if passes(own_edits):
+                return replace(guess, edits=tuple(fewest_edits(own_edits, passes)))
     return None
+
+
+def simple_forms(briefing: Briefing, guess: Structure) -> list[list[Edit]]:
+    """Return lists of edits that copy only a guess's reaction centre, the shortest first.
+
+    The first sets the lengths of the listed bonds, in the task's order. The second also sets each
+    angle between a broken and a formed bond.
+    """
+    formed, broken = sorted(briefing.changes.formed_bonds), sorted(briefing.changes.broken_bonds)
+    distances = guess.distances_angstrom()
+    lengths = [
+        Edit(kind="bond", atoms=(first + 1, second + 1), value=round(distances[first, second], 1))
+        for first, second in formed + broken
+    ]
+    angles = []
+    for old, new in product(map(set, broken), map(set, formed)):
+        if old & new:
+            indices = [*old - new, *old & new, *new - old]
+            degrees = round(internal_coordinate(guess.coordinates_angstrom[indices]), -1)
+            atoms = tuple(index + 1 for index in indices)
+            angles.append(Edit(kind="angle", atoms=atoms, value=degrees))
+    return [lengths, angles + lengths] if angles else [lengths]
 
 
 def fewest_edits(edits: Sequence[Edit], passes: Callable[[Sequence[Edit]], bool]) -> list[Edit]:

@@ -39,6 +39,14 @@ def demonstrations(
     rounds: Annotated[int | None, typer.Option(help="The rounds that the prompt states.")] = None,
     guesses: Annotated[int | None, typer.Option(help="The guesses in each round.")] = None,
     compact: Annotated[bool, typer.Option("--compact", help="Use the compact prompt.")] = False,
+    simple: Annotated[
+        bool,
+        typer.Option(
+            "--simple",
+            help="Keep only episodes that the reaction centre's lengths and angles solve. "
+            "A small model can learn those.",
+        ),
+    ] = False,
     protocol: Annotated[
         defaults.ProtocolName | None, typer.Option(help="The validator.", show_default="fast")
     ] = None,
@@ -74,7 +82,8 @@ def demonstrations(
     if not allow_exam_set:
         source.refuse_exam_problems(problems)
     with claim_file(out) as output:
-        written = [*source.demonstrate(candidates, count or available, available, options)]
+        wanted = count or available
+        written = list(source.demonstrate(candidates, wanted, available, options, simple))
         if not written:
             raise UnfinishedError("No episode was solved, so nothing was written.")
         with output.replacing() as folder:
