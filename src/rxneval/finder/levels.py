@@ -17,7 +17,7 @@ from rxneval.chem.stereo import plain_smiles
 from rxneval.chem.structure import Array, Structure
 from rxneval.errors import InputError
 from rxneval.qc.engines import Engine, EngineChoice, choose_engine
-from rxneval.qc.engines.dft import DftEngine
+from rxneval.qc.engines.dft import DftEngine, DftSurface, load_pyscf
 from rxneval.qc.surface import Surface, SurfaceError
 from rxneval.support.files import replace_text
 from rxneval.support.identity import digest
@@ -25,7 +25,7 @@ from rxneval.support.identity import digest
 # Geometries depend far less on the basis than energies do.
 _GEOMETRY_BASIS = "def2-SVP"
 # Raise this when a stored calculation would come out differently.
-_STORE_VERSION = 1
+_STORE_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,14 @@ class HigherLevel:
     @property
     def label(self) -> str:
         return self.for_energies.label
+
+    def surfaces(self, start: Structure, charge: int, multiplicity: int) -> tuple[Surface, Surface]:
+        """Return one species's surfaces: for its geometry, and for its last energy."""
+        for_geometry = self.for_geometries.surface(start, charge, multiplicity)
+        for_energy = self.for_energies.surface(start, charge, multiplicity)
+        if isinstance(for_geometry, DftSurface) and isinstance(for_energy, DftSurface):
+            for_energy.guess_from = for_geometry
+        return for_geometry, for_energy
 
 
 def choose_level(
@@ -83,6 +91,7 @@ def fingerprint(engine: Engine, reaction: Reaction) -> str:
     the energy of one geometry.
     """
     if isinstance(engine, DftEngine):
+        load_pyscf()
         import pyscf
 
         return f"{engine.label} in PySCF {pyscf.__version__}"

@@ -70,6 +70,7 @@ class Surface(ABC):
         return None
 
     def point(self, coordinates_bohr: Array, accuracy: float = 0.1) -> Point:
+        """Return the geometry together with its energy and gradient."""
         return Point(coordinates_bohr, *self(coordinates_bohr, accuracy))
 
     def fork(self) -> "Surface":

@@ -169,6 +169,7 @@ class AseSurface(Surface):
 
 @cache
 def source_named(name: str) -> AseSource:
+    """Return the source for "module:factory", loading it once in each process."""
     return AseSource(name)
 
 

@@ -149,6 +149,7 @@ def find_program(path: str) -> Path:
 def validate_in_orca(
     program: Path, guess: Structure, reaction: Reaction, protocol: Protocol
 ) -> Verdict:
+    """Return the verdict of ORCA's four jobs, which run in a temporary folder."""
     with TemporaryDirectory(prefix="rxneval-orca-") as folder:
         return _OrcaPipeline(program, Path(folder), reaction, protocol).run(guess, reaction)
 
@@ -241,7 +242,8 @@ class _OrcaPipeline(Pipeline):
         raise UnfinishedError(f"ORCA stopped in {name}.inp. It last printed: {output_tail!r}")
 
     def _read_frames(self, name: str) -> list[tuple[Structure, float | None]]:
-        if not (file := self._folder / name).exists():
+        file = self._folder / name
+        if not file.exists():
             raise UnreadableError(f"ORCA wrote no {name}.")
         frames = read_frames(file.read_text(encoding="utf-8", errors="replace"), name)
         if any(structure.numbers != self._guess.numbers for structure, _ in frames):

@@ -46,6 +46,7 @@ class Branch:
 
 
 def frame_of(numbers: tuple[int, ...], point: Point) -> Frame:
+    """Return a point on a surface as a geometry in ångström, with its energy."""
     return Frame(Structure(numbers, point.coordinates_bohr * BOHR_ANGSTROM), point.energy_hartree)
 
 

@@ -16,6 +16,7 @@ Triple = tuple[float, float, float]
 
 @helper
 def edge(x: Matrix, start: int, end: int) -> Triple:
+    """Return the vector from atom `start` to atom `end`."""
     return x[end, 0] - x[start, 0], x[end, 1] - x[start, 1], x[end, 2] - x[start, 2]
 
 

@@ -47,6 +47,7 @@ class Walker:
         return clone
 
     def predicted_change_hartree(self, step_au: Array) -> float:
+        """Return the change in energy that the quadratic model predicts for a step."""
         return float(step_au @ (self.gradient_au + self.hessian_au @ step_au / 2))
 
     def limited(self, step_au: Array) -> Array:

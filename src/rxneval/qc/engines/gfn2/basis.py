@@ -16,6 +16,8 @@ OPERATORS = 1 + MULTIPOLES  # the overlap comes first
 
 
 class Basis(NamedTuple):
+    """Index tables that link atoms, shells, orbitals and moments."""
+
     atom_shells: Indices  # atom a has the shells from [a] up to [a + 1]
     shell_orbitals: Indices  # likewise
     shell_atoms: Indices

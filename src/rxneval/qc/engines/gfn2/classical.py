@@ -131,6 +131,7 @@ class ClassicalEnergy:
         return out.by_vector
 
     def gradient(self, out: Derivatives) -> Matrix:
+        """Return the Cartesian gradient, in Eh/bohr, from the partial derivatives in `out`."""
         return gradient_of(self.by_vector(out, out))
 
     def curvature(self, moments: Vector) -> Matrix:

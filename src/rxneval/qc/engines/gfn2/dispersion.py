@@ -30,6 +30,8 @@ _NEGLIGIBLE_WEIGHT = 1e-18
 
 
 class References(NamedTuple):
+    """D4's reference systems for all atoms of a molecule."""
+
     first: Indices  # atom a has the references from [a] up to [a + 1]
     coordinations: Vector
     charges: Vector
@@ -64,6 +66,7 @@ def weights_at(references: References, coordination: Vector) -> Matrix:
 
 
 def polarisabilities(references: References, weights: Matrix, charges: Vector) -> Tensor:
+    """Return α[kind, atom, frequency], where the kinds are `VALUE` to `BY_CHARGE_TWICE`."""
     alphas = np.zeros((4, len(charges), references.polarisabilities.shape[1]))
     _interpolate(references, weights, charges, alphas)
     return alphas
@@ -133,6 +136,8 @@ _PAIR_CUTOFF_BOHR = 50.0
 
 
 class Damping(NamedTuple):
+    """The Becke–Johnson damping parameters of each pair of atoms: ρ and R0."""
+
     c8_over_c6: Matrix
     radii: Matrix
 
@@ -174,6 +179,7 @@ def add_dispersion_potential(
 
 @kernel
 def dispersion_energy(attractions: Tensor, c6: Tensor, out: Derivatives) -> float:
+    """Return the two-body dispersion energy, and add its derivatives to `out`."""
     energy = 0.0
     for a in range(len(out.by_distance)):
         for b in range(len(out.by_distance)):
@@ -221,6 +227,7 @@ class ThreeBodyCurvature(NamedTuple):
 
 
 def sides_at(radii: Matrix, distances: Matrix, c6: Tensor) -> Sides:
+    """Return the three-body term's pair quantities at these distances."""
     sides = Sides(*np.zeros((5, *distances.shape)))
     _fill_sides(radii, distances, c6, sides)
     return sides
@@ -241,6 +248,7 @@ def _fill_sides(radii: Matrix, distances: Matrix, c6: Tensor, sides: Sides) -> N
 
 
 def three_body_energy(sides: Sides, out: Derivatives) -> float:
+    """Return the three-body dispersion energy, and add its derivatives to `out`."""
     return _sum_triangles(sides, np.zeros((2, *sides.squares.shape)), out)
 
 

@@ -29,6 +29,8 @@ from rxneval.qc.engines.gfn2.parameters import Element, column
 
 
 class Hardness(NamedTuple):
+    """The isotropic parameters: η⁻² for each pair of shells, and Γ (`slopes`) for each shell."""
+
     shell_atoms: Indices
     inverse_squares: Matrix
     slopes: Vector
@@ -43,6 +45,7 @@ def hardness_of(elements: tuple[Element, ...], basis: Basis) -> Hardness:
 
 @kernel
 def add_charge_potential(hardness: Hardness, distances: Matrix, q: Vector, parts: Matrix) -> None:
+    """Add the potential of the shell charges `q` to `parts`."""
     atoms = hardness.shell_atoms
     for j in range(len(atoms)):
         source, charge = atoms[j], q[j]
@@ -54,6 +57,7 @@ def add_charge_potential(hardness: Hardness, distances: Matrix, q: Vector, parts
 
 @kernel
 def charge_energy(hardness: Hardness, distances: Matrix, q: Vector, out: Derivatives) -> float:
+    """Return the energy of the shell charges `q`, and add its derivatives to `out`."""
     energy, atoms = 0.0, hardness.shell_atoms
     for i in range(len(atoms)):
         second_order = q[i] / math.sqrt(hardness.inverse_squares[i, i])
@@ -78,12 +82,16 @@ _LARGEST_RADIUS_BOHR, _STEEPNESS, _VALENCE_SHIFT = 5.0, 4.0, 1.2
 
 
 class Anisotropy(NamedTuple):
+    """Each atom's parameters for the dipole and quadrupole terms."""
+
     on_site: Matrix  # the energy's second derivative by each multipole of each atom
     radii: Vector
     valences: Vector
 
 
 class Radii(NamedTuple):
+    """Each atom's damping radius in bohr, with its derivatives by the coordination number."""
+
     values: Vector
     by_coordination: Vector
     by_coordination_twice: Vector
@@ -127,6 +135,7 @@ def add_multipole_potential(
     moments: Vector,
     parts: Matrix,
 ) -> None:
+    """Add the potential of the anisotropic terms to `parts`."""
     first = len(moments) - on_site.size
     for b in range(len(charges)):
         source, q = moments[first + MULTIPOLES * b :], charges[b]
@@ -156,6 +165,7 @@ def add_multipole_potential(
 def multipole_energy(
     on_site: Matrix, radii: Radii, pairs: Pairs, charges: Vector, moments: Vector, out: Derivatives
 ) -> float:
+    """Return the anisotropic energy, and add its derivatives to `out`."""
     energy, first = 0.0, len(moments) - on_site.size
     for a in range(len(charges)):
         own = moments[first + MULTIPOLES * a :]

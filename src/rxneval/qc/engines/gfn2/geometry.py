@@ -19,6 +19,8 @@ DIFFERENCE_STEP = 1e-7
 
 
 class Pairs(NamedTuple):
+    """The vector and the distance between each two atoms, in bohr."""
+
     vectors: Tensor  # [a, b] points from atom a to atom b
     distances: Matrix
 
@@ -48,11 +50,15 @@ _ERFC_IS_ZERO = 6.0
 
 
 class Counting(NamedTuple):
+    """The parameters of the coordination numbers for each pair of atoms: R0 and k(ΔEN)."""
+
     bond_lengths: Matrix
     d4_bond_orders: Matrix
 
 
 class Coordination(NamedTuple):
+    """Each atom's coordination number, with its derivatives."""
+
     numbers: Vector
     slopes: Matrix  # of a pair's count, by its distance
 
@@ -105,6 +111,7 @@ class Derivatives(NamedTuple):
 
 
 def no_derivatives(atoms: int) -> Derivatives:
+    """Return derivatives that are all zero, for the energy terms to add to."""
     square = atoms, atoms
     return Derivatives(
         np.zeros((atoms, atoms, 3)), np.zeros(square), np.zeros(square), np.zeros(square)

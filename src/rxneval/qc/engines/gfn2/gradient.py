@@ -14,6 +14,7 @@ from rxneval.qc.engines.gfn2.scf import Field, Orbitals, fill_integral_weights
 
 
 def energy_and_gradient(field: Field, orbitals: Orbitals) -> tuple[float, Matrix]:
+    """Return the energy in Eh and the gradient in Eh/bohr, from converged orbitals."""
     molecule, classical, out = field.molecule, field.classical, no_derivatives(field.molecule.atoms)
     # Tr(P H0) is Tr(P F), minus the potential's contribution.
     energy = np.vdot(orbitals.density, orbitals.fock) + orbitals.entropy_term

@@ -22,6 +22,8 @@ _BY_ELECTRONEGATIVITY = 0.02
 
 
 class Hueckel(NamedTuple):
+    """The parameters of H0: `couplings` is K, and `radii` has one value for each atom."""
+
     levels: Vector
     level_slopes: Vector
     distance_coefficients: Vector

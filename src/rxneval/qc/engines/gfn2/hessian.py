@@ -77,6 +77,7 @@ class Response(NamedTuple):
     pivots: np.ndarray
 
     def newton_step(self, residual: Vector) -> Vector:
+        """Return (1 − χK)⁻¹ times the residual: the change that makes the moments consistent."""
         return lapack.sgetrs(self.factors, self.pivots, residual)[0].astype(float)
 
     def broyden_update(self, move_bohr: Vector, error: Vector) -> "Response":

@@ -61,6 +61,7 @@ HARMONICS: tuple[tuple[dict[Powers, float], ...], ...] = (
 
 @helper
 def quadratic_harmonics(x: float, y: float, z: float) -> Quadrupole:
+    """Return the five real solid harmonics of degree two."""
     planar, axial = _ROOT_3 / 2 * (x * x - y * y), z * z - (x * x + y * y) / 2
     return _ROOT_3 * x * y, _ROOT_3 * y * z, _ROOT_3 * x * z, planar, axial
 
@@ -88,6 +89,7 @@ class Expansion(NamedTuple):
 
 @cache
 def expansion(first_momentum: int, second_momentum: int) -> Expansion:
+    """Return the polynomial terms of the integrals between shells of two angular momenta."""
     sums: dict[tuple[Powers, Powers, int, int, int], float] = defaultdict(float)
     factors = HARMONICS[first_momentum], _OPERATORS, HARMONICS[second_momentum]
     for (a, first), (c, operator), (b, second) in product(*map(enumerate, factors)):
@@ -174,6 +176,8 @@ class Terms(NamedTuple):
 
 
 class Integrals(NamedTuple):
+    """The integrals at one geometry, with the radial functions that their gradient needs."""
+
     values: Tensor
     radial: Tensor4  # [shell, shell up to it, function, its value or its derivative by R²]
 

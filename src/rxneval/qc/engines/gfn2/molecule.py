@@ -19,6 +19,8 @@ from rxneval.qc.surface import UnsupportedError
 
 
 class Molecule:
+    """The parameters and electron counts of a molecule. `atoms` and `orbitals` are counts."""
+
     def __init__(
         self, numbers: tuple[int, ...], charge: int, unpaired: int, solvent: str | None = None
     ) -> None:

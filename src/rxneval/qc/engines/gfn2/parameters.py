@@ -17,6 +17,8 @@ BOHR_ANGSTROM = 0.529177210903
 
 
 class Shell(NamedTuple):
+    """The parameters of one shell of valence orbitals, in atomic units."""
+
     momentum: int
     slater_exponent: float
     exponents: tuple[float, ...]  # of the Gaussians that stand for the Slater function
@@ -39,6 +41,8 @@ class D4Reference(NamedTuple):
 
 
 class Element(NamedTuple):
+    """The parameters of one element, in atomic units."""
+
     number: int
     shells: tuple[Shell, ...]
     electronegativity: float

@@ -16,6 +16,8 @@ _NEGLIGIBLE = 45.0
 
 
 class Cores(NamedTuple):
+    """Each atom's atomic number, effective charge Z, and √α."""
+
     numbers: Indices
     charges: Vector
     root_exponents: Vector
@@ -31,6 +33,7 @@ def cores_of(elements: tuple[Element, ...]) -> Cores:
 
 @kernel
 def repulsion(cores: Cores, distances: Matrix, out: Derivatives) -> float:
+    """Return the repulsion energy, and add its derivatives to `out`."""
     energy = 0.0
     for a in range(len(distances)):
         for b in range(a):

@@ -191,6 +191,8 @@ class ScfError(Exception):
 
 
 class ScfSettings(NamedTuple):
+    """The settings of one SCF. `kelvin` is the electronic temperature."""
+
     kelvin: float = _ROOM_KELVIN
     damping: float = 0.4
     max_cycles: int = 80
