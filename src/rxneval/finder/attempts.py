@@ -323,23 +323,36 @@ def follows_map(request: FindRequest, atom_map: MappedSides, verdict: Verdict) -
     )
 
 
+@dataclass(frozen=True)
+class ReactionCoordinate:
+    """The lengths of the broken bonds, less those of the formed ones, as a unit vector in those."""
+
+    formed: tuple[Bond, ...]
+    broken: tuple[Bond, ...]
+
+    def __call__(self, coordinates_bohr: Array) -> tuple[float, Array]:
+        """Return its value in bohr, and its derivatives, of shape (atoms, 3)."""
+        signs = dict.fromkeys(self.formed, -1.0) | dict.fromkeys(self.broken, 1.0)
+        weights = np.array([[*signs.values()]]) / np.sqrt(len(signs))
+        lengths_bohr, derivatives = springs_at(dict.fromkeys(signs, 0.0))(coordinates_bohr)
+        return (weights @ lengths_bohr).item(), (weights @ derivatives).reshape(-1, 3)
+
+
 def climb_to_ridge(
     surface: Surface, start: Structure, formed: Iterable[Bond], broken: Iterable[Bond]
 ) -> Structure | None:
     """Return the geometry where the slope changes sign, or None if it is uphill all the way."""
-    signs = dict.fromkeys(sorted(formed), -1.0) | dict.fromkeys(sorted(broken), 1.0)
-    weights = np.array([[*signs.values()]]) / np.sqrt(len(signs))
-    lengths = springs_at(dict.fromkeys(signs, 0.0))
+    coordinate = ReactionCoordinate(tuple(sorted(formed)), tuple(sorted(broken)))
 
     def position_bohr(structure: Structure) -> float:
-        return (weights @ lengths(structure.coordinates_bohr)[0]).item()
+        return coordinate(structure.coordinates_bohr)[0]
 
     def relaxed(structure: Structure, target_bohr: float) -> tuple[Structure, float]:
         """Also return how far the spring is stretched, which is in proportion to the slope."""
 
         def spring(coordinates_bohr: Array) -> tuple[Array, Array]:
-            values, derivatives = lengths(coordinates_bohr)
-            return weights @ values - target_bohr, weights @ derivatives
+            value_bohr, derivatives = coordinate(coordinates_bohr)
+            return np.array([value_bohr - target_bohr]), derivatives.reshape(1, -1)
 
         found = relax_restrained(surface, structure, spring, _STEPS_PER_STRIDE).structure
         return found, target_bohr - position_bohr(found)

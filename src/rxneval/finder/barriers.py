@@ -30,6 +30,7 @@ from rxneval.finder.result import (
     SearchResult,
     Stereoisomer,
 )
+from rxneval.qc.engines import Engine
 from rxneval.qc.search.coordinates import rigid_motions
 from rxneval.qc.surface import SurfaceError, UnsupportedError
 from rxneval.qc.validator import one_thread
@@ -55,6 +56,7 @@ class Saddle:
     trial: TriedGuess
     species: MeasuredSpecies
     imaginary_cm1: tuple[float, ...]  # with the masses of its isotopes
+    engine: Engine  # on whose surface the trial is a saddle
 
     @property
     def isomer(self) -> str:
@@ -152,8 +154,12 @@ class _Found(NamedTuple):
 class StepMeasurer:
     """Finds and measures the species of one step, and counts the gradients that this takes."""
 
-    def __init__(self, request: FindRequest, kelvin: float, executor: Executor | None) -> None:
+    def __init__(
+        self, request: FindRequest, kelvin: float, executor: Executor | None, saddle_engine: Engine
+    ) -> None:
+        """The `saddle_engine` is the request's, unless the saddles were found on a hill."""
         self.gradient_calls = 0
+        self._saddle_engine = saddle_engine
         self._request, self._kelvin, self._executor = request, kelvin, executor
         self._state = request.reaction.charge, request.reaction.multiplicity
         self._matcher = ReactionMatcher(request.reaction)
@@ -190,11 +196,13 @@ class StepMeasurer:
         assert verdict.trace.optimized is not None  # a pass has one
         found = _Found("", verdict.trace.optimized, self._state)
         isotopes = isotopes_of_saddle(self._request.reaction, atom_maps, verdict)
-        modes_cm1 = self._wavenumbers_cm1(found, isotopes) if with_vibrations else None
+        engine = self._saddle_engine
+        modes_cm1 = self._wavenumbers_cm1(found, isotopes, engine) if with_vibrations else None
         if modes_cm1 is None:
-            return Saddle(trial, self._species(found, isotopes, None), verdict.imaginary_cm1)
+            species = self._species(found, isotopes, None)
+            return Saddle(trial, species, verdict.imaginary_cm1, engine)
         imaginary_cm1 = (float(modes_cm1[0]),) if isotopes else verdict.imaginary_cm1
-        return Saddle(trial, self._species(found, isotopes, modes_cm1[1:]), imaginary_cm1)
+        return Saddle(trial, self._species(found, isotopes, modes_cm1[1:]), imaginary_cm1, engine)
 
     def _side(self, side: int, smiles: str, end: Frame) -> tuple[tuple[_Found, ...], bool]:
         """Return a side's lowest species, and whether they are its separate molecules.
@@ -247,7 +255,8 @@ class StepMeasurer:
         return [each if any(each) else () for each in labels]
 
     def _minimum(self, found: _Found, isotopes: Isotopes) -> MeasuredSpecies:
-        return self._species(found, isotopes, self._wavenumbers_cm1(found, isotopes))
+        modes_cm1 = self._wavenumbers_cm1(found, isotopes, self._request.engine)
+        return self._species(found, isotopes, modes_cm1)
 
     def _species(
         self, found: _Found, isotopes: Isotopes, modes_cm1: Array | None
@@ -298,13 +307,13 @@ class StepMeasurer:
         graphs = graph_of_molecule(drawn), graph_of_structure(structure)
         return structure.reordered(closest_image(*map(self._matcher.significant, graphs)))
 
-    def _wavenumbers_cm1(self, found: _Found, isotopes: Isotopes) -> Array | None:
+    def _wavenumbers_cm1(self, found: _Found, isotopes: Isotopes, engine: Engine) -> Array | None:
         """Return the modes, lowest first, or None if the engine has no answer."""
         structure = found.frame.structure
         if len(structure) == 1:
             return np.empty(0)
         try:
-            surface = self._request.engine.surface(structure, *found.state)
+            surface = engine.surface(structure, *found.state)
             walker = measured_walker(surface, structure)
         except (SurfaceError, UnsupportedError):
             return None

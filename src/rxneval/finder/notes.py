@@ -79,6 +79,14 @@ def notes_on_search(
     return notes
 
 
+def note_on_hill(request: FindRequest, level: HigherLevel) -> str:
+    return (
+        f"{request.engine.label} has no saddle on this path. The TS was located at {level.label}, "
+        "where its curvature along the reaction was measured. The IRC and the thermal terms are "
+        f"from {request.engine.label}, with a hill added across the path."
+    )
+
+
 def notes_on_energies(
     request: FindRequest, result: SearchResult, level: HigherLevel | None = None
 ) -> list[str]:

@@ -16,8 +16,10 @@ from rxneval.chem.bonds.graph import Bond, graph_of_structure
 from rxneval.chem.formats.xyz import format_xyz, parse_xyz
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Array, Structure, kcal_mol
 from rxneval.finder.attempts import changing_bonds
+from rxneval.finder.barrierless import EngineWithHill
 from rxneval.finder.barriers import Saddle, Step
 from rxneval.finder.conformers.minima import measured_walker
+from rxneval.finder.isotopes import masses_dalton
 from rxneval.finder.levels import HigherLevel, StoredSurface, fingerprint
 from rxneval.finder.progress import SearchProgress
 from rxneval.finder.request import FindRequest
@@ -28,13 +30,14 @@ from rxneval.qc.search.steps import bfgs_update, bofill_update, restricted_step
 from rxneval.qc.search.walker import Walker
 from rxneval.qc.surface import Surface, SurfaceError
 from rxneval.qc.verdict import Frame
+from rxneval.qc.vibrations import analyse_vibrations
 from rxneval.support.wording import counted
 
 # What the next Newton step may promise, for it to be the last. It is still taken, so the error
 # that is left is a small part of this.
 _SETTLED_MINIMUM_KCAL_MOL, _SETTLED_SADDLE_KCAL_MOL = 2.0, 1.0
 _MAX_GRADIENTS = 15
-_RADIUS_AU = 0.4
+_RADIUS_AU, _PROBE_AU = 0.4, 0.1
 _SOFTEST_AU = 0.01  # along a flatter mode, a step would follow the noise of the gradient
 _MAX_DRIFT_ANGSTROM = 1.0
 _LEAST_STRETCH = 0.1  # of a changing bond, in a unit step along the followed mode
@@ -102,16 +105,17 @@ class _Refiner:
 
     def minimum(self, species: MeasuredSpecies) -> MeasuredSpecies:
         self._clock.begin(species.smiles, species, _CALCULATIONS_PER_MINIMUM)
-        start = parse_xyz(species.xyz)
+        for_geometry, for_energy = self._surfaces(species)
+        geometry = parse_xyz(species.xyz)
         try:
-            found = self._walk(species, ()).settle() if len(start) > 1 else start
+            if len(geometry) > 1:
+                geometry = _start_walk(species, self._request.engine, for_geometry, ()).converge()
         except LostError as lost:
-            found = start
             self.notes.append(
                 f"{species.smiles} may not be a minimum at {self._level.label}: {lost}. Its energy "
                 f"is that of its {self._request.engine.label} geometry."
             )
-        return self._with_final_energy(species, found)
+        return _moved_to(species, geometry, for_energy)
 
     def lowest_saddle(self, conformers: Sequence[Saddle]) -> Saddle | None:
         """Rank one stereoisomer's TSs by one gradient each, and refine the first that survives."""
@@ -119,47 +123,68 @@ class _Refiner:
         walks, reasons = [], []
         for saddle in conformers:
             bonds = changing_bonds(self._request.reaction, saddle.trial.verdict)
+            for_geometry, for_energy = self._surfaces(saddle.species)
             try:
-                walks.append((self._walk(saddle.species, bonds), saddle))
+                walk = _start_walk(saddle.species, saddle.engine, for_geometry, bonds)
             except SurfaceError as error:
                 reasons.append(str(error))
-        for walk, saddle in sorted(walks, key=lambda pair: pair[0].expected_hartree()):
+            else:
+                walks.append((walk, saddle, for_energy))
+        for walk, saddle, for_energy in sorted(walks, key=lambda row: row[0].expected_hartree()):
             try:
-                species = self._with_final_energy(saddle.species, walk.settle())
+                species = _moved_to(saddle.species, walk.converge(), for_energy)
             except (LostError, SurfaceError) as error:
                 reasons.append(str(error))
-            else:
-                return replace(saddle, species=species)
+                continue
+            if isinstance(saddle.engine, EngineWithHill):
+                # The hill's own frequency means nothing.
+                masses = masses_dalton(walk.start.numbers, species.isotopes)
+                lowest_cm1 = analyse_vibrations(walk.walker, masses).wavenumbers_cm1[0]
+                return replace(saddle, species=species, imaginary_cm1=(float(lowest_cm1),))
+            return replace(saddle, species=species)
         self.notes.append(
-            f"The TS that {self._request.engine.label} has for "
+            f"The saddle that {conformers[0].engine.label} has for "
             f"{'>>'.join(conformers[0].trial.verdict.endpoints)} did not survive at "
             f"{self._level.label}: {reasons[0]}."
         )
         return None
 
-    def _walk(self, species: MeasuredSpecies, bonds: Sequence[Bond]) -> "_Walk":
-        start, state = parse_xyz(species.xyz), (species.charge, species.multiplicity)
-        walker = measured_walker(self._request.engine.surface(start, *state), start)
-        mode = walker.basis.to_cartesian @ walker.modes()[1][:, 0] if bonds else None
-        walker.surface = self._surface(self._level.for_geometries, species)
-        walker.point = walker.surface.point(start.coordinates_bohr)
-        return _Walk(walker, start, bonds, mode)
+    def _surfaces(self, species: MeasuredSpecies) -> tuple[Surface, Surface]:
+        """Return the level's two surfaces for a species, with their results stored."""
+        state, level = (species.charge, species.multiplicity), self._level
+        for_geometry, for_energy = (
+            StoredSurface(surface, f"{self._keys[engine]} {state}", self._clock.count)
+            for engine, surface in zip(
+                (level.for_geometries, level.for_energies),
+                level.surfaces(parse_xyz(species.xyz), *state),
+                strict=True,
+            )
+        )
+        return for_geometry, for_energy
 
-    def _surface(self, engine: Engine, species: MeasuredSpecies) -> Surface:
-        state = species.charge, species.multiplicity
-        surface = engine.surface(parse_xyz(species.xyz), *state)
-        return StoredSurface(surface, f"{self._keys[engine]} {state}", self._clock.count)
 
-    def _with_final_energy(self, species: MeasuredSpecies, found: Structure) -> MeasuredSpecies:
-        energy = self._surface(self._level.for_energies, species).energy(found.coordinates_bohr)
-        free = species.free_energy_hartree
-        stated = found.with_state(species.charge, species.multiplicity)
-        changes = {
-            "energy_hartree": energy,
-            "free_energy_hartree": None if free is None else free - species.energy_hartree + energy,
-            "xyz": format_xyz(stated, Frame(stated, energy).comment),
-        }
-        return species.model_copy(update=changes)
+def _start_walk(
+    species: MeasuredSpecies, engine: Engine, higher: Surface, bonds: Sequence[Bond]
+) -> "_Walk":
+    """Return a walk on the `higher` surface, with the Hessian of the `engine` that searched."""
+    start = parse_xyz(species.xyz)
+    walker = measured_walker(engine.surface(start, species.charge, species.multiplicity), start)
+    mode = walker.basis.to_cartesian @ walker.modes()[1][:, 0] if bonds else None
+    walker.surface, walker.point = higher, higher.point(start.coordinates_bohr)
+    return _Walk(walker, start, bonds, mode, needs_probe=isinstance(engine, EngineWithHill))
+
+
+def _moved_to(species: MeasuredSpecies, geometry: Structure, surface: Surface) -> MeasuredSpecies:
+    """Return the species with a new geometry and energy. It keeps its thermal terms."""
+    energy = surface.energy(geometry.coordinates_bohr)
+    free = species.free_energy_hartree
+    stated = geometry.with_state(species.charge, species.multiplicity)
+    changes = {
+        "energy_hartree": energy,
+        "free_energy_hartree": None if free is None else free - species.energy_hartree + energy,
+        "xyz": format_xyz(stated, Frame(stated, energy).comment),
+    }
+    return species.model_copy(update=changes)
 
 
 @dataclass
@@ -170,6 +195,7 @@ class _Walk:
     start: Structure
     bonds: Sequence[Bond]  # that the reaction changes. A minimum has none.
     mode: Array | None  # the reaction's, as the Cartesian displacements of a unit step
+    needs_probe: bool  # whether the curvature along that mode is still only a hill's
 
     def expected_hartree(self) -> float:
         """Return the energy that a Newton step from here predicts."""
@@ -177,7 +203,7 @@ class _Walk:
         slopes = self.walker.gradient_au @ modes
         return self.walker.point.energy_hartree - float((slopes**2 / curvatures).sum()) / 2
 
-    def settle(self) -> Structure:
+    def converge(self) -> Structure:
         """Return the stationary point's geometry, or raise `LostError`."""
         walker, is_saddle = self.walker, self.mode is not None
         limit = _SETTLED_SADDLE_KCAL_MOL if is_saddle else _SETTLED_MINIMUM_KCAL_MOL
@@ -192,7 +218,10 @@ class _Walk:
             if is_saddle:
                 self.mode = walker.basis.to_cartesian @ modes[:, 0]
             if promised < limit and (curvatures[0] < 0) == is_saddle:
-                return self._checked(walker.basis.displaced(step))
+                if not self.needs_probe:
+                    return self._checked(walker.basis.displaced(step))
+                # A flat shoulder has a small gradient too. A step along the mode tells them apart.
+                step, self.needs_probe = np.copysign(_PROBE_AU, slopes[0]) * modes[:, 0], False
             walker.move_to(walker.try_step(step, 0.1), bofill_update if is_saddle else bfgs_update)
             self._checked(walker.point.coordinates_bohr)
         raise LostError(f"{_MAX_GRADIENTS} steps on that surface did not reach it")

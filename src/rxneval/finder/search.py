@@ -16,7 +16,9 @@ from rxneval.finder.attempts import (
     TriedGuess,
     follows_map,
     strict_verdict,
+    verdict_on,
 )
+from rxneval.finder.barrierless import NO_SADDLE_ON_PATH, BarrierlessPath, find_barrierless_path
 from rxneval.finder.barriers import Step, StepMeasurer, isomer_of, result_of_step
 from rxneval.finder.conformers.saddles import (
     MAX_CANDIDATES,
@@ -33,7 +35,7 @@ from rxneval.finder.first_ts import (
 )
 from rxneval.finder.isotopes import check_isotopes
 from rxneval.finder.levels import HigherLevel
-from rxneval.finder.notes import notes_on_energies, notes_on_search
+from rxneval.finder.notes import note_on_hill, notes_on_energies, notes_on_search, spectators
 from rxneval.finder.progress import SearchProgress
 from rxneval.finder.refinement import low_saddles, refine_step
 from rxneval.finder.request import (
@@ -46,6 +48,7 @@ from rxneval.finder.request import (
 )
 from rxneval.finder.result import SearchResult
 from rxneval.finder.routes import RouteIntermediate, are_joined, intermediates_met, route_of
+from rxneval.qc.engines import Engine
 from rxneval.qc.verdict import Verdict
 from rxneval.support.wording import counted
 
@@ -115,8 +118,21 @@ class _Searched:
     request: FindRequest
     atom_maps: list[MappedSides]
     outcomes: list[AttemptResult]
-    step: Step | None  # None if no TS was found
+    step: Step | None  # None if there is no saddle to refine
     result: SearchResult
+    path: BarrierlessPath | None = None  # if the step has one, its saddles are on that one's hill
+
+    @property
+    def saddle_engine(self) -> Engine:
+        return (self.path.request if self.path else self.request).engine
+
+    @property
+    def unrefined(self) -> SearchResult:
+        """The result at the search's own level, which has no TS if it needed a hill."""
+        if self.path is None:
+            return self.result
+        failed = failure(self.request, self.outcomes)
+        return failed.model_copy(update={"message": f"{failed.message} {NO_SADDLE_ON_PATH}"})
 
 
 @dataclass(frozen=True)
@@ -129,13 +145,13 @@ class _Runner:
     def reaction(self, request: FindRequest) -> SearchResult:
         """Return the direct TS, and any route through an intermediate that could be lower."""
         direct = self._searched(request)
-        self.progress.keep(direct.result)
+        self.progress.keep(direct.unrefined)
         steps: list[_Searched] = []
         met: list[RouteIntermediate] = []
         # An intermediate's SMILES has no map numbers or isotopes, so it could break the user's.
         wants_more = not direct.step or self.search.options.conformers != 1
         if wants_more and not direct.request.is_mapped:
-            ceiling = direct.result.energy_hartree if direct.step else None
+            ceiling = direct.path.top_hartree if direct.path else direct.result.energy_hartree
             met = intermediates_met(
                 direct.request.reaction, direct.atom_maps, direct.outcomes, ceiling or math.inf
             )
@@ -143,8 +159,8 @@ class _Runner:
                 if steps := self._through(direct.request, intermediate):
                     break
         if steps:
-            unrefined = route_of([each.result for each in steps])
-            self.progress.keep(_with_stepwise(direct.result, unrefined))
+            unrefined = route_of([each.unrefined for each in steps])
+            self.progress.keep(_with_stepwise(direct.unrefined, unrefined))
         result = self._refined(direct)
         if steps:
             return _with_stepwise(result, self.refined_route(steps))
@@ -171,8 +187,8 @@ class _Runner:
         return steps
 
     def refined_route(self, steps: Sequence[_Searched]) -> SearchResult:
-        unrefined = route_of([each.result for each in steps])
-        if not unrefined.passed:
+        unrefined = route_of([each.unrefined for each in steps])
+        if not all(each.step for each in steps):
             return unrefined
         if len(self.search.steps) > 1:
             self.progress.keep(unrefined)
@@ -216,41 +232,75 @@ class _Runner:
 
     def _searched(self, request: FindRequest) -> _Searched:
         request = replace(with_given_stereoisomers(request), checks_mode=True)
-        options, executor, progress = self.search.options, self.executor, self.progress
-        atom_maps, outcomes, passes = atom_maps_of(request), [], []
-        if options.conformers != 1:
-            outcomes = _search_widely(
-                request.scouting, atom_maps, options.conformers, executor, progress
-            )
+        atom_maps, outcomes = atom_maps_of(request), list[AttemptResult]()
+        passes, path = self._proven_saddles(request, atom_maps, outcomes), None
+        if outcomes and not any(follows_map(request, atom_maps[0], p.verdict) for p in passes):
+            self.progress.report("looking for a path with no barrier")
+            path = find_barrierless_path(request, atom_maps[0], outcomes, self.executor)
+        if path and (missed := _saddle_without_hill(request, atom_maps[0], path, outcomes)):
+            passes, path = sorted([*passes, missed], key=lambda p: energy_of(p.verdict)), None
+        failed = _Searched(request, atom_maps, outcomes, None, failure(request, outcomes), path)
+        if passes and not _is_bypassed(passes[0].verdict, outcomes, path):
+            self.progress.keep(_so_far(request, passes[0], outcomes))
+            return self._measured(replace(failed, path=None), passes)
+        if path is None or self.search.level is None:
+            return failed
+        return self._measured(failed, self._conformers_on_hill(path, outcomes))
+
+    def _proven_saddles(
+        self, request: FindRequest, atom_maps: list[MappedSides], outcomes: list[AttemptResult]
+    ) -> list[TriedGuess]:
+        """Return the TSs that pass, the lowest first. Each attempt is added to `outcomes`."""
+        conformers, executor, progress = (
+            self.search.options.conformers,
+            self.executor,
+            self.progress,
+        )
+        if conformers != 1:
+            outcomes += _search_widely(request.scouting, atom_maps, conformers, executor, progress)
             if not (passes := _passes(outcomes)):
-                return _Searched(request, atom_maps, outcomes, None, failure(request, outcomes))
+                return []
             progress.report("confirming the lowest TS")
-            passes = _confirmed(request, passes, outcomes)
-        if not passes:
-            first, success = attempt_until_passed(request, atom_maps, executor, progress)
-            outcomes += first
-            if success is None:
-                return _Searched(request, atom_maps, outcomes, None, failure(request, outcomes))
-            passes = [first[-1].trials[-1]]
-        if _is_bypassed(passes[0].verdict, outcomes):
-            return _Searched(request, atom_maps, outcomes, None, failure(request, outcomes))
-        progress.keep(_so_far(request, passes[0], outcomes))
-        progress.report("searching the conformers of the reactants and products")
-        measurer = StepMeasurer(request, options.temperature_kelvin, executor)
+            if confirmed := _confirmed(request, passes, outcomes):
+                return confirmed
+        first, success = attempt_until_passed(request, atom_maps, executor, progress)
+        outcomes += first
+        return [first[-1].trials[-1]] if success else []
+
+    def _conformers_on_hill(
+        self, path: BarrierlessPath, outcomes: list[AttemptResult]
+    ) -> list[TriedGuess]:
+        """Return the saddles on a path's hill, the lowest first. They are no TSs to report."""
+        conformers = self.search.options.conformers
+        if conformers == 1:
+            return [path.trial]
+        self.progress.report("searching the conformers of that path")
+        limit = conformers - 1 if conformers else MAX_CANDIDATES
+        others = search_saddles(path.request, path.trial.verdict, limit, executor=self.executor)
+        outcomes[-1].gradient_calls += others.gradient_calls
+        return _passes([AttemptResult([path.trial]), others])
+
+    def _measured(self, searched: _Searched, passes: Sequence[TriedGuess]) -> _Searched:
+        """Add the reactants, the products and the barriers to a search that has saddles."""
+        request, atom_maps, outcomes = searched.request, searched.atom_maps, searched.outcomes
+        kelvin = self.search.options.temperature_kelvin
+        self.progress.report("searching the conformers of the reactants and products")
+        measurer = StepMeasurer(request, kelvin, self.executor, searched.saddle_engine)
         step = measurer.measure(passes, atom_maps)
         outcomes[-1].gradient_calls += measurer.gradient_calls
-        result = result_of_step(request, options.temperature_kelvin, step, outcomes)
+        result = result_of_step(request, kelvin, step, outcomes)
         notes = notes_on_search(request, atom_maps, result, outcomes)
         notes += notes_on_energies(request, result)
-        result = result.model_copy(update={"notes": tuple(notes)})
-        return _Searched(request, atom_maps, outcomes, step, result)
+        return replace(
+            searched, step=step, result=result.model_copy(update={"notes": tuple(notes)})
+        )
 
     def _refined(self, found: _Searched) -> SearchResult:
-        level, request, unrefined = self.search.level, found.request, found.result
+        level, request, unrefined = self.search.level, found.request, found.unrefined
         if level is None or found.step is None:
             return unrefined
         kelvin = self.search.options.temperature_kelvin
-        measurer = StepMeasurer(request, kelvin, None)
+        measurer = StepMeasurer(request, kelvin, None, found.saddle_engine)
         low = [
             measurer.saddle(each.trial, found.atom_maps) for each in low_saddles(found.step.saddles)
         ]
@@ -258,29 +308,49 @@ class _Runner:
         step, notes = refine_step(request, chosen, level, self.threads, self.progress)
         if step is None:
             lost = Verdict(passed=False, stage="ts_optimization", message=" ".join(notes))
-            fields = {"level": level.label, "unverified_xyz": unrefined.ts_xyz}
+            fields = {"level": level.label, "unverified_xyz": found.result.ts_xyz}
             return result_of_search(request, lost, found.outcomes, unrefined=unrefined, **fields)
-        if left_out := len(unrefined.stereoisomers) - len({each.isomer for each in low}):
+        if left_out := len(found.result.stereoisomers) - len({each.isomer for each in low}):
             notes.append(
                 f"Not refined, and so not listed: {counted(left_out, 'higher stereoisomer')}."
             )
         result = result_of_step(request, kelvin, step, found.outcomes)
-        notes += notes_on_search(request, found.atom_maps, unrefined, found.outcomes)
+        if found.path:
+            notes += [note_on_hill(request, level), *spectators(request.reaction, result)]
+        else:
+            notes += notes_on_search(request, found.atom_maps, unrefined, found.outcomes)
         notes += notes_on_energies(request, result, level)
         return result.model_copy(update={"notes": tuple(notes), "unrefined": unrefined})
 
 
-def _is_bypassed(best: Verdict, outcomes: Sequence[AttemptResult]) -> bool:
+def _saddle_without_hill(
+    request: FindRequest,
+    atom_map: MappedSides,
+    path: BarrierlessPath,
+    outcomes: list[AttemptResult],
+) -> TriedGuess | None:
+    """Return a TS that the search had missed, if the saddle on a path's hill leads to one."""
+    assert path.trial.verdict.trace.optimized is not None  # a pass has one
+    guess = path.trial.verdict.trace.optimized.structure
+    trial = TriedGuess("climb", guess, verdict_on(request, atom_map, guess, outcomes[-1]))
+    if not (trial.verdict.passed and follows_map(request, atom_map, trial.verdict)):
+        return None
+    outcomes[-1].trials.append(trial)
+    return trial
+
+
+def _is_bypassed(
+    best: Verdict, outcomes: Sequence[AttemptResult], path: BarrierlessPath | None = None
+) -> bool:
     """Say whether a path with no TS of its own joins the two sides far below the best TS.
 
     That TS is then another mechanism's, and its barrier is not the reaction's.
     """
     verdicts = [trial.verdict for outcome in outcomes for trial in outcome.trials]
-    return any(
-        kcal_mol(energy_of(best) - energy_of(verdict)) > _RIVAL_KCAL_MOL
-        for verdict in verdicts
-        if verdict.message == NOT_THE_REACTION
-    )
+    tops_hartree = [energy_of(each) for each in verdicts if each.message == NOT_THE_REACTION]
+    if path:
+        tops_hartree.append(path.top_hartree)
+    return any(kcal_mol(energy_of(best) - top) > _RIVAL_KCAL_MOL for top in tops_hartree)
 
 
 def _with_stepwise(direct: SearchResult, stepwise: SearchResult) -> SearchResult:
