@@ -6,7 +6,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 # Tests start the command many times, and without bytecode each start compiles every library.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo lowest openenv test lint bench corpus baselines lock
+.PHONY: install demo lowest openenv test slow lint bench corpus baselines lock
 
 install: $(INSTALLED)
 
@@ -50,6 +50,9 @@ openenv: install
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+slow: install
+	$(BIN)/pytest -m slow
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,7 +1,7 @@
 from rxneval import Structure, Verdict, parse_reaction
 from rxneval.finder.attempts import NOT_THE_REACTION, AttemptResult, TriedGuess
 from rxneval.finder.first_ts import explain_failure
-from rxneval.finder.search import _is_bypassed
+from rxneval.finder.step_search import _is_bypassed
 
 
 def joining(*endpoints):

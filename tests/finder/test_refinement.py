@@ -14,12 +14,7 @@ from rxneval.qc.search.relax import relax
 
 HCN, ELIMINATION = "C#N>>[C-]#[NH+]", "CCF>>C=C.F"
 QUICK = {"protocol": "fast", "conformers": 1}
-
-
-@pytest.fixture(autouse=True)
-def empty_store(monkeypatch, tmp_path):
-    monkeypatch.setattr(levels, "store_folder", lambda: tmp_path / "store")
-    monkeypatch.setattr("rxneval.api.finding.usable_cores", lambda: 1)
+pytestmark = pytest.mark.usefixtures("private_store")
 
 
 # From fully converged geometries, and plain PySCF on a (60, 302) grid with no density fitting.
@@ -148,3 +143,15 @@ def test_smd_solvates_iodide_and_knows_every_solvent():
 def test_a_bad_level_is_refused_before_the_search(choice, cause):
     with pytest.raises(InputError, match=cause):
         prepare_search(HCN, refine_level=choice)
+
+
+@pytest.mark.parametrize(("functional", "state"), [("M06-2X", (1, 2)), ("PBE", (0, 1))])
+def test_our_shortcuts_give_plain_pyscfs_energy_and_gradient_in_water(functional, state):
+    water = parse_xyz("3\n\nO 0 0 0\nH 0 0.1 1\nH 0.9 0 -0.3\n")
+    engine = DftEngine(functional, "def2-SVP", "water")
+    energy, gradient = engine.surface(water, *state)(water.coordinates_bohr)
+    plain = engine.molecule(water.numbers, water.coordinates_bohr, *state).KS(xc=functional).SMD()
+    plain.with_solvent.solvent, plain.with_solvent.lebedev_order = "water", 17
+    plain.grids.atom_grid = 50, 194
+    assert energy == pytest.approx(plain.kernel(), abs=3e-4)
+    assert gradient == pytest.approx(plain.nuc_grad_method().kernel(), abs=1e-3)

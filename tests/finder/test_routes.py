@@ -140,4 +140,4 @@ def test_an_intermediate_with_no_whole_route_is_named(few_attempts, monkeypatch)
     monkeypatch.setattr("rxneval.finder.search._Runner._through", lambda *_: [])
     result = find_ts(CONDENSATION, **QUICK)
     assert result.stepwise is None
-    assert result.notes[0].startswith("A low saddle leads to the intermediate NCO, but no TS")
+    assert result.notes[0].startswith("A low saddle leads to the intermediate NCO, but no path")

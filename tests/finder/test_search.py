@@ -12,7 +12,8 @@ from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.finder.attempts import NOT_THE_REACTION, AttemptResult, climb_to_ridge, verdict_on
 from rxneval.finder.first_ts import first_ts
 from rxneval.finder.request import FindRequest, atom_maps_of, cautions
-from rxneval.finder.search import Search, SearchOptions
+from rxneval.finder.search import Search
+from rxneval.finder.step_search import SearchOptions
 from rxneval.qc.engines import choose_engine
 from rxneval.qc.engines.choice import AseEngine
 from rxneval.qc.protocol import PROTOCOLS

@@ -16,7 +16,8 @@ from rxneval.finder.output import DftMethods, claim_result, step_folders, write_
 from rxneval.finder.request import FindRequest, cautions
 from rxneval.finder.result import SearchResult
 from rxneval.finder.routes import split_route
-from rxneval.finder.search import Search, SearchOptions
+from rxneval.finder.search import Search
+from rxneval.finder.step_search import SearchOptions
 from rxneval.qc.engines import EngineChoice, choose_engine
 from rxneval.qc.protocol import protocol_named
 from rxneval.workers.pool import usable_cores

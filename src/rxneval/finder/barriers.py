@@ -143,6 +143,35 @@ def result_of_step(
     )
 
 
+def result_of_minima(
+    request: FindRequest, kelvin: float, step: Step, outcomes: list[AttemptResult]
+) -> SearchResult:
+    """Return the result of a step that has a path with no barrier."""
+    sides = step.reactants, step.products
+    verdict = Verdict(
+        passed=False,
+        stage="ts_optimization",
+        message=f"A path joins the two sides, and {request.engine.label} has no barrier on it.",
+        endpoints=tuple(".".join(species.smiles for species in side) for side in sides),
+    )
+    # The reactants stand in for the TS, so only the reaction energies are of use.
+    groups = step.reactants, step.reactants, step.products
+    free = corrected(_FREE, *groups)
+    return result_of_search(
+        request,
+        verdict,
+        outcomes,
+        has_no_barrier=True,
+        level=step.level,
+        zero="separated" if step.are_apart[0] else "complex",
+        reaction_energy_kcal_mol=energetics(*groups).reaction_energy_kcal_mol,
+        reaction_free_energy_kcal_mol=free.reaction_energy_kcal_mol if free else None,
+        temperature_kelvin=kelvin,
+        reactants=step.reactants,
+        products=step.products,
+    )
+
+
 class _Found(NamedTuple):
     """A minimum whose vibrations are not yet measured."""
 

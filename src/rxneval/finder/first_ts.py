@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +57,8 @@ def attempt_until_passed(
     outcomes: list[AttemptResult] = []
     progress = progress or SearchProgress()
     progress.report("looking for a first TS")
-    for attempt, outcome in in_order(plan_attempts(request, atom_maps), executor):
+    attempts = islice(plan_attempts(request, atom_maps), request.max_attempts)
+    for attempt, outcome in in_order(attempts, executor):
         outcomes.append(outcome)
         if outcome.passed:
             return outcomes, attempt
@@ -221,9 +223,14 @@ def explain_failure(reaction: Reaction, outcomes: Sequence[AttemptResult]) -> st
     if any(verdict.message == NOT_THE_REACTION for verdict in verdicts):
         lines.append(NOT_THE_REACTION)
     elif reactant != product:  # the right molecules, but other stereoisomers or another map
-        lines += sorted(
-            {v.message for v in verdicts if molecules_at_ends(v) == (reactant, product)}
-        )[:1]
+        joining = [v for v in verdicts if molecules_at_ends(v) == (reactant, product)]
+        if messages := [verdict.message for verdict in joining if not verdict.passed]:
+            lines.append(min(messages))
+    if any(verdict.passed for verdict in verdicts):
+        lines.append(
+            "A TS of another mechanism lies far above the lowest path, so it is not reported. "
+            "Map numbers can ask for it."
+        )
     flat = [path for path in _paths(outcomes) if _barrier_kcal_mol(path) < _FLAT_KCAL_MOL]
     if flat:
         slope = "downhill" if flat[0][-1].energy_hartree < flat[0][0].energy_hartree else "uphill"

@@ -82,7 +82,7 @@ def refine_step(
         by_isomer.setdefault(saddle.isomer, []).append(saddle)
     with threadpool_limits(threads):
         saddles = [found for each in by_isomer.values() if (found := refiner.lowest_saddle(each))]
-        if not saddles:
+        if step.saddles and not saddles:
             return Refined(None, refiner.notes)
         try:
             reactants = tuple(map(refiner.minimum, step.reactants))
@@ -270,9 +270,10 @@ class _Clock:
 
     def __init__(self, step: Step, level: str, progress: SearchProgress) -> None:
         self._level, self._progress = level, progress
-        saddle_cost = _cost(step.saddles[0].species) * _CALCULATIONS_PER_SADDLE
+        isomers = {saddle.isomer: saddle.species for saddle in step.saddles}
+        saddles_cost = sum(map(_cost, isomers.values())) * _CALCULATIONS_PER_SADDLE
         minima_cost = sum(map(_cost, step.reactants + step.products)) * _CALCULATIONS_PER_MINIMUM
-        self._later_cost = saddle_cost * len({each.isomer for each in step.saddles}) + minima_cost
+        self._later_cost = saddles_cost + minima_cost
         self._paid_cost = self._paid_seconds = self._cost = 0.0
         self._name, self._expected, self._count, self._since = "", 0, 0, time.monotonic()
 

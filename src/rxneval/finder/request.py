@@ -49,6 +49,7 @@ class FindRequest:
     keeps_map: bool = False  # whether a path must change the very bonds that a guess was built for
     checks_mode: bool = False  # whether a saddle's imaginary mode must move a changing bond
     known_saddle: Structure | None = None  # tried first, in any atom order
+    max_attempts: int | None = None  # at a first TS. None allows all that are planned.
 
     def __post_init__(self) -> None:
         if agents := self.reaction.agents[:80]:

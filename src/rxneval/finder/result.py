@@ -104,6 +104,7 @@ class SearchResult(Verdict, frozen=True):
     other_conformers: tuple[OtherSaddle, ...] = ()
     tried: tuple[Tried, ...] = ()  # an attempt may validate several guesses
     unverified_xyz: str | None = None  # after a failure, the top of the best path
+    has_no_barrier: bool = False  # only for a step of `stepwise`: it has a path, but no TS
     unrefined: "SearchResult | None" = None  # the same result at the search's own level
     steps: tuple["SearchResult", ...] = ()
     profile: tuple[ProfilePoint, ...] = ()

@@ -78,7 +78,10 @@ def are_joined(first: SearchResult, second: SearchResult) -> bool:
 
 
 def route_of(steps: Sequence[SearchResult]) -> SearchResult:
-    """Put the results of consecutive steps on one zero. The route passes if each step does."""
+    """Put the results of consecutive steps on one zero.
+
+    The route passes if each step does, or has no barrier.
+    """
     totals = {
         "steps": tuple(steps),
         "attempts": sum(step.attempts for step in steps),
@@ -87,7 +90,7 @@ def route_of(steps: Sequence[SearchResult]) -> SearchResult:
         "stepwise": None,
     }
     for number, step in enumerate(steps, 1):
-        if not step.passed:
+        if not (step.passed or step.has_no_barrier):
             message = f"Step {number} of {len(steps)} failed. {step.message}"
             return step.model_copy(update=totals | {"message": message})
     if unrefined := [step.unrefined for step in steps if step.unrefined]:
@@ -97,9 +100,13 @@ def route_of(steps: Sequence[SearchResult]) -> SearchResult:
     free = [value for point in profile if (value := point.free_energy_kcal_mol) is not None]
     free_rises = largest_rises(free) if len(free) == len(profile) else []
     deciding = free_rises or rises
-    limiting = deciding.index(max(deciding))
+    with_ts = [place for place, step in enumerate(steps) if step.passed]
+    limiting = max(with_ts, key=deciding.__getitem__)
+    found = f"Each of the {len(steps)} steps has a TS."
+    if len(with_ts) < len(steps):
+        found = "One step has a TS, and the other has no barrier."
     fields = {
-        "message": f"Each of the {len(steps)} steps has a TS. Step {limiting + 1} limits the rate.",
+        "message": f"{found} Step {limiting + 1} limits the rate.",
         "endpoints": (steps[0].endpoints[0], steps[-1].endpoints[1]),
         "profile": tuple(profile),
         "limiting_step": limiting + 1,
@@ -166,19 +173,8 @@ def _profile(steps: Sequence[SearchResult]) -> list[ProfilePoint]:
 
     points = [point("reactants", steps[0].reactants)]
     for number, step in enumerate(steps, 1):
-        start, top = point("", step.reactants), step.stereoisomers[0]
-        free = None
-        if start.free_energy_kcal_mol is not None and top.free_energy_barrier_kcal_mol is not None:
-            free = round(start.free_energy_kcal_mol + top.free_energy_barrier_kcal_mol, 2)
-        electronic = kcal_mol(top.energy_hartree - zero.electronic_hartree)
-        points.append(
-            ProfilePoint(
-                name=f"TS {number}",
-                smiles="",
-                energy_kcal_mol=electronic,
-                free_energy_kcal_mol=free,
-            )
-        )
+        start = point(f"no barrier {number}", step.reactants).model_copy(update={"smiles": ""})
+        points.append(start if step.has_no_barrier else _ts_point(number, step, start, zero))
         if number == len(steps):
             points.append(point("products", step.products))
         else:
@@ -189,8 +185,21 @@ def _profile(steps: Sequence[SearchResult]) -> list[ProfilePoint]:
     return points
 
 
+def _ts_point(number: int, step: SearchResult, start: ProfilePoint, zero: _Energy) -> ProfilePoint:
+    top, free = step.stereoisomers[0], None
+    if start.free_energy_kcal_mol is not None and top.free_energy_barrier_kcal_mol is not None:
+        free = round(start.free_energy_kcal_mol + top.free_energy_barrier_kcal_mol, 2)
+    return ProfilePoint(
+        name=f"TS {number}",
+        smiles="",
+        energy_kcal_mol=kcal_mol(top.energy_hartree - zero.electronic_hartree),
+        free_energy_kcal_mol=free,
+    )
+
+
 def _notes(steps: Sequence[SearchResult]) -> tuple[str, ...]:
-    shared = [note for note in steps[0].notes if all(note in step.notes for step in steps)]
+    proven = [step for step in steps if step.passed]
+    shared = [note for note in proven[0].notes if all(note in step.notes for step in proven)]
     notes = [
         f"Step {number}: {note}"
         for number, step in enumerate(steps, 1)
@@ -198,7 +207,7 @@ def _notes(steps: Sequence[SearchResult]) -> tuple[str, ...]:
         if note not in shared
     ]
     for number, (first, second) in enumerate(pairwise(steps), 1):
-        if not are_joined(first, second):
+        if first.passed and second.passed and not are_joined(first, second):
             notes.append(
                 f"Step {number} makes {first.endpoints[1]}, but step {number + 1} starts from "
                 f"{second.endpoints[0]}. The profile holds only if these interconvert quickly."

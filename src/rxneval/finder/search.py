@@ -5,32 +5,10 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
-from rxneval import defaults
-from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.chem.reaction import parse_reaction
-from rxneval.chem.structure import HARTREE_KCAL_MOL, kcal_mol
 from rxneval.errors import InputError
-from rxneval.finder.attempts import (
-    NOT_THE_REACTION,
-    AttemptResult,
-    TriedGuess,
-    follows_map,
-    strict_verdict,
-    verdict_on,
-)
-from rxneval.finder.barrierless import NO_SADDLE_ON_PATH, BarrierlessPath, find_barrierless_path
-from rxneval.finder.barriers import Step, StepMeasurer, isomer_of, result_of_step
-from rxneval.finder.conformers.saddles import (
-    MAX_CANDIDATES,
-    SAME_ENERGY_HARTREE,
-    energy_of,
-    search_saddles,
-)
+from rxneval.finder.barriers import StepMeasurer, result_of_minima, result_of_step
 from rxneval.finder.first_ts import (
-    attempt_until_passed,
-    failure,
-    in_order,
-    plan_rivals,
     result_of_search,
 )
 from rxneval.finder.isotopes import check_isotopes
@@ -40,39 +18,17 @@ from rxneval.finder.progress import SearchProgress
 from rxneval.finder.refinement import low_saddles, refine_step
 from rxneval.finder.request import (
     FindRequest,
-    MappedSides,
-    atom_maps_of,
     check_stereo_marks,
-    map_between,
-    with_given_stereoisomers,
 )
 from rxneval.finder.result import SearchResult
 from rxneval.finder.routes import RouteIntermediate, are_joined, intermediates_met, route_of
-from rxneval.qc.engines import Engine
+from rxneval.finder.step_search import SearchedStep, SearchOptions, StepSearcher
 from rxneval.qc.verdict import Verdict
 from rxneval.support.wording import counted
 
-MAX_CONFORMERS = 1000
-MAX_KELVIN = 5000
-_RIVAL_PENALTY = 1.0  # a map this much less plausible than the best is tried as well
-_RIVAL_KCAL_MOL = 5.0  # a mechanism this far above the lowest may still have the lowest conformer
-_OTHER_SADDLE_KCAL_MOL = 1.0  # a smaller gain is left to the search of conformers
 _MAX_INTERMEDIATES = 2
-
-
-@dataclass(frozen=True)
-class SearchOptions:
-    conformers: int | None = defaults.CONFORMERS  # None: until more stop helping
-    temperature_kelvin: float = defaults.KELVIN
-
-    def __post_init__(self) -> None:
-        if self.conformers is not None and not 1 <= self.conformers <= MAX_CONFORMERS:
-            raise InputError(f"Ask for 1 to {MAX_CONFORMERS} conformers, not {self.conformers}.")
-        if not 1 <= self.temperature_kelvin <= MAX_KELVIN:
-            raise InputError(
-                f"The temperature is in kelvin, from 1 to {MAX_KELVIN}, "
-                f"not {self.temperature_kelvin:g}."
-            )
+# For each step by way of an intermediate, where the direct step has a TS.
+_ATTEMPTS_BESIDE_DIRECT = 6
 
 
 @dataclass(frozen=True)
@@ -111,246 +67,169 @@ class Search:
         return runner.refined_route(runner.route(self.steps))
 
 
-@dataclass(frozen=True)
-class _Searched:
-    """One step's search, with all that its refinement needs."""
-
-    request: FindRequest
-    atom_maps: list[MappedSides]
-    outcomes: list[AttemptResult]
-    step: Step | None  # None if there is no saddle to refine
-    result: SearchResult
-    path: BarrierlessPath | None = None  # if the step has one, its saddles are on that one's hill
-
-    @property
-    def saddle_engine(self) -> Engine:
-        return (self.path.request if self.path else self.request).engine
-
-    @property
-    def unrefined(self) -> SearchResult:
-        """The result at the search's own level, which has no TS if it needed a hill."""
-        if self.path is None:
-            return self.result
-        failed = failure(self.request, self.outcomes)
-        return failed.model_copy(update={"message": f"{failed.message} {NO_SADDLE_ON_PATH}"})
-
-
-@dataclass(frozen=True)
 class _Runner:
-    search: Search
-    executor: Executor | None
-    progress: SearchProgress
-    threads: int
+    def __init__(
+        self, search: Search, executor: Executor | None, progress: SearchProgress, threads: int
+    ) -> None:
+        self.search, self.progress, self.threads = search, progress, threads
+        self.searcher = StepSearcher(search.options, executor, progress)
 
     def reaction(self, request: FindRequest) -> SearchResult:
         """Return the direct TS, and any route through an intermediate that could be lower."""
-        direct = self._searched(request)
+        direct = self._search_step(request)
         self.progress.keep(direct.unrefined)
-        steps: list[_Searched] = []
-        met: list[RouteIntermediate] = []
-        # An intermediate's SMILES has no map numbers or isotopes, so it could break the user's.
-        wants_more = not direct.step or self.search.options.conformers != 1
-        if wants_more and not direct.request.is_mapped:
-            ceiling = direct.path.top_hartree if direct.path else direct.result.energy_hartree
-            met = intermediates_met(
-                direct.request.reaction, direct.atom_maps, direct.outcomes, ceiling or math.inf
-            )
-            for intermediate in met[:_MAX_INTERMEDIATES]:
-                if steps := self._through(direct.request, intermediate):
-                    break
-        if steps:
-            unrefined = route_of([each.unrefined for each in steps])
-            self.progress.keep(_with_stepwise(direct.unrefined, unrefined))
+        intermediates, steps = self._intermediates(direct), []
+        for intermediate in intermediates[:_MAX_INTERMEDIATES]:
+            if steps := self._through(direct, intermediate):
+                unrefined = route_of([step.unrefined for step in steps])
+                self.progress.keep(_with_stepwise(direct.unrefined, unrefined))
+                break
         result = self._refined(direct)
         if steps:
             return _with_stepwise(result, self.refined_route(steps))
-        if met:
+        if intermediates:
             note = (
-                f"A low saddle leads to the intermediate {met[0].smiles}, but no TS was found for "
-                "one of the two steps through it. That step may have no barrier, and then the "
-                "stepwise route would be the faster one."
+                f"A low saddle leads to the intermediate {intermediates[0].smiles}, but no path "
+                "was found for one of the two steps through it. If there is one, the stepwise "
+                "route may be the faster."
             )
             return result.model_copy(update={"notes": (note, *result.notes)})
         return result
 
-    def route(self, requests: Sequence[FindRequest], stops_early: bool = False) -> list[_Searched]:
-        steps: list[_Searched] = []
+    def route(self, requests: Sequence[FindRequest]) -> list[SearchedStep]:
+        """Search the steps of a route that the user wrote."""
+        steps: list[SearchedStep] = []
         for number, request in enumerate(requests, 1):
             self.progress.step = f"step {number} of {len(requests)}"
-            found = self._searched(request)
-            if steps and steps[-1].step and found.step:
-                found = self._continuing(steps[-1].result, found)
-            steps.append(found)
-            if stops_early and not found.step:
-                break
+            searched = self._search_step(request)
+            if steps and steps[-1].step and searched.step:
+                searched = self._continuing(steps[-1].result, searched)
+            steps.append(searched)
         self.progress.step = ""
         return steps
 
-    def refined_route(self, steps: Sequence[_Searched]) -> SearchResult:
-        unrefined = route_of([each.unrefined for each in steps])
-        if not all(each.step for each in steps):
+    def refined_route(self, steps: Sequence[SearchedStep]) -> SearchResult:
+        """Put the steps on one zero, at the higher level if there is one."""
+        unrefined = route_of([searched.unrefined for searched in steps])
+        if not all(searched.step for searched in steps):
             return unrefined
         if len(self.search.steps) > 1:
             self.progress.keep(unrefined)
         results = []
-        for number, each in enumerate(steps, 1):
+        for number, searched in enumerate(steps, 1):
             self.progress.step = f"step {number} of {len(steps)}"
-            results.append(self._refined(each))
+            results.append(self._refined(searched))
         self.progress.step = ""
         refined = route_of(results)
         return refined.model_copy(update={"unrefined": unrefined if self.search.level else None})
 
-    def _through(self, request: FindRequest, intermediate: RouteIntermediate) -> list[_Searched]:
-        """Return both steps by way of an intermediate, or none unless both have a TS."""
-        reaction, middle = request.reaction, intermediate.smiles
-        state = reaction.charge, reaction.multiplicity
-        try:
-            first = parse_reaction(f"{reaction.reactant_smiles}>>{middle}", *state)
-            second = parse_reaction(f"{middle}>>{reaction.product_smiles}", *state)
-            requests = (
-                replace(
-                    request, reaction=first, product=None, known_saddle=intermediate.saddles[0]
-                ),
-                replace(
-                    request, reaction=second, reactant=None, known_saddle=intermediate.saddles[1]
-                ),
-            )
-            steps = self.route(requests, stops_early=True)
-        except InputError:  # the geometry has no Lewis structure that a search can start from
-            self.progress.step = ""
+    def _search_step(self, request: FindRequest) -> SearchedStep:
+        searched = self.searcher.search(request)
+        return self.searcher.with_saddles_on_hill(searched) if self.search.level else searched
+
+    def _intermediates(self, direct: SearchedStep) -> list[RouteIntermediate]:
+        """Return those that the search met below the direct step, unless none is wanted."""
+        wants_first_ts = direct.step is not None and self.search.options.conformers == 1
+        # An intermediate's SMILES has no map numbers or isotopes, so it could break the user's.
+        if wants_first_ts or direct.request.is_mapped:
             return []
-        return steps if all(each.step for each in steps) else []
+        ceiling_hartree = math.inf if direct.top_hartree is None else direct.top_hartree
+        return intermediates_met(
+            direct.request.reaction, direct.atom_maps, direct.outcomes, ceiling_hartree
+        )
 
-    def _continuing(self, previous: SearchResult, found: _Searched) -> _Searched:
+    def _through(self, direct: SearchedStep, intermediate: RouteIntermediate) -> list[SearchedStep]:
+        """Return both steps by way of an intermediate, or none.
+
+        One step may have no barrier, if all of its path lies below the other step's TS.
+        """
+        by_place: dict[int, SearchedStep] = {}
+        try:
+            requests = _requests_through(direct, intermediate)
+            # A step with no known saddle is the likelier to fail, so it goes first.
+            for place in sorted((0, 1), key=lambda place: bool(requests[place].known_saddle)):
+                self.progress.step = f"step {place + 1} of 2"
+                by_place[place] = self.searcher.search(requests[place])
+                if by_place[place].top_hartree is None:
+                    return []
+            first, second = by_place[0], by_place[1]
+            if first.step and second.step:
+                return [first, self._continuing(first.result, second)]
+        except InputError:  # the geometry has no Lewis structure that a search can start from
+            return []
+        finally:
+            self.progress.step = ""
+        if max(first, second, key=lambda searched: searched.top_hartree or 0.0).path:
+            return []
+        return [self.searcher.without_barrier(s) if s.path else s for s in (first, second)]
+
+    def _continuing(self, previous: SearchResult, searched: SearchedStep) -> SearchedStep:
         """Search a step again if it starts from another stereoisomer than the last step made."""
-        request = found.request
-        if are_joined(previous, found.result) or request.is_mapped:
-            return found
+        request = searched.request
+        if are_joined(previous, searched.result) or request.is_mapped:
+            return searched
         reaction = replace(request.reaction, reactant_smiles=previous.endpoints[1])
-        again = self._searched(replace(request, reaction=reaction))
-        return again if again.step else found
+        again = self.searcher.search(replace(request, reaction=reaction))
+        return again if again.step else searched
 
-    def _searched(self, request: FindRequest) -> _Searched:
-        request = replace(with_given_stereoisomers(request), checks_mode=True)
-        atom_maps, outcomes = atom_maps_of(request), list[AttemptResult]()
-        passes, path = self._proven_saddles(request, atom_maps, outcomes), None
-        if outcomes and not any(follows_map(request, atom_maps[0], p.verdict) for p in passes):
-            self.progress.report("looking for a path with no barrier")
-            path = find_barrierless_path(request, atom_maps[0], outcomes, self.executor)
-        if path and (missed := _saddle_without_hill(request, atom_maps[0], path, outcomes)):
-            passes, path = sorted([*passes, missed], key=lambda p: energy_of(p.verdict)), None
-        failed = _Searched(request, atom_maps, outcomes, None, failure(request, outcomes), path)
-        if passes and not _is_bypassed(passes[0].verdict, outcomes, path):
-            self.progress.keep(_so_far(request, passes[0], outcomes))
-            return self._measured(replace(failed, path=None), passes)
-        if path is None or self.search.level is None:
-            return failed
-        return self._measured(failed, self._conformers_on_hill(path, outcomes))
-
-    def _proven_saddles(
-        self, request: FindRequest, atom_maps: list[MappedSides], outcomes: list[AttemptResult]
-    ) -> list[TriedGuess]:
-        """Return the TSs that pass, the lowest first. Each attempt is added to `outcomes`."""
-        conformers, executor, progress = (
-            self.search.options.conformers,
-            self.executor,
-            self.progress,
-        )
-        if conformers != 1:
-            outcomes += _search_widely(request.scouting, atom_maps, conformers, executor, progress)
-            if not (passes := _passes(outcomes)):
-                return []
-            progress.report("confirming the lowest TS")
-            if confirmed := _confirmed(request, passes, outcomes):
-                return confirmed
-        first, success = attempt_until_passed(request, atom_maps, executor, progress)
-        outcomes += first
-        return [first[-1].trials[-1]] if success else []
-
-    def _conformers_on_hill(
-        self, path: BarrierlessPath, outcomes: list[AttemptResult]
-    ) -> list[TriedGuess]:
-        """Return the saddles on a path's hill, the lowest first. They are no TSs to report."""
-        conformers = self.search.options.conformers
-        if conformers == 1:
-            return [path.trial]
-        self.progress.report("searching the conformers of that path")
-        limit = conformers - 1 if conformers else MAX_CANDIDATES
-        others = search_saddles(path.request, path.trial.verdict, limit, executor=self.executor)
-        outcomes[-1].gradient_calls += others.gradient_calls
-        return _passes([AttemptResult([path.trial]), others])
-
-    def _measured(self, searched: _Searched, passes: Sequence[TriedGuess]) -> _Searched:
-        """Add the reactants, the products and the barriers to a search that has saddles."""
-        request, atom_maps, outcomes = searched.request, searched.atom_maps, searched.outcomes
-        kelvin = self.search.options.temperature_kelvin
-        self.progress.report("searching the conformers of the reactants and products")
-        measurer = StepMeasurer(request, kelvin, self.executor, searched.saddle_engine)
-        step = measurer.measure(passes, atom_maps)
-        outcomes[-1].gradient_calls += measurer.gradient_calls
-        result = result_of_step(request, kelvin, step, outcomes)
-        notes = notes_on_search(request, atom_maps, result, outcomes)
-        notes += notes_on_energies(request, result)
-        return replace(
-            searched, step=step, result=result.model_copy(update={"notes": tuple(notes)})
-        )
-
-    def _refined(self, found: _Searched) -> SearchResult:
-        level, request, unrefined = self.search.level, found.request, found.unrefined
-        if level is None or found.step is None:
+    def _refined(self, searched: SearchedStep) -> SearchResult:
+        level, request, unrefined = self.search.level, searched.request, searched.unrefined
+        if level is None or searched.step is None:
             return unrefined
         kelvin = self.search.options.temperature_kelvin
-        measurer = StepMeasurer(request, kelvin, None, found.saddle_engine)
+        if unrefined.has_no_barrier:
+            minima, notes = refine_step(request, searched.step, level, self.threads, self.progress)
+            if minima is None:
+                return _lost(searched, level, notes)
+            result = result_of_minima(request, kelvin, minima, searched.outcomes)
+            return result.model_copy(update={"notes": tuple(notes), "unrefined": unrefined})
+        measurer = StepMeasurer(request, kelvin, None, searched.saddle_engine)
         low = [
-            measurer.saddle(each.trial, found.atom_maps) for each in low_saddles(found.step.saddles)
+            measurer.saddle(each.trial, searched.atom_maps)
+            for each in low_saddles(searched.step.saddles)
         ]
-        chosen = replace(found.step, saddles=tuple(low))
+        chosen = replace(searched.step, saddles=tuple(low))
         step, notes = refine_step(request, chosen, level, self.threads, self.progress)
         if step is None:
-            lost = Verdict(passed=False, stage="ts_optimization", message=" ".join(notes))
-            fields = {"level": level.label, "unverified_xyz": found.result.ts_xyz}
-            return result_of_search(request, lost, found.outcomes, unrefined=unrefined, **fields)
-        if left_out := len(found.result.stereoisomers) - len({each.isomer for each in low}):
+            return _lost(searched, level, notes)
+        if left_out := len(searched.result.stereoisomers) - len({each.isomer for each in low}):
             notes.append(
                 f"Not refined, and so not listed: {counted(left_out, 'higher stereoisomer')}."
             )
-        result = result_of_step(request, kelvin, step, found.outcomes)
-        if found.path:
+        result = result_of_step(request, kelvin, step, searched.outcomes)
+        if searched.path:
             notes += [note_on_hill(request, level), *spectators(request.reaction, result)]
         else:
-            notes += notes_on_search(request, found.atom_maps, unrefined, found.outcomes)
+            notes += notes_on_search(request, searched.atom_maps, unrefined, searched.outcomes)
         notes += notes_on_energies(request, result, level)
         return result.model_copy(update={"notes": tuple(notes), "unrefined": unrefined})
 
 
-def _saddle_without_hill(
-    request: FindRequest,
-    atom_map: MappedSides,
-    path: BarrierlessPath,
-    outcomes: list[AttemptResult],
-) -> TriedGuess | None:
-    """Return a TS that the search had missed, if the saddle on a path's hill leads to one."""
-    assert path.trial.verdict.trace.optimized is not None  # a pass has one
-    guess = path.trial.verdict.trace.optimized.structure
-    trial = TriedGuess("climb", guess, verdict_on(request, atom_map, guess, outcomes[-1]))
-    if not (trial.verdict.passed and follows_map(request, atom_map, trial.verdict)):
-        return None
-    outcomes[-1].trials.append(trial)
-    return trial
+def _lost(searched: SearchedStep, level: HigherLevel, notes: Sequence[str]) -> SearchResult:
+    """Return the failure of a step that the higher level does not have."""
+    return result_of_search(
+        searched.request,
+        Verdict(passed=False, stage="ts_optimization", message=" ".join(notes)),
+        searched.outcomes,
+        level=level.label,
+        unverified_xyz=searched.result.ts_xyz,
+        unrefined=searched.unrefined,
+    )
 
 
-def _is_bypassed(
-    best: Verdict, outcomes: Sequence[AttemptResult], path: BarrierlessPath | None = None
-) -> bool:
-    """Say whether a path with no TS of its own joins the two sides far below the best TS.
-
-    That TS is then another mechanism's, and its barrier is not the reaction's.
-    """
-    verdicts = [trial.verdict for outcome in outcomes for trial in outcome.trials]
-    tops_hartree = [energy_of(each) for each in verdicts if each.message == NOT_THE_REACTION]
-    if path:
-        tops_hartree.append(path.top_hartree)
-    return any(kcal_mol(energy_of(best) - top) > _RIVAL_KCAL_MOL for top in tops_hartree)
+def _requests_through(
+    direct: SearchedStep, intermediate: RouteIntermediate
+) -> tuple[FindRequest, FindRequest]:
+    request, reaction = direct.request, direct.request.reaction
+    if direct.top_hartree is not None:
+        request = replace(request, max_attempts=_ATTEMPTS_BESIDE_DIRECT)
+    state = reaction.charge, reaction.multiplicity
+    first = parse_reaction(f"{reaction.reactant_smiles}>>{intermediate.smiles}", *state)
+    second = parse_reaction(f"{intermediate.smiles}>>{reaction.product_smiles}", *state)
+    return (
+        replace(request, reaction=first, product=None, known_saddle=intermediate.saddles[0]),
+        replace(request, reaction=second, reactant=None, known_saddle=intermediate.saddles[1]),
+    )
 
 
 def _with_stepwise(direct: SearchResult, stepwise: SearchResult) -> SearchResult:
@@ -362,82 +241,3 @@ def _with_stepwise(direct: SearchResult, stepwise: SearchResult) -> SearchResult
             f"Its overall ΔE‡ is {stepwise.barrier_kcal_mol:.1f} kcal/mol."
         )
     return direct.model_copy(update={"stepwise": stepwise, "notes": (note, *direct.notes)})
-
-
-def _so_far(request: FindRequest, best: TriedGuess, outcomes: list[AttemptResult]) -> SearchResult:
-    """Return a proven TS that has no barrier yet."""
-    return result_of_search(request, best.verdict, outcomes, guess=best.guess)
-
-
-def _search_widely(
-    request: FindRequest,
-    atom_maps: list[MappedSides],
-    conformers: int | None,
-    executor: Executor | None,
-    progress: SearchProgress,
-) -> list[AttemptResult]:
-    """Find a first TS, then any lower one of a plausible map, then their conformers."""
-    outcomes, success = attempt_until_passed(request, atom_maps, executor, progress)
-    if success is None:
-        return outcomes
-    progress.keep(_so_far(request, outcomes[-1].trials[-1], outcomes))
-    progress.report("found a TS, and looking for a lower one")
-    first = outcomes[-1].trials[-1].verdict
-
-    def ceiling_hartree(atom_map: MappedSides) -> float | None:
-        # One map can have several saddles, such as those with a proton early and late.
-        if follows_map(request, atom_map, first):
-            return energy_of(first) - _OTHER_SADDLE_KCAL_MOL / HARTREE_KCAL_MOL
-        # A note depends on whether the likeliest map has any TS at all.
-        return (
-            None
-            if atom_map is atom_maps[0]
-            else energy_of(first) + _RIVAL_KCAL_MOL / HARTREE_KCAL_MOL
-        )
-
-    most = max(_RIVAL_PENALTY, success.atom_map.penalty)
-    rivals = [
-        (atom_map, ceiling_hartree(atom_map)) for atom_map in atom_maps if atom_map.penalty <= most
-    ]
-    outcomes += [outcome for _, outcome in in_order(plan_rivals(request, rivals), executor)]
-    side_on = success.approach is not None and success.approach.side_on
-    mechanisms: list[MappedSides] = []
-    for known in (passes := [trial.verdict for trial in _passes(outcomes)]):
-        is_low = kcal_mol(energy_of(known) - energy_of(passes[0])) < _RIVAL_KCAL_MOL
-        if is_low and not any(follows_map(request, atom_map, known) for atom_map in mechanisms):
-            ends = (graph_of_structure(end.structure) for end in known.trace.ends)
-            mechanisms.append(map_between(request.reaction, *ends))
-            limit = conformers - 1 if conformers else MAX_CANDIDATES
-            how = side_on and known is first, bool(conformers), executor
-            progress.keep(_so_far(request, _passes(outcomes)[0], outcomes))
-            progress.report(f"searching the conformers of TS {len(mechanisms)}")
-            outcomes.append(search_saddles(request, known, limit, *how))
-    return outcomes
-
-
-def _passes(outcomes: list[AttemptResult]) -> list[TriedGuess]:
-    """Return the distinct TSs that passed, the lowest first."""
-    passed = [trial for outcome in outcomes for trial in outcome.trials if trial.verdict.passed]
-    kept: list[TriedGuess] = []
-    highest: dict[str, float] = {}
-    for trial in sorted(passed, key=lambda trial: energy_of(trial.verdict)):
-        isomer, energy = isomer_of(trial.verdict), energy_of(trial.verdict)
-        if energy - highest.get(isomer, -math.inf) > SAME_ENERGY_HARTREE:
-            kept.append(trial)
-            highest[isomer] = energy
-    return kept
-
-
-def _confirmed(
-    request: FindRequest, passes: list[TriedGuess], outcomes: list[AttemptResult]
-) -> list[TriedGuess]:
-    """Drop the lowest until one also passes the protocol and the engine that were asked for."""
-    if not request.needs_confirming:
-        return passes
-    for place, trial in enumerate(passes):
-        assert trial.verdict.trace.optimized is not None  # a pass has one
-        verdict = strict_verdict(request, trial.verdict.trace.optimized.structure, outcomes[-1])
-        if verdict.passed:
-            return [TriedGuess(trial.method, trial.guess, verdict), *passes[place + 1 :]]
-        outcomes[-1].trials.append(TriedGuess(trial.method, trial.guess, verdict))
-    return []

@@ -18,7 +18,7 @@ from rxneval.chem.mapping import map_reaction
 from rxneval.chem.reaction import Reaction, agreed_state, reaction_for
 from rxneval.chem.structure import Structure
 from rxneval.finder.request import cautions
-from rxneval.finder.search import MAX_CONFORMERS
+from rxneval.finder.step_search import MAX_CONFORMERS
 from rxneval.models.tools import Tool
 from rxneval.qc.engines import choose_engine
 from rxneval.qc.validate import validate_guess

@@ -108,7 +108,9 @@ def _step_lines(result: SearchResult) -> list[str]:
     details = [
         f"  energy     {result.energy_hartree:.6f} Eh",
         f"  imaginary  {result.imaginary_cm1[0]:.0f} cm⁻¹"
-        + (f", at {result.unrefined.level}" if result.unrefined else ""),
+        + (
+            f", at {result.unrefined.level}" if result.unrefined and result.unrefined.passed else ""
+        ),
         f"  attempts   {result.attempts}, with {result.gradient_calls} gradients",
         *(
             f"  another TS {conformer.above_kcal_mol:+.2f} kcal/mol"
@@ -137,8 +139,9 @@ def _step_lines(result: SearchResult) -> list[str]:
 
 
 def _route_lines(route: SearchResult) -> list[str]:
+    proven = "each" if all(step.passed for step in route.steps) else "one with no barrier, and one"
     return [
-        f"Found a route of {len(route.steps)} steps, each {_describe_level(route)}.",
+        f"Found a route of {len(route.steps)} steps, {proven} {_describe_level(route)}.",
         f"  charge     {route.charge}, multiplicity {route.multiplicity}",
         *_barrier_lines(route, "overall"),
         *(_note_lines(note) for note in route.notes),
@@ -157,6 +160,8 @@ def _profile_lines(route: SearchResult) -> list[str]:
 
 
 def _describe_level(result: SearchResult) -> str:
+    if result.unrefined and not result.unrefined.passed:
+        return f"located at {result.level}"
     if result.unrefined:
         return f"proven by IRC at {result.unrefined.level}, and refined at {result.level}"
     return f"proven by IRC, at {result.level}"
@@ -182,6 +187,8 @@ def _unrefined_lines(result: SearchResult) -> list[str]:
     before = result.unrefined
     if not before:
         return []
+    if not before.passed:
+        return [f"  unrefined  no TS, at {before.level}"]
     values = {
         "ΔE‡": before.barrier_kcal_mol,
         "ΔE": before.reaction_energy_kcal_mol,
@@ -209,6 +216,8 @@ def _stereoisomer_lines(result: SearchResult) -> list[str]:
     # Paths compete only if they start from one stereoisomer.
     starts = {up_to_mirror_image(isomer.endpoints[0]) for isomer in isomers}
     competing = result.unrefined.stereoisomers if result.unrefined else isomers
+    if not competing:  # they were found on a hill, so it is not known which were lost
+        competing, free = isomers, []
     # A low TS that was lost in the refinement might have taken any share.
     has_all = len(free) >= sum(
         isomer.above_kcal_mol <= ISOMER_WINDOW_KCAL_MOL for isomer in competing

@@ -214,6 +214,8 @@ class DftSurface(Surface):
         if not scf.converged:
             raise SurfaceError(f"{self._engine.label} failed: the SCF did not converge")
         self._orbitals = _Orbitals(scf.mol, np.asarray(scf.mo_coeff), np.asarray(scf.mo_occ))
+        if self._engine.solvent:
+            _make_solvation_exact(scf)
         return scf
 
     def _first_density(self, scf: Any) -> Any:
@@ -314,6 +316,7 @@ def _fit_solvent_integrals(scf: Any) -> None:
 
     PySCF computes each charge's integrals with each pair of basis functions, twice in each cycle,
     and that takes most of the time in a solvent. The fit needs only what is already stored.
+    Call `_make_solvation_exact` after the SCF.
     """
     from pyscf import gto, lib
 
@@ -337,3 +340,10 @@ def _fit_solvent_integrals(scf: Any) -> None:
         return np.asarray(lib.unpack_tril(pairs))[None]
 
     solvent._get_v, solvent._get_vmat = potential_on_cavity, operator_of_charges
+
+
+def _make_solvation_exact(scf: Any) -> None:
+    """Compute the solvation energy once with exact integrals. The fit misses an anion's tail."""
+    del scf.with_solvent._get_v
+    exact_hartree, _ = scf.with_solvent.kernel(scf.make_rdm1())
+    scf.e_tot += exact_hartree - scf.scf_summary["e_solvent"]

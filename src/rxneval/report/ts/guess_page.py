@@ -70,6 +70,8 @@ def write_search_view(result: SearchResult, folder: Path, inputs: Sequence[Path 
     saddle = result.trace.optimized
     if result.unrefined and saddle:
         view["subject"] += f", and its proof at {result.unrefined.level}"
+        if not result.unrefined.passed:
+            view["subject"] += ", with a hill added across the path"
         result = result.model_copy(update={"energy_hartree": saddle.energy_hartree})
     if result.guess and result.reaction:
         view |= _guess_view(result.guess, result.reaction, result)
