@@ -17,7 +17,7 @@ import typer
 from pydantic import BaseModel
 
 from rxneval import InputError, defaults, read_xyz
-from rxneval.api.finding import prepare_search
+from rxneval.api.finding import FindOptions, prepare_search
 from rxneval.chem.ends import stereo_smiles_of_structure
 from rxneval.chem.reaction import state_of
 from rxneval.support.files import replace_text
@@ -43,14 +43,14 @@ def measure(folder: Path, name: str, level: str) -> Outcome:
             ".".join(stereo_smiles_of_structure(s, *state_of(s)) for s in side) for side in sides
         )
         search = prepare_search(
-            smiles, charge=charge, multiplicity=multiplicity, refine_level=level
+            smiles, FindOptions(charge=charge, multiplicity=multiplicity, refine_level=level)
         )
     except InputError as error:
         return Outcome(message=str(error))
     # Calculations that are already stored would make the time meaningless.
     with (
         tempfile.TemporaryDirectory() as empty,
-        mock.patch("rxneval.finder.levels.store_folder", return_value=Path(empty)),
+        mock.patch("rxneval.finder.levels.cache_folder", return_value=Path(empty)),
     ):
         result = search.run(threads=1)
     return Outcome(

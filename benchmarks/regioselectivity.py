@@ -15,7 +15,7 @@ from pathlib import Path
 import typer
 from pydantic import BaseModel
 
-from rxneval.api.finding import prepare_search
+from rxneval.api.finding import FindOptions, prepare_search
 from rxneval.finder.routes import highest_ts_kcal_mol, lowest_route
 from rxneval.support.files import replace_text
 from rxneval.support.identity import file_name
@@ -29,7 +29,8 @@ class Outcome(BaseModel):
 
 def measure(reaction: str, level: str | None) -> Outcome:
     start = time.process_time()
-    route = lowest_route(prepare_search(reaction, solvent="water", refine_level=level).run())
+    options = FindOptions(solvent="water", refine_level=level)
+    route = lowest_route(prepare_search(reaction, options).run())
     return Outcome(
         free_energy_kcal_mol=route and highest_ts_kcal_mol(route),
         is_stepwise=bool(route and route.steps),

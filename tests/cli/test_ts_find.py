@@ -13,7 +13,7 @@ from rxneval.finder.tables import read_reaction_table
 HCN = "C#N>>[C-]#[NH+]"
 
 
-def test_one_reaction_gives_the_contracts_keys_and_inputs_for_dft(rxneval, tmp_path):
+def test_one_reaction_gives_the_documented_keys_and_dft_inputs(rxneval, tmp_path):
     options = "--orca-method", "r2SCAN-3c", "--workers", 1, "--out", tmp_path, "--json"
     done = rxneval("ts", "find", "C[O]>>[CH2]O", *options)
     result = json.loads(done.stdout)

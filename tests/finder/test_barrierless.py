@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rxneval import find_ts, parse_xyz
-from rxneval.api.finding import FindResult, prepare_search
+from rxneval.api.finding import FindOptions, FindResult, prepare_search
 from rxneval.cli.ts.find_output import describe_result
 from rxneval.finder.progress import SearchProgress
 from rxneval.finder.routes import route_of
@@ -15,7 +15,7 @@ from rxneval.qc.engines.dft import DftEngine
 
 ADDITION = "[H].C=C>>C[CH2]"
 QUICK = {"protocol": "fast", "conformers": 1}
-pytestmark = pytest.mark.usefixtures("few_attempts", "private_store")
+pytestmark = pytest.mark.usefixtures("few_attempts", "private_cache")
 
 
 def test_refinement_finds_the_higher_levels_maximum_along_the_new_bond(tmp_path):
@@ -34,7 +34,7 @@ def test_refinement_finds_the_higher_levels_maximum_along_the_new_bond(tmp_path)
     assert (tmp_path / "out" / "ts.xyz").exists()
 
 
-def test_a_hill_alone_makes_no_barrier():
+def test_the_added_hill_is_never_reported_as_a_barrier():
     result = find_ts("[H].[OH]>>O", multiplicity=1, refine_level="HF/3-21G", **QUICK)
     assert (result.passed, result.barrier_kcal_mol) == (False, None)
 
@@ -47,7 +47,7 @@ def test_a_rearrangement_far_above_the_direct_ring_closure_is_not_reported():
 
 def test_a_route_may_end_in_a_step_with_no_barrier(tmp_path):
     first = find_ts("C[CH]CCC=O>>[CH2]CCCC=O", **QUICK)
-    search = prepare_search("[CH2]CCCC=O>>[O]C1CCCC1", **QUICK)
+    search = prepare_search("[CH2]CCCC=O>>[O]C1CCCC1", FindOptions(**QUICK))
     searcher = StepSearcher(search.options, None, SearchProgress())
     second = searcher.without_barrier(searcher.search(replace(search.steps[0], max_attempts=1)))
     route = route_of([first, second.result])

@@ -14,9 +14,9 @@ from rxneval import (
 )
 from rxneval.chem.reaction import parse_smiles
 from rxneval.chem.stereo import plain_smiles, up_to_mirror_image
-from rxneval.finder.barriers import states_of_parts
 from rxneval.finder.conformers.saddles import lowest_saddle
 from rxneval.finder.notes import lower_saddles, notes_on_zero
+from rxneval.finder.species import states_of_parts
 from rxneval.qc.engines import choose_engine
 
 DIELS_ALDER = "C=CC#N.C1=CC=CC1>>"
@@ -45,7 +45,7 @@ def test_hydroboration_is_anti_markovnikov_and_a_table_gives_the_gap(rxneval, tm
     assert "too low" in done.stdout
 
 
-def test_a_far_lower_rejected_saddle_is_named(data):
+def test_a_much_lower_rejected_saddle_gets_a_note(data):
     shift = validate_guess(read_xyz(data / "hydroboration_returned_anti_ts.xyz"), "CC=C.B>>CCCB")
     rival = validate_guess(read_xyz(data / "hydroboration.xyz"), "CC=C.B>>CC(B)C")
     (note,) = lower_saddles(shift, [shift, rival])
@@ -86,7 +86,7 @@ def test_a_known_ts_leads_to_the_lowest_of_its_own_stereoisomer():
     assert lowest.endpoints == boat.endpoints
 
 
-def test_the_ts_of_another_stereoisomer_is_no_conformer():
+def test_the_ts_of_another_stereoisomer_is_not_a_conformer():
     result = find("C=COCC=CC>>O=CCC(C)C=C", conformers=8)
     reactants = [each.endpoints[0] for each in result.stereoisomers]
     assert reactants == [plain_smiles("C=COC/C=C/C"), plain_smiles(r"C=COC/C=C\C")]
@@ -114,12 +114,12 @@ def test_each_species_of_a_row_gets_inputs_in_that_rows_solvent(rxneval, data, t
     assert states == {(5, 0), (1, -1)}
 
 
-def test_an_agent_is_refused_with_both_remedies():
+def test_an_agent_is_refused_and_both_fixes_are_suggested():
     with pytest.raises(InputError, match=r"'O' would take no part.*both sides.*leave it out"):
         find("CC=O>O>C=CO")
 
 
-def test_with_a_charge_that_no_molecule_holds_the_zero_is_the_complex():
+def test_the_zero_is_the_complex_if_the_charge_is_not_in_the_smiles():
     result = find("C.[CH3]>>[CH3].C", conformers=1)
     assert (result.zero, [each.multiplicity for each in result.reactants]) == ("separated", [1, 2])
     bound = find("[Cl].CBr>>ClC.[Br]", charge=-1, conformers=1)
@@ -142,7 +142,7 @@ def test_oxygen_is_a_triplet_beside_a_radical(smiles, total, spins):
     assert [spin for _, spin in states_of_parts(parse_smiles(smiles), 0, total)] == spins
 
 
-def test_a_conformer_below_the_zero_is_named():
+def test_a_conformer_below_the_energy_zero_gets_a_note():
     result = find("C#N>>[C-]#[NH+]", conformers=1)
     assert not notes_on_zero(result)
     missed = result.model_copy(update={"barrier_kcal_mol": result.barrier_kcal_mol - 2})
@@ -193,12 +193,12 @@ def test_isotopes_have_their_masses_in_the_barrier_and_in_the_dft_inputs(tmp_pat
         ("Cl[Pt@SP1](Cl)(C)C>>Cl[Pt]Cl.CC", "not tetrahedral"),
     ],
 )
-def test_a_mark_that_cannot_be_honoured_is_refused(reaction, cause):
+def test_an_unsupported_stereo_mark_is_refused(reaction, cause):
     with pytest.raises(InputError, match=cause):
         find(reaction)
 
 
-def test_ions_in_a_solvent_get_an_error_of_their_own():
+def test_ions_in_a_solvent_get_their_own_accuracy_note():
     gas, water = (find("[Br-].CCl>>BrC.[Cl-]", conformers=1, solvent=s) for s in (None, "water"))
     assert "BH9" in gas.notes[-1]
     assert "reaction energies" in gas.notes[-1]
@@ -206,7 +206,7 @@ def test_ions_in_a_solvent_get_an_error_of_their_own():
     assert "barriers and reaction energies can be wrong by tens" in water.notes[-1]
 
 
-def test_a_molecule_that_takes_no_part_is_named():
+def test_a_spectator_molecule_gets_a_note():
     result = find("[H:1]C([H:2])=O.CO>>CO.[C-]#[O+].[H:1][H:2]", conformers=1)
     assert [note.split(":")[0] for note in result.notes if "spectator" in note] == [
         "CH4O is a spectator"

@@ -4,7 +4,7 @@ import calculators
 import pytest
 
 from rxneval import InputError, find_ts, parse_reaction, parse_xyz, read_xyz, validate_guess
-from rxneval.api.finding import prepare_search
+from rxneval.api.finding import FindOptions, prepare_search
 from rxneval.finder import levels
 from rxneval.finder.progress import SearchProgress
 from rxneval.qc.engines import choose_engine
@@ -14,7 +14,7 @@ from rxneval.qc.search.relax import relax
 
 HCN, ELIMINATION = "C#N>>[C-]#[NH+]", "CCF>>C=C.F"
 QUICK = {"protocol": "fast", "conformers": 1}
-pytestmark = pytest.mark.usefixtures("private_store")
+pytestmark = pytest.mark.usefixtures("private_cache")
 
 
 # From fully converged geometries, and plain PySCF on a (60, 302) grid with no density fitting.
@@ -59,16 +59,14 @@ def test_a_saddle_that_the_higher_level_lacks_gives_no_barrier():
 
 
 def test_an_interrupted_refinement_keeps_its_work_and_resumes(tmp_path):
-    class Impatient(SearchProgress):
+    class Interrupting(SearchProgress):
         def report(self, stage):
             super().report(stage)
             if "3 calculations done" in stage:
                 raise KeyboardInterrupt
 
-    search, progress = (
-        prepare_search(ELIMINATION, refine_level=calculators.gfn1, **QUICK),
-        Impatient(),
-    )
+    search = prepare_search(ELIMINATION, FindOptions(refine_level=calculators.gfn1, **QUICK))
+    progress = Interrupting()
     with pytest.raises(KeyboardInterrupt):
         search.run(progress=progress)
     assert progress.stage.endswith(" s left")
@@ -111,7 +109,7 @@ def test_each_stereoisomer_is_refined():
         ("[Cl-].CBr>>ClC.[Br-]", "PBE0/def2-SVPD", "PBE0/def2-SVPD with SMD(water)"),
     ],
 )
-def test_any_anion_brings_diffuse_functions(reaction, choice, label):
+def test_any_anion_adds_diffuse_functions(reaction, choice, label):
     assert levels.choose_level(choice, [parse_reaction(reaction)], "water").label == label
 
 
@@ -142,11 +140,11 @@ def test_smd_solvates_iodide_and_knows_every_solvent():
 )
 def test_a_bad_level_is_refused_before_the_search(choice, cause):
     with pytest.raises(InputError, match=cause):
-        prepare_search(HCN, refine_level=choice)
+        prepare_search(HCN, FindOptions(refine_level=choice))
 
 
 @pytest.mark.parametrize(("functional", "state"), [("M06-2X", (1, 2)), ("PBE", (0, 1))])
-def test_our_shortcuts_give_plain_pyscfs_energy_and_gradient_in_water(functional, state):
+def test_our_faster_dft_matches_plain_pyscf_in_water(functional, state):
     water = parse_xyz("3\n\nO 0 0 0\nH 0 0.1 1\nH 0.9 0 -0.3\n")
     engine = DftEngine(functional, "def2-SVP", "water")
     energy, gradient = engine.surface(water, *state)(water.coordinates_bohr)

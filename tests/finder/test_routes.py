@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rxneval import InputError, find_ts
-from rxneval.api.finding import prepare_search
+from rxneval.api.finding import FindOptions, prepare_search
 from rxneval.cli.ts.find_output import describe_result, describe_table
 from rxneval.finder.result import SearchResult
 from rxneval.finder.routes import largest_rises, route_of, split_route
@@ -19,7 +19,7 @@ ADDITION, DEHYDRATION, CONDENSATION = "C=O.N>>NCO", "NCO>>C=N.O", "C=O.N>>C=N.O"
 
 @cache
 def searched(reaction):
-    search = prepare_search(reaction, **QUICK)
+    search = prepare_search(reaction, FindOptions(**QUICK))
     return search, search.run()
 
 
@@ -42,7 +42,7 @@ def test_the_overall_barrier_is_the_largest_rise_from_a_minimum_to_a_later_ts(cl
     assert max(largest_rises(levels)) == max(rises)
 
 
-def test_a_route_is_on_one_zero(tmp_path):
+def test_all_steps_of_a_route_share_one_energy_zero(tmp_path):
     route = find_ts("C=N.O>>NCO>>C=O.N", **QUICK)
     first, second = route.steps
     assert [point.name for point in route.profile] == [
@@ -76,7 +76,7 @@ def test_a_bad_route_names_its_step():
         find_ts(">>".join("O" * 14))
 
 
-def test_an_intermediate_that_the_search_meets_is_followed_and_competes(few_attempts):
+def test_an_intermediate_found_by_the_search_gives_a_competing_route(few_attempts):
     condensation = row("imine", CONDENSATION)
     stepwise = condensation.result.stepwise
     assert not condensation.result.passed
@@ -116,7 +116,7 @@ def test_stereoisomers_keep_their_ratio_beside_a_product_that_gets_none():
 
 @pytest.mark.parametrize("status", ["not_found", "unfinished", "bad_input"])
 def test_there_is_no_ratio_while_a_competing_row_has_no_result(status):
-    search = None if status == "bad_input" else prepare_search("CCC=O>>CC1CO1")
+    search = None if status == "bad_input" else prepare_search("CCC=O>>CC1CO1", FindOptions())
     rows = [row("E", E_ENOL), row("Z", Z_ENOL), RowResult("x", "O=CCC>>C", status, "", search)]
     assert column(rows, "ratio_percent") == [None] * 3
     assert all("no result for x" in text for text in column(rows, "comparison"))
@@ -124,7 +124,9 @@ def test_there_is_no_ratio_while_a_competing_row_has_no_result(status):
 
 def test_duplicates_count_once_and_an_identity_reaction_takes_no_share():
     pair = [row("E", E_ENOL), row("Z", Z_ENOL)]
-    exchange = RowResult("same", "", "found", "", prepare_search("CCC=O>>O=CCC"), pair[0].result)
+    exchange = RowResult(
+        "same", "", "found", "", prepare_search("CCC=O>>O=CCC", FindOptions()), pair[0].result
+    )
     rows = [*pair, row("E again", E_ENOL), exchange]
     assert column(rows, "ratio_percent") == [*column(pair, "ratio_percent"), None, None]
     assert column(rows, "same_product_as") == [None, None, "E", None]
@@ -136,8 +138,8 @@ def test_isotopologues_do_not_compete():
     assert column(rows, "compared_with") == column(rows, "same_product_as") == [None, None]
 
 
-def test_an_intermediate_with_no_whole_route_is_named(few_attempts, monkeypatch):
-    monkeypatch.setattr("rxneval.finder.search._Runner._through", lambda *_: [])
+def test_an_intermediate_without_a_complete_route_gets_a_note(few_attempts, monkeypatch):
+    monkeypatch.setattr("rxneval.finder.search._Runner._steps_through", lambda *_: [])
     result = find_ts(CONDENSATION, **QUICK)
     assert result.stepwise is None
     assert result.notes[0].startswith("A low saddle leads to the intermediate NCO, but no path")

@@ -9,9 +9,14 @@ from rdkit.Chem import rdDetermineBonds
 from rxneval import InputError, find_ts, format_xyz, parse_reaction, parse_xyz, validate_guess
 from rxneval.chem.bonds.changes import changes_between_graphs
 from rxneval.chem.bonds.graph import graph_of_structure
-from rxneval.finder.attempts import NOT_THE_REACTION, AttemptResult, climb_to_ridge, verdict_on
+from rxneval.finder.attempts import (
+    MODE_IS_NOT_THE_REACTION,
+    AttemptResult,
+    climb_to_ridge,
+    verdict_on,
+)
 from rxneval.finder.first_ts import first_ts
-from rxneval.finder.request import FindRequest, atom_maps_of, cautions
+from rxneval.finder.request import FindRequest, atom_maps_of, spin_warnings
 from rxneval.finder.search import Search
 from rxneval.finder.step_search import SearchOptions
 from rxneval.qc.engines import choose_engine
@@ -132,7 +137,7 @@ def test_water_raises_the_barrier_of_an_anions_sn2():
         find("CCF>>C=C.F", solvent="beer")
 
 
-def test_a_climb_reaches_the_ridge_from_either_slope():
+def test_a_climb_reaches_the_maximum_from_either_side():
     reaction, engine = parse_reaction("[Br-].CCl>>BrC.[Cl-]"), choose_engine()
     result = find(reaction)
     made, path = changes(result), result.irc
@@ -153,11 +158,11 @@ def test_radicals_that_combine_have_no_barrier():
     assert "UNVERIFIED" in result.unverified_xyz
 
 
-def test_an_assumed_or_high_spin_state_is_named():
+def test_an_assumed_or_high_spin_state_gets_a_warning():
     carbene = "[CH2].[H][H]>>C"
-    assert "a singlet was assumed" in cautions(parse_reaction(carbene), False)[0]
-    assert "unreliable" in cautions(parse_reaction(carbene, multiplicity=3), True)[0]
-    assert not cautions(parse_reaction("C.[OH]>>[CH3].O"), False)
+    assert "a singlet was assumed" in spin_warnings(parse_reaction(carbene), False)[0]
+    assert "unreliable" in spin_warnings(parse_reaction(carbene, multiplicity=3), True)[0]
+    assert not spin_warnings(parse_reaction("C.[OH]>>[CH3].O"), False)
 
 
 def test_a_saddle_whose_mode_is_not_the_reaction_is_not_its_ts():
@@ -167,17 +172,17 @@ def test_a_saddle_whose_mode_is_not_the_reaction_is_not_its_ts():
     saddle = first_ts(request).trace.optimized.structure
     checking = replace(request, checks_mode=True)
     verdict = verdict_on(checking, atom_maps_of(request)[0], saddle, AttemptResult())
-    assert (verdict.passed, verdict.message) == (False, NOT_THE_REACTION)
+    assert (verdict.passed, verdict.message) == (False, MODE_IS_NOT_THE_REACTION)
 
 
 def test_a_proton_on_its_way_to_water_has_no_ts_and_rdkit_stays_quiet(capfd, few_attempts):
     result = find("[H+].O>>[OH3+]")
     assert not result.passed
-    assert NOT_THE_REACTION in result.message
+    assert MODE_IS_NOT_THE_REACTION in result.message
     assert capfd.readouterr().err == ""
 
 
-def test_a_scouts_ts_is_confirmed_by_the_engine_under_any_protocol():
+def test_a_ts_from_the_screening_engine_is_confirmed_under_any_protocol():
     class Scouted(AseEngine):
         screening_engine = choose_engine()
 

@@ -51,12 +51,12 @@ def test_a_bad_table_is_refused_with_its_cause(tmp_path, text, cause):
 
 
 @pytest.mark.parametrize("last", ["y", '"y"', '5"'])
-def test_an_open_quote_loses_no_row(tmp_path, last):
+def test_an_unclosed_quote_loses_no_row(tmp_path, last):
     with pytest.raises(InputError, match="line 2: a quote is never closed"):
         read(tmp_path, f'name,reaction,notes\na,O>>O,"hot\nb,N>>N,x\nc,C>>C,{last}\n')
 
 
-def test_headings_are_read_as_people_write_them_and_the_others_are_named(tmp_path, caplog):
+def test_common_headings_are_recognised_and_ignored_ones_are_listed(tmp_path, caplog):
     headings = 'Entry,Reaction_SMILES,Spin multiplicity,"Solvent\n(ALPB)",Net Charge,Yield'
     (row,) = read(tmp_path, f'{headings}\n7,C#N>>[C-]#[NH+],Triplet,water,0,"two\nlines"\n')
     assert (row.name, row.solvent, parsed(row).multiplicity) == ("7", "water", 3)

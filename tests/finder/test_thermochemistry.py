@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from rxneval import Structure
 from rxneval.chem.structure import HARTREE_KCAL_MOL
-from rxneval.finder.barriers import free_energy_correction_hartree, symmetry_number
+from rxneval.finder.thermochemistry import free_energy_correction_hartree, symmetry_number
 
 NUMBERS = {"Cl": 1, "CO": 1, "CO2": 2, "H2O": 2, "NH3": 3, "C2H4": 4, "C2H6": 6, "CH3OH": 1}
 
@@ -32,7 +32,7 @@ def test_symmetry_numbers_survive_turning_and_noise(name, number):
         ("H2O", "nonlinear", 1, [1595, 3657, 3756]),
     ],
 )
-def test_stiff_molecules_have_ases_free_energy(name, geometry, multiplicity, wavenumbers):
+def test_free_energies_of_rigid_molecules_match_ase(name, geometry, multiplicity, wavenumbers):
     gas = IdealGasThermo(
         np.multiply(wavenumbers, units.invcm),
         geometry,
@@ -50,7 +50,7 @@ def test_stiff_molecules_have_ases_free_energy(name, geometry, multiplicity, wav
     ("multiplicity", "kelvin", "in_solution", "kcal_mol"),
     [(1, 298.15, False, -5.156), (2, 195, True, 1.584)],
 )
-def test_soft_modes_and_solutes_have_goodvibes_free_energy(
+def test_free_energies_with_soft_modes_or_in_solution_match_goodvibes(
     multiplicity, kelvin, in_solution, kcal_mol
 ):
     given = structure_of("C2H6"), np.array([25.0, 80, 300, 830, 1000, 1400, 3000])

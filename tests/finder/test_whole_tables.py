@@ -37,7 +37,7 @@ def test_a_stepwise_route_makes_the_right_regioisomer_the_faster(find_table, pub
     assert [row["ratio_percent"] for row in rows.values()] == [None, None]
 
 
-def test_the_second_step_of_an_aminolysis_limits_it_on_one_zero(find_table, data):
+def test_the_second_step_of_an_aminolysis_is_rate_limiting(find_table, data):
     rows = find_table(data / "tables" / "aminolysis.csv")
     first, second = rows["1w addition with water"], rows["2w collapse with water"]
     top = first["reaction_free_energy_kcal_mol"] + second["free_energy_barrier_kcal_mol"]
@@ -46,7 +46,7 @@ def test_the_second_step_of_an_aminolysis_limits_it_on_one_zero(find_table, data
     assert second["route_limiting_step"] == 2
 
 
-def test_duplicates_and_exchanges_take_no_share(find_table, data):
+def test_duplicates_and_identity_reactions_are_left_out_of_ratios(find_table, data):
     rows = find_table(data / "tables" / "duplicates.csv")
     assert [row["ratio_percent"] for row in rows.values()] == [None] * 4
     assert rows["hemiacetal again"]["same_product_as"] == "hemiacetal"

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from pathlib import Path
 
 from rxneval import defaults
@@ -13,7 +14,7 @@ from rxneval.chem.structure import Structure
 from rxneval.errors import InputError
 from rxneval.finder.levels import choose_level
 from rxneval.finder.output import DftMethods, claim_result, step_folders, write_result
-from rxneval.finder.request import FindRequest, cautions
+from rxneval.finder.request import FindRequest, spin_warnings
 from rxneval.finder.result import SearchResult
 from rxneval.finder.routes import split_route
 from rxneval.finder.search import Search
@@ -23,7 +24,30 @@ from rxneval.qc.protocol import protocol_named
 from rxneval.workers.pool import usable_cores
 
 
+@dataclass(frozen=True)
+class FindOptions:
+    """The finder's options, as the user gave them. `find_ts` describes each one."""
+
+    charge: int | None = None
+    multiplicity: int | None = None
+    conformers: int | None = defaults.CONFORMERS
+    temperature: float = defaults.KELVIN
+    seed: int = defaults.SEED
+    solvent: str | None = None
+    protocol: str = defaults.PROTOCOL
+    engine: EngineChoice = defaults.ENGINE
+    refine: bool = False
+    refine_level: "EngineChoice | None" = None
+
+
 class FindResult(SearchResult, frozen=True):
+    """The result of `find_ts`: the verdict on the lowest TS found, with its barriers.
+
+    Check `passed`, and read `notes`, before using a number. The main attributes are
+    `barrier_kcal_mol` (ΔE‡), `free_energy_barrier_kcal_mol` (ΔG‡), `level` and `ts_xyz`.
+    docs/finding.md lists them all.
+    """
+
     def save(
         self,
         folder: str | os.PathLike[str],
@@ -31,7 +55,20 @@ class FindResult(SearchResult, frozen=True):
         orca_method: str = defaults.ORCA_METHOD,
         gaussian_method: str = defaults.GAUSSIAN_METHOD,
     ) -> None:
-        """Write what `rxneval ts find --out` does."""
+        """Write the files of `rxneval ts find --out`.
+
+        These are `result.json`, the geometries, the IRC, `view.html`, and ORCA and Gaussian inputs
+        for each species. Each step of a route gets a subfolder.
+
+        Args:
+            folder: Where to write. It is created if needed, and an earlier result is replaced.
+            orca_method: The method and basis keywords of the ORCA inputs.
+            gaussian_method: The method and basis keywords of the Gaussian inputs.
+
+        Raises:
+            InputError: A method is not one line of text, or saving would overwrite a file that
+                rxneval did not write or that has been edited since.
+        """
         methods = DftMethods(orca_method, gaussian_method)
         with claim_result(Path(folder)) as output, output.replacing() as new:
             write_with_view(self, methods, new)
@@ -54,20 +91,42 @@ def find_ts(
     refine_level: "EngineChoice | None" = None,
     executor: Executor | None = None,
 ) -> FindResult:
-    """Search for the lowest TS whose IRC joins the reaction's sides, with their stereochemistry.
+    """Search for a reaction's lowest transition state (TS), and compute its barriers.
 
-    `reaction` may be a route, "A>>B>>C". `reactant` and `product` are geometries to start from, and
-    together they can stand for the reaction. `conformers` limits the search, and 1 takes the first
-    TS found. `temperature` is in kelvin. `engine` is as for `validate_guess`. `refine` gives the
-    barriers at M06-2X/def2-TZVP, and a `refine_level` at that level: "FUNCTIONAL/BASIS", or an ASE
-    calculator as `engine` takes one. An `executor` of processes changes only the speed.
+    A TS counts only if its IRC joins the reactants and the products, with their stereochemistry.
 
-    Raises `InputError` for bad input. A search that finds no TS returns with `passed` false.
+    Args:
+        reaction: A `Reaction`, a reaction SMILES "A>>B", or a route "A>>B>>C". Map numbers, stereo
+            marks and isotopes are respected. Optional if `reactant` and `product` are both given.
+        reactant: A geometry of the reactants to start from. The TS gets its atom order.
+        product: A geometry of the products to start from.
+        charge: The total charge. The default comes from the geometries or the SMILES.
+        multiplicity: The spin multiplicity. The default is the geometries', or else the lowest.
+        conformers: The most conformers of the TS to try, from 1 to 1000. 1 returns the first TS
+            found. None searches until more conformers find nothing lower.
+        temperature: The temperature of the free energies, in kelvin.
+        seed: The seed of the search. The same seed gives the same result.
+        solvent: The name of an implicit solvent, such as "water". The default is the gas phase.
+        protocol: The validator's settings for the returned TS: "paper" or "fast".
+        engine: A name that `--engine` takes, an ASE calculator, or a function that returns one.
+        refine: Refine the geometries and the barriers at M06-2X/def2-TZVP. Needs the `dft` extra.
+        refine_level: Refine at this level instead: "FUNCTIONAL/BASIS",
+            "ase:package.module:factory", or an ASE calculator. It implies `refine`.
+        executor: A pool of processes for the search. It changes the speed, never the result.
+
+    Returns:
+        The result, with barriers in kcal/mol. If no TS is found, `passed` is False and `message`
+        says what the search saw.
+
+    Raises:
+        InputError: The reaction is invalid, unbalanced or has over 150 atoms, a geometry does not
+            match it, or an option is invalid or needs a package that is not installed.
+        UnfinishedError: The engine failed for a reason other than the geometry.
+
+    Warns:
+        UserWarning: A spin state was assumed, or is one that GFN2-xTB describes badly.
     """
-    search = prepare_search(
-        reaction,
-        reactant=reactant,
-        product=product,
+    options = FindOptions(
         charge=charge,
         multiplicity=multiplicity,
         conformers=conformers,
@@ -79,53 +138,49 @@ def find_ts(
         refine=refine,
         refine_level=refine_level,
     )
+    search = prepare_search(reaction, options, reactant=reactant, product=product)
     for warning in search.warnings:
         warnings.warn(warning, stacklevel=2)
-    found = search.run(search.steps[0].engine.usable_executor(executor), threads=usable_cores())
-    return FindResult(**dict(found))
+    result = search.run(search.steps[0].engine.usable_executor(executor), threads=usable_cores())
+    return FindResult(**dict(result))
 
 
 def prepare_search(
     reaction: Reaction | str | None,
+    options: FindOptions,
     *,
     reactant: Structure | None = None,
     product: Structure | None = None,
-    charge: int | None = None,
-    multiplicity: int | None = None,
-    conformers: int | None = defaults.CONFORMERS,
-    temperature: float = defaults.KELVIN,
-    seed: int = defaults.SEED,
-    solvent: str | None = None,
-    protocol: str = defaults.PROTOCOL,
-    engine: EngineChoice = defaults.ENGINE,
-    refine: bool = False,
-    refine_level: "EngineChoice | None" = None,
 ) -> Search:
-    """Check the arguments of `find_ts`, and return the search that they ask for."""
-    chosen, settings = choose_engine(solvent, engine, protocol), protocol_named(protocol)
+    """Check the arguments of `find_ts`, and return the search that they describe."""
+    engine = choose_engine(options.solvent, options.engine, options.protocol)
+    protocol = protocol_named(options.protocol)
     steps = split_route(reaction) if isinstance(reaction, str) else [reaction]
-    _, stated_spin = agreed_state(reactant, product, multiplicity=multiplicity)
+    # A multiplicity that either geometry's file states applies to all steps.
+    _, multiplicity = agreed_state(reactant, product, multiplicity=options.multiplicity)
     requests = []
     for number, step in enumerate(steps, 1):
         start = reactant if number == 1 else None
         end = product if number == len(steps) else None
         try:
-            # The spin that one end's file states holds for all steps.
-            target = reaction_from_inputs(step, start, end, charge, stated_spin)
-            requests.append(FindRequest(target, chosen, settings, seed, start, end))
+            parsed = reaction_from_inputs(step, start, end, options.charge, multiplicity)
+            requests.append(FindRequest(parsed, engine, protocol, options.seed, start, end))
         except InputError as error:
             if len(steps) == 1:
                 raise
             raise InputError(f"Step {number}: {error}") from error
     reactions = [request.reaction for request in requests]
     level = None
-    if refine or refine_level is not None:
-        choice = defaults.REFINE_LEVEL if refine_level is None else refine_level
-        level = choose_level(choice, reactions, chosen.solvent)
-    knows_spin = stated_spin is not None or isinstance(reaction, Reaction)
-    notes = [note for each in reactions for note in cautions(each, knows_spin, chosen.is_gfn2)]
-    options = SearchOptions(conformers, temperature)
-    return Search(tuple(requests), options, level, tuple(dict.fromkeys(notes)))
+    if options.refine_level is not None:
+        level = choose_level(options.refine_level, reactions, engine.solvent)
+    elif options.refine:
+        level = choose_level(defaults.REFINE_LEVEL, reactions, engine.solvent)
+    is_spin_given = multiplicity is not None or isinstance(reaction, Reaction)
+    notes = []
+    for parsed in reactions:
+        notes += spin_warnings(parsed, is_spin_given, engine.is_gfn2)
+    search_options = SearchOptions(options.conformers, options.temperature)
+    return Search(tuple(requests), search_options, level, tuple(dict.fromkeys(notes)))
 
 
 def write_with_view(

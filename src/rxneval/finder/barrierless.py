@@ -17,7 +17,7 @@ from scipy.optimize import approx_fprime
 from rxneval.chem.bonds.graph import Bond
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Array, Structure
 from rxneval.finder.attempts import AttemptResult, ReactionCoordinate, TriedGuess
-from rxneval.finder.first_ts import in_order, plan_attempts
+from rxneval.finder.first_ts import plan_attempts, run_in_order
 from rxneval.finder.request import FindRequest, MappedSides
 from rxneval.qc.engines import Engine
 from rxneval.qc.surface import Surface
@@ -50,52 +50,54 @@ class Hill:
 
 @dataclass(frozen=True)
 class EngineWithHill(Engine):
-    """It holds only for structures in the atom order of the hill's bonds."""
+    """An engine with a hill added. Structures must be in the atom order of the hill's bonds."""
 
-    plain: Engine
+    original: Engine
     hill: Hill
 
     @property
     def label(self) -> str:
-        return f"{self.plain.label} with a hill added"
+        return f"{self.original.label} with a hill added"
 
     def surface(self, structure: Structure, charge: int, multiplicity: int) -> Surface:
-        return _SurfaceWithHill(self.plain.surface(structure, charge, multiplicity), self.hill)
+        return _SurfaceWithHill(self.original.surface(structure, charge, multiplicity), self.hill)
 
     def usable_executor(self, executor: Executor | None) -> Executor | None:
-        return self.plain.usable_executor(executor)
+        return self.original.usable_executor(executor)
 
 
 class _SurfaceWithHill(Surface):
-    def __init__(self, plain: Surface, hill: Hill) -> None:
-        super().__init__(plain.numbers)
-        self._plain, self._hill = plain, hill
-        self.offers_hessian = plain.offers_hessian
+    def __init__(self, original: Surface, hill: Hill) -> None:
+        super().__init__(original.numbers)
+        self._original, self._hill = original, hill
+        self.offers_hessian = original.offers_hessian
 
     def evaluate(self, coordinates_bohr: Array, accuracy: float) -> tuple[float, Array]:
-        energy, gradient = self._plain(coordinates_bohr, accuracy)
+        energy, gradient = self._original(coordinates_bohr, accuracy)
         hill_energy, hill_gradient = self._hill(coordinates_bohr)
         return energy + hill_energy, gradient + hill_gradient
 
     def hessian(self, coordinates_bohr: Array, accuracy: float = 0.1) -> Array | None:
-        plain = self._plain.hessian(coordinates_bohr, accuracy)
-        if plain is None:
+        original = self._original.hessian(coordinates_bohr, accuracy)
+        if original is None:
             return None
 
         def hill_gradient(flat_bohr: Array) -> Array:
             return self._hill(flat_bohr.reshape(-1, 3))[1].ravel()
 
-        return plain + np.asarray(approx_fprime(coordinates_bohr.ravel(), hill_gradient, 1e-6))
+        return original + np.asarray(approx_fprime(coordinates_bohr.ravel(), hill_gradient, 1e-6))
 
     def fork(self) -> Surface:
-        return _SurfaceWithHill(self._plain.fork(), self._hill)
+        return _SurfaceWithHill(self._original.fork(), self._hill)
 
 
 @dataclass(frozen=True)
 class BarrierlessPath:
+    """A path from the reactant to the product that has a saddle only once a hill is added."""
+
     request: FindRequest  # its engine has the hill
     trial: TriedGuess  # the saddle on the hill
-    top_hartree: float  # of the path, without the hill
+    top_hartree: float  # the highest energy on the path, without the hill
 
 
 def find_barrierless_path(
@@ -108,8 +110,8 @@ def find_barrierless_path(
 
     Its gradients are counted in the last of `outcomes`.
     """
-    plain = replace(request.scouting, known_saddle=None, keeps_map=True)
-    folded = (each for each in plan_attempts(plain, [atom_map]) if each.approach)
+    original = replace(request.screening, known_saddle=None, enforces_map=True)
+    folded = (attempt for attempt in plan_attempts(original, [atom_map]) if attempt.approach)
     attempts = list(islice(folded, _ATTEMPTS_PER_HEIGHT))
     if not attempts or not attempts[0].approach:
         return None
@@ -120,8 +122,8 @@ def find_barrierless_path(
         return None
     for height_kcal_mol in _HEIGHTS_KCAL_MOL:
         hill = _hill_at(start, sorted(after - before), sorted(before - after), height_kcal_mol)
-        with_hill = replace(plain, engine=EngineWithHill(plain.engine, hill))
-        for _, outcome in in_order([replace(a, request=with_hill) for a in attempts], executor):
+        with_hill = replace(original, engine=EngineWithHill(original.engine, hill))
+        for _, outcome in run_in_order([replace(a, request=with_hill) for a in attempts], executor):
             outcomes[-1].gradient_calls += outcome.gradient_calls
             if outcome.passed:
                 trial = outcome.trials[-1]

@@ -1,4 +1,4 @@
-"""The first TS of a reaction: attempts in order until one passes, or why none did."""
+"""Make attempts in a fixed order until one gives a TS, or explain why none did."""
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.reaction import Reaction, canonical_smiles
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
 from rxneval.finder.attempts import (
-    NOT_THE_REACTION,
+    MODE_IS_NOT_THE_REACTION,
     Approach,
     Attempt,
     AttemptResult,
@@ -27,25 +27,25 @@ from rxneval.finder.result import SearchResult, Tried
 from rxneval.qc.search.drive import highest_peak
 from rxneval.qc.verdict import STAGES, Frame, Verdict
 
-# Attempts in flight on an executor of unknown size. Any number gives the same answer.
-_AHEAD = 4
-MAX_ATTEMPTS = 22  # after these, only the most plausible map goes on
+# For an executor whose size is unknown. Any number gives the same result.
+_DEFAULT_ATTEMPTS_IN_PARALLEL = 4
+MAX_ATTEMPTS = 22  # after this many, only the most plausible atom map is tried
 _SAMPLES = 12
-_RIVAL_ATTEMPTS = 4
-# A less plausible map starts this many places later, for each rank and each unit of penalty.
+_ALTERNATIVES_PER_MAP = 4
+# A less plausible atom map starts later in the schedule, by this much per rank and penalty.
 _DELAY_PER_RANK, _DELAY_PER_PENALTY = 1.6, 1.2
-# A bump below this is the noise of a loosely relaxed path.
+# A maximum lower than this is noise, since the paths are only loosely relaxed.
 _FLAT_KCAL_MOL = 0.5
-_MAX_NAMED = 3
+_MAX_MOLECULES_NAMED = 3
 
 
 def first_ts(request: FindRequest) -> SearchResult:
-    """Return the first TS that passes, with no conformers and no barriers."""
+    """Return the first TS that passes, without a conformer search or barriers."""
     outcomes, success = attempt_until_passed(request, atom_maps_of(request), None)
     if success is None:
-        return failure(request, outcomes)
-    found = outcomes[-1].trials[-1]
-    return result_of_search(request, found.verdict, outcomes, guess=found.guess)
+        return failed_result(request, outcomes)
+    trial = outcomes[-1].trials[-1]
+    return result_of_search(request, trial.verdict, outcomes, guess=trial.guess)
 
 
 def attempt_until_passed(
@@ -54,11 +54,12 @@ def attempt_until_passed(
     executor: Executor | None,
     progress: SearchProgress | None = None,
 ) -> tuple[list[AttemptResult], Attempt | None]:
+    """Return the outcome of each attempt that was made, and the attempt that passed, or None."""
     outcomes: list[AttemptResult] = []
     progress = progress or SearchProgress()
     progress.report("looking for a first TS")
     attempts = islice(plan_attempts(request, atom_maps), request.max_attempts)
-    for attempt, outcome in in_order(attempts, executor):
+    for attempt, outcome in run_in_order(attempts, executor):
         outcomes.append(outcome)
         if outcome.passed:
             return outcomes, attempt
@@ -66,9 +67,10 @@ def attempt_until_passed(
     return outcomes, None
 
 
-def in_order(
+def run_in_order(
     attempts: Iterable[Attempt], executor: Executor | None
 ) -> Iterator[tuple[Attempt, AttemptResult]]:
+    """Run attempts, in parallel if there is an executor, and yield their outcomes in order."""
     if executor is None:
         yield from ((attempt, attempt.run()) for attempt in attempts)
         return
@@ -76,7 +78,7 @@ def in_order(
     try:
         for attempt in attempts:
             queued.append((attempt, executor.submit(attempt.run)))
-            if len(queued) >= getattr(executor, "workers", _AHEAD):
+            if len(queued) >= getattr(executor, "workers", _DEFAULT_ATTEMPTS_IN_PARALLEL):
                 first, job = queued.popleft()
                 yield first, job.result()
         while queued:
@@ -87,31 +89,36 @@ def in_order(
             job.cancel()
 
 
-def failure(request: FindRequest, outcomes: list[AttemptResult]) -> SearchResult:
-    """Name the furthest stage reached. No saddle is returned: it would be another reaction's."""
-    stages = [t.verdict.stage for outcome in outcomes for t in outcome.trials if t.verdict.stage]
+def failed_result(request: FindRequest, outcomes: list[AttemptResult]) -> SearchResult:
+    """Return a failed result, with the furthest validation stage that any guess reached.
+
+    It contains no saddle, since any that was found belongs to another reaction.
+    """
+    verdicts = [trial.verdict for outcome in outcomes for trial in outcome.trials]
+    stages = [verdict.stage for verdict in verdicts if verdict.stage]
     verdict = Verdict(
         passed=False,
         stage=max(stages, key=STAGES.index, default="guess_preparation"),
         message=explain_failure(request.reaction, outcomes),
     )
-    top = best_top(outcomes)
-    top = top and top.with_state(request.reaction.charge, request.reaction.multiplicity)
-    unverified = top and format_xyz(top, "UNVERIFIED: the top of the best path, not a proven TS")
-    return result_of_search(request, verdict, outcomes, guess=top, unverified_xyz=unverified)
+    guess, xyz = best_unverified_guess(outcomes), None
+    if guess:
+        guess = guess.with_state(request.reaction.charge, request.reaction.multiplicity)
+        xyz = format_xyz(guess, "UNVERIFIED: the top of the best path, not a proven TS")
+    return result_of_search(request, verdict, outcomes, guess=guess, unverified_xyz=xyz)
 
 
 def result_of_search(
     request: FindRequest, verdict: Verdict, outcomes: list[AttemptResult], **fields: object
 ) -> SearchResult:
+    """Combine a verdict, the totals of all attempts, and any other `fields` into a result."""
     trials = [trial for outcome in outcomes for trial in outcome.trials]
     totals = {
         "gradient_calls": sum(outcome.gradient_calls for outcome in outcomes),
-        "attempts": sum(
-            any(t.method != "conformer" for t in o.trials) or bool(o.paths) for o in outcomes
-        ),
+        "attempts": len([outcome for outcome in outcomes if _counts_as_attempt(outcome)]),
         "tried": [
-            Tried(method=t.method, stage=t.verdict.stage, message=t.verdict.message) for t in trials
+            Tried(method=trial.method, stage=trial.verdict.stage, message=trial.verdict.message)
+            for trial in trials
         ],
         "charge": request.reaction.charge,
         "multiplicity": request.reaction.multiplicity,
@@ -122,38 +129,46 @@ def result_of_search(
     return SearchResult.model_validate(dict(verdict) | totals | fields)
 
 
-class _Recipe(NamedTuple):
+def _counts_as_attempt(outcome: AttemptResult) -> bool:
+    """Return False for a conformer search, and for an attempt that produced nothing to check."""
+    return bool(outcome.paths) or any(trial.method != "conformer" for trial in outcome.trials)
+
+
+class _AttemptSettings(NamedTuple):
+    """The arguments of one `Attempt`."""
+
     method: Method
-    approach: int  # a rank
+    approach: int  # which approach to use: 0 is the most promising
     progress: float = 0.5
     lead: float = 0.0
     side_on: bool = False
 
 
-_RECIPES = (
-    _Recipe("rules", 0),
-    _Recipe("rules", 1),
-    _Recipe("climb", 0),
-    _Recipe("drive", 0),
-    _Recipe("rules", 2, progress=0.36),
-    _Recipe("drive", 1),
-    _Recipe("rules", 3, progress=0.64),
-    _Recipe("rules", 0, side_on=True),
-    _Recipe("climb", 2),
-    _Recipe("drive", 2, lead=0.2),
-    _Recipe("drive", 3, lead=-0.2),
-    _Recipe("rules", 4, progress=0.28),
-    _Recipe("drive", 1, side_on=True),
-    _Recipe("rules", 5, progress=0.72),
-    _Recipe("drive", 4),
-    _Recipe("rules", 6, lead=0.22),
-    _Recipe("rules", 7, lead=-0.22),
-    _Recipe("drive", 5),
+# The attempts for each atom map, in order. The cheap methods come first.
+_ATTEMPT_SCHEDULE = (
+    _AttemptSettings("rules", 0),
+    _AttemptSettings("rules", 1),
+    _AttemptSettings("climb", 0),
+    _AttemptSettings("drive", 0),
+    _AttemptSettings("rules", 2, progress=0.36),
+    _AttemptSettings("drive", 1),
+    _AttemptSettings("rules", 3, progress=0.64),
+    _AttemptSettings("rules", 0, side_on=True),
+    _AttemptSettings("climb", 2),
+    _AttemptSettings("drive", 2, lead=0.2),
+    _AttemptSettings("drive", 3, lead=-0.2),
+    _AttemptSettings("rules", 4, progress=0.28),
+    _AttemptSettings("drive", 1, side_on=True),
+    _AttemptSettings("rules", 5, progress=0.72),
+    _AttemptSettings("drive", 4),
+    _AttemptSettings("rules", 6, lead=0.22),
+    _AttemptSettings("rules", 7, lead=-0.22),
+    _AttemptSettings("drive", 5),
 )
 
 
 def plan_attempts(request: FindRequest, atom_maps: list[MappedSides]) -> Iterator[Attempt]:
-    """Yield the attempts. A map's approaches are sampled only when its turn comes."""
+    """Yield the attempts in order. An atom map's approaches are sampled only when first needed."""
 
     @cache
     def approaches(rank: int, side_on: bool) -> list[Approach]:
@@ -164,35 +179,44 @@ def plan_attempts(request: FindRequest, atom_maps: list[MappedSides]) -> Iterato
         yield Attempt(request, atom_maps[0], "known")
     if atom_maps[0].is_given_order:
         yield Attempt(request, atom_maps[0], "string")
-    turns = sorted(
-        (place + _DELAY_PER_RANK * rank + _DELAY_PER_PENALTY * atom_map.penalty, rank, recipe)
+    schedule = sorted(
+        (position + _DELAY_PER_RANK * rank + _DELAY_PER_PENALTY * atom_map.penalty, rank, settings)
         for rank, atom_map in enumerate(atom_maps)
-        for place, recipe in enumerate(_RECIPES)
+        for position, settings in enumerate(_ATTEMPT_SCHEDULE)
     )
-    made = 0
-    for _, rank, recipe in turns:
-        if rank and made >= MAX_ATTEMPTS:
+    attempt_count = 0
+    for _, rank, settings in schedule:
+        if rank > 0 and attempt_count >= MAX_ATTEMPTS:
             continue
-        found = approaches(rank, recipe.side_on)
-        if recipe.approach < len(found):
-            approach = found[recipe.approach]
+        sampled = approaches(rank, settings.side_on)
+        if settings.approach < len(sampled):
+            approach = sampled[settings.approach]
             yield Attempt(
-                request, atom_maps[rank], recipe.method, approach, recipe.progress, recipe.lead
+                request,
+                atom_maps[rank],
+                settings.method,
+                approach,
+                settings.progress,
+                settings.lead,
             )
-            made += 1
+            attempt_count += 1
 
 
-def plan_rivals(
+def plan_alternative_attempts(
     request: FindRequest, atom_maps: list[tuple[MappedSides, float | None]]
 ) -> Iterator[Attempt]:
-    """Yield a few attempts at each map, for a TS below the energy in hartree that comes with it."""
+    """Yield a few attempts for each atom map, to find a TS below the energy paired with it.
+
+    Each energy is in hartree. None means that any TS is of interest.
+    """
     for rank, (atom_map, ceiling_hartree) in enumerate(atom_maps):
         rng = np.random.default_rng([abs(request.seed), MAX_ATTEMPTS, rank])
-        for approach in find_approaches(atom_map, _SAMPLES // 2, rng)[:_RIVAL_ATTEMPTS]:
+        for approach in find_approaches(atom_map, _SAMPLES // 2, rng)[:_ALTERNATIVES_PER_MAP]:
             yield Attempt(request, atom_map, "rules", approach, ceiling_hartree=ceiling_hartree)
 
 
 def explain_failure(reaction: Reaction, outcomes: Sequence[AttemptResult]) -> str:
+    """Describe what the rejected saddles and the paths show about a reaction that has no TS."""
     if not outcomes:
         return (
             "No geometry could be built with these bond changes and this stereochemistry. "
@@ -204,69 +228,80 @@ def explain_failure(reaction: Reaction, outcomes: Sequence[AttemptResult]) -> st
     lines = [f"No verified TS in {len(outcomes)} attempts (guesses: {tried or 'none'})."]
     reactant, product = reaction.canonical_smiles.split(">>")
     steps = [molecules_at_ends(verdict) for verdict in verdicts if verdict.endpoints]
-    onward, backward = (
+    from_reactant, to_product = (
         Counter(other for step in steps if side in step for other in step)
         for side in (reactant, product)
     )
-    for counts in onward, backward:
+    for counts in from_reactant, to_product:
         del counts[reactant], counts[product]
-    if between := onward & backward:
+    intermediates = from_reactant & to_product
+    if intermediates:
         lines.append(
-            f"An intermediate lies on the way: {_named(between)}. A TS joins it to each side, "
-            "so split the reaction there."
+            f"An intermediate lies on the way: {_most_common_names(intermediates)}. "
+            "A TS joins it to each side, so split the reaction there."
         )
     else:
-        if onward:
-            lines.append(f"The reactant leads to another product: {_named(onward)}.")
-        if backward:
-            lines.append(f"The product is reached from something else: {_named(backward)}.")
-    if any(verdict.message == NOT_THE_REACTION for verdict in verdicts):
-        lines.append(NOT_THE_REACTION)
+        if from_reactant:
+            lines.append(
+                f"The reactant leads to another product: {_most_common_names(from_reactant)}."
+            )
+        if to_product:
+            lines.append(
+                f"The product is reached from something else: {_most_common_names(to_product)}."
+            )
+    if any(verdict.message == MODE_IS_NOT_THE_REACTION for verdict in verdicts):
+        lines.append(MODE_IS_NOT_THE_REACTION)
     elif reactant != product:  # the right molecules, but other stereoisomers or another map
-        joining = [v for v in verdicts if molecules_at_ends(v) == (reactant, product)]
-        if messages := [verdict.message for verdict in joining if not verdict.passed]:
+        joining = [
+            verdict for verdict in verdicts if molecules_at_ends(verdict) == (reactant, product)
+        ]
+        messages = [verdict.message for verdict in joining if not verdict.passed]
+        if messages:
             lines.append(min(messages))
     if any(verdict.passed for verdict in verdicts):
         lines.append(
             "A TS of another mechanism lies far above the lowest path, so it is not reported. "
             "Map numbers can ask for it."
         )
-    flat = [path for path in _paths(outcomes) if _barrier_kcal_mol(path) < _FLAT_KCAL_MOL]
-    if flat:
-        slope = "downhill" if flat[0][-1].energy_hartree < flat[0][0].energy_hartree else "uphill"
+    paths = _all_paths(outcomes)
+    flat_paths = [path for path in paths if _barrier_kcal_mol(path) < _FLAT_KCAL_MOL]
+    if flat_paths:
+        start, end = flat_paths[0][0], flat_paths[0][-1]
+        slope = "downhill" if end.energy_hartree < start.energy_hartree else "uphill"
         lines.append(
-            f"There may be no barrier at this level: {len(flat)} of {len(_paths(outcomes))} "
+            f"There may be no barrier at this level: {len(flat_paths)} of {len(paths)} "
             f"paths run {slope} all the way."
         )
     return " ".join(lines)
 
 
-def best_top(outcomes: Sequence[AttemptResult]) -> Structure | None:
-    """Return the top of the lowest path or, with no path, the first guess."""
-    if tops := [highest_peak(path) for path in _paths(outcomes)]:
-        return min(tops, key=lambda frame: frame.energy_hartree).structure
+def best_unverified_guess(outcomes: Sequence[AttemptResult]) -> Structure | None:
+    """Return the maximum of the lowest path or, if there is no path, the first guess."""
+    maxima = [highest_peak(path) for path in _all_paths(outcomes)]
+    if maxima:
+        return min(maxima, key=lambda frame: frame.energy_hartree).structure
     return next((trial.guess for outcome in outcomes for trial in outcome.trials), None)
 
 
 def molecules_at_ends(verdict: Verdict) -> tuple[str, ...]:
     """Return the ends' SMILES without their stereochemistry."""
     with rdBase.BlockLogs():
-        read = [(smiles, Chem.MolFromSmiles(smiles)) for smiles in verdict.endpoints]
-    return tuple(canonical_smiles(molecule) if molecule else smiles for smiles, molecule in read)
+        parsed = [(smiles, Chem.MolFromSmiles(smiles)) for smiles in verdict.endpoints]
+    return tuple(canonical_smiles(molecule) if molecule else smiles for smiles, molecule in parsed)
 
 
-def _paths(outcomes: Sequence[AttemptResult]) -> list[list[Frame]]:
+def _all_paths(outcomes: Sequence[AttemptResult]) -> list[list[Frame]]:
     return [path for outcome in outcomes for path in outcome.paths]
 
 
-def _named(counts: Counter[str]) -> str:
-    return " or ".join(smiles for smiles, _ in counts.most_common(_MAX_NAMED))
+def _most_common_names(counts: Counter[str]) -> str:
+    return " or ".join(smiles for smiles, _ in counts.most_common(_MAX_MOLECULES_NAMED))
 
 
 def _barrier_kcal_mol(path: Sequence[Frame]) -> float:
     """Return the height of the path's most prominent peak, above the valleys on both sides."""
     energies = [frame.energy_hartree for frame in path]
     return HARTREE_KCAL_MOL * max(
-        energy - max(min(energies[: place + 1]), min(energies[place:]))
-        for place, energy in enumerate(energies)
+        energy - max(min(energies[: index + 1]), min(energies[index:]))
+        for index, energy in enumerate(energies)
     )

@@ -34,31 +34,35 @@ def check_isotopes(reaction: Reaction) -> None:
                 f"There is no isotope {mass_number}{symbol}. To pair atoms, use map numbers, "
                 f"as in [{symbol}:{mass_number}]."
             )
-        if (counts := (before[symbol, mass_number], after[symbol, mass_number]))[0] != counts[1]:
+        in_reactants, in_products = before[symbol, mass_number], after[symbol, mass_number]
+        if in_reactants != in_products:
             raise InputError(
-                f"The isotopes are not balanced: the reactants have {counts[0]} of "
-                f"{mass_number}{symbol}, and the products {counts[1]}."
+                f"The isotopes are not balanced: the reactants have {in_reactants} of "
+                f"{mass_number}{symbol}, and the products {in_products}."
             )
 
 
 def isotopes_of_saddle(
     reaction: Reaction, atom_maps: Sequence[MappedSides], verdict: Verdict
 ) -> Isotopes:
-    """Return the labels of a proven TS's atoms, from the atom map that it follows."""
+    """Return the mass number of each atom of a validated TS, from the atom map that it follows."""
     if not labels_of(reaction.reactant_smiles):
         return ()
     significant = ReactionMatcher(reaction).significant
-    start, end = (significant(graph_of_structure(each.structure)) for each in verdict.trace.ends)
-    found = changes_between_graphs(start, end)
+    start, end = (significant(graph_of_structure(frame.structure)) for frame in verdict.trace.ends)
+    irc_changes = changes_between_graphs(start, end)
     for atom_map in atom_maps:
         before, after = (significant(atom_map.graph(side)) for side in (0, 1))
-        if image := symmetry_image(before, changes_between_graphs(before, after), start, found):
+        if image := symmetry_image(
+            before, changes_between_graphs(before, after), start, irc_changes
+        ):
             labels = [atom.GetIsotope() for atom in atom_map.molecules[0].GetAtoms()]
             return tuple(labels[atom] for atom in np.argsort(image))
     raise AssertionError("A TS of a labelled reaction passes only if it follows one of its maps.")
 
 
 def masses_dalton(numbers: Sequence[int], isotopes: Isotopes = ()) -> Array:
+    """Return each atom's mass. An atom without a label has its element's usual mass."""
     masses = MASSES_DALTON[list(numbers)]
     for atom, mass_number in enumerate(isotopes):
         if mass_number:

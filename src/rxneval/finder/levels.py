@@ -1,4 +1,4 @@
-"""The higher levels of theory that a result can be refined at, and a store of their results."""
+"""The higher levels of theory that a result can be refined at, and a cache of their results."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -24,13 +24,13 @@ from rxneval.support.identity import digest
 
 # Geometries depend far less on the basis than energies do.
 _GEOMETRY_BASIS = "def2-SVP"
-# Raise this when a stored calculation would come out differently.
-_STORE_VERSION = 2
+# Increase this when a change to the code would change a cached result.
+_CACHE_VERSION = 2
 
 
 @dataclass(frozen=True)
 class HigherLevel:
-    """Gradients come from `for_geometries`, and each species's last energy from `for_energies`."""
+    """A level of theory: one engine to optimise geometries, and one for the final energies."""
 
     for_energies: Engine
     for_geometries: Engine
@@ -40,7 +40,7 @@ class HigherLevel:
         return self.for_energies.label
 
     def surfaces(self, start: Structure, charge: int, multiplicity: int) -> tuple[Surface, Surface]:
-        """Return one species's surfaces: for its geometry, and for its last energy."""
+        """Return one species's surfaces: for its geometry, and for its final energy."""
         for_geometry = self.for_geometries.surface(start, charge, multiplicity)
         for_energy = self.for_energies.surface(start, charge, multiplicity)
         if isinstance(for_geometry, DftSurface) and isinstance(for_energy, DftSurface):
@@ -71,7 +71,7 @@ def choose_level(
     numbers = steps[0].reactant_graph.numbers
     dft.check(numbers)
     cheaper = replace(dft, basis=_GEOMETRY_BASIS)
-    return HigherLevel(dft, min(dft, cheaper, key=lambda each: each.basis_size(numbers)))
+    return HigherLevel(dft, min(dft, cheaper, key=lambda engine: engine.basis_size(numbers)))
 
 
 def molecule_charges(reaction: Reaction) -> list[int]:
@@ -129,48 +129,48 @@ class _SolvatedSurface(Surface):
         self._parts = gas, xtb_solvated, xtb_gas
 
     def evaluate(self, coordinates_bohr: Array, accuracy: float) -> tuple[float, Array]:
-        gas, solvated, bare = (part(coordinates_bohr, accuracy) for part in self._parts)
-        return gas[0] + solvated[0] - bare[0], gas[1] + solvated[1] - bare[1]
+        gas, solvated, unsolvated = (part(coordinates_bohr, accuracy) for part in self._parts)
+        return gas[0] + solvated[0] - unsolvated[0], gas[1] + solvated[1] - unsolvated[1]
 
 
-def store_folder() -> Path:
+def cache_folder() -> Path:
     return user_cache_path("rxneval") / "refinement"
 
 
-class StoredSurface(Surface):
-    """Keeps each result in the user's cache folder, so that no calculation is paid for twice.
+class CachedSurface(Surface):
+    """Saves each result in the user's cache folder, so that no calculation is done twice.
 
-    A search is repeatable, so a command that is run again asks for the same geometries. That is
+    A search is deterministic, so a command that is run again asks for the same geometries. That is
     how a refinement resumes, and how the rows of a table share their reactants.
     """
 
     def __init__(self, surface: Surface, key: str, on_result: Callable[[bool], None]) -> None:
-        """`key` names the level and the state. `on_result` learns whether a result was stored."""
+        """`key` names the level, charge and spin. `on_result` is told if a result was cached."""
         super().__init__(surface.numbers)
         self._surface, self._key, self._on_result = surface, key, on_result
 
     def energy(self, coordinates_bohr: Array) -> float:
-        return self._stored("energy", coordinates_bohr, lambda x: [self._surface.energy(x)])[0]
+        return self._cached("energy", coordinates_bohr, lambda x: [self._surface.energy(x)])[0]
 
     def evaluate(self, coordinates_bohr: Array, accuracy: float) -> tuple[float, Array]:
         def calculate(coordinates: Array) -> list[float]:
             energy, gradient = self._surface(coordinates, accuracy)
             return [energy, *gradient.ravel().tolist()]
 
-        energy, *gradient = self._stored("gradient", coordinates_bohr, calculate)
+        energy, *gradient = self._cached("gradient", coordinates_bohr, calculate)
         return energy, np.reshape(gradient, (-1, 3))
 
-    def _stored(
+    def _cached(
         self, kind: str, coordinates_bohr: Array, calculate: Callable[[Array], list[float]]
     ) -> list[float]:
         geometry = str((self.numbers, (coordinates_bohr.round(6) + 0.0).tolist()))
-        file = store_folder() / f"{digest(str(_STORE_VERSION), self._key, kind, geometry)}.json"
+        file = cache_folder() / f"{digest(str(_CACHE_VERSION), self._key, kind, geometry)}.json"
         try:
-            values, was_stored = json.loads(file.read_bytes()), True
+            values, was_cached = json.loads(file.read_bytes()), True
         except (OSError, ValueError):
-            values, was_stored = calculate(coordinates_bohr), False
-            with suppress(OSError):  # a read-only home only costs the resuming
+            values, was_cached = calculate(coordinates_bohr), False
+            with suppress(OSError):  # without a writable cache, only resuming is lost
                 file.parent.mkdir(parents=True, exist_ok=True)
                 replace_text(file, json.dumps(values))
-        self._on_result(was_stored)
+        self._on_result(was_cached)
         return values

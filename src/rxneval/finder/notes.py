@@ -17,8 +17,8 @@ from rxneval.qc.engines.dft import DftEngine
 from rxneval.qc.verdict import Verdict
 
 _FAR_LOWER_KCAL_MOL = 5.0
-_MISSED_KCAL_MOL = 0.5
-_MAX_NAMED = 2
+_MISSED_CONFORMER_KCAL_MOL = 0.5
+_MAX_SADDLES_NAMED = 2
 
 # docs/finding.md has the method behind each figure.
 ORGANIC_ERROR = (
@@ -58,7 +58,7 @@ OTHER_HIT_RATE = "How often this level picks the faster product has not been mea
 
 
 def hit_rate(level: str) -> str:
-    """Say how often a level ranks products of different constitution rightly."""
+    """Return a sentence on how often a level predicts the faster of two regioisomers."""
     return GFN2_HIT_RATE if level.startswith("GFN2-xTB") else OTHER_HIT_RATE
 
 
@@ -68,10 +68,12 @@ def notes_on_search(
     result: SearchResult,
     outcomes: Sequence[AttemptResult],
 ) -> list[str]:
-    """Return the doubts about the mechanism. `result` is at the search's own level."""
+    """Return warnings about the mechanism. `result` must be the unrefined one."""
     verdicts = [trial.verdict for outcome in outcomes for trial in outcome.trials]
     notes = [*lower_saddles(result, verdicts), *spectators(request.reaction, result)]
-    if not any(v.passed and follows_map(request, atom_maps[0], v) for v in verdicts):
+    if not any(
+        verdict.passed and follows_map(request, atom_maps[0], verdict) for verdict in verdicts
+    ):
         notes.append(
             "No TS was found for the most plausible atom map, which may have no barrier at this "
             "level. This may be a higher mechanism: check the bonds that change."
@@ -80,6 +82,7 @@ def notes_on_search(
 
 
 def note_on_hill(request: FindRequest, level: HigherLevel) -> str:
+    """Explain a TS that was refined from a path with no barrier: see `barrierless`."""
     return (
         f"{request.engine.label} has no saddle on this path. The TS was located at {level.label}, "
         "where its curvature along the reaction was measured. The IRC and the thermal terms are "
@@ -90,7 +93,7 @@ def note_on_hill(request: FindRequest, level: HigherLevel) -> str:
 def notes_on_energies(
     request: FindRequest, result: SearchResult, level: HigherLevel | None = None
 ) -> list[str]:
-    """Return the doubts about the zero, and the error that applies. `level` is a refinement's."""
+    """Return warnings about the energy zero, and the expected error at `level`, if refined."""
     notes = notes_on_zero(result)
     has_solvated_ions = bool(request.engine.solvent) and any(molecule_charges(request.reaction))
     has_metal = not METALS.isdisjoint(request.reaction.reactant_graph.numbers)
@@ -99,22 +102,23 @@ def notes_on_energies(
             notes.append(SOLVATED_ION_ERROR)
         elif request.engine.is_gfn2:
             notes.append(METAL_ERROR if has_metal else ORGANIC_ERROR)
-    elif not isinstance(dft := level.for_energies, DftEngine) or has_metal:
+    elif not isinstance(level.for_energies, DftEngine) or has_metal:
         notes.append(UNKNOWN_ERROR)
     elif has_solvated_ions:
         notes.append(REFINED_ION_ERROR)
     else:
+        dft = level.for_energies
         is_default = f"{dft.functional}/{dft.basis}".lower() == defaults.REFINE_LEVEL.lower()
         notes.append(REFINED_ERROR if is_default else UNKNOWN_ERROR)
     return notes
 
 
 def spectators(reaction: Reaction, result: Verdict) -> list[str]:
-    """Name the molecules that keep all their bonds."""
+    """Return a note for each molecule that keeps all its bonds."""
     reacting = {atom for pair in changing_bonds(reaction, result) for atom in pair}
     start = graph_of_structure(result.trace.ends[0].structure)
-    idle = [part for part in start.fragments() if reacting.isdisjoint(part)]
-    names = sorted({formula(start.numbers[atom] for atom in part) for part in idle})
+    unchanged = [part for part in start.fragments() if reacting.isdisjoint(part)]
+    names = sorted({formula(start.numbers[atom] for atom in part) for part in unchanged})
     return [
         f"{name} is a spectator: none of its bonds changes in this TS. ΔG‡ includes the entropy "
         "of bringing it in. Leave it out, or use map numbers to make it take part."
@@ -123,21 +127,26 @@ def spectators(reaction: Reaction, result: Verdict) -> list[str]:
 
 
 def lower_saddles(result: Verdict, verdicts: Sequence[Verdict]) -> list[str]:
-    """Name the rejected saddles far below the result that lead from its reactants to elsewhere."""
+    """Return notes on much lower saddles that lead from the same reactants to other products."""
     assert result.energy_hartree is not None  # a pass has one
     notes: dict[str, str] = {}
     reactants = molecules_at_ends(result)[0]
-    rejected = [v for v in verdicts if not v.passed and len(v.endpoints) == 2]
-    for verdict in sorted(rejected, key=lambda each: each.energy_hartree or 0):
+    rejected = [
+        verdict for verdict in verdicts if not verdict.passed and len(verdict.endpoints) == 2
+    ]
+    for verdict in sorted(rejected, key=lambda verdict: verdict.energy_hartree or 0):
         below = kcal_mol(result.energy_hartree - (verdict.energy_hartree or 0))
         ends = molecules_at_ends(verdict)
         if below > _FAR_LOWER_KCAL_MOL and ends.count(reactants) == 1:
-            why = f"It joins {' and '.join(verdict.endpoints)}."
-            notes.setdefault(why, f"A saddle {below:.1f} kcal/mol lower was rejected. {why}")
-    return list(notes.values())[:_MAX_NAMED]
+            description = f"It joins {' and '.join(verdict.endpoints)}."
+            notes.setdefault(
+                description, f"A saddle {below:.1f} kcal/mol lower was rejected. {description}"
+            )
+    return list(notes.values())[:_MAX_SADDLES_NAMED]
 
 
 def notes_on_zero(result: SearchResult) -> list[str]:
+    """Return warnings about the energy zero: the reactants that the barrier is measured from."""
     if result.energies is None or result.barrier_kcal_mol is None:
         return []
     notes = []
@@ -154,18 +163,19 @@ def notes_on_zero(result: SearchResult) -> list[str]:
             "The barrier is negative: the reactants may first form a complex below the zero, which "
             "was not refined, or the step may have no barrier at this level."
         )
-    zero = ".".join(each.smiles for each in result.reactants)
-    if up_to_mirror_image(zero) != up_to_mirror_image(result.endpoints[0]):
+    reference_smiles = ".".join(species.smiles for species in result.reactants)
+    if up_to_mirror_image(reference_smiles) != up_to_mirror_image(result.endpoints[0]):
         notes.append(
-            f"The zero is {zero}, but this TS starts from another stereoisomer. "
+            f"The zero is {reference_smiles}, but this TS starts from another stereoisomer. "
             "Mark the reactant's stereochemistry to choose one."
         )
     return notes
 
 
 def _notes_on_depth(barrier_kcal_mol: float, from_end_kcal_mol: float, molecules: int) -> list[str]:
+    """Return a note if the reactant end of the IRC is below the energy zero."""
     depth = from_end_kcal_mol - barrier_kcal_mol
-    if molecules == 1 and (depth > _MISSED_KCAL_MOL or barrier_kcal_mol < 0):
+    if molecules == 1 and (depth > _MISSED_CONFORMER_KCAL_MOL or barrier_kcal_mol < 0):
         return [
             f"The IRC ends {depth:.1f} kcal/mol below the zero, in a conformer that the search for "
             f"the zero missed. From there the barrier is {from_end_kcal_mol:.1f} kcal/mol. "

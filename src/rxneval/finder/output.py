@@ -26,7 +26,7 @@ _FILES = (
     *(f"{kind}_[1-9].xyz" for kind in _SPECIES),
     *(f"refine_{kind}_[1-9].{suffix}" for kind in _SPECIES for suffix in ("inp", "gjf")),
 )
-# In ORCA and in Gaussian, where they differ from ALPB's.
+# The names of solvents in ORCA and in Gaussian, where they differ from ALPB's.
 _SMD_NAMES = {
     "ch2cl2": ("dichloromethane", "Dichloromethane"),
     "chcl3": ("chloroform", "Chloroform"),
@@ -54,7 +54,7 @@ _DIFFUSE_EXPONENTS = {
     "Te": (0.03249, 0.03205), "I": (0.03743, 0.03712),
 }  # fmt: skip
 _ROUTE_START = re.compile(r"(?i)^\s*#(?:[npt](?=\s))?\s*")
-_SOLVATED = re.compile(r"(?i)\b(scrf|cpcmc?|smd|alpb|cosmors|ddcosmo|cpcmx)\b")
+_SOLVENT_KEYWORD = re.compile(r"(?i)\b(scrf|cpcmc?|smd|alpb|cosmors|ddcosmo|cpcmx)\b")
 
 
 @dataclass(frozen=True)
@@ -85,14 +85,15 @@ class DftJob:
         return self.name.startswith("ts")
 
 
-_PLAIN_JOB = DftJob()
+_DEFAULT_JOB = DftJob()
 
 
 def claim_result(
-    folder: Path, inputs: Sequence[Path | None] = (), more: Sequence[str] = ()
+    folder: Path, inputs: Sequence[Path | None] = (), extra_files: Sequence[str] = ()
 ) -> AbstractContextManager[Output]:
+    """Reserve a folder for a result. Raise `InputError` if that would overwrite a user's file."""
     steps = [f"{step}/{name}" for step in _STEP_FOLDERS for name in (*_FILES, *STRUCTURE_FILES)]
-    return claim_structures(folder, [*_FILES, *steps, *more], inputs)
+    return claim_structures(folder, [*_FILES, *steps, *extra_files], inputs)
 
 
 def step_folders(result: SearchResult) -> dict[str, SearchResult]:
@@ -118,6 +119,7 @@ def write_result(result: SearchResult, methods: DftMethods, folder: Path) -> Non
 
 
 def write_dft_inputs(result: SearchResult, methods: DftMethods, folder: Path) -> None:
+    """Write an ORCA and a Gaussian input for each TS, reactant and product."""
     if result.steps or not result.ts_xyz:
         return  # each step of a route has its own
     labels = result.stereoisomers[0].isotopes if result.stereoisomers else ()
@@ -133,28 +135,30 @@ def write_dft_inputs(result: SearchResult, methods: DftMethods, folder: Path) ->
 
 
 def _other_species(result: SearchResult) -> dict[str, tuple[str, Isotopes]]:
+    """Return the XYZ text and the isotopes of everything but the lowest TS, by file stem."""
     sides = {"reactant": result.reactants, "product": result.products}
     minima = {
-        f"{side}_{number}": (each.xyz, each.isotopes)
-        for side, species in sides.items()
-        for number, each in enumerate(species, 1)
+        f"{side}_{number}": (species.xyz, species.isotopes)
+        for side, molecules in sides.items()
+        for number, species in enumerate(molecules, 1)
     }
     isomers = enumerate(result.stereoisomers[1:], 2)
-    return minima | {f"ts_isomer_{n}": (each.ts_xyz, each.isotopes) for n, each in isomers}
+    return minima | {f"ts_isomer_{n}": (species.ts_xyz, species.isotopes) for n, species in isomers}
 
 
-def orca_input(structure: Structure, method: str, job: DftJob = _PLAIN_JOB) -> str:
+def orca_input(structure: Structure, method: str, job: DftJob = _DEFAULT_JOB) -> str:
+    """Return an ORCA input that optimises the structure and computes its frequencies."""
     if job.has_anions and method == defaults.ORCA_METHOD:
         method = method.replace("def2-", "ma-def2-")
     task = "OptTS Freq\n%geom Calc_Hess true end" if job.is_saddle else "Opt Freq"
     lines = [f"! {method.lstrip('! ')} {task if len(structure) > 1 else 'Freq'}"]
     if job.kelvin != defaults.KELVIN:
         lines.append(f"%freq Temp {job.kelvin:g} end")
-    if job.solvent and not _SOLVATED.search(method):
+    if job.solvent and not _SOLVENT_KEYWORD.search(method):
         if job.solvent in DIELECTRICS:
             model = f"epsilon {DIELECTRICS[job.solvent][0]}"
         else:
-            model = f'smd true\n  SMDsolvent "{_names(job.solvent)[0]}"'
+            model = f'smd true\n  SMDsolvent "{_smd_names(job.solvent)[0]}"'
         lines.append(f"! CPCM\n%cpcm\n  {model}\nend")
     lines.append(f"* xyz {structure.charge} {structure.multiplicity}")
     masses = masses_dalton(structure.numbers, job.isotopes)
@@ -163,8 +167,8 @@ def orca_input(structure: Structure, method: str, job: DftJob = _PLAIN_JOB) -> s
     return "\n".join([*lines, "*\n"])
 
 
-def gaussian_input(structure: Structure, method: str, job: DftJob = _PLAIN_JOB) -> str:
-    """Gaussian needs each blank line, the last too."""
+def gaussian_input(structure: Structure, method: str, job: DftJob = _DEFAULT_JOB) -> str:
+    """Return the same job for Gaussian, which needs every blank line, including the last."""
     keywords, sections = [_ROUTE_START.sub("", method)], []
     title = f"{'Transition state' if job.is_saddle else 'Minimum'} from rxneval"
     symbols = sorted({SYMBOLS[number] for number in structure.numbers} & _DIFFUSE_EXPONENTS.keys())
@@ -172,12 +176,12 @@ def gaussian_input(structure: Structure, method: str, job: DftJob = _PLAIN_JOB) 
         keywords.append("ExtraBasis")
         title += ", with the diffuse functions of ma-def2-SVP"
         sections.append("\n".join(_diffuse_shells(symbol) for symbol in symbols))
-    if job.solvent and not _SOLVATED.search(method):
+    if job.solvent and not _SOLVENT_KEYWORD.search(method):
         if job.solvent in DIELECTRICS:
             keywords.append("SCRF=(PCM,Solvent=Generic,Read)")
             sections.append("Eps={}\nEpsInf={}".format(*DIELECTRICS[job.solvent]))
         else:
-            keywords.append(f"SCRF=(SMD,Solvent={_names(job.solvent)[1]})")
+            keywords.append(f"SCRF=(SMD,Solvent={_smd_names(job.solvent)[1]})")
     if job.kelvin != defaults.KELVIN and "temperature" not in method.lower():
         keywords.append(f"Temperature={job.kelvin:g}")
     if len(structure) > 1:
@@ -194,7 +198,7 @@ def _diffuse_shells(symbol: str) -> str:
     return f"{symbol} 0\nS 1 1.00\n  {s_exponent} 1.0\nP 1 1.00\n  {p_exponent} 1.0\n****"
 
 
-def _names(solvent: str) -> tuple[str, str]:
+def _smd_names(solvent: str) -> tuple[str, str]:
     return _SMD_NAMES.get(solvent, (solvent, solvent.capitalize()))
 
 

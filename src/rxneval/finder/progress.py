@@ -4,7 +4,7 @@ from rxneval.finder.result import SearchResult
 
 
 class SearchProgress:
-    """Keeps the best result so far, which outlives an interruption. Subclasses show the stages."""
+    """Stores the best result so far, for use after an interruption. Subclasses show the stages."""
 
     def __init__(self) -> None:
         self.best: SearchResult | None = None
@@ -14,6 +14,6 @@ class SearchProgress:
     def report(self, stage: str) -> None:
         self.stage = f"{self.step}: {stage}" if self.step else stage
 
-    def keep(self, result: SearchResult) -> None:
-        if not self.step:  # one step of a route is no answer for the whole
+    def set_best(self, result: SearchResult) -> None:
+        if not self.step:  # the result of one step is not a result for the whole route
             self.best = result

@@ -1,7 +1,8 @@
 """Refining a step's saddles and minima at a higher level of theory.
 
-A gradient there costs thousands of GFN2-xTB's, so each species starts with the search's exact
-Hessian, and stops once a Newton step promises little. Thermal terms stay those of the search.
+One gradient there costs as much as thousands in GFN2-xTB. So each optimisation starts with the
+search's exact Hessian, and stops once a Newton step is predicted to change the energy little.
+Thermal corrections are not computed again.
 """
 
 import time
@@ -17,13 +18,13 @@ from rxneval.chem.formats.xyz import format_xyz, parse_xyz
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Array, Structure, kcal_mol
 from rxneval.finder.attempts import changing_bonds
 from rxneval.finder.barrierless import EngineWithHill
-from rxneval.finder.barriers import Saddle, Step
-from rxneval.finder.conformers.minima import measured_walker
+from rxneval.finder.conformers.minima import walker_with_hessian
 from rxneval.finder.isotopes import masses_dalton
-from rxneval.finder.levels import HigherLevel, StoredSurface, fingerprint
+from rxneval.finder.levels import CachedSurface, HigherLevel, fingerprint
 from rxneval.finder.progress import SearchProgress
 from rxneval.finder.request import FindRequest
 from rxneval.finder.result import MeasuredSpecies
+from rxneval.finder.species import Saddle, Step
 from rxneval.qc.engines import Engine
 from rxneval.qc.search.branch import frame_of
 from rxneval.qc.search.steps import bfgs_update, bofill_update, restricted_step
@@ -33,14 +34,14 @@ from rxneval.qc.verdict import Frame
 from rxneval.qc.vibrations import analyse_vibrations
 from rxneval.support.wording import counted
 
-# What the next Newton step may promise, for it to be the last. It is still taken, so the error
-# that is left is a small part of this.
-_SETTLED_MINIMUM_KCAL_MOL, _SETTLED_SADDLE_KCAL_MOL = 2.0, 1.0
+# Converged when the next Newton step is predicted to change the energy by less than this. That step
+# is still taken, so the remaining error is much smaller.
+_MINIMUM_CONVERGED_KCAL_MOL, _SADDLE_CONVERGED_KCAL_MOL = 2.0, 1.0
 _MAX_GRADIENTS = 15
-_RADIUS_AU, _PROBE_AU = 0.4, 0.1
-_SOFTEST_AU = 0.01  # along a flatter mode, a step would follow the noise of the gradient
+_TRUST_RADIUS_AU, _PROBE_STEP_AU = 0.4, 0.1
+_MIN_CURVATURE_AU = 0.01  # along a flatter mode, a step would follow the noise of the gradient
 _MAX_DRIFT_ANGSTROM = 1.0
-_LEAST_STRETCH = 0.1  # of a changing bond, in a unit step along the followed mode
+_MIN_STRETCH = 0.1  # of a changing bond, in a unit step along the followed mode
 # The search's ranking can be this far off, between stereoisomers and between conformers.
 ISOMER_WINDOW_KCAL_MOL, _CONFORMER_WINDOW_KCAL_MOL = 5.0, 2.0
 _MAX_ISOMERS, _MAX_OTHER_CONFORMERS = 4, 2
@@ -49,12 +50,12 @@ _CALCULATIONS_PER_MINIMUM, _CALCULATIONS_PER_SADDLE = 3, 5
 _COST_POWER = 2.5
 
 
-class LostError(Exception):
+class StationaryPointLostError(Exception):
     """The higher level has no such stationary point nearby. The message says what happened."""
 
 
-class Refined(NamedTuple):
-    step: Step | None  # None if no TS survived
+class RefinedStep(NamedTuple):
+    step: Step | None  # None if the higher level has none of the TSs
     notes: list[str]
 
 
@@ -74,72 +75,81 @@ def low_saddles(saddles: Sequence[Saddle]) -> list[Saddle]:
 
 def refine_step(
     request: FindRequest, step: Step, level: HigherLevel, threads: int, progress: SearchProgress
-) -> Refined:
+) -> RefinedStep:
     """Refine the lowest TS of each stereoisomer among `step.saddles`, and both sides' minima."""
-    refiner = _Refiner(request, level, _Clock(step, level.label, progress))
+    refiner = _Refiner(request, level, _TimeEstimator(step, level.label, progress))
     by_isomer: dict[str, list[Saddle]] = {}
     for saddle in step.saddles:
         by_isomer.setdefault(saddle.isomer, []).append(saddle)
     with threadpool_limits(threads):
-        saddles = [found for each in by_isomer.values() if (found := refiner.lowest_saddle(each))]
+        lowest = [refiner.lowest_saddle(conformers) for conformers in by_isomer.values()]
+        saddles = [saddle for saddle in lowest if saddle is not None]
         if step.saddles and not saddles:
-            return Refined(None, refiner.notes)
+            return RefinedStep(None, refiner.notes)
         try:
             reactants = tuple(map(refiner.minimum, step.reactants))
             products = tuple(map(refiner.minimum, step.products))
         except SurfaceError as error:
-            return Refined(None, [*refiner.notes, f"{error}, for a reactant or a product."])
+            return RefinedStep(None, [*refiner.notes, f"{error}, for a reactant or a product."])
     saddles.sort(key=lambda saddle: saddle.species.energy_hartree)
     refined = Step(level.label, reactants, products, step.are_apart, tuple(saddles))
-    return Refined(refined, refiner.notes)
+    return RefinedStep(refined, refiner.notes)
 
 
 class _Refiner:
-    def __init__(self, request: FindRequest, level: HigherLevel, clock: "_Clock") -> None:
+    """Optimises species at the higher level, and collects notes on those that fail."""
+
+    def __init__(self, request: FindRequest, level: HigherLevel, timer: "_TimeEstimator") -> None:
         self.notes: list[str] = []
-        self._request, self._level, self._clock = request, level, clock
-        self._keys = {
+        self._request, self._level, self._timer = request, level, timer
+        self._cache_keys = {
             engine: fingerprint(engine, request.reaction)
             for engine in {level.for_energies, level.for_geometries}
         }
 
     def minimum(self, species: MeasuredSpecies) -> MeasuredSpecies:
-        self._clock.begin(species.smiles, species, _CALCULATIONS_PER_MINIMUM)
+        self._timer.begin(species.smiles, species, _CALCULATIONS_PER_MINIMUM)
         for_geometry, for_energy = self._surfaces(species)
         geometry = parse_xyz(species.xyz)
         try:
             if len(geometry) > 1:
-                geometry = _start_walk(species, self._request.engine, for_geometry, ()).converge()
-        except LostError as lost:
+                geometry = _start_optimisation(
+                    species, self._request.engine, for_geometry, ()
+                ).converge()
+        except StationaryPointLostError as error:
             self.notes.append(
-                f"{species.smiles} may not be a minimum at {self._level.label}: {lost}. Its energy "
-                f"is that of its {self._request.engine.label} geometry."
+                f"{species.smiles} may not be a minimum at {self._level.label}: {error}. "
+                f"Its energy is that of its {self._request.engine.label} geometry."
             )
-        return _moved_to(species, geometry, for_energy)
+        return _with_geometry(species, geometry, for_energy)
 
     def lowest_saddle(self, conformers: Sequence[Saddle]) -> Saddle | None:
-        """Rank one stereoisomer's TSs by one gradient each, and refine the first that survives."""
-        self._clock.begin("a TS", conformers[0].species, _CALCULATIONS_PER_SADDLE)
-        walks, reasons = [], []
+        """Rank one stereoisomer's TSs by one gradient each, and return the first that converges."""
+        self._timer.begin("a TS", conformers[0].species, _CALCULATIONS_PER_SADDLE)
+        optimisations, reasons = [], []
         for saddle in conformers:
             bonds = changing_bonds(self._request.reaction, saddle.trial.verdict)
             for_geometry, for_energy = self._surfaces(saddle.species)
             try:
-                walk = _start_walk(saddle.species, saddle.engine, for_geometry, bonds)
+                optimisation = _start_optimisation(
+                    saddle.species, saddle.engine, for_geometry, bonds
+                )
             except SurfaceError as error:
                 reasons.append(str(error))
             else:
-                walks.append((walk, saddle, for_energy))
-        for walk, saddle, for_energy in sorted(walks, key=lambda row: row[0].expected_hartree()):
+                optimisations.append((optimisation, saddle, for_energy))
+        for optimisation, saddle, for_energy in sorted(
+            optimisations, key=lambda row: row[0].expected_hartree()
+        ):
             try:
-                species = _moved_to(saddle.species, walk.converge(), for_energy)
-            except (LostError, SurfaceError) as error:
+                species = _with_geometry(saddle.species, optimisation.converge(), for_energy)
+            except (StationaryPointLostError, SurfaceError) as error:
                 reasons.append(str(error))
                 continue
             if isinstance(saddle.engine, EngineWithHill):
-                # The hill's own frequency means nothing.
-                masses = masses_dalton(walk.start.numbers, species.isotopes)
-                lowest_cm1 = analyse_vibrations(walk.walker, masses).wavenumbers_cm1[0]
+                # The frequency on the artificial hill has no meaning, so compute it again.
+                masses = masses_dalton(optimisation.start.numbers, species.isotopes)
+                lowest_cm1 = analyse_vibrations(optimisation.walker, masses).wavenumbers_cm1[0]
                 return replace(saddle, species=species, imaginary_cm1=(float(lowest_cm1),))
             return replace(saddle, species=species)
         self.notes.append(
@@ -153,7 +163,7 @@ class _Refiner:
         """Return the level's two surfaces for a species, with their results stored."""
         state, level = (species.charge, species.multiplicity), self._level
         for_geometry, for_energy = (
-            StoredSurface(surface, f"{self._keys[engine]} {state}", self._clock.count)
+            CachedSurface(surface, f"{self._cache_keys[engine]} {state}", self._timer.count)
             for engine, surface in zip(
                 (level.for_geometries, level.for_energies),
                 level.surfaces(parse_xyz(species.xyz), *state),
@@ -163,32 +173,34 @@ class _Refiner:
         return for_geometry, for_energy
 
 
-def _start_walk(
-    species: MeasuredSpecies, engine: Engine, higher: Surface, bonds: Sequence[Bond]
-) -> "_Walk":
-    """Return a walk on the `higher` surface, with the Hessian of the `engine` that searched."""
+def _start_optimisation(
+    species: MeasuredSpecies, engine: Engine, higher_surface: Surface, bonds: Sequence[Bond]
+) -> "_Optimisation":
+    """Start on the higher surface, with the Hessian of the `engine` that did the search."""
     start = parse_xyz(species.xyz)
-    walker = measured_walker(engine.surface(start, species.charge, species.multiplicity), start)
+    walker = walker_with_hessian(engine.surface(start, species.charge, species.multiplicity), start)
     mode = walker.basis.to_cartesian @ walker.modes()[1][:, 0] if bonds else None
-    walker.surface, walker.point = higher, higher.point(start.coordinates_bohr)
-    return _Walk(walker, start, bonds, mode, needs_probe=isinstance(engine, EngineWithHill))
+    walker.surface, walker.point = higher_surface, higher_surface.point(start.coordinates_bohr)
+    return _Optimisation(walker, start, bonds, mode, needs_probe=isinstance(engine, EngineWithHill))
 
 
-def _moved_to(species: MeasuredSpecies, geometry: Structure, surface: Surface) -> MeasuredSpecies:
+def _with_geometry(
+    species: MeasuredSpecies, geometry: Structure, surface: Surface
+) -> MeasuredSpecies:
     """Return the species with a new geometry and energy. It keeps its thermal terms."""
     energy = surface.energy(geometry.coordinates_bohr)
     free = species.free_energy_hartree
-    stated = geometry.with_state(species.charge, species.multiplicity)
+    structure = geometry.with_state(species.charge, species.multiplicity)
     changes = {
         "energy_hartree": energy,
         "free_energy_hartree": None if free is None else free - species.energy_hartree + energy,
-        "xyz": format_xyz(stated, Frame(stated, energy).comment),
+        "xyz": format_xyz(structure, Frame(structure, energy).comment),
     }
     return species.model_copy(update=changes)
 
 
 @dataclass
-class _Walk:
+class _Optimisation:
     """Quasi-Newton steps on the higher surface: up the reaction's mode, and down all others."""
 
     walker: Walker
@@ -204,32 +216,34 @@ class _Walk:
         return self.walker.point.energy_hartree - float((slopes**2 / curvatures).sum()) / 2
 
     def converge(self) -> Structure:
-        """Return the stationary point's geometry, or raise `LostError`."""
+        """Return the stationary point's geometry, or raise `StationaryPointLostError`."""
         walker, is_saddle = self.walker, self.mode is not None
-        limit = _SETTLED_SADDLE_KCAL_MOL if is_saddle else _SETTLED_MINIMUM_KCAL_MOL
+        limit = _SADDLE_CONVERGED_KCAL_MOL if is_saddle else _MINIMUM_CONVERGED_KCAL_MOL
         for _ in range(_MAX_GRADIENTS):
             curvatures, modes = self._modes()
             slopes = walker.gradient_au @ modes
             step = walker.limited(
-                modes @ restricted_step(curvatures, slopes, _RADIUS_AU, uphill=int(is_saddle))
+                modes @ restricted_step(curvatures, slopes, _TRUST_RADIUS_AU, uphill=int(is_saddle))
             )
-            # Rises and falls must not cancel.
-            promised = HARTREE_KCAL_MOL * float((slopes**2 / np.abs(curvatures)).sum()) / 2
+            # Absolute values, so that uphill and downhill changes do not cancel.
+            predicted_kcal_mol = (
+                HARTREE_KCAL_MOL * float((slopes**2 / np.abs(curvatures)).sum()) / 2
+            )
             if is_saddle:
                 self.mode = walker.basis.to_cartesian @ modes[:, 0]
-            if promised < limit and (curvatures[0] < 0) == is_saddle:
+            if predicted_kcal_mol < limit and (curvatures[0] < 0) == is_saddle:
                 if not self.needs_probe:
-                    return self._checked(walker.basis.displaced(step))
+                    return self._checked_geometry(walker.basis.displaced(step))
                 # A flat shoulder has a small gradient too. A step along the mode tells them apart.
-                step, self.needs_probe = np.copysign(_PROBE_AU, slopes[0]) * modes[:, 0], False
+                step, self.needs_probe = np.copysign(_PROBE_STEP_AU, slopes[0]) * modes[:, 0], False
             walker.move_to(walker.try_step(step, 0.1), bofill_update if is_saddle else bfgs_update)
-            self._checked(walker.point.coordinates_bohr)
-        raise LostError(f"{_MAX_GRADIENTS} steps on that surface did not reach it")
+            self._checked_geometry(walker.point.coordinates_bohr)
+        raise StationaryPointLostError(f"{_MAX_GRADIENTS} steps on that surface did not reach it")
 
     def _modes(self) -> tuple[Array, Array]:
         """Return the curvatures and the modes: the reaction's, and then the rest made positive."""
         curvatures, modes = self.walker.modes()
-        sizes = np.maximum(np.abs(curvatures), _SOFTEST_AU)
+        sizes = np.maximum(np.abs(curvatures), _MIN_CURVATURE_AU)
         order = np.argsort(sizes, kind="stable").tolist()
         if self.mode is not None:
             # The lowest mode may be a soft one that leads away from the reaction.
@@ -240,8 +254,8 @@ class _Walk:
             order.insert(0, followed)
         return sizes[order], modes[:, order]
 
-    def _checked(self, coordinates_bohr: Array) -> Structure:
-        """Return a geometry, if it is still the same species."""
+    def _checked_geometry(self, coordinates_bohr: Array) -> Structure:
+        """Return the geometry. Raise `StationaryPointLostError` if it is now another species."""
         moved = frame_of(
             self.start.numbers, replace(self.walker.point, coordinates_bohr=coordinates_bohr)
         ).structure
@@ -250,22 +264,24 @@ class _Walk:
         reacting = {atom for pair in self.bonds for atom in pair}
         contacts = {*before.metal_contacts(), *after.metal_contacts()}
         if any(not reacting >= {*pair} for pair in (before.bonds ^ after.bonds) - contacts):
-            raise LostError("other bonds change on that surface")
+            raise StationaryPointLostError("other bonds change on that surface")
         if self.mode is not None and not self._is_reacting(moved, self.mode.reshape(-1, 3)):
-            raise LostError("the climb left the reaction, so that level may have no barrier here")
+            raise StationaryPointLostError(
+                "the climb left the reaction, so that level may have no barrier here"
+            )
         return moved
 
     def _is_reacting(self, moved: Structure, mode: Array) -> bool:
         """Say whether the changing bonds are still near their start, and the mode stretches one."""
         first, second = np.transpose(self.bonds)
-        along = moved.coordinates_angstrom[first] - moved.coordinates_angstrom[second]
-        lengths = np.linalg.norm(along, axis=1)
+        bond_vectors = moved.coordinates_angstrom[first] - moved.coordinates_angstrom[second]
+        lengths = np.linalg.norm(bond_vectors, axis=1)
         drifts = np.abs(lengths - self.start.distances_angstrom()[first, second])
-        stretches = np.abs(((mode[first] - mode[second]) * along).sum(axis=1)) / lengths
-        return drifts.max() < _MAX_DRIFT_ANGSTROM and stretches.max() > _LEAST_STRETCH
+        stretches = np.abs(((mode[first] - mode[second]) * bond_vectors).sum(axis=1)) / lengths
+        return drifts.max() < _MAX_DRIFT_ANGSTROM and stretches.max() > _MIN_STRETCH
 
 
-class _Clock:
+class _TimeEstimator:
     """Reports each calculation, with an estimate of the time that is left."""
 
     def __init__(self, step: Step, level: str, progress: SearchProgress) -> None:
@@ -273,28 +289,37 @@ class _Clock:
         isomers = {saddle.isomer: saddle.species for saddle in step.saddles}
         saddles_cost = sum(map(_cost, isomers.values())) * _CALCULATIONS_PER_SADDLE
         minima_cost = sum(map(_cost, step.reactants + step.products)) * _CALCULATIONS_PER_MINIMUM
-        self._later_cost = saddles_cost + minima_cost
-        self._paid_cost = self._paid_seconds = self._cost = 0.0
-        self._name, self._expected, self._count, self._since = "", 0, 0, time.monotonic()
+        self._cost_of_later_species = saddles_cost + minima_cost
+        self._timed_cost = self._timed_seconds = self._cost = 0.0
+        self._name, self._calculations_left, self._count, self._last_time = (
+            "",
+            0,
+            0,
+            time.monotonic(),
+        )
 
     def begin(self, name: str, species: MeasuredSpecies, calculations: int) -> None:
-        self._name, self._cost, self._expected = name, _cost(species), calculations
-        self._later_cost -= self._cost * calculations
+        self._name, self._cost, self._calculations_left = name, _cost(species), calculations
+        self._cost_of_later_species -= self._cost * calculations
         self._report()
 
-    def count(self, was_stored: bool) -> None:
+    def count(self, was_cached: bool) -> None:
         now = time.monotonic()
-        if not was_stored:
-            self._paid_cost += self._cost
-            self._paid_seconds += now - self._since
-        self._since, self._count, self._expected = now, self._count + 1, max(self._expected - 1, 1)
+        if not was_cached:
+            self._timed_cost += self._cost
+            self._timed_seconds += now - self._last_time
+        self._last_time, self._count, self._calculations_left = (
+            now,
+            self._count + 1,
+            max(self._calculations_left - 1, 1),
+        )
         self._report()
 
     def _report(self) -> None:
         text = f"refining {self._name} at {self._level}, {counted(self._count, 'calculation')} done"
-        if self._paid_cost:
-            cost_left = self._later_cost + self._cost * self._expected
-            seconds = cost_left * self._paid_seconds / self._paid_cost
+        if self._timed_cost:
+            cost_left = self._cost_of_later_species + self._cost * self._calculations_left
+            seconds = cost_left * self._timed_seconds / self._timed_cost
             left = f"{seconds / 60:.0f} min" if seconds > 100 else f"{seconds:.0f} s"
             text += f", about {left} left"
         self._progress.report(text)

@@ -11,6 +11,8 @@ from rxneval.qc.verdict import Stage, Verdict
 
 
 class Tried(BaseModel, frozen=True):
+    """How one guess was made, and the validator's stage and message for it."""
+
     method: Method
     stage: Stage | None
     message: str
@@ -72,6 +74,8 @@ class ProfilePoint(BaseModel, frozen=True):
 
 
 class Level(NamedTuple):
+    """One line of an energy diagram."""
+
     name: str
     kcal_mol: float
 
@@ -95,9 +99,9 @@ class SearchResult(Verdict, frozen=True):
     free_energy_barrier_kcal_mol: float | None = None
     reaction_free_energy_kcal_mol: float | None = None
     temperature_kelvin: float | None = None
-    notes: tuple[str, ...] = ()  # what must be known before a number is used
+    notes: tuple[str, ...] = ()  # warnings to read before a number is used
     stereoisomers: tuple[Stereoisomer, ...] = ()  # lowest first, so the returned one leads
-    reactants: tuple[MeasuredSpecies, ...] = ()  # the zero
+    reactants: tuple[MeasuredSpecies, ...] = ()  # their energy is the zero
     products: tuple[MeasuredSpecies, ...] = ()
     attempts: int = 0
     energies: Energies | None = None
@@ -115,33 +119,37 @@ class SearchResult(Verdict, frozen=True):
 
     @property
     def has_anions(self) -> bool:
-        return min([self.charge, *(each.charge for each in self.reactants + self.products)]) < 0
+        return (
+            min([self.charge, *(species.charge for species in self.reactants + self.products)]) < 0
+        )
 
     def levels(self, free: bool = False) -> list[Level]:
-        """Return the diagram of the energy or the free energy. It is empty if there is none."""
+        """Return the levels of the energy diagram, or of the free energy one. It may be empty."""
         if self.steps:
             points = [
-                (each.name, each.free_energy_kcal_mol if free else each.energy_kcal_mol)
-                for each in self.profile
+                (point.name, point.free_energy_kcal_mol if free else point.energy_kcal_mol)
+                for point in self.profile
             ]
         else:
             points = self._points_of_step(free)
-        known = [Level(name, value) for name, value in points if value is not None]
-        return known if len(known) == len(points) else []
+        levels = [Level(name, value) for name, value in points if value is not None]
+        return levels if len(levels) == len(points) else []
 
     def _points_of_step(self, free: bool) -> list[tuple[str, float | None]]:
         start = "reactant complex" if self.zero == "complex" else "reactant"
-        top = self.free_energy_barrier_kcal_mol if free else self.barrier_kcal_mol
-        end = self.reaction_free_energy_kcal_mol if free else self.reaction_energy_kcal_mol
+        barrier = self.free_energy_barrier_kcal_mol if free else self.barrier_kcal_mol
+        reaction_energy = (
+            self.reaction_free_energy_kcal_mol if free else self.reaction_energy_kcal_mol
+        )
         points = [
             ("separated reactants" if len(self.reactants) > 1 else start, 0.0),
-            ("TS", top),
-            ("products", end),
+            ("TS", barrier),
+            ("products", reaction_energy),
         ]
         ends = self.energies.endpoints if self.energies else None
-        if ends and top is not None and not free:
+        if ends and barrier is not None and not free:
             if len(self.products) > 1:
-                points.insert(2, ("product complex", top - ends.reverse_barrier_kcal_mol))
+                points.insert(2, ("product complex", barrier - ends.reverse_barrier_kcal_mol))
             if len(self.reactants) > 1:
-                points.insert(1, ("reactant complex", top - ends.forward_barrier_kcal_mol))
+                points.insert(1, ("reactant complex", barrier - ends.forward_barrier_kcal_mol))
         return points

@@ -1,4 +1,4 @@
-"""Routes of several steps: reading them, meeting them in a search, and their one profile."""
+"""Routes of several steps: parsing them, detecting intermediates, and their energy profile."""
 
 import re
 from collections.abc import Sequence
@@ -42,19 +42,21 @@ def intermediates_met(
     outcomes: Sequence[AttemptResult],
     ceiling_hartree: float,
 ) -> list[RouteIntermediate]:
-    """Return what rejected saddles below a ceiling show to lie on the way, the lowest first.
+    """Return the intermediates that rejected saddles below an energy lead to, the lowest first.
 
-    A molecule is on the way if saddles join it to both sides, or if one does and it has only some
-    of the reaction's bond changes.
+    A molecule is an intermediate if saddles join it to both sides, or if one saddle joins it to one
+    side and it has only some of the reaction's bond changes.
     """
     sides = reaction.canonical_smiles.split(">>")
     verdicts = [trial.verdict for outcome in outcomes for trial in outcome.trials]
-    rejected = [each for each in verdicts if not each.passed and len(each.trace.ends) == 2]
+    rejected = [
+        verdict for verdict in verdicts if not verdict.passed and len(verdict.trace.ends) == 2
+    ]
     saddles: dict[str, dict[int, Structure]] = {}
-    partial = set()
-    for verdict in sorted(rejected, key=lambda each: each.energy_hartree or 0.0):
+    partly_reacted = set()
+    for verdict in sorted(rejected, key=lambda verdict: verdict.energy_hartree or 0.0):
         ends = molecules_at_ends(verdict)
-        others = [place for place, smiles in enumerate(ends) if smiles not in sides]
+        others = [index for index, smiles in enumerate(ends) if smiles not in sides]
         if len(others) != 1 or (verdict.energy_hartree or 0.0) >= ceiling_hartree:
             continue
         assert verdict.trace.optimized is not None  # an IRC starts from one
@@ -62,13 +64,13 @@ def intermediates_met(
         saddles.setdefault(smiles, {}).setdefault(side, verdict.trace.optimized.structure)
         bonds = graph_of_structure(verdict.trace.ends[others[0]].structure).bonds
         for atom_map in atom_maps:
-            before, after = (atom_map.graph(each).bonds for each in (0, 1))
+            before, after = atom_map.graph(0).bonds, atom_map.graph(1).bonds
             if before & after <= bonds <= before | after:
-                partial.add(smiles)
+                partly_reacted.add(smiles)
     return [
-        RouteIntermediate(smiles, (known.get(0), known.get(1)))
-        for smiles, known in saddles.items()
-        if len(known) == 2 or smiles in partial
+        RouteIntermediate(smiles, (by_side.get(0), by_side.get(1)))
+        for smiles, by_side in saddles.items()
+        if len(by_side) == 2 or smiles in partly_reacted
     ]
 
 
@@ -78,9 +80,9 @@ def are_joined(first: SearchResult, second: SearchResult) -> bool:
 
 
 def route_of(steps: Sequence[SearchResult]) -> SearchResult:
-    """Put the results of consecutive steps on one zero.
+    """Combine consecutive steps into one result, with energies relative to the first reactants.
 
-    The route passes if each step does, or has no barrier.
+    The route passes if every step passes or has no barrier.
     """
     totals = {
         "steps": tuple(steps),
@@ -99,14 +101,14 @@ def route_of(steps: Sequence[SearchResult]) -> SearchResult:
     rises = largest_rises([point.energy_kcal_mol for point in profile])
     free = [value for point in profile if (value := point.free_energy_kcal_mol) is not None]
     free_rises = largest_rises(free) if len(free) == len(profile) else []
-    deciding = free_rises or rises
-    with_ts = [place for place, step in enumerate(steps) if step.passed]
-    limiting = max(with_ts, key=deciding.__getitem__)
-    found = f"Each of the {len(steps)} steps has a TS."
+    rate_limiting_rises = free_rises or rises
+    with_ts = [index for index, step in enumerate(steps) if step.passed]
+    limiting = max(with_ts, key=rate_limiting_rises.__getitem__)
+    summary = f"Each of the {len(steps)} steps has a TS."
     if len(with_ts) < len(steps):
-        found = "One step has a TS, and the other has no barrier."
+        summary = "One step has a TS, and the other has no barrier."
     fields = {
-        "message": f"{found} Step {limiting + 1} limits the rate.",
+        "message": f"{summary} Step {limiting + 1} limits the rate.",
         "endpoints": (steps[0].endpoints[0], steps[-1].endpoints[1]),
         "profile": tuple(profile),
         "limiting_step": limiting + 1,
@@ -118,7 +120,7 @@ def route_of(steps: Sequence[SearchResult]) -> SearchResult:
         "reactants": steps[0].reactants,
         "products": steps[-1].products,
         "notes": _notes(steps),
-        # These are on one step's own zero, so they stay with that step.
+        # These are relative to one step's own reactants, so they stay with that step.
         "energies": None,
         "stereoisomers": (),
         "other_conformers": (),
@@ -129,15 +131,15 @@ def route_of(steps: Sequence[SearchResult]) -> SearchResult:
 def largest_rises(levels_kcal_mol: Sequence[float]) -> list[float]:
     """Return each TS's height above the lowest minimum before it. Minima and TSs alternate."""
     return [
-        round(levels_kcal_mol[place] - min(levels_kcal_mol[:place:2]), 2)
-        for place in range(1, len(levels_kcal_mol), 2)
+        round(levels_kcal_mol[index] - min(levels_kcal_mol[:index:2]), 2)
+        for index in range(1, len(levels_kcal_mol), 2)
     ]
 
 
 def lowest_route(result: SearchResult) -> SearchResult | None:
     """Return the direct result or the stepwise one, whichever has the lower highest TS."""
-    found = [each for each in (result, result.stepwise) if each and each.levels(free=True)]
-    return min(found, key=highest_ts_kcal_mol, default=None)
+    routes = [route for route in (result, result.stepwise) if route and route.levels(free=True)]
+    return min(routes, key=highest_ts_kcal_mol, default=None)
 
 
 def highest_ts_kcal_mol(result: SearchResult) -> float:
@@ -151,8 +153,12 @@ class _Energy(NamedTuple):
 
 
 def _total(species: Sequence[MeasuredSpecies]) -> _Energy:
-    free = [each.free_energy_hartree for each in species if each.free_energy_hartree is not None]
-    electronic = sum(each.energy_hartree for each in species)
+    free = [
+        molecule.free_energy_hartree
+        for molecule in species
+        if molecule.free_energy_hartree is not None
+    ]
+    electronic = sum(molecule.energy_hartree for molecule in species)
     return _Energy(electronic, sum(free) if len(free) == len(species) else None)
 
 
@@ -161,14 +167,14 @@ def _profile(steps: Sequence[SearchResult]) -> list[ProfilePoint]:
 
     def point(name: str, species: Sequence[MeasuredSpecies]) -> ProfilePoint:
         electronic, free = _total(species)
-        is_known = free is not None and zero.free_hartree is not None
+        free_kcal_mol = None
+        if free is not None and zero.free_hartree is not None:
+            free_kcal_mol = kcal_mol(free - zero.free_hartree)
         return ProfilePoint(
             name=name,
-            smiles=".".join(each.smiles for each in species),
+            smiles=".".join(molecule.smiles for molecule in species),
             energy_kcal_mol=kcal_mol(electronic - zero.electronic_hartree),
-            free_energy_kcal_mol=kcal_mol((free or 0) - (zero.free_hartree or 0))
-            if is_known
-            else None,
+            free_energy_kcal_mol=free_kcal_mol,
         )
 
     points = [point("reactants", steps[0].reactants)]
@@ -178,9 +184,9 @@ def _profile(steps: Sequence[SearchResult]) -> list[ProfilePoint]:
         if number == len(steps):
             points.append(point("products", step.products))
         else:
-            # Both steps searched its conformers, and the lower find stands.
-            finds = step.products, steps[number].reactants
-            lowest = min(finds, key=lambda each: _total(each).electronic_hartree)
+            # Both steps searched the intermediate's conformers. Use the lower result.
+            candidates = step.products, steps[number].reactants
+            lowest = min(candidates, key=lambda side: _total(side).electronic_hartree)
             points.append(point(f"intermediate {number}", lowest))
     return points
 
@@ -198,8 +204,8 @@ def _ts_point(number: int, step: SearchResult, start: ProfilePoint, zero: _Energ
 
 
 def _notes(steps: Sequence[SearchResult]) -> tuple[str, ...]:
-    proven = [step for step in steps if step.passed]
-    shared = [note for note in proven[0].notes if all(note in step.notes for step in proven)]
+    with_ts = [step for step in steps if step.passed]
+    shared = [note for note in with_ts[0].notes if all(note in step.notes for step in with_ts)]
     notes = [
         f"Step {number}: {note}"
         for number, step in enumerate(steps, 1)

@@ -1,4 +1,4 @@
-"""From a reaction or a route to its lowest transition states, and their barriers on one zero."""
+"""The whole search for a reaction or a route: its steps, any intermediate, and the refinement."""
 
 import math
 from collections.abc import Sequence
@@ -7,28 +7,24 @@ from dataclasses import dataclass, replace
 
 from rxneval.chem.reaction import parse_reaction
 from rxneval.errors import InputError
-from rxneval.finder.barriers import StepMeasurer, result_of_minima, result_of_step
-from rxneval.finder.first_ts import (
-    result_of_search,
-)
+from rxneval.finder.barriers import result_of_minima, result_of_step
+from rxneval.finder.first_ts import result_of_search
 from rxneval.finder.isotopes import check_isotopes
 from rxneval.finder.levels import HigherLevel
 from rxneval.finder.notes import note_on_hill, notes_on_energies, notes_on_search, spectators
 from rxneval.finder.progress import SearchProgress
 from rxneval.finder.refinement import low_saddles, refine_step
-from rxneval.finder.request import (
-    FindRequest,
-    check_stereo_marks,
-)
+from rxneval.finder.request import FindRequest, check_stereo_marks
 from rxneval.finder.result import SearchResult
 from rxneval.finder.routes import RouteIntermediate, are_joined, intermediates_met, route_of
+from rxneval.finder.species import StepMeasurer
 from rxneval.finder.step_search import SearchedStep, SearchOptions, StepSearcher
 from rxneval.qc.verdict import Verdict
 from rxneval.support.wording import counted
 
 _MAX_INTERMEDIATES = 2
-# For each step by way of an intermediate, where the direct step has a TS.
-_ATTEMPTS_BESIDE_DIRECT = 6
+# The limit for each step through an intermediate, if the direct step already has a TS.
+_STEPWISE_ATTEMPTS = 6
 
 
 @dataclass(frozen=True)
@@ -60,7 +56,7 @@ class Search:
         progress: SearchProgress | None = None,
         threads: int = 1,
     ) -> SearchResult:
-        """The `executor` serves the search. Refinement runs in this process, on `threads`."""
+        """Run the search on the `executor`, and any refinement in this process on `threads`."""
         runner = _Runner(self, executor, progress or SearchProgress(), threads)
         if len(self.steps) == 1:
             return runner.reaction(self.steps[0])
@@ -68,6 +64,8 @@ class Search:
 
 
 class _Runner:
+    """The state of one run of a `Search`."""
+
     def __init__(
         self, search: Search, executor: Executor | None, progress: SearchProgress, threads: int
     ) -> None:
@@ -77,12 +75,13 @@ class _Runner:
     def reaction(self, request: FindRequest) -> SearchResult:
         """Return the direct TS, and any route through an intermediate that could be lower."""
         direct = self._search_step(request)
-        self.progress.keep(direct.unrefined)
+        self.progress.set_best(direct.unrefined)
         intermediates, steps = self._intermediates(direct), []
         for intermediate in intermediates[:_MAX_INTERMEDIATES]:
-            if steps := self._through(direct, intermediate):
+            steps = self._steps_through(direct, intermediate)
+            if steps:
                 unrefined = route_of([step.unrefined for step in steps])
-                self.progress.keep(_with_stepwise(direct.unrefined, unrefined))
+                self.progress.set_best(_with_stepwise(direct.unrefined, unrefined))
                 break
         result = self._refined(direct)
         if steps:
@@ -103,18 +102,18 @@ class _Runner:
             self.progress.step = f"step {number} of {len(requests)}"
             searched = self._search_step(request)
             if steps and steps[-1].step and searched.step:
-                searched = self._continuing(steps[-1].result, searched)
+                searched = self._matching_previous_step(steps[-1].result, searched)
             steps.append(searched)
         self.progress.step = ""
         return steps
 
     def refined_route(self, steps: Sequence[SearchedStep]) -> SearchResult:
-        """Put the steps on one zero, at the higher level if there is one."""
+        """Combine the steps into a route, and refine them if a higher level was requested."""
         unrefined = route_of([searched.unrefined for searched in steps])
         if not all(searched.step for searched in steps):
             return unrefined
         if len(self.search.steps) > 1:
-            self.progress.keep(unrefined)
+            self.progress.set_best(unrefined)
         results = []
         for number, searched in enumerate(steps, 1):
             self.progress.step = f"step {number} of {len(steps)}"
@@ -128,51 +127,59 @@ class _Runner:
         return self.searcher.with_saddles_on_hill(searched) if self.search.level else searched
 
     def _intermediates(self, direct: SearchedStep) -> list[RouteIntermediate]:
-        """Return those that the search met below the direct step, unless none is wanted."""
-        wants_first_ts = direct.step is not None and self.search.options.conformers == 1
+        """Return the intermediates that the search found below the direct TS, if any are wanted."""
+        wants_only_first_ts = direct.step is not None and self.search.options.conformers == 1
         # An intermediate's SMILES has no map numbers or isotopes, so it could break the user's.
-        if wants_first_ts or direct.request.is_mapped:
+        if wants_only_first_ts or direct.request.is_mapped:
             return []
         ceiling_hartree = math.inf if direct.top_hartree is None else direct.top_hartree
         return intermediates_met(
             direct.request.reaction, direct.atom_maps, direct.outcomes, ceiling_hartree
         )
 
-    def _through(self, direct: SearchedStep, intermediate: RouteIntermediate) -> list[SearchedStep]:
+    def _steps_through(
+        self, direct: SearchedStep, intermediate: RouteIntermediate
+    ) -> list[SearchedStep]:
         """Return both steps by way of an intermediate, or none.
 
         One step may have no barrier, if all of its path lies below the other step's TS.
         """
-        by_place: dict[int, SearchedStep] = {}
+        by_index: dict[int, SearchedStep] = {}
         try:
             requests = _requests_through(direct, intermediate)
-            # A step with no known saddle is the likelier to fail, so it goes first.
-            for place in sorted((0, 1), key=lambda place: bool(requests[place].known_saddle)):
-                self.progress.step = f"step {place + 1} of 2"
-                by_place[place] = self.searcher.search(requests[place])
-                if by_place[place].top_hartree is None:
+            # A step with no known saddle is more likely to fail, so it is searched first.
+            for index in sorted((0, 1), key=lambda index: bool(requests[index].known_saddle)):
+                self.progress.step = f"step {index + 1} of 2"
+                by_index[index] = self.searcher.search(requests[index])
+                if by_index[index].top_hartree is None:
                     return []
-            first, second = by_place[0], by_place[1]
+            first, second = by_index[0], by_index[1]
             if first.step and second.step:
-                return [first, self._continuing(first.result, second)]
+                return [first, self._matching_previous_step(first.result, second)]
         except InputError:  # the geometry has no Lewis structure that a search can start from
             return []
         finally:
             self.progress.step = ""
-        if max(first, second, key=lambda searched: searched.top_hartree or 0.0).path:
+        higher = max(first, second, key=lambda step: step.top_hartree or 0.0)
+        if higher.path:  # the highest point of the route would not be a TS
             return []
-        return [self.searcher.without_barrier(s) if s.path else s for s in (first, second)]
+        return [
+            self.searcher.without_barrier(step) if step.path else step for step in (first, second)
+        ]
 
-    def _continuing(self, previous: SearchResult, searched: SearchedStep) -> SearchedStep:
+    def _matching_previous_step(
+        self, previous: SearchResult, searched: SearchedStep
+    ) -> SearchedStep:
         """Search a step again if it starts from another stereoisomer than the last step made."""
         request = searched.request
         if are_joined(previous, searched.result) or request.is_mapped:
             return searched
         reaction = replace(request.reaction, reactant_smiles=previous.endpoints[1])
-        again = self.searcher.search(replace(request, reaction=reaction))
-        return again if again.step else searched
+        repeated = self.searcher.search(replace(request, reaction=reaction))
+        return repeated if repeated.step else searched
 
     def _refined(self, searched: SearchedStep) -> SearchResult:
+        """Return a step's result at the higher level, or unrefined if none was requested."""
         level, request, unrefined = self.search.level, searched.request, searched.unrefined
         if level is None or searched.step is None:
             return unrefined
@@ -180,19 +187,20 @@ class _Runner:
         if unrefined.has_no_barrier:
             minima, notes = refine_step(request, searched.step, level, self.threads, self.progress)
             if minima is None:
-                return _lost(searched, level, notes)
+                return _refinement_failure(searched, level, notes)
             result = result_of_minima(request, kelvin, minima, searched.outcomes)
             return result.model_copy(update={"notes": tuple(notes), "unrefined": unrefined})
         measurer = StepMeasurer(request, kelvin, None, searched.saddle_engine)
-        low = [
-            measurer.saddle(each.trial, searched.atom_maps)
-            for each in low_saddles(searched.step.saddles)
+        selected = [
+            measurer.saddle(saddle.trial, searched.atom_maps)
+            for saddle in low_saddles(searched.step.saddles)
         ]
-        chosen = replace(searched.step, saddles=tuple(low))
+        chosen = replace(searched.step, saddles=tuple(selected))
         step, notes = refine_step(request, chosen, level, self.threads, self.progress)
         if step is None:
-            return _lost(searched, level, notes)
-        if left_out := len(searched.result.stereoisomers) - len({each.isomer for each in low}):
+            return _refinement_failure(searched, level, notes)
+        left_out = len(searched.result.stereoisomers) - len({saddle.isomer for saddle in selected})
+        if left_out:
             notes.append(
                 f"Not refined, and so not listed: {counted(left_out, 'higher stereoisomer')}."
             )
@@ -205,8 +213,10 @@ class _Runner:
         return result.model_copy(update={"notes": tuple(notes), "unrefined": unrefined})
 
 
-def _lost(searched: SearchedStep, level: HigherLevel, notes: Sequence[str]) -> SearchResult:
-    """Return the failure of a step that the higher level does not have."""
+def _refinement_failure(
+    searched: SearchedStep, level: HigherLevel, notes: Sequence[str]
+) -> SearchResult:
+    """Return the failed result of a step whose refinement did not converge."""
     return result_of_search(
         searched.request,
         Verdict(passed=False, stage="ts_optimization", message=" ".join(notes)),
@@ -222,7 +232,7 @@ def _requests_through(
 ) -> tuple[FindRequest, FindRequest]:
     request, reaction = direct.request, direct.request.reaction
     if direct.top_hartree is not None:
-        request = replace(request, max_attempts=_ATTEMPTS_BESIDE_DIRECT)
+        request = replace(request, max_attempts=_STEPWISE_ATTEMPTS)
     state = reaction.charge, reaction.multiplicity
     first = parse_reaction(f"{reaction.reactant_smiles}>>{intermediate.smiles}", *state)
     second = parse_reaction(f"{intermediate.smiles}>>{reaction.product_smiles}", *state)

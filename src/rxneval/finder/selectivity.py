@@ -13,8 +13,8 @@ from rxneval.finder.routes import highest_ts_kcal_mol, lowest_route
 _GAS_CONSTANT_KCAL_MOL_K = 1.987204e-3
 
 
-class Path(NamedTuple):
-    """One way for the reactants to go."""
+class CompetingPath(NamedTuple):
+    """One reaction that the reactants can undergo."""
 
     product_smiles: str  # as the user wrote it, with any isotopes
     result: SearchResult | None
@@ -36,12 +36,12 @@ class Competition:
 def shares_percent(free_barriers_kcal_mol: Sequence[float], kelvin: float) -> list[float]:
     """Return each path's share of the product, under kinetic control."""
     lowest, rt = min(free_barriers_kcal_mol), _GAS_CONSTANT_KCAL_MOL_K * kelvin
-    rates = [math.exp((lowest - each) / rt) for each in free_barriers_kcal_mol]
+    rates = [math.exp((lowest - barrier) / rt) for barrier in free_barriers_kcal_mol]
     return [100 * rate / sum(rates) for rate in rates]
 
 
 def identity_of(smiles: str) -> tuple[str, str]:
-    """Return what two SMILES share if they are one substance, or mirror images."""
+    """Return a key that two SMILES share if they are the same substance, or mirror images."""
     return up_to_mirror_image(smiles), labelled_smiles(smiles, with_stereo=False)
 
 
@@ -50,7 +50,7 @@ def is_identity(reactant_smiles: str, product_smiles: str) -> bool:
     return labelled_smiles(reactant_smiles) == labelled_smiles(product_smiles)
 
 
-def compare(paths: Mapping[str, Path]) -> Competition:
+def compare(paths: Mapping[str, CompetingPath]) -> Competition:
     """Rank competing paths. Each product counts once, by its lowest route.
 
     Only stereoisomers get ratios. Their errors largely cancel, whereas between products of
@@ -64,25 +64,26 @@ def compare(paths: Mapping[str, Path]) -> Competition:
     competition = Competition(example=next(iter(routes.values()), None))
     first_of_product: dict[tuple[str, str], str] = {}
     stereoisomers: dict[tuple[str, str], list[str]] = {}
-    heights = {name: highest_ts_kcal_mol(route) for name, route in routes.items()}
-    for name in sorted(heights, key=heights.__getitem__):
+    highest_ts = {name: highest_ts_kcal_mol(route) for name, route in routes.items()}
+    for name in sorted(highest_ts, key=highest_ts.__getitem__):
         constitution, ends = _constitution(paths[name]), routes[name].endpoints
         product = constitution, up_to_mirror_image(">>".join(ends))
-        if (first := first_of_product.setdefault(product, name)) != name:
-            competition.same_product_as[name] = first
+        first_name = first_of_product.setdefault(product, name)
+        if first_name != name:
+            competition.same_product_as[name] = first_name
             continue
-        competition.above_kcal_mol[name] = round(heights[name] - min(heights.values()), 2)
-        # Paths share out one reactant only if they start from the same stereoisomer of it.
+        competition.above_kcal_mol[name] = round(highest_ts[name] - min(highest_ts.values()), 2)
+        # Paths compete for a reactant only if they start from the same stereoisomer of it.
         stereoisomers.setdefault((constitution, up_to_mirror_image(ends[0])), []).append(name)
     competition.missing = [name for name in paths if name not in routes]
     competition.has_several_constitutions = len({kind for kind, _ in stereoisomers}) > 1
     for names in stereoisomers.values():
         kelvin = routes[names[0]].temperature_kelvin
         if len(names) > 1 and kelvin and not competition.missing:
-            shares = shares_percent([heights[name] for name in names], kelvin)
+            shares = shares_percent([highest_ts[name] for name in names], kelvin)
             competition.ratios_percent.append(dict(zip(names, shares, strict=True)))
     return competition
 
 
-def _constitution(path: Path) -> str:
+def _constitution(path: CompetingPath) -> str:
     return labelled_smiles(path.product_smiles, with_stereo=False)

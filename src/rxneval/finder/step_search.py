@@ -10,7 +10,7 @@ from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.chem.structure import HARTREE_KCAL_MOL, kcal_mol
 from rxneval.errors import InputError
 from rxneval.finder.attempts import (
-    NOT_THE_REACTION,
+    MODE_IS_NOT_THE_REACTION,
     AttemptResult,
     TriedGuess,
     follows_map,
@@ -18,7 +18,7 @@ from rxneval.finder.attempts import (
     verdict_on,
 )
 from rxneval.finder.barrierless import NO_SADDLE_ON_PATH, BarrierlessPath, find_barrierless_path
-from rxneval.finder.barriers import Step, StepMeasurer, isomer_of, result_of_minima, result_of_step
+from rxneval.finder.barriers import result_of_minima, result_of_step
 from rxneval.finder.conformers.saddles import (
     MAX_CANDIDATES,
     SAME_ENERGY_HARTREE,
@@ -27,10 +27,10 @@ from rxneval.finder.conformers.saddles import (
 )
 from rxneval.finder.first_ts import (
     attempt_until_passed,
-    failure,
-    in_order,
-    plan_rivals,
+    failed_result,
+    plan_alternative_attempts,
     result_of_search,
+    run_in_order,
 )
 from rxneval.finder.notes import notes_on_energies, notes_on_search
 from rxneval.finder.progress import SearchProgress
@@ -39,22 +39,26 @@ from rxneval.finder.request import (
     MappedSides,
     atom_maps_of,
     map_between,
-    with_given_stereoisomers,
+    with_stereo_from_geometries,
 )
 from rxneval.finder.result import SearchResult
+from rxneval.finder.species import Step, StepMeasurer, isomer_of
 from rxneval.qc.engines import Engine
 from rxneval.qc.verdict import Verdict
 
 MAX_CONFORMERS = 1000
 MAX_KELVIN = 5000
-_RIVAL_PENALTY = 1.0  # a map this much less plausible than the best is tried as well
-_RIVAL_KCAL_MOL = 5.0  # a mechanism this far above the lowest may still have the lowest conformer
-_OTHER_SADDLE_KCAL_MOL = 1.0  # a smaller gain is left to the search of conformers
+_MAX_EXTRA_PENALTY = 1.0  # a map this much less plausible than the best is tried as well
+# A mechanism this far above the lowest may still have the lowest conformer.
+_MECHANISM_WINDOW_KCAL_MOL = 5.0
+_MIN_GAIN_KCAL_MOL = 1.0  # a smaller gain is left to the search of conformers
 
 
 @dataclass(frozen=True)
 class SearchOptions:
-    conformers: int | None = defaults.CONFORMERS  # None: until more stop helping
+    """The settings that all steps share. A table stores this `repr`, to know when to resume."""
+
+    conformers: int | None = defaults.CONFORMERS  # None: until more find nothing lower
     temperature_kelvin: float = defaults.KELVIN
 
     def __post_init__(self) -> None:
@@ -76,11 +80,11 @@ class SearchedStep:
     outcomes: list[AttemptResult]
     step: Step | None  # None if there is no saddle to refine
     result: SearchResult
-    path: BarrierlessPath | None = None  # if the step has one, its saddles are on that one's hill
+    path: BarrierlessPath | None = None  # if set, the step's saddles are on this path's hill
 
     @property
     def top_hartree(self) -> float | None:
-        """The energy of the TS or, if there is only a path, of that one's highest point."""
+        """The energy of the TS or, for a path with no barrier, of its highest point."""
         return self.path.top_hartree if self.path else self.result.energy_hartree
 
     @property
@@ -92,62 +96,73 @@ class SearchedStep:
         """The result at the search's own level, which has no TS if it needed a hill."""
         if self.path is None:
             return self.result
-        failed = failure(self.request, self.outcomes)
+        failed = failed_result(self.request, self.outcomes)
         return failed.model_copy(update={"message": f"{failed.message} {NO_SADDLE_ON_PATH}"})
 
 
 @dataclass(frozen=True)
 class StepSearcher:
+    """Searches elementary steps at the search's own level of theory."""
+
     options: SearchOptions
     executor: Executor | None
     progress: SearchProgress
 
     def search(self, request: FindRequest) -> SearchedStep:
-        """Return a step with its TSs, or else with a `path` that has none, or with neither."""
-        request = replace(with_given_stereoisomers(request), checks_mode=True)
+        """Return a step with its TSs. If there are none, it may have a `path` with no barrier."""
+        request = replace(with_stereo_from_geometries(request), checks_mode=True)
         atom_maps, outcomes = atom_maps_of(request), list[AttemptResult]()
-        passes, path = self._proven_saddles(request, atom_maps, outcomes), None
-        if outcomes and not any(follows_map(request, atom_maps[0], p.verdict) for p in passes):
+        passes, path = self._validated_saddles(request, atom_maps, outcomes), None
+        if outcomes and not any(
+            follows_map(request, atom_maps[0], trial.verdict) for trial in passes
+        ):
             self.progress.report("looking for a path with no barrier")
             path = find_barrierless_path(request, atom_maps[0], outcomes, self.executor)
-        if path and (missed := _saddle_without_hill(request, atom_maps[0], path, outcomes)):
-            passes, path = sorted([*passes, missed], key=lambda p: energy_of(p.verdict)), None
-        failed = SearchedStep(request, atom_maps, outcomes, None, failure(request, outcomes), path)
+        if path:
+            missed = _saddle_without_hill(request, atom_maps[0], path, outcomes)
+            if missed:
+                passes = sorted([*passes, missed], key=lambda trial: energy_of(trial.verdict))
+                path = None
+        failed = SearchedStep(
+            request, atom_maps, outcomes, None, failed_result(request, outcomes), path
+        )
         if passes and not _is_bypassed(passes[0].verdict, outcomes, path):
-            self.progress.keep(_result_without_barrier(request, passes[0], outcomes))
-            return self._measured(replace(failed, path=None), passes)
+            self.progress.set_best(_result_without_barrier(request, passes[0], outcomes))
+            return self._with_barriers(replace(failed, path=None), passes)
         return failed
 
     def with_saddles_on_hill(self, searched: SearchedStep) -> SearchedStep:
-        """Give a step that has only a path its saddles on the hill, for a refinement."""
+        """For a path with no barrier, add the saddles on its hill, as starts for a refinement."""
         if searched.path is None:
             return searched
-        return self._measured(searched, self._conformers_on_hill(searched.path, searched.outcomes))
+        return self._with_barriers(
+            searched, self._conformers_on_hill(searched.path, searched.outcomes)
+        )
 
     def without_barrier(self, searched: SearchedStep) -> SearchedStep:
-        """Give a step that has only a path its minima, so that it can be a part of a route."""
+        """For a path with no barrier, add its minima, so that it can be a step of a route."""
         assert searched.path is not None
-        measured = self._measured(searched, [searched.path.trial])
+        measured = self._with_barriers(searched, [searched.path.trial])
         assert measured.step is not None
         step, kelvin = replace(measured.step, saddles=()), self.options.temperature_kelvin
         result = result_of_minima(searched.request, kelvin, step, searched.outcomes)
         return replace(searched, step=step, result=result, path=None)
 
-    def _proven_saddles(
+    def _validated_saddles(
         self, request: FindRequest, atom_maps: list[MappedSides], outcomes: list[AttemptResult]
     ) -> list[TriedGuess]:
         """Return the TSs that pass, the lowest first. Each attempt is added to `outcomes`."""
-        conformers, executor, progress = (
-            self.options.conformers,
-            self.executor,
-            self.progress,
-        )
+        conformers, executor, progress = self.options.conformers, self.executor, self.progress
         if conformers != 1:
-            outcomes += _search_widely(request.scouting, atom_maps, conformers, executor, progress)
-            if not (passes := _passes(outcomes)):
+            outcomes += _search_maps_and_conformers(
+                request.screening, atom_maps, conformers, executor, progress
+            )
+            passes = _distinct_passes(outcomes)
+            if not passes:
                 return []
             progress.report("confirming the lowest TS")
-            if confirmed := _confirmed(request, passes, outcomes):
+            confirmed = _confirm_lowest(request, passes, outcomes)
+            if confirmed:
                 return confirmed
         first, success = attempt_until_passed(request, atom_maps, executor, progress)
         outcomes += first
@@ -156,7 +171,7 @@ class StepSearcher:
     def _conformers_on_hill(
         self, path: BarrierlessPath, outcomes: list[AttemptResult]
     ) -> list[TriedGuess]:
-        """Return the saddles on a path's hill, the lowest first. They are no TSs to report."""
+        """Return the saddles on a path's hill, the lowest first. They are not real TSs."""
         conformers = self.options.conformers
         if conformers == 1:
             return [path.trial]
@@ -164,9 +179,9 @@ class StepSearcher:
         limit = conformers - 1 if conformers else MAX_CANDIDATES
         others = search_saddles(path.request, path.trial.verdict, limit, executor=self.executor)
         outcomes[-1].gradient_calls += others.gradient_calls
-        return _passes([AttemptResult([path.trial]), others])
+        return _distinct_passes([AttemptResult([path.trial]), others])
 
-    def _measured(self, searched: SearchedStep, passes: Sequence[TriedGuess]) -> SearchedStep:
+    def _with_barriers(self, searched: SearchedStep, passes: Sequence[TriedGuess]) -> SearchedStep:
         """Add the reactants, the products and the barriers to a search that has saddles."""
         request, atom_maps, outcomes = searched.request, searched.atom_maps, searched.outcomes
         kelvin = self.options.temperature_kelvin
@@ -206,10 +221,14 @@ def _is_bypassed(
     That TS is then another mechanism's, and its barrier is not the reaction's.
     """
     verdicts = [trial.verdict for outcome in outcomes for trial in outcome.trials]
-    tops_hartree = [energy_of(each) for each in verdicts if each.message == NOT_THE_REACTION]
+    maxima_hartree = [
+        energy_of(verdict) for verdict in verdicts if verdict.message == MODE_IS_NOT_THE_REACTION
+    ]
     if path:
-        tops_hartree.append(path.top_hartree)
-    return any(kcal_mol(energy_of(best) - top) > _RIVAL_KCAL_MOL for top in tops_hartree)
+        maxima_hartree.append(path.top_hartree)
+    return any(
+        kcal_mol(energy_of(best) - top) > _MECHANISM_WINDOW_KCAL_MOL for top in maxima_hartree
+    )
 
 
 def _result_without_barrier(
@@ -219,7 +238,7 @@ def _result_without_barrier(
     return result_of_search(request, best.verdict, outcomes, guess=best.guess)
 
 
-def _search_widely(
+def _search_maps_and_conformers(
     request: FindRequest,
     atom_maps: list[MappedSides],
     conformers: int | None,
@@ -230,64 +249,78 @@ def _search_widely(
     outcomes, success = attempt_until_passed(request, atom_maps, executor, progress)
     if success is None:
         return outcomes
-    progress.keep(_result_without_barrier(request, outcomes[-1].trials[-1], outcomes))
+    progress.set_best(_result_without_barrier(request, outcomes[-1].trials[-1], outcomes))
     progress.report("found a TS, and looking for a lower one")
     first = outcomes[-1].trials[-1].verdict
 
     def ceiling_hartree(atom_map: MappedSides) -> float | None:
         # One map can have several saddles, such as those with a proton early and late.
         if follows_map(request, atom_map, first):
-            return energy_of(first) - _OTHER_SADDLE_KCAL_MOL / HARTREE_KCAL_MOL
-        # A note depends on whether the likeliest map has any TS at all.
-        return (
-            None
-            if atom_map is atom_maps[0]
-            else energy_of(first) + _RIVAL_KCAL_MOL / HARTREE_KCAL_MOL
-        )
+            return energy_of(first) - _MIN_GAIN_KCAL_MOL / HARTREE_KCAL_MOL
+        # Any TS of the most plausible map is of interest: a note says so if it has none.
+        if atom_map is atom_maps[0]:
+            return None
+        return energy_of(first) + _MECHANISM_WINDOW_KCAL_MOL / HARTREE_KCAL_MOL
 
-    most = max(_RIVAL_PENALTY, success.atom_map.penalty)
-    rivals = [
-        (atom_map, ceiling_hartree(atom_map)) for atom_map in atom_maps if atom_map.penalty <= most
+    max_penalty = max(_MAX_EXTRA_PENALTY, success.atom_map.penalty)
+    alternatives = [
+        (atom_map, ceiling_hartree(atom_map))
+        for atom_map in atom_maps
+        if atom_map.penalty <= max_penalty
     ]
-    outcomes += [outcome for _, outcome in in_order(plan_rivals(request, rivals), executor)]
+    outcomes += [
+        outcome
+        for _, outcome in run_in_order(plan_alternative_attempts(request, alternatives), executor)
+    ]
     side_on = success.approach is not None and success.approach.side_on
     mechanisms: list[MappedSides] = []
-    for known in (passes := [trial.verdict for trial in _passes(outcomes)]):
-        is_low = kcal_mol(energy_of(known) - energy_of(passes[0])) < _RIVAL_KCAL_MOL
-        if is_low and not any(follows_map(request, atom_map, known) for atom_map in mechanisms):
-            ends = (graph_of_structure(end.structure) for end in known.trace.ends)
+    passes = [trial.verdict for trial in _distinct_passes(outcomes)]
+    for verdict in passes:
+        is_low = kcal_mol(energy_of(verdict) - energy_of(passes[0])) < _MECHANISM_WINDOW_KCAL_MOL
+        if is_low and not any(follows_map(request, atom_map, verdict) for atom_map in mechanisms):
+            ends = (graph_of_structure(end.structure) for end in verdict.trace.ends)
             mechanisms.append(map_between(request.reaction, *ends))
             limit = conformers - 1 if conformers else MAX_CANDIDATES
-            how = side_on and known is first, bool(conformers), executor
-            progress.keep(_result_without_barrier(request, _passes(outcomes)[0], outcomes))
+
+            progress.set_best(
+                _result_without_barrier(request, _distinct_passes(outcomes)[0], outcomes)
+            )
             progress.report(f"searching the conformers of TS {len(mechanisms)}")
-            outcomes.append(search_saddles(request, known, limit, *how))
+            outcome = search_saddles(
+                request,
+                verdict,
+                limit,
+                side_on=side_on and verdict is first,
+                validates_all=bool(conformers),
+                executor=executor,
+            )
+            outcomes.append(outcome)
     return outcomes
 
 
-def _passes(outcomes: list[AttemptResult]) -> list[TriedGuess]:
+def _distinct_passes(outcomes: list[AttemptResult]) -> list[TriedGuess]:
     """Return the distinct TSs that passed, the lowest first."""
     passed = [trial for outcome in outcomes for trial in outcome.trials if trial.verdict.passed]
-    kept: list[TriedGuess] = []
+    distinct: list[TriedGuess] = []
     highest: dict[str, float] = {}
     for trial in sorted(passed, key=lambda trial: energy_of(trial.verdict)):
         isomer, energy = isomer_of(trial.verdict), energy_of(trial.verdict)
         if energy - highest.get(isomer, -math.inf) > SAME_ENERGY_HARTREE:
-            kept.append(trial)
+            distinct.append(trial)
             highest[isomer] = energy
-    return kept
+    return distinct
 
 
-def _confirmed(
+def _confirm_lowest(
     request: FindRequest, passes: list[TriedGuess], outcomes: list[AttemptResult]
 ) -> list[TriedGuess]:
-    """Drop the lowest until one also passes the protocol and the engine that were asked for."""
-    if not request.needs_confirming:
+    """Return `passes` from the lowest one that also passes the requested engine and protocol."""
+    if not request.needs_confirmation:
         return passes
-    for place, trial in enumerate(passes):
+    for index, trial in enumerate(passes):
         assert trial.verdict.trace.optimized is not None  # a pass has one
         verdict = strict_verdict(request, trial.verdict.trace.optimized.structure, outcomes[-1])
         if verdict.passed:
-            return [TriedGuess(trial.method, trial.guess, verdict), *passes[place + 1 :]]
+            return [TriedGuess(trial.method, trial.guess, verdict), *passes[index + 1 :]]
         outcomes[-1].trials.append(TriedGuess(trial.method, trial.guess, verdict))
     return []

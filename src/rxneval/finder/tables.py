@@ -90,20 +90,22 @@ _COLUMNS = {
     ),
 }
 _ZERO_KELVIN = {"k": 0.0, "kelvin": 0.0, "c": 273.15, "celsius": 273.15, "degc": 273.15}
-_LEAST_PLAIN_KELVIN = 250
+_MIN_KELVIN_WITHOUT_UNIT = 250
 _TEMPERATURE = re.compile(
     rf"([-+]?\d+(?:\.\d*)?(?:e[-+]?\d+)?)\s*[°o]?\s*({'|'.join(_ZERO_KELVIN)})?"
 )
 # SMILES with no spaces, any CXSMILES field, and then a name.
-_LISTED = re.compile(r"([^\s>]++>\S*>[^\s>]\S*+(?:\s+\|[^|]*\|)?)\s+([^\s+.|].*)")
+_LINE_WITH_NAME = re.compile(r"([^\s>]++>\S*>[^\s>]\S*+(?:\s+\|[^|]*\|)?)\s+([^\s+.|].*)")
 SUMMARY_FILE = "summary.csv"
-_REQUEST_FILE = ".request"  # what a row's folder answers
-_RESULT_VERSION = 2  # raise it when the finder would answer a row differently
-_QUIET_SECONDS = 60
+_REQUEST_FILE = ".request"  # the `request_text` of the result in a row's folder
+_RESULT_VERSION = 2  # increase it when a change to the finder changes results
+_REPORT_EVERY_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class ReactionRow:
+    """One row of a table, with its cells as text."""
+
     line: int
     name: str
     reaction: str
@@ -112,10 +114,10 @@ class ReactionRow:
     solvent: str = ""
     temperature: str = ""
     temperature_heading: str = ""
-    stray: str = ""  # what stands to the right of the last heading
+    stray: str = ""  # any text to the right of the last heading
 
     def settings(self) -> dict[str, Any]:
-        """Return the cells that are not empty, as arguments of `find_ts`."""
+        """Return the cells that are not empty, as fields of `FindOptions`."""
         if self.stray:
             raise InputError("The row has more cells than the header. Quote a cell with a comma.")
         readers: dict[str, Callable[[str], object]] = {
@@ -130,13 +132,15 @@ class ReactionRow:
 def kelvin_of(cell: str, heading: str) -> float:
     """Read a temperature, whose unit is in its cell or else in its column's heading."""
     text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace(",", ".").lower()
-    if not (match := _TEMPERATURE.fullmatch(text)):
+    match = _TEMPERATURE.fullmatch(text)
+    if not match:
         raise InputError(f'The temperature {cell[:80]!r} is not one such as "298 K" or "25 °C".')
     words = _words(heading)
-    if units := [match[2]] if match[2] else [word for word in words if word in _ZERO_KELVIN]:
+    units = [match[2]] if match[2] else [word for word in words if word in _ZERO_KELVIN]
+    if units:
         return round(float(match[1]) + _ZERO_KELVIN[units[0]], 6)
     # Like the option, a plain number is in kelvin. A low one is more likely to be in °C.
-    if len(words) <= 1 and float(match[1]) >= _LEAST_PLAIN_KELVIN:
+    if len(words) <= 1 and float(match[1]) >= _MIN_KELVIN_WITHOUT_UNIT:
         return float(match[1])
     raise InputError(
         f'The unit of the temperature {cell!r} is unclear. Head the column "Temperature (K)" or '
@@ -159,7 +163,7 @@ def read_reaction_table(path: Path) -> list[ReactionRow]:
     if is_time:
         ignored.append(heading)
     if ignored:
-        names = ", ".join(repr(each[:80]) for each in ignored)
+        names = ", ".join(repr(column[:80]) for column in ignored)
         logging.getLogger(__name__).warning(f"{path}: ignoring the columns {names}.")
     rows: dict[str, ReactionRow] = {}
     for number, fields in table.rows:
@@ -169,7 +173,8 @@ def read_reaction_table(path: Path) -> list[ReactionRow]:
         row = ReactionRow(number, temperature_heading=heading, **fields)
         if "\ufffd" in row.name:
             raise InputError(f'{path}, line {number}: not UTF-8 text. Save it as "CSV UTF-8".')
-        if (first := rows.setdefault(row.name, row)) is not row:
+        first = rows.setdefault(row.name, row)
+        if first is not row:
             raise InputError(
                 f"{path}, line {number}: the name {row.name[:80]!r} is also on line {first.line}."
             )
@@ -181,8 +186,9 @@ def read_reaction_table(path: Path) -> list[ReactionRow]:
 def _read_list(path: Path) -> Table:
     rows = []
     for number, line in enumerate(read_text(path, MAX_TABLE_BYTES).split("\n"), 1):
-        if (line := line.strip()) and not line.startswith("#"):
-            named = _LISTED.fullmatch(line[:MAX_REACTION_CHARACTERS])
+        line = line.strip()
+        if line and not line.startswith("#"):
+            named = _LINE_WITH_NAME.fullmatch(line[:MAX_REACTION_CHARACTERS])
             reaction, name = named.groups() if named else (line, "")
             rows.append((number, {"reaction": reaction, "name": name}))
     return Table(rows, ignored=[], headings={})
@@ -190,41 +196,53 @@ def _read_list(path: Path) -> Table:
 
 @dataclass(frozen=True)
 class TableSearch:
-    search_of: Callable[[ReactionRow], Search]
+    """Searches the rows of a table, and writes a folder for each one under `out`."""
+
+    prepare_row: Callable[[ReactionRow], Search]
     methods: DftMethods
     out: Path
     write: Callable[[SearchResult, DftMethods, Path], object]
 
     def run(self, table: Path, executor: Executor, threads: int = 1) -> list[RowResult]:
-        """Search for each row whose folder does not answer it yet, and write the summary.
+        """Search each row that has no up-to-date result yet, and write the summary.
 
         The rows that are searched share `threads` for their refinement.
         """
         rows = {row.name: row for row in read_reaction_table(table)}
         with claim_folder(self.out, "summary", [SUMMARY_FILE], inputs=[table]) as output:
-            results = {name: self._so_far(row, executor) for name, row in rows.items()}
-            waiting = {name: r.search for name, r in results.items() if r.search and not r.result}
-            threads_each = max(1, threads // max(1, len(waiting)))
+            results = {
+                name: self._result_before_search(row, executor) for name, row in rows.items()
+            }
+            waiting = {
+                name: outcome.search
+                for name, outcome in results.items()
+                if outcome.search and not outcome.result
+            }
+            threads_per_row = max(1, threads // max(1, len(waiting)))
 
             async def search_row(name: str) -> JobResult:
                 row, search = rows[name], waiting[name]
                 try:
-                    job = executor.submit(_run_row, search, name, threads_each)
-                    request, found = await wrap_future(job)
+                    job = executor.submit(_run_row, search, name, threads_per_row)
+                    request, result = await wrap_future(job)
                 except InputError as error:
-                    results[name] = _bad(row, error)
+                    results[name] = _bad_input_row(row, error)
                 except UnfinishedError as error:
                     results[name] = RowResult(name, row.reaction, "unfinished", str(error), search)
                 else:
-                    self._keep(row, request, found)
-                    results[name] = _searched(row, search, found)
+                    self._save(row, request, result)
+                    results[name] = _finished_row(row, search, result)
                 return JobResult(results[name].status.replace("_", " "))
 
-            def atoms(name: str) -> int:
+            def atom_count(name: str) -> int:
                 return len(waiting[name].steps[0].reaction.reactant_graph.numbers)
 
-            order = sorted(waiting, key=atoms, reverse=True)
-            done = {name: r.status.replace("_", " ") for name, r in results.items() if r.result}
+            order = sorted(waiting, key=atom_count, reverse=True)
+            done = {
+                name: outcome.status.replace("_", " ")
+                for name, outcome in results.items()
+                if outcome.result
+            }
             try:
                 Batch(order, search_row, len(order), done).run()
             finally:
@@ -232,31 +250,37 @@ class TableSearch:
                     (new / SUMMARY_FILE).write_bytes(summary_text([*results.values()]).encode())
         return [*results.values()]
 
-    def _so_far(self, row: ReactionRow, executor: Executor) -> RowResult:
+    def _result_before_search(self, row: ReactionRow, executor: Executor) -> RowResult:
+        """Return a row's stored result, or its input error, or else mark it as unfinished."""
         try:
-            search = self.search_of(row)
-            stored = self._stored(row, search, executor)
+            search = self.prepare_row(row)
+            stored = self._stored_result(row, search, executor)
         except InputError as error:
-            return _bad(row, error)
+            return _bad_input_row(row, error)
         if stored:
             self._rewrite_dft_inputs(row, stored)
-            return _searched(row, search, stored)
-        if (folder := self.out / file_name(row.name)).exists():
-            with claim_result(folder, more=[_REQUEST_FILE]):
+            return _finished_row(row, search, stored)
+        folder = self.out / file_name(row.name)
+        if folder.exists():
+            with claim_result(folder, extra_files=[_REQUEST_FILE]):
                 pass  # a file that may not be overwritten is refused before any search
         return RowResult(row.name, row.reaction, "unfinished", "Not run.", search)
 
-    def _stored(self, row: ReactionRow, search: Search, executor: Executor) -> SearchResult | None:
+    def _stored_result(
+        self, row: ReactionRow, search: Search, executor: Executor
+    ) -> SearchResult | None:
         folder = self.out / file_name(row.name)
         finish_interrupted(folder)
         with suppress(FileNotFoundError, NotADirectoryError, UnicodeError, ValidationError):
-            answered = (folder / _REQUEST_FILE).read_text(encoding="utf-8")
+            stored_request = (folder / _REQUEST_FILE).read_text(encoding="utf-8")
             # A user's calculator may run only on the workers.
-            is_ours = search.steps[0].engine.is_gfn2 and search.level is None
-            asked = (
-                request_text(search) if is_ours else executor.submit(request_text, search).result()
+            can_run_here = search.steps[0].engine.is_gfn2 and search.level is None
+            current_request = (
+                request_text(search)
+                if can_run_here
+                else executor.submit(request_text, search).result()
             )
-            if answered == asked:
+            if stored_request == current_request:
                 return SearchResult.model_validate_json((folder / RESULT_FILE).read_bytes())
         return None
 
@@ -268,20 +292,20 @@ class TableSearch:
                 write(step, folder / name)
 
         with (
-            claim_structures(self.out / file_name(row.name), None) as kept,
-            kept.replacing(keep_others=True) as new,
+            claim_structures(self.out / file_name(row.name), None) as output,
+            output.replacing(keep_others=True) as new,
         ):
             write(result, new)
 
-    def _keep(self, row: ReactionRow, request: str, result: SearchResult) -> None:
+    def _save(self, row: ReactionRow, request: str, result: SearchResult) -> None:
         folder = self.out / file_name(row.name)
-        with claim_result(folder, more=[_REQUEST_FILE]) as output, output.replacing() as new:
+        with claim_result(folder, extra_files=[_REQUEST_FILE]) as output, output.replacing() as new:
             self.write(result, self.methods, new)
             (new / _REQUEST_FILE).write_bytes(request.encode())
 
 
 def request_text(search: Search) -> str:
-    """Return all that decides a search's result. A row is searched again when this changes."""
+    """Return everything that determines a result. A row is searched again when this changes."""
     first = search.steps[0]
     engines = [first.engine, *([search.level.for_energies] if search.level else [])]
     parts = [
@@ -296,16 +320,16 @@ def request_text(search: Search) -> str:
 
 
 class _RowProgress(SearchProgress):
-    """A refinement takes minutes, so each row says now and then how far it is."""
+    """Reports a row's stage at intervals, since a refinement takes minutes."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        self._name, self._said = name, time.monotonic()
+        self._name, self._last_report_time = name, time.monotonic()
 
     def report(self, stage: str) -> None:
         super().report(stage)
-        if time.monotonic() - self._said > _QUIET_SECONDS:
-            self._said = time.monotonic()
+        if time.monotonic() - self._last_report_time > _REPORT_EVERY_SECONDS:
+            self._last_report_time = time.monotonic()
             notify(f"{self._name}: {self.stage}")
 
 
@@ -313,11 +337,11 @@ def _run_row(search: Search, name: str, threads: int) -> tuple[str, SearchResult
     return request_text(search), search.run(progress=_RowProgress(name), threads=threads)
 
 
-def _searched(row: ReactionRow, search: Search, result: SearchResult) -> RowResult:
+def _finished_row(row: ReactionRow, search: Search, result: SearchResult) -> RowResult:
     message = " ".join([result.message, *search.warnings, *result.notes])
     status: Final = "found" if result.passed else "not_found"
     return RowResult(row.name, row.reaction, status, message, search, result)
 
 
-def _bad(row: ReactionRow, error: InputError) -> RowResult:
+def _bad_input_row(row: ReactionRow, error: InputError) -> RowResult:
     return RowResult(row.name, row.reaction, "bad_input", f"Line {row.line}: {error}")

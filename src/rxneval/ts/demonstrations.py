@@ -26,7 +26,7 @@ from rxneval.workers.batch import Batch, JobResult
 from rxneval.workers.pool import result_of
 
 GUESS_NAME = "guess"
-GUESSES_TRIED = 4  # of `baseline`, on one start, each for another hypothesis
+GUESSES_TRIED = 4  # how many of `baseline`'s hypotheses are tried for one starting geometry
 
 Demonstration = dict[str, Any]
 
@@ -42,7 +42,7 @@ class PlannedDemonstration:
 
 
 def from_baseline(problems: Sequence[Problem], first_seed: int) -> Iterator[PlannedDemonstration]:
-    """Go through the problems again and again, each time from new starts."""
+    """Yield the problems without end, with the next seed each time through."""
     return (
         PlannedDemonstration(problem, seed) for seed in count(first_seed) for problem in problems
     )
@@ -56,30 +56,34 @@ def from_run(
     if info.task != "ts":
         raise InputError(f"{folder} is a run of {info.task}. Demonstrations come from TSBench.")
     exam = stored_exam(info, options.get("engine"), must_match=False)
-    whole, set_name = stored_problems(info, options.get("set"))
-    problems, candidates = {each.id: each for each in whole}, []
+    all_problems, set_name = stored_problems(info, options.get("set"))
+    problems, candidates = {problem.id: problem for problem in all_problems}, []
     records = read_consistent_records(folder, info, TsRecord)
-    for record in (records[each.id] for each in info.evaluations if each.id in records):
-        passes = [guess for each in record.rounds for guess in each.guesses if guess.passed]
+    for evaluation in info.evaluations:
+        record = records.get(evaluation.id)
+        if record is None:
+            continue
+        passes = [guess for round_ in record.rounds for guess in round_.guesses if guess.passed]
         if passes and record.item in problems:
             guess = ProposedGuess(passes[0].hypothesis, passes[0].progress, passes[0].edits)
             candidates.append(
                 PlannedDemonstration(problems[record.item], exam.seed, record.repeat, guess)
             )
-    played = exam.model_dump(exclude={"budget", "seed"}) | {"set": set_name}
-    played |= {"rounds": exam.budget.rounds, "guesses": exam.budget.guesses_per_round}
-    return candidates, played
+    run_options = exam.model_dump(exclude={"budget", "seed"}) | {"set": set_name}
+    run_options |= {"rounds": exam.budget.rounds, "guesses": exam.budget.guesses_per_round}
+    return candidates, run_options
 
 
 def refuse_exam_problems(problems: Sequence[Problem]) -> None:
-    """Raise `InputError` if a problem is the reaction of a named exam's, in either direction."""
+    """Raise `InputError` if a problem's reaction, or its reverse, is in a named exam."""
 
     def sides(problem: Problem) -> frozenset[str]:
         return frozenset(problem.briefing.reaction.split(">>"))
 
     for name, options in defaults.EXAMS.items():
-        examined = {sides(each) for each in load_set(str(options["set"]))}
-        if shared := [each.id for each in problems if sides(each) in examined]:
+        exam_reactions = {sides(problem) for problem in load_set(str(options["set"]))}
+        shared = [problem.id for problem in problems if sides(problem) in exam_reactions]
+        if shared:
             raise InputError(
                 f"{len(shared)} of these problems, such as {shared[0]!r}, are in the {name} exam, "
                 "and a model that is trained on them has no valid score there. Use --set train, "
@@ -90,44 +94,52 @@ def refuse_exam_problems(problems: Sequence[Problem]) -> None:
 def demonstrate(
     candidates: Iterator[PlannedDemonstration],
     wanted: int,
-    patience: int,
+    max_failures: int,
     options: Mapping[str, Any],
     only_simple: bool = False,
 ) -> Iterator[Demonstration]:
     """Yield the first `wanted` of the candidates that are solved, in their order.
 
-    It gives up after `patience` failures in a row. `options` are those of `Environment`. With
+    It gives up after `max_failures` failures in a row. `options` are those of `Environment`. With
     `only_simple`, a candidate fails unless one of its `simple_forms` passes.
     """
     environment, failures = Environment(**options), 0
-    while wanted > 0 and failures < patience and (some := [*islice(candidates, wanted)]):
-        for candidate in _solve_in_parallel(some, environment, only_simple):
-            transcript = candidate.guess and _played(environment, candidate, candidate.guess)
-            failures = 0 if transcript else failures + 1
+    while wanted > 0 and failures < max_failures:
+        batch = list(islice(candidates, wanted))
+        if not batch:
+            return
+        for candidate in _solve_in_parallel(batch, environment, only_simple):
+            transcript = _play(environment, candidate, candidate.guess) if candidate.guess else None
             if transcript:
+                failures = 0
                 wanted -= 1
                 yield transcript
+            else:
+                failures += 1
 
 
 def _solve_in_parallel(
-    some: Sequence[PlannedDemonstration], environment: Environment, only_simple: bool
+    batch: Sequence[PlannedDemonstration], environment: Environment, only_simple: bool
 ) -> list[PlannedDemonstration]:
     exam, pool = environment.exam, environment.pool
-    named = {f"{each.problem.id}, seed {each.seed}, repeat {each.repeat}": each for each in some}
+    by_name = {
+        f"{candidate.problem.id}, seed {candidate.seed}, repeat {candidate.repeat}": candidate
+        for candidate in batch
+    }
 
     async def solve(name: str) -> JobResult:
-        guess = await result_of(pool.submit(_short_solution, named[name], exam, only_simple))
-        named[name] = replace(named[name], guess=guess)
+        guess = await result_of(pool.submit(_shortest_solution, by_name[name], exam, only_simple))
+        by_name[name] = replace(by_name[name], guess=guess)
         return JobResult("solved" if guess else "not solved")
 
     try:
-        Batch([*named], solve, 2 * pool.workers).run()
+        Batch([*by_name], solve, 2 * pool.workers).run()
     except StoppedError as stopped:  # its own message promises that the command resumes
         raise StoppedError(stopped.reason, "Interrupted. Nothing was written.") from None
-    return [*named.values()]
+    return [*by_name.values()]
 
 
-def _short_solution(
+def _shortest_solution(
     candidate: PlannedDemonstration, exam: TsExam, only_simple: bool
 ) -> ProposedGuess | None:
     """Return a passing guess with few edits, or None.
@@ -156,9 +168,9 @@ def _short_solution(
                     return replace(guess, edits=tuple(edits))
         if only_simple:
             return None
-        for own_edits in dict.fromkeys([tuple(map(_rounded, guess.edits)), guess.edits]):
-            if passes(own_edits):
-                return replace(guess, edits=tuple(fewest_edits(own_edits, passes)))
+        for original_edits in dict.fromkeys([tuple(map(_rounded, guess.edits)), guess.edits]):
+            if passes(original_edits):
+                return replace(guess, edits=tuple(fewest_edits(original_edits, passes)))
     return None
 
 
@@ -200,38 +212,40 @@ def fewest_edits(edits: Sequence[Edit], passes: Callable[[Sequence[Edit]], bool]
 
 
 def _rounded(edit: Edit) -> Edit:
-    """Each digit is a token to learn, and these do not decide a pass."""
-    return edit.model_copy(update={"value": round(edit.value, 2 if edit.kind == "bond" else 0) + 0})
+    """Round an edit's value. Further digits rarely decide a pass, and are tokens to learn."""
+    value = round(edit.value, 2 if edit.kind == "bond" else 0)
+    return edit.model_copy(update={"value": value + 0.0})  # adding zero turns -0.0 into 0.0
 
 
-def _played(
+def _play(
     environment: Environment, candidate: PlannedDemonstration, guess: ProposedGuess
 ) -> Demonstration | None:
     """Play the guess through the environment. Return its transcript, if it earns the reward."""
     environment.reset(candidate.problem.id, candidate.seed, repeat=candidate.repeat)
     messages: list[dict[str, Any]] = [*environment.messages]
-    for number, (tool, arguments) in enumerate(_calls(guess, environment.exam), 1):
-        seen = environment.step(tool, arguments)
+    for number, (tool, arguments) in enumerate(_tool_calls(guess, environment.exam), 1):
+        observation = environment.step(tool, arguments)
         function, call_id = {"name": tool, "arguments": arguments}, f"call_{number}"
         calls = [{"id": call_id, "type": "function", "function": function}]
         messages.append({"role": "assistant", "content": "", "tool_calls": calls})
         messages.append(
-            {"role": "tool", "name": tool, "tool_call_id": call_id, "content": seen.text}
+            {"role": "tool", "name": tool, "tool_call_id": call_id, "content": observation.text}
         )
-    if not seen.reward:
+    if not observation.reward:
         return None
     return {
         "problem": candidate.problem.id,
         "seed": candidate.seed,
         "repeat": candidate.repeat,
         "messages": messages,
-        "tools": [{"type": "function", "function": each} for each in environment.tools],
+        "tools": [{"type": "function", "function": schema} for schema in environment.tools],
     }
 
 
-def _calls(guess: ProposedGuess, exam: TsExam) -> Iterator[tuple[str, dict[str, Any]]]:
+def _tool_calls(guess: ProposedGuess, exam: TsExam) -> Iterator[tuple[str, dict[str, Any]]]:
     for first in range(0, len(guess.edits), MAX_EDITS_PER_CALL):
-        edits = [each.model_dump(mode="json") for each in guess.edits[first:][:MAX_EDITS_PER_CALL]]
+        chunk = guess.edits[first : first + MAX_EDITS_PER_CALL]
+        edits = [edit.model_dump(mode="json") for edit in chunk]
         start = GUESS_NAME if first else REACTANT
         yield "edit", {"name": GUESS_NAME, "start": start, "edits": edits}
     if exam.budget.guesses_per_round == 1:

@@ -17,7 +17,7 @@ from rxneval.chem.formats.xyz import format_xyz
 from rxneval.chem.mapping import map_reaction
 from rxneval.chem.reaction import Reaction, agreed_state, reaction_for
 from rxneval.chem.structure import Structure
-from rxneval.finder.request import cautions
+from rxneval.finder.request import spin_warnings
 from rxneval.finder.step_search import MAX_CONFORMERS
 from rxneval.models.tools import Tool
 from rxneval.qc.engines import choose_engine
@@ -187,7 +187,7 @@ class _ChemistryTools:
             seed=arguments.seed,
         )
         _, stated_spin = agreed_state(*ends, multiplicity=arguments.multiplicity)
-        notes = cautions(reaction, stated_spin is not None, self._is_gfn2)
+        notes = spin_warnings(reaction, stated_spin is not None, self._is_gfn2)
         warnings = [*read.notes.get("warnings", []), *notes]
         return {**await self._calculate(search, arguments), "warnings": warnings}
 

@@ -4,6 +4,7 @@ import json
 import sys
 from collections import Counter
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -28,10 +29,12 @@ from rxneval.support.progress import printable
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from rxneval.api.finding import FindOptions
     from rxneval.finder.output import DftMethods
     from rxneval.finder.progress import SearchProgress
     from rxneval.finder.result import SearchResult
     from rxneval.finder.search import Search
+    from rxneval.finder.tables import ReactionRow
     from rxneval.workers.pool import Pool
 
 app = typer.Typer()
@@ -45,14 +48,20 @@ def find(
         str | None,
         typer.Argument(
             metavar="REACTION",
-            help='SMILES, "reactants>>products" or a route "A>>B>>C", or a table.',
+            help='A reaction SMILES, "reactants>>products", or a multi-step route, "A>>B>>C". '
+            "Or a table (.csv, .tsv, .xlsx or .smi) with one reaction in each row.",
         ),
     ] = None,
     reactant: Annotated[
-        Path | None, typer.Option(metavar="R.xyz", help="A geometry to start from.")
+        Path | None,
+        typer.Option(metavar="R.xyz", help="A geometry of the reactants to start from."),
     ] = None,
     product: Annotated[
-        Path | None, typer.Option(metavar="P.xyz", help="With both, the SMILES may be left out.")
+        Path | None,
+        typer.Option(
+            metavar="P.xyz",
+            help="A geometry of the products. With --reactant too, REACTION may be left out.",
+        ),
     ] = None,
     charge: ChargeOption = None,
     multiplicity: MultiplicityOption = None,
@@ -60,22 +69,32 @@ def find(
     conformers: Annotated[
         int | None,
         typer.Option(
-            help="Try at most this many. 1 takes the first TS found.",
-            show_default="until more stop helping",
+            metavar="N",
+            help="Try at most this many conformers of the TS. 1 is the quickest: it takes the "
+            "first TS found, which may not be the lowest.",
+            show_default="until more find nothing lower",
         ),
     ] = defaults.CONFORMERS,
     temperature: Annotated[
-        float, typer.Option(metavar="KELVIN", help="For free energies and ratios.")
+        float, typer.Option(metavar="KELVIN", help="The temperature of free energies and ratios.")
     ] = defaults.KELVIN,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same answer.")] = defaults.SEED,
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="The same seed gives the same result.")
+    ] = defaults.SEED,
     refine: Annotated[
-        bool, typer.Option("--refine", help="Refine the barriers with DFT. It takes minutes.")
+        bool,
+        typer.Option(
+            "--refine",
+            help="Refine the geometries and barriers with DFT, which you need before quoting a "
+            "barrier. It takes minutes, and needs rxneval's dft extra.",
+        ),
     ] = False,
     refine_level: Annotated[
         str | None,
         typer.Option(
             metavar="LEVEL",
-            help="Refine at FUNCTIONAL/BASIS, or with ase:package.module:factory.",
+            help="Refine at this level: FUNCTIONAL/BASIS, or an ASE calculator as "
+            "ase:package.module:factory. It implies --refine.",
             show_default=defaults.REFINE_LEVEL,
         ),
     ] = None,
@@ -85,25 +104,35 @@ def find(
     scheduler: SchedulerOption = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="For the TS, its path, a view and DFT inputs."),
+        typer.Option(
+            metavar="DIR",
+            help="Save the geometries, the IRC, a 3D view (view.html), and ORCA and Gaussian "
+            "inputs in this folder. A table needs it.",
+        ),
     ] = None,
     orca_method: Annotated[
-        str, typer.Option(metavar="KEYWORDS", help="The method line of the ORCA input.")
+        str, typer.Option(metavar="KEYWORDS", help="The method in the saved ORCA inputs.")
     ] = defaults.ORCA_METHOD,
     gaussian_method: Annotated[
-        str, typer.Option(metavar="KEYWORDS", help="The method line of the Gaussian input.")
+        str, typer.Option(metavar="KEYWORDS", help="The method in the saved Gaussian inputs.")
     ] = defaults.GAUSSIAN_METHOD,
     as_json: JsonFlag = False,
 ) -> None:
-    """Find a reaction's lowest transition state, prove it by IRC, and give its barrier."""
-    from rxneval.api.finding import prepare_search
+    """Find a reaction's lowest transition state (TS), and compute its barrier.
+
+    It needs only the SMILES, with the same atoms on both sides. The search uses GFN2-xTB, and
+    follows the reaction path (IRC) to check that the TS joins the reactants and the products.
+    The exit status is 1 if no TS is found.
+
+    Example: rxneval ts find "C=CC=C.C=C>>C1=CCCCC1" --out diels-alder
+    """
+    from rxneval.api.finding import FindOptions, prepare_search
     from rxneval.chem.formats.structure_files import read_structure
     from rxneval.finder.output import DftMethods
     from rxneval.finder.tables import TABLE_SUFFIXES
     from rxneval.workers.pool import open_pool, usable_cores
 
-    prepare = partial(
-        prepare_search,
+    options = FindOptions(
         charge=charge,
         multiplicity=multiplicity,
         conformers=conformers,
@@ -120,15 +149,15 @@ def find(
         if out is None or reactant or product:
             raise InputError("A table of reactions needs --out DIR, and takes no geometries.")
         with reserved_stdout():
-            # A bad option is refused once, and not by each row.
-            prepare(_ANY_REACTION, charge=None, multiplicity=None)
+            # Check the options on a simple reaction, so that a bad one does not fail every row.
+            prepare_search(_ANY_REACTION, replace(options, charge=None, multiplicity=None))
         with open_pool(workers, scheduler) as pool:
             threads = 1 if scheduler else pool.workers
-            status = _find_table(Path(reaction), prepare, methods, out, pool, threads, as_json)
+            status = _find_table(Path(reaction), options, methods, out, pool, threads, as_json)
         raise typer.Exit(status)
     start, end = (read_structure(path) if path else None for path in (reactant, product))
     with reserved_stdout():
-        search = prepare(reaction, reactant=start, product=end)
+        search = prepare_search(reaction, options, reactant=start, product=end)
     for warning in search.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
 
@@ -175,7 +204,7 @@ def _find_one(
             if output:
                 with output.replacing() as new:
                     write_with_view(result, methods, new, inputs)
-        finally:  # neither a closed pipe nor a full disk may lose the result
+        finally:  # print the result even if it could not be saved
             print(result.model_dump_json() if as_json else describe_result(result))
     if stopped:
         raise stopped
@@ -184,7 +213,7 @@ def _find_one(
 
 def _find_table(
     table: Path,
-    prepare: "Callable[..., Search]",
+    options: "FindOptions",
     methods: "DftMethods",
     out: Path,
     pool: "Pool",
@@ -192,20 +221,26 @@ def _find_table(
     as_json: bool,
 ) -> int:
     """Search a table's rows, print their summary, and return the exit status."""
-    from rxneval.api.finding import write_with_view
+    from rxneval.api.finding import prepare_search, write_with_view
     from rxneval.cli.ts.find_output import describe_table
     from rxneval.finder.summary import summary_rows
     from rxneval.finder.tables import SUMMARY_FILE, TableSearch
 
+    def prepare_row(row: "ReactionRow") -> "Search":
+        return prepare_search(row.reaction, replace(options, **row.settings()))
+
     write = partial(write_with_view, inputs=[table])
-    batch = TableSearch(lambda row: prepare(row.reaction, **row.settings()), methods, out, write)
+    batch = TableSearch(prepare_row, methods, out, write)
     with reserved_stdout():
         results = batch.run(table, pool, threads)
     print(json.dumps(summary_rows(results)) if as_json else describe_table(results, out))
     counts = Counter(result.status for result in results)
-    if bad := [result.message for result in results if result.status == "bad_input"]:
-        others = f" {SUMMARY_FILE} names {len(bad) - 1} more." if len(bad) > 1 else ""
-        raise InputError(printable(f"{table}: {bad[0]}{others}"))
+    input_errors = [result.message for result in results if result.status == "bad_input"]
+    if input_errors:
+        others = (
+            f" {SUMMARY_FILE} names {len(input_errors) - 1} more." if len(input_errors) > 1 else ""
+        )
+        raise InputError(printable(f"{table}: {input_errors[0]}{others}"))
     if counts["unfinished"]:
         raise UnfinishedError(f"{counts['unfinished']} were not finished. Run the command again.")
     return 1 if counts["not_found"] else 0

@@ -24,8 +24,11 @@ from rxneval.finder.summary import RowResult, caveats, chained_routes, competiti
 from rxneval.finder.tables import SUMMARY_FILE
 from rxneval.support.progress import notify, printable
 
-_ZEROS = {"separated": "the separated reactants", "complex": "the lowest reactant complex"}
-_REFERENCES = {
+_ZERO_DESCRIPTIONS = {
+    "separated": "the separated reactants",
+    "complex": "the lowest reactant complex",
+}
+_ENERGY_ROW_TITLES = {
     "endpoints": "IRC endpoints",
     "endpoints_with_zpe": "  with ZPE",
     "separated": "separated molecules",
@@ -39,14 +42,14 @@ class _ProgressDisplay(SearchProgress):
 
     def __init__(self, status: Status | None) -> None:
         super().__init__()
-        self.stage, self._status, self._logged = "starting", status, time.monotonic()
+        self.stage, self._status, self._last_log_time = "starting", status, time.monotonic()
 
     def report(self, stage: str) -> None:
         super().report(stage)
         if self._status:
             self._status.update(Text(printable(self.stage)))
-        elif time.monotonic() - self._logged > _LOG_EVERY_SECONDS:
-            self._logged = time.monotonic()
+        elif time.monotonic() - self._last_log_time > _LOG_EVERY_SECONDS:
+            self._last_log_time = time.monotonic()
             notify(self.stage)
 
 
@@ -90,6 +93,7 @@ def _interruptible() -> Iterator[None]:
 
 
 def describe_result(result: SearchResult) -> str:
+    """Return the text that `ts find` prints for one reaction or route."""
     lines = _route_lines(result) if result.profile else _step_lines(result)
     if result.stepwise and result.stepwise.profile:
         lines += ["", "The search also met an intermediate.", *_route_lines(result.stepwise)]
@@ -105,12 +109,12 @@ def _step_lines(result: SearchResult) -> list[str]:
         f"Found a TS, {_describe_level(result)}.",
         f"  reaction   {'>>'.join(result.endpoints)}",
     ]
+    imaginary = f"  imaginary  {result.imaginary_cm1[0]:.0f} cm⁻¹"
+    if result.unrefined and result.unrefined.passed:
+        imaginary += f", at {result.unrefined.level}"
     details = [
         f"  energy     {result.energy_hartree:.6f} Eh",
-        f"  imaginary  {result.imaginary_cm1[0]:.0f} cm⁻¹"
-        + (
-            f", at {result.unrefined.level}" if result.unrefined and result.unrefined.passed else ""
-        ),
+        imaginary,
         f"  attempts   {result.attempts}, with {result.gradient_calls} gradients",
         *(
             f"  another TS {conformer.above_kcal_mol:+.2f} kcal/mol"
@@ -130,7 +134,7 @@ def _step_lines(result: SearchResult) -> list[str]:
         "",
         f"  {'kcal/mol, from':<20}{'forward':>9}{'reverse':>9}{'reaction':>10}",
     ]
-    for key, title in _REFERENCES.items():
+    for key, title in _ENERGY_ROW_TITLES.items():
         values = getattr(result.energies, key)
         cells = [f"{value:z.1f}" for _, value in values] if values else ["–"] * 3
         if values or not result.unrefined:
@@ -139,9 +143,11 @@ def _step_lines(result: SearchResult) -> list[str]:
 
 
 def _route_lines(route: SearchResult) -> list[str]:
-    proven = "each" if all(step.passed for step in route.steps) else "one with no barrier, and one"
+    which_steps = (
+        "each" if all(step.passed for step in route.steps) else "one with no barrier, and one"
+    )
     return [
-        f"Found a route of {len(route.steps)} steps, {proven} {_describe_level(route)}.",
+        f"Found a route of {len(route.steps)} steps, {which_steps} {_describe_level(route)}.",
         f"  charge     {route.charge}, multiplicity {route.multiplicity}",
         *_barrier_lines(route, "overall"),
         *(_note_lines(note) for note in route.notes),
@@ -168,8 +174,12 @@ def _describe_level(result: SearchResult) -> str:
 
 
 def _describe_zero(result: SearchResult) -> str:
-    is_alone = result.zero == "separated" and len(result.reactants) == 1
-    return "the reactant's lowest conformer" if is_alone else _ZEROS[result.zero or "separated"]
+    is_one_molecule = result.zero == "separated" and len(result.reactants) == 1
+    return (
+        "the reactant's lowest conformer"
+        if is_one_molecule
+        else _ZERO_DESCRIPTIONS[result.zero or "separated"]
+    )
 
 
 def _barrier_lines(result: SearchResult, remark: str) -> list[str]:
@@ -184,19 +194,19 @@ def _barrier_lines(result: SearchResult, remark: str) -> list[str]:
 
 
 def _unrefined_lines(result: SearchResult) -> list[str]:
-    before = result.unrefined
-    if not before:
+    unrefined = result.unrefined
+    if not unrefined:
         return []
-    if not before.passed:
-        return [f"  unrefined  no TS, at {before.level}"]
+    if not unrefined.passed:
+        return [f"  unrefined  no TS, at {unrefined.level}"]
     values = {
-        "ΔE‡": before.barrier_kcal_mol,
-        "ΔE": before.reaction_energy_kcal_mol,
-        "ΔG‡": before.free_energy_barrier_kcal_mol,
-        "ΔG": before.reaction_free_energy_kcal_mol,
+        "ΔE‡": unrefined.barrier_kcal_mol,
+        "ΔE": unrefined.reaction_energy_kcal_mol,
+        "ΔG‡": unrefined.free_energy_barrier_kcal_mol,
+        "ΔG": unrefined.reaction_free_energy_kcal_mol,
     }
     cells = ", ".join(f"{name} {_cell(value).strip()}" for name, value in values.items())
-    return [f"  unrefined  {cells}, at {before.level}"]
+    return [f"  unrefined  {cells}, at {unrefined.level}"]
 
 
 def _isotope_lines(result: SearchResult) -> list[str]:
@@ -216,13 +226,18 @@ def _stereoisomer_lines(result: SearchResult) -> list[str]:
     # Paths compete only if they start from one stereoisomer.
     starts = {up_to_mirror_image(isomer.endpoints[0]) for isomer in isomers}
     competing = result.unrefined.stereoisomers if result.unrefined else isomers
-    if not competing:  # they were found on a hill, so it is not known which were lost
+    if not competing:  # the search had no TS, so it is unknown whether any were lost
         competing, free = isomers, []
     # A low TS that was lost in the refinement might have taken any share.
-    has_all = len(free) >= sum(
+    has_all_low_isomers = len(free) >= sum(
         isomer.above_kcal_mol <= ISOMER_WINDOW_KCAL_MOL for isomer in competing
     )
-    if len(starts) == 1 and has_all and len(free) == len(isomers) and result.temperature_kelvin:
+    if (
+        len(starts) == 1
+        and has_all_low_isomers
+        and len(free) == len(isomers)
+        and result.temperature_kelvin
+    ):
         ratios = [f"{share:.1f}%" for share in shares_percent(free, result.temperature_kelvin)]
     return [
         "",
@@ -246,6 +261,7 @@ def _note_lines(note: str) -> str:
 
 
 def describe_table(results: Sequence[RowResult], out: Path) -> str:
+    """Return the text that `ts find` prints for a table of reactions."""
     passed = {row.name: row.result for row in results if row.result and row.result.passed}
     lines = [f"Found {len(passed)} of {len(results)}. See {out / SUMMARY_FILE}."]
     if passed:
@@ -271,8 +287,8 @@ def _row_line(name: str, result: SearchResult) -> str:
     barriers = f"{_cell(result.barrier_kcal_mol)} {_cell(result.free_energy_barrier_kcal_mol)}"
     state = f"{result.charge:6}  {result.multiplicity:12}  {result.temperature_kelvin:6g}"
     line = f"  {barriers}  {state}  {name}"
-    has_own_note = any(note not in ERRORS for note in result.notes)
-    return f"{line}  (see its message)" if has_own_note else line
+    has_specific_note = any(note not in ERRORS for note in result.notes)
+    return f"{line}  (see its message)" if has_specific_note else line
 
 
 def _competition_lines(competition: Competition) -> list[str]:

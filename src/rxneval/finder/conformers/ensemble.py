@@ -1,7 +1,7 @@
-"""A search for low conformers that goes on until more stop helping.
+"""A search for low conformers, which stops when new candidates no longer lower the energy.
 
-Fresh conformers find the basins. Single turns and ring flips then lead downhill from the lowest,
-and a few at once hop to the next basin. A relaxation that cannot end low is given up early.
+Random conformers find the basins. Single bond rotations and ring flips then lead downhill from the
+lowest, and several at once hop to another basin. A relaxation that cannot end low is stopped early.
 """
 
 from abc import ABC, abstractmethod
@@ -25,17 +25,17 @@ from rxneval.qc.surface import Point, Surface, SurfaceError
 from rxneval.qc.validator import one_thread
 from rxneval.qc.verdict import Frame
 
-_BATCH = 6  # fixed, so that the answer does not depend on the workers
+_BATCH_SIZE = 6  # fixed, so that the answer does not depend on the workers
 _MAX_STEPS = 100
-_ALIKE_ANGSTROM = 0.3  # in every distance
+_SAME_DISTANCE_ANGSTROM = 0.3  # in every distance
 _NEAR_KCAL_MOL = 1.0  # a conformer this close to its stereoisomer's best may still win
-_FAR_KCAL_MOL = 6.0  # a stereoisomer this far above the best is not worth polishing
-_GAIN_KCAL_MOL = 0.2
-_LEADERS = 2  # of each stereoisomer, whose neighbours are tried
+_FAR_KCAL_MOL = 6.0  # a stereoisomer this far above the best is not searched further
+_GAIN_KCAL_MOL = 0.2  # a smaller improvement does not count
+_EXPANDED_CONFORMERS = 2  # of the best stereoisomer, whose neighbours are tried
 # A relaxation is expected to fall at most this many times as far as in its last few steps.
-_RECENT_STEPS, _STILL_TO_FALL = 4, 2.0
-# Of the covalent radii: closer than the first is a new bond, and further than the others is none.
-_MADE, _LOST, _LOST_BY_METAL = 1.1, 1.35, 1.5
+_RECENT_STEPS, _REMAINING_DROP_FACTOR = 4, 2.0
+# In sums of covalent radii: the distances at which a bond counts as formed, or as broken.
+_BOND_FORMED, _BOND_BROKEN, _METAL_BOND_BROKEN = 1.1, 1.35, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +49,17 @@ class Conformer:
 
 
 @dataclass(frozen=True, eq=False)
-class Landscape(ABC):
-    """The geometries that have the bonds of `graph`, with the `held` ones at fixed lengths."""
+class ConformerSpace(ABC):
+    """The geometries that have the bonds of `graph`, with some bonds at fixed lengths."""
 
     engine: Engine
     state: tuple[int, int]  # charge and multiplicity
     graph: BondGraph
-    held: Mapping[Bond, float]
+    fixed_lengths: Mapping[Bond, float]
 
     @abstractmethod
-    def fresh(self, rng: np.random.Generator) -> Structure | None: ...
+    def random_geometry(self, rng: np.random.Generator) -> Structure | None:
+        """Return a random geometry in this space, or None if none could be built."""
 
     @abstractmethod
     def isomer_of(self, structure: Structure) -> str | None:
@@ -67,18 +68,19 @@ class Landscape(ABC):
     def surface(self, structure: Structure) -> Surface:
         return self.engine.surface(structure, *self.state)
 
-    def shape_of(self, coordinates_angstrom: Array) -> Array:
-        """Return the distances, in an order that mirroring and swapping like atoms keep."""
+    def signature_of(self, coordinates_angstrom: Array) -> Array:
+        """Return all distances, in an order that mirroring or swapping equivalent atoms keeps."""
         distances = pdist(coordinates_angstrom)
-        return distances[np.lexsort((distances, self._kinds_of_pairs))]
+        return distances[np.lexsort((distances, self._pair_classes))]
 
     def is_intact(self, structure: Structure) -> bool:
-        least, most = self._limits_angstrom
+        """Return whether a geometry has neither lost nor gained a bond."""
+        shortest, longest = self._limits_angstrom
         distances = pdist(structure.coordinates_angstrom)
-        return bool(((least < distances) & (distances < most)).all())
+        return bool(((shortest < distances) & (distances < longest)).all())
 
     @cached_property
-    def _kinds_of_pairs(self) -> Array:
+    def _pair_classes(self) -> Array:
         classes = np.unique(symmetry_classes(self.graph), return_inverse=True)[1]
         first, second = np.sort(classes[np.array(np.triu_indices(len(classes), 1))], axis=0)
         return first * len(classes) + second
@@ -88,44 +90,57 @@ class Landscape(ABC):
         numbers, bonded = self.graph.numbers, self.graph.adjacency() > 0
         is_metal = np.isin(numbers, list(METALS))
         to_metal = np.logical_or.outer(is_metal, is_metal)
-        made, lost, off_metal = (
-            bond_limits_angstrom(numbers, factor) for factor in (_MADE, _LOST, _LOST_BY_METAL)
+        formed, broken, broken_at_metal = (
+            bond_limits_angstrom(numbers, factor)
+            for factor in (_BOND_FORMED, _BOND_BROKEN, _METAL_BOND_BROKEN)
         )
-        least = np.where(bonded | to_metal, made / 2, made)
-        most = np.where(bonded, np.where(to_metal, off_metal, lost), np.inf)
-        for pair in self.held:
-            most[pair] = np.inf
-        return squareform(least, checks=False), squareform(most, checks=False)
+        shortest = np.where(bonded | to_metal, formed / 2, formed)
+        longest = np.where(bonded, np.where(to_metal, broken_at_metal, broken), np.inf)
+        for pair in self.fixed_lengths:
+            longest[pair] = np.inf
+        return squareform(shortest, checks=False), squareform(longest, checks=False)
 
 
 class Ensemble:
     """At most `limit` candidates are relaxed. `conformers` are the distinct ones, lowest first."""
 
     def __init__(
-        self, landscape: Landscape, limit: int, executor: Executor | None, keeps_high: bool = False
+        self,
+        space: ConformerSpace,
+        limit: int,
+        executor: Executor | None,
+        keeps_high_energy: bool = False,
     ) -> None:
-        self._window_kcal_mol = np.inf if keeps_high else _NEAR_KCAL_MOL
+        self._window_kcal_mol = np.inf if keeps_high_energy else _NEAR_KCAL_MOL
         self.conformers: list[Conformer] = []
         self.gradient_calls = 0
-        self._landscape, self._left, self._executor = landscape, limit, executor
-        self._seen: list[Array] = []  # the shapes of every start and end
-        self._ends: list[tuple[Array, float]] = []
-        self._idle = 0  # random candidates since the last gain
+        self._space, self._candidates_left, self._executor = space, limit, executor
+        self._seen_signatures: list[Array] = []  # of each candidate, before and after relaxing
+        self._minima: list[tuple[Array, float]] = []
+        self._tries_without_gain = 0  # random candidates since the last gain
 
     def search(self, starts: Sequence[Structure], rng: np.random.Generator) -> None:
-        landscape, expanded = self._landscape, set()
-        self._left += len(starts)
-        self._try(starts)
-        self._try(landscape.fresh(rng) for _ in range(min(2 * _BATCH, self._left)))
-        while self._left and self.conformers:
-            if leader := next((each for each in self._leaders() if each not in expanded), None):
-                expanded.add(leader)
-                start = leader.frame.structure
-                moves = conformer_moves(start, landscape.graph)
-                self._try(apply_move(start, landscape.graph, move) for move in moves)
-            elif self._idle < min(len(self._seen) / 2, 4 * _BATCH):
-                self._idle += _BATCH
-                self._try(self._hop(rng) if n % 2 else landscape.fresh(rng) for n in range(_BATCH))
+        """Relax the starts and then new candidates, until the limit or until none helps."""
+        space, expanded = self._space, set()
+        self._candidates_left += len(starts)
+        self._try_candidates(starts)
+        self._try_candidates(
+            space.random_geometry(rng) for _ in range(min(2 * _BATCH_SIZE, self._candidates_left))
+        )
+        while self._candidates_left and self.conformers:
+            unexpanded = [low for low in self._conformers_to_expand() if low not in expanded]
+            if unexpanded:
+                parent = unexpanded[0]
+                expanded.add(parent)
+                start = parent.frame.structure
+                moves = conformer_moves(start, space.graph)
+                self._try_candidates(apply_move(start, space.graph, move) for move in moves)
+            elif self._tries_without_gain < min(len(self._seen_signatures) / 2, 4 * _BATCH_SIZE):
+                self._tries_without_gain += _BATCH_SIZE
+                self._try_candidates(
+                    self._hop(rng) if number % 2 else space.random_geometry(rng)
+                    for number in range(_BATCH_SIZE)
+                )
             else:
                 break
 
@@ -135,102 +150,122 @@ class Ensemble:
             groups.setdefault(conformer.isomer, []).append(conformer)
         return groups
 
-    def _leaders(self) -> list[Conformer]:
+    def _conformers_to_expand(self) -> list[Conformer]:
         lowest = self.conformers[0].kcal_mol
         return [
-            each
+            conformer
             for rank, group in enumerate(self.by_isomer().values())
-            for each in group[: 1 if rank else _LEADERS]
-            if each.kcal_mol < min(group[0].kcal_mol + _NEAR_KCAL_MOL, lowest + _FAR_KCAL_MOL)
+            for conformer in group[: 1 if rank else _EXPANDED_CONFORMERS]
+            if conformer.kcal_mol < min(group[0].kcal_mol + _NEAR_KCAL_MOL, lowest + _FAR_KCAL_MOL)
         ]
 
     def _hop(self, rng: np.random.Generator) -> Structure | None:
-        graph = self._landscape.graph
+        """Return a low conformer after two to four random moves, or None if those break it."""
+        graph = self._space.graph
         start = self.conformers[rng.integers(min(len(self.conformers), 4))].frame.structure
         moves = conformer_moves(start, graph)
-        for _ in range(_BATCH if moves else 0):
+        if not moves:
+            return None
+        for _ in range(_BATCH_SIZE):
             hopped = start
             for index in rng.integers(len(moves), size=rng.integers(2, 5)):
                 hopped = apply_move(hopped, graph, moves[index])
-            if self._landscape.is_intact(hopped):
+            if self._space.is_intact(hopped):
                 return hopped
         return None
 
-    def _try(self, candidates: Iterable[Structure | None]) -> None:
-        landscape = self._landscape
+    def _try_candidates(self, candidates: Iterable[Structure | None]) -> None:
+        space = self._space
         batch: list[tuple[Structure, str]] = []
         for candidate in candidates:
-            if len(batch) == self._left:
+            if len(batch) == self._candidates_left:
                 break
-            is_new = candidate and landscape.is_intact(candidate) and self._is_unseen(candidate)
-            if candidate and is_new and (isomer := landscape.isomer_of(candidate)):
-                batch.append((candidate, isomer))
-            if len(batch) == _BATCH:
+            if candidate and space.is_intact(candidate) and self._is_unseen(candidate):
+                isomer = space.isomer_of(candidate)
+                if isomer:
+                    batch.append((candidate, isomer))
+            if len(batch) == _BATCH_SIZE:
                 self._relax(batch)
                 batch = []
         self._relax(batch)
 
     def _is_unseen(self, structure: Structure) -> bool:
-        shape = self._landscape.shape_of(structure.coordinates_angstrom)
-        if is_unseen := not any(_are_alike(shape, other) for other in self._seen):
-            self._seen.append(shape)
-        return is_unseen
+        """Return whether a geometry is new, and remember it."""
+        signature = self._space.signature_of(structure.coordinates_angstrom)
+        if any(_are_alike(signature, other) for other in self._seen_signatures):
+            return False
+        self._seen_signatures.append(signature)
+        return True
 
     def _relax(self, batch: list[tuple[Structure, str]]) -> None:
-        self._left -= len(batch)
-        landscape, best = self._landscape, {i: g[0].kcal_mol for i, g in self.by_isomer().items()}
+        self._candidates_left -= len(batch)
+        space = self._space
+        best = {name: group[0].kcal_mol for name, group in self.by_isomer().items()}
         ceilings = [best.get(isomer, np.inf) + self._window_kcal_mol for _, isomer in batch]
-        run = map if self._executor is None else self._executor.map
-        job = partial(_relaxed, landscape, tuple(self._ends))
-        for frame, calls in run(job, [candidate for candidate, _ in batch], ceilings):
+        map_jobs = map if self._executor is None else self._executor.map
+        job = partial(_relaxed, space, tuple(self._minima))
+        for frame, calls in map_jobs(job, [candidate for candidate, _ in batch], ceilings):
             self.gradient_calls += calls
-            is_intact = frame and landscape.is_intact(frame.structure)
-            if frame and is_intact and (isomer := landscape.isomer_of(frame.structure)):
-                self._keep(Conformer(frame, isomer))
+            if frame and space.is_intact(frame.structure):
+                isomer = space.isomer_of(frame.structure)
+                if isomer:
+                    self._add(Conformer(frame, isomer))
 
-    def _keep(self, new: Conformer) -> None:
-        shape = self._landscape.shape_of(new.frame.structure.coordinates_angstrom)
-        if _is_known(shape, new.kcal_mol, self._ends):
+    def _add(self, new: Conformer) -> None:
+        signature = self._space.signature_of(new.frame.structure.coordinates_angstrom)
+        if _is_known(signature, new.kcal_mol, self._minima):
             return
-        rivals = [each.kcal_mol for each in self.by_isomer().get(new.isomer, [])]
-        is_notable = (
-            not self.conformers or new.kcal_mol < self.conformers[0].kcal_mol + _FAR_KCAL_MOL
-        )
-        if is_notable and new.kcal_mol < min(rivals, default=np.inf) - _GAIN_KCAL_MOL:
-            self._idle = 0
-        self._seen.append(shape)
-        self._ends.append((shape, new.kcal_mol))
-        self.conformers = sorted([*self.conformers, new], key=lambda each: each.kcal_mol)
+        same_isomer_kcal_mol = [
+            conformer.kcal_mol for conformer in self.by_isomer().get(new.isomer, [])
+        ]
+        is_low = not self.conformers or new.kcal_mol < self.conformers[0].kcal_mol + _FAR_KCAL_MOL
+        if is_low and new.kcal_mol < min(same_isomer_kcal_mol, default=np.inf) - _GAIN_KCAL_MOL:
+            self._tries_without_gain = 0
+        self._seen_signatures.append(signature)
+        self._minima.append((signature, new.kcal_mol))
+        self.conformers = sorted([*self.conformers, new], key=lambda conformer: conformer.kcal_mol)
 
 
-def _are_alike(shape: Array, other: Array) -> bool:
-    return bool(np.abs(shape - other).max() < _ALIKE_ANGSTROM)
+def _are_alike(signature: Array, other: Array) -> bool:
+    return bool(np.abs(signature - other).max() < _SAME_DISTANCE_ANGSTROM)
 
 
-def _is_known(shape: Array, kcal_mol: float, ends: Sequence[tuple[Array, float]]) -> bool:
-    return any(kcal_mol > known - _GAIN_KCAL_MOL and _are_alike(shape, end) for end, known in ends)
+def _is_known(signature: Array, kcal_mol: float, minima: Sequence[tuple[Array, float]]) -> bool:
+    return any(
+        kcal_mol > other_kcal_mol - _GAIN_KCAL_MOL and _are_alike(signature, other)
+        for other, other_kcal_mol in minima
+    )
 
 
 def _relaxed(
-    landscape: Landscape, ends: Sequence[tuple[Array, float]], start: Structure, ceiling: float
+    space: ConformerSpace, minima: Sequence[tuple[Array, float]], start: Structure, ceiling: float
 ) -> tuple[Frame | None, int]:
-    """Relax, but give up on the way to one of `ends`, or to an energy above `ceiling`."""
-    surface, energies, given_up = landscape.surface(start), [], False
+    """Return the relaxed frame and the number of gradients used.
 
-    def is_hopeless(point: Point) -> bool:
-        nonlocal given_up
-        energies.append(now := point.energy_hartree * HARTREE_KCAL_MOL)
+    The frame is None if it was heading for one of the known `minima`, or for an energy above
+    `ceiling`, in kcal/mol.
+    """
+    surface, energies, stopped_early = space.surface(start), [], False
+
+    def should_stop(point: Point) -> bool:
+        nonlocal stopped_early
+        current_kcal_mol = point.energy_hartree * HARTREE_KCAL_MOL
+        energies.append(current_kcal_mol)
         if len(energies) > _RECENT_STEPS:
-            reach = now - _STILL_TO_FALL * (energies[-1 - _RECENT_STEPS] - now)
-            shape = landscape.shape_of(point.coordinates_bohr * BOHR_ANGSTROM)
-            given_up = reach > ceiling + _NEAR_KCAL_MOL or _is_known(shape, now, ends)
-        return given_up
+            recent_drop = energies[-1 - _RECENT_STEPS] - current_kcal_mol
+            lowest_expected = current_kcal_mol - _REMAINING_DROP_FACTOR * recent_drop
+            signature = space.signature_of(point.coordinates_bohr * BOHR_ANGSTROM)
+            ends_too_high = lowest_expected > ceiling + _NEAR_KCAL_MOL
+            stopped_early = ends_too_high or _is_known(signature, current_kcal_mol, minima)
+        return stopped_early
 
     try:
         with one_thread():
             frame = relax_restrained(
-                surface, start, springs_at(landscape.held), _MAX_STEPS, is_hopeless
+                surface, start, springs_at(space.fixed_lengths), _MAX_STEPS, should_stop
             )
     except SurfaceError:
         return None, surface.gradient_calls
-    return None if given_up else frame, surface.gradient_calls
+    if stopped_early:
+        return None, surface.gradient_calls
+    return frame, surface.gradient_calls

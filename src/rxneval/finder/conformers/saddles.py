@@ -1,4 +1,4 @@
-"""The lowest TS of each stereoisomer of one mechanism, from a TS that is already proven."""
+"""The lowest TS of each stereoisomer of one mechanism, from a TS that is already validated."""
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from rxneval.finder.attempts import (
     sample_approach,
     verdict_on,
 )
-from rxneval.finder.conformers.ensemble import Conformer, Ensemble, Landscape
+from rxneval.finder.conformers.ensemble import Conformer, ConformerSpace, Ensemble
 from rxneval.finder.request import FindRequest, MappedSides, map_between
 from rxneval.qc.engines import Engine
 from rxneval.qc.protocol import PROTOCOLS
@@ -30,25 +30,29 @@ from rxneval.qc.verdict import Frame, Verdict
 MAX_CANDIDATES = 150
 MAX_STEREOISOMERS = 8
 SAME_ENERGY_HARTREE = 2e-5
-# With its changing bonds held, a conformer's energy is within about this of its saddle's.
-_HELD_ERROR_KCAL_MOL = 1.0
-_REFINED = 3  # conformers of the best stereoisomer; one fewer of each other
+# With its changing bonds fixed, a conformer's energy is within about this of its saddle's.
+_CONSTRAINED_ERROR_KCAL_MOL = 1.0
+_OPTIMISED_CONFORMERS = 3  # conformers of the best stereoisomer; one fewer of each other
 _MAX_FAILURES = 3
 _SAMPLE_TRIES = 6
-_DRIFT_ANGSTROM = 0.7  # of a changing bond, beyond which a saddle is some other motion's
+_MAX_DRIFT_ANGSTROM = 0.7  # of a changing bond, beyond which a saddle is some other motion's
 
 
 @dataclass(frozen=True, eq=False)
-class _Saddles(Landscape):
+class _SaddleSpace(ConformerSpace):
     atom_map: MappedSides
     side_on: bool
     start: Structure
 
-    def fresh(self, rng: np.random.Generator) -> Structure | None:
-        for _ in range(0 if self.graph.metal_contacts() else _SAMPLE_TRIES):
+    def random_geometry(self, rng: np.random.Generator) -> Structure | None:
+        if self.graph.metal_contacts():  # SMILES does not say how the ligands are arranged
+            return None
+        for _ in range(_SAMPLE_TRIES):
             side = int(rng.integers(2))
-            if found := sample_approach(self.atom_map, side, None, rng, self.side_on, self.held):
-                return self.start.moved_to(found.pose.coordinates_angstrom)
+            if approach := sample_approach(
+                self.atom_map, side, None, rng, self.side_on, self.fixed_lengths
+            ):
+                return self.start.moved_to(approach.pose.coordinates_angstrom)
         return None
 
     def isomer_of(self, structure: Structure) -> str | None:
@@ -68,7 +72,7 @@ class _Saddles(Landscape):
 
 
 def lowest_saddle(
-    known: Verdict,
+    validated: Verdict,
     reaction: Reaction,
     engine: Engine,
     *,
@@ -80,84 +84,106 @@ def lowest_saddle(
 
     At most `candidates` conformers are relaxed. A lower TS has passed the protocol `fast`.
     """
-    marked = stereoisomers_of(reaction, [end.structure for end in known.trace.ends])
+    marked = stereoisomers_of(reaction, [end.structure for end in validated.trace.ends])
     target = parse_reaction(marked, reaction.charge, reaction.multiplicity)
-    request = FindRequest(target, engine, PROTOCOLS["fast"], seed, keeps_map=True)
-    found = search_saddles(request, known, candidates, executor=executor)
-    return min([known, *(t.verdict for t in found.trials if t.verdict.passed)], key=energy_of)
+    request = FindRequest(target, engine, PROTOCOLS["fast"], seed, enforces_map=True)
+    outcome = search_saddles(request, validated, candidates, executor=executor)
+    return min(
+        [validated, *(trial.verdict for trial in outcome.trials if trial.verdict.passed)],
+        key=energy_of,
+    )
 
 
 def search_saddles(
     request: FindRequest,
-    known: Verdict,
+    validated: Verdict,
     candidates: int,
     side_on: bool = False,
-    proves_all: bool = False,
+    validates_all: bool = False,
     executor: Executor | None = None,
 ) -> AttemptResult:
-    """Return the verdicts on the lowest conformers of each stereoisomer that `request` allows."""
-    assert known.trace.optimized is not None  # a pass has one
-    start, reaction = known.trace.optimized.structure, request.reaction
-    ends = [graph_of_structure(end.structure) for end in known.trace.ends]
+    """Return the verdicts on the lowest conformers of each stereoisomer that `request` allows.
+
+    The search starts from the `validated` TS, and relaxes at most `candidates` conformers. With
+    `validates_all`, every distinct saddle is validated, and not only the lowest that passes.
+    """
+    assert validated.trace.optimized is not None  # a pass has one
+    start, reaction = validated.trace.optimized.structure, request.reaction
+    ends = [graph_of_structure(end.structure) for end in validated.trace.ends]
     before, after = map(ReactionMatcher(reaction).significant, ends)
-    held = {pair: start.distances_angstrom()[pair] for pair in sorted(before.bonds ^ after.bonds)}
-    # What is already stretched in the TS, such as a proton's bond on its way across, is held too.
+    fixed_lengths = {
+        pair: start.distances_angstrom()[pair] for pair in sorted(before.bonds ^ after.bonds)
+    }
+    # What is already stretched in the TS, such as a proton's bond on its way across, is fixed too.
     present = graph_of_structure(start)
-    held |= {p: start.distances_angstrom()[p] for p in sorted(before.bonds - present.bonds)}
+    fixed_lengths |= {
+        pair: start.distances_angstrom()[pair] for pair in sorted(before.bonds - present.bonds)
+    }
     graph = BondGraph(start.numbers, before.bonds | after.bonds | present.bonds)
     state, atom_map = (reaction.charge, reaction.multiplicity), map_between(reaction, *ends)
-    landscape = _Saddles(
-        request.engine.screening_engine, state, graph, held, atom_map, side_on, start
+    space = _SaddleSpace(
+        request.engine.screening_engine, state, graph, fixed_lengths, atom_map, side_on, start
     )
-    ensemble = Ensemble(landscape, candidates, executor, keeps_high=proves_all)
-    ensemble.search([start], np.random.default_rng([abs(request.seed), len(held)]))
+    ensemble = Ensemble(space, candidates, executor, keeps_high_energy=validates_all)
+    ensemble.search([start], np.random.default_rng([abs(request.seed), len(fixed_lengths)]))
     groups = list(ensemble.by_isomer().values())[:MAX_STEREOISOMERS]
-    counts = [candidates if proves_all else _REFINED - bool(rank) for rank in range(len(groups))]
-    job = partial(_prove_lowest, request, landscape, known, proves_all)
-    found = list((map if executor is None else executor.map)(job, groups, counts))
-    calls = ensemble.gradient_calls + sum(each.gradient_calls for each in found)
-    return AttemptResult([trial for each in found for trial in each.trials], gradient_calls=calls)
+    if validates_all:
+        counts = [candidates] * len(groups)
+    else:
+        counts = [
+            _OPTIMISED_CONFORMERS if rank == 0 else _OPTIMISED_CONFORMERS - 1
+            for rank in range(len(groups))
+        ]
+    job = partial(_validate_lowest, request, space, validated, validates_all)
+    map_jobs = map if executor is None else executor.map
+    outcomes = list(map_jobs(job, groups, counts))
+    calls = ensemble.gradient_calls + sum(outcome.gradient_calls for outcome in outcomes)
+    return AttemptResult(
+        [trial for outcome in outcomes for trial in outcome.trials], gradient_calls=calls
+    )
 
 
 def energy_of(verdict: Verdict) -> float:
+    """Return the energy in hartree of a verdict's converged saddle."""
     assert verdict.energy_hartree is not None  # a converged saddle has one
     return verdict.energy_hartree
 
 
-def _prove_lowest(
+def _validate_lowest(
     request: FindRequest,
-    landscape: _Saddles,
-    known: Verdict,
-    proves_all: bool,
+    space: _SaddleSpace,
+    validated: Verdict,
+    validates_all: bool,
     group: list[Conformer],
     count: int,
 ) -> AttemptResult:
     """Optimise the best conformers to saddles, and validate the lowest until one passes."""
     result, waiting = AttemptResult(), list(group)
     # Stereoisomers that differ far from the centre can have one energy.
-    is_own = group[0].isomer == landscape.isomer_of(landscape.start)
-    proven = [energy_of(known) if is_own else np.inf]
+    is_start_isomer = group[0].isomer == space.isomer_of(space.start)
+    known_energies = [energy_of(validated) if is_start_isomer else np.inf]
     while waiting and not any(trial.verdict.passed for trial in result.trials):
-        ceiling = np.inf if proves_all else waiting[0].kcal_mol + _HELD_ERROR_KCAL_MOL
-        chosen = [each for each in waiting[:count] if each.kcal_mol < ceiling]
-        saddles = [_saddle_near(landscape, waiting.pop(0), result) for _ in chosen]
+        ceiling = np.inf if validates_all else waiting[0].kcal_mol + _CONSTRAINED_ERROR_KCAL_MOL
+        chosen = [conformer for conformer in waiting[:count] if conformer.kcal_mol < ceiling]
+        saddles = [_saddle_near(space, waiting.pop(0), result) for _ in chosen]
         for saddle in sorted(filter(None, saddles), key=lambda frame: frame.energy_hartree):
-            if abs(saddle.energy_hartree - proven[0]) < SAME_ENERGY_HARTREE and not proves_all:
-                return result
-            if min(abs(saddle.energy_hartree - other) for other in proven) > SAME_ENERGY_HARTREE:
-                proven.append(saddle.energy_hartree)
-                verdict = verdict_on(request, landscape.atom_map, saddle.structure, result)
+            gaps_hartree = [abs(saddle.energy_hartree - energy) for energy in known_energies]
+            if gaps_hartree[0] < SAME_ENERGY_HARTREE and not validates_all:
+                return result  # the lowest is the TS that was already validated
+            if min(gaps_hartree) > SAME_ENERGY_HARTREE:
+                known_energies.append(saddle.energy_hartree)
+                verdict = verdict_on(request, space.atom_map, saddle.structure, result)
                 result.trials.append(TriedGuess("conformer", saddle.structure, verdict))
-                if verdict.passed and not proves_all:
+                if verdict.passed and not validates_all:
                     break
         if len(group) - len(waiting) >= count + _MAX_FAILURES:
             break
     return result
 
 
-def _saddle_near(landscape: _Saddles, conformer: Conformer, result: AttemptResult) -> Frame | None:
+def _saddle_near(space: _SaddleSpace, conformer: Conformer, result: AttemptResult) -> Frame | None:
     start = conformer.frame.structure
-    surface = landscape.surface(start)
+    surface = space.surface(start)
     try:
         with one_thread():
             saddle = saddle_near(surface, start)
@@ -168,5 +194,5 @@ def _saddle_near(landscape: _Saddles, conformer: Conformer, result: AttemptResul
     if saddle is None:
         return None
     distances = saddle.structure.distances_angstrom()
-    drift = max(abs(distances[pair] - length) for pair, length in landscape.held.items())
-    return saddle if drift < _DRIFT_ANGSTROM else None
+    drift = max(abs(distances[pair] - length) for pair, length in space.fixed_lengths.items())
+    return saddle if drift < _MAX_DRIFT_ANGSTROM else None

@@ -1,5 +1,5 @@
 from rxneval import Structure, Verdict, parse_reaction
-from rxneval.finder.attempts import NOT_THE_REACTION, AttemptResult, TriedGuess
+from rxneval.finder.attempts import MODE_IS_NOT_THE_REACTION, AttemptResult, TriedGuess
 from rxneval.finder.first_ts import explain_failure
 from rxneval.finder.step_search import _is_bypassed
 
@@ -21,14 +21,14 @@ def test_the_ends_stereochemistry_does_not_hide_an_intermediate():
     assert "on the way: CCC=O" in explain_failure(parse_reaction("CC=CO>>CC1CO1"), steps)
 
 
-def test_a_lone_hydrogen_atom_draws_no_warning_from_rdkit(capfd):
+def test_a_lone_hydrogen_atom_causes_no_rdkit_warning(capfd):
     failed = explain_failure(parse_reaction("[H].C>>[H][H].[CH3]"), [joining("C.[H]", "C.[H]")])
     assert failed.startswith("No verified TS")
     assert capfd.readouterr().err == ""
 
 
-def test_a_ts_far_above_a_path_with_no_barrier_is_not_the_reactions():
-    turn = Verdict(passed=False, stage="irc", message=NOT_THE_REACTION, energy_hartree=-1.0)
+def test_a_ts_far_above_a_barrierless_path_is_rejected():
+    turn = Verdict(passed=False, stage="irc", message=MODE_IS_NOT_THE_REACTION, energy_hartree=-1.0)
     outcomes = [AttemptResult([TriedGuess("rules", Structure((1,), [[0, 0, 0]]), turn)])]
     for kcal_mol, is_bypassed in (2, False), (40, True):
         best = Verdict(passed=True, stage=None, message="", energy_hartree=kcal_mol / 627.5 - 1)
