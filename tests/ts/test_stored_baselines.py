@@ -55,7 +55,8 @@ def test_the_kept_run_of_hard_is_shown_beside_the_baselines(data):
 @pytest.mark.parametrize("change", [[], ["--seed", 1]])
 def test_only_the_exams_own_settings_have_baselines(rxneval, tmp_path, change):
     given = "run", "ts", "--model", "baseline", "--shard", "11/78", "--workers", 1, *change
-    baselines = json.loads(rxneval(*given, "--out", tmp_path, "--json").stdout)["baselines"]
+    given += "--name", "my-rules", "--out", tmp_path
+    baselines = json.loads(rxneval(*given, "--json").stdout)["baselines"]
     if change:
         assert baselines is None
     else:
@@ -63,3 +64,5 @@ def test_only_the_exams_own_settings_have_baselines(rxneval, tmp_path, change):
             "stretch": 1,
             "baseline": 1,
         }
+        table = rxneval(*given).stdout.partition("Beside the built-in baselines")[2]
+        assert "my-rules" in table
