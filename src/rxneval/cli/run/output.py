@@ -134,13 +134,9 @@ def run_and_print(
         objects = summaries_as_json(benchmarks, summaries)
         print(json.dumps(objects[0] if is_one else objects))
     elif not is_one:
-        names = [
-            run_name(benchmark, summary)
-            for benchmark, summary in zip(benchmarks, summaries, strict=True)
-        ]
-        _print_ranking(names, summaries)
+        _print_ranking(summaries)
         if after_ranking:
-            after_ranking(names, summaries)
+            after_ranking(summaries)
         print(printable(f"Run folders: under {first.out.parent}"))
     elif first.stop:
         print(f"Stopped with {summaries[0].scored:,} of {summaries[0].total:,} done.")
@@ -149,11 +145,6 @@ def run_and_print(
         print_scores(summaries[0], first)
         print(printable(f"Run folder: {first.out}"))
     finish(benchmarks, summaries)
-
-
-def run_name(benchmark: "Benchmark[Any]", summary: "Summary") -> str:
-    """Return the run's `--name`, or else its model."""
-    return benchmark.info.name or summary.model
 
 
 def print_estimates(
@@ -183,7 +174,7 @@ def finish(benchmarks: Sequence["Benchmark[Any]"], summaries: Sequence["Summary"
     for benchmark, summary in zip(benchmarks, summaries, strict=True):
         prefix = ""
         if len(summaries) > 1:
-            name = run_name(benchmark, summary)
+            name = benchmark.info.name or summary.model
             prefix = f"{name}: " if has_one_task else f"{name} on {summary.task}: "
         if summary.stopped:
             unfinished.append(prefix + summary.stopped.message)
@@ -208,21 +199,19 @@ def _as_json(summary: "Summary") -> dict[str, Any]:
     return summary.model_dump(mode="json", include=counts) | {"accuracy": None, "interval": None}
 
 
-def _print_ranking(names: Sequence[str], summaries: Sequence["Summary"]) -> None:
+def _print_ranking(summaries: Sequence["Summary"]) -> None:
     """An incomplete run gets no rank, since its scored items are not a fair sample."""
     from rxneval.models.spending import describe_spending
     from rxneval.support.progress import printable
 
     complete_scores = [summary.accuracy or 0 for summary in summaries if not summary.not_scored]
     rows = []
-    runs = list(zip(names, summaries, strict=True))
-    runs.sort(key=lambda run: (run[1].not_scored > 0, -(run[1].accuracy or 0)))
-    for name, summary in runs:
+    for summary in sorted(summaries, key=lambda s: (s.not_scored > 0, -(s.accuracy or 0))):
         rank = "–"
         if not summary.not_scored:
             rank = str(1 + sum(other > (summary.accuracy or 0) for other in complete_scores))
         score = "stopped" if summary.stopped else describe_score(summary)
         spent = describe_spending(summary.spent) if summary.spent.total_tokens else ""
         counts = str(summary.correct), f"{summary.scored} of {summary.total}"
-        rows.append([rank, printable(name), score, *counts, spent])
+        rows.append([rank, printable(summary.model), score, *counts, spent])
     print_table(["rank", "model", "% (95% interval)", "correct", "scored", "spent"], rows)

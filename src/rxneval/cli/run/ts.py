@@ -9,7 +9,7 @@ from typer import Option
 from rxneval import defaults
 from rxneval.cli import options as common
 from rxneval.cli.run import options as shared
-from rxneval.cli.run.output import describe_score, print_table, print_totals, run_name, run_task
+from rxneval.cli.run.output import describe_score, print_table, print_totals, run_task
 from rxneval.cli.streams import reserved_stdout
 
 if TYPE_CHECKING:
@@ -158,22 +158,25 @@ def print_scores(summary: "TsSummary", benchmark: "TsBenchmark") -> None:
     if summary.bad_calls:
         print(f"Bad tool calls by the model: {summary.bad_calls:,} of {summary.tool_calls:,}.")
     if summary.model != FINDER:
-        print_baselines([run_name(benchmark, summary)], [summary])
+        print_baselines([summary], benchmark.info.name)
 
 
-def print_baselines(names: Sequence[str], summaries: Sequence["TsSummary"]) -> None:
-    """Print the stored baselines beside each score, or how to get them."""
+def print_baselines(summaries: Sequence["TsSummary"], name: str | None = None) -> None:
+    """Print the stored baselines beside each score, or how to get them.
+
+    `name` is the run's `--name`, which only a run of one model can have.
+    """
     from rxneval.support.progress import printable
     from rxneval.ts.baselines import NONE_STORED, SHOWN_PLAYERS
 
     rows = []
-    for name, summary in zip(names, summaries, strict=True):
+    for summary in summaries:
         if summary.baselines and summary.where_stretch_fails and summary.scored:
             scores = [summary, *summary.baselines.values(), summary.where_stretch_fails]
             cells = (
                 f"{describe_score(score)}, {score.correct} of {score.scored}" for score in scores
             )
-            rows.append([printable(name), *cells])
+            rows.append([printable(name or summary.model), *cells])
     if rows:
         print("Beside the built-in baselines, on the same problems:")
         print_table(["model", "its score", *SHOWN_PLAYERS, "its score where stretch fails"], rows)
