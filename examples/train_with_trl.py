@@ -12,6 +12,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
@@ -68,7 +69,7 @@ def load_for_training(folder: Path) -> PreTrainedModel:
 class QuickSftTrainer(SFTTrainer):
     """On a processor, TRL computes logits for the prompt too, and that takes a third of a step."""
 
-    def compute_loss(self, model, inputs, return_outputs=False, num_items_in_batch=None):  # type: ignore[no-untyped-def]
+    def compute_loss(self, model, inputs, return_outputs=False, num_items_in_batch=None):
         (targets,) = inputs["labels"][:, 1:]
         (positions,) = torch.where(targets != IGNORED_LABEL)
         logits = model(inputs["input_ids"], logits_to_keep=positions, use_cache=False).logits[0]
@@ -124,6 +125,15 @@ def train_with_grpo(start: Path, steps: int, group: int, folder: Path) -> None:
     train_and_save(trainer, folder)
 
 
+def wait_for_port(port: int, server: subprocess.Popen[bytes]) -> None:
+    while server.poll() is None:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(1)
+    raise SystemExit("The server stopped before it could take a request.")
+
+
 def examine(model: Path, limit: int | None, out: Path) -> None:
     """Serve the model on loopback, run the exam, and verify the run."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -131,6 +141,7 @@ def examine(model: Path, limit: int | None, out: Path) -> None:
     serve = program("transformers"), "serve", str(model), "--host", "127.0.0.1", "--port", str(port)
     with subprocess.Popen(serve) as server:
         try:
+            wait_for_port(port, server)
             run = [program("rxneval"), "run", "ts", *EXAM_FLAGS, "--out", str(out)]
             run += ["--model", f"openai-api/local/{model}", "--name", model.name]
             run += ["--base-url", f"http://127.0.0.1:{port}/v1", "--connections", "1"]
@@ -151,7 +162,7 @@ def main(
     demonstrations: int = 400,
     simple: bool = True,
     epochs: float = 1,
-    grpo_steps: int = 20,
+    grpo_steps: int = 4,
     group: int = 8,
     limit: int | None = None,
 ) -> None:
