@@ -9,6 +9,7 @@ name a larger `--model`, raise `--demonstrations` and `--grpo-steps`, and give `
 
 import json
 import os
+import shlex
 import socket
 import subprocess
 import sys
@@ -44,6 +45,11 @@ COMMON = {
 
 def program(name: str) -> str:
     return str(Path(sys.executable).with_name(name))
+
+
+TRANSFORMERS_SERVER = (
+    shlex.quote(program("transformers")) + " serve {model} --host 127.0.0.1 --port {port}"
+)
 
 
 def save_untrained(name: str, folder: Path) -> None:
@@ -134,11 +140,11 @@ def wait_for_port(port: int, server: subprocess.Popen[bytes]) -> None:
     raise SystemExit("The server stopped before it could take a request.")
 
 
-def examine(model: Path, limit: int | None, out: Path) -> None:
+def examine(model: Path, server_command: str, limit: int | None, out: Path) -> None:
     """Serve the model on loopback, run the exam, and verify the run."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    serve = program("transformers"), "serve", str(model), "--host", "127.0.0.1", "--port", str(port)
+    serve = [word.format(model=model, port=port) for word in shlex.split(server_command)]
     with subprocess.Popen(serve) as server:
         try:
             wait_for_port(port, server)
@@ -165,7 +171,9 @@ def main(
     grpo_steps: int = 4,
     group: int = 8,
     limit: int | None = None,
+    server: str = TRANSFORMERS_SERVER,
 ) -> None:
+    """`server` is the command of any OpenAI-compatible server, with {model} and {port} in it."""
     shown = out / "demonstrations.jsonl"
     untrained, supervised, trained = (out / name for name in ("untrained", "supervised", "grpo"))
     if not shown.exists():
@@ -179,7 +187,7 @@ def main(
     if not (trained / "history.json").exists():
         train_with_grpo(supervised, grpo_steps, group, trained)
     for each in untrained, trained:
-        examine(each, limit, out / "exam" / each.name)
+        examine(each, server, limit, out / "exam" / each.name)
     baselines = [program("rxneval"), "run", "ts", *EXAM_FLAGS, "--out", str(out / "exam")]
     baselines += ["--model", "random", "--model", "stretch", "--model", "baseline"]
     subprocess.run(baselines + (["--limit", str(limit)] if limit else []), check=True)
