@@ -16,7 +16,7 @@ import typer
 from rxneval import Environment, validate_guess
 from rxneval.runs.records import Evaluation, Item
 from rxneval.ts.exam import TsExam
-from rxneval.ts.players.built_in import BASELINES
+from rxneval.ts.players.built_in import PROPOSERS
 from rxneval.ts.problems import load_set
 from rxneval.ts.referee import replay
 from rxneval.ts.starts import briefing_for
@@ -42,7 +42,7 @@ def plan_group(problem, guesses: int) -> list[tuple]:
     """Return a group's guesses: each rollout has its own, half by rules and half at random."""
     seed = Evaluation(Item(id=problem.id, cluster=problem.id, groups={}), 1).seed(0)
     briefing = briefing_for(problem, TsExam(start="scrambled"), seed)
-    streams = zip(*(BASELINES[n](briefing, 0, seed) for n in ("baseline", "random")), strict=True)
+    streams = zip(*(PROPOSERS[n](briefing, 0, seed) for n in ("baseline", "random")), strict=True)
     distinct = dict.fromkeys(guess.edits for pair in streams for guess in pair)
     return [(problem, edits, replay(briefing, edits)) for edits in list(distinct)[:guesses]]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rxneval.support.identity import digest
 from rxneval.ts.exam import TsExam
-from rxneval.ts.players.built_in import BASELINES
+from rxneval.ts.players.built_in import PROPOSERS
 from rxneval.ts.problems import PassRates, Problem
 from rxneval.ts.referee import Referee
 from rxneval.ts.screen.cache import cached_results
@@ -31,7 +31,7 @@ def _rates(problem: Problem) -> PassRates:
     referee = Referee(problem, briefing_for(problem, _EXAM, seed=0), _EXAM)
 
     def rate(player: str) -> float:
-        guesses = BASELINES[player](referee.briefing, 0, 0)[:GUESSES]
+        guesses = PROPOSERS[player](referee.briefing, 0, 0)[:GUESSES]
         return round(sum(referee.assess(g.edits)[0].verdict.passed for g in guesses) / GUESSES, 2)
 
     return PassRates(random=rate("random"), baseline=rate("baseline"))

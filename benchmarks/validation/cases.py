@@ -18,7 +18,7 @@ from rxneval import (
     validate_guess,
 )
 from rxneval.chem.reaction import parse_smiles
-from rxneval.ts.players.built_in import BASELINES
+from rxneval.ts.players.built_in import PROPOSERS
 from rxneval.ts.players.player import ProposedGuess
 from rxneval.ts.problems import Briefing, load_set
 from rxneval.ts.starts import scrambled_briefing
@@ -84,7 +84,7 @@ def _draw(
         task = scrambled_briefing(entry.briefing, number)
         guesses = [
             _case(f"{entry.id}/{number}/{index}", task, proposal)
-            for index, proposal in enumerate(BASELINES["baseline"](task, rng.randrange(3), SEED))
+            for index, proposal in enumerate(PROPOSERS["baseline"](task, rng.randrange(3), SEED))
         ]
         for early, middle, late in guesses[:3], guesses[3:]:
             is_exempt = max_atoms > 24 or rng.random() < share
@@ -117,7 +117,7 @@ def main() -> None:
         failing = pool.submit(_draw, _FAILING_ONLY, share=0, first=1000)
         cases = [case for group in pool.map(_draw, SIZES) for case in group] + failing.result()
     task = _large_task()
-    cases.append(_case("large", task, BASELINES["baseline"](task, 0, SEED)[1]))
+    cases.append(_case("large", task, PROPOSERS["baseline"](task, 0, SEED)[1]))
     GUESSES.write_text("".join(case.model_dump_json() + "\n" for case in cases), "utf-8")
 
 

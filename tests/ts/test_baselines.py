@@ -12,7 +12,7 @@ from rxneval import Structure, apply_edits, format_xyz, measure, parse_xyz
 from rxneval.chem.bonds.graph import graph_of_structure
 from rxneval.chem.editing.contacts import short_contacts
 from rxneval.qc.validate import validate_guess
-from rxneval.ts.players.built_in import BASELINES
+from rxneval.ts.players.built_in import PROPOSERS
 from rxneval.ts.players.textbook import edits_towards
 from rxneval.ts.problems import Briefing
 
@@ -63,7 +63,7 @@ TASKS = {
 @cache
 def guesses(name, round_index=0, player="baseline"):
     reactant = parse_xyz(TASKS[name].reactant_xyz)
-    proposals = BASELINES[player](TASKS[name], round_index, 0)
+    proposals = PROPOSERS[player](TASKS[name], round_index, 0)
     return [apply_edits(reactant, proposal.edits) for proposal in proposals]
 
 
@@ -109,9 +109,9 @@ def test_every_round_has_six_guesses_that_break_nothing_else_and_do_not_clash(na
             assert short_contacts(guess, reactant, task.formed) == []
 
 
-@pytest.mark.parametrize("player", BASELINES)
+@pytest.mark.parametrize("player", PROPOSERS)
 def test_a_baseline_repeats_itself_for_a_seed_but_not_between_rounds(player):
-    task, propose = TASKS["elimination"], BASELINES[player]
+    task, propose = TASKS["elimination"], PROPOSERS[player]
     rounds = [propose(task, round_index, 7) for round_index in range(3)]
     assert rounds[1] == propose(task, 1, 7)
     assert len({proposal.edits for proposals in rounds for proposal in proposals}) == 18
@@ -125,9 +125,9 @@ def test_the_middle_guess_leads_to_the_real_transition_state(name):
 @given(st.sampled_from(list(TASKS)), st.integers(0, 2), st.integers())
 def test_random_edits_are_always_legal_and_ignore_the_bond_changes(name, round_index, seed):
     task = TASKS[name]
-    proposals = BASELINES["random"](task, round_index, seed)
+    proposals = PROPOSERS["random"](task, round_index, seed)
     blind = task.model_copy(update={"formed": (), "broken": (), "order_changes": ()})
-    assert proposals == BASELINES["random"](blind, round_index, seed)
+    assert proposals == PROPOSERS["random"](blind, round_index, seed)
     assert len(proposals) == 6
     for proposal in proposals:
         apply_edits(parse_xyz(task.reactant_xyz), proposal.edits)

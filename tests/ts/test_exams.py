@@ -17,7 +17,7 @@ from rxneval.qc.verdict import Trace
 from rxneval.runs.folder import read_info, read_records
 from rxneval.ts.evidence import gather_evidence, rmsd_angstrom
 from rxneval.ts.exam import TsExam, exam_from_options, exam_name
-from rxneval.ts.players.built_in import BASELINES
+from rxneval.ts.players.built_in import PROPOSERS
 from rxneval.ts.problems import corpus_lines, load_set, read_corpus
 from rxneval.ts.records import TsRecord
 from rxneval.ts.starts import scrambled_briefing
@@ -132,7 +132,7 @@ def test_a_compact_first_request_is_a_quarter_of_the_full_one(carbene):
 @given(st.sampled_from(["random", "stretch"]), st.integers(0, 2), st.integers(1, 4), st.integers())
 def test_a_built_in_fills_any_budget_with_legal_edits(data, player, round_index, guesses, seed):
     task = read_corpus(data / "two_reactions.jsonl")[1].briefing
-    proposals = BASELINES[player](task, round_index, seed, guesses)
+    proposals = PROPOSERS[player](task, round_index, seed, guesses)
     assert len(proposals) == guesses
     for proposal in proposals:
         apply_edits(task.reactant, proposal.edits)
@@ -141,9 +141,9 @@ def test_a_built_in_fills_any_budget_with_legal_edits(data, player, round_index,
 def test_stretch_sets_only_distances_and_never_reads_the_product():
     [problem] = [each for each in load_set("demo") if each.id == "birkholz-07_dacp_eth"]
     task = scrambled_briefing(problem.briefing, 0)
-    [proposal] = BASELINES["stretch"](task, 0, 0, 1)
+    [proposal] = PROPOSERS["stretch"](task, 0, 0, 1)
     assert {edit.kind for edit in proposal.edits} == {"bond"}
-    assert [proposal] == BASELINES["stretch"](
+    assert [proposal] == PROPOSERS["stretch"](
         task.model_copy(update={"order_changes": ()}), 0, 0, 1
     )
     distances = apply_edits(task.reactant, proposal.edits).distances_angstrom()

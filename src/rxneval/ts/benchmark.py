@@ -24,7 +24,7 @@ from rxneval.runs.resume import this_processor
 from rxneval.support.identity import file_name
 from rxneval.ts.episode import Assess, Episode, EpisodeState
 from rxneval.ts.exam import EXAM_VERSION, FINDER, Budget, TsExam, exam_from_options, exam_name
-from rxneval.ts.players.built_in import BASELINES, BuiltInPlayer
+from rxneval.ts.players.built_in import PROPOSERS, BuiltInPlayer
 from rxneval.ts.players.finder import search
 from rxneval.ts.players.player import Player
 from rxneval.ts.problems import Briefing, Problem, chosen_problems, load_set, set_hash
@@ -45,7 +45,7 @@ from rxneval.ts.tools import REPORT_TOOL, specifications
 from rxneval.ts.wording import prompts_hash
 from rxneval.workers.pool import URGENT
 
-BUILT_INS = (*BASELINES, FINDER)
+BUILT_INS = (*PROPOSERS, FINDER)
 
 # A typical episode, for cost estimates before any episode has finished.
 _USUAL_ROUNDS = 2
@@ -126,7 +126,7 @@ class TsBenchmark(Benchmark[TsRecord]):
     @cached_property
     def player(self) -> Player:
         """The player of the episodes. Call `connect` first."""
-        if self.model in BASELINES:
+        if self.model in PROPOSERS:
             return BuiltInPlayer(self.model, self.pool)
         from rxneval.ts.players.agent import ModelPlayer  # imports Inspect, which is slow
 

@@ -14,7 +14,7 @@ from rxneval.errors import InputError, StoppedError
 from rxneval.runs.folder import read_consistent_records, read_info
 from rxneval.ts.environment import Environment, start_seed
 from rxneval.ts.exam import TsExam
-from rxneval.ts.players.built_in import BASELINES
+from rxneval.ts.players.built_in import PROPOSERS
 from rxneval.ts.players.player import ProposedGuess
 from rxneval.ts.problems import Briefing, Problem, load_set
 from rxneval.ts.records import TsRecord
@@ -159,7 +159,7 @@ def _shortest_solution(
             yield candidate.guess
             return
         for round_index in range(1 if only_simple else GUESSES_TRIED):
-            yield from BASELINES["baseline"](briefing, round_index, seed, 1)
+            yield from PROPOSERS["baseline"](briefing, round_index, seed, 1)
 
     for number, guess in enumerate(guesses()):
         if number == 0:

@@ -12,7 +12,7 @@ from rxneval.ts.tools import MAX_EDITS_PER_CALL, REACTANT
 from rxneval.workers.pool import URGENT, Pool, result_of
 
 # By the name that `--model` takes. To add a built-in player, add its function here.
-BASELINES: dict[str, Proposer] = {
+PROPOSERS: dict[str, Proposer] = {
     "baseline": propose_by_rules,
     "stretch": propose_by_stretching,
     "random": propose_at_random,
@@ -32,7 +32,7 @@ class BuiltInPlayer:
             if current.ended_by is None:
                 job = self.pool.submit_with_priority(
                     URGENT,
-                    BASELINES[self.name],
+                    PROPOSERS[self.name],
                     episode.briefing,
                     current.number - 1,
                     seed,

@@ -31,7 +31,7 @@ class ProposedGuess:
 
 
 class Proposer(Protocol):
-    """A built-in player, as a function that plans one round. Register it in `BASELINES`.
+    """A built-in player, as a function that plans one round. Register it in `PROPOSERS`.
 
     It runs in a worker process, and must give the same guesses for the same arguments.
 
