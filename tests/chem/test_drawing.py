@@ -4,9 +4,10 @@ from xml.etree import ElementTree
 import pytest
 from rdkit import Chem
 
-from rxneval.chem import drawing
 from rxneval.chem.bonds.changes import BondChanges
 from rxneval.chem.bonds.graph import graph_of_molecule
+from rxneval.chem.depiction import reactions
+from rxneval.chem.depiction.outlines import Outlines
 from rxneval.chem.depiction.reactions import CHANGE_COLOURS, draw_reaction
 from rxneval.chem.reaction import parse_smiles
 from rxneval.ts.problems import builtin_sets, load_set
@@ -52,6 +53,32 @@ def test_what_fits_no_graph_or_valence_is_drawn_without_marks(smiles):
     assert not marks(left + right)
 
 
+@pytest.mark.parametrize(
+    ("smiles", "formed", "broken", "expected"),
+    [
+        ("[F-].CCl>>CF.[Cl-]", [(1, 2)], [(2, 3)], [[1], [2, 3], [1, 2], [3]]),
+        ("[H].C=C>>C[CH2]", [(1, 2)], [], [[1], [2, 3], [1, 2, 3]]),
+        ("O.[H+]>>[OH3+]", [(1, 2)], [], [[1], [2], [1, 2]]),
+        ("O.C=O>>OCO", [(1, 2), (3, 4)], [(1, 4)], [[1, 4], [2, 3], [1, 2, 3, 4]]),
+    ],
+)
+def test_atom_numbers_stand_clear_and_nothing_is_clipped(smiles, formed, broken, expected):
+    left, right = drawn(smiles, smiles.split(">>")[0], formed, broken)
+    for svg, numbers in zip(left + right, expected, strict=True):
+        root = ElementTree.fromstring(svg.encode("latin-1"))
+        assert sorted(int(text.text) for text in root.findall("{*}text")) == numbers
+        ink = Outlines(svg).points()
+        extents = [(point, 1) for point in ink]
+        for disc in root.findall("{*}circle"):
+            x, y, radius = (float(disc.get(name)) for name in ("cx", "cy", "r"))
+            assert abs(ink - complex(x, y)).min() > radius + 2
+            extents.append((complex(x, y), radius))
+        x0, y0, width, height = map(float, root.get("viewBox").split())
+        for point, radius in extents:
+            assert x0 + radius < point.real < x0 + width - radius
+            assert y0 + radius < point.imag < y0 + height - radius
+
+
 def read_back(laid_out):
     """What RDKit reads from a drawing's lines and wedges, with no help from its stereo tags."""
     seen = Chem.Mol(laid_out)
@@ -80,19 +107,19 @@ def is_same(first, second):
 @pytest.fixture
 def reading(monkeypatch):
     """Draw a reaction as the report does, and return the SMILES that its pictures show."""
-    shown, clearest = {}, drawing.clearest_drawing
+    shown, numbered_svg = {}, reactions.numbered_svg
 
-    def record(*arguments, **options):
-        made = clearest(*arguments, **options)
-        shown[made.canvas.GetDrawingText()] = read_back(made.mol)
-        return made
+    def record(drawing, numbers):
+        svg = numbered_svg(drawing, numbers)
+        shown[svg] = read_back(drawing.mol)
+        return svg
 
     def read(smiles, graph, changes):
         sides = draw_reaction(smiles, graph, changes)
         return ">>".join(".".join(shown[svg] for svg in side) for side in sides)
 
-    drawing._svg.cache_clear()
-    monkeypatch.setattr(drawing, "clearest_drawing", record)
+    reactions._svg.cache_clear()
+    monkeypatch.setattr(reactions, "numbered_svg", record)
     return read
 
 

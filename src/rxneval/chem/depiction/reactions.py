@@ -14,6 +14,7 @@ from rxneval.chem.bonds.graph import (
     find_isomorphism,
     graph_of_molecule,
 )
+from rxneval.chem.depiction.atom_numbers import numbered_svg
 from rxneval.chem.depiction.drawer import Pen, clearest_drawing
 from rxneval.chem.depiction.legibility import STEREO_FAULT
 from rxneval.chem.mapping.symmetry import isomorphism_with
@@ -127,13 +128,14 @@ def _draw(molecule: Chem.Mol, marks: Mapping[Bond, str], numbered: Iterable[int]
 def _svg(pickled: bytes) -> str:
     molecule = Chem.Mol(pickled)
     molecule.UpdatePropertyCache(strict=False)
+    numbers = {}
     for atom in molecule.GetAtoms():
         if atom.GetAtomicNum() == 6 and (atom.GetNumRadicalElectrons() or atom.GetFormalCharge()):
             atom.SetProp("atomLabel", _carbon_label(atom.GetTotalNumHs(), atom.GetFormalCharge()))
         number = atom.GetAtomMapNum()
         if number:
             atom.SetAtomMapNum(0)
-            atom.SetProp("atomNote", str(number))
+            numbers[atom.GetIdx()] = number
     colours = {
         (b.GetBeginAtomIdx(), b.GetEndAtomIdx()): _colour(b.GetProp("change"))
         for b in molecule.GetBonds()
@@ -145,7 +147,7 @@ def _svg(pickled: bytes) -> str:
         Chem.RemoveStereochemistry(molecule)
         molecule.SetProp("molNote", "stereo not drawn")
         drawing = clearest_drawing(_with_unspecified_bonds_crossed(molecule), _PEN, colours=colours)
-    return drawing.canvas.GetDrawingText()
+    return numbered_svg(drawing, numbers)
 
 
 def _with_unspecified_bonds_crossed(molecule: Chem.Mol) -> Chem.Mol:
