@@ -187,6 +187,8 @@ def test_a_generated_run_can_resume_with_a_higher_limit(tmp_path):
     arguments = "run", "sfqa", "--model", "longest", "--data", "generated", "--out", tmp_path
     assert cli(*arguments, "--limit", 1, "--json").json["scored"] == 2
     pilot = records_in(tmp_path)
+    verified = cli("verify", tmp_path)
+    assert (verified.status, verified.stderr) == (0, "Generating 1 question in each language.\n")
     grown = cli(*arguments, "--limit", 2)
     assert "Correct: " in grown.stdout
     assert "not the official questions" in grown.stdout

@@ -80,6 +80,9 @@ def test_a_judge_that_misreads_a_known_reply_reads_no_real_one(tmp_path, misread
     done = evaluate(tmp_path, replies, *EN, checks=checks)
     assert (endings(tmp_path / "run"), judged(done)) == (["correct", *["not_judged"] * 2], [])
     assert "Name another with --judge" in done.stderr
+    assert "2 of 3 were not scored. Repeat the command with --judge MODEL" in done.stderr
+    assert "same command" not in done.stderr
+    assert "tokens so far)" in done.stderr
     assert len([*filter(known_verdict, done.server.check_requests)]) <= 2
     done = evaluate(tmp_path, replies, *EN, "--judge", JUDGE)
     assert (done.json["correct"], asked(done)) == (3, [])
@@ -113,6 +116,24 @@ def test_with_no_judge_an_undecided_reply_waits_for_one(tmp_path):
     assert "--judge MODEL" in done.stderr
     done = evaluate(tmp_path, replies, *EN)
     assert (done.status, done.json["correct"], asked(done)) == (0, 2, [])
+
+
+def test_the_last_line_has_advice_for_each_cause_of_not_being_scored(tmp_path):
+    write_sfqa(tmp_path / "set", "BBB")
+    replies = [say(VAGUE), say(VAGUE), fail(400, "Too long", "context_length_exceeded")]
+    done = evaluate(tmp_path, script(replies), *EN, "--judge", "none")
+    last_line = done.stderr.splitlines()[-1]
+    assert "For 2 of them: Repeat the command with --judge MODEL" in last_line
+    assert "For 1 of them: They will fail again" in last_line
+
+
+def test_a_finished_run_that_is_repeated_says_that_nothing_was_run(tmp_path):
+    write_sfqa(tmp_path / "set", "BB")
+    for limit in 1, 2:
+        done = evaluate(tmp_path, None, *EN, "--limit", limit, model="longest")
+        assert "Nothing was run" not in done.stderr
+    done = evaluate(tmp_path, None, *EN, model="longest")
+    assert f"Nothing was run: {tmp_path / 'run'} already has 2 results." in done.stderr
 
 
 def test_a_built_in_model_needs_no_judge(tmp_path):

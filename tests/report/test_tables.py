@@ -1,6 +1,7 @@
 """The numbers in the tables, from records whose counts are known."""
 
 import csv
+import json
 
 import pytest
 from generated_runs import ENDS, MISMATCH, SEARCH, episode, qa_run, round_of, search, ts_run
@@ -31,6 +32,29 @@ def test_the_papers_counts_give_the_papers_percentages(tmp_path):
     stages = rows(report, "ts-failures-by-evaluation")["Pooled, 7 runs"]
     names = "Unsolved episodes", "Endpoint mismatch", "TS optimisation", "Endpoint optimisation"
     assert percents(stages, *names) == ["181", "72.4", "22.1", "5.5"]
+
+
+@pytest.mark.parametrize(
+    ("implementation", "words"),
+    [
+        ("rxneval", "own GFN2-xTB engine, with tblite 0.8.0 for the parameters and as a fallback)"),
+        ("rxneval and tblite", "tblite 0.8.0 for the parameters and as a fallback)"),
+        ("tblite", "tblite 0.8.0 as the engine)"),
+        ("orca", None),
+        (None, "tblite 0.8.0 installed)"),
+    ],
+)
+def test_the_methods_say_what_tblite_was_used_for(tmp_path, implementation, words):
+    folder = ts_run(tmp_path / "a", [1])
+    info = json.loads((folder / "run.json").read_text())
+    info["invocations"][0]["packages"]["tblite"] = "0.8.0"
+    (folder / "run.json").write_text(json.dumps(info))
+    record = json.loads((folder / "results.jsonl").read_text())
+    for guess in record["rounds"][0]["guesses"]:
+        guess["judgement"]["verdict"]["implementation"] = implementation
+    (folder / "results.jsonl").write_text(json.dumps(record) + "\n")
+    [methods] = build_report([folder]).methods
+    assert words in methods if words else "tblite" not in methods
 
 
 def test_what_is_not_scored_stands_beside_the_score_and_in_no_denominator(tmp_path):

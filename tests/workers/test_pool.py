@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from fractions import Fraction
 
 import pool_jobs
 import pytest
@@ -30,6 +31,14 @@ def test_a_worker_is_kept_and_a_jobs_own_error_comes_back(pool):
 def test_a_bug_in_a_job_leaves_its_evaluation_not_scored(pool):
     with pytest.raises(NotScoredError, match="ZeroDivisionError"):
         asyncio.run(result_of(pool.submit(divmod, 1, 0)))
+
+
+def test_a_bug_is_reported_with_its_innermost_line_only_on_request(pool):
+    with pytest.raises(NotScoredError, match=r"\(1, 0\) \(fractions\.py, line \d+\)$"):
+        asyncio.run(result_of(pool.submit(Fraction, 1, 0), with_place=True))
+    with pytest.raises(NotScoredError) as raised:
+        asyncio.run(result_of(pool.submit(Fraction, 1, 0)))
+    assert str(raised.value).endswith("ZeroDivisionError: Fraction(1, 0)")
 
 
 def test_a_repeated_crash_loses_only_its_own_job(pool, tmp_path):

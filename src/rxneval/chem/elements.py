@@ -12,8 +12,10 @@ _NUMBERS = range(119)
 SYMBOLS: tuple[str, ...] = tuple(_TABLE.GetElementSymbol(number) for number in _NUMBERS)
 NUMBER_OF_SYMBOL = {symbol: number for number, symbol in enumerate(SYMBOLS) if number}
 MASSES_DALTON = np.array([_TABLE.GetAtomicWeight(number) for number in _NUMBERS])
+# Single-bond radii, from RDKit but for hydrogen's. The sum of two is about a single bond's length.
 COVALENT_RADII_ANGSTROM = np.array([_TABLE.GetRcovalent(number) for number in _NUMBERS])
 COVALENT_RADII_ANGSTROM[1] = 0.32
+# Van der Waals radii, from RDKit. The sum of two is about the distance of a non-bonded contact.
 VDW_RADII_ANGSTROM = np.array([_TABLE.GetRvdw(number) for number in _NUMBERS])
 
 _NONMETALS = "H He B C N O F Ne Si P S Cl Ar Ge As Se Br Kr Sb Te I Xe At Rn"

@@ -52,6 +52,13 @@ class QaRecord(Record):
         return any(call.turn == self.turns for call in self.tool_calls)
 
     @property
+    def advice(self) -> str:
+        # A judge that was only unreachable has the same reason, but its message asks for no other.
+        if self.reason == "not_judged" and "--judge MODEL" in self.message:
+            return "Repeat the command with --judge MODEL, naming a model that can read them."
+        return super().advice
+
+    @property
     def question_target_answer(self) -> tuple[str, str, str | None]:
         return self.question, self.key, self.answer
 

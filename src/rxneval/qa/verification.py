@@ -1,5 +1,6 @@
 """Verifying an SF-QA or FD-QA run without its model: its questions, answers and marking."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import cast
@@ -39,13 +40,14 @@ def verify_answers(
     """
     task = cast(QaTask, info.task)
     run_items = info.shard.all_items if info.shard else info.items
-    run_languages = {item.groups["language"] for item in run_items}
-    languages = [language for language in LANGUAGES if language in run_languages]
+    count_by_language = Counter(item.groups["language"] for item in run_items)
+    languages = [language for language in LANGUAGES if language in count_by_language]
     data = _built_in_data(info) if data is None else str(data)
     # Generating takes time, so only as many questions are made as the run can have taken.
+    # A limit counts the questions in one language.
     limits = [invocation.options.get("limit") for invocation in info.invocations]
     is_limited = limits and all(isinstance(limit, int) for limit in limits)
-    limit = max(len(run_items), *cast(list[int], limits)) if is_limited else None
+    limit = max([*count_by_language.values(), *cast(list[int], limits)]) if is_limited else None
     revision = recorded_revision(task, folder)
     written = bool(info.settings.get("written"))
     with select(task, data, languages, limit, revision, written) as selection:

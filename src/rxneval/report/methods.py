@@ -261,8 +261,24 @@ def _software(runs: AnyRuns) -> str:
     if "data" in info.hashes:
         facts.append(f"data {info.hashes['data'][:HASH_CHARACTERS]}")
     if versions.get("tblite"):
-        facts.append(f"tblite {listed(versions['tblite'])}")
+        facts += _tblite_facts(runs, f"tblite {listed(versions['tblite'])}")
     return " ".join(filter(None, ["rxneval", listed(versions["rxneval"]), f"({', '.join(facts)})"]))
+
+
+def _tblite_facts(runs: AnyRuns, tblite: str) -> list[str]:
+    """Return what tblite was used for, according to the verdicts."""
+    programs: set[str] = set()
+    for run in runs:
+        for record in run.records.values():
+            for assessment in record.assessments:
+                if assessment.verdict.implementation:
+                    programs.update(assessment.verdict.implementation.split(" and "))
+    if "rxneval" in programs:
+        return [f"its own GFN2-xTB engine, with {tblite} for the parameters and as a fallback"]
+    if "tblite" in programs:
+        return [f"{tblite} as the engine"]
+    # With no guess, or in an old run, no verdict names a program.
+    return [] if programs else [f"{tblite} installed"]
 
 
 def _run_table(runs: AnyRuns) -> TableBlock:

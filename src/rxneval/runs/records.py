@@ -16,6 +16,10 @@ RUN_FORMAT_VERSION = 1
 # `not_scored` is for a failure that is not the model's, such as an outage or a lost worker.
 Outcome = Literal["correct", "wrong", "not_scored"]
 
+TRY_AGAIN = "The same command tries them again."
+_FIX_THE_CAUSE = "They will fail again until the cause in the warning above is fixed."
+_LASTING_REASONS = ("does_not_fit", "missing_input", "bad_input", "unsupported", "internal_error")
+
 
 class Item(BaseModel, frozen=True):
     """A reaction or a question. Items of one cluster are correlated, which widens intervals."""
@@ -65,6 +69,11 @@ class Record(BaseModel):
     def is_final(self) -> bool:
         """Whether a resume would leave the record as it is."""
         return self.is_scored
+
+    @property
+    def advice(self) -> str:
+        """What the user can do about records like this one, if they are not scored."""
+        return _FIX_THE_CAUSE if self.reason in _LASTING_REASONS else TRY_AGAIN
 
     @property
     def question_target_answer(self) -> tuple[str, str, str | None]:

@@ -10,6 +10,7 @@ from rxneval.runs.benchmark import Benchmark
 from rxneval.runs.records import Evaluation
 from rxneval.runs.scores import score
 from rxneval.support.progress import notify
+from rxneval.support.wording import counted
 from rxneval.workers.batch import Batch, JobResult, run_batches
 
 # With any other reason for not being scored, a second try would fail in the same way.
@@ -56,6 +57,7 @@ async def evaluate_and_store(benchmark: Benchmark[Any], evaluation: Evaluation) 
 
 def _batch_of(benchmark: Benchmark[Any], title: str) -> Batch:
     info, records = benchmark.info, benchmark.folder.records
+    earlier_records = dict(records)  # `prepare` may store records too
     evaluations = {evaluation.id: evaluation for evaluation in benchmark.prepare()}
     pending, done = [], {}
     for name in evaluations:
@@ -64,6 +66,12 @@ def _batch_of(benchmark: Benchmark[Any], title: str) -> Batch:
             pending.append(name)
         if record is not None and record.is_scored:
             done[name] = record.outcome
+    if not pending and len(done) == len(info.evaluations) and records == earlier_records:
+        prefix = f"{title}: " if title else ""
+        notify(
+            f"{prefix}Nothing was run: {benchmark.out} already has {counted(len(done), 'result')}. "
+            "To run afresh, choose another --out."
+        )
     return benchmark.session.batch(
         info.task,
         pending,

@@ -138,7 +138,8 @@ class Session:
         async def work_with_log(name: str) -> JobResult:
             async with log.sample(name, {} if records is None else records):
                 result = await work(name)
-            return result._replace(note=result.note or describe_spending(self.meter.total))
+            spending = f"{describe_spending(self.meter.total)} so far"
+            return result._replace(note=result.note or spending)
 
         @asynccontextmanager
         async def checks_and_log() -> AsyncIterator[None]:

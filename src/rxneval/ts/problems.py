@@ -28,7 +28,18 @@ SUBSETS: tuple[Subset, ...] = get_args(Subset)
 
 
 class Briefing(BaseModel, frozen=True):
-    """Everything that a player may see of a problem. Atoms are numbered from 1."""
+    """Everything that a player may see of a problem.
+
+    `formed`, `broken` and `order_changes` number the atoms from 1, as an `Edit` does. Indices count
+    from 0: those of `reactant`'s arrays, of `graphs`, and of `changes.formed_bonds` and
+    `changes.broken_bonds`.
+
+    Attributes:
+        formed: The pairs of atoms that are bonded only in the product.
+        broken: The pairs of atoms that are bonded only in the reactant.
+        order_changes: For each bond that remains but changes its order: its two atoms, the order
+            before and the order after. An aromatic bond has order 1.5.
+    """
 
     reaction: str  # unmapped canonical SMILES
     charge: int

@@ -17,7 +17,7 @@ from typing import Any, ParamSpec, TypeVar
 import cloudpickle
 
 from rxneval.errors import InputError, NotScoredError, UnfinishedError
-from rxneval.workers.worker import Worker, unpack_answer
+from rxneval.workers.worker import Worker, place_of, unpack_answer
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -94,14 +94,19 @@ def deliver(future: Future[Any], get_answer: Callable[[], bytes]) -> None:
             future.set_exception(error)
 
 
-async def result_of(job: Future[T]) -> T:
-    """Await a worker's job. A bug in rxneval raises `NotScoredError`, and stops no other job."""
+async def result_of(job: Future[T], *, with_place: bool = False) -> T:
+    """Await a worker's job. A bug in rxneval raises `NotScoredError`, and stops no other job.
+
+    `with_place` adds the bug's file and line. Leave it off where a model may read the message.
+    """
     try:
         return await asyncio.wrap_future(job)
     except (InputError, UnfinishedError):
         raise
     except Exception as error:
         message = f"A fault in rxneval; please report it: {type(error).__name__}: {error}"
+        if with_place and place_of(error):
+            message += f" ({place_of(error)})"
         raise NotScoredError("internal_error", message) from error
 
 

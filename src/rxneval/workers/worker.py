@@ -15,6 +15,7 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, Any
 
 import cloudpickle
@@ -25,6 +26,7 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 _POLL_SECONDS = 0.05
 _EXIT_SECONDS = 2.0
+_PLACE = "place_in_worker"  # an attribute of an error, since pickling drops its traceback
 
 
 class WorkerLostError(UnfinishedError):
@@ -99,12 +101,22 @@ def unpack_answer(answer: bytes) -> Any:
 def pack_error(error: BaseException) -> bytes:
     """Return an error as a pickled answer, with the worker's traceback as a note."""
     error.add_note("In the worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
+    frames = traceback.extract_tb(error.__traceback__)
+    if frames:  # only the file's name, since a message with this place may be published
+        vars(error)[_PLACE] = f"{Path(frames[-1].filename).name}, line {frames[-1].lineno}"
     try:
         answer = cloudpickle.dumps((None, error))
         pickle.loads(answer)  # some exceptions can be pickled, but not unpickled
     except Exception:
-        return pickle.dumps((None, RuntimeError(f"{type(error).__name__}: {error}")))
+        substitute = RuntimeError(f"{type(error).__name__}: {error}")
+        vars(substitute)[_PLACE] = place_of(error)
+        return pickle.dumps((None, substitute))
     return answer
+
+
+def place_of(error: BaseException) -> str | None:
+    """Return the file name and line at which a worker raised the error, or None if unknown."""
+    return getattr(error, _PLACE, None)
 
 
 def serve() -> None:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -184,12 +185,29 @@ def finish(benchmarks: Sequence["Benchmark[Any]"], summaries: Sequence["Summary"
         if summary.not_scored:
             unfinished.append(
                 f"{prefix}{summary.not_scored} of {summary.total} were not scored. "
-                "The same command tries them again."
+                f"{_advice_on_not_scored(benchmark)}"
             )
     if unfinished:
         has_started = any(benchmark.is_open for benchmark in benchmarks)
         error_type = UnfinishedError if has_started else InputError
         raise error_type("\n".join(map(printable, unfinished)))
+
+
+def _advice_on_not_scored(benchmark: "Benchmark[Any]") -> str:
+    """Return what the user can do, with counts if it differs between the evaluations."""
+    from rxneval.runs.records import TRY_AGAIN
+
+    info, records = benchmark.requested_run()
+    counts: Counter[str] = Counter()
+    for evaluation in info.evaluations:
+        record = records.get(evaluation.id)
+        if record is None:
+            counts[TRY_AGAIN] += 1
+        elif not record.is_scored:
+            counts[record.advice] += 1
+    if len(counts) == 1:
+        return next(iter(counts))
+    return " ".join(f"For {count} of them: {advice}" for advice, count in counts.most_common())
 
 
 def _as_json(summary: "Summary") -> dict[str, Any]:

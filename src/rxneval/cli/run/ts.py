@@ -151,10 +151,14 @@ def print_scores(summary: "TsSummary", benchmark: "TsBenchmark") -> None:
         print(f"At the first guess, in %: {describe_score(summary.first_guess).strip()}.")
     if summary.correct:
         print(
-            f"With the reference's bond changes: {summary.same_bond_changes} of {summary.correct}."
+            "Solved by forming and breaking the same bonds as the reference: "
+            f"{summary.same_bond_changes} of {summary.correct}."
         )
     if summary.median_rmsd_angstrom is not None:
-        print(f"Median RMSD from a pass to its saddle: {summary.median_rmsd_angstrom:.2f} Å.")
+        print(
+            "Distance from a passing guess to its optimised transition state: "
+            f"{summary.median_rmsd_angstrom:.2f} Å (median RMSD)."
+        )
     if summary.bad_calls:
         print(f"Bad tool calls by the model: {summary.bad_calls:,} of {summary.tool_calls:,}.")
     if summary.model != FINDER:

@@ -19,6 +19,7 @@ from rxneval.runs.folder import INFO_FILE, read_info
 from rxneval.runs.records import DataInfo, Item
 from rxneval.support.identity import digest, interleaved
 from rxneval.support.progress import notify
+from rxneval.support.wording import counted
 
 # `--data generated` is one fixed set for each task.
 GENERATED_SEED = 0
@@ -123,7 +124,7 @@ def _select_generated(
 
     size = GENERATED_SIZES[task]
     count = min(limit or size, size)
-    notify(f"Generating {count} questions in each language.")
+    notify(f"Generating {counted(count, 'question')} in each language.")
     generate_set(task, GENERATED_SEED, count, folder)
     whole = load_set(folder, task)
     chosen = tuple(question for language in languages for question in whole.in_language(language))

@@ -38,7 +38,7 @@ class BuiltInPlayer:
                     seed,
                     episode.exam.budget.guesses_per_round,
                 )
-                proposals = await result_of(job)
+                proposals = await result_of(job, with_place=True)
                 # A resumed round may already have some of its guesses.
                 for proposal in proposals[len(current.guesses) :]:
                     await self._submit(episode, proposal)

@@ -23,7 +23,15 @@ class Player(Protocol):
 
 @dataclass(frozen=True)
 class ProposedGuess:
-    """One guess, as edits of the briefing's reactant."""
+    """One guess, as edits of the briefing's reactant.
+
+    Attributes:
+        hypothesis: The idea behind the guess, in a few words, for the report. The guesses of a
+            round that have the same text form one branch.
+        progress: How far along the reaction the guess is meant to be: "early", "middle" or "late".
+            It is only a label, and changes neither the geometry nor the verdict.
+        edits: They are applied in order, so a later one can change what an earlier one set.
+    """
 
     hypothesis: str
     progress: Progress
