@@ -22,7 +22,7 @@ def test_refinement_finds_the_higher_levels_maximum_along_the_new_bond(tmp_path)
     result = find_ts(ADDITION, refine_level="HF/3-21G", **QUICK)
     assert (result.passed, result.unrefined.passed) == (True, False)
     assert "--refine" in result.unrefined.message
-    assert "located at HF/3-21G" in describe_result(result)
+    assert "with no IRC, and refined at HF/3-21G" in describe_result(result)
     saddle = parse_xyz(result.ts_xyz)
     hydrogen, carbon = (int(label[1:]) - 1 for label in result.bonds_formed[0].split("–"))
     pull = np.zeros((len(saddle), 3))
@@ -59,3 +59,13 @@ def test_a_route_may_end_in_a_step_with_no_barrier(tmp_path):
     assert "one with no barrier" in describe_result(route)
     FindResult(**dict(route)).save(tmp_path / "out")
     assert (tmp_path / "out" / "step_2" / "product_1.xyz").exists()
+
+
+def test_a_loose_saddle_is_not_taken_for_the_barrier_further_along():
+    # GFN2-xTB's lowest saddle for this addition is where the cyanide turns, at about 3 Å.
+    search = prepare_search("CC(C)=O.[C-]#N>>CC(C)([O-])C#N", FindOptions(**QUICK))
+    searcher = StepSearcher(search.options, None, SearchProgress())
+    searched = searcher.with_saddles_on_hill(searcher.search(search.steps[0]))
+    loose, start = (parse_xyz(each.ts_xyz) for each in (searched.unrefined, searched.result))
+    assert loose.distances_angstrom()[1, 4] > 2.7
+    assert start.distances_angstrom()[1, 4] == pytest.approx(2.2, abs=0.25)

@@ -54,6 +54,7 @@ _BROKEN_BOND_EXTRA_ANGSTROM = 1.3  # a bond that is this much longer than usual 
 # that counts as a reaction, relative to the mode's largest displacement of an atom. A long bond
 # needs more, since any rotation stretches it a little.
 _MIN_STRETCH_BY_LENGTH = {1.75: 0.25, 2.3: 0.6}
+_PARTIAL_BOND_LENGTHS = 1.05, 1.75  # also as multiples of the covalent length
 MODE_IS_NOT_THE_REACTION = (
     "A saddle joins the two sides, but its mode is not the reaction: it is a turn or a drift, "
     "after which the bonds change with no barrier at this level."
@@ -343,6 +344,23 @@ def mode_changes_bonds(saddle: Structure, mode: Array, bonds: Iterable[Bond]) ->
         if stretch > min_stretch * largest_move:
             return True
     return False
+
+
+def is_loose(reaction: Reaction, verdict: Verdict) -> bool:
+    """Return whether no changing bond of a saddle is yet partly formed.
+
+    Such a saddle may only be where the molecules turn to face each other. The real barrier can lie
+    further along the path, where a level that is too low has none.
+    """
+    assert verdict.trace.optimized is not None  # a pass has one
+    saddle = verdict.trace.optimized.structure
+    distances, radii = saddle.distances_angstrom(), COVALENT_RADII_ANGSTROM[list(saddle.numbers)]
+    bonds = changing_bonds(reaction, verdict)
+    shortest, longest = _PARTIAL_BOND_LENGTHS
+    return bool(bonds) and not any(
+        shortest < distances[first, second] / (radii[first] + radii[second]) < longest
+        for first, second in bonds
+    )
 
 
 def _has_reacting_mode(request: FindRequest, verdict: Verdict) -> bool:

@@ -22,10 +22,6 @@ from rxneval.finder.request import FindRequest, MappedSides
 from rxneval.qc.engines import Engine
 from rxneval.qc.surface import Surface
 
-NO_SADDLE_ON_PATH = (
-    "A path joins the two sides, but this level has no saddle on it, so it may have no barrier. "
-    "--refine looks for the TS on that path, at a higher level."
-)
 _HEIGHTS_KCAL_MOL = 10.0, 25.0  # the second is for a path that falls steeply
 _WIDTH_PER_LENGTH = 0.14  # of the changing bonds in the TS: 0.3 Å between two carbons
 _ATTEMPTS_PER_HEIGHT = 3

@@ -74,6 +74,7 @@ def result_of_step(
         ts_xyz=best.species.xyz,
         imaginary_cm1=best.imaginary_cm1,
         guess=best.trial.guess,
+        transition_state=best.species,
         bonds_formed=[bond_name(before, pair) for pair in sorted(after.bonds - before.bonds)],
         bonds_broken=[bond_name(before, pair) for pair in sorted(before.bonds - after.bonds)],
         zero="separated" if step.are_apart[0] else "complex",

@@ -37,6 +37,10 @@ _DELAY_PER_RANK, _DELAY_PER_PENALTY = 1.6, 1.2
 # A maximum lower than this is noise, since the paths are only loosely relaxed.
 _FLAT_KCAL_MOL = 0.5
 _MAX_MOLECULES_NAMED = 3
+OTHER_MECHANISM = (
+    "A TS of another mechanism lies far above the lowest path, so it is not reported. "
+    "Map numbers can ask for it."
+)
 
 
 def first_ts(request: FindRequest) -> SearchResult:
@@ -225,7 +229,7 @@ def explain_failure(reaction: Reaction, outcomes: Sequence[AttemptResult]) -> st
     verdicts = [trial.verdict for outcome in outcomes for trial in outcome.trials]
     methods = Counter(trial.method for outcome in outcomes for trial in outcome.trials)
     tried = ", ".join(f"{count} by {method}" for method, count in methods.items())
-    lines = [f"No verified TS in {len(outcomes)} attempts (guesses: {tried or 'none'})."]
+    lines = [f"No verified TS in {len(outcomes)} attempts (guesses validated: {tried or 'none'})."]
     reactant, product = reaction.canonical_smiles.split(">>")
     steps = [molecules_at_ends(verdict) for verdict in verdicts if verdict.endpoints]
     from_reactant, to_product = (
@@ -259,10 +263,7 @@ def explain_failure(reaction: Reaction, outcomes: Sequence[AttemptResult]) -> st
         if messages:
             lines.append(min(messages))
     if any(verdict.passed for verdict in verdicts):
-        lines.append(
-            "A TS of another mechanism lies far above the lowest path, so it is not reported. "
-            "Map numbers can ask for it."
-        )
+        lines.append(OTHER_MECHANISM)
     paths = _all_paths(outcomes)
     flat_paths = [path for path in paths if _barrier_kcal_mol(path) < _FLAT_KCAL_MOL]
     if flat_paths:

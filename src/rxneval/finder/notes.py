@@ -81,12 +81,13 @@ def notes_on_search(
     return notes
 
 
-def note_on_hill(request: FindRequest, level: HigherLevel) -> str:
+def note_on_hill(request: FindRequest) -> str:
     """Explain a TS that was refined from a path with no barrier: see `barrierless`."""
     return (
-        f"{request.engine.label} has no saddle on this path. The TS was located at {level.label}, "
-        "where its curvature along the reaction was measured. The IRC and the thermal terms are "
-        f"from {request.engine.label}, with a hill added across the path."
+        f"{request.engine.label} has no saddle near this TS, so the refinement began on a surface "
+        "with an artificial Gaussian bias. Only that surface shows that the TS joins the two "
+        "sides: there is no true IRC, and the thermal terms are approximate. The curvature along "
+        "the reaction is negative at the higher level."
     )
 
 

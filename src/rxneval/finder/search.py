@@ -198,6 +198,8 @@ class _Runner:
         chosen = replace(searched.step, saddles=tuple(selected))
         step, notes = refine_step(request, chosen, level, self.threads, self.progress)
         if step is None:
+            if searched.loose:
+                return self._refined(searched.loose)
             return _refinement_failure(searched, level, notes)
         left_out = len(searched.result.stereoisomers) - len({saddle.isomer for saddle in selected})
         if left_out:
@@ -206,11 +208,17 @@ class _Runner:
             )
         result = result_of_step(request, kelvin, step, searched.outcomes)
         if searched.path:
-            notes += [note_on_hill(request, level), *spectators(request.reaction, result)]
+            notes += [note_on_hill(request), *spectators(request.reaction, result)]
         else:
             notes += notes_on_search(request, searched.atom_maps, unrefined, searched.outcomes)
         notes += notes_on_energies(request, result, level)
-        return result.model_copy(update={"notes": tuple(notes), "unrefined": unrefined})
+        changes = {
+            "notes": tuple(notes),
+            "unrefined": unrefined,
+            "geometry_level": level.for_geometries.label,
+            "used_bias": searched.path is not None,
+        }
+        return result.model_copy(update=changes)
 
 
 def _refinement_failure(

@@ -14,10 +14,11 @@ from rxneval.finder.attempts import (
     AttemptResult,
     TriedGuess,
     follows_map,
+    is_loose,
     strict_verdict,
     verdict_on,
 )
-from rxneval.finder.barrierless import NO_SADDLE_ON_PATH, BarrierlessPath, find_barrierless_path
+from rxneval.finder.barrierless import BarrierlessPath, find_barrierless_path
 from rxneval.finder.barriers import result_of_minima, result_of_step
 from rxneval.finder.conformers.saddles import (
     MAX_CANDIDATES,
@@ -26,6 +27,7 @@ from rxneval.finder.conformers.saddles import (
     search_saddles,
 )
 from rxneval.finder.first_ts import (
+    OTHER_MECHANISM,
     attempt_until_passed,
     failed_result,
     plan_alternative_attempts,
@@ -81,6 +83,8 @@ class SearchedStep:
     step: Step | None  # None if there is no saddle to refine
     result: SearchResult
     path: BarrierlessPath | None = None  # if set, the step's saddles are on this path's hill
+    # The same step with its own, loose saddle, if a hill is tried in place of that.
+    loose: "SearchedStep | None" = None
 
     @property
     def top_hartree(self) -> float | None:
@@ -96,8 +100,17 @@ class SearchedStep:
         """The result at the search's own level, which has no TS if it needed a hill."""
         if self.path is None:
             return self.result
+        if self.loose:
+            return self.loose.result
+        message = (
+            f"No verified TS. {self.request.engine.label} has a path between the two sides with no "
+            "barrier on it, as is common for additions of a radical or an anion. "
+            "Add --refine to look for the TS with DFT."
+        )
+        if any(trial.verdict.passed for outcome in self.outcomes for trial in outcome.trials):
+            message += f" {OTHER_MECHANISM}"
         failed = failed_result(self.request, self.outcomes)
-        return failed.model_copy(update={"message": f"{failed.message} {NO_SADDLE_ON_PATH}"})
+        return failed.model_copy(update={"message": message, "stage": "ts_optimization"})
 
 
 @dataclass(frozen=True)
@@ -132,7 +145,15 @@ class StepSearcher:
         return failed
 
     def with_saddles_on_hill(self, searched: SearchedStep) -> SearchedStep:
-        """For a path with no barrier, add the saddles on its hill, as starts for a refinement."""
+        """Return a step with saddles on a hill to refine, if its own is missing or loose."""
+        request, step = searched.request, searched.step
+        if step and is_loose(request.reaction, best := step.saddles[0].trial.verdict):
+            atom_map = map_between(
+                request.reaction, *(graph_of_structure(end.structure) for end in best.trace.ends)
+            )
+            path = find_barrierless_path(request, atom_map, searched.outcomes, self.executor)
+            if path:
+                searched = replace(searched, path=path, loose=searched)
         if searched.path is None:
             return searched
         return self._with_barriers(

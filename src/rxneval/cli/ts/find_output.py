@@ -110,7 +110,9 @@ def _step_lines(result: SearchResult) -> list[str]:
         f"  reaction   {'>>'.join(result.endpoints)}",
     ]
     imaginary = f"  imaginary  {result.imaginary_cm1[0]:.0f} cm⁻¹"
-    if result.unrefined and result.unrefined.passed:
+    if result.used_bias:
+        imaginary += ", estimated from the refinement's gradients"
+    elif result.unrefined:
         imaginary += f", at {result.unrefined.level}"
     details = [
         f"  energy     {result.energy_hartree:.6f} Eh",
@@ -166,8 +168,8 @@ def _profile_lines(route: SearchResult) -> list[str]:
 
 
 def _describe_level(result: SearchResult) -> str:
-    if result.unrefined and not result.unrefined.passed:
-        return f"located at {result.level}"
+    if any(step.used_bias for step in result.steps or [result]):
+        return f"with no IRC, and refined at {result.level}"
     if result.unrefined:
         return f"proven by IRC at {result.unrefined.level}, and refined at {result.level}"
     return f"proven by IRC, at {result.level}"
@@ -197,8 +199,14 @@ def _unrefined_lines(result: SearchResult) -> list[str]:
     unrefined = result.unrefined
     if not unrefined:
         return []
+    lines = []
+    if result.geometry_level:
+        lines.append(
+            f"  geometries {result.geometry_level}, loosely converged; "
+            f"thermal terms {unrefined.level}"
+        )
     if not unrefined.passed:
-        return [f"  unrefined  no TS, at {unrefined.level}"]
+        return [*lines, f"  unrefined  no TS, at {unrefined.level}"]
     values = {
         "ΔE‡": unrefined.barrier_kcal_mol,
         "ΔE": unrefined.reaction_energy_kcal_mol,
@@ -206,7 +214,7 @@ def _unrefined_lines(result: SearchResult) -> list[str]:
         "ΔG": unrefined.reaction_free_energy_kcal_mol,
     }
     cells = ", ".join(f"{name} {_cell(value).strip()}" for name, value in values.items())
-    return [f"  unrefined  {cells}, at {unrefined.level}"]
+    return [*lines, f"  unrefined  {cells}, at {unrefined.level}"]
 
 
 def _isotope_lines(result: SearchResult) -> list[str]:
@@ -226,7 +234,7 @@ def _stereoisomer_lines(result: SearchResult) -> list[str]:
     # Paths compete only if they start from one stereoisomer.
     starts = {up_to_mirror_image(isomer.endpoints[0]) for isomer in isomers}
     competing = result.unrefined.stereoisomers if result.unrefined else isomers
-    if not competing:  # the search had no TS, so it is unknown whether any were lost
+    if result.used_bias:  # the search had no TS, so it is unknown whether any were lost
         competing, free = isomers, []
     # A low TS that was lost in the refinement might have taken any share.
     has_all_low_isomers = len(free) >= sum(

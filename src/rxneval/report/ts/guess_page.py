@@ -7,11 +7,12 @@ from typing import Any
 from rdkit import Chem
 
 from rxneval.chem.depiction.reactions import draw_reaction
+from rxneval.chem.formats.xyz import parse_xyz
 from rxneval.chem.reaction import Reaction, parse_smiles
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
 from rxneval.finder.result import SearchResult
 from rxneval.qc.export import thinned_path
-from rxneval.qc.verdict import Verdict
+from rxneval.qc.verdict import Frame, Trace, Verdict
 from rxneval.report.html.templates import pack, render
 from rxneval.report.ts.geometry import Geometries
 from rxneval.report.ts.intended_bonds import intended_step
@@ -68,16 +69,35 @@ def write_search_view(result: SearchResult, folder: Path, inputs: Sequence[Path 
         view["notes"].insert(0, f"The route is {sides}. The limiting step is drawn here.")
         result = result.steps[result.limiting_step - 1]
     saddle = result.trace.optimized
-    if result.unrefined and saddle:
-        view["subject"] += f", and its proof at {result.unrefined.level}"
-        if not result.unrefined.passed:
-            view["subject"] += ", with a hill added across the path"
+    if result.unrefined and saddle and result.reaction:
+        view["refined"] = _refined_view(result, saddle.structure, result.reaction)
+        view["subject"] = f"Before the refinement: the saddle and IRC at {result.unrefined.level}"
         result = result.model_copy(update={"energy_hartree": saddle.energy_hartree})
     if result.guess and result.reaction:
         view |= _guess_view(result.guess, result.reaction, result)
     else:
         view["notes"].insert(0, result.message)
+    if result.used_bias:
+        del view["guess"]  # the energies and the frequency of a biased surface mean nothing
     return _write(view, folder)
+
+
+def _refined_view(result: SearchResult, start: Structure, reaction: Reaction) -> dict[str, Any]:
+    """Return a panel with the refined TS, beside the saddle that the refinement began at."""
+    assert result.ts_xyz is not None  # a refined TS has a geometry and an energy
+    assert result.energy_hartree is not None
+    refined = Frame(parse_xyz(result.ts_xyz), result.energy_hartree)
+    verdict = Verdict(
+        passed=True,
+        stage=None,
+        message=f"The geometry is loosely converged at {result.geometry_level}.",
+        energy_hartree=result.energy_hartree,
+        trace=Trace(optimized=refined, ends=result.trace.ends),
+    )
+    panel: dict[str, Any] = _guess_view(start, reaction, verdict)["guess"]
+    for key in panel["verdict"]["distances"]:
+        key["ends_angstrom"] = ()
+    return panel | {"structure_names": ["Before refinement", "Refined"]}
 
 
 def describe_setting(level: str, solvent: str | None, inputs: Sequence[Path | None]) -> list[str]:
@@ -98,7 +118,8 @@ def _diagrams(result: SearchResult) -> list[dict[str, Any]]:
     diagrams = []
     if levels := result.levels():
         figure = _level_figure(levels, "ΔE (kcal/mol)")
-        diagrams.append({"name": "energy", "title": "Electronic energy", **figure})
+        title = "Electronic energy with solvation" if result.solvent else "Electronic energy"
+        diagrams.append({"name": "energy", "title": title, **figure})
     if levels := result.levels(free=True):
         figure = _level_figure(levels, "ΔG (kcal/mol)")
         state = f"{result.temperature_kelvin:g} K and {'1 M' if result.solvent else '1 atm'}"

@@ -49,12 +49,13 @@ function guessPanel(guess, title, scope) {
   const camera = new Camera();
   const endNames = guess.end_names ?? ["first end", "second end"];
   const path = scene?.path.length > 0 && pathView(scene, keys, endNames, camera, scope);
-  const structures = scene && structureViews(scene, keys, verdict, camera);
+  const names = guess.structure_names ?? ["Guess", verdict.converged ? "Optimised" : "Where the search stopped"];
+  const structures = scene && structureViews(scene, keys, names, camera);
   element.append(
     el("div", "pair", reading, endsView(guess)),
     scene ? el("div", "structures", structures, path?.molecule) : el("p", "note", guess.no_geometry),
     scene ? cameraTools(camera) : "",
-    el("div", "pair", distanceTable(verdict.distances, endNames), path?.profile),
+    el("div", "pair", distanceTable(verdict.distances, guess.structure_names ?? ["Guess", "Optimised"], endNames), path?.profile),
   );
   return { element, draw: () => path && path.draw() };
 }
@@ -65,13 +66,12 @@ function endsView({ verdict, ends, end_smiles }) {
   return el("div", "", el("h4", "", "Endpoints of the IRC"), ends && scheme(ends, "⇌"), smiles);
 }
 
-function structureViews(scene, keys, verdict, camera) {
-  const optimised = verdict.converged ? "Optimised" : "Where the search stopped";
+function structureViews(scene, keys, names, camera) {
   const frames = [scene.guess, scene.optimized].filter(Boolean);
   return frames.map((frame, place) => {
     const view = new MoleculeView(scene, keys, frames, camera);
     view.show(frame, keys.map((key) => (place ? key.optimized_angstrom : key.guess_angstrom)));
-    return el("figure", "", el("h4", "", place ? optimised : "Guess"), view.element);
+    return el("figure", "", el("h4", "", names[place]), view.element);
   });
 }
 
@@ -85,12 +85,12 @@ function cameraTools(camera) {
   return el("footer", "", el("p", "note", "Drag a molecule to turn it."), el("span", "tools", zoom, numbers));
 }
 
-function distanceTable(distances, endNames) {
+function distanceTable(distances, structureNames, endNames) {
   if (distances.length === 0) return null;
   const columns = [
     ["Start", (key) => key.reactant_angstrom],
-    ["Guess", (key) => key.guess_angstrom],
-    ["Optimised", (key) => key.optimized_angstrom],
+    [structureNames[0], (key) => key.guess_angstrom],
+    [structureNames[1], (key) => key.optimized_angstrom],
     ...endNames.map((name, place) => [name[0].toUpperCase() + name.slice(1), (key) => key.ends_angstrom[place]]),
   ].filter(([, value]) => value(distances[0]) != null);
   const rows = distances.map((key) => [
