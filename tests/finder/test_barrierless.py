@@ -63,7 +63,7 @@ def test_a_route_may_end_in_a_step_with_no_barrier(tmp_path):
 
 def test_a_loose_saddle_is_not_taken_for_the_barrier_further_along():
     # GFN2-xTB's lowest saddle for this addition is where the cyanide turns, at about 3 Å.
-    search = prepare_search("CC(C)=O.[C-]#N>>CC(C)([O-])C#N", FindOptions(**QUICK))
+    search = prepare_search("CC(C)=O.[C-]#N>>CC(C)([O-])C#N", FindOptions(protocol="fast"))
     searcher = StepSearcher(search.options, None, SearchProgress())
     searched = searcher.with_saddles_on_hill(searcher.search(search.steps[0]))
     loose, start = (parse_xyz(each.ts_xyz) for each in (searched.unrefined, searched.result))
