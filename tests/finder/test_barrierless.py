@@ -15,10 +15,10 @@ from rxneval.qc.engines.dft import DftEngine
 
 ADDITION = "[H].C=C>>C[CH2]"
 QUICK = {"protocol": "fast", "conformers": 1}
-pytestmark = pytest.mark.usefixtures("few_attempts", "private_cache")
+pytestmark = pytest.mark.usefixtures("private_cache")
 
 
-def test_refinement_finds_the_higher_levels_maximum_along_the_new_bond(tmp_path):
+def test_refinement_finds_the_higher_levels_maximum_along_the_new_bond(few_attempts, tmp_path):
     result = find_ts(ADDITION, refine_level="HF/3-21G", **QUICK)
     assert (result.passed, result.unrefined.passed) == (True, False)
     assert "--refine" in result.unrefined.message
@@ -34,18 +34,18 @@ def test_refinement_finds_the_higher_levels_maximum_along_the_new_bond(tmp_path)
     assert (tmp_path / "out" / "ts.xyz").exists()
 
 
-def test_the_added_hill_is_never_reported_as_a_barrier():
+def test_the_added_hill_is_never_reported_as_a_barrier(few_attempts):
     result = find_ts("[H].[OH]>>O", multiplicity=1, refine_level="HF/3-21G", **QUICK)
     assert (result.passed, result.barrier_kcal_mol) == (False, None)
 
 
-def test_a_rearrangement_far_above_the_direct_ring_closure_is_not_reported():
+def test_a_rearrangement_far_above_the_direct_ring_closure_is_not_reported(few_attempts):
     result = find_ts("[CH2]CCCC=O>>[O]C1CCCC1", **QUICK)
     assert (result.passed, result.barrier_kcal_mol) == (False, None)
     assert "A TS of another mechanism lies far above" in result.message
 
 
-def test_a_route_may_end_in_a_step_with_no_barrier(tmp_path):
+def test_a_route_may_end_in_a_step_with_no_barrier(few_attempts, tmp_path):
     first = find_ts("C[CH]CCC=O>>[CH2]CCCC=O", **QUICK)
     search = prepare_search("[CH2]CCCC=O>>[O]C1CCCC1", FindOptions(**QUICK))
     searcher = StepSearcher(search.options, None, SearchProgress())
