@@ -83,15 +83,19 @@ def main(
         found = outcomes[name] = Outcome.model_validate_json(file.read_bytes())
         barriers = f"{published[name]} | {found.unrefined_kcal_mol} | {found.refined_kcal_mol}"
         print(f"| {name} | {barriers} | {found.seconds:.0f} |", flush=True)
-    refined = {name: each for name, each in outcomes.items() if each.refined_kcal_mol is not None}
-    print(f"\n{len(refined)} of {len(outcomes)} have a refined TS.")
-    for field in ("unrefined_kcal_mol", "refined_kcal_mol") if refined else ():
-        errors = [abs(getattr(each, field) - published[name]) for name, each in refined.items()]
-        print(f"{field}: mean absolute error {statistics.mean(errors):.1f}, most {max(errors):.1f}")
-    if refined:
-        print(
-            f"Their median time is {statistics.median(e.seconds for e in refined.values()):.0f} s."
-        )
+    for field in "unrefined_kcal_mol", "refined_kcal_mol":
+        errors = [
+            abs(barrier - published[name])
+            for name, outcome in outcomes.items()
+            if (barrier := getattr(outcome, field)) is not None
+        ]
+        print(f"\n{field}: {len(errors)} of {len(outcomes)} have a TS.")
+        if errors:
+            mean, median = statistics.mean(errors), statistics.median(errors)
+            print(f"Absolute error: mean {mean:.1f}, median {median:.1f}, most {max(errors):.1f}.")
+    times = [each.seconds for each in outcomes.values() if each.refined_kcal_mol is not None]
+    if times:
+        print(f"\nThe median time of those refined is {statistics.median(times):.0f} s.")
 
 
 if __name__ == "__main__":
