@@ -36,9 +36,10 @@ SOLVATED_ION_ERROR = (
     "Use --refine before quoting one."
 )
 REFINED_ERROR = (
-    "In a pilot on 10 small gas-phase reactions of the BH9 set, this level's barriers were off by "
-    "about 2 kcal/mol on average. That assumes the right mechanism: check the bonds that change. "
-    "Its error in reaction energies, in a solvent and for larger molecules has not been measured."
+    "On 19 small gas-phase reactions of the BH9 set, this level's barriers were off by a median of "
+    "1.1 kcal/mol. Two were over 10 too high, in alkoxides with an O-H nearby, where the search "
+    "missed the best TS. Check the bonds that change. The error in reaction energies, in a solvent "
+    "and for larger molecules has not been measured."
 )
 REFINED_ION_ERROR = (
     "The error for ions in a solvent has not been measured. SMD's own is about 4 kcal/mol in the "
