@@ -168,7 +168,7 @@ def main(
     demonstrations: int = 400,
     simple: bool = True,
     epochs: float = 1,
-    grpo_steps: int = 8,
+    grpo_steps: int = 6,
     group: int = 8,
     limit: int | None = None,
     server: str = TRANSFORMERS_SERVER,

@@ -23,7 +23,8 @@ def test_no_ratio_is_given_while_the_real_product_has_no_barrier(find_table, dat
     assert rows["beta_addition"]["status"] == "not_found"
     assert "--refine" in rows["beta_addition"]["message"]
     assert [row["ratio_percent"] for row in rows.values()] == [None] * 4
-    assert "no result for beta_addition" in rows["alpha_addition"]["comparison"]
+    # Its only saddle is a turn of 30i cm⁻¹, with the carbons 3.7 Å apart.
+    assert rows["alpha_addition"]["status"] == "not_found"
 
 
 def test_a_stepwise_route_makes_the_right_regioisomer_the_faster(find_table, published, tmp_path):
