@@ -359,8 +359,10 @@ def test_a_written_structure_is_drawn_beside_the_correct_one(browser, tmp_path):
     write_page(build_report([folder]), tmp_path / "report.html")
     with opened(browser, tmp_path / "report.html") as tab:
         tab.locator("[data-answers]").scroll_into_view_if_needed()
-        expect(tab.locator(".structures code")).to_have_text(["C[C@H](N)CO", "C[C@@H](N)CO"])
-        correct, written = tab.locator(".structures img").all()
+        expect(tab.locator(".compared-structures code")).to_have_text(
+            ["C[C@H](N)CO", "C[C@@H](N)CO"]
+        )
+        correct, written = tab.locator(".compared-structures img").all()
         assert correct.get_attribute("src") != written.get_attribute("src")
         assert correct.bounding_box()["y"] == written.bounding_box()["y"]
 

@@ -104,7 +104,7 @@ function structuresView(answer) {
     const placeholderText = el("em", "muted", answer[name] ? "It cannot be drawn." : "The reply has none.");
     return el("div", "", el("h4", "", title), picture || placeholderText, el("code", "", answer[name]));
   };
-  return el("div", "structures", side("Correct structure", "key"), side("Written structure", "answer"));
+  return el("div", "compared-structures", side("Correct structure", "key"), side("Written structure", "answer"));
 }
 
 function figureView(id) {
