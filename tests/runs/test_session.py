@@ -56,7 +56,7 @@ def test_a_run_stops_within_its_connections_of_the_cap_and_resumes_under_a_highe
     assert 4 <= asked <= 4 + 2  # the trial request and four more reach the cap
     assert (capped.status, capped.json["scored"]) == (3, asked)  # no paid reply is dropped
     assert "Reached --max-cost 1" in capped.stderr
-    assert re.search(r"#1: correct \(\d+ tokens, \$\d\.\d0\)\n", capped.stderr)
+    assert re.search(r"#1: correct \(\d+ tokens, \$\d\.\d0 so far\)\n", capped.stderr)
     assert "\x1b" not in capped.stderr
 
     again = evaluate(folder, right, *NO_JUDGE, "--max-cost", 1)  # the price is remembered
