@@ -106,6 +106,9 @@ def find_barrierless_path(
 
     Its gradients are counted in the last of `outcomes`.
     """
+    before, after = atom_map.graph(0).bonds, atom_map.graph(1).bonds
+    if before == after:
+        return None
     original = replace(request.screening, known_saddle=None, enforces_map=True)
     folded = (attempt for attempt in plan_attempts(original, [atom_map]) if attempt.approach)
     attempts = list(islice(folded, _ATTEMPTS_PER_HEIGHT))
@@ -113,9 +116,6 @@ def find_barrierless_path(
         return None
     approach = attempts[0].approach
     start = approach.centre.reactant.moved_to(approach.pose.coordinates_angstrom)
-    before, after = atom_map.graph(0).bonds, atom_map.graph(1).bonds
-    if before == after:
-        return None
     for height_kcal_mol in _HEIGHTS_KCAL_MOL:
         hill = _hill_at(start, sorted(after - before), sorted(before - after), height_kcal_mol)
         with_hill = replace(original, engine=EngineWithHill(original.engine, hill))

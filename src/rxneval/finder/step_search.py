@@ -136,13 +136,12 @@ class StepSearcher:
             if missed:
                 passes = sorted([*passes, missed], key=lambda trial: energy_of(trial.verdict))
                 path = None
-        failed = SearchedStep(
-            request, atom_maps, outcomes, None, failed_result(request, outcomes), path
-        )
-        if passes and not _is_bypassed(passes[0].verdict, outcomes, path):
-            self.progress.set_best(_result_without_barrier(request, passes[0], outcomes))
-            return self._with_barriers(replace(failed, path=None), passes)
-        return failed
+        if not passes or _is_bypassed(passes[0].verdict, outcomes, path):
+            failed = failed_result(request, outcomes)
+            return SearchedStep(request, atom_maps, outcomes, None, failed, path)
+        found = _result_without_barrier(request, passes[0], outcomes)
+        self.progress.set_best(found)
+        return self._with_barriers(SearchedStep(request, atom_maps, outcomes, None, found), passes)
 
     def with_saddles_on_hill(self, searched: SearchedStep) -> SearchedStep:
         """Return a step with saddles on a hill to refine, if its own is missing or loose."""

@@ -15,7 +15,7 @@ from rxneval.runs.folder import read_consistent_records, read_info
 from rxneval.ts.environment import Environment, start_seed
 from rxneval.ts.exam import TsExam
 from rxneval.ts.players.built_in import PROPOSERS
-from rxneval.ts.players.player import ProposedGuess
+from rxneval.ts.players.player import ProposedGuess, rounded_edit
 from rxneval.ts.problems import Briefing, Problem, load_set
 from rxneval.ts.records import TsRecord
 from rxneval.ts.referee import Referee, replay
@@ -168,7 +168,11 @@ def _shortest_solution(
                     return replace(guess, edits=tuple(edits))
         if only_simple:
             return None
-        for original_edits in dict.fromkeys([tuple(map(_rounded, guess.edits)), guess.edits]):
+        # Further digits rarely decide a pass, and are tokens to learn.
+        rounded = tuple(
+            rounded_edit(edit, length_decimals=2, angle_decimals=0) for edit in guess.edits
+        )
+        for original_edits in dict.fromkeys([rounded, guess.edits]):
             if passes(original_edits):
                 return replace(guess, edits=tuple(fewest_edits(original_edits, passes)))
     return None
@@ -209,12 +213,6 @@ def fewest_edits(edits: Sequence[Edit], passes: Callable[[Sequence[Edit]], bool]
             if rest and passes(rest):
                 kept = rest
     return kept
-
-
-def _rounded(edit: Edit) -> Edit:
-    """Round an edit's value. Further digits rarely decide a pass, and are tokens to learn."""
-    value = round(edit.value, 2 if edit.kind == "bond" else 0)
-    return edit.model_copy(update={"value": value + 0.0})  # adding zero turns -0.0 into 0.0
 
 
 def _play(

@@ -68,7 +68,7 @@ def random_stream(briefing: Briefing, *keys: int) -> np.random.Generator:
     return np.random.default_rng(int.from_bytes(digest))
 
 
-def rounded_edit(edit: Edit) -> Edit:
-    """Round an edit to 0.001 Å or 0.1°."""
-    value = round(edit.value, 3 if edit.kind == "bond" else 1)
-    return edit.model_copy(update={"value": value + 0.0})
+def rounded_edit(edit: Edit, length_decimals: int = 3, angle_decimals: int = 1) -> Edit:
+    """Round an edit's value, by default to 0.001 Å or 0.1°."""
+    value = round(edit.value, length_decimals if edit.kind == "bond" else angle_decimals)
+    return edit.model_copy(update={"value": value + 0.0})  # adding zero turns -0.0 into 0.0
