@@ -16,10 +16,13 @@ from unittest import mock
 import typer
 from pydantic import BaseModel
 
-from rxneval import InputError, defaults, read_xyz
+from rxneval import InputError, Structure, defaults, read_xyz
 from rxneval.api.finding import FindOptions, prepare_search
+from rxneval.chem.bonds.alignment import closest_image
+from rxneval.chem.bonds.graph import graph_of_molecule, graph_of_structure
 from rxneval.chem.ends import stereo_smiles_of_structure
-from rxneval.chem.reaction import state_of
+from rxneval.chem.reaction import parse_smiles, state_of
+from rxneval.chem.stereo import fits_stereochemistry
 from rxneval.support.files import replace_text
 from rxneval.support.identity import file_name
 
@@ -34,14 +37,45 @@ class Outcome(BaseModel):
     seconds: float = 0  # of one processor, with the search
 
 
+def reaction_smiles(folder: Path, name: str) -> str:
+    """Return a reaction's SMILES, with the product's enantiomer that the published TS makes.
+
+    Enantiomers have one energy, so the files hold either. From a chiral reactant, though, they are
+    made through different TSs, with different barriers.
+    """
+    saddle = read_xyz(folder / f"{name}TS.xyz")
+    reactants, products = (
+        [read_xyz(file) for file in sorted(folder.glob(f"{name}{side}*.xyz"))] for side in "RP"
+    )
+
+    def smiles_of(molecules: list[Structure], sign: int = 1) -> str:
+        return ".".join(
+            stereo_smiles_of_structure(
+                each.moved_to(sign * each.coordinates_angstrom), *state_of(each)
+            )
+            for each in molecules
+        )
+
+    def signs_that_fit(molecules: list[Structure]) -> set[int]:
+        signs = set()
+        for sign in 1, -1:
+            drawn = parse_smiles(smiles_of(molecules, sign))
+            graph = graph_of_molecule(drawn)
+            ordered = saddle.reordered(closest_image(graph, graph_of_structure(saddle)))
+            if fits_stereochemistry(drawn, ordered, graph):
+                signs.add(sign)
+        return signs
+
+    before, after = signs_that_fit(reactants), signs_that_fit(products)
+    is_mirrored = before and after and before.isdisjoint(after)
+    return f"{smiles_of(reactants)}>>{smiles_of(products, -1 if is_mirrored else 1)}"
+
+
 def measure(folder: Path, name: str, level: str) -> Outcome:
     charge, multiplicity = state_of(read_xyz(folder / f"{name}TS.xyz"))
     start = time.process_time()
     try:
-        sides = [map(read_xyz, sorted(folder.glob(f"{name}{side}*.xyz"))) for side in "RP"]
-        smiles = ">>".join(
-            ".".join(stereo_smiles_of_structure(s, *state_of(s)) for s in side) for side in sides
-        )
+        smiles = reaction_smiles(folder, name)
         search = prepare_search(
             smiles, FindOptions(charge=charge, multiplicity=multiplicity, refine_level=level)
         )

@@ -9,6 +9,7 @@ from rxneval.chem.reaction import Reaction
 from rxneval.chem.stereo import up_to_mirror_image
 from rxneval.chem.structure import kcal_mol
 from rxneval.finder.attempts import AttemptResult, changing_bonds, follows_map
+from rxneval.finder.conformers.saddles import energy_of
 from rxneval.finder.first_ts import molecules_at_ends
 from rxneval.finder.levels import HigherLevel, molecule_charges
 from rxneval.finder.request import FindRequest, MappedSides
@@ -89,6 +90,28 @@ def note_on_hill(request: FindRequest) -> str:
         "with an artificial Gaussian bias. Only that surface shows that the TS joins the two "
         "sides: there is no true IRC, and the thermal terms are approximate. The curvature along "
         "the reaction is negative at the higher level."
+    )
+
+
+def note_on_moving_proton(result: SearchResult, held: Verdict, free: Verdict) -> str:
+    """Tell of a TS that passes only with its protons `held`. `result` is the best without it."""
+    saddle = "A saddle"
+    if result.energy_hartree is not None:
+        saddle += f" {kcal_mol(result.energy_hartree - energy_of(held)):.1f} kcal/mol lower"
+    ends = f" It then joins {' and '.join(free.endpoints)}." if len(free.endpoints) == 2 else ""
+    return (
+        f"{saddle} changes the same bonds, but was rejected: it joins the two sides only while the "
+        f"other protons are held in place, and not once they are free.{ends} "
+        "--refine takes that saddle."
+    )
+
+
+def note_on_held_protons(request: FindRequest) -> str:
+    """Explain a refined TS whose IRC needed `bias.ProtonWalls`."""
+    return (
+        "The IRC joins the two sides only with the other acidic protons held on their atoms. "
+        f"In {request.engine.label}, one of them also moves on the way down, so this step may lead "
+        "straight to a tautomer. No proton was held in the refinement."
     )
 
 

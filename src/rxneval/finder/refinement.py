@@ -17,7 +17,7 @@ from rxneval.chem.bonds.graph import Bond, graph_of_structure
 from rxneval.chem.formats.xyz import format_xyz, parse_xyz
 from rxneval.chem.structure import HARTREE_KCAL_MOL, Array, Structure, kcal_mol
 from rxneval.finder.attempts import changing_bonds
-from rxneval.finder.barrierless import EngineWithHill
+from rxneval.finder.bias import BiasedEngine
 from rxneval.finder.conformers.minima import walker_with_hessian
 from rxneval.finder.isotopes import masses_dalton
 from rxneval.finder.levels import CachedSurface, HigherLevel, fingerprint
@@ -146,7 +146,7 @@ class _Refiner:
             except (StationaryPointLostError, SurfaceError) as error:
                 reasons.append(str(error))
                 continue
-            if isinstance(saddle.engine, EngineWithHill):
+            if isinstance(saddle.engine, BiasedEngine):
                 # The frequency on the artificial hill has no meaning, so compute it again.
                 masses = masses_dalton(optimisation.start.numbers, species.isotopes)
                 lowest_cm1 = analyse_vibrations(optimisation.walker, masses).wavenumbers_cm1[0]
@@ -181,7 +181,7 @@ def _start_optimisation(
     walker = walker_with_hessian(engine.surface(start, species.charge, species.multiplicity), start)
     mode = walker.basis.to_cartesian @ walker.modes()[1][:, 0] if bonds else None
     walker.surface, walker.point = higher_surface, higher_surface.point(start.coordinates_bohr)
-    return _Optimisation(walker, start, bonds, mode, needs_probe=isinstance(engine, EngineWithHill))
+    return _Optimisation(walker, start, bonds, mode, needs_probe=isinstance(engine, BiasedEngine))
 
 
 def _with_geometry(

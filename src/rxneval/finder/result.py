@@ -111,6 +111,7 @@ class SearchResult(Verdict, frozen=True):
     transition_state: MeasuredSpecies | None = None  # the lowest TS, with its thermal terms
     geometry_level: str | None = None  # after a refinement, the level of the geometries
     used_bias: bool = False  # whether the refinement began at a saddle of a biased surface
+    held_protons: bool = False  # whether the IRC joins the sides only with spectator protons held
     has_no_barrier: bool = False  # only for a step of `stepwise`: it has a path, but no TS
     unrefined: "SearchResult | None" = None  # the same result at the search's own level
     steps: tuple["SearchResult", ...] = ()

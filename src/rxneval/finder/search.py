@@ -11,7 +11,13 @@ from rxneval.finder.barriers import result_of_minima, result_of_step
 from rxneval.finder.first_ts import result_of_search
 from rxneval.finder.isotopes import check_isotopes
 from rxneval.finder.levels import HigherLevel
-from rxneval.finder.notes import note_on_hill, notes_on_energies, notes_on_search, spectators
+from rxneval.finder.notes import (
+    note_on_held_protons,
+    note_on_hill,
+    notes_on_energies,
+    notes_on_search,
+    spectators,
+)
 from rxneval.finder.progress import SearchProgress
 from rxneval.finder.refinement import low_saddles, refine_step
 from rxneval.finder.request import FindRequest, check_stereo_marks
@@ -70,7 +76,9 @@ class _Runner:
         self, search: Search, executor: Executor | None, progress: SearchProgress, threads: int
     ) -> None:
         self.search, self.progress, self.threads = search, progress, threads
-        self.searcher = StepSearcher(search.options, executor, progress)
+        self.searcher = StepSearcher(
+            search.options, executor, progress, will_refine=bool(search.level)
+        )
 
     def reaction(self, request: FindRequest) -> SearchResult:
         """Return the direct TS, and any route through an intermediate that could be lower."""
@@ -198,8 +206,8 @@ class _Runner:
         chosen = replace(searched.step, saddles=tuple(selected))
         step, notes = refine_step(request, chosen, level, self.threads, self.progress)
         if step is None:
-            if searched.loose:
-                return self._refined(searched.loose)
+            if searched.without_bias and searched.without_bias.step:
+                return self._refined(searched.without_bias)
             return _refinement_failure(searched, level, notes)
         left_out = len(searched.result.stereoisomers) - len({saddle.isomer for saddle in selected})
         if left_out:
@@ -207,8 +215,9 @@ class _Runner:
                 f"Not refined, and so not listed: {counted(left_out, 'higher stereoisomer')}."
             )
         result = result_of_step(request, kelvin, step, searched.outcomes)
-        if searched.path:
-            notes += [note_on_hill(request), *spectators(request.reaction, result)]
+        if searched.path or searched.holds_protons:
+            notes.append(note_on_hill(request) if searched.path else note_on_held_protons(request))
+            notes += spectators(request.reaction, result)
         else:
             notes += notes_on_search(request, searched.atom_maps, unrefined, searched.outcomes)
         notes += notes_on_energies(request, result, level)
@@ -217,6 +226,7 @@ class _Runner:
             "unrefined": unrefined,
             "geometry_level": level.for_geometries.label,
             "used_bias": searched.path is not None,
+            "held_protons": searched.holds_protons,
         }
         return result.model_copy(update=changes)
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from rxneval import defaults
 from rxneval.chem.bonds.graph import graph_of_structure
@@ -20,6 +21,7 @@ from rxneval.finder.attempts import (
 )
 from rxneval.finder.barrierless import BarrierlessPath, find_barrierless_path
 from rxneval.finder.barriers import result_of_minima, result_of_step
+from rxneval.finder.bias import BiasedEngine, walls_for_spectator_protons
 from rxneval.finder.conformers.saddles import (
     MAX_CANDIDATES,
     SAME_ENERGY_HARTREE,
@@ -34,7 +36,7 @@ from rxneval.finder.first_ts import (
     result_of_search,
     run_in_order,
 )
-from rxneval.finder.notes import notes_on_energies, notes_on_search
+from rxneval.finder.notes import note_on_moving_proton, notes_on_energies, notes_on_search
 from rxneval.finder.progress import SearchProgress
 from rxneval.finder.request import (
     FindRequest,
@@ -54,6 +56,7 @@ _MAX_EXTRA_PENALTY = 1.0  # a map this much less plausible than the best is trie
 # A mechanism this far above the lowest may still have the lowest conformer.
 _MECHANISM_WINDOW_KCAL_MOL = 5.0
 _MIN_GAIN_KCAL_MOL = 1.0  # a smaller gain is left to the search of conformers
+_ATTEMPTS_WITH_PROTONS_HELD = 6
 
 
 @dataclass(frozen=True)
@@ -83,8 +86,9 @@ class SearchedStep:
     step: Step | None  # None if there is no saddle to refine
     result: SearchResult
     path: BarrierlessPath | None = None  # if set, the step's saddles are on this path's hill
-    # The same step with its own, loose saddle, if a hill is tried in place of that.
-    loose: "SearchedStep | None" = None
+    holds_protons: bool = False  # whether they join the sides only with the protons held
+    # The same step before a bias was tried. It is refined if the biased saddles do not survive.
+    without_bias: "SearchedStep | None" = None
 
     @property
     def top_hartree(self) -> float | None:
@@ -97,11 +101,11 @@ class SearchedStep:
 
     @property
     def unrefined(self) -> SearchResult:
-        """The result at the search's own level, which has no TS if it needed a hill."""
+        """The result at the search's own level, which has no TS if it needed a bias."""
+        if self.without_bias:
+            return self.without_bias.unrefined
         if self.path is None:
             return self.result
-        if self.loose:
-            return self.loose.result
         message = (
             f"No verified TS. {self.request.engine.label} has a path between the two sides with no "
             "barrier on it, as is common for additions of a radical or an anion. "
@@ -113,6 +117,12 @@ class SearchedStep:
         return failed.model_copy(update={"message": message, "stage": "ts_optimization"})
 
 
+class _HeldSearch(NamedTuple):
+    passes: list[TriedGuess]  # with no bias, the lowest first
+    held: list[TriedGuess]  # if the lowest of these is lower, and passes only with protons held
+    free_verdict: Verdict | None  # on that one, with its protons free
+
+
 @dataclass(frozen=True)
 class StepSearcher:
     """Searches elementary steps at the search's own level of theory."""
@@ -120,28 +130,44 @@ class StepSearcher:
     options: SearchOptions
     executor: Executor | None
     progress: SearchProgress
+    will_refine: bool = False
 
     def search(self, request: FindRequest) -> SearchedStep:
         """Return a step with its TSs. If there are none, it may have a `path` with no barrier."""
         request = replace(with_stereo_from_geometries(request), checks_mode=True)
         atom_maps, outcomes = atom_maps_of(request), list[AttemptResult]()
         passes, path = self._validated_saddles(request, atom_maps, outcomes), None
+        passes, held, free_verdict = self._search_with_protons_held(
+            request, atom_maps[0], passes, outcomes
+        )
         if outcomes and not any(
-            follows_map(request, atom_maps[0], trial.verdict) for trial in passes
+            follows_map(request, atom_maps[0], trial.verdict) for trial in passes + held
         ):
             self.progress.report("looking for a path with no barrier")
             path = find_barrierless_path(request, atom_maps[0], outcomes, self.executor)
         if path:
-            missed = _saddle_without_hill(request, atom_maps[0], path, outcomes)
-            if missed:
-                passes = sorted([*passes, missed], key=lambda trial: energy_of(trial.verdict))
-                path = None
+            missed = _without_bias(request, atom_maps[0], path.trial, outcomes)
+            if missed.verdict.passed and follows_map(request, atom_maps[0], missed.verdict):
+                outcomes[-1].trials.append(missed)
+                passes, path = sorted([*passes, missed], key=_energy_of_trial), None
         if not passes or _is_bypassed(passes[0].verdict, outcomes, path):
             failed = failed_result(request, outcomes)
-            return SearchedStep(request, atom_maps, outcomes, None, failed, path)
-        found = _result_without_barrier(request, passes[0], outcomes)
-        self.progress.set_best(found)
-        return self._with_barriers(SearchedStep(request, atom_maps, outcomes, None, found), passes)
+            searched = SearchedStep(request, atom_maps, outcomes, None, failed, path)
+        else:
+            found = _result_without_barrier(request, passes[0], outcomes)
+            self.progress.set_best(found)
+            searched = SearchedStep(request, atom_maps, outcomes, None, found)
+            searched = self._with_barriers(searched, passes)
+        if free_verdict is None:
+            return searched
+        note = note_on_moving_proton(searched.result, held[0].verdict, free_verdict)
+        noted = searched.result.model_copy(update={"notes": (note, *searched.result.notes)})
+        searched = replace(searched, result=noted)
+        if not self.will_refine:
+            return searched
+        return self._with_barriers(
+            replace(searched, holds_protons=True, without_bias=searched), held
+        )
 
     def with_saddles_on_hill(self, searched: SearchedStep) -> SearchedStep:
         """Return a step with saddles on a hill to refine, if its own is missing or loose."""
@@ -152,7 +178,7 @@ class StepSearcher:
             )
             path = find_barrierless_path(request, atom_map, searched.outcomes, self.executor)
             if path:
-                searched = replace(searched, path=path, loose=searched)
+                searched = replace(searched, path=path, holds_protons=False, without_bias=searched)
         if searched.path is None:
             return searched
         return self._with_barriers(
@@ -188,6 +214,47 @@ class StepSearcher:
         outcomes += first
         return [first[-1].trials[-1]] if success else []
 
+    def _search_with_protons_held(
+        self,
+        request: FindRequest,
+        atom_map: MappedSides,
+        passes: list[TriedGuess],
+        outcomes: list[AttemptResult],
+    ) -> _HeldSearch:
+        """Look for a TS below all `passes` that was lost because a spectator proton moves.
+
+        In an ion, the lowest TS often has a hydrogen bond, along which the proton goes over further
+        down the IRC. It is this step's TS, although its ends are tautomers of the two sides.
+        """
+        walls, conformers = walls_for_spectator_protons(atom_map), self.options.conformers
+        if walls is None or not outcomes or (passes and conformers == 1):
+            return _HeldSearch(passes, [], None)
+        self.progress.report("searching again with the protons held")
+        engine = BiasedEngine(request.screening.engine, walls)
+        with_walls = replace(
+            request.screening,
+            engine=engine,
+            known_saddle=None,
+            enforces_map=True,
+            max_attempts=_ATTEMPTS_WITH_PROTONS_HELD,
+        )
+        searched = _search_maps_and_conformers(
+            with_walls, [atom_map], conformers, self.executor, SearchProgress()
+        )
+        outcomes[-1].gradient_calls += sum(outcome.gradient_calls for outcome in searched)
+        held = _distinct_passes(searched)
+        best_hartree = energy_of(passes[0].verdict) if passes else math.inf
+        if not held or kcal_mol(best_hartree - energy_of(held[0].verdict)) < _MIN_GAIN_KCAL_MOL:
+            return _HeldSearch(passes, [], None)
+        free = _without_bias(request, atom_map, held[0], outcomes)
+        if free.verdict.passed:
+            outcomes[-1].trials.append(free)
+            return _HeldSearch(sorted([*passes, free], key=_energy_of_trial), [], None)
+        ends = [graph_of_structure(end.structure) for end in free.verdict.trace.ends]
+        if ends and all(end.bonds.issuperset(walls.bonds) for end in ends):
+            return _HeldSearch(passes, [], None)  # no proton moved, so it fails for another reason
+        return _HeldSearch(passes, held, free.verdict)
+
     def _conformers_on_hill(
         self, path: BarrierlessPath, outcomes: list[AttemptResult]
     ) -> list[TriedGuess]:
@@ -217,20 +284,17 @@ class StepSearcher:
         )
 
 
-def _saddle_without_hill(
-    request: FindRequest,
-    atom_map: MappedSides,
-    path: BarrierlessPath,
-    outcomes: list[AttemptResult],
-) -> TriedGuess | None:
-    """Return a TS that the search had missed, if the saddle on a path's hill leads to one."""
-    assert path.trial.verdict.trace.optimized is not None  # a pass has one
-    guess = path.trial.verdict.trace.optimized.structure
-    trial = TriedGuess("climb", guess, verdict_on(request, atom_map, guess, outcomes[-1]))
-    if not (trial.verdict.passed and follows_map(request, atom_map, trial.verdict)):
-        return None
-    outcomes[-1].trials.append(trial)
-    return trial
+def _without_bias(
+    request: FindRequest, atom_map: MappedSides, biased: TriedGuess, outcomes: list[AttemptResult]
+) -> TriedGuess:
+    """Validate a biased surface's saddle on the plain one. It may be a TS that was only missed."""
+    assert biased.verdict.trace.optimized is not None  # a pass has one
+    guess = biased.verdict.trace.optimized.structure
+    return TriedGuess("climb", guess, verdict_on(request, atom_map, guess, outcomes[-1]))
+
+
+def _energy_of_trial(trial: TriedGuess) -> float:
+    return energy_of(trial.verdict)
 
 
 def _is_bypassed(
@@ -323,7 +387,7 @@ def _distinct_passes(outcomes: list[AttemptResult]) -> list[TriedGuess]:
     passed = [trial for outcome in outcomes for trial in outcome.trials if trial.verdict.passed]
     distinct: list[TriedGuess] = []
     highest: dict[str, float] = {}
-    for trial in sorted(passed, key=lambda trial: energy_of(trial.verdict)):
+    for trial in sorted(passed, key=_energy_of_trial):
         isomer, energy = isomer_of(trial.verdict), energy_of(trial.verdict)
         if energy - highest.get(isomer, -math.inf) > SAME_ENERGY_HARTREE:
             distinct.append(trial)

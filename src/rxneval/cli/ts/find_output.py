@@ -171,7 +171,10 @@ def _describe_level(result: SearchResult) -> str:
     if any(step.used_bias for step in result.steps or [result]):
         return f"with no IRC, and refined at {result.level}"
     if result.unrefined:
-        return f"proven by IRC at {result.unrefined.level}, and refined at {result.level}"
+        proof = f"proven by IRC at {result.unrefined.level}"
+        if any(step.held_protons for step in result.steps or [result]):
+            proof += " with protons held"
+        return f"{proof}, and refined at {result.level}"
     return f"proven by IRC, at {result.level}"
 
 
@@ -234,7 +237,8 @@ def _stereoisomer_lines(result: SearchResult) -> list[str]:
     # Paths compete only if they start from one stereoisomer.
     starts = {up_to_mirror_image(isomer.endpoints[0]) for isomer in isomers}
     competing = result.unrefined.stereoisomers if result.unrefined else isomers
-    if result.used_bias:  # the search had no TS, so it is unknown whether any were lost
+    # The search's own TSs were others, so it is unknown whether any were lost.
+    if result.used_bias or result.held_protons:
         competing, free = isomers, []
     # A low TS that was lost in the refinement might have taken any share.
     has_all_low_isomers = len(free) >= sum(
