@@ -143,13 +143,18 @@ def test_a_bad_level_is_refused_before_the_search(choice, cause):
         prepare_search(HCN, FindOptions(refine_level=choice))
 
 
-@pytest.mark.parametrize(("functional", "state"), [("M06-2X", (1, 2)), ("PBE", (0, 1))])
+@pytest.mark.parametrize(
+    ("functional", "state"), [("M06-2X", (1, 2)), ("PBE", (0, 1)), ("CAM-B3LYP", (0, 1))]
+)
 def test_our_faster_dft_matches_plain_pyscf_in_water(functional, state):
     water = parse_xyz("3\n\nO 0 0 0\nH 0 0.1 1\nH 0.9 0 -0.3\n")
     engine = DftEngine(functional, "def2-SVP", "water")
-    energy, gradient = engine.surface(water, *state)(water.coordinates_bohr)
+    surface = engine.surface(water, *state)
+    energy, gradient = surface.energy(water.coordinates_bohr), surface(water.coordinates_bohr)[1]
     plain = engine.molecule(water.numbers, water.coordinates_bohr, *state).KS(xc=functional).SMD()
     plain.with_solvent.solvent, plain.with_solvent.lebedev_order = "water", 17
     plain.grids.atom_grid = 50, 194
     assert energy == pytest.approx(plain.kernel(), abs=3e-4)
+    plain.with_solvent.lebedev_order = 11  # a gradient has a coarser cavity
+    plain.reset().kernel()
     assert gradient == pytest.approx(plain.nuc_grad_method().kernel(), abs=1e-3)

@@ -25,7 +25,7 @@ from rxneval.support.identity import digest
 # Geometries depend far less on the basis than energies do.
 _GEOMETRY_BASIS = "def2-SVP"
 # Increase this when a change to the code would change a cached result.
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 
 
 @dataclass(frozen=True)
