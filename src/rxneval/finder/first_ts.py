@@ -37,10 +37,6 @@ _DELAY_PER_RANK, _DELAY_PER_PENALTY = 1.6, 1.2
 # A maximum lower than this is noise, since the paths are only loosely relaxed.
 _FLAT_KCAL_MOL = 0.5
 _MAX_MOLECULES_NAMED = 3
-OTHER_MECHANISM = (
-    "A TS of another mechanism lies far above the lowest path, so it is not reported. "
-    "Map numbers can ask for it."
-)
 
 
 def first_ts(request: FindRequest) -> SearchResult:
@@ -262,8 +258,6 @@ def explain_failure(reaction: Reaction, outcomes: Sequence[AttemptResult]) -> st
         messages = [verdict.message for verdict in joining if not verdict.passed]
         if messages:
             lines.append(min(messages))
-    if any(verdict.passed for verdict in verdicts):
-        lines.append(OTHER_MECHANISM)
     paths = _all_paths(outcomes)
     flat_paths = [path for path in paths if _barrier_kcal_mol(path) < _FLAT_KCAL_MOL]
     if flat_paths:

@@ -29,7 +29,6 @@ from rxneval.finder.conformers.saddles import (
     search_saddles,
 )
 from rxneval.finder.first_ts import (
-    OTHER_MECHANISM,
     attempt_until_passed,
     failed_result,
     plan_alternative_attempts,
@@ -102,19 +101,7 @@ class SearchedStep:
     @property
     def unrefined(self) -> SearchResult:
         """The result at the search's own level, which has no TS if it needed a bias."""
-        if self.without_bias:
-            return self.without_bias.unrefined
-        if self.path is None:
-            return self.result
-        message = (
-            f"No verified TS. {self.request.engine.label} has a path between the two sides with no "
-            "barrier on it, as is common for additions of a radical or an anion. "
-            "Add --refine to look for the TS with DFT."
-        )
-        if any(trial.verdict.passed for outcome in self.outcomes for trial in outcome.trials):
-            message += f" {OTHER_MECHANISM}"
-        failed = failed_result(self.request, self.outcomes)
-        return failed.model_copy(update={"message": message, "stage": "ts_optimization"})
+        return self.without_bias.unrefined if self.without_bias else self.result
 
 
 class _HeldSearch(NamedTuple):
@@ -151,7 +138,7 @@ class StepSearcher:
                 outcomes[-1].trials.append(missed)
                 passes, path = sorted([*passes, missed], key=_energy_of_trial), None
         if not passes or _is_bypassed(passes[0].verdict, outcomes, path):
-            failed = failed_result(request, outcomes)
+            failed = _result_without_ts(request, outcomes, path, is_bypassed=bool(passes))
             searched = SearchedStep(request, atom_maps, outcomes, None, failed, path)
         else:
             found = _result_without_barrier(request, passes[0], outcomes)
@@ -171,19 +158,16 @@ class StepSearcher:
 
     def with_saddles_on_hill(self, searched: SearchedStep) -> SearchedStep:
         """Return a step with saddles on a hill to refine, if its own is missing or loose."""
-        request, step = searched.request, searched.step
+        request, step, path = searched.request, searched.step, searched.path
         if step and is_loose(request.reaction, best := step.saddles[0].trial.verdict):
             atom_map = map_between(
                 request.reaction, *(graph_of_structure(end.structure) for end in best.trace.ends)
             )
             path = find_barrierless_path(request, atom_map, searched.outcomes, self.executor)
-            if path:
-                searched = replace(searched, path=path, holds_protons=False, without_bias=searched)
-        if searched.path is None:
+        if path is None:
             return searched
-        return self._with_barriers(
-            searched, self._conformers_on_hill(searched.path, searched.outcomes)
-        )
+        on_hill = replace(searched, path=path, holds_protons=False, without_bias=searched)
+        return self._with_barriers(on_hill, self._conformers_on_hill(path, searched.outcomes))
 
     def without_barrier(self, searched: SearchedStep) -> SearchedStep:
         """For a path with no barrier, add its minima, so that it can be a step of a route."""
@@ -313,6 +297,30 @@ def _is_bypassed(
     return any(
         kcal_mol(energy_of(best) - top) > _MECHANISM_WINDOW_KCAL_MOL for top in maxima_hartree
     )
+
+
+def _result_without_ts(
+    request: FindRequest,
+    outcomes: list[AttemptResult],
+    path: BarrierlessPath | None,
+    is_bypassed: bool,
+) -> SearchResult:
+    """Return a failure that says what the search saw."""
+    failed = failed_result(request, outcomes)
+    message, stage = failed.message, failed.stage
+    if path:
+        stage = "ts_optimization"
+        message = (
+            f"No verified TS. {request.engine.label} has a path between the two sides with no "
+            "barrier on it, as is common for additions of a radical or an anion. "
+            "Add --refine to look for the TS with DFT."
+        )
+    if is_bypassed:
+        message += (
+            " A TS of another mechanism lies far above the lowest path, so it is not reported. "
+            "Map numbers can ask for it."
+        )
+    return failed.model_copy(update={"message": message, "stage": stage})
 
 
 def _result_without_barrier(
