@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import calculators
 import numpy as np
 import pytest
 
@@ -37,6 +38,12 @@ def test_refinement_finds_the_higher_levels_maximum_along_the_new_bond(few_attem
 def test_the_added_hill_is_never_reported_as_a_barrier(few_attempts):
     result = find_ts("[H].[OH]>>O", multiplicity=1, refine_level="HF/3-21G", **QUICK)
     assert (result.passed, result.barrier_kcal_mol) == (False, None)
+
+
+def test_the_flat_tail_where_two_molecules_part_is_no_ts(few_attempts):
+    result = find_ts("OCC=O.[C-]#N>>OCC([O-])C#N", refine_level=calculators.gfn2, **QUICK)
+    assert (result.passed, result.barrier_kcal_mol) == (False, None)
+    assert "did not survive" in result.message
 
 
 def test_a_rearrangement_far_above_the_direct_ring_closure_is_not_reported(few_attempts):

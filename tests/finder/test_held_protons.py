@@ -1,10 +1,11 @@
 """A TS whose IRC also moves a spectator proton, so that its ends are tautomers of the two sides."""
 
+import calculators
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 
-from rxneval import find_ts, parse_xyz
+from rxneval import find_ts, parse_xyz, validate_guess
 from rxneval.api.finding import FindOptions, prepare_search
 from rxneval.cli.ts.find_output import describe_result
 from rxneval.finder.bias import ProtonWalls, walls_for_spectator_protons
@@ -53,3 +54,14 @@ def test_a_hydride_shift_gets_its_hydrogen_bonded_ts(tmp_path):
     assert "with protons held" in describe_result(result)
     result.save(tmp_path / "out")
     assert len(parse_xyz((tmp_path / "out" / "ts.xyz").read_text())) == 14
+
+
+def test_a_lower_saddle_whose_proton_moves_is_named_and_refined_but_is_no_plain_pass():
+    reaction = "O=CC([O-])O>>[O-]CC(=O)O"
+    result = find_ts(reaction, protocol="fast", conformers=3, refine_level=calculators.gfn2)
+    plain = result.unrefined
+    assert (result.held_protons, plain.held_protons) == (True, False)
+    assert result.barrier_kcal_mol < plain.barrier_kcal_mol - 1
+    assert "O=C([O-])CO" in plain.notes[0]  # the carboxylate, which the free IRC ends in
+    assert validate_guess(parse_xyz(plain.ts_xyz), reaction, protocol="fast").passed
+    assert not validate_guess(parse_xyz(result.ts_xyz), reaction, protocol="fast").passed

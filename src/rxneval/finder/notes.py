@@ -88,8 +88,8 @@ def note_on_hill(request: FindRequest) -> str:
     return (
         f"{request.engine.label} has no saddle near this TS, so the refinement began on a surface "
         "with an artificial Gaussian bias. Only that surface shows that the TS joins the two "
-        "sides: there is no true IRC, and the thermal terms are approximate. The curvature along "
-        "the reaction is negative at the higher level."
+        "sides: there is no true IRC, and the thermal terms are approximate. At the higher level, "
+        "the energy was seen to rise and then fall along the reaction."
     )
 
 

@@ -207,7 +207,7 @@ class _Optimisation:
     start: Structure
     bonds: Sequence[Bond]  # that the reaction changes. A minimum has none.
     mode: Array | None  # the reaction's, as the Cartesian displacements of a unit step
-    needs_probe: bool  # whether the curvature along that mode is still only a hill's
+    needs_probe: bool  # whether only a hill has shown that there is a top along that mode
 
     def expected_hartree(self) -> float:
         """Return the energy that a Newton step from here predicts."""
@@ -219,6 +219,7 @@ class _Optimisation:
         """Return the stationary point's geometry, or raise `StationaryPointLostError`."""
         walker, is_saddle = self.walker, self.mode is not None
         limit = _SADDLE_CONVERGED_KCAL_MOL if is_saddle else _MINIMUM_CONVERGED_KCAL_MOL
+        probed: Array | None = None  # the direction of the last step, if that was past the top
         for _ in range(_MAX_GRADIENTS):
             curvatures, modes = self._modes()
             slopes = walker.gradient_au @ modes
@@ -229,13 +230,18 @@ class _Optimisation:
             predicted_kcal_mol = (
                 HARTREE_KCAL_MOL * float((slopes**2 / np.abs(curvatures)).sum()) / 2
             )
+            uphill = np.copysign(1, slopes[0]) * modes[:, 0]
             if is_saddle:
-                self.mode = walker.basis.to_cartesian @ modes[:, 0]
+                self.mode = walker.basis.to_cartesian @ uphill
+                if probed is not None and probed @ self.mode < 0:
+                    self.needs_probe = False
+            probed = None
             if predicted_kcal_mol < limit and (curvatures[0] < 0) == is_saddle:
                 if not self.needs_probe:
                     return self._checked_geometry(walker.basis.displaced(step))
-                # A flat shoulder has a small gradient too. A step along the mode tells them apart.
-                step, self.needs_probe = np.copysign(_PROBE_STEP_AU, slopes[0]) * modes[:, 0], False
+                # A shoulder, or the tail where two molecules part, is flat and curves down too.
+                # Only at a true top does the slope turn, a little further on.
+                step, probed = step + _PROBE_STEP_AU * uphill, self.mode
             walker.move_to(walker.try_step(step, 0.1), bofill_update if is_saddle else bfgs_update)
             self._checked_geometry(walker.point.coordinates_bohr)
         raise StationaryPointLostError(f"{_MAX_GRADIENTS} steps on that surface did not reach it")
