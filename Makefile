@@ -6,7 +6,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 # Tests start the command many times, and without bytecode each start compiles every library.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo lowest openenv test slow lint bench corpus baselines lock
+.PHONY: install demo lowest openenv checks engine test slow lint bench corpus baselines lock
 
 install: $(INSTALLED)
 
@@ -48,11 +48,18 @@ openenv: install
 	$(BIN)/uv pip install --quiet --python build/openenv/bin/python --editable ".[openenv]" pytest hypothesis
 	build/openenv/bin/pytest --quiet tests/adapters/test_openenv.py
 
-test: lint
+# The linters and the engine's first compilation each use one core.
+checks: install
+	$(MAKE) --jobs 2 --no-print-directory lint engine
+
+engine: install
+	$(BIN)/rxneval ts validate tests/data/hcn.xyz --reaction "C#N>>[C-]#[NH+]" >/dev/null
+
+test: checks
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 slow: install
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow --numprocesses 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

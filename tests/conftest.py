@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -9,6 +10,10 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+# As the command does, and for its reasons: see `rxneval.cli.main`.
+os.environ["OMP_NUM_THREADS"] = "1"
+gc.set_threshold(100_000)
 
 ROOT = Path(__file__).parent.parent
 

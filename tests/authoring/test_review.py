@@ -427,6 +427,7 @@ def test_proof_pages_are_kept_as_typed(server, article, visit):
     assert latest(article).content.pages == (1,)
 
 
+@pytest.mark.slow
 def test_two_reviewers_at_random_lose_nothing(command, data, visit, tmp_path):
     """They type words and make decisions, also while the server is down, and close their tabs.
 

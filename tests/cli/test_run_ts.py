@@ -22,6 +22,7 @@ def episodes(folder):
     return {key: record.model_dump(exclude={"finished_at"}) for key, record in records.items()}
 
 
+@pytest.mark.slow
 def test_a_pilot_grows_into_a_run_that_does_not_depend_on_the_workers(run, tmp_path, monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     controls = ["--start", "scrambled", "--seed", "5"]

@@ -40,6 +40,7 @@ def test_the_added_hill_is_never_reported_as_a_barrier(few_attempts):
     assert (result.passed, result.barrier_kcal_mol) == (False, None)
 
 
+@pytest.mark.slow
 def test_the_flat_tail_where_two_molecules_part_is_no_ts(few_attempts):
     result = find_ts("OCC=O.[C-]#N>>OCC([O-])C#N", refine_level=calculators.gfn2, **QUICK)
     assert (result.passed, result.barrier_kcal_mol) == (False, None)
@@ -52,6 +53,7 @@ def test_a_rearrangement_far_above_the_direct_ring_closure_is_not_reported(few_a
     assert "A TS of another mechanism lies far above" in result.message
 
 
+@pytest.mark.slow
 def test_a_route_may_end_in_a_step_with_no_barrier(few_attempts, tmp_path):
     first = find_ts("C[CH]CCC=O>>[CH2]CCCC=O", **QUICK)
     search = prepare_search("[CH2]CCCC=O>>[O]C1CCCC1", FindOptions(**QUICK))
@@ -68,6 +70,7 @@ def test_a_route_may_end_in_a_step_with_no_barrier(few_attempts, tmp_path):
     assert (tmp_path / "out" / "step_2" / "product_1.xyz").exists()
 
 
+@pytest.mark.slow
 def test_a_loose_saddle_is_not_taken_for_the_barrier_further_along():
     # GFN2-xTB's lowest saddle for this addition is where the cyanide turns, at about 3 Å.
     search = prepare_search("CC(C)=O.[C-]#N>>CC(C)([O-])C#N", FindOptions(protocol="fast"))

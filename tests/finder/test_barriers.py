@@ -27,6 +27,7 @@ def find(reaction, **options):
     return find_ts(reaction, protocol="fast", **options)
 
 
+@pytest.mark.slow
 def test_hydroboration_is_anti_markovnikov_and_a_table_gives_the_gap(rxneval, tmp_path):
     table = tmp_path / "t.csv"
     table.write_text("name,reaction\nmark,CC=C.B>>CC(B)C\nanti,B.C=CC>>CCCB\nother,C=O>>[CH]O\n")
@@ -93,6 +94,7 @@ def test_the_ts_of_another_stereoisomer_is_not_a_conformer():
     assert {each.endpoints[0] for each in result.other_conformers} == {reactants[0]}
 
 
+@pytest.mark.slow
 def test_a_given_reactant_is_the_zero_where_the_irc_ends_far_above_it(published):
     start, end = (read_xyz(published / "mobh" / f"32{side}.xyz") for side in "RP")
     result = find(None, reactant=start, product=end, conformers=1)

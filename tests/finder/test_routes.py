@@ -138,6 +138,7 @@ def test_isotopologues_do_not_compete():
     assert column(rows, "compared_with") == column(rows, "same_product_as") == [None, None]
 
 
+@pytest.mark.slow
 def test_an_intermediate_without_a_complete_route_gets_a_note(few_attempts, monkeypatch):
     monkeypatch.setattr("rxneval.finder.search._Runner._steps_through", lambda *_: [])
     result = find_ts(CONDENSATION, **QUICK)

@@ -151,6 +151,7 @@ def test_a_climb_reaches_the_maximum_from_either_side():
             assert ridge.distances_angstrom()[pair] == pytest.approx(wanted[pair], abs=0.04)
 
 
+@pytest.mark.slow
 def test_radicals_that_combine_have_no_barrier():
     result = find("[H].[OH]>>O")
     assert (result.passed, result.ts_xyz, result.barrier_kcal_mol) == (False, None, None)

@@ -212,6 +212,7 @@ def test_a_solvent_gives_tblites_saddle_on_our_engine(data):
     assert own.imaginary_cm1 == pytest.approx(expected.imaginary_cm1, abs=3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_bakers_poor_guesses_converge(published, protocol):
     converged = 0
@@ -236,6 +237,7 @@ def test_poor_guesses_of_our_own_converge(protocol):
     assert sum(reached) >= 10
 
 
+@pytest.mark.slow
 def test_the_quick_hessian_invents_no_second_imaginary_mode(data):
     """By one-sided differences alone, this saddle's mode at 33 cm⁻¹ comes out as 59i."""
     reaction = "CNC(=CC(=O)OC)C(=O)OC.c1ccoc1>>CNC1(C(=O)OC)C2C=CC(O2)C1C(=O)OC"

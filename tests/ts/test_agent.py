@@ -179,7 +179,9 @@ def test_the_folder_replays_each_guess_and_holds_the_transcript(solved):
     assert any(ADVICE in message.text for message in sample.messages)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize(
+    "stop", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)]
+)
 def test_a_stopped_run_resumes_without_asking_again(solved, corpus, command, tmp_path, run, stop):
     def until_round_2(request):
         return None if ADVICE in str(request["messages"]) else chemist(request)

@@ -81,6 +81,7 @@ def undisturbed(tmp_path_factory, data):
     return finished_records(tmp_path_factory.mktemp("undisturbed"), data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("RXNEVAL_FAULT_SEEDS", "2"))))
 def test_after_random_faults_a_resumed_run_equals_an_undisturbed_one(
     undisturbed, data, tmp_path, seed

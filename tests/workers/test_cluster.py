@@ -55,6 +55,7 @@ def episodes(folder):
     return {key: record.model_dump(exclude={"finished_at"}) for key, record in records.items()}
 
 
+@pytest.mark.slow
 def test_a_worker_killed_in_a_run_changes_no_verdict(cluster, command, rxneval, data, tmp_path):
     client, processes = cluster
     workers = client.scheduler_info()["workers"]
