@@ -8,7 +8,9 @@ from scipy.optimize import approx_fprime
 from rxneval import find_ts, parse_xyz, validate_guess
 from rxneval.api.finding import FindOptions, prepare_search
 from rxneval.cli.ts.find_output import describe_result
+from rxneval.finder import search
 from rxneval.finder.bias import ProtonWalls, walls_for_spectator_protons
+from rxneval.finder.refinement import RefinedStep
 from rxneval.finder.request import atom_maps_of
 
 pytestmark = pytest.mark.usefixtures("private_cache")
@@ -49,8 +51,8 @@ def test_a_hydride_shift_gets_its_hydrogen_bonded_ts(tmp_path):
     # Reaction 05_1 of BH9, whose coupled-cluster barrier is 0.85 kcal/mol.
     result = find_ts("O=C(O)CC(=O)[C@H]([O-])O>>O=C(O)C[C@@H]([O-])C(=O)O", refine=True)
     assert result.barrier_kcal_mol == pytest.approx(0.85, abs=3)
-    assert (result.held_protons, result.unrefined.held_protons) == (True, False)
-    assert "kcal/mol lower changes the same bonds" in result.unrefined.notes[0]
+    assert (result.bias, result.unrefined.bias) == ("held_protons", None)
+    assert "kcal/mol lower was rejected" in result.unrefined.notes[0]
     assert "with protons held" in describe_result(result)
     result.save(tmp_path / "out")
     assert len(parse_xyz((tmp_path / "out" / "ts.xyz").read_text())) == 14
@@ -60,8 +62,19 @@ def test_a_lower_saddle_whose_proton_moves_is_named_and_refined_but_is_no_plain_
     reaction = "O=CC([O-])O>>[O-]CC(=O)O"
     result = find_ts(reaction, protocol="fast", conformers=3, refine_level=calculators.gfn2)
     plain = result.unrefined
-    assert (result.held_protons, plain.held_protons) == (True, False)
+    assert (result.bias, plain.bias) == ("held_protons", None)
     assert result.barrier_kcal_mol < plain.barrier_kcal_mol - 1
     assert "O=C([O-])CO" in plain.notes[0]  # the carboxylate, which the free IRC ends in
     assert validate_guess(parse_xyz(plain.ts_xyz), reaction, protocol="fast").passed
     assert not validate_guess(parse_xyz(result.ts_xyz), reaction, protocol="fast").passed
+
+
+def test_a_second_best_ts_says_what_became_of_the_best(monkeypatch):
+    outcomes, refine = [RefinedStep(None, ["The SCF did not converge."])], search.refine_step
+    monkeypatch.setattr(
+        search, "refine_step", lambda *given: outcomes.pop() if outcomes else refine(*given)
+    )
+    reaction = "O=CC([O-])O>>[O-]CC(=O)O"
+    result = find_ts(reaction, protocol="fast", conformers=3, refine_level=calculators.gfn2)
+    assert (result.passed, result.bias) == (True, None)
+    assert "may not be the lowest. The SCF did not converge." in result.notes[0]

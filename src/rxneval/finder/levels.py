@@ -94,7 +94,7 @@ def fingerprint(engine: Engine, reaction: Reaction) -> str:
         load_pyscf()
         import pyscf
 
-        return f"{engine.label} in PySCF {pyscf.__version__}"
+        return f"{engine!r} in PySCF {pyscf.__version__}"
     if not engine.is_gfn2:
         molecule = parse_smiles(reaction.reactant_smiles)
         if probe := random_conformer(molecule, np.random.default_rng(0)):

@@ -13,7 +13,7 @@ from rxneval.finder.conformers.saddles import energy_of
 from rxneval.finder.first_ts import molecules_at_ends
 from rxneval.finder.levels import HigherLevel, molecule_charges
 from rxneval.finder.request import FindRequest, MappedSides
-from rxneval.finder.result import SearchResult
+from rxneval.finder.result import Bias, SearchResult
 from rxneval.qc.engines.dft import DftEngine
 from rxneval.qc.verdict import Verdict
 
@@ -83,13 +83,20 @@ def notes_on_search(
     return notes
 
 
-def note_on_hill(request: FindRequest) -> str:
-    """Explain a TS that was refined from a path with no barrier: see `barrierless`."""
+def note_on_bias(request: FindRequest, bias: Bias) -> str:
+    """Explain a TS that was refined from a saddle of a biased surface."""
+    label = request.screening.engine.label
+    if bias == "hill":
+        return (
+            f"{label} has no saddle near this TS, so the refinement began on a surface with an "
+            "artificial Gaussian bias. Only that surface shows that the TS joins the two sides: "
+            "there is no true IRC, and the thermal terms are approximate. At the higher level, the "
+            "slope along the reaction changes sign here."
+        )
     return (
-        f"{request.engine.label} has no saddle near this TS, so the refinement began on a surface "
-        "with an artificial Gaussian bias. Only that surface shows that the TS joins the two "
-        "sides: there is no true IRC, and the thermal terms are approximate. At the higher level, "
-        "the energy was seen to rise and then fall along the reaction."
+        f"In {label}, the IRC joins the two sides only while the other acidic protons are held on "
+        "their atoms. One of them may move as well, so that this step leads straight to a "
+        "tautomer. No proton was held in the refinement."
     )
 
 
@@ -98,20 +105,10 @@ def note_on_moving_proton(result: SearchResult, held: Verdict, free: Verdict) ->
     saddle = "A saddle"
     if result.energy_hartree is not None:
         saddle += f" {kcal_mol(result.energy_hartree - energy_of(held)):.1f} kcal/mol lower"
-    ends = f" It then joins {' and '.join(free.endpoints)}." if len(free.endpoints) == 2 else ""
+    ends = f" Free, it joins {' and '.join(free.endpoints)}." if len(free.endpoints) == 2 else ""
     return (
-        f"{saddle} changes the same bonds, but was rejected: it joins the two sides only while the "
-        f"other protons are held in place, and not once they are free.{ends} "
-        "--refine takes that saddle."
-    )
-
-
-def note_on_held_protons(request: FindRequest) -> str:
-    """Explain a refined TS whose IRC needed `bias.ProtonWalls`."""
-    return (
-        "The IRC joins the two sides only with the other acidic protons held on their atoms. "
-        f"In {request.engine.label}, one of them also moves on the way down, so this step may lead "
-        "straight to a tautomer. No proton was held in the refinement."
+        f"{saddle} was rejected, since it joins the two sides only while the other acidic protons "
+        f"are held in place.{ends} --refine takes that saddle too."
     )
 
 

@@ -114,7 +114,7 @@ class _Refiner:
         try:
             if len(geometry) > 1:
                 geometry = _start_optimisation(
-                    species, self._request.engine, for_geometry, ()
+                    species, self._request.engine, for_geometry
                 ).converge()
         except StationaryPointLostError as error:
             self.notes.append(
@@ -132,7 +132,7 @@ class _Refiner:
             for_geometry, for_energy = self._surfaces(saddle.species)
             try:
                 optimisation = _start_optimisation(
-                    saddle.species, saddle.engine, for_geometry, bonds
+                    saddle.species, saddle.engine, for_geometry, bonds, saddle.needs_probe
                 )
             except SurfaceError as error:
                 reasons.append(str(error))
@@ -174,14 +174,18 @@ class _Refiner:
 
 
 def _start_optimisation(
-    species: MeasuredSpecies, engine: Engine, higher_surface: Surface, bonds: Sequence[Bond]
+    species: MeasuredSpecies,
+    engine: Engine,
+    higher_surface: Surface,
+    bonds: Sequence[Bond] = (),
+    needs_probe: bool = False,
 ) -> "_Optimisation":
     """Start on the higher surface, with the Hessian of the `engine` that did the search."""
     start = parse_xyz(species.xyz)
     walker = walker_with_hessian(engine.surface(start, species.charge, species.multiplicity), start)
     mode = walker.basis.to_cartesian @ walker.modes()[1][:, 0] if bonds else None
     walker.surface, walker.point = higher_surface, higher_surface.point(start.coordinates_bohr)
-    return _Optimisation(walker, start, bonds, mode, needs_probe=isinstance(engine, BiasedEngine))
+    return _Optimisation(walker, start, bonds, mode, needs_probe)
 
 
 def _with_geometry(
@@ -207,7 +211,7 @@ class _Optimisation:
     start: Structure
     bonds: Sequence[Bond]  # that the reaction changes. A minimum has none.
     mode: Array | None  # the reaction's, as the Cartesian displacements of a unit step
-    needs_probe: bool  # whether only a hill has shown that there is a top along that mode
+    needs_probe: bool  # whether a top along that mode has yet to be seen
 
     def expected_hartree(self) -> float:
         """Return the energy that a Newton step from here predicts."""

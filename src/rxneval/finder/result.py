@@ -9,6 +9,8 @@ from rxneval.chem.structure import Structure
 from rxneval.finder.attempts import Method
 from rxneval.qc.verdict import Stage, Verdict
 
+Bias = Literal["hill", "held_protons"]
+
 
 class Tried(BaseModel, frozen=True):
     """How one guess was made, and the validator's stage and message for it."""
@@ -110,8 +112,8 @@ class SearchResult(Verdict, frozen=True):
     unverified_xyz: str | None = None  # after a failure, the top of the best path
     transition_state: MeasuredSpecies | None = None  # the lowest TS, with its thermal terms
     geometry_level: str | None = None  # after a refinement, the level of the geometries
-    used_bias: bool = False  # whether the refinement began at a saddle of a biased surface
-    held_protons: bool = False  # whether the IRC joins the sides only with spectator protons held
+    # What was added to the search's surface for its IRC to join the two sides. Only if refined.
+    bias: Bias | None = None
     has_no_barrier: bool = False  # only for a step of `stepwise`: it has a path, but no TS
     unrefined: "SearchResult | None" = None  # the same result at the search's own level
     steps: tuple["SearchResult", ...] = ()

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 from rxneval.chem.reaction import parse_reaction
 from rxneval.errors import InputError
+from rxneval.finder.attempts import is_loose
 from rxneval.finder.barriers import result_of_minima, result_of_step
 from rxneval.finder.first_ts import result_of_search
 from rxneval.finder.isotopes import check_isotopes
 from rxneval.finder.levels import HigherLevel
 from rxneval.finder.notes import (
-    note_on_held_protons,
-    note_on_hill,
+    note_on_bias,
     notes_on_energies,
     notes_on_search,
     spectators,
@@ -31,6 +31,7 @@ from rxneval.support.wording import counted
 _MAX_INTERMEDIATES = 2
 # The limit for each step through an intermediate, if the direct step already has a TS.
 _STEPWISE_ATTEMPTS = 6
+_JOINED_WITH_BIAS = "Only the IRC of a biased surface joins the reactant and the product."
 
 
 @dataclass(frozen=True)
@@ -200,33 +201,45 @@ class _Runner:
             return result.model_copy(update={"notes": tuple(notes), "unrefined": unrefined})
         measurer = StepMeasurer(request, kelvin, None, searched.saddle_engine)
         selected = [
-            measurer.saddle(saddle.trial, searched.atom_maps)
+            replace(
+                measurer.saddle(saddle.trial, searched.atom_maps),
+                needs_probe=bool(searched.bias_of(saddle.trial))
+                or is_loose(request.reaction, saddle.trial.verdict),
+            )
             for saddle in low_saddles(searched.step.saddles)
         ]
         chosen = replace(searched.step, saddles=tuple(selected))
         step, notes = refine_step(request, chosen, level, self.threads, self.progress)
         if step is None:
-            if searched.without_bias and searched.without_bias.step:
-                return self._refined(searched.without_bias)
-            return _refinement_failure(searched, level, notes)
+            if not (searched.without_bias and searched.without_bias.step):
+                return _refinement_failure(searched, level, notes)
+            second_best = self._refined(searched.without_bias)
+            note = (
+                f"A likelier TS was tried first, so this may not be the lowest. {' '.join(notes)}"
+            )
+            return second_best.model_copy(update={"notes": (note, *second_best.notes)})
         left_out = len(searched.result.stereoisomers) - len({saddle.isomer for saddle in selected})
         if left_out:
             notes.append(
                 f"Not refined, and so not listed: {counted(left_out, 'higher stereoisomer')}."
             )
         result = result_of_step(request, kelvin, step, searched.outcomes)
-        if searched.path or searched.holds_protons:
-            notes.append(note_on_hill(request) if searched.path else note_on_held_protons(request))
+        bias = searched.bias_of(step.saddles[0].trial)
+        if bias:
+            notes.append(note_on_bias(request, bias))
+        if searched.path:
             notes += spectators(request.reaction, result)
         else:
-            notes += notes_on_search(request, searched.atom_maps, unrefined, searched.outcomes)
+            notes += notes_on_search(
+                request, searched.atom_maps, searched.result, searched.all_outcomes
+            )
         notes += notes_on_energies(request, result, level)
         changes = {
+            "message": _JOINED_WITH_BIAS if bias else result.message,
             "notes": tuple(notes),
             "unrefined": unrefined,
             "geometry_level": level.for_geometries.label,
-            "used_bias": searched.path is not None,
-            "held_protons": searched.holds_protons,
+            "bias": bias,
         }
         return result.model_copy(update=changes)
 

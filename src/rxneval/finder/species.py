@@ -45,6 +45,8 @@ class Saddle:
     species: MeasuredSpecies
     imaginary_cm1: tuple[float, ...]  # with the masses of its isotopes
     engine: Engine  # on whose surface the trial is a saddle
+    # Whether the plain surface shows no clear top here, so that a refinement must find one.
+    needs_probe: bool = False
 
     @property
     def isomer(self) -> str:

@@ -44,7 +44,7 @@ from rxneval.finder.request import (
     map_between,
     with_stereo_from_geometries,
 )
-from rxneval.finder.result import SearchResult
+from rxneval.finder.result import Bias, SearchResult
 from rxneval.finder.species import Step, StepMeasurer, isomer_of
 from rxneval.qc.engines import Engine
 from rxneval.qc.verdict import Verdict
@@ -85,7 +85,7 @@ class SearchedStep:
     step: Step | None  # None if there is no saddle to refine
     result: SearchResult
     path: BarrierlessPath | None = None  # if set, the step's saddles are on this path's hill
-    holds_protons: bool = False  # whether they join the sides only with the protons held
+    held: Sequence[TriedGuess] = ()  # those of them that join the sides with the protons held
     # The same step before a bias was tried. It is refined if the biased saddles do not survive.
     without_bias: "SearchedStep | None" = None
 
@@ -93,6 +93,16 @@ class SearchedStep:
     def top_hartree(self) -> float | None:
         """The energy of the TS or, for a path with no barrier, of its highest point."""
         return self.path.top_hartree if self.path else self.result.energy_hartree
+
+    @property
+    def all_outcomes(self) -> list[AttemptResult]:
+        return [*self.outcomes, AttemptResult(list(self.held))]
+
+    def bias_of(self, trial: TriedGuess) -> Bias | None:
+        """Name what was added to the surface on which one of the step's saddles passed."""
+        if self.path:
+            return "hill"
+        return "held_protons" if any(trial is each for each in self.held) else None
 
     @property
     def saddle_engine(self) -> Engine:
@@ -137,7 +147,10 @@ class StepSearcher:
             if missed.verdict.passed and follows_map(request, atom_maps[0], missed.verdict):
                 outcomes[-1].trials.append(missed)
                 passes, path = sorted([*passes, missed], key=_energy_of_trial), None
-        if not passes or _is_bypassed(passes[0].verdict, outcomes, path):
+        biased_top_hartree = path.top_hartree if path else math.inf
+        if held and passes and not follows_map(request, atom_maps[0], passes[0].verdict):
+            biased_top_hartree = energy_of(held[0].verdict)
+        if not passes or _is_bypassed(passes[0].verdict, outcomes, biased_top_hartree):
             failed = _result_without_ts(request, outcomes, path, is_bypassed=bool(passes))
             searched = SearchedStep(request, atom_maps, outcomes, None, failed, path)
         else:
@@ -152,9 +165,8 @@ class StepSearcher:
         searched = replace(searched, result=noted)
         if not self.will_refine:
             return searched
-        return self._with_barriers(
-            replace(searched, holds_protons=True, without_bias=searched), held
-        )
+        both = _distinct_passes([AttemptResult((passes if searched.step else []) + held)])
+        return self._with_barriers(replace(searched, held=held, without_bias=searched), both)
 
     def with_saddles_on_hill(self, searched: SearchedStep) -> SearchedStep:
         """Return a step with saddles on a hill to refine, if its own is missing or loose."""
@@ -166,7 +178,7 @@ class StepSearcher:
             path = find_barrierless_path(request, atom_map, searched.outcomes, self.executor)
         if path is None:
             return searched
-        on_hill = replace(searched, path=path, holds_protons=False, without_bias=searched)
+        on_hill = replace(searched, path=path, held=(), without_bias=searched)
         return self._with_barriers(on_hill, self._conformers_on_hill(path, searched.outcomes))
 
     def without_barrier(self, searched: SearchedStep) -> SearchedStep:
@@ -261,7 +273,7 @@ class StepSearcher:
         step = measurer.measure(passes, atom_maps)
         outcomes[-1].gradient_calls += measurer.gradient_calls
         result = result_of_step(request, kelvin, step, outcomes)
-        notes = notes_on_search(request, atom_maps, result, outcomes)
+        notes = notes_on_search(request, atom_maps, result, searched.all_outcomes)
         notes += notes_on_energies(request, result)
         return replace(
             searched, step=step, result=result.model_copy(update={"notes": tuple(notes)})
@@ -282,7 +294,7 @@ def _energy_of_trial(trial: TriedGuess) -> float:
 
 
 def _is_bypassed(
-    best: Verdict, outcomes: Sequence[AttemptResult], path: BarrierlessPath | None = None
+    best: Verdict, outcomes: Sequence[AttemptResult], biased_top_hartree: float
 ) -> bool:
     """Say whether a path with no TS of its own joins the two sides far below the best TS.
 
@@ -292,8 +304,7 @@ def _is_bypassed(
     maxima_hartree = [
         energy_of(verdict) for verdict in verdicts if verdict.message == MODE_IS_NOT_THE_REACTION
     ]
-    if path:
-        maxima_hartree.append(path.top_hartree)
+    maxima_hartree.append(biased_top_hartree)
     return any(
         kcal_mol(energy_of(best) - top) > _MECHANISM_WINDOW_KCAL_MOL for top in maxima_hartree
     )

@@ -177,6 +177,7 @@ def _result_cells(row: RowResult) -> dict[str, object]:
         "bonds_broken": " ".join(fields.get("bonds_broken", ())),
         **{key: fields.get(key) for key in _MAIN_COLUMNS},
         **{f"unrefined_{key}": unrefined.get(key) for key in _MAIN_COLUMNS if key.endswith("mol")},
+        "bias": fields.get("bias"),
     }
 
 

@@ -110,7 +110,7 @@ def _step_lines(result: SearchResult) -> list[str]:
         f"  reaction   {'>>'.join(result.endpoints)}",
     ]
     imaginary = f"  imaginary  {result.imaginary_cm1[0]:.0f} cm⁻¹"
-    if result.used_bias:
+    if result.bias == "hill":
         imaginary += ", estimated from the refinement's gradients"
     elif result.unrefined:
         imaginary += f", at {result.unrefined.level}"
@@ -168,13 +168,13 @@ def _profile_lines(route: SearchResult) -> list[str]:
 
 
 def _describe_level(result: SearchResult) -> str:
-    if any(step.used_bias for step in result.steps or [result]):
+    biases = {step.bias for step in result.steps or [result]}
+    if "hill" in biases:
         return f"with no IRC, and refined at {result.level}"
+    if "held_protons" in biases:
+        return f"with protons held in its IRC, and refined at {result.level}"
     if result.unrefined:
-        proof = f"proven by IRC at {result.unrefined.level}"
-        if any(step.held_protons for step in result.steps or [result]):
-            proof += " with protons held"
-        return f"{proof}, and refined at {result.level}"
+        return f"proven by IRC at {result.unrefined.level}, and refined at {result.level}"
     return f"proven by IRC, at {result.level}"
 
 
@@ -238,7 +238,7 @@ def _stereoisomer_lines(result: SearchResult) -> list[str]:
     starts = {up_to_mirror_image(isomer.endpoints[0]) for isomer in isomers}
     competing = result.unrefined.stereoisomers if result.unrefined else isomers
     # The search's own TSs were others, so it is unknown whether any were lost.
-    if result.used_bias or result.held_protons:
+    if result.bias:
         competing, free = isomers, []
     # A low TS that was lost in the refinement might have taken any share.
     has_all_low_isomers = len(free) >= sum(

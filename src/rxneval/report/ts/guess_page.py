@@ -77,7 +77,7 @@ def write_search_view(result: SearchResult, folder: Path, inputs: Sequence[Path 
         view |= _guess_view(result.guess, result.reaction, result)
     else:
         view["notes"].insert(0, result.message)
-    if result.used_bias:
+    if result.bias:
         del view["guess"]  # the energies and the frequency of a biased surface mean nothing
     return _write(view, folder)
 
