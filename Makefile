@@ -45,7 +45,7 @@ lowest: install
 # OpenEnv needs an older MCP SDK than other users get, so its tests have their own environment.
 openenv: install
 	test -d build/openenv || $(BIN)/uv venv --quiet --python $(BIN)/python build/openenv
-	$(BIN)/uv pip install --quiet --python build/openenv/bin/python --editable ".[openenv]" pytest hypothesis
+	$(BIN)/uv pip install --quiet --python build/openenv/bin/python --editable ".[openenv]" pytest pytest-timeout hypothesis
 	build/openenv/bin/pytest --quiet tests/adapters/test_openenv.py
 
 # The linters and the engine's first compilation each use one core.
@@ -56,7 +56,7 @@ engine: install
 	$(BIN)/rxneval ts validate tests/data/hcn.xyz --reaction "C#N>>[C-]#[NH+]" >/dev/null
 
 test: checks
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(BIN)/pytest --numprocesses 2 --dist worksteal --timeout 200
 
 slow: install
 	$(BIN)/pytest -m slow --numprocesses 2 --dist worksteal

@@ -99,13 +99,12 @@ def saved(page):
 @contextmanager
 def cut_off(page):
     """The page cannot reach the server, so it neither saves nor learns of others' changes."""
-    state = {"is_cut": True}  # removing the route would race with a request that is in flight
-    page.route("**/api/**", lambda route: route.abort() if state["is_cut"] else route.fallback())
-    # The page learns of the route a moment later, and until then its requests get through.
-    while page.evaluate("fetch('/api/probe').then(() => true, () => false)"):
-        pass
+    page.evaluate("""() => {
+        window.realFetch = window.fetch;
+        window.fetch = () => Promise.reject(new TypeError());
+    }""")
     yield
-    state["is_cut"] = False
+    page.evaluate("() => { window.fetch = window.realFetch; }")
 
 
 def statuses(article):

@@ -4,6 +4,8 @@ import os
 import pty
 import signal
 import subprocess
+import threading
+from contextlib import suppress
 
 import pytest
 
@@ -73,6 +75,12 @@ def test_a_table_that_cannot_be_read_names_the_cause(tmp_path, text, cause):
         read_reaction_table(tmp_path / "t.csv")
 
 
+def drain(screen):
+    """Read a terminal until it closes, since a command that writes to a full one waits."""
+    with suppress(OSError), os.fdopen(screen, "rb") as file:
+        file.read()
+
+
 def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_best_ts(command, tmp_path):
     screen, terminal = pty.openpty()
     words = "ts", "find", "OCCCCF>>OCCC=C.F", "--workers", "1", "--json", "--out", tmp_path
@@ -85,8 +93,8 @@ def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_best_ts(command, tmp_pat
         while b"lower one" not in shown and b"conformers of TS" not in shown:
             shown += os.read(screen, 4096)
         run.send_signal(signal.SIGINT)
-        result = json.loads(run.stdout.read())
-    os.close(screen)
+        threading.Thread(target=drain, args=[screen], daemon=True).start()
+        result = json.loads(run.communicate(timeout=100)[0])
     assert (run.returncode, result["passed"], result["barrier_kcal_mol"]) == (3, True, None)
     assert "best result so far" in result["notes"][0]
     assert (tmp_path / "ts.xyz").read_text() == result["ts_xyz"]

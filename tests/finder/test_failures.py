@@ -1,3 +1,5 @@
+import math
+
 from rxneval import Structure, Verdict, parse_reaction
 from rxneval.finder.attempts import MODE_IS_NOT_THE_REACTION, AttemptResult, TriedGuess
 from rxneval.finder.first_ts import explain_failure
@@ -32,4 +34,5 @@ def test_a_ts_far_above_a_barrierless_path_is_rejected():
     outcomes = [AttemptResult([TriedGuess("rules", Structure((1,), [[0, 0, 0]]), turn)])]
     for kcal_mol, is_bypassed in (2, False), (40, True):
         best = Verdict(passed=True, stage=None, message="", energy_hartree=kcal_mol / 627.5 - 1)
-        assert _is_bypassed(best, outcomes) == is_bypassed
+        assert _is_bypassed(best, outcomes, math.inf) == is_bypassed
+        assert _is_bypassed(best, [], biased_top_hartree=-1.0) == is_bypassed

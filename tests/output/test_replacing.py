@@ -2,15 +2,14 @@
 
 import itertools
 import json
+import multiprocessing
 import os
-import resource
 import signal
 import subprocess
-import sys
-import warnings
 from dataclasses import replace
 
 import pytest
+from folder_writer import write, write_until_killed
 from question_sets import cli
 
 from rxneval.errors import InputError
@@ -19,14 +18,6 @@ from rxneval.support.output import claim_folder, finish_interrupted
 
 OLD = {"a": "old a", "label": "old", "sub/b": "old b", "sub/stale": "old"}
 NEW = {"a": "new a", "label": "new", "sub/b": "new b", "more/c": "new c"}
-CHANGES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir"}
-
-
-def write(folder, files):
-    with claim_folder(folder, "test", files) as output, output.replacing() as new:
-        for name, text in files.items():
-            (new / name).parent.mkdir(exist_ok=True)
-            (new / name).write_text(text)
 
 
 def read(folder):
@@ -34,31 +25,23 @@ def read(folder):
     return {name: file.read_text() for name, file in files.items() if ".rxneval" not in name}
 
 
-def is_killed_at(step, work):
-    """Do the work in a child, which gets SIGKILL just before its nth change to the file system."""
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        child = os.fork()
-    if not child:
-        steps = itertools.count()
-
-        def hook(event, details):
-            is_change = event in CHANGES or (event == "open" and details[2] & os.O_CREAT)
-            if is_change and next(steps) == step:
-                os.kill(os.getpid(), signal.SIGKILL)
-
-        sys.addaudithook(hook)
-        try:
-            work()
-        finally:
-            os._exit(0)
-    return os.WIFSIGNALED(os.waitpid(child, 0)[1])
+def is_killed_at(step, folder):
+    """Write the new files in a child, which is killed before its nth change to the file system."""
+    # A fork of this process, which has many threads, could inherit a lock that is held.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["rxneval.support.output"])
+    child = context.Process(target=write_until_killed, args=(folder, NEW, step))
+    child.start()
+    child.join()
+    assert child.exitcode in (0, -signal.SIGKILL)
+    return child.exitcode != 0
 
 
 def test_a_kill_at_any_step_leaves_the_old_or_the_new_and_the_command_then_finishes(tmp_path):
     outcomes = []
     for step in itertools.count():
         write(folder := tmp_path / str(step), OLD)
-        if not is_killed_at(step, lambda folder=folder: write(folder, NEW)):
+        if not is_killed_at(step, folder):
             break
         left = read(folder).items()
         assert left <= OLD.items() or left <= NEW.items()
@@ -120,9 +103,9 @@ def test_a_set_whose_files_were_half_moved_is_read_whole(tmp_path, monkeypatch):
 def test_a_disk_with_no_room_leaves_the_old_set_and_the_command_then_finishes(tmp_path, command):
     assert generate(1, tmp_path).status == 0
     old = loaded_set(tmp_path)
+    small_files = "bash", "-c", 'ulimit -f 5; exec "$0" "$@"', command
     done = subprocess.run(
-        [command, "qa", "generate", "sfqa", "--seed", "2", "--count", "1", "--out", tmp_path],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
+        [*small_files, "qa", "generate", "sfqa", "--seed", "2", "--count", "1", "--out", tmp_path],
         capture_output=True,
         env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
     )

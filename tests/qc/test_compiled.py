@@ -1,7 +1,6 @@
 """The kernel cache, tried on a small package with a copy of the real module."""
 
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -44,17 +43,16 @@ def package(tmp_path):
     return folder
 
 
-def start(package, home=None, **options):
+def start(package, home=None, code=USE):
     home = str(home or package.parent / "home")
     places = {"XDG_CACHE_HOME": home, "HOME": home, "TMPDIR": str(package.parent)}
     settings = {"PYTHONPATH": str(package.parent), "NUMBA_DISABLE_JIT": "1"}
     return subprocess.Popen(
-        [sys.executable, "-B", "-c", USE],
+        [sys.executable, "-B", "-c", code],
         env=os.environ | places | settings | {"PYTHONDONTWRITEBYTECODE": "1"},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        **options,
     )
 
 
@@ -86,11 +84,9 @@ def test_a_damaged_cache_is_compiled_again_and_an_unusable_lock_is_skipped(packa
 
 
 def test_a_full_disk_names_the_folders(package):
-    def allow_only_tiny_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
-
+    tiny_files = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
     (package / "__pycache__").touch()  # nobody can make this folder, as in a read-only install
-    said = start(package, package / "sums.py", preexec_fn=allow_only_tiny_files).communicate()[1]
+    said = start(package, package / "sums.py", f"{tiny_files}; {USE}").communicate()[1]
     assert "UnfinishedError: The compiled engine could not be stored" in said
     assert f"rxneval-kernels-{os.getuid()}: File too large" in said
 

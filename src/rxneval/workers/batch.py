@@ -13,6 +13,7 @@ from rxneval.errors import StoppedError
 from rxneval.support.progress import Advance, notify, progress_display
 
 _INTERRUPTED = "Interrupted. The same command resumes the run."
+_WAKE_SECONDS = 0.2
 
 
 class JobResult(NamedTuple):
@@ -70,7 +71,10 @@ def run_batches(batches: Sequence[Batch], stop: Future[None] | None = None) -> N
         errors = asyncio.gather(*tasks, return_exceptions=True)
         stopped = asyncio.wrap_future(stop)
         stopped.add_done_callback(cancel_all)
-        for batch, error in zip(batches, await errors, strict=True):
+        # A signal's handler runs only while the loop is awake, and not every signal wakes it.
+        while not errors.done():
+            await asyncio.wait([errors], timeout=_WAKE_SECONDS)
+        for batch, error in zip(batches, errors.result(), strict=True):
             while isinstance(error, BaseExceptionGroup):
                 error = error.exceptions[0]
             if isinstance(error, asyncio.CancelledError):
