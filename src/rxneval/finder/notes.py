@@ -37,10 +37,9 @@ SOLVATED_ION_ERROR = (
     "Use --refine before quoting one."
 )
 REFINED_ERROR = (
-    "On 19 small gas-phase reactions of the BH9 set, this level's barriers were off by a median of "
-    "1.1 kcal/mol. Two were over 10 too high, in alkoxides with an O-H nearby, where the search "
-    "missed the best TS. Check the bonds that change. The error in reaction energies, in a solvent "
-    "and for larger molecules has not been measured."
+    "On 26 gas-phase reactions of the BH9 set, of up to 30 atoms, this level's barriers were off "
+    "by 1.4 kcal/mol on average, and up to 5.5. The error in reaction energies, in a solvent and "
+    "for larger molecules has not been measured."
 )
 REFINED_ION_ERROR = (
     "The error for ions in a solvent has not been measured. SMD's own is about 4 kcal/mol in the "
@@ -55,7 +54,10 @@ ERRORS = (
     REFINED_ION_ERROR,
     UNKNOWN_ERROR,
 )
-GFN2_HIT_RATE = "In a pilot, GFN2-xTB picked the faster regioisomer in only 2 of 6 pairs."
+GFN2_HIT_RATE = (
+    "In 64 pairs of cycloadditions in water, GFN2-xTB picked the faster regioisomer in 46, where "
+    "chance gives 32. Its gaps were off by 3.7 kcal/mol on average."
+)
 OTHER_HIT_RATE = "How often this level picks the faster product has not been measured."
 
 
