@@ -158,3 +158,13 @@ def test_our_faster_dft_matches_plain_pyscf_in_water(functional, state):
     plain.with_solvent.lebedev_order = 11  # a gradient has a coarser cavity
     plain.reset().kernel()
     assert gradient == pytest.approx(plain.nuc_grad_method().kernel(), abs=1e-3)
+
+
+def test_a_finished_calculation_leaves_no_integrals_on_disk(tmp_path, monkeypatch):
+    hydrogen = parse_xyz("2\n\nH 0 0 0\nH 0 0 0.74\n")
+    surface = DftEngine("PBE0", "def2-SVP", "water").surface(hydrogen, 0, 1)
+    monkeypatch.setattr("pyscf.lib.param.TMPDIR", str(tmp_path))
+    monkeypatch.setattr("pyscf.gto.mole.MoleBase.max_memory", 1)  # so that they go to a file
+    for calculate in surface.energy, surface:
+        calculate(hydrogen.coordinates_bohr)
+        assert not list(tmp_path.iterdir())

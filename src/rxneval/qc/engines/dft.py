@@ -1,8 +1,11 @@
 """Density functional theory, from PySCF, with density fitting and the SMD solvent model."""
 
+import gc
 import os
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -163,6 +166,19 @@ class DftEngine(Engine):
             return None
 
 
+@contextmanager
+def _freeing_integrals() -> Iterator[None]:
+    """Free the SCF objects that the block has finished with.
+
+    They are in reference cycles, which Python seldom collects. Each holds up to gigabytes of
+    integrals, in memory or in a temporary file.
+    """
+    try:
+        yield
+    finally:
+        gc.collect()
+
+
 class _Orbitals(NamedTuple):
     molecule: Any
     coefficients: Array
@@ -187,12 +203,20 @@ class DftSurface(Surface):
         self.guess_from: DftSurface | None = None  # the same species, in any basis
 
     def energy(self, coordinates_bohr: Array) -> float:
+        with _freeing_integrals():
+            return self._energy(coordinates_bohr)
+
+    def evaluate(self, coordinates_bohr: Array, accuracy: float) -> tuple[float, Array]:
+        with _freeing_integrals():
+            return self._energy_and_gradient(coordinates_bohr)
+
+    def _energy(self, coordinates_bohr: Array) -> float:
         scf = self._converged_scf(coordinates_bohr, _ENERGY_CAVITY_ORDER)
         if self._engine.solvent and self._engine.for_anions:
             make_solvation_exact(scf)
         return self._on_fine_grid(scf, with_gradient=False)[0]
 
-    def evaluate(self, coordinates_bohr: Array, accuracy: float) -> tuple[float, Array]:
+    def _energy_and_gradient(self, coordinates_bohr: Array) -> tuple[float, Array]:
         scf = self._converged_scf(coordinates_bohr, _GRADIENT_CAVITY_ORDER)
         energy, grid_gradient = self._on_fine_grid(scf, with_gradient=True)
         return energy, grid_gradient + gradient_without_grid(scf)
