@@ -2,6 +2,7 @@
 
 import calculators
 import pytest
+from threadpoolctl import threadpool_info
 
 from rxneval import InputError, find_ts, parse_reaction, parse_xyz, read_xyz, validate_guess
 from rxneval.api.finding import FindOptions, prepare_search
@@ -168,3 +169,16 @@ def test_a_finished_calculation_leaves_no_integrals_on_disk(tmp_path, monkeypatc
     for calculate in surface.energy, surface:
         calculate(hydrogen.coordinates_bohr)
         assert not list(tmp_path.iterdir())
+
+
+def test_a_refinement_on_several_threads_has_only_one_pool_of_them():
+    threads = set()
+
+    class Watching(SearchProgress):
+        def report(self, stage):
+            if "calculation" in stage:
+                threads.update((p["user_api"], p["num_threads"]) for p in threadpool_info())
+
+    search = prepare_search(HCN, FindOptions(refine_level="PBE/def2-SVP", **QUICK))
+    assert search.run(progress=Watching(), threads=2).passed
+    assert threads == {("openmp", 2), ("blas", 1)}

@@ -81,7 +81,8 @@ def refine_step(
     by_isomer: dict[str, list[Saddle]] = {}
     for saddle in step.saddles:
         by_isomer.setdefault(saddle.isomer, []).append(saddle)
-    with threadpool_limits(threads):
+    # BLAS has threads of its own, which would compete with OpenMP's: that is slower than one core.
+    with threadpool_limits({"openmp": threads, "blas": 1}):
         lowest = [refiner.lowest_saddle(conformers) for conformers in by_isomer.values()]
         saddles = [saddle for saddle in lowest if saddle is not None]
         if step.saddles and not saddles:

@@ -45,21 +45,24 @@ _INCOMPLETE = re.compile(r"(?i)2gp-?plyp|2-?plyp|dsd|pwpb|qidh|0-?dh|xyg|97[xm]-
 
 @cache
 def load_pyscf() -> None:
-    """Import PySCF with fast matrix products. Raises `InputError` if it is not installed.
+    """Import PySCF, set up to run fast. Raises `InputError` if it is not installed.
 
-    Its wheel has an OpenBLAS of 2018, which takes a newer processor for a very old one, and is then
-    twice as slow. NumPy's OpenBLAS knows the processor.
+    Its libraries read these settings as they load. The user's own settings are kept.
     """
-    processors = {library.get("architecture") for library in threadpool_info()}
-    needs_hint = processors & _PROCESSORS_WITH_AVX2 and "OPENBLAS_CORETYPE" not in os.environ
-    if needs_hint:
-        os.environ["OPENBLAS_CORETYPE"] = "Haswell"
+    # Threads that spin while they wait are three times slower on a machine that has other work.
+    settings = {"OMP_WAIT_POLICY": "passive"}
+    # Its wheel has an OpenBLAS of 2018, which takes a newer processor for a very old one, and is
+    # then twice as slow. NumPy's OpenBLAS knows the processor.
+    if {library.get("architecture") for library in threadpool_info()} & _PROCESSORS_WITH_AVX2:
+        settings["OPENBLAS_CORETYPE"] = "Haswell"
+    added = {name: value for name, value in settings.items() if name not in os.environ}
+    os.environ.update(added)
     try:
         require_extra("dft")
         import pyscf.lib  # noqa: F401
     finally:
-        if needs_hint:
-            del os.environ["OPENBLAS_CORETYPE"]
+        for name in added:
+            del os.environ[name]
 
 
 @dataclass(frozen=True)
