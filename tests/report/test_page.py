@@ -270,6 +270,9 @@ def test_the_view_of_one_guess(browser, data, tmp_path):
         picture = saved.value.path().read_text("utf-8")
         assert "charge 0" in picture
         assert "cursor" not in picture
+        values = [number / 100 for number in range(-300, 300) if not -6 < number < 0]
+        drawn = tab.evaluate("values => values.map(value => signed(value, 1))", values)
+        assert drawn == [f"{value:.1f}".replace("-", "−") for value in values]
     assert file.stat().st_size < 100_000
 
 

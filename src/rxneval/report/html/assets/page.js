@@ -39,7 +39,11 @@ function colour(name) {
 }
 
 function signed(value, digits) {
-  return value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
+  // An exact half goes to the even digit, as in Python, so that a page agrees with the printed text.
+  const scaled = value * 10 ** digits;
+  const isHalf = Math.abs(value * 2 ** (digits + 1)) % 2 === 1;
+  const even = isHalf ? (2 * Math.round(scaled / 2)) / 10 ** digits : value;
+  return even.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
 }
 
 const FONT = "Helvetica, Arial, sans-serif";
