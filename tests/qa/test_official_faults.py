@@ -108,6 +108,7 @@ def test_failed_calls_stay_in_the_total_and_never_reach_the_judge(fdqa):
     done, records = fdqa
     assert [done.json[key] for key in ("total", "scored", "correct")] == [8, 4, 2]
     assert not records[""].usage
+    assert "For 2 of them: Their calls had failed. Ask the model again" in done.stderr
     assert records["A, C, D"].reason == "wrong_answer"  # no partial credit
 
 

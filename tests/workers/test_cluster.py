@@ -70,6 +70,8 @@ def test_a_worker_killed_in_a_run_changes_no_verdict(cluster, command, rxneval, 
     assert running.returncode == 0
     assert json.loads(printed) == local | {"folder": str(tmp_path / "remote")}
     assert episodes(tmp_path / "remote") == episodes(tmp_path / "local")
+    verify = "verify", tmp_path / "local", "--scheduler", client.scheduler.address
+    assert rxneval(*verify, "--set", data / "two_reactions.jsonl").returncode == 0
 
 
 def test_on_a_cluster_the_screen_and_the_finder_write_local_files(cluster, rxneval, data, tmp_path):

@@ -9,6 +9,7 @@ from rxneval.qa.sets.questions import Language, Source
 from rxneval.runs.records import Record, RunInfo
 
 FIGURE_FOLDER = "figures"
+RECORDS_A_FAILED_CALL = "records a failed call."  # follows the name of a file of replies
 
 
 class ToolUse(BaseModel, frozen=True):
@@ -56,6 +57,8 @@ class QaRecord(Record):
         # A judge that was only unreachable has the same reason, but its message asks for no other.
         if self.reason == "not_judged" and "--judge MODEL" in self.message:
             return "Repeat the command with --judge MODEL, naming a model that can read them."
+        if self.reason == "api_error" and self.message.endswith(RECORDS_A_FAILED_CALL):
+            return "Their calls had failed. Ask the model again, and score the new file."
         return super().advice
 
     @property

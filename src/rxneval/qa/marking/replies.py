@@ -16,7 +16,7 @@ from rxneval.qa.exam import EXAM_VERSION, QaExam
 from rxneval.qa.marking.extraction.rules import MAX_REPLY_FILE_BYTES
 from rxneval.qa.marking.marker import blank_record, not_scored
 from rxneval.qa.materials import stored_images
-from rxneval.qa.records import FIGURE_FOLDER, QaRecord
+from rxneval.qa.records import FIGURE_FOLDER, RECORDS_A_FAILED_CALL, QaRecord
 from rxneval.qa.sets.questions import Language, QaTask
 from rxneval.qa.sets.selection import select
 from rxneval.runs.folder import read_info, read_records
@@ -113,7 +113,7 @@ def _from_files(paths: Sequence[Path], data: str) -> Iterator[StoredReplies]:
             elif question.row >= len(texts):
                 record = not_scored(record, NotScoredError("missing_input", counts))
             elif texts[question.row] in _FAILURES[task]:
-                failure = NotScoredError("api_error", f"{path.name} records a failed call.")
+                failure = NotScoredError("api_error", f"{path.name} {RECORDS_A_FAILED_CALL}")
                 record = not_scored(record, failure)
             else:
                 record.reply = texts[question.row]
