@@ -278,7 +278,8 @@ class _Optimisation:
             raise StationaryPointLostError("other bonds change on that surface")
         if self.mode is not None and not self._is_reacting(moved, self.mode.reshape(-1, 3)):
             raise StationaryPointLostError(
-                "the climb left the reaction, so that level may have no barrier here"
+                "the climb left the reaction, so that level may have no barrier here, or a TS of "
+                "quite another shape"
             )
         return moved
 
