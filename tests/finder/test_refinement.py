@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_info
 from rxneval import InputError, find_ts, parse_reaction, parse_xyz, read_xyz, validate_guess
 from rxneval.api.finding import FindOptions, prepare_search
 from rxneval.finder import levels
+from rxneval.finder.notes import hit_rate
 from rxneval.finder.progress import SearchProgress
 from rxneval.qc.engines import choose_engine
 from rxneval.qc.engines.dft import DftEngine
@@ -182,3 +183,16 @@ def test_a_refinement_on_several_threads_has_only_one_pool_of_them():
     search = prepare_search(HCN, FindOptions(refine_level="PBE/def2-SVP", **QUICK))
     assert search.run(progress=Watching(), threads=2).passed
     assert threads == {("openmp", 2), ("blas", 1)}
+
+
+@pytest.mark.parametrize(
+    ("level", "words"),
+    [
+        (choose_engine("water").label, "In 64 pairs"),
+        (choose_engine(engine="tblite").label, "In 64 pairs"),
+        (DftEngine("m06-2x", "def2-tzvp", "water").label, "In 12 pairs"),
+        (DftEngine("M06-2X", "def2-TZVPP").label, "has not been measured"),
+    ],
+)
+def test_a_hit_rate_is_given_only_for_the_level_that_it_was_measured_at(level, words):
+    assert words in hit_rate(level)

@@ -58,12 +58,18 @@ GFN2_HIT_RATE = (
     "In 64 pairs of cycloadditions in water, GFN2-xTB picked the faster regioisomer in 46, where "
     "chance gives 32. Its gaps were off by 3.7 kcal/mol on average."
 )
+REFINED_HIT_RATE = (
+    "In 12 pairs of cycloadditions in water, this level picked the faster regioisomer in 7 and the "
+    "slower in 2; 3 had no TS for one product. Its gaps were off by 2.2 kcal/mol on average."
+)
 OTHER_HIT_RATE = "How often this level picks the faster product has not been measured."
 
 
 def hit_rate(level: str) -> str:
     """Return a sentence on how often a level predicts the faster of two regioisomers."""
-    return GFN2_HIT_RATE if level.startswith("GFN2-xTB") else OTHER_HIT_RATE
+    method = level.lower().partition(" ")[0]  # a solvent model or a program may follow
+    measured = {"gfn2-xtb": GFN2_HIT_RATE, defaults.REFINE_LEVEL.lower(): REFINED_HIT_RATE}
+    return measured.get(method, OTHER_HIT_RATE)
 
 
 def notes_on_search(
