@@ -115,9 +115,9 @@ def main() -> None:
     # Set before NumPy loads: small matrices run fastest on one thread, and workers inherit this.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
-    # The model libraries load so many objects that garbage collection would take a quarter of a
-    # short command's time.
-    gc.set_threshold(100_000)
+    # The model libraries load so many objects that garbage collection would slow a short command.
+    # A higher threshold saves no more, and lets finished requests double a long run's memory.
+    gc.set_threshold(5_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # an ASCII locale cannot print "Å" or "°"
