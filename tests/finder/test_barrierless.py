@@ -51,6 +51,15 @@ def test_a_rearrangement_far_above_the_direct_ring_closure_is_not_reported(few_a
     result = find_ts("[CH2]CCCC=O>>[O]C1CCCC1", **QUICK)
     assert (result.passed, result.barrier_kcal_mol) == (False, None)
     assert "A TS of another mechanism lies far above" in result.message
+    assert "no barrier on it" in result.message
+
+
+@pytest.mark.slow
+def test_a_path_over_an_intermediate_is_not_said_to_have_no_barrier():
+    result = find_ts("CCOC(C)=O.O.O>>CC(=O)O.CCO.O", solvent="water")
+    assert "may be stepwise" in result.message
+    assert "no barrier" not in result.message
+    assert result.stepwise.barrier_kcal_mol > 10
 
 
 @pytest.mark.slow

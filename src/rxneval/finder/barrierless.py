@@ -14,7 +14,7 @@ from itertools import islice
 import numpy as np
 
 from rxneval.chem.bonds.graph import Bond
-from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure
+from rxneval.chem.structure import HARTREE_KCAL_MOL, Structure, kcal_mol
 from rxneval.finder.attempts import AttemptResult, ReactionCoordinate, TriedGuess
 from rxneval.finder.bias import BiasedEngine, Hill
 from rxneval.finder.first_ts import plan_attempts, run_in_order
@@ -23,6 +23,7 @@ from rxneval.finder.request import FindRequest, MappedSides
 _HEIGHTS_KCAL_MOL = 10.0, 25.0  # the second is for a path that falls steeply
 _WIDTH_PER_LENGTH = 0.14  # of the changing bonds in the TS: 0.3 Å between two carbons
 _ATTEMPTS_PER_HEIGHT = 3
+_MAX_RISE_KCAL_MOL = 5.0  # the hill bends the path, so even one with no barrier may rise a little
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,12 @@ class BarrierlessPath:
     request: FindRequest  # its engine has the hill
     trial: TriedGuess  # the saddle on the hill
     top_hartree: float  # the highest energy on the path, without the hill
+    rise_kcal_mol: float  # of that top, over the higher of the path's two ends
+
+    @property
+    def has_barrier(self) -> bool:
+        """Whether the path climbs, though no single saddle joins its ends: it may be stepwise."""
+        return self.rise_kcal_mol > _MAX_RISE_KCAL_MOL
 
 
 def find_barrierless_path(
@@ -61,11 +68,13 @@ def find_barrierless_path(
             outcomes[-1].gradient_calls += outcome.gradient_calls
             if outcome.passed:
                 trial = outcome.trials[-1]
-                top_hartree = max(
+                energies_hartree = [
                     frame.energy_hartree - hill(frame.structure.coordinates_bohr)[0]
                     for frame in trial.verdict.trace.path
-                )
-                return BarrierlessPath(with_hill, trial, top_hartree)
+                ]
+                top_hartree = max(energies_hartree)
+                rise_hartree = top_hartree - max(energies_hartree[0], energies_hartree[-1])
+                return BarrierlessPath(with_hill, trial, top_hartree, kcal_mol(rise_hartree))
     return None
 
 

@@ -172,6 +172,8 @@ class _Runner:
         higher = max(first, second, key=lambda step: step.top_hartree or 0.0)
         if higher.path:  # the highest point of the route would not be a TS
             return []
+        if any(step.path and step.path.has_barrier for step in (first, second)):
+            return []  # the profile would show that step as flat
         return [
             self.searcher.without_barrier(step) if step.path else step for step in (first, second)
         ]

@@ -319,7 +319,14 @@ def _result_without_ts(
     """Return a failure that says what the search saw."""
     failed = failed_result(request, outcomes)
     message, stage = failed.message, failed.stage
-    if path:
+    if path and path.has_barrier:
+        stage = "ts_optimization"
+        message = (
+            f"No verified TS. {request.engine.label} has a path between the two sides, but no "
+            "single saddle was found that joins them, so the reaction may be stepwise. "
+            "--refine also looks for a TS on that path with DFT."
+        )
+    elif path:
         stage = "ts_optimization"
         message = (
             f"No verified TS. {request.engine.label} has a path between the two sides with no "
