@@ -1,5 +1,6 @@
 """Routes of several steps, and the comparison of a table's rows."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -9,8 +10,10 @@ from hypothesis import strategies as st
 from rxneval import InputError, find_ts
 from rxneval.api.finding import FindOptions, prepare_search
 from rxneval.cli.ts.find_output import describe_result, describe_table
+from rxneval.finder.barrierless import BarrierlessPath
 from rxneval.finder.result import SearchResult
 from rxneval.finder.routes import largest_rises, route_of, split_route
+from rxneval.finder.step_search import StepSearcher
 from rxneval.finder.summary import RowResult, chained_routes, summary_rows
 
 QUICK = {"protocol": "fast", "conformers": 1}
@@ -144,3 +147,27 @@ def test_an_intermediate_without_a_complete_route_gets_a_note(few_attempts, monk
     result = find_ts(CONDENSATION, **QUICK)
     assert result.stepwise is None
     assert result.notes[0].startswith("A low saddle leads to the intermediate NCO, but no path")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("rise_kcal_mol", "is_flat"), [(1, True), (20, False)])
+def test_a_step_with_only_a_path_joins_a_route_if_that_path_is_flat(
+    few_attempts, monkeypatch, rise_kcal_mol, is_flat
+):
+    search = StepSearcher.search
+
+    def with_a_path_in_place_of_the_additions_ts(searcher, request):
+        found = search(searcher, request)
+        if not found.step or "." in request.reaction.product_smiles:
+            return found
+        trial = found.step.saddles[0].trial
+        path = BarrierlessPath(found.request, trial, found.top_hartree - 1, rise_kcal_mol)
+        return replace(found, step=None, path=path)
+
+    monkeypatch.setattr(StepSearcher, "search", with_a_path_in_place_of_the_additions_ts)
+    result = find_ts(CONDENSATION, **QUICK)
+    if is_flat:
+        assert [point.name for point in result.stepwise.profile[1::2]] == ["no barrier 1", "TS 2"]
+    else:
+        assert result.stepwise is None
+        assert result.notes[0].startswith("A low saddle leads to the intermediate NCO")
